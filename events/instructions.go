@@ -14,6 +14,7 @@ type Instructions struct {
 	// Epoch, when set, is the highest that the cloud has seen. An agent below
 	// it, as after a lost disk and a clock set back, must move past it.
 	Epoch int64    `json:"epoch,omitempty"`
+	Gates []Gate   `json:"gates,omitempty"`
 	Nodes []Desire `json:"nodes,omitempty"`
 }
 
@@ -41,6 +42,11 @@ type Desire struct {
 	IdleAt time.Time `json:"idle_at,omitzero"`
 	// WhileBooting limits a Closed to a node that hasn't registered meanwhile.
 	WhileBooting bool `json:"while_booting,omitempty"`
+	// IfRequeueable limits a Closed to a node whose waiting jobs would survive it.
+	IfRequeueable bool `json:"if_requeueable,omitempty"`
+	// Interrupted says that EC2 is reclaiming Instance, so its jobs are to be
+	// signalled, and requeued where they allow it.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// InstanceGone says that the wake has no instance left: EC2 shows it
 	// going, or it never had one.
 	InstanceGone bool `json:"instance_gone,omitempty"`

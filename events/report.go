@@ -15,12 +15,17 @@ type Report struct {
 	SentAt time.Time `json:"sent_at"`
 	// Config is set in the first part of each snapshot.
 	Config *ConfigState `json:"config,omitempty"`
-	Nodes  []NodeState  `json:"nodes,omitempty"`
+	// Gates comes with Config, and has the At of each gate that Slurm's nodes follow.
+	Gates map[string]time.Time `json:"gates,omitempty"`
+	Nodes []NodeState          `json:"nodes,omitempty"`
 }
 
 // ConfigState says which policies Slurm runs with.
 type ConfigState struct {
 	Applied ConfigVersion `json:"applied"`
+	// Lingering says which nodes Applied removes or reshapes but Slurm still
+	// has as they were, and what they wait for. It is empty once there is none.
+	Lingering string `json:"lingering,omitempty"`
 	// Refused is a newer version that isn't applied, and Error says why.
 	Refused ConfigVersion `json:"refused,omitempty"`
 	Error   string        `json:"error,omitempty"`
@@ -88,8 +93,12 @@ type NodeState struct {
 	Node      lifecycle.NodeName `json:"node"`
 	Partition string             `json:"partition"`
 	Pool      string             `json:"pool"`
-	Stamp     Stamp              `json:"stamp"`
-	Power     Power              `json:"power"`
+	// Shape is that of the pool as Slurm's config has it for this node.
+	Shape string `json:"shape,omitempty"`
+	// Retiring, when set, says why the node has to go so that its config can change.
+	Retiring string `json:"retiring,omitempty"`
+	Stamp    Stamp  `json:"stamp"`
+	Power    Power  `json:"power"`
 	// Wake lasts from the resume until the instance is known to be going.
 	Wake lifecycle.WakeID `json:"wake,omitempty"`
 	// Replaces is the wake that Slurm ended just before this one, if the
@@ -99,6 +108,9 @@ type NodeState struct {
 	Instance lifecycle.InstanceID `json:"instance,omitempty"`
 	// Busy is set while a job is allocated, suspended or completing there.
 	Busy bool `json:"busy,omitempty"`
+	// Requeueable is set while the node powers up, if Slurm can requeue every
+	// job that waits for it.
+	Requeueable bool `json:"requeueable,omitempty"`
 	// Leaving is set while Slurm holds a power-down until the node is empty.
 	Leaving      bool      `json:"leaving,omitempty"`
 	Hold         Hold      `json:"hold,omitzero"`

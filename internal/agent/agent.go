@@ -32,8 +32,7 @@ type Slurm interface {
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
 	StartNow(context.Context, lifecycle.JobID) error
 	SaveState(context.Context, lifecycle.JobID) error
-	PartitionStates(context.Context) (map[string]slurm.PartitionState, error)
-	SetPartitionState(context.Context, string, slurm.PartitionState) error
+	configurable
 	PrologRules(context.Context) (slurm.PrologRules, error)
 }
 

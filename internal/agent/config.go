@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -20,7 +21,25 @@ import (
 // errBrokeSlurm marks a config that slurmctld wouldn't start with. It isn't tried twice.
 var errBrokeSlurm = errors.New("slurmctld didn't come back with the new config, so the old one was put back")
 
-type place struct{ partition, pool string }
+// configurable is what a change of config asks of Slurm.
+type configurable interface {
+	PartitionStates(context.Context) (map[string]slurm.PartitionState, error)
+	SetPartitionState(context.Context, string, slurm.PartitionState) error
+}
+
+// configMemory is the part of the agent's memory that is about the config.
+type configMemory struct {
+	// Restarting is set from before the include file changes until slurmctld
+	// runs with it, and has the partition states to put back.
+	Restarting map[string]slurm.PartitionState `json:"restarting,omitzero"`
+}
+
+// place is a node as the include file has it.
+type place struct {
+	partition, pool, shape string
+	// retiring, when set, says why the node has to be off and closed.
+	retiring string
+}
 
 // configuration is the policies that Slurm should run with, and how far that has got.
 type configuration struct {
@@ -33,8 +52,17 @@ type configuration struct {
 	retryAt time.Time
 }
 
-func (c *configuration) want(policies []policy.Partition, version events.ConfigVersion) {
-	if version != c.wanted {
+// state is what a snapshot says of the config.
+func (c *configuration) state() *events.ConfigState {
+	state := &events.ConfigState{Applied: c.applied}
+	if c.problem != "" {
+		state.Refused, state.Error = c.wanted, c.problem
+	}
+	return state
+}
+
+func (c *configuration) want(partitions []record.Partition) {
+	if policies, version := record.InForce(partitions); version != c.wanted {
 		c.policies, c.wanted, c.problem, c.retryAt = policies, version, "", time.Time{}
 	}
 }
@@ -46,7 +74,7 @@ func (c *configuration) claim(file includeFile) {
 		for _, pool := range partition.Pools {
 			for n := 1; n <= pool.MaxNodes; n++ {
 				if name := partition.NodeName(pool, n); file.defines(name) {
-					c.places[name] = place{partition.Name, pool.Name}
+					c.places[name] = place{partition: partition.Name, pool: pool.Name, shape: pool.Shape()}
 				}
 			}
 		}

@@ -7,14 +7,13 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // delivery is instructions from the cloud, or the policies that some asked for.
 type delivery struct {
 	events.Instructions
-	policies []policy.Partition
-	version  events.ConfigVersion
+	partitions []record.Partition
+	version    events.ConfigVersion
 }
 
 // receive does the waiting on the cloud for the main loop.
@@ -36,8 +35,8 @@ func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 			if err != nil {
 				return err
 			}
-			var d delivery
-			d.policies, d.version = record.InForce(partitions)
+			d := delivery{partitions: partitions}
+			_, d.version = record.InForce(partitions)
 			have, behind = d.version, false
 			deliver(d)
 		}

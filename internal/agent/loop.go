@@ -103,7 +103,7 @@ func (a *agent) complain(err error) {
 // take acts on what came from the cloud.
 func (a *agent) take(d delivery) {
 	if d.version != "" {
-		a.config.want(d.policies, d.version)
+		a.config.want(d.partitions)
 	}
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
@@ -129,10 +129,7 @@ func (a *agent) snapshot() {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
-	report := events.Report{Epoch: a.Epoch, Config: &events.ConfigState{Applied: a.config.applied}}
-	if a.config.problem != "" {
-		report.Config.Refused, report.Config.Error = a.config.wanted, a.config.problem
-	}
+	report := events.Report{Epoch: a.Epoch, Config: a.config.state()}
 	for _, t := range a.Nodes {
 		if t.Stamp.Epoch == a.Epoch && (full || t.Wake != "" || t.Hold.By != "") {
 			report.Nodes = append(report.Nodes, t.NodeState)

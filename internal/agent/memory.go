@@ -27,9 +27,7 @@ type memory struct {
 	// Evicted has the restart counts of the jobs that waited for a node when
 	// we closed it.
 	Evicted map[slurm.JobKey]int `json:"evicted,omitempty"`
-	// Restarting is set from before the include file changes until slurmctld
-	// runs with it, and has the partition states to put back.
-	Restarting map[string]slurm.PartitionState `json:"restarting,omitzero"`
+	configMemory
 }
 
 // memoryFile stores the memory, and skips a write that would change nothing.

@@ -23,7 +23,7 @@ const starterPolicy = `{"partition": "starter", "idle_timeout": "1m", "pools": [
 
 func newLocal() *cobra.Command {
 	cmd := group("local", "Run a whole cluster on this machine, with real Slurm and stand-ins for AWS",
-		cleansUp(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), cleansUp(newLocalDemo()))
+		cleansUp(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), newLocalDelay(), cleansUp(newLocalDemo()))
 	cmd.AddCommand(newLocalInternals()...)
 	cmd.PersistentFlags().String("dir", "", "the `folder` that holds the cluster's files (default $"+local.DirVariable+")")
 	return cmd
@@ -53,8 +53,8 @@ func newLocalUp() *cobra.Command {
 		Short: "Start a cluster in the background, and write DIR/env",
 		Args:  cobra.NoArgs,
 		RunE: inLocalDir(func(cmd *cobra.Command, dir local.Dir, _ []string) error {
-			if opts.BootTime < 0 {
-				return usageError{errors.New("--boot-time can't be negative")}
+			if opts.BootTime < 0 || opts.CoolDown <= 0 {
+				return usageError{errors.New("--boot-time must be 0s or more, and --cool-down more than 0s")}
 			}
 			docs, err := policiesOrStarter(cmd, paths)
 			if err != nil {
@@ -82,6 +82,7 @@ func newLocalUp() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&paths, "policy", nil, "a policy `file`; repeat it for more")
 	cmd.Flags().DurationVar(&opts.BootTime, "boot-time", 2*time.Second, "how long an instance takes to boot")
+	cmd.Flags().DurationVar(&opts.CoolDown, "cool-down", 3*time.Minute, "how long a launch that failed is left alone")
 	cmd.Flags().IntVar(&opts.OwnerPID, "until-exit-of", 0, "end the cluster when the process with this `pid` exits")
 	// For the tests that run the real user data in a namespace.
 	cmd.Flags().StringVar(&nodeSettings, "node-settings", "", "a JSON `file` of what user data tells the boot program")

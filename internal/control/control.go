@@ -20,10 +20,8 @@ import (
 // stored. A Put succeeds only if the stored version is still the record's, raises
 // it by one, and otherwise returns record.ErrConflict.
 type Store interface {
-	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
 	AllPartitions(context.Context) ([]record.Partition, error)
 	Partitions(context.Context, []string) ([]record.Partition, error)
-	PutPartition(context.Context, record.Partition) error
 	AllNodes(context.Context) ([]record.Node, error)
 	Nodes(context.Context, []lifecycle.NodeName) ([]record.Node, error)
 	PutNode(context.Context, record.Node) error
@@ -54,21 +52,35 @@ type Queue interface {
 	Send(context.Context, events.Instructions) error
 }
 
+// Monitor turns what happens into metrics and alarms.
+type Monitor interface {
+	// NodeChanged is called once for each write of a node that won.
+	NodeChanged(before, after record.Node)
+	// Surveyed is called after each sweep and change of policy, with every
+	// partition and node.
+	Surveyed(context.Context, []record.Partition, []record.Node) error
+}
+
 // Controller handles one cluster's events. It keeps nothing between them, and
 // any number may run at once.
 type Controller struct {
-	Site    plan.Site
-	History time.Duration
-	Catalog *catalog.Catalog
-	Store   Store
-	Reports Reports
-	Fleet   Fleet
-	Queue   Queue
+	Site     plan.Site
+	History  time.Duration
+	Catalog  *catalog.Catalog
+	Store    Store
+	Policies Policies
+	Reports  Reports
+	Fleet    Fleet
+	Queue    Queue
 	// Zone is nil where nodes keep EC2's host names.
-	Zone  Zone
-	Now   func() time.Time
-	Sleep func(context.Context, time.Duration) error
-	Log   *slog.Logger
+	Zone Zone
+	// Chores end each sweep.
+	Chores []func(context.Context) error
+	// Monitors are told what happens, and decide nothing.
+	Monitors []Monitor
+	Now      func() time.Time
+	Sleep    func(context.Context, time.Duration) error
+	Log      *slog.Logger
 }
 
 // maxRounds is far above the dozen that a wake takes with a few lost races.

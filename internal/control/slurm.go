@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	lambdaevents "github.com/aws/aws-lambda-go/events"
 
@@ -43,7 +44,7 @@ func (c *Controller) greet(ctx context.Context, report events.Report) error {
 			return err
 		}
 		agent, reply := plan.Greet(stored, report, config, c.now())
-		if agent != stored {
+		if !reflect.DeepEqual(agent, stored) {
 			if err := c.Store.PutAgent(ctx, agent); err != nil {
 				return err
 			}

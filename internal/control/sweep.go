@@ -3,6 +3,8 @@ package control
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -37,6 +39,15 @@ func (c *Controller) Sweep(ctx context.Context) error {
 	err = r.finish(ctx)
 	if c.Zone != nil {
 		err = errors.Join(err, r.repairNames(ctx))
+	}
+	partitions, errPartitions := c.Store.AllPartitions(ctx)
+	if err = errors.Join(err, errPartitions); errPartitions == nil {
+		for _, monitor := range c.Monitors {
+			err = errors.Join(err, monitor.Surveyed(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
+		}
+	}
+	for _, chore := range c.Chores {
+		err = errors.Join(err, chore(ctx))
 	}
 	return err
 }

@@ -32,8 +32,7 @@ type world struct {
 	calls, crashAt int
 	crashAfter     bool
 
-	pushed     map[string]record.PushedPolicy
-	partitions map[string]record.Partition
+	policyTables
 	nodes      map[lifecycle.NodeName]record.Node
 	attempts   map[lifecycle.AttemptID]record.Attempt
 	instances  map[lifecycle.InstanceID]record.Instance
@@ -48,9 +47,9 @@ type world struct {
 
 func newWorld() *world {
 	return &world{
-		now:    time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
-		pushed: map[string]record.PushedPolicy{}, partitions: map[string]record.Partition{},
-		nodes: map[lifecycle.NodeName]record.Node{}, attempts: map[lifecycle.AttemptID]record.Attempt{},
+		now:          time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
+		policyTables: newPolicyTables(),
+		nodes:        map[lifecycle.NodeName]record.Node{}, attempts: map[lifecycle.AttemptID]record.Attempt{},
 		instances: map[lifecycle.InstanceID]record.Instance{}, boots: map[lifecycle.InstanceID]record.BootReport{},
 		agents: map[string]record.Agent{}, lifecycles: map[lifecycle.WakeID]lifecycle.Lifecycle{},
 		sent: map[lifecycle.NodeName]events.Desire{},
@@ -62,7 +61,7 @@ func newWorld() *world {
 func (w *world) controller(cat *catalog.Catalog) *control.Controller {
 	return &control.Controller{
 		Site:    plan.Site{Cluster: "test", Subnets: []string{"subnet-a", "subnet-b"}},
-		Catalog: cat, Store: w, Reports: w, Fleet: w, Queue: w,
+		Catalog: cat, Store: w, Policies: w, Reports: w, Fleet: w, Queue: w,
 		Now: func() time.Time { return w.now }, Sleep: w.sleep, Log: slog.New(slog.DiscardHandler),
 	}
 }
@@ -115,22 +114,6 @@ func put[K ~string, R any](w *world, table map[K]R, key K, value *R, meta *recor
 		table[key] = *value
 		return nil
 	})
-}
-
-func (w *world) PushedPolicies(context.Context) ([]record.PushedPolicy, error) {
-	return get(w, w.pushed, nil)
-}
-
-func (w *world) AllPartitions(context.Context) ([]record.Partition, error) {
-	return get(w, w.partitions, nil)
-}
-
-func (w *world) Partitions(_ context.Context, names []string) ([]record.Partition, error) {
-	return get(w, w.partitions, names)
-}
-
-func (w *world) PutPartition(_ context.Context, p record.Partition) error {
-	return put(w, w.partitions, p.Name, &p, &p.Meta, func(p record.Partition) int64 { return p.Version })
 }
 
 func (w *world) AllNodes(context.Context) ([]record.Node, error) { return get(w, w.nodes, nil) }

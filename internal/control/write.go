@@ -35,6 +35,9 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		step.Node.Version++
 		r.state.Nodes[step.Node.Name] = step.Node
 		won.Nodes = append(won.Nodes, step)
+		for _, monitor := range r.Monitors {
+			monitor.NodeChanged(before, step.Node)
+		}
 		if step.Node.Wake.Address != before.Wake.Address {
 			r.addressed = append(r.addressed, step.Node)
 		}

@@ -61,7 +61,7 @@ func (s *supervisor) routes(calls io.Writer) http.Handler {
 
 func (c *localCloud) serve(w http.ResponseWriter, r *http.Request) {
 	switch service := awslog.Service(r); service {
-	case "ec2":
+	case "ec2", "pricing":
 		c.ec2.ServeHTTP(w, r)
 	case "route53":
 		c.route53.ServeHTTP(w, r)

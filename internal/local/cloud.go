@@ -98,7 +98,8 @@ func (c *localCloud) settings(ctx context.Context, made emulator.Resources) (top
 	s := topology.Settings{
 		Cluster: Cluster, QueueURL: made.QueueURL, InstanceARNPrefix: emulator.InstanceARNPrefix,
 		Subnets: fakeec2.Subnets(), HistoryDays: topology.DefaultHistoryDays, HostedZone: zone, Node: c.Node,
-		Images: map[catalog.Arch]string{catalog.X86: "ami-local-x86", catalog.ARM: "ami-local-arm"},
+		CoolDownSeconds: c.CoolDown.Seconds(),
+		Images:          map[catalog.Arch]string{catalog.X86: "ami-local-x86", catalog.ARM: "ami-local-arm"},
 	}
 	data, err := json.Marshal(s)
 	return s, errors.Join(err,

@@ -29,6 +29,8 @@ type Options struct {
 	Policies []record.PushedPolicy
 	// BootTime is how long an instance takes from its launch to its boot program.
 	BootTime time.Duration
+	// CoolDown is how long a launch that failed is left alone, or 0 for as long as on AWS.
+	CoolDown time.Duration
 	// Node goes into the user data, which local instances don't run themselves.
 	Node topology.NodeSettings
 	// OwnerPID, when set, ends the cluster once that process has exited.

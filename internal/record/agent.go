@@ -17,4 +17,6 @@ type Agent struct {
 	SentAt time.Time          `json:"sent_at"`
 	SeenAt time.Time          `json:"seen_at"`
 	Config events.ConfigState `json:"config"`
+	// Gates has, by partition, the At of the gate that Slurm's nodes follow.
+	Gates map[string]time.Time `json:"gates,omitempty"`
 }

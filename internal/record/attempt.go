@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // Attempt is one CreateFleet call. It is stored before the call, so that a
@@ -35,7 +36,9 @@ type LaunchRequest struct {
 	// AllOrNothing asks for all Count instances in one zone, or for none.
 	AllOrNothing bool     `json:"all_or_nothing,omitempty"`
 	Subnets      []string `json:"subnets,omitempty"`
-	Template     Template `json:"template"`
+	// Tags are the admin's, beside nodewake's own.
+	Tags     map[string]string `json:"tags,omitempty"`
+	Template Template          `json:"template"`
 }
 
 // Template is what a launch template holds. Equal values share one template.
@@ -46,6 +49,24 @@ type Template struct {
 	UserData        string   `json:"user_data,omitempty"`
 	// CoreCount, when set, turns SMT off: that many cores of one thread each.
 	CoreCount int `json:"core_count,omitempty"`
+
+	Disk                policy.Disk `json:"disk,omitzero"`
+	CapacityReservation string      `json:"capacity_reservation,omitempty"`
+	PlacementGroup      string      `json:"placement_group,omitempty"`
+	EFA                 bool        `json:"efa,omitempty"`
+	// HibernationMiB, when set, enables hibernation for that much memory.
+	HibernationMiB int  `json:"hibernation_mib,omitempty"`
+	Base           Base `json:"base,omitzero"`
+}
+
+// Base is a launch template of the site's that a Template is laid over.
+type Base struct {
+	policy.LaunchTemplate
+	// These mark the Template's values that are only the stack's defaults,
+	// which the base's own replace.
+	DefaultImage           bool `json:"default_image,omitempty"`
+	DefaultInstanceProfile bool `json:"default_instance_profile,omitempty"`
+	DefaultSecurityGroups  bool `json:"default_security_groups,omitempty"`
 }
 
 // LaunchResult is EC2's definite answer to a launch: some instances or none,
@@ -54,6 +75,10 @@ type LaunchResult struct {
 	At        time.Time     `json:"at,omitzero"`
 	Instances []Launched    `json:"instances,omitempty"`
 	Errors    []LaunchError `json:"errors,omitempty"`
+	// Zones has, after a shortfall, the zone of each of the request's subnets that is known.
+	Zones map[string]string `json:"zones,omitempty"`
+	// Image is set where the site's launch template chose it.
+	Image string `json:"image,omitempty"`
 }
 
 // Launched is one instance that a launch gave.

@@ -12,6 +12,7 @@ type Owner string
 // The owners of an instance. Termination is final.
 const (
 	OwnedByNode        Owner = "node"
+	OwnedByWarmPool    Owner = "warm-pool"
 	OwnedByTermination Owner = "termination"
 )
 
@@ -76,6 +77,11 @@ type BootReport struct {
 	KernelStartedAt time.Time            `json:"kernel_started_at,omitzero"`
 	SetupStartedAt  time.Time            `json:"setup_started_at,omitzero"`
 	SlurmdStartedAt time.Time            `json:"slurmd_started_at,omitzero"`
+	// WarmedAt is when an instance of the warm pool finished its once-only
+	// set-up. That boot reports nothing else, unless it fails.
+	WarmedAt time.Time        `json:"warmed_at,omitzero"`
+	Steps    []lifecycle.Step `json:"steps,omitempty"`
+	Units    []lifecycle.Unit `json:"units,omitempty"`
 	// Error says why slurmd wasn't started.
 	Error string `json:"error,omitempty"`
 	// Log is the end of the boot's output, if it failed.

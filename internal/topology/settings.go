@@ -24,6 +24,8 @@ type Settings struct {
 	InstanceProfile   string                  `json:"instance_profile,omitempty"`
 	Images            map[catalog.Arch]string `json:"images,omitempty"`
 	HistoryDays       int                     `json:"history_days"`
+	// CoolDownSeconds replaces the 3 minutes for which a launch that failed is left alone.
+	CoolDownSeconds float64 `json:"cool_down_s,omitempty"`
 	// HostedZone is the id of the zone named Node.Domain, with Route53Names.
 	HostedZone string       `json:"hosted_zone,omitempty"`
 	Node       NodeSettings `json:"node,omitzero"`

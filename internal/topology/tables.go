@@ -42,7 +42,16 @@ func Lifecycles() Table {
 // State holds the records of which a cluster has one, such as the agent's.
 func State() Table { return Table{Name: "state", Key: "id"} }
 
+// History holds every accepted version of each partition's policy.
+func History() Table { return Table{Name: "history", Key: "partition", SortKey: "revision"} }
+
+// Ledgers holds one record per partition: its cool-downs, spending and warm pools.
+func Ledgers() Table { return Table{Name: "ledgers", Key: "partition"} }
+
+// Orders holds one record of what admins have paused or asked to recycle.
+func Orders() Table { return Table{Name: "orders", Key: "id", Streams: true} }
+
 // Tables lists all of a cluster's tables.
 func Tables() []Table {
-	return []Table{Policies(), Partitions(), Nodes(), Attempts(), Instances(), Reports(), Lifecycles(), State()}
+	return []Table{Policies(), Partitions(), Nodes(), Attempts(), Instances(), Reports(), Lifecycles(), State(), History(), Ledgers(), Orders()}
 }

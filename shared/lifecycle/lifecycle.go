@@ -63,8 +63,23 @@ type Attempt struct {
 	RequestedAt  time.Time `json:"requested_at"`
 	InstanceType string    `json:"instance_type"`
 	Market       Market    `json:"market"`
+	// Warm marks the start of a warm instance, whose id is then ID.
+	Warm bool `json:"warm,omitempty"`
 	// Error is empty for the attempt that gave the instance.
 	Error string `json:"error,omitempty"`
+}
+
+// Step is a part of the site's set-up that its script marked.
+type Step struct {
+	Name      string    `json:"name"`
+	StartedAt time.Time `json:"started_at"`
+	Seconds   float64   `json:"seconds"`
+}
+
+// Unit is one of a boot's slowest systemd units.
+type Unit struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
 }
 
 // Lifecycle is everything known about one wake of one node.
@@ -81,7 +96,15 @@ type Lifecycle struct {
 	Zone         string     `json:"zone,omitempty"`
 	Market       Market     `json:"market,omitempty"`
 	Image        string     `json:"image,omitempty"`
-	Attempts     []Attempt  `json:"attempts,omitempty"`
+	Label        string     `json:"label,omitempty"`
+	// Warm says that the instance had booted before, and was started again.
+	Warm     bool      `json:"warm,omitempty"`
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Steps and Units are the instance's own word, and so untrusted text.
+	Steps []Step `json:"steps,omitempty"`
+	Units []Unit `json:"units,omitempty"`
+	// InterruptedAt is when EC2 warned that it would reclaim the instance.
+	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
 	// Reason says why the wake failed or why the node was released.
 	Reason string `json:"reason,omitempty"`
 	Timestamps

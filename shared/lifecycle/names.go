@@ -2,8 +2,19 @@
 // and describes one node's life from its wake to its release.
 package lifecycle
 
+import (
+	"strconv"
+	"strings"
+)
+
 // NodeName is Slurm's name for a node: <partition>-<pool>-<n>.
 type NodeName string
+
+// Index is the number that ends the name, or 0 if none does.
+func (n NodeName) Index() int {
+	index, _ := strconv.Atoi(string(n[strings.LastIndexByte(string(n), '-')+1:]))
+	return index
+}
 
 // WakeID identifies one wake of one node. Only the agent issues them, and
 // they carry no order.

@@ -20,7 +20,14 @@ type Partition struct {
 	Default          bool   `json:"default,omitempty"`
 	Exclusive        bool   `json:"exclusive,omitempty"`
 	DefaultMemPerCPU int    `json:"default_mem_per_cpu_mib"`
-	Pools            []Pool `json:"pools"`
+	// MaxHourlyUSD is 0 where there is no budget.
+	MaxHourlyUSD float64 `json:"max_hourly_usd,omitempty"`
+	// Slurm holds extra partition settings, with keys as Slurm spells them and
+	// values that can stand in slurm.conf as they are.
+	Slurm map[string]string `json:"slurm,omitempty"`
+	// StartupSLO is zero where the policy has none. SLO fills in the default.
+	StartupSLO SLO    `json:"startup_slo,omitzero"`
+	Pools      []Pool `json:"pools"`
 }
 
 // Pool is a set of alike nodes within a partition.
@@ -33,6 +40,16 @@ type Pool struct {
 	RealMemory  int           `json:"real_memory_mib"`
 	IdleTimeout time.Duration `json:"idle_timeout_ns"`
 	BootTimeout time.Duration `json:"boot_timeout_ns"`
+	// Purchase is empty for on-demand in records that predate it. Use Markets.
+	Purchase     Purchase               `json:"purchase,omitempty"`
+	Alternatives []catalog.InstanceType `json:"alternatives,omitempty"`
+	StaticNodes  int                    `json:"static_nodes,omitempty"`
+	WarmNodes    int                    `json:"warm_nodes,omitempty"`
+	WarmMode     WarmMode               `json:"warm_mode,omitempty"`
+	Schedules    []Schedule             `json:"schedules,omitempty"`
+	// Features are the admin's own. NodeFeatures has them all.
+	Features []string `json:"features,omitempty"`
+	Launch   Launch   `json:"launch,omitzero"`
 }
 
 // ThreadsPerCore is what the pool's instances run with.

@@ -1,10 +1,7 @@
 package store
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,7 +62,8 @@ func (s *Store) PushPolicies(ctx context.Context, policies []record.PushedPolicy
 // thousand pools would otherwise come near the size limit of an item.
 type storedPartition struct {
 	record.Partition
-	Packed []byte `json:"policy_gz,omitempty"`
+	Packed       []byte `json:"policy_gz,omitempty"`
+	PackedFormer []byte `json:"former_gz,omitempty"`
 }
 
 // AllPartitions reads every partition's record, sorted by name.
@@ -93,11 +91,7 @@ func (s *Store) unpack(items []item) ([]record.Partition, error) {
 	}
 	partitions := make([]record.Partition, len(stored))
 	for i, p := range stored {
-		unzipped, err := gzip.NewReader(bytes.NewReader(p.Packed))
-		if err == nil {
-			err = json.NewDecoder(unzipped).Decode(&p.Policy)
-		}
-		if err != nil {
+		if err := errors.Join(unpack(p.Packed, &p.Policy), unpack(p.PackedFormer, &p.Former)); err != nil {
 			return nil, s.failed(fmt.Sprintf("unpack the policy of %q in", p.Name), topology.Partitions(), err)
 		}
 		partitions[i] = p.Partition
@@ -108,10 +102,10 @@ func (s *Store) unpack(items []item) ([]record.Partition, error) {
 
 // PutPartition writes a partition, or returns record.ErrConflict.
 func (s *Store) PutPartition(ctx context.Context, p record.Partition) error {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(zipper).Encode(p.Policy), zipper.Close()); err != nil {
+	packed, errPolicy := pack(p.Policy)
+	former, errFormer := pack(p.Former)
+	if err := errors.Join(errPolicy, errFormer); err != nil {
 		return fmt.Errorf("pack the policy of %q: %w", p.Name, err)
 	}
-	return putRecord(ctx, s, topology.Partitions(), p.Name, storedPartition{p, packed.Bytes()}, p.Meta)
+	return putRecord(ctx, s, topology.Partitions(), p.Name, storedPartition{p, packed, former}, p.Meta)
 }

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/topology"
+)
+
+const ordersKey = "orders"
+
+type storedLedger struct {
+	record.Ledger
+	PackedShares []byte `json:"shares_gz,omitempty"`
+}
+
+// Ledgers reads the ledgers of those of the partitions that have one.
+func (s *Store) Ledgers(ctx context.Context, partitions []string) ([]record.Ledger, error) {
+	stored, err := getAll[storedLedger](ctx, s, topology.Ledgers(), partitions)
+	if err != nil {
+		return nil, err
+	}
+	ledgers := make([]record.Ledger, len(stored))
+	for i, l := range stored {
+		if err := unpack(l.PackedShares, &l.Shares); err != nil {
+			return nil, s.failed(fmt.Sprintf("unpack the shares of %q in", l.Partition), topology.Ledgers(), err)
+		}
+		ledgers[i] = l.Ledger
+	}
+	return ledgers, nil
+}
+
+// PutLedger writes a ledger, or returns record.ErrConflict.
+func (s *Store) PutLedger(ctx context.Context, l record.Ledger) (err error) {
+	stored := storedLedger{Ledger: l}
+	if len(l.Shares) > 0 {
+		if stored.PackedShares, err = pack(l.Shares); err != nil {
+			return fmt.Errorf("pack the shares of %q: %w", l.Partition, err)
+		}
+	}
+	return putRecord(ctx, s, topology.Ledgers(), l.Partition, stored, l.Meta)
+}
+
+// Orders reads what admins have asked for, with version zero if they never have.
+func (s *Store) Orders(ctx context.Context) (orders record.Orders, err error) {
+	found, err := getAll[record.Orders](ctx, s, topology.Orders(), []string{ordersKey})
+	if len(found) > 0 {
+		orders = found[0]
+	}
+	return orders, err
+}
+
+// PutOrders writes the orders, or returns record.ErrConflict.
+func (s *Store) PutOrders(ctx context.Context, o record.Orders) error {
+	return putRecord(ctx, s, topology.Orders(), ordersKey, o, o.Meta)
+}

@@ -1,0 +1,33 @@
+package control_test
+
+import (
+	"context"
+
+	"github.com/nodewake/nodewake/internal/record"
+)
+
+// policyTables is the world's part of control.Policies.
+type policyTables struct {
+	pushed     map[string]record.PushedPolicy
+	partitions map[string]record.Partition
+}
+
+func newPolicyTables() policyTables {
+	return policyTables{pushed: map[string]record.PushedPolicy{}, partitions: map[string]record.Partition{}}
+}
+
+func (w *world) PushedPolicies(context.Context) ([]record.PushedPolicy, error) {
+	return get(w, w.pushed, nil)
+}
+
+func (w *world) AllPartitions(context.Context) ([]record.Partition, error) {
+	return get(w, w.partitions, nil)
+}
+
+func (w *world) Partitions(_ context.Context, names []string) ([]record.Partition, error) {
+	return get(w, w.partitions, names)
+}
+
+func (w *world) PutPartition(_ context.Context, p record.Partition) error {
+	return put(w, w.partitions, p.Name, &p, &p.Meta, func(p record.Partition) int64 { return p.Version })
+}

@@ -1,0 +1,78 @@
+package record
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Ledger is what the nodes of one partition have to agree on.
+type Ledger struct {
+	Meta
+	Partition string `json:"partition"`
+	// Gate is the last that went to the agent.
+	Gate events.Gate `json:"gate,omitzero"`
+	// Paused says that Gate is closed by a pause.
+	Paused    bool       `json:"paused,omitempty"`
+	CoolDowns []CoolDown `json:"cool_downs,omitempty"`
+	// Closures has the pools that could get no instance.
+	Closures map[string]Closure `json:"closures,omitempty"`
+	// Counted says that Shares has taken in every node since the budget was set.
+	Counted bool `json:"counted,omitempty"`
+	// Shares is empty where the partition has no budget.
+	Shares map[lifecycle.NodeName]Share `json:"-"`
+	Warm   map[string]WarmPool          `json:"warm,omitempty"`
+}
+
+// CoolDown is a way to launch that failed, and isn't tried for a while.
+type CoolDown struct {
+	// InstanceType and Market are empty where the subnets themselves are full.
+	InstanceType string           `json:"instance_type,omitempty"`
+	Market       lifecycle.Market `json:"market,omitempty"`
+	// Scope is the reservation and placement group, which have capacity of their own.
+	Scope string `json:"scope,omitempty"`
+	// Subnets are those of one zone, or empty for all.
+	Subnets []string  `json:"subnets,omitempty"`
+	Zone    string    `json:"zone,omitempty"`
+	Cause   string    `json:"cause"`
+	At      time.Time `json:"at"`
+	Until   time.Time `json:"until"`
+}
+
+// Closure keeps a pool's sleeping nodes closed.
+type Closure struct {
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+	Until  time.Time `json:"until"`
+}
+
+// Share is one node's part of the budget.
+type Share struct {
+	Pool      string  `json:"pool"`
+	HourlyUSD float64 `json:"usd"`
+	// Wake is the one that may launch.
+	Wake lifecycle.WakeID `json:"wake,omitempty"`
+	// Version is that of the node's record that the share was worked out from.
+	Version int64 `json:"v"`
+}
+
+// WarmPool is a pool's instances that have no node yet.
+type WarmPool struct {
+	Instances []WarmInstance `json:"instances,omitempty"`
+	// Attempt is the open launch of Count more.
+	Attempt lifecycle.AttemptID `json:"attempt,omitempty"`
+	Count   int                 `json:"count,omitempty"`
+	// Problem says why the pool isn't refilled before RetryAt.
+	Problem  string    `json:"problem,omitempty"`
+	FailedAt time.Time `json:"failed_at,omitzero"`
+	RetryAt  time.Time `json:"retry_at,omitzero"`
+}
+
+// WarmInstance is an entry of a WarmPool. The instance's own record has the last word.
+type WarmInstance struct {
+	ID lifecycle.InstanceID `json:"id"`
+	// Ready is set once it has stopped. Until then it costs HourlyUSD.
+	Ready     bool    `json:"ready,omitempty"`
+	HourlyUSD float64 `json:"usd,omitempty"`
+}

@@ -1,0 +1,23 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Orders is what admins have asked of a cluster besides its policies. Only
+// their commands write it.
+type Orders struct {
+	Meta
+	// PausedAll also covers the partitions that are added later.
+	PausedAll bool     `json:"paused_all,omitempty"`
+	Paused    []string `json:"paused,omitempty"`
+	// Recycle has the instances to replace once their jobs end.
+	Recycle []lifecycle.InstanceID `json:"recycle,omitempty"`
+}
+
+// Pauses says whether a partition is to wake no node.
+func (o Orders) Pauses(partition string) bool {
+	return o.PausedAll || slices.Contains(o.Paused, partition)
+}

@@ -1,0 +1,51 @@
+package policy
+
+import (
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Purchase is how a pool buys its instances.
+type Purchase string
+
+// The ways to buy.
+const (
+	OnDemand         Purchase = "on-demand"
+	Spot             Purchase = "spot"
+	SpotThenOnDemand Purchase = "spot-then-on-demand"
+)
+
+// WarmMode is how a warm instance sleeps. Empty means Stop.
+type WarmMode string
+
+// The ways to sleep.
+const (
+	Stop      WarmMode = "stop"
+	Hibernate WarmMode = "hibernate"
+)
+
+// Markets lists where the pool may buy, in the order to try.
+func (p Pool) Markets() []lifecycle.Market {
+	switch p.Purchase {
+	case Spot:
+		return []lifecycle.Market{lifecycle.Spot}
+	case SpotThenOnDemand:
+		return []lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand}
+	case OnDemand:
+	}
+	return []lifecycle.Market{lifecycle.OnDemand}
+}
+
+// Types lists what may back the pool's nodes, in the order to try.
+func (p Pool) Types() []catalog.InstanceType {
+	return append([]catalog.InstanceType{p.Type}, p.Alternatives...)
+}
+
+// WorstHourlyUSD is the most that one node can cost: the on-demand price of the
+// dearest of its types. Spot never costs more than that.
+func (p Pool) WorstHourlyUSD() (usd float64) {
+	for _, t := range p.Types() {
+		usd = max(usd, t.HourlyUSD)
+	}
+	return usd
+}
