@@ -26,8 +26,7 @@ type Machine struct {
 	Instance lifecycle.InstanceID
 	// Home is its disk.
 	Home string
-	// KernelAt is when it gets power, and BootAt when its boot program starts.
-	KernelAt, BootAt time.Time
+	Timetable
 	// Hangs keeps it from ever reaching its boot program.
 	Hangs bool
 }
@@ -96,8 +95,11 @@ func (h machineHost) KernelStartedAt() (time.Time, error) { return h.KernelAt, n
 // TakeName leaves the real machine's name alone. slurmd is told its node's name.
 func (machineHost) TakeName(context.Context, lifecycle.NodeName) error { return nil }
 
-// SetUp has nothing to do: the machine's own files and users are the node's.
-func (machineHost) SetUp(context.Context, record.Instance) error { return nil }
+// SetUp only takes its time: the machine's own files and users are the node's.
+func (h machineHost) SetUp(context.Context, record.Instance) error {
+	time.Sleep(h.Setup)
+	return nil
+}
 
 // StartMunge has nothing to do: all machines share the cluster's munged.
 func (machineHost) StartMunge(context.Context) error { return nil }
@@ -107,6 +109,7 @@ func (machineHost) LogTail() string { return "" }
 
 // StartSlurmd passes -b, because Slurm heeds only a node that booted after its wake.
 func (h machineHost) StartSlurmd(_ context.Context, node lifecycle.NodeName) error {
+	time.Sleep(h.Registration)
 	cmd := exec.Command("slurmd", "-D", "-b", "-N", string(node), "-f", filepath.Join(h.Home, "slurm.conf"))
 	_, err := h.family.Start(cmd, h.dir.log(string(h.Instance)))
 	return err

@@ -32,7 +32,7 @@ func newMachines(s *supervisor) *machines {
 	return &machines{s: s, running: map[lifecycle.InstanceID]machineProcess{}}
 }
 
-// Start spends the first quarter of the boot time pending, as EC2 spends some.
+// Start returns when the machine has power.
 func (m *machines) Start(instance fakeec2.Instance) error {
 	launchedAt, s := time.Now(), m.s
 	m.mu.Lock()
@@ -43,7 +43,7 @@ func (m *machines) Start(instance fakeec2.Instance) error {
 
 	machine := Machine{
 		Instance: instance.ID, Home: home, Hangs: s.faults.nextBootHangs(),
-		KernelAt: launchedAt.Add(s.BootTime / 4), BootAt: launchedAt.Add(s.BootTime),
+		Timetable: s.Dir.timetable(launchedAt, s.BootTime),
 	}
 	if err := machine.prepare(s.Dir.forSlurm()); err != nil {
 		return fmt.Errorf("prepare %s: %w", instance.ID, err)
@@ -58,7 +58,7 @@ func (m *machines) Start(instance fakeec2.Instance) error {
 	m.mu.Lock()
 	m.running[instance.ID] = machineProcess{child, home}
 	m.mu.Unlock()
-	time.Sleep(time.Until(machine.KernelAt))
+	time.Sleep(time.Until(machine.RunningAt))
 	return nil
 }
 
