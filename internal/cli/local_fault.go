@@ -18,7 +18,13 @@ import (
 
 func newLocalFault() *cobra.Command {
 	return group("fault", "Make something go wrong in a local cluster",
-		newNoCapacityFault(), newBootHangFault(), newDropEventsFault(), newInterruptFault(),
+		newNoCapacityFault(),
+		launchFault(&local.Fault{Kind: local.Throttle}, "Throttle launches and starts, until cleared", "", "market"),
+		launchFault(&local.Fault{Kind: local.Quota}, "Use up the account's vCPU quota, until cleared", "", "market"),
+		launchFault(&local.Fault{Kind: local.Unsupported}, "Stop offering an instance type, until cleared", "type", "type", "zone"),
+		launchFault(&local.Fault{Kind: local.SubnetFull}, "Use up the addresses of a zone's subnets, until cleared", "zone", "zone"),
+		launchFault(&local.Fault{Kind: local.Unauthorized}, "Deny the right to launch and start instances, until cleared", ""),
+		newBootHangFault(), newDropEventsFault(), newInterruptFault(),
 		faultCommand(&local.Fault{Kind: local.Terminate}, "NODE", "Terminate a node's instance behind nodewake's back", nil),
 		faultCommand(&local.Fault{Kind: local.Clear}, "", "End every lasting fault", nil),
 	)
@@ -44,24 +50,49 @@ func faultCommand(fault *local.Fault, operand, short string, check func() error)
 	}
 }
 
+// launchFault is a fault that the named flags narrow to some launches.
+func launchFault(fault *local.Fault, short, required string, flags ...string) *cobra.Command {
+	values := map[string]*string{"market": (*string)(&fault.Market), "type": &fault.Type, "zone": &fault.Zone}
+	help := map[string]string{"market": "only this market: spot or on-demand", "type": "only this instance type", "zone": "only this zone"}
+	cmd := faultCommand(fault, "", short, func() error {
+		if required != "" && *values[required] == "" {
+			return fmt.Errorf("which %s? Give --%[1]s", required)
+		}
+		return checkLaunchFault(fault)
+	})
+	for _, name := range flags {
+		cmd.Flags().StringVar(values[name], name, "", help[name])
+	}
+	if required != "" {
+		cmd.Use += fmt.Sprintf(" --%s %s", required, strings.ToUpper(required))
+	}
+	return cmd
+}
+
+// checkLaunchFault also spells the type as EC2 does.
+func checkLaunchFault(fault *local.Fault) error {
+	instanceType, known := catalog.Builtin().Lookup(fault.Type)
+	switch {
+	case fault.Market != "" && fault.Market != lifecycle.Spot && fault.Market != lifecycle.OnDemand:
+		return fmt.Errorf("--market %q: use spot or on-demand", fault.Market)
+	case fault.Type != "" && !known:
+		return fmt.Errorf("--type %q: there is no such instance type", fault.Type)
+	case fault.Zone != "" && !slices.Contains(fakeec2.Zones(), fault.Zone):
+		return fmt.Errorf("--zone %q: use one of %s", fault.Zone, strings.Join(fakeec2.Zones(), ", "))
+	case fault.Leave < 0:
+		return errors.New("--leave can't be negative")
+	case fault.Starts && fault.Market == lifecycle.Spot:
+		return errors.New("--starts with --market spot matches nothing, since spot instances are never stopped")
+	}
+	fault.Type = instanceType.Name
+	return nil
+}
+
 func newNoCapacityFault() *cobra.Command {
 	fault := &local.Fault{Kind: local.NoCapacity}
-	cmd := faultCommand(fault, "", "Sell out EC2, or a part of it, until cleared", func() error {
-		instanceType, known := catalog.Builtin().Lookup(fault.Type)
-		switch {
-		case fault.Market != "" && fault.Market != lifecycle.Spot && fault.Market != lifecycle.OnDemand:
-			return fmt.Errorf("--market %q: use spot or on-demand", fault.Market)
-		case fault.Type != "" && !known:
-			return fmt.Errorf("--type %q: there is no such instance type", fault.Type)
-		case fault.Zone != "" && !slices.Contains(fakeec2.Zones(), fault.Zone):
-			return fmt.Errorf("--zone %q: use one of %s", fault.Zone, strings.Join(fakeec2.Zones(), ", "))
-		}
-		fault.Type = instanceType.Name
-		return nil
-	})
-	cmd.Flags().StringVar((*string)(&fault.Market), "market", "", "only this market: spot or on-demand")
-	cmd.Flags().StringVar(&fault.Type, "type", "", "only this instance type")
-	cmd.Flags().StringVar(&fault.Zone, "zone", "", "only this zone")
+	cmd := launchFault(fault, "Sell out EC2, or a part of it, until cleared", "", "market", "type", "zone")
+	cmd.Flags().IntVar(&fault.Leave, "leave", 0, "sell out only after this many more instances")
+	cmd.Flags().BoolVar(&fault.Starts, "starts", false, "fail only the starts of stopped instances")
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/local/fakeec2"
 	"github.com/nodewake/nodewake/internal/topology"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -13,22 +14,35 @@ import (
 // FaultKind is one thing that can go wrong.
 type FaultKind string
 
-// The faults. The first three last until Clear.
+// The faults that last until Clear.
 const (
-	NoCapacity FaultKind = "no-capacity"
-	BootHang   FaultKind = "boot-hang"
-	DropEvents FaultKind = "drop-events"
-	Interrupt  FaultKind = "interrupt"
-	Terminate  FaultKind = "terminate"
-	Clear      FaultKind = "clear"
+	NoCapacity   FaultKind = "no-capacity"
+	Throttle     FaultKind = "throttle"
+	Quota        FaultKind = "quota"
+	Unsupported  FaultKind = "unsupported"
+	SubnetFull   FaultKind = "subnet-full"
+	Unauthorized FaultKind = "unauthorized"
+	BootHang     FaultKind = "boot-hang"
+	DropEvents   FaultKind = "drop-events"
+)
+
+// The faults that happen once.
+const (
+	Interrupt FaultKind = "interrupt"
+	Terminate FaultKind = "terminate"
+	Clear     FaultKind = "clear"
 )
 
 // Fault is a kind with its settings. An empty setting matches everything.
 type Fault struct {
 	Kind FaultKind
-	// Market, Type and Zone narrow NoCapacity.
+	// Market, Type and Zone narrow the faults that fail launches.
 	Market     lifecycle.Market
 	Type, Zone string
+	// Leave is how many more instances NoCapacity allows, and Starts limits
+	// it to the starts of stopped ones.
+	Leave  int
+	Starts bool
 	// Count limits BootHang to that many launches.
 	Count int
 	// Drop lists the functions whose events DropEvents loses.
@@ -71,8 +85,6 @@ func (s *supervisor) inject(ctx context.Context, fault Fault) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch fault.Kind {
-	case NoCapacity:
-		s.cloud.ec2.SetNoCapacity(fault.Market, fault.Type, fault.Zone)
 	case BootHang:
 		if f.hangs = fault.Count; fault.Count == 0 {
 			f.hangs = -1
@@ -85,6 +97,38 @@ func (s *supervisor) inject(ctx context.Context, fault Fault) error {
 		f.hangs = 0
 		clear(f.dropped)
 		s.cloud.ec2.ClearFaults()
+	default:
+		return failLaunches(s.cloud.ec2, fault)
+	}
+	return nil
+}
+
+// failLaunches injects the faults that are EC2's own.
+func failLaunches(ec2 *fakeec2.EC2, fault Fault) error {
+	pool := fakeec2.Pool{Market: fault.Market, Type: fault.Type, Zone: fault.Zone}
+	switch fault.Kind {
+	case NoCapacity:
+		if fault.Starts {
+			ec2.LimitStarts(pool, fault.Leave)
+		} else {
+			ec2.LimitCapacity(pool, fault.Leave)
+		}
+	case Throttle:
+		ec2.FailLaunches(pool, fakeec2.CodeThrottled)
+	case Quota:
+		if fault.Market != lifecycle.Spot {
+			ec2.FailLaunches(fakeec2.Pool{Market: lifecycle.OnDemand}, fakeec2.CodeOnDemandQuota)
+		}
+		if fault.Market != lifecycle.OnDemand {
+			ec2.FailLaunches(fakeec2.Pool{Market: lifecycle.Spot}, fakeec2.CodeSpotQuota)
+		}
+	case Unsupported:
+		ec2.FailLaunches(pool, fakeec2.CodeUnsupported)
+	case SubnetFull:
+		ec2.FailLaunches(pool, fakeec2.CodeSubnetFull)
+	case Unauthorized:
+		ec2.Deny(fakeec2.CreateFleet)
+		ec2.Deny(fakeec2.StartInstances)
 	default:
 		return fmt.Errorf("unknown fault %q", fault.Kind)
 	}

@@ -101,6 +101,7 @@ func TestContract(t *testing.T) {
 		"paging":           listsEveryPage,
 		"disks":            overridesEveryDisk,
 		"describe":         describesOnlyOurs,
+		"stop-start":       stopsAndStartsOnlyOurs,
 		"teardown":         deletesOnlyOurTemplates,
 	}
 	for name, start := range endpoints {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -17,6 +18,8 @@ const (
 	codeTemplateNotFound = "InvalidLaunchTemplateName.NotFoundException"
 	codeTemplateIDGone   = "InvalidLaunchTemplateId.NotFound"
 	codeInstanceNotFound = "InvalidInstanceID.NotFound"
+	codeIncorrectState   = "IncorrectInstanceState"
+	codeUnsupportedCall  = "UnsupportedOperation"
 	codeImageNotFound    = "InvalidAMIID.NotFound"
 	codeImageUnavailable = "InvalidAMIID.Unavailable"
 	imageCodePrefix      = "InvalidAMIID."
@@ -85,6 +88,22 @@ func refusal(err error) (record.LaunchError, bool) {
 		return record.LaunchError{}, false
 	}
 	return cause, true
+}
+
+// takesRefusals keeps the SDK from spending seconds on retries of a capacity
+// error, for its status of 500, while a job waits for the fallback.
+type takesRefusals struct{ aws.Retryer }
+
+func (r takesRefusals) IsErrorRetryable(err error) bool {
+	_, definite := refusal(err)
+	return !definite && r.Retryer.IsErrorRetryable(err)
+}
+
+// notYet says that an instance is between two states, or still preparing for
+// hibernation. Only the message tells the latter from what will never work.
+func notYet(err error) bool {
+	cause, _ := refusal(err)
+	return cause.Code == codeIncorrectState || cause.Code == codeUnsupportedCall && strings.Contains(cause.Message, "not ready")
 }
 
 func launchError(code, message string) record.LaunchError {

@@ -1,4 +1,4 @@
-// Package fleet launches, lists and terminates one cluster's EC2 instances.
+// Package fleet launches, lists, stops, starts and terminates one cluster's EC2 instances.
 package fleet
 
 import (
@@ -20,6 +20,8 @@ type api interface {
 	DescribeLaunchTemplates(context.Context, *ec2.DescribeLaunchTemplatesInput, ...func(*ec2.Options)) (*ec2.DescribeLaunchTemplatesOutput, error)
 	DescribeInstances(context.Context, *ec2.DescribeInstancesInput, ...func(*ec2.Options)) (*ec2.DescribeInstancesOutput, error)
 	DescribeSubnets(context.Context, *ec2.DescribeSubnetsInput, ...func(*ec2.Options)) (*ec2.DescribeSubnetsOutput, error)
+	StartInstances(context.Context, *ec2.StartInstancesInput, ...func(*ec2.Options)) (*ec2.StartInstancesOutput, error)
+	StopInstances(context.Context, *ec2.StopInstancesInput, ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error)
 	TerminateInstances(context.Context, *ec2.TerminateInstancesInput, ...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error)
 }
 
@@ -39,7 +41,7 @@ type Fleet struct {
 // New returns the cluster's fleet. It makes no call.
 func New(cfg aws.Config, cluster topology.Cluster) *Fleet {
 	return &Fleet{
-		ec2:       ec2.NewFromConfig(cfg),
+		ec2:       ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = takesRefusals{o.Retryer} }),
 		cluster:   cluster,
 		pageSize:  maxPageSize,
 		templates: map[string]bool{},

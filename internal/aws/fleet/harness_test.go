@@ -120,9 +120,12 @@ type standIn struct {
 func newStandIn(t *testing.T, cfg fakeec2.Config) *standIn {
 	t.Helper()
 	s := &standIn{wire: &wire{}}
-	cfg.Machines, cfg.Now = idleMachines{}, s.now
+	cfg.Now = s.now
+	if cfg.Machines == nil {
+		cfg.Machines = idleMachines{}
+	}
 	cfg.KnownType = func(name string) (catalog.InstanceType, bool) {
-		return catalog.InstanceType{Name: name, Cores: 2, ThreadsPerCore: 2}, name == testType
+		return catalog.InstanceType{Name: name, Cores: 2, ThreadsPerCore: 2, Hibernation: true}, name == testType
 	}
 	s.ec2 = fakeec2.New(cfg)
 	server := httptest.NewServer(s.ec2)

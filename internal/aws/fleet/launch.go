@@ -24,6 +24,14 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 	if lack := lacking(token, req); lack != "" {
 		return refused(launchError(codeMissingParameter, "the launch has no "+lack)), nil
 	}
+	result, err := f.launch(ctx, token, req)
+	if err == nil {
+		f.fillZones(ctx, &result, req)
+	}
+	return result, err
+}
+
+func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
 	req.Subnets = f.onePerZone(ctx, token, req.Subnets)
 	out, err := f.createFleet(ctx, token, req)
 	if err != nil {
@@ -36,9 +44,7 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		// The SDK reads an empty body as a success.
 		return record.LaunchResult{}, fmt.Errorf("launching %d %s: the reply was empty", req.Count, req.InstanceType)
 	}
-	result := readReply(out, req)
-	f.fillZones(ctx, &result)
-	return result, nil
+	return readReply(out, req), nil
 }
 
 // lacking names what a launch can't do without, where EC2 would accept its

@@ -363,3 +363,20 @@ func TestTwoSubnetsInOneZone(t *testing.T) {
 		t.Errorf("the launches used %v, want both subnets", used)
 	}
 }
+
+func TestShortfallGivesTheZoneOfEverySubnet(t *testing.T) {
+	s := newStandIn(t, fakeec2.Config{})
+	req := request(2, fakeec2.Subnets()[0], fakeec2.SecondSubnet, fakeec2.Subnets()[1])
+	if got := launch(t, s.Fleet, "a", req).Zones; got != nil {
+		t.Errorf("a full launch has zones %v", got)
+	}
+	want := map[string]string{req.Subnets[0]: "us-east-1a", req.Subnets[1]: "us-east-1a", req.Subnets[2]: "us-east-1b"}
+	s.ec2.LimitCapacity(fakeec2.Pool{}, 1)
+	if diff := cmp.Diff(want, launch(t, s.Fleet, "b", req).Zones); diff != "" {
+		t.Errorf("a partial launch (-want +got):\n%s", diff)
+	}
+	s.ec2.Deny(fakeec2.CreateFleet)
+	if got := launch(t, s.restarted(), "c", request(1, req.Subnets[2])).Zones; got[req.Subnets[2]] != "us-east-1b" {
+		t.Errorf("a refused call has zones %v", got)
+	}
+}

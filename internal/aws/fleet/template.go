@@ -99,5 +99,8 @@ func templateData(t record.Template, disks []types.LaunchTemplateBlockDeviceMapp
 			ThreadsPerCore: aws.Int32(1),
 		}
 	}
+	if t.HibernationMiB > 0 {
+		data.HibernationOptions = &types.LaunchTemplateHibernationOptionsRequest{Configured: aws.Bool(true)}
+	}
 	return data
 }

@@ -38,10 +38,15 @@ func (f *Fleet) onePerZone(ctx context.Context, token lifecycle.AttemptID, subne
 	})
 }
 
-// fillZones adds the zones that EC2's reply left out. One that can't be
-// looked up stays empty: the instances matter more than their zones.
-func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult) {
-	var subnets []string
+// fillZones adds the zones that EC2's reply left out and, after a shortfall,
+// those of all the request's subnets. One that can't be looked up stays empty:
+// the instances matter more than their zones.
+func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult, req record.LaunchRequest) {
+	var wanted []string
+	if len(result.Instances) < req.Count {
+		wanted = req.Subnets
+	}
+	subnets := slices.Clone(wanted)
 	for _, i := range result.Instances {
 		if i.Zone == "" {
 			subnets = append(subnets, i.Subnet)
@@ -58,6 +63,14 @@ func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult) {
 	}
 	for n, e := range result.Errors {
 		result.Errors[n].Zone = cmp.Or(e.Zone, f.zoneOf(e.Subnet))
+	}
+	for _, subnet := range wanted {
+		if zone := f.zoneOf(subnet); zone != "" {
+			if result.Zones == nil {
+				result.Zones = map[string]string{}
+			}
+			result.Zones[subnet] = zone
+		}
 	}
 }
 

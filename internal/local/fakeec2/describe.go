@@ -147,7 +147,7 @@ func (i *instance) attribute(filterName string) (string, bool) {
 func (r *instancesReply) add(i *instance) {
 	d := description{
 		ID:         i.ID,
-		Image:      i.image,
+		Image:      i.Image,
 		State:      stateOf(i.State),
 		Reason:     i.reason,
 		Type:       i.Type,

@@ -27,6 +27,9 @@ type Instance struct {
 	State  record.InstanceState `json:"state"`
 	// Address is only a label: nothing listens there. A terminated instance has none.
 	Address string `json:"address,omitempty"`
+	Image   string `json:"image"`
+	// Tags is shared, and must not be changed.
+	Tags map[string]string `json:"tags,omitempty"`
 }
 
 // Machines is whatever runs behind the instances.
@@ -43,6 +46,7 @@ type Machines interface {
 
 // Config is what the stand-in is built from.
 type Config struct {
+	// Machines may also be a Sleeper.
 	Machines Machines
 	// Emit receives EC2's events in order, one at a time and under no lock,
 	// so it may call back. Nil drops them.
@@ -53,6 +57,8 @@ type Config struct {
 	VisibilityLag time.Duration
 	// TemplateLag is how long a new launch template is unknown to CreateFleet.
 	TemplateLag time.Duration
+	// HibernationLag is how long after its launch an instance can't hibernate.
+	HibernationLag time.Duration
 	// Now is the clock. Nil means time.Now.
 	Now func() time.Time
 }

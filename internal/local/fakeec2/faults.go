@@ -7,7 +7,15 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const codeNoCapacity = "InsufficientInstanceCapacity"
+// The codes that faults fail with.
+const (
+	codeNoCapacity    = "InsufficientInstanceCapacity"
+	CodeThrottled     = "RequestLimitExceeded"
+	CodeOnDemandQuota = "VcpuLimitExceeded"
+	CodeSpotQuota     = "MaxSpotInstanceCountExceeded"
+	CodeUnsupported   = "Unsupported"
+	CodeSubnetFull    = "InsufficientFreeAddressesInSubnet"
+)
 
 // Pool picks out launches by market, instance type and zone. An empty field matches all.
 type Pool struct {
@@ -22,16 +30,30 @@ func (p Pool) covers(launch Pool) bool {
 		(p.Zone == "" || p.Zone == launch.Zone)
 }
 
-// launchRule lets so many more instances launch in a pool, and then fails with its code.
+// launchRule lets a pool have so many more instances, and then fails with its code.
 type launchRule struct {
 	pool Pool
+	ways way
 	left int
 	code string
 }
 
+func (r launchRule) covers(p Pool, by way) bool { return r.ways&by != 0 && r.pool.covers(p) }
+
 func (r launchRule) cause(p Pool) *apiError {
-	if r.code == codeNoCapacity {
+	switch r.code {
+	case codeNoCapacity:
 		return badRequest(r.code, fmt.Sprintf("There is no %s capacity for %s in %s.", p.Market, p.Type, p.Zone))
+	case CodeThrottled:
+		return throttled()
+	case CodeOnDemandQuota:
+		return badRequest(r.code, "You have requested more vCPU capacity than your current vCPU limit allows for the instance bucket of "+p.Type+".")
+	case CodeSpotQuota:
+		return badRequest(r.code, "Max spot instance count exceeded")
+	case CodeUnsupported:
+		return badRequest(r.code, fmt.Sprintf("Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", p.Type, p.Zone))
+	case CodeSubnetFull:
+		return badRequest(r.code, "There are not enough free addresses in the subnet in "+p.Zone+".")
 	}
 	return badRequest(r.code, fmt.Sprintf("Could not launch %s %s in %s.", p.Market, p.Type, p.Zone))
 }
@@ -65,14 +87,26 @@ func (e *EC2) SetNoCapacity(market lifecycle.Market, instanceType, zone string) 
 	e.LimitCapacity(Pool{Market: market, Type: instanceType, Zone: zone}, 0)
 }
 
-// LimitCapacity sells out a pool after n more instances. Ending them gives nothing back.
+// LimitCapacity sells out a pool after n more launches or starts. Ending an
+// instance gives nothing back.
 func (e *EC2) LimitCapacity(pool Pool, n int) {
-	e.addRule(launchRule{pool: pool, left: max(n, 0), code: codeNoCapacity})
+	e.addRule(launchRule{pool: pool, ways: byLaunch | byStart, left: max(n, 0), code: codeNoCapacity})
 }
 
-// FailLaunches makes launches in a pool fail with an EC2 error code, inside an HTTP 200.
+// LimitStarts is LimitCapacity for the starts of stopped instances alone.
+func (e *EC2) LimitStarts(pool Pool, n int) {
+	e.addRule(launchRule{pool: pool, ways: byStart, left: max(n, 0), code: codeNoCapacity})
+}
+
+// FailLaunches makes launches in a pool fail with an EC2 error code, inside an
+// HTTP 200. Starts fail too, unless the code is about finding a place, which a
+// stopped instance has.
 func (e *EC2) FailLaunches(pool Pool, code string) {
-	e.addRule(launchRule{pool: pool, code: code})
+	ways := byLaunch | byStart
+	if code == CodeUnsupported || code == CodeSubnetFull {
+		ways = byLaunch
+	}
+	e.addRule(launchRule{pool: pool, ways: ways, code: code})
 }
 
 func (e *EC2) addRule(r launchRule) {

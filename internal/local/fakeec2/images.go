@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const rootDevice = "/dev/xvda"
+
 type imagesReply struct {
 	Images []image `xml:"imagesSet>item"`
 }
@@ -59,7 +61,7 @@ func (e *EC2) describeImages(q query) (reply, *apiError) {
 			return nil, failure
 		}
 		answer.Images = append(answer.Images, image{ID: id, State: "available", Devices: []device{
-			{Name: "/dev/xvda", Volume: &volume{DeleteOnTermination: true}},
+			{Name: rootDevice, Volume: &volume{DeleteOnTermination: true}},
 			{Name: "/dev/sdb", InstanceStore: "ephemeral0"},
 			{Name: "/dev/sdf", Volume: &volume{}},
 		}})

@@ -27,14 +27,16 @@ type instance struct {
 	serial       int
 	reservation  string
 	subnet       string
-	image        string
 	cpu          cpuOptions
 	tags         []tag
 	launchedAt   time.Time
 	terminatedAt time.Time
 	reason       string
-	// going is closed when the instance begins to shut down.
-	going chan struct{}
+	canHibernate bool
+	// hibernating says how the last stop was asked for.
+	hibernating bool
+	// ordered tells the instance's goroutine that the state calls for work.
+	ordered chan struct{}
 }
 
 // Terminate ends an instance as someone other than nodewake would.
@@ -70,7 +72,7 @@ func (e *EC2) Warn(id lifecycle.InstanceID) error {
 func (e *EC2) powerOn(i *instance) {
 	e.launched++
 	i.ID, i.serial = lifecycle.InstanceID(newID("i")), e.launched
-	i.launchedAt, i.going = e.cfg.Now(), make(chan struct{})
+	i.launchedAt, i.ordered = e.cfg.Now(), make(chan struct{}, 1)
 	i.Address = e.addresses.take()
 	e.instances = append(e.instances, i)
 	e.byID[i.ID] = i
@@ -89,7 +91,7 @@ func (e *EC2) live(i *instance, pending Instance) {
 	}
 	e.mu.Unlock()
 
-	<-i.going
+	e.followOrders(i)
 	e.cfg.Machines.Stop(pending.ID)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -98,14 +100,48 @@ func (e *EC2) live(i *instance, pending Instance) {
 	e.enter(i, record.Terminated)
 }
 
+// followOrders takes the machine through stops and starts, until the instance is to end.
+func (e *EC2) followOrders(i *instance) {
+	for range i.ordered {
+		e.mu.Lock()
+		now, hibernate := i.Instance, i.hibernating
+		e.mu.Unlock()
+		next := record.Stopped
+		switch {
+		case now.State.Going():
+			return
+		case now.State == record.Stopping:
+			e.sleeper().Suspend(now.ID, hibernate)
+		case e.sleeper().Resume(now) == nil:
+			next = record.Running
+		}
+		e.mu.Lock()
+		if !i.State.Going() {
+			e.enter(i, next)
+		}
+		e.mu.Unlock()
+	}
+}
+
 // shutDown does nothing to an instance that is already going. The caller holds the lock.
 func (e *EC2) shutDown(i *instance, by initiator) {
-	if i.State.Going() {
-		return
+	if !i.State.Going() {
+		i.reason = e.transition(by)
+		e.order(i, record.ShuttingDown)
 	}
-	i.reason = fmt.Sprintf("%s (%s GMT)", by, e.cfg.Now().UTC().Format(time.DateTime))
-	e.enter(i, record.ShuttingDown)
-	close(i.going)
+}
+
+func (e *EC2) transition(by initiator) string {
+	return fmt.Sprintf("%s (%s GMT)", by, e.cfg.Now().UTC().Format(time.DateTime))
+}
+
+// order enters a state that the machine has to follow.
+func (e *EC2) order(i *instance, state record.InstanceState) {
+	e.enter(i, state)
+	select {
+	case i.ordered <- struct{}{}:
+	default: // An order is waiting, and whoever takes it reads the newest state.
+	}
 }
 
 func (e *EC2) enter(i *instance, state record.InstanceState) {

@@ -2,7 +2,6 @@ package fakeec2
 
 import (
 	"crypto/sha256"
-	"slices"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -91,19 +90,17 @@ func (e *EC2) allot(o order) []share {
 	}
 	var passedOver []share
 	for _, overrides := range choices {
-		// Nothing may be used up by a choice that falls short of the minimum.
-		trial := supply{rules: slices.Clone(e.faults.rules), tokens: e.launches.available(e.cfg.Now())}
+		trial := e.supply()
 		var shares []share
 		total := 0
 		for _, ov := range overrides {
 			if total < o.count {
-				s := e.draw(&trial, o, ov, o.count-total)
+				s := e.draw(trial, o, ov, o.count-total)
 				shares, total = append(shares, s), total+s.count
 			}
 		}
 		if total >= max(o.minimum, 1) {
-			e.faults.rules = trial.rules
-			e.launches.take(total)
+			e.spend(trial, total)
 			return append(passedOver, shares...)
 		}
 		for _, s := range shares {
@@ -129,12 +126,6 @@ func byZone(overrides []override) [][]override {
 	return groups
 }
 
-// supply is what is left to launch from.
-type supply struct {
-	rules  []launchRule
-	tokens int
-}
-
 func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 	s := share{override: ov}
 	it, known := e.cfg.KnownType(ov.Type)
@@ -152,37 +143,27 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 	if s.cpu, s.shortfall = o.template.processors(it); s.shortfall != nil {
 		return s
 	}
-
-	s.count = want
-	if from.tokens < s.count {
-		s.count, s.shortfall = from.tokens, throttled()
+	if s.shortfall = o.template.checkHibernation(it); s.shortfall != nil {
+		return s
 	}
-	pool := Pool{Market: o.market, Type: ov.Type, Zone: s.subnet.Zone}
-	for _, r := range from.rules {
-		if r.pool.covers(pool) && r.left < s.count {
-			s.count, s.shortfall = r.left, r.cause(pool)
-		}
-	}
-	from.tokens -= s.count
-	for n, r := range from.rules {
-		if r.pool.covers(pool) {
-			from.rules[n].left -= s.count
-		}
-	}
+	s.count, s.shortfall = from.take(Pool{Market: o.market, Type: ov.Type, Zone: s.subnet.Zone}, byLaunch, want)
 	return s
 }
 
 func (e *EC2) launch(o order, s share) fleetGroup {
 	group := fleetGroup{Override: s.override, Market: o.market, Type: s.override.Type}
-	reservation := newID("r")
+	reservation, tags := newID("r"), map[string]string{}
+	for _, t := range o.tags {
+		tags[t.Key] = t.Value
+	}
 	for range s.count {
 		i := &instance{
-			Instance:    Instance{Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone},
-			reservation: reservation,
-			subnet:      s.subnet.ID,
-			image:       o.template.image,
-			cpu:         s.cpu,
-			tags:        o.tags,
+			Instance:     Instance{Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.template.image, Tags: tags},
+			reservation:  reservation,
+			subnet:       s.subnet.ID,
+			canHibernate: o.template.hibernates(),
+			cpu:          s.cpu,
+			tags:         o.tags,
 		}
 		e.powerOn(i)
 		group.IDs = append(group.IDs, i.ID)

@@ -19,6 +19,8 @@ const (
 	DescribeLaunchTemplates Action = "DescribeLaunchTemplates"
 	DescribeInstances       Action = "DescribeInstances"
 	DescribeSubnets         Action = "DescribeSubnets"
+	StartInstances          Action = "StartInstances"
+	StopInstances           Action = "StopInstances"
 	TerminateInstances      Action = "TerminateInstances"
 )
 
@@ -51,7 +53,7 @@ func missing(name string) *apiError {
 }
 
 func throttled() *apiError {
-	return &apiError{Code: "RequestLimitExceeded", Message: "Request limit exceeded.", status: http.StatusServiceUnavailable}
+	return &apiError{Code: CodeThrottled, Message: "Request limit exceeded.", status: http.StatusServiceUnavailable}
 }
 
 // ServeHTTP answers one call in EC2's query protocol. It checks no signature.
@@ -98,6 +100,10 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 		return e.describeInstances(q)
 	case DescribeSubnets:
 		return describeSubnets(q)
+	case StartInstances:
+		return e.startInstances(q)
+	case StopInstances:
+		return e.stopInstances(q)
 	case TerminateInstances:
 		return e.terminateInstances(q)
 	}

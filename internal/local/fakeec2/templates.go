@@ -12,7 +12,10 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-const maxUserDataBytes = 16 << 10
+const (
+	maxUserDataBytes    = 16 << 10
+	codeCannotHibernate = "UnsupportedHibernationConfiguration"
+)
 
 type template struct {
 	id        string
@@ -21,6 +24,8 @@ type template struct {
 	cpu       cpuOptions
 	tags      []tag
 	createdAt time.Time
+	// data is the LaunchTemplateData as it was sent.
+	data query
 }
 
 type cpuOptions struct {
@@ -74,7 +79,7 @@ func (e *EC2) createLaunchTemplate(q query) (reply, *apiError) {
 	}
 	t := template{
 		id: newID("lt"), name: name, image: data.get("ImageId"), cpu: cpuOptions{cores, threads},
-		tags: q.tags("launch-template"), createdAt: e.cfg.Now(),
+		tags: q.tags("launch-template"), createdAt: e.cfg.Now(), data: data,
 	}
 	e.templates[name] = t
 	return templateReply{ID: t.id, Name: name, Default: 1, Latest: 1}, nil
@@ -133,4 +138,20 @@ func (t template) processors(it catalog.InstanceType) (cpuOptions, *apiError) {
 		return cpuOptions{}, invalidValue("ThreadsPerCore", strconv.Itoa(t.cpu.ThreadsPerCore))
 	}
 	return t.cpu, nil
+}
+
+func (t template) hibernates() bool { return t.data.get("HibernationOptions.Configured") == "true" }
+
+func (t template) checkHibernation(it catalog.InstanceType) *apiError {
+	encrypted := slices.ContainsFunc(t.data.each("BlockDeviceMapping", "DeviceName"), func(disk query) bool {
+		return disk.get("DeviceName") == rootDevice && disk.get("Ebs.Encrypted") == "true"
+	})
+	switch {
+	case !t.hibernates():
+	case !it.Hibernation:
+		return badRequest(codeCannotHibernate, "The instance type "+it.Name+" does not support hibernation.")
+	case !encrypted:
+		return badRequest(codeCannotHibernate, "For hibernation, the root device volume must be encrypted.")
+	}
+	return nil
 }

@@ -1,34 +1,14 @@
 package fakeec2
 
-import (
-	"fmt"
-
-	"github.com/nodewake/nodewake/shared/lifecycle"
-)
+import "fmt"
 
 const maxTerminateBatch = 1000
 
-type terminateReply struct {
-	Changes []stateChange `xml:"instancesSet>item"`
-}
-
-func (terminateReply) action() Action { return TerminateInstances }
-
-type stateChange struct {
-	ID       lifecycle.InstanceID `xml:"instanceId"`
-	Current  state                `xml:"currentState"`
-	Previous state                `xml:"previousState"`
-}
-
 func (e *EC2) terminateInstances(q query) (reply, *apiError) {
-	ids := q.list("InstanceId")
-	if len(ids) == 0 {
-		return nil, missing("InstanceId")
-	}
-	if len(ids) > maxTerminateBatch {
+	if len(q.list("InstanceId")) > maxTerminateBatch {
 		return nil, badRequest("InvalidParameterValue", "At most 1000 instances can be terminated in one call.")
 	}
-	instances, failure := e.findInstances(ids)
+	instances, failure := e.namedInstances(q)
 	if failure != nil {
 		return nil, failure
 	}
@@ -42,12 +22,5 @@ func (e *EC2) terminateInstances(q query) (reply, *apiError) {
 		return nil, throttled()
 	}
 	e.endings.take(len(instances))
-
-	var answer terminateReply
-	for _, i := range instances {
-		previous := i.State
-		e.shutDown(i, byUser)
-		answer.Changes = append(answer.Changes, stateChange{i.ID, stateOf(i.State), stateOf(previous)})
-	}
-	return answer, nil
+	return changeEach(TerminateInstances, instances, func(i *instance) { e.shutDown(i, byUser) }), nil
 }

@@ -1,0 +1,48 @@
+package fakeec2
+
+import "slices"
+
+// way is how an instance comes to need a host.
+type way int
+
+const (
+	byLaunch way = 1 << iota
+	byStart
+)
+
+// supply is what is left to launch and start from. It is a copy, so that a
+// call which fails as a whole uses nothing up.
+type supply struct {
+	rules  []launchRule
+	tokens int
+}
+
+func (e *EC2) supply() *supply {
+	return &supply{rules: slices.Clone(e.faults.rules), tokens: e.launches.available(e.cfg.Now())}
+}
+
+// spend makes real the taking of n instances from a supply.
+func (e *EC2) spend(s *supply, n int) {
+	e.faults.rules = s.rules
+	e.launches.take(n)
+}
+
+// take gives as many of the wanted instances as there are, and why that is not all.
+func (s *supply) take(pool Pool, by way, want int) (count int, shortfall *apiError) {
+	count = want
+	if s.tokens < count {
+		count, shortfall = s.tokens, throttled()
+	}
+	for _, r := range s.rules {
+		if r.covers(pool, by) && r.left < count {
+			count, shortfall = r.left, r.cause(pool)
+		}
+	}
+	s.tokens -= count
+	for n, r := range s.rules {
+		if r.covers(pool, by) {
+			s.rules[n].left -= count
+		}
+	}
+	return count, shortfall
+}
