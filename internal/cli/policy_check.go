@@ -73,8 +73,13 @@ func newPolicyRender() *cobra.Command {
 }
 
 // readPolicyFiles reads and checks policy files, where "-" is standard input.
-// A file that can't be opened doesn't hide the problems of the others.
 func readPolicyFiles(cmd *cobra.Command, paths []string) ([]policy.Document, error) {
+	return readPolicyFilesWith(cmd, catalog.Builtin(), paths)
+}
+
+// readPolicyFilesWith is readPolicyFiles for a catalogue such as a region's own.
+// A file that can't be opened doesn't hide the problems of the others.
+func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []string) ([]policy.Document, error) {
 	var (
 		files      []policy.File
 		unreadable policy.Problems
@@ -96,7 +101,7 @@ func readPolicyFiles(cmd *cobra.Command, paths []string) ([]policy.Document, err
 		}
 		files = append(files, file)
 	}
-	docs, err := policy.Read(catalog.Builtin(), files...)
+	docs, err := policy.Read(cat, files...)
 	if len(unreadable) > 0 {
 		problems, _ := errors.AsType[policy.Problems](err)
 		return nil, slices.Concat(unreadable, problems)

@@ -36,6 +36,9 @@ func (t InstanceType) Family() string {
 	return family
 }
 
+// Metal reports whether the type is bare metal, for which EC2 takes no CPU options.
+func (t InstanceType) Metal() bool { return strings.Contains(t.Name, ".metal") }
+
 // CheckUsable says why the type can't back a node, or returns nil if it can.
 func (t InstanceType) CheckUsable() error {
 	switch {

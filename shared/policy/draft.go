@@ -19,8 +19,14 @@ func (r *reader) readPartition(v value) (draft, bool) {
 		r.expected(v, "a policy", examplePolicy)
 		return draft{}, false
 	}
-	s := r.readFields(v, onPartition, defaultSettings())
-	d := draft{Partition: Partition{Default: s.isDefault, Exclusive: s.exclusive}, reader: r, source: v}
+	s := r.readPartitionFields(v)
+	d := draft{reader: r, source: v, Partition: Partition{
+		Default:      s.isDefault,
+		Exclusive:    s.exclusive,
+		MaxHourlyUSD: s.maxHourlyUSD,
+		Slurm:        r.readSlurm(s.slurm, s.exclusive),
+		StartupSLO:   s.slo,
+	}}
 	if s.name == nil {
 		r.fail(v.at, `the policy has no "partition"; add its name, as in "partition": "sim"`)
 	} else {
@@ -28,20 +34,24 @@ func (r *reader) readPartition(v value) (draft, bool) {
 	}
 	d.Pools, d.poolAt = r.readPools(v, s)
 	r.checkNodeNames(d)
+	r.checkSolePool(d)
 
-	d.DefaultMemPerCPU = leastMemPerCPU(d.Pools)
+	d.DefaultMemPerCPU = min(leastMemPerCPU(d.Pools), slurmMemoryLimit(d.Slurm))
 	if s.memPerCPU != nil {
 		d.DefaultMemPerCPU = r.readMemPerCPU(*s.memPerCPU, d.Partition)
 	}
 	return d, true
 }
 
-// fieldAt is the place of one of the partition's own fields.
-func (d draft) fieldAt(key string) place {
+// checkSolePool refuses a count that could be meant for each pool or for all together.
+func (r *reader) checkSolePool(d draft) {
+	if len(d.Pools) < 2 {
+		return
+	}
+	fields := solePoolFields()
 	for _, m := range d.source.members {
-		if m.key == key {
-			return m.value.at
+		if fields.index(m.key) >= 0 {
+			r.fail(m.keyAt, `%q can stand on a partition only if it has one pool, and this has %d; move it into an entry of "pools"`, m.key, len(d.Pools))
 		}
 	}
-	return d.source.at
 }

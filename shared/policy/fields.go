@@ -1,147 +1,141 @@
 package policy
 
 import (
-	"strings"
-
-	"github.com/agnivade/levenshtein"
+	"slices"
+	"time"
 )
 
-// level is where a field may stand.
-type level int
-
-const (
-	onPartition level = 1 << iota
-	onPool
-	onBoth = onPartition | onPool
-)
-
-// field is one row of the policy format.
-type field struct {
-	name  string
-	level level
-	// read takes the field's value into its object's spec. A field of the
-	// format that has none yet is refused.
-	read func(*reader, value, *spec)
-}
+// schemaField tells an editor where the JSON Schema is.
+const schemaField = "$schema"
 
 // spec is what one object says, be it a partition or a pool.
 type spec struct {
 	settings
 	isDefault, exclusive bool
+	slo                  SLO
 	// These are read later, once their siblings are known. nil means absent.
-	name, instanceType, pools, exclude, memPerCPU *value
+	name, instanceType, alternatives, pools, exclude, memPerCPU, slurm *value
 }
 
-// fields lists the whole format. A new field starts here.
-func fields() []field {
-	return []field{
-		{"partition", onPartition, func(_ *reader, v value, s *spec) { s.name = &v }},
-		{"pools", onPartition, func(_ *reader, v value, s *spec) { s.pools = &v }},
-		{"exclude", onPartition, func(_ *reader, v value, s *spec) { s.exclude = &v }},
-		{"default", onPartition, func(r *reader, v value, s *spec) { s.isDefault, _ = r.boolean(v) }},
-		{"exclusive", onPartition, func(r *reader, v value, s *spec) { s.exclusive, _ = r.boolean(v) }},
-		{"default_mem_per_cpu", onPartition, func(_ *reader, v value, s *spec) { s.memPerCPU = &v }},
-		{"startup_slo", onPartition, nil},
-		{"max_hourly_usd", onPartition, nil},
-		{"slurm", onPartition, nil},
+// format is the whole policy format. A new field starts in one of its tables.
+type format struct {
+	partition, pool table[spec]
+	schedule        table[Schedule]
+	disk            table[Disk]
+	launchTemplate  table[LaunchTemplate]
+	slo             table[SLO]
+	slurm           []slurmKey
+}
 
-		{"name", onPool, func(_ *reader, v value, s *spec) { s.name = &v }},
-		{"instance_type", onPool, func(_ *reader, v value, s *spec) { s.instanceType = &v }},
-		{"static_nodes", onPool, nil},
-		{"warm_nodes", onPool, nil},
-		{"warm_mode", onPool, nil},
-		{"schedules", onPool, nil},
-		{"alternatives", onPool, nil},
-
-		{"idle_timeout", onBoth, readIdleTimeout},
-		{"boot_timeout", onBoth, readBootTimeout},
-		{"max_nodes", onBoth, readMaxNodes},
-		{"smt", onBoth, readSMT},
-		{"memory_headroom", onBoth, readHeadroom},
-		{"purchase", onBoth, nil},
-		{"features", onBoth, nil},
-		{"image", onBoth, nil},
-		{"subnets", onBoth, nil},
-		{"security_groups", onBoth, nil},
-		{"instance_profile", onBoth, nil},
-		{"setup_script", onBoth, nil},
-		{"disk", onBoth, nil},
-		{"launch_template", onBoth, nil},
-		{"capacity_reservation", onBoth, nil},
-		{"placement_group", onBoth, nil},
-		{"efa", onBoth, nil},
-		{"tags", onBoth, nil},
-		{"label", onBoth, nil},
+func newFormat() *format {
+	inherited := slices.Concat(inheritedFields(), launchFields(), solePoolFields())
+	return &format{
+		partition:      slices.Concat(partitionFields(), inherited),
+		pool:           slices.Concat(poolFields(), inherited),
+		schedule:       scheduleFields(),
+		disk:           diskFields(),
+		launchTemplate: launchTemplateFields(),
+		slo:            sloFields(),
+		slurm:          slurmKeys(),
 	}
 }
 
-// readFields reads an object's fields on top of the settings it inherits.
-func (r *reader) readFields(object value, at level, inherited settings) spec {
+func partitionFields() table[spec] {
+	return table[spec]{
+		{"partition", later(nameForm(), func(s *spec) **value { return &s.name }),
+			required, "The Slurm partition's name."},
+		{"pools", later(poolsForm(), func(s *spec) **value { return &s.pools }),
+			required, "Instance types, globs and pool objects. A glob makes one pool per type."},
+		{"exclude", later(typesForm(), func(s *spec) **value { return &s.exclude }),
+			"none", "Types to leave out of the globs in `pools` and `alternatives`."},
+		{"default", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.isDefault }),
+			"`false`", "Makes this Slurm's default partition. Only one can be."},
+		{"exclusive", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.exclusive }),
+			"`false`", "One job per node. Otherwise jobs pack."},
+		{"default_mem_per_cpu", later(sizeForm(), func(s *spec) **value { return &s.memPerCPU }),
+			"the least among its pools", "Memory for jobs that name none. Some pool must be able to give it to one CPU, or with `exclusive` to all of its CPUs."},
+		{"startup_slo", into(sloForm(), (*reader).slo, func(s *spec) *SLO { return &s.slo }),
+			"p90 within 5m, over 15m, from 3 starts", "The start-up time that the partition's alarm guards."},
+		{"max_hourly_usd", into(budgetForm(), (*reader).budget, func(s *spec) *float64 { return &s.maxHourlyUSD }),
+			"none", "Jobs that would take the partition past this cost wait. Nothing that runs is ended. Every type needs a known price."},
+		{"slurm", later(slurmForm(), func(s *spec) **value { return &s.slurm }),
+			"none", "Further settings for the partition's line in slurm.conf."},
+		{schemaField, rule[spec]{form{sort: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, *spec) {}},
+			"none", "Where an editor finds the JSON Schema. nodewake ignores it."},
+	}
+}
+
+func poolFields() table[spec] {
+	return table[spec]{
+		{"instance_type", later(typeForm(), func(s *spec) **value { return &s.instanceType }),
+			required, "The type that backs the pool's nodes, or a glob for one pool per type."},
+		{"name", later(nameForm(), func(s *spec) **value { return &s.name }),
+			"the type, with `-` for `.`", "Part of each node's name, and a feature. Needed when a type appears twice. Not allowed with a glob."},
+		{"alternatives", later(typesForm(), func(s *spec) **value { return &s.alternatives }),
+			"none", "Stand-ins for a sold-out type, in the order to try. Each needs the same architecture, and at least the CPUs (after `smt`), memory and GPUs."},
+		{"warm_mode", into(choiceForm(Stop, Hibernate), choice[WarmMode], func(s *spec) *WarmMode { return &s.warmMode }),
+			"`stop`", "How warm instances sleep."},
+		{"schedules", into(schedulesForm(), (*reader).schedules, func(s *spec) *[]Schedule { return &s.schedules }),
+			"none", "Weekly windows with other settings. The first that covers a moment wins."},
+	}
+}
+
+// solePoolFields belong to a pool, but a partition that has just one may hold them.
+func solePoolFields() table[spec] {
+	return table[spec]{
+		{"static_nodes", into(countForm(), (*reader).whole, func(s *spec) *int { return &s.staticNodes }),
+			"0", "How many of the pool's first nodes are kept up."},
+		{"warm_nodes", into(countForm(), (*reader).whole, func(s *spec) *int { return &s.warmNodes }),
+			"0", "On-demand instances kept booted and asleep, for faster wakes. Not in a `spot` pool."},
+	}
+}
+
+func inheritedFields() table[spec] {
+	return table[spec]{
+		{"idle_timeout", into(idleTimeoutForm(), (*reader).idleTimeout, func(s *spec) *time.Duration { return &s.idleTimeout }),
+			"`10m`", "How long a node idles before its release."},
+		{"boot_timeout", into(durationForm(), (*reader).bootTimeout, func(s *spec) *time.Duration { return &s.bootTimeout }),
+			"`10m`", "How long a wake may take before it fails: `1s` to `18h`."},
+		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand), choice[Purchase], func(s *spec) *Purchase { return &s.purchase }),
+			"`on-demand`", "How instances are bought."},
+		{"max_nodes", into(wholeForm("a number of nodes", "10", 1, maxNodes), (*reader).nodeCount, func(s *spec) *int { return &s.maxNodes }),
+			"10, or the largest `static_nodes` if that is more", "Nodes in each pool. It can't be below any `static_nodes` of the pool or its schedules."},
+		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.smt }),
+			"`true`", "`false` gives one thread per core."},
+		{"memory_headroom", rule[spec]{headroomForm(), readHeadroom},
+			"5%, or if that is under 256 MiB, 256 MiB but at most 20%", "Memory kept back from `RealMemory`."},
+		{"features", rule[spec]{featuresForm(), readFeatures},
+			"none", "Further node features, for `--constraint`. A pool's are added to its partition's. Markets and architectures are nodewake's to set."},
+	}
+}
+
+// readFields reads a partition's or a pool's fields on top of the settings that
+// it inherits. misplaced explains a field that belongs to the other of the two.
+func (r *reader) readFields(object value, own, other table[spec], misplaced func(key string) string, inherited settings) spec {
 	s := spec{settings: inherited}
 	for _, m := range object.members {
-		if r.stopped {
-			break
-		}
-		switch f, known := findField(m.key); {
-		case !known:
-			r.unknownField(m, at)
-		case f.read == nil:
-			r.fail(m.keyAt, "this release doesn't implement %q yet; remove it", f.name)
-		case f.level&at != 0:
-			f.read(r, m.value, &s)
-		case at == onPool:
-			r.fail(m.keyAt, `%q is a field of the partition, not of a pool; move it up beside "pools"`, f.name)
-		case f.name == "name":
-			r.fail(m.keyAt, `"name" is a field of a pool; a partition's name goes in "partition"`)
+		switch {
+		case own.readMember(r, m, &s):
+		case other.index(m.key) >= 0:
+			r.fail(m.keyAt, "%q %s", m.key, misplaced(m.key))
 		default:
-			r.fail(m.keyAt, `%q is a field of a pool, not of the partition; move it into an entry of "pools"`, f.name)
+			r.unknownField(m, own.names())
 		}
 	}
 	return s
 }
 
-func findField(name string) (field, bool) {
-	for _, f := range fields() {
-		if f.name == name {
-			return f, true
+func (r *reader) readPartitionFields(object value) spec {
+	return r.readFields(object, r.format.partition, r.format.pool, func(key string) string {
+		if key == "name" {
+			return `is a field of a pool; a partition's name goes in "partition"`
 		}
-	}
-	return field{}, false
+		return `is a field of a pool, not of the partition; move it into an entry of "pools"`
+	}, defaultSettings())
 }
 
-func (r *reader) unknownField(m member, at level) {
-	key := clip(m.key)
-	if near, ok := nearestField(key, at); ok {
-		r.fail(m.keyAt, "unknown field %q; did you mean %q?", key, near)
-		return
-	}
-	var usable []string
-	for _, f := range fields() {
-		if f.level&at != 0 && f.read != nil {
-			usable = append(usable, f.name)
-		}
-	}
-	r.fail(m.keyAt, "unknown field %q; the fields here are %s", key, strings.Join(usable, ", "))
-}
-
-// nearestField allows for typos, for other habits such as IdleTimeout, and for
-// a part of a name such as "type".
-func nearestField(key string, at level) (string, bool) {
-	squash := strings.NewReplacer("_", "", "-", "", " ", "")
-	key = squash.Replace(strings.ToLower(key))
-	best, fewest := "", len(key)/3+2
-	for _, f := range fields() {
-		if f.level&at == 0 {
-			continue
-		}
-		name := squash.Replace(f.name)
-		edits := levenshtein.ComputeDistance(key, name)
-		if len(key) >= 4 && strings.Contains(name, key) {
-			edits = min(edits, 2)
-		}
-		if edits < fewest {
-			best, fewest = f.name, edits
-		}
-	}
-	return best, best != ""
+func (r *reader) readPoolFields(object value, inherited settings) spec {
+	return r.readFields(object, r.format.pool, r.format.partition, func(string) string {
+		return `is a field of the partition, not of a pool; move it up beside "pools"`
+	}, inherited)
 }

@@ -1,19 +1,19 @@
 package policy
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // maxHostName is the longest label that DNS allows.
 const maxHostName = 63
 
-// Names go into slurm.conf and onto command lines unquoted.
-var legalName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`)
+// nameForm is strict because names go into slurm.conf and onto command lines unquoted.
+func nameForm() form {
+	return textForm("a name", `"sim"`, `[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?`, maxHostName)
+}
 
 func (r *reader) name(v value) (string, bool) {
-	name, ok := r.text(v, "a name", `"sim"`)
-	if ok && !legalName.MatchString(name) {
+	f := nameForm()
+	name, ok := r.text(v, f.sort, f.example)
+	if ok && !r.fits(name, f.pattern) {
 		r.fail(v.at, `%s can't be part of a host name; use letters and digits, with "-", "_" or "." between them`, v)
 		return "", false
 	}

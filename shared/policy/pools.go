@@ -1,7 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -10,23 +14,27 @@ import (
 // entry is one item of "pools", before it is expanded.
 type entry struct {
 	settings
-	at    place
-	name  string
-	glob  bool
-	types []catalog.InstanceType
+	selection
+	at           place
+	name         string
+	alternatives []selection
+}
+
+func poolsForm() form {
+	return form{sort: "a type, a glob or a pool object", example: `"c7a.xlarge", "r7a.*"`, layout: asPool}.listOf(maxValues)
 }
 
 // readPools expands a partition's entries into pools, and says where each came from.
 func (r *reader) readPools(partition value, s spec) ([]Pool, []place) {
-	const example = `["c7a.xlarge", "r7a.*"]`
+	f := poolsForm()
 	excluded := r.readExclude(s.exclude)
 	if s.pools == nil {
-		r.fail(partition.at, `the policy has no "pools"; add its instance types, as in "pools": %s`, example)
+		r.fail(partition.at, `the policy has no "pools"; add its instance types, as in "pools": [%s]`, f.example)
 		return nil, nil
 	}
-	items, ok := r.list(*s.pools, example)
+	items, ok := r.list(*s.pools, f)
 	if ok && len(items) == 0 {
-		r.fail(s.pools.at, "the list is empty; give at least one instance type, as in %s", example)
+		r.fail(s.pools.at, "the list is empty; give at least one instance type, as in [%s]", f.example)
 	}
 
 	var entries []entry
@@ -53,9 +61,10 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 	}
 	s := spec{settings: inherited, instanceType: &v}
 	if v.kind == kindObject {
-		s = r.readFields(v, onPool, inherited)
+		s = r.readPoolFields(v, inherited)
 	}
-	e := entry{settings: s.settings, at: v.at}
+	e := entry{settings: s.settings, at: v.at, alternatives: r.readAlternatives(s, excluded)}
+	r.checkSettings(v, s.settings)
 	named := true
 	if s.name != nil {
 		e.name, named = r.name(*s.name)
@@ -64,60 +73,97 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 		r.fail(v.at, `the pool has no "instance_type"; add one, as in "instance_type": "c7a.xlarge"`)
 		return entry{}, false
 	}
-	e.glob = catalog.IsGlob(s.instanceType.scalar())
-	if e.glob && s.name != nil {
+	if catalog.IsGlob(s.instanceType.scalar()) && s.name != nil {
 		r.fail(s.name.at, "a glob makes one pool per type, so they can't share a name; remove the name, or give one type")
 		return entry{}, false
 	}
-	e.types = r.usableTypes(*s.instanceType, excluded)
+	e.selection = r.usableTypes(*s.instanceType, excluded)
 	return e, named && len(e.types) > 0
 }
 
+// checkSettings reports those of a pool's settings that contradict each other.
+func (r *reader) checkSettings(pool value, s settings) {
+	counts := Pool{StaticNodes: s.staticNodes, WarmNodes: s.warmNodes, Schedules: s.schedules}
+	if static := counts.MostStaticNodes(); s.maxNodes > 0 && s.maxNodes < static {
+		r.fail(pool.fieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.maxNodes, static)
+	}
+	if s.purchase == Spot && counts.MostWarmNodes() > 0 {
+		r.fail(pool.fieldAt("warm_nodes"), `warm nodes are on-demand, which a spot pool never buys; remove "warm_nodes", or set "purchase" to "spot-then-on-demand"`)
+	}
+	if s.purchase == Spot && s.launch.CapacityReservation != "" {
+		r.fail(pool.fieldAt("capacity_reservation"), `a capacity reservation is on-demand, which a spot pool never buys; keep "capacity_reservation" to other pools, or change "purchase"`)
+	}
+}
+
 func (r *reader) expand(entries []entry, explicit map[string]bool) (pools []Pool, places []place) {
-	taken := map[string]entry{}
-	for _, e := range entries {
+	type origin struct {
+		entry *entry
+		pool  int
+	}
+	taken := map[string]origin{}
+	for i := range entries {
+		e := &entries[i]
+		if e.glob {
+			e.types = slices.DeleteFunc(e.types, func(t catalog.InstanceType) bool { return explicit[t.Name] })
+		}
+		r.meet(e.selection, e.demands())
 		for _, t := range e.types {
-			if e.glob && explicit[t.Name] {
-				continue
+			pool, ok := r.resolve(e, t)
+			if !ok {
+				break
 			}
-			pool := e.pool(t)
 			if first, ok := taken[pool.Name]; ok {
-				if e.glob && first.glob && e.settings == first.settings {
+				if e.glob && first.entry.glob && reflect.DeepEqual(pool, pools[first.pool]) {
 					continue
 				}
-				r.fail(e.at, "%s", describeRepeat(pool, first, e))
+				r.fail(e.at, "%s", describeRepeat(pool, first.entry, e))
 				break
 			}
-			if pool.RealMemory < pool.CPUs() {
-				r.fail(e.at, `memory_headroom leaves jobs none of the %d MiB of %s; lower it, or give a percentage such as "5%%"`, t.MemoryMiB, t.Name)
-				break
-			}
-			taken[pool.Name] = e
+			taken[pool.Name] = origin{e, len(pools)}
 			pools, places = append(pools, pool), append(places, e.at)
 		}
 	}
 	return pools, places
 }
 
-func describeRepeat(pool Pool, first, second entry) string {
+func describeRepeat(pool Pool, first, second *entry) string {
 	if first.glob && second.glob {
 		return fmt.Sprintf("%s also matches %s, with other settings; narrow one glob, or give that type its own entry", first.at.path, pool.Type.Name)
 	}
 	return fmt.Sprintf(`%s already makes a pool called %q; give one of the two another "name"`, first.at.path, clip(pool.Name))
 }
 
-func (e entry) pool(t catalog.InstanceType) Pool {
-	name := e.name
-	if name == "" {
-		name = strings.ReplaceAll(t.Name, ".", "-")
+// resolve makes the entry's pool for one of its types.
+func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) {
+	pool = e.pool(t)
+	if pool.RealMemory < pool.CPUs() {
+		r.fail(e.at, `memory_headroom leaves jobs none of the %d MiB of %s; lower it, or give a percentage such as "5%%"`, t.MemoryMiB, t.Name)
+		return pool, false
 	}
-	return Pool{
-		Name:        name,
+	if pool.nameMisleads() {
+		r.fail(e.at, `a pool's name is a feature of its nodes, and %q isn't true of these; give the pool another "name"`, pool.Name)
+	}
+	pool.Alternatives, ok = r.alternativesTo(pool, e.alternatives)
+	return pool, ok && !r.stopped
+}
+
+func (e *entry) pool(t catalog.InstanceType) Pool {
+	pool := Pool{
+		Name:        cmp.Or(e.name, strings.ReplaceAll(t.Name, ".", "-")),
 		Type:        t,
-		MaxNodes:    e.maxNodes,
 		SMT:         e.smt,
 		RealMemory:  t.MemoryMiB - e.headroom.of(t.MemoryMiB),
 		IdleTimeout: e.idleTimeout,
 		BootTimeout: e.bootTimeout,
+		Purchase:    e.purchase,
+		StaticNodes: e.staticNodes,
+		WarmNodes:   e.warmNodes,
+		WarmMode:    e.warmMode,
+		Schedules:   slices.Clone(e.schedules),
+		Features:    slices.Clone(e.features),
+		Launch:      e.launch,
 	}
+	pool.Launch.Tags = maps.Clone(e.launch.Tags)
+	pool.MaxNodes = cmp.Or(e.maxNodes, max(defaultMaxNodes, pool.MostStaticNodes()))
+	return pool
 }

@@ -40,7 +40,7 @@ func TestNamesClashExactlyWhenTwoAreEqual(t *testing.T) {
 
 func TestDefaultMemoryLetsJobsFillEveryType(t *testing.T) {
 	for _, smt := range []bool{true, false} {
-		p := mustRead(t, "p.yaml", fmt.Sprintf(`{partition: a, smt: %v, pools: ["*"], exclude: ["mac*"]}`, smt))[0].Partition
+		p := mustRead(t, "p.yaml", fmt.Sprintf(`{partition: a, smt: %v, pools: ["*"], exclude: ["mac*", "*.metal*"]}`, smt))[0].Partition
 		for _, pool := range p.Pools {
 			if p.DefaultMemPerCPU < 1 || p.DefaultMemPerCPU*pool.CPUs() > pool.RealMemory || pool.RealMemory >= pool.Type.MemoryMiB {
 				t.Errorf("%d MiB per CPU doesn't fit %+v", p.DefaultMemPerCPU, pool)

@@ -8,6 +8,7 @@ package policy
 
 import (
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -35,12 +36,14 @@ type Document struct {
 // policies in order. Any error is a Problems.
 func Read(cat *catalog.Catalog, files ...File) ([]Document, error) {
 	readers := make([]*reader, len(files))
+	shared := &lookups{catalog: cat, format: newFormat(), patterns: map[string]*regexp.Regexp{}, matches: map[string][]catalog.InstanceType{}}
 	var drafts []draft
 	for i, f := range files {
-		readers[i] = &reader{catalog: cat, file: f.Name}
+		readers[i] = &reader{lookups: shared, file: f.Name}
 		drafts = append(drafts, readers[i].readFile(f.Data)...)
 	}
 	reportClashes(drafts)
+	reportSharedImages(drafts)
 
 	var problems Problems
 	for _, r := range readers {
@@ -56,16 +59,25 @@ func Read(cat *catalog.Catalog, files ...File) ([]Document, error) {
 	return docs, nil
 }
 
+// lookups are what all the files of one Read consult.
+type lookups struct {
+	catalog *catalog.Catalog
+	format  *format
+	// patterns and matches remember compiled patterns and expanded globs.
+	patterns map[string]*regexp.Regexp
+	matches  map[string][]catalog.InstanceType
+}
+
 // reader reads one file and collects its problems.
 type reader struct {
-	catalog  *catalog.Catalog
+	*lookups
 	file     string
 	problems Problems
 	// stopped is set once the file has passed a limit. What is left of it is
 	// neither read nor complained about.
 	stopped bool
 	// The sizes so far, with aliases and globs expanded.
-	values, textBytes, globs, pools int
+	values, textBytes, globs, pools, alternatives int
 }
 
 func (r *reader) readFile(data []byte) []draft {

@@ -27,16 +27,8 @@ func (r *reader) text(v value, sort, example string) (string, bool) {
 	return v.scalar(), true
 }
 
-func (r *reader) list(v value, example string) ([]value, bool) {
-	if v.kind != kindList {
-		r.expected(v, "a list", example)
-		return nil, false
-	}
-	return v.items, true
-}
-
 // boolean also takes the words that Slurm and YAML 1.1 use.
-func (r *reader) boolean(v value) (is, ok bool) {
+func (r *reader) boolean(v value, _ form) (is, ok bool) {
 	switch strings.ToLower(v.scalar()) {
 	case "true", "yes", "on":
 		return true, true
@@ -61,11 +53,11 @@ func parseNumber(s string) (float64, bool) {
 	return n, err == nil
 }
 
-func (r *reader) nodeCount(v value) (int, bool) {
+func (r *reader) nodeCount(v value, f form) (int, bool) {
 	n, ok := parseNumber(v.scalar())
 	switch {
 	case !ok:
-		r.expected(v, "a number of nodes", "10")
+		r.expected(v, f.sort, f.example)
 	case n < 0:
 		r.fail(v.at, "%s is negative; give a count of 1 or more", v)
 	case n == 0:

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"sync"
 	"time"
 	_ "time/tzdata" // Lambda's runtime and small images have no zone files.
 )
@@ -21,10 +22,26 @@ type Schedule struct {
 	IdleTimeout *time.Duration `json:"idle_timeout_ns,omitempty"`
 }
 
+// zones spares a sweep from reading and parsing a zone's file for every node.
+var zones sync.Map //nolint:gochecknoglobals // A memo of constants; a Schedule is plain data, with no room for one.
+
+// loadZone gives nil for a zone that doesn't exist.
+func loadZone(name string) *time.Location {
+	if zone, ok := zones.Load(name); ok {
+		return zone.(*time.Location)
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil
+	}
+	zones.Store(name, zone)
+	return zone
+}
+
 // Covers goes by the wall clock, so a window follows daylight saving.
 func (s Schedule) Covers(t time.Time) bool {
-	zone, err := time.LoadLocation(s.Timezone)
-	if err != nil {
+	zone := loadZone(s.Timezone)
+	if zone == nil {
 		return false // Read refuses such a zone.
 	}
 	t = t.In(zone)
@@ -44,6 +61,25 @@ func (p Pool) At(t time.Time) Pool {
 		override(&p.IdleTimeout, s.IdleTimeout)
 	}
 	return p
+}
+
+// MostStaticNodes is the largest count that the pool or any of its schedules names.
+func (p Pool) MostStaticNodes() int {
+	return p.most(p.StaticNodes, func(s Schedule) *int { return s.StaticNodes })
+}
+
+// MostWarmNodes is the largest count that the pool or any of its schedules names.
+func (p Pool) MostWarmNodes() int {
+	return p.most(p.WarmNodes, func(s Schedule) *int { return s.WarmNodes })
+}
+
+func (p Pool) most(own int, scheduled func(Schedule) *int) int {
+	for _, s := range p.Schedules {
+		if n := scheduled(s); n != nil {
+			own = max(own, *n)
+		}
+	}
+	return own
 }
 
 func override[T any](setting, with *T) {

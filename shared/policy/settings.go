@@ -9,37 +9,52 @@ import (
 // bits of seconds, a little over 18 hours, and that must be the longer of the two.
 const MaxBootTimeout = 18 * time.Hour
 
-// settings are the fields that a pool takes from its partition unless it sets
-// its own. One that can't be read keeps its inherited value, so that a single
-// mistake makes a single problem.
+const defaultMaxNodes = 10
+
+// settings are what a pool takes from its partition unless it sets its own.
+// Copies share their lists and maps, so those are replaced and never changed.
 type settings struct {
 	idleTimeout time.Duration
 	bootTimeout time.Duration
-	maxNodes    int
-	smt         bool
-	headroom    headroom
+	// maxNodes is 0 until it is given, since its default follows staticNodes.
+	maxNodes     int
+	staticNodes  int
+	warmNodes    int
+	warmMode     WarmMode
+	schedules    []Schedule
+	smt          bool
+	headroom     headroom
+	purchase     Purchase
+	maxHourlyUSD float64
+	features     []string
+	launch       Launch
 }
 
 func defaultSettings() settings {
-	return settings{idleTimeout: 10 * time.Minute, bootTimeout: 10 * time.Minute, maxNodes: 10, smt: true}
+	return settings{idleTimeout: 10 * time.Minute, bootTimeout: 10 * time.Minute, smt: true, purchase: OnDemand, warmMode: Stop}
 }
 
-func readIdleTimeout(r *reader, v value, s *spec) {
-	if strings.EqualFold(v.scalar(), "never") {
-		s.idleTimeout = Never
-		return
-	}
+func countForm() form { return wholeForm("a number of nodes", "2", 0, maxNodes) }
+
+func idleTimeoutForm() form {
+	return form{sort: "a duration, or never", example: `"10m"`, layout: asIdleTimeout}
+}
+
+func budgetForm() form { return form{sort: "US dollars an hour", example: "25.50", layout: asPrice} }
+
+func (r *reader) idleTimeout(v value, _ form) (time.Duration, bool) {
 	switch strings.ToLower(v.scalar()) {
+	case "never":
+		return Never, true
 	case "-1", "infinite", "unlimited", "none", "off", "false":
 		r.fail(v.at, `%s is not a duration; to keep idle nodes up, write "never"`, v)
+		return 0, false
 	default:
-		if d, ok := r.duration(v); ok {
-			s.idleTimeout = d
-		}
+		return r.duration(v)
 	}
 }
 
-func readBootTimeout(r *reader, v value, s *spec) {
+func (r *reader) bootTimeout(v value, _ form) (time.Duration, bool) {
 	switch d, ok := r.duration(v); {
 	case !ok:
 	case d < time.Second:
@@ -47,18 +62,23 @@ func readBootTimeout(r *reader, v value, s *spec) {
 	case d > MaxBootTimeout:
 		r.fail(v.at, `%s doesn't fit Slurm's 16-bit ResumeTimeout; give "%.0fh" at most`, v, MaxBootTimeout.Hours())
 	default:
-		s.bootTimeout = d
+		return d, true
 	}
+	return 0, false
 }
 
-func readMaxNodes(r *reader, v value, s *spec) {
-	if n, ok := r.nodeCount(v); ok {
-		s.maxNodes = n
+func (r *reader) budget(v value, f form) (float64, bool) {
+	// No cluster comes near this, and sums of such prices stay exact to a millionth.
+	const most = 1e9
+	switch usd, ok := parseNumber(strings.TrimPrefix(v.scalar(), "$")); {
+	case !ok:
+		r.expected(v, f.sort, f.example)
+	case usd <= 0:
+		r.fail(v.at, "a budget must be above 0; leave it out for no limit, or stop all wakes with `nodewake pause`")
+	case usd > most:
+		r.fail(v.at, "%s is more than any cluster costs; leave it out for no limit", v)
+	default:
+		return usd, true
 	}
-}
-
-func readSMT(r *reader, v value, s *spec) {
-	if on, ok := r.boolean(v); ok {
-		s.smt = on
-	}
+	return 0, false
 }

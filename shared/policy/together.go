@@ -30,7 +30,7 @@ func reportClashes(drafts []draft) {
 	locate := func(s site) (*reader, place) {
 		d := drafts[s.partition]
 		if s.field != "" {
-			return d.reader, d.fieldAt(s.field)
+			return d.reader, d.source.fieldAt(s.field)
 		}
 		return d.reader, d.poolAt[s.pool]
 	}

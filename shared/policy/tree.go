@@ -81,6 +81,16 @@ func (v value) scalar() string {
 	return strings.TrimSpace(v.text)
 }
 
+// fieldAt is the place of one of an object's fields, or else of the object.
+func (v value) fieldAt(key string) place {
+	for _, m := range v.members {
+		if m.key == key {
+			return m.value.at
+		}
+	}
+	return v.at
+}
+
 func (v value) appendJSON(b []byte) []byte {
 	switch v.kind {
 	case kindString:

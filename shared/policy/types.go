@@ -9,10 +9,25 @@ import (
 // maxGlobs bounds the passes that one file makes over the catalogue.
 const maxGlobs = 2000
 
+// selection is the types that one name or glob of a file stands for.
+type selection struct {
+	source value
+	glob   bool
+	types  []catalog.InstanceType
+}
+
+func typeForm() form {
+	return form{sort: "an instance type or a glob", example: `"c7a.xlarge" or "r7a.*"`}
+}
+
+func typesForm() form {
+	return form{sort: typeForm().sort, example: `"r7a.large", "*.metal*"`}.listOf(maxValues)
+}
+
 // lookUpTypes gives the types that a name or a glob stands for. To stand for
 // none is a problem, even in "exclude", where a typo would let types through.
 func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
-	name, ok := r.text(v, "an instance type or a glob", `"c7a.xlarge" or "r7a.*"`)
+	name, ok := r.text(v, typeForm().sort, typeForm().example)
 	if !ok || r.stopped {
 		return nil
 	}
@@ -31,7 +46,11 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 		r.stop(v.at, "the file holds over %d globs; use fewer and wider ones", maxGlobs)
 		return nil
 	}
+	if types := r.matches[name]; len(types) > 0 {
+		return types
+	}
 	types, err := r.catalog.Match(name)
+	r.matches[name] = types
 	switch {
 	case err != nil:
 		r.fail(v.at, `%s is not a valid glob; use *, ? and closed brackets, as in "[cm]7a.*"`, v)
@@ -45,7 +64,7 @@ func (r *reader) readExclude(v *value) map[string]bool {
 	if v == nil {
 		return nil
 	}
-	items, _ := r.list(*v, `["*.metal*"]`)
+	items, _ := r.list(*v, typesForm())
 	excluded := map[string]bool{}
 	for _, item := range items {
 		for _, t := range r.lookUpTypes(item) {
@@ -55,9 +74,9 @@ func (r *reader) readExclude(v *value) map[string]bool {
 	return excluded
 }
 
-// usableTypes gives a pool entry's types. Only "exclude" takes one away, and
+// usableTypes gives the types of a pool or an alternative. Only "exclude" takes one away, and
 // only from a glob: any other that can't back a node is reported.
-func (r *reader) usableTypes(v value, excluded map[string]bool) []catalog.InstanceType {
+func (r *reader) usableTypes(v value, excluded map[string]bool) selection {
 	var (
 		usable   []catalog.InstanceType
 		unusable []string
@@ -83,5 +102,5 @@ func (r *reader) usableTypes(v value, excluded map[string]bool) []catalog.Instan
 	case len(matched) > 0 && len(usable) == 0:
 		r.fail(v.at, `"exclude" takes away every type that %s matches; narrow it, or remove this entry`, v)
 	}
-	return usable
+	return selection{source: v, glob: glob, types: usable}
 }

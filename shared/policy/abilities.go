@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+// EC2 hibernates only instances with less memory than this.
+const hibernationLimitMiB = 150 * 1024
+
+// demand is something that a pool asks of each type that may back it.
+type demand struct {
+	unmet func(catalog.InstanceType) bool
+	// cannot completes "r7a.large can't ...", and fix is how else to mend that
+	// than with another type.
+	cannot, fix string
+}
+
+func (s settings) demands() []demand {
+	var list []demand
+	if s.purchase != OnDemand {
+		list = append(list, demand{func(t catalog.InstanceType) bool { return !t.Spot },
+			"be bought as spot", `set "purchase" to "on-demand"`})
+	}
+	if s.launch.EFA {
+		list = append(list, demand{func(t catalog.InstanceType) bool { return !t.EFA },
+			"have an EFA", `set "efa" to false`})
+	}
+	if !s.smt {
+		list = append(list, demand{func(t catalog.InstanceType) bool { return t.Metal() && t.ThreadsPerCore > 1 },
+			"have SMT turned off, since bare metal takes no CPU options", `set "smt" to true`})
+	}
+	if s.maxHourlyUSD > 0 {
+		list = append(list, demand{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
+			"count against a budget, for want of a known price", `remove "max_hourly_usd"`})
+	}
+	if s.warmMode == Hibernate {
+		list = append(list, hibernationDemands(s.launch.Disk)...)
+	}
+	return list
+}
+
+// hibernationDemands give each type one reason at most.
+func hibernationDemands(disk Disk) []demand {
+	const fix = `set "warm_mode" to "stop"`
+	small := func(t catalog.InstanceType) bool { return t.MemoryMiB < hibernationLimitMiB }
+	overflows := func(t catalog.InstanceType) bool { return disk.SizeGiB > 0 && t.MemoryMiB >= disk.SizeGiB*1024 }
+	return []demand{
+		{func(t catalog.InstanceType) bool { return !small(t) }, "hibernate, which takes under 150 GiB of memory", fix},
+		{func(t catalog.InstanceType) bool { return small(t) && !t.Hibernation }, "hibernate", fix},
+		{func(t catalog.InstanceType) bool { return small(t) && t.Hibernation && overflows(t) },
+			fmt.Sprintf("hibernate to a disk of %d GiB", disk.SizeGiB), `raise the disk's "size_gib" to hold both the image and the memory`},
+	}
+}
+
+// meet reports every type of a selection that fails a demand, and whether none did.
+func (r *reader) meet(s selection, demands []demand) bool {
+	met := true
+	for _, d := range demands {
+		var names []string
+		for _, t := range s.types {
+			if d.unmet(t) {
+				names = append(names, t.Name)
+			}
+		}
+		switch {
+		case len(names) == 0:
+			continue
+		case s.glob:
+			r.fail(s.source.at, `%s matches types that can't %s (%s); add them to "exclude", or %s`, s.source, d.cannot, strings.Join(names, ", "), d.fix)
+		default:
+			r.fail(s.source.at, "%s can't %s; choose another type, or %s", names[0], d.cannot, d.fix)
+		}
+		met = false
+	}
+	return met
+}

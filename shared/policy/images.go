@@ -1,0 +1,27 @@
+package policy
+
+import "github.com/nodewake/nodewake/shared/catalog"
+
+// reportSharedImages finds images that are to boot on two architectures. It is
+// no part of CheckTogether, where a stored mistake would block its own repair.
+func reportSharedImages(drafts []draft) {
+	type use struct {
+		partition string
+		machine   catalog.InstanceType
+	}
+	first, reported := map[string]use{}, map[string]bool{}
+	for _, d := range drafts {
+		for i, pool := range d.Pools {
+			image := pool.Launch.Image
+			switch other, used := first[image]; {
+			case image == "" || reported[image]:
+			case !used:
+				first[image] = use{d.Name, pool.Type}
+			case other.machine.Arch != pool.Type.Arch:
+				reported[image] = true
+				d.reader.fail(d.poolAt[i], `image %s can't boot both %s (%s) and %s (%s, in partition %q); give each architecture's pools their own "image"`,
+					image, pool.Type.Name, pool.Type.Arch, other.machine.Name, other.machine.Arch, clip(other.partition))
+			}
+		}
+	}
+}
