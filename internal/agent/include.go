@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/hostlist"
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -24,7 +25,7 @@ func readIncludeFile(text []byte) (includeFile, error) {
 	file := includeFile{text: text, shapes: map[lifecycle.NodeName]string{}}
 	for line := range strings.Lines(string(text)) {
 		fields := strings.Fields(line)
-		if len(fields) == 0 {
+		if len(fields) == 0 || fields[0] == "NodeName="+slurmconf.Placeholder {
 			continue
 		}
 		switch key, value, _ := strings.Cut(fields[0], "="); key {

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/hostlist"
 	"github.com/nodewake/nodewake/internal/local/proc"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -69,6 +68,7 @@ func (t *site) start(ctx context.Context, policies []policy.Partition) error {
 		os.WriteFile(t.dir.path("etc", "slurm.conf"), conf, 0o644),
 		os.WriteFile(t.dir.path("etc", "cgroup.conf"), []byte(t.release.cgroupConf()), 0o644),
 		os.WriteFile(t.dir.path("etc", "munge.key"), []byte(rand.Text()+rand.Text()), 0o600),
+		t.installGPUs(nodes),
 		t.installPrograms(),
 	); err != nil {
 		return err
@@ -148,35 +148,4 @@ func (t *site) restartSlurmctld(ctx context.Context) error {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
 		return err == nil && conn.Close() == nil
 	})
-}
-
-// localize is the agent's config filter. All nodes share one machine, so each
-// gets a port, and as the only partitions are ours, one of them is the default.
-func (t *site) localize(config []byte) ([]byte, error) {
-	hasDefault := strings.Contains(string(config), " Default=YES")
-	var out strings.Builder
-	for line := range strings.Lines(string(config)) {
-		line = strings.TrimSuffix(line, "\n")
-		if strings.HasPrefix(line, "PartitionName=") && !hasDefault {
-			line, hasDefault = strings.Replace(line, " Default=NO", "", 1)+" Default=YES", true
-		}
-		rest, isNodes := strings.CutPrefix(line, "NodeName=")
-		if !isNodes {
-			fmt.Fprintln(&out, line)
-			continue
-		}
-		list, settings, _ := strings.Cut(rest, " ")
-		names, err := hostlist.Expand(list)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			port, err := t.ports.of(string(name))
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(&out, "NodeName=%s NodeAddr=127.0.0.1 Port=%d %s\n", name, port, settings)
-		}
-	}
-	return []byte(out.String()), nil
 }

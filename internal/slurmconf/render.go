@@ -5,11 +5,11 @@ package slurmconf
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -17,6 +17,10 @@ import (
 // state fences off a released instance, so it must outlast any termination;
 // the agent ends it as soon as the instance is going.
 const SuspendTimeout = time.Hour
+
+// Placeholder names the node and the partition that stand in while there is no
+// policy, because slurmctld won't start without one of each.
+const Placeholder = "nodewake-placeholder"
 
 const (
 	// suspendTime never passes, because the planner decides when a node has
@@ -26,6 +30,9 @@ const (
 	// resumeMargin lets the sweeper, which runs once a minute, fail a wake
 	// with its cause before Slurm fails it without one.
 	resumeMargin = 3 * time.Minute
+
+	// originFormat is the comment that says which version of a pool a NodeName line came from.
+	originFormat = "# partition=%s pool=%s shape=%s\n"
 )
 
 // Render gives the include file for partitions that passed policy.CheckTogether.
@@ -34,67 +41,103 @@ const (
 //
 // Some keys only restate Slurm's defaults. They keep out what a site's
 // NodeName=DEFAULT and PartitionName=DEFAULT lines say of its own hardware.
-func Render(parts []policy.Partition) []byte {
+func Render(parts []policy.Partition) []byte { return RenderKeeping(parts, nil) }
+
+// RenderKeeping is Render with some nodes as an earlier policy had them. Each
+// one's partition must be among parts, where it may have no pools.
+func RenderKeeping(parts []policy.Partition, kept []Kept) []byte {
 	var out bytes.Buffer
 	out.WriteString("# Written by nodewake from its policies. Edits here will be lost.\n")
-	byName := func(a, b policy.Partition) int { return strings.Compare(a.Name, b.Name) }
-	for _, p := range slices.SortedFunc(slices.Values(parts), byName) {
-		out.WriteByte('\n')
-		for i, weight := range weights(p.Pools) {
-			writeNodes(&out, p, p.Pools[i], weight)
-		}
-		for _, pool := range p.Pools {
-			fmt.Fprintf(&out, "NodeSet=%s Nodes=%s\n", p.NodeSet(pool), nodeRange(p, pool))
-		}
-		writePartition(&out, p)
+	if len(parts) == 0 {
+		fmt.Fprintf(&out, "\n# There is no policy, and slurmctld needs a node and a partition to start.\n"+
+			"NodeName=%[1]s State=FUTURE\nPartitionName=%[1]s Nodes=%[1]s Default=NO Hidden=YES State=INACTIVE\n", Placeholder)
 	}
+	byName := func(a, b policy.Partition) int { return strings.Compare(a.Name, b.Name) }
+	parts = slices.SortedFunc(slices.Values(parts), byName)
+	groups := layOut(parts, kept)
+	owners := nodeSetOwners(parts, groups)
+	var all []group
+	for _, p := range parts {
+		out.WriteByte('\n')
+		own := groups[p.Name]
+		for i, weight := range weights(own) {
+			fmt.Fprintf(&out, originFormat, p.Name, own[i].pool.Name, own[i].pool.Shape())
+			writeNodes(&out, own[i], weight)
+		}
+		writePartition(&out, p, own, writeNodeSets(&out, p.Name, own, owners))
+		all = append(all, own...)
+	}
+	writeDevices(&out, all)
 	return out.Bytes()
-}
-
-func nodeRange(p policy.Partition, pool policy.Pool) string {
-	return fmt.Sprintf("%s-[1-%d]", p.NodeSet(pool), pool.MaxNodes)
 }
 
 // writeNodes declares each vCPU as a core. Slurm never splits a core between
 // jobs, so with ThreadsPerCore=2 one-CPU jobs would fill only half of a node.
 // slurmd registers as long as the machine has that many threads in all.
-func writeNodes(out *bytes.Buffer, p policy.Partition, pool policy.Pool, weight int) {
-	fmt.Fprintf(out, "NodeName=%s", nodeRange(p, pool))
-	fmt.Fprintf(out, " CPUs=%[1]d Boards=1 SocketsPerBoard=1 CoresPerSocket=%[1]d ThreadsPerCore=1", pool.CPUs())
-	fmt.Fprintf(out, ` RealMemory=%d CoreSpecCount=0 MemSpecLimit=0 TmpDisk=0 Gres=""`, pool.RealMemory)
-	fmt.Fprintf(out, " Weight=%d Features=%s State=CLOUD\n", weight, strings.Join(features(pool), ","))
+func writeNodes(out *bytes.Buffer, g group, weight int) {
+	fmt.Fprintf(out, "NodeName=%s", g.nodes())
+	fmt.Fprintf(out, " CPUs=%[1]d Boards=1 SocketsPerBoard=1 CoresPerSocket=%[1]d ThreadsPerCore=1", g.pool.CPUs())
+	fmt.Fprintf(out, " RealMemory=%d CoreSpecCount=0 MemSpecLimit=0 TmpDisk=0 Gres=%s", g.pool.RealMemory, gres(g.pool))
+	fmt.Fprintf(out, " Weight=%d Features=%s State=CLOUD\n", weight, strings.Join(g.pool.NodeFeatures(), ","))
 }
 
-func features(pool policy.Pool) []string {
-	list := []string{pool.Name}
-	for _, f := range []string{string(pool.Type.Arch), pool.Type.Name, pool.Type.Family(), string(lifecycle.OnDemand)} {
-		if f != pool.Name {
-			list = append(list, f)
+// writeNodeSets returns what the partition's Nodes= has to list.
+func writeNodeSets(out *bytes.Buffer, partition string, groups []group, owners map[string]string) (members []string) {
+	ranges := map[string][]string{}
+	for _, g := range groups {
+		if owners[g.nodeSet] != partition {
+			members = append(members, g.nodes())
+			continue
+		}
+		if ranges[g.nodeSet] == nil {
+			members = append(members, g.nodeSet)
+		}
+		ranges[g.nodeSet] = append(ranges[g.nodeSet], g.nodes())
+	}
+	for _, name := range members {
+		if ranges[name] != nil {
+			fmt.Fprintf(out, "NodeSet=%s Nodes=%s\n", name, strings.Join(ranges[name], ","))
 		}
 	}
-	return list
+	return members
 }
 
-func writePartition(out *bytes.Buffer, p policy.Partition) {
-	var (
-		nodeSets    []string
-		longestBoot time.Duration
-	)
-	for _, pool := range p.Pools {
-		nodeSets = append(nodeSets, p.NodeSet(pool))
-		longestBoot = max(longestBoot, pool.BootTimeout)
+func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, members []string) {
+	var longestBoot time.Duration
+	for _, g := range groups {
+		longestBoot = max(longestBoot, g.pool.BootTimeout)
 	}
-	isDefault, overSubscribe := "NO", "NO"
+	nodes, isDefault, overSubscribe := `""`, "NO", "NO"
+	if len(members) > 0 {
+		nodes = strings.Join(members, ",")
+	}
 	if p.Default {
 		isDefault = "YES"
 	}
 	if p.Exclusive {
 		overSubscribe = "EXCLUSIVE"
 	}
-	fmt.Fprintf(out, "PartitionName=%s Nodes=%s Default=%s", p.Name, strings.Join(nodeSets, ","), isDefault)
-	fmt.Fprintf(out, " DefMemPerCPU=%d OverSubscribe=%s LLN=NO", p.DefaultMemPerCPU, overSubscribe)
-	fmt.Fprintf(out, " SuspendTime=%d SuspendTimeout=%d ResumeTimeout=%d\n",
-		seconds(suspendTime), seconds(SuspendTimeout), seconds(longestBoot+resumeMargin))
+	ours := fmt.Sprintf("Default=%s DefMemPerCPU=%d OverSubscribe=%s LLN=NO SuspendTime=%d SuspendTimeout=%d ResumeTimeout=%d",
+		isDefault, p.DefaultMemPerCPU, overSubscribe, seconds(suspendTime), seconds(SuspendTimeout), seconds(longestBoot+resumeMargin))
+
+	fmt.Fprintf(out, "PartitionName=%s Nodes=%s", p.Name, nodes)
+	extras := slices.Sorted(maps.Keys(p.Slurm))
+	for setting := range strings.FieldsSeq(ours) {
+		key, _, _ := strings.Cut(setting, "=")
+		if !slices.ContainsFunc(extras, func(extra string) bool { return overrides(extra, key) }) {
+			out.WriteString(" " + setting)
+		}
+	}
+	for _, key := range extras {
+		fmt.Fprintf(out, " %s=%s", key, p.Slurm[key])
+	}
+	out.WriteByte('\n')
+}
+
+// overrides says whether a policy's own setting takes the place of one of ours.
+// Slurm takes only one of the two default memories.
+func overrides(extra, ours string) bool {
+	return strings.EqualFold(extra, ours) || ours == "DefMemPerCPU" && strings.EqualFold(extra, "DefMemPerNode")
 }
 
 // seconds rounds up.

@@ -38,9 +38,9 @@ func cluster(t *testing.T) []policy.Partition {
 	return partitions(t, string(text))
 }
 
-func TestRender(t *testing.T) {
-	const golden = "testdata/cluster.conf.golden"
-	got := Render(cluster(t))
+func wantGolden(t *testing.T, name string, got []byte) {
+	t.Helper()
+	golden := "testdata/" + name + ".golden"
 	if *update {
 		if err := os.WriteFile(golden, got, 0o600); err != nil {
 			t.Fatal(err)
@@ -52,13 +52,45 @@ func TestRender(t *testing.T) {
 	}
 }
 
-// Any change to the file costs a reconfigure or a restart of slurmctld.
-func TestOrderAndIdleTimeoutsLeaveTheFileAlone(t *testing.T) {
+func TestRender(t *testing.T) { wantGolden(t, "cluster.conf", Render(cluster(t))) }
+
+func TestRenderWithoutPolicies(t *testing.T) { wantGolden(t, "empty.conf", Render(nil)) }
+
+func TestGPUsPurchaseAndExtras(t *testing.T) {
+	parts := partitions(t, `{"partition": "ml", "max_nodes": 2, "pools": ["g4dn.xlarge", "g4dn.2xlarge", "g4ad.8xlarge",
+		{"name": "spot", "instance_type": "g4dn.xlarge"}, {"name": "larger", "instance_type": "g5.xlarge"},
+		{"name": "mixed", "instance_type": "g5.xlarge"}, "c7a.large"]}`)
+	others := partitions(t, `{"partition": "x", "pools": ["g5.12xlarge", "g6.xlarge"]}`)[0].Pools
+	pools := parts[0].Pools
+	pools[3].Purchase, pools[3].Features = policy.SpotThenOnDemand, []string{"cuda"}
+	pools[4].Alternatives = []catalog.InstanceType{others[0].Type}
+	pools[5].Alternatives = []catalog.InstanceType{others[1].Type}
+	parts[0].Slurm = map[string]string{"OverSubscribe": "FORCE:2", "MaxTime": "2-00:00:00", "AllowGroups": "dv", "DefMemPerNode": "1024"}
+
+	include := Render(parts)
+	wantGolden(t, "gpus.conf", include)
+	wantGolden(t, "gres.conf", Gres(include))
+}
+
+func TestKeptNodesStayAsTheyWere(t *testing.T) {
+	old := partitions(t, `[{"partition": "sim", "pools": [{"name": "a", "instance_type": "r7i.large"}, {"name": "gone", "instance_type": "g5.xlarge"}]},
+		{"partition": "x-y", "pools": [{"name": "z", "instance_type": "c7a.large"}]}, {"partition": "empty", "pools": ["c7a.large"]}]`)
+	parts := partitions(t, `[{"partition": "sim", "pools": [{"name": "a", "instance_type": "r7i.large", "smt": false, "max_nodes": 5}]},
+		{"partition": "x", "pools": [{"name": "y-z", "instance_type": "c7a.large", "max_nodes": 2}]}]`)
+	kept := []Kept{{"sim", old[0].Pools[0], []int{2, 3, 9}}, {"sim", old[0].Pools[1], []int{4}}, {"x-y", old[1].Pools[0], []int{1}}}
+	old[1].Pools, old[2].Pools = nil, nil
+	wantGolden(t, "kept.conf", RenderKeeping(append(parts, old[1:]...), kept))
+}
+
+// Any change to the file costs a restart of slurmctld.
+func TestWhatAppliesLiveLeavesTheFileAlone(t *testing.T) {
 	parts := cluster(t)
 	want := string(Render(parts))
 	slices.Reverse(parts)
-	parts[0].Pools[0].IdleTimeout = policy.Never
-	parts[1].Pools[0].IdleTimeout = 0
+	parts[0].MaxHourlyUSD, parts[0].StartupSLO = 5, policy.SLO{Percentile: 50}
+	pool := &parts[1].Pools[0]
+	pool.IdleTimeout, pool.StaticNodes, pool.WarmNodes, pool.WarmMode = policy.Never, 2, 3, policy.Hibernate
+	pool.Schedules, pool.Launch = []policy.Schedule{{}}, policy.Launch{Image: "ami-1", EFA: true, Label: "new"}
 	if diff := cmp.Diff(want, string(Render(parts))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

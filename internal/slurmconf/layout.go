@@ -1,0 +1,83 @@
+package slurmconf
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Kept is nodes that stay as an earlier version of their pool had them.
+type Kept struct {
+	Partition string
+	Pool      policy.Pool
+	// Numbers end the nodes' names, and rise.
+	Numbers []int
+}
+
+// group is the nodes of one NodeName line.
+type group struct {
+	nodeSet string
+	pool    policy.Pool
+	numbers []int
+}
+
+func (g group) nodes() string { return NodeRange(g.nodeSet, g.numbers) }
+
+// NodeRange names a NodeSet's nodes that have the given rising numbers, as "sim-a-[1-3,7]".
+func NodeRange(nodeSet string, numbers []int) string {
+	var spans []string
+	for first, last := 0, 0; first < len(numbers); first = last + 1 {
+		for last = first; last+1 < len(numbers) && numbers[last+1] == numbers[last]+1; {
+			last++
+		}
+		if first == last {
+			spans = append(spans, strconv.Itoa(numbers[first]))
+		} else {
+			spans = append(spans, fmt.Sprintf("%d-%d", numbers[first], numbers[last]))
+		}
+	}
+	return nodeSet + "-[" + strings.Join(spans, ",") + "]"
+}
+
+// layOut gives each partition's groups. A kept node's name is taken, so the
+// pool that wants it goes without.
+func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
+	old := map[string][]group{}
+	taken := map[string][]int{}
+	for _, k := range kept {
+		nodeSet := policy.Partition{Name: k.Partition}.NodeSet(k.Pool)
+		old[k.Partition] = append(old[k.Partition], group{nodeSet, k.Pool, k.Numbers})
+		taken[nodeSet] = slices.Sorted(slices.Values(slices.Concat(taken[nodeSet], k.Numbers)))
+	}
+	groups := map[string][]group{}
+	for _, p := range parts {
+		for _, pool := range p.Pools {
+			g := group{nodeSet: p.NodeSet(pool), pool: pool}
+			for n := 1; n <= pool.MaxNodes; n++ {
+				if _, isKept := slices.BinarySearch(taken[g.nodeSet], n); !isKept {
+					g.numbers = append(g.numbers, n)
+				}
+			}
+			if len(g.numbers) > 0 {
+				groups[p.Name] = append(groups[p.Name], g)
+			}
+		}
+		groups[p.Name] = append(groups[p.Name], old[p.Name]...)
+	}
+	return groups
+}
+
+// nodeSetOwners says which partition declares each NodeSet. Two can have nodes
+// of one name while a pool moves between them, as from "Sim" to "sim".
+func nodeSetOwners(parts []policy.Partition, groups map[string][]group) map[string]string {
+	owners := map[string]string{}
+	for _, p := range parts {
+		for _, g := range groups[p.Name] {
+			owners[g.nodeSet] = p.Name
+		}
+	}
+	return owners
+}
