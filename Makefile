@@ -62,7 +62,7 @@ smoke-aws: build ## On a deployed cluster's head node: run real jobs on two smal
 	PATH="$(CURDIR)/bin:$$PATH" scripts/smoke-aws.sh
 
 tools: ## Install whichever tools the tests need and the machine lacks
-	@$(INSTALL) slurm namespaces snakemake shellcheck moto golangci-lint node cdk
+	@$(INSTALL) slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk
 
 clean: ## Remove what was built; the tools stay in .tools/
 	rm -rf bin build cdk.out

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: install-tools.sh TOOL...
-# Tools: slurm namespaces snakemake shellcheck moto golangci-lint node cdk
+# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk
 #
 # Installs whichever of the named tools the machine lacks. Debian's packages go
 # on the machine; the rest go under .tools/, with their commands in .tools/bin.
@@ -162,7 +162,7 @@ for tool in "$@"; do
 		want /usr/bin/python3 python3
 		((EUID == 0)) || want newuidmap uidmap
 		;;
-	snakemake | shellcheck) want "$tool" "$tool" ;;
+	snakemake | shellcheck | chromium) want "$tool" "$tool" ;;
 	moto | golangci-lint | node | cdk) own+=("$tool") ;;
 	*) die "unknown tool '$tool'; see the top of $0" ;;
 	esac
