@@ -1,0 +1,118 @@
+package slurmlog
+
+import "time"
+
+// instant is nanoseconds since 1970, and 0 when unknown. It is a third of a
+// time.Time's size, and quicker to compare.
+type instant int64
+
+func (i instant) since(earlier instant) time.Duration { return time.Duration(i - earlier) }
+
+func (i instant) utc() time.Time {
+	if i == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(i)).UTC()
+}
+
+const (
+	// jitter is how far threads and syslog may put lines out of order.
+	jitter = 5 * time.Second
+	// zoneDoubt is how far a line may seem to follow its file's last change, read in the wrong zone.
+	zoneDoubt = 36 * time.Hour
+)
+
+// clock turns one source's stamps into instants. It supplies the year and the
+// zone where they are missing, from the order of the lines.
+type clock struct {
+	zone *time.Location
+	// written is when the log ended, at the latest.
+	written time.Time
+
+	first, previous, latest instant
+	yearless                bool
+
+	// face is the minute last read, and early and late are the instants that it
+	// can stand for. They differ in the hour that daylight saving repeats.
+	face        minute
+	zoned       bool
+	early, late instant
+}
+
+func (c *clock) read(s stamp) instant {
+	if s.minute != c.face || s.zoned != c.zoned {
+		c.turnTo(s)
+	}
+	past := instant(s.seconds - s.offset)
+	at := c.early + past
+	if c.previous.since(at) > jitter {
+		at = c.late + past
+	}
+	if c.first == 0 {
+		c.first = at
+	}
+	c.previous, c.latest = at, max(c.latest, at)
+	return at
+}
+
+func (c *clock) turnTo(s stamp) {
+	c.face, c.zoned = s.minute, s.zoned
+	m, zone := s.minute, c.zone
+	if s.zoned {
+		zone = time.UTC
+	}
+	if m.year == 0 {
+		m.year, c.yearless = c.yearOf(m), true
+	}
+	t := m.in(zone)
+	c.early, c.late = instant(t.UnixNano()), instant(t.UnixNano())
+	_, offset := t.Zone()
+	for _, away := range []time.Duration{-3 * time.Hour, 3 * time.Hour} {
+		_, other := t.Add(away).Zone()
+		twin := t.Add(time.Duration(offset-other) * time.Second)
+		if _, actual := twin.Zone(); actual == other {
+			c.early, c.late = min(c.early, instant(twin.UnixNano())), max(c.late, instant(twin.UnixNano()))
+		}
+	}
+}
+
+// yearOf puts the first line in the last year that is possible, and each later
+// one in the year that brings it nearest to the line before.
+func (c *clock) yearOf(m minute) int {
+	if c.previous == 0 {
+		limit := c.written.Add(zoneDoubt)
+		m.year = limit.Year()
+		leapDay := m.month == 2 && m.day == 29
+		for m.in(c.zone).After(limit) || leapDay && m.in(time.UTC).Day() != 29 {
+			m.year--
+		}
+		return m.year
+	}
+	const halfYear = 183 * 24 * time.Hour
+	previous := c.previous.utc()
+	m.year = previous.Year()
+	switch ahead := m.in(c.zone).Sub(previous); {
+	case ahead < -halfYear:
+		m.year++
+	case ahead > halfYear:
+		m.year--
+	}
+	return m.year
+}
+
+// yearsAhead is by how much yearOf guessed too late, which only the last line
+// shows: a log can't end after it was written.
+func (c *clock) yearsAhead() (years int) {
+	for c.yearless && c.latest.utc().AddDate(-years, 0, 0).After(c.written.Add(zoneDoubt)) {
+		years++
+	}
+	return years
+}
+
+// corrected is the time of an instant, once the whole source has been read.
+func (c *clock) corrected(i instant) time.Time {
+	if years := c.yearsAhead(); years > 0 && i != 0 {
+		return i.utc().In(c.zone).AddDate(-years, 0, 0).UTC()
+	}
+	return i.utc()
+}

@@ -1,0 +1,171 @@
+package slurmlog
+
+import "bytes"
+
+// parseMessage knows slurmctld's wordings. A line that no newline ended isn't
+// whole, and may have lost the end of its last word.
+func parseMessage(message []byte, whole bool) event {
+	// Labels name a level, a plugin or a function, and vary among versions.
+	var label []byte
+	word, rest := cutWord(message)
+	for hasSuffix(word, ":") {
+		if hasPrefix(word, "debug") {
+			return event{}
+		}
+		label = word
+		word, rest = cutWord(rest)
+	}
+	if hasPrefix(word, "JobId=") {
+		return parseJobFirst(label, word, rest, whole)
+	}
+	switch string(word) {
+	case "Allocate", "_slurm_rpc_allocate_resources":
+		return parseAllocation(rest, whole)
+	case "Started":
+		e := jobEvent(allocated, rest)
+		e.text, _ = wordAfter(rest, " in ")
+		e.nodes, _ = wordAfter(rest, " on ")
+		return e
+	case "Configuration":
+		return parseConfiguration(label, rest)
+	case "Resetting":
+		return jobEvent(only(poweredUp, hasSuffix(rest, "for node power up")), rest)
+	case "Requeuing":
+		return jobEvent(aborted, rest)
+	case "Time":
+		return jobEvent(only(aborted, hasPrefix(rest, "limit exhausted")), rest)
+	case "requeue", "Killing":
+		return parseEviction(rest)
+	case "REQUEST_KILL_JOB":
+		ids, _ := wordAfter(rest, "JobId=")
+		return event{kind: signalled, text: ids}
+	case "Node", "node", "Nodes":
+		return parseNodeFirst(rest)
+	}
+	return parsePower(word, rest, whole)
+}
+
+func only(k kind, condition bool) kind {
+	if condition {
+		return k
+	}
+	return nothing
+}
+
+func jobEvent(k kind, b []byte) event {
+	word, _ := wordAfter(b, "JobId=")
+	id, ok := parseJobID(word)
+	return event{kind: only(k, ok), job: id}
+}
+
+func parseJobFirst(label, id, rest []byte, whole bool) event {
+	switch {
+	case hasPrefix(label, "_slurm_rpc_submit_batch"):
+		return jobEvent(submitted, id)
+	case hasPrefix(label, "_slurm_rpc_allocate_resources"):
+		return withNodeList(jobEvent(allocated, id), rest, whole)
+	case !hasSuffix(label, "job_complete:"):
+		return event{}
+	case hasSuffix(rest, "WEXITSTATUS 0"):
+		return jobEvent(exited, id)
+	case hasSuffix(rest, "done"):
+		return jobEvent(finished, id)
+	}
+	// An srun that gives up waiting reports a failure or a signal, as a job that ran may.
+	return jobEvent(aborted, id)
+}
+
+func parseAllocation(b []byte, whole bool) event {
+	return withNodeList(jobEvent(allocated, b), b, whole)
+}
+
+func withNodeList(e event, b []byte, whole bool) event {
+	var rest []byte
+	e.nodes, rest = wordAfter(b, "NodeList=")
+	if e.kind == nothing || len(rest) == 0 && !whole {
+		return event{}
+	}
+	if string(e.nodes) == "(null)" { // An srun that has to queue.
+		return event{kind: submitted, job: e.job}
+	}
+	e.text, _ = wordAfter(rest, "Partition=")
+	return e
+}
+
+func parseConfiguration(label, b []byte) event {
+	k := configured
+	if string(label) == "job_time_limit:" || !hasSuffix(b, " is complete") {
+		k = configuredOnTick
+	}
+	return jobEvent(only(k, hasPrefix(b, "for ") && hasSuffix(b, " complete")), b)
+}
+
+// parseEviction reads "job JobId=7 due to failure of node N" and "JobId=7 on failed node N".
+func parseEviction(b []byte) event {
+	e := jobEvent(aborted, b)
+	if contains(b, " failure of node ") || contains(b, " on failed node ") {
+		e.kind = only(setDown, e.kind != nothing)
+		e.nodes, _ = wordAfter(b, " node ")
+	}
+	return e
+}
+
+func parseNodeFirst(b []byte) event {
+	nodes, rest := cutWord(b)
+	e := event{nodes: nodes}
+	switch {
+	case hasPrefix(rest, "now responding"):
+		e.kind = responding
+	case hasPrefix(rest, "not resumed by ResumeTimeout"):
+		e.kind, e.text = timedOut, rest[:bytes.IndexByte(rest, ')')+1]
+	case hasPrefix(rest, "not responding"):
+		e.kind = silent
+	case hasPrefix(rest, "reason set to:"):
+		e.kind, e.text = reasonSet, skipBlanks(rest[len("reason set to:"):])
+	case hasPrefix(rest, "state set to DOWN"):
+		e.kind = setDown
+	case hasPrefix(rest, "powered up with"):
+		e.kind, e.text = identified, rest
+		e.nodes, _, _ = bytes.Cut(nodes, []byte("/")) // Its host name and address follow.
+	}
+	return e
+}
+
+func parsePower(word, rest []byte, whole bool) event {
+	if string(word) == "pid" { // Up to 22.05.
+		_, rest = cutWord(rest)
+		word, rest = cutWord(rest)
+	}
+	var k kind
+	switch string(word) {
+	case "waking":
+		k = waking
+	case "suspending":
+		k = suspending
+	case "reboot":
+		k = only(silent, hasPrefix(rest, "nodes "))
+	case "powering":
+		k = only(wakeAsked, hasPrefix(rest, "up node "))
+	case "DRAIN/FAIL":
+		k = only(bootStopped, contains(rest, "being powered up"))
+	case "Issued":
+		return event{kind: only(perhapsWaking, isResumeAction(rest)), nodes: rest}
+	}
+	if k == nothing {
+		return event{}
+	}
+	_, rest, _ = bytes.Cut(rest, []byte("node"))
+	_, rest = cutWord(rest)
+	nodes, rest := cutWord(rest)
+	if len(rest) == 0 && !whole {
+		k = only(perhapsWaking, k == waking)
+	}
+	return event{kind: k, nodes: nodes}
+}
+
+// isResumeAction reads 26.05's line, in which the site may have named the action.
+func isResumeAction(b []byte) bool {
+	action, found := bytes.CutPrefix(b, []byte("slurmctld power action"))
+	action, _, _ = bytes.Cut(bytes.ToLower(action), []byte(" node"))
+	return found && !contains(action, "suspend") && !contains(action, "fail") && !contains(action, "reboot")
+}

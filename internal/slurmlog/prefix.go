@@ -1,0 +1,135 @@
+package slurmlog
+
+import (
+	"bytes"
+	"time"
+)
+
+// entry is a line, taken apart.
+type entry struct {
+	stamp stamp
+	// program is syslog's name for the writer. It is empty in Slurm's own file.
+	program []byte
+	message []byte
+}
+
+// split finds a line's time and message behind whatever syslog, journald, grep
+// or a log service put before them.
+func split(line []byte) (entry, bool) {
+	if s, message, ok := cutBracketed(line); ok {
+		return entry{stamp: s, message: message}, true
+	}
+	outer, rest, ok := cutOuterStamp(line)
+	if !ok {
+		return findBracketed(line)
+	}
+	e := entry{stamp: outer, message: skipBlanks(bytes.TrimPrefix(rest, []byte(",")))}
+	if !hasPrefix(e.message, "[") {
+		e.program, e.message = cutProgram(e.message)
+	}
+	if inner, message, ok := cutBracketed(e.message); ok {
+		e.stamp, e.message = better(inner, outer), message
+	} else if message, ok := cutTicks(e.message); ok {
+		e.message = message
+	}
+	return e, true
+}
+
+// cutBracketed reads Slurm's own prefix, in which thread_id has more than the time.
+func cutBracketed(b []byte) (s stamp, message []byte, ok bool) {
+	if !hasPrefix(b, "[") {
+		return s, b, false
+	}
+	if s, b, ok = cutStamp(b[1:]); !ok {
+		return s, b, false
+	}
+	end := bytes.IndexByte(b, ']')
+	return s, skipBlanks(b[end+1:]), end >= 0
+}
+
+// cutTicks skips the prefix of LogTimeFormat=clock.
+func cutTicks(b []byte) (message []byte, ok bool) {
+	rest := bytes.TrimLeft(bytes.TrimPrefix(b, []byte("[")), "0123456789")
+	if len(b)-len(rest) < 2 || b[0] != '[' || !hasPrefix(rest, "] ") {
+		return b, false
+	}
+	return rest[2:], true
+}
+
+// findBracketed looks past a prefix such as grep's file name and line number.
+func findBracketed(line []byte) (entry, bool) {
+	const longestPrefix = 300
+	for i, c := range line[:min(len(line), longestPrefix)] {
+		if c != '[' {
+			continue
+		}
+		if s, message, ok := cutBracketed(line[i:]); ok {
+			return entry{stamp: s, message: message}, true
+		}
+	}
+	return entry{}, false
+}
+
+// cutOuterStamp reads the time that starts a line of syslog or journalctl.
+func cutOuterStamp(line []byte) (s stamp, rest []byte, ok bool) {
+	if hasPrefix(line, "<") { // A priority, and in RFC 5424 a version.
+		_, line, _ = bytes.Cut(line, []byte(">"))
+		line = bytes.TrimPrefix(line, []byte("1 "))
+	}
+	if s, rest, ok = cutStamp(line); ok {
+		return s, rest, true
+	}
+	first, rest := cutWord(line)
+	if len(first) == len("Mon") {
+		return cutStamp(rest)
+	}
+	// journalctl -o short-unix
+	seconds, fraction, ok := cutNumber(first)
+	if !ok || !hasPrefix(fraction, ".") || seconds < 1e9 || seconds > 7e9 {
+		return s, line, false
+	}
+	t := time.Unix(seconds, 0).UTC()
+	s = stamp{minute{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute()}, time.Duration(t.Second()) * time.Second, 0, true}
+	s.cutFraction(fraction)
+	return s, rest, true
+}
+
+// cutProgram reads "host slurmctld[7]: ", or RFC 5424's "host slurmctld 7 - - ".
+func cutProgram(b []byte) (program, message []byte) {
+	rest := b
+	for range 3 { // A zone's name and the host's may come first.
+		var word []byte
+		word, rest = cutWord(rest)
+		if hasSuffix(word, "]:") || hasSuffix(word, ":") && hasPrefix(word, "slurm") {
+			word = word[bytes.LastIndexByte(word, '/')+1:]
+			return word[:bytes.IndexAny(word, "[:")], rest
+		}
+		if string(word) == "slurmctld" || string(word) == "slurmd" {
+			if _, after := cutWord(rest); hasPrefix(after, "- ") {
+				return word, skipStructuredData(after[2:])
+			}
+		}
+	}
+	return nil, b
+}
+
+func skipStructuredData(b []byte) []byte {
+	if hasPrefix(b, "- ") {
+		return b[2:]
+	}
+	_, message, _ := bytes.Cut(b, []byte("] "))
+	return message
+}
+
+// better takes Slurm's own stamp, which is nearer the event than that of
+// whoever passed the line on, and lends it the year and zone that it lacks.
+func better(inner, outer stamp) stamp {
+	if inner.year == 0 && inner.month == outer.month {
+		inner.year = outer.year
+	}
+	// Clocks that read differently are in different zones.
+	if !inner.zoned && outer.zoned && inner.in(time.UTC).Sub(outer.in(time.UTC)).Abs() < 10*time.Minute {
+		inner.zoned, inner.offset = true, outer.offset
+	}
+	return inner
+}

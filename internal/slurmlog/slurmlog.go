@@ -1,0 +1,72 @@
+// Package slurmlog finds the start-ups of nodes in any cluster's slurmctld.log.
+//
+// Each source becomes a stream of events. The streams are merged by time, and
+// a tracker follows every node through them, so that no log is held in memory.
+package slurmlog
+
+import (
+	"io"
+	"time"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Source is one log, plain or gzipped.
+type Source struct {
+	// Name is what errors and notes call it.
+	Name   string
+	Reader io.Reader
+	// ModTime gives a log without years its year. It may be zero.
+	ModTime time.Time
+}
+
+// Options say how to read times that the log leaves open.
+type Options struct {
+	// Zone is that of times that name none. Nil is UTC.
+	Zone *time.Location
+	// Now stands in for a missing ModTime. Zero is the present.
+	Now time.Time
+}
+
+// Result is what the logs tell.
+type Result struct {
+	// Lifecycles has one entry for each node woken, oldest first.
+	Lifecycles []lifecycle.Lifecycle
+	// Incomplete counts the starts that neither failed nor have a start-up
+	// time. Those that began before the log did may lack a lifecycle.
+	Incomplete int
+	// Notes are sentences on what was assumed or left out.
+	Notes []string
+}
+
+// Read reads the sources as one cluster's log. They may come in any order, and overlap.
+func Read(sources []Source, opts Options) (Result, error) {
+	if opts.Zone == nil {
+		opts.Zone = time.UTC
+	}
+	if opts.Now.IsZero() {
+		opts.Now = time.Now()
+	}
+	streams := make([]*stream, len(sources))
+	for i, source := range sources {
+		var err error
+		if streams[i], err = newStream(source, opts); err != nil {
+			return Result{}, err
+		}
+	}
+	t := newTracker()
+	if err := merge(streams, t.apply); err != nil {
+		return Result{}, err
+	}
+	var (
+		end   instant
+		notes []string
+	)
+	for _, s := range streams {
+		end = max(end, s.clock.latest)
+		notes = append(notes, s.notes()...)
+	}
+	result := t.finish(end)
+	result.Notes = append(result.Notes, notes...)
+	return result, nil
+}
