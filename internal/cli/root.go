@@ -66,7 +66,9 @@ func newRoot() *cobra.Command {
 	root.SilenceUsage = true
 	root.PersistentFlags().String(clusterFlag, "", "the cluster's `name` (default $"+clusterVariable+")")
 	root.AddCommand(
-		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPush()),
+		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
+			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete()),
+		newResize(), newPause(), newUnpause(), newRecycle(),
 		newStatus(), newStartup(), newLocal(), cleansUp(newAgent()), newHook(), newBoot(),
 	)
 	return root

@@ -21,12 +21,12 @@ func TestBadPolicyIsRefusedAndNothingStored(t *testing.T) {
 	c := startCluster(t, fourCores)
 	good := c.write("good.json", `{"partition": "good", "pools": ["c7a.large"]}`)
 	for text, want := range map[string][]string{
-		"{\"partition\": \"q\",\n \"pools\": [\"c7a.large\"}":                                         {"bad.json:2:"},
-		"{\"partition\": \"q\",\n \"pools\": [\"r7a.meduim\"]}":                                       {"bad.json:2:", `did you mean "r7a.medium"`},
-		"{\"partition\": \"q\", \"pools\": [\"c7a.large\"],\n \"max_nodes\": -1}":                     {"bad.json:2:", "max_nodes"},
-		"{\"pools\": [\"c7a.large\"],\n \"partition\": \"a b;c\"}":                                    {"bad.json:2:", "a b;c"},
-		"{\"partition\": \"q\", \"pools\": [\"c7a.large\"],\n \"purchase\": \"spot\"}":                {"bad.json:2:", "purchase"},
-		`{"partition": "p", "pools": [{"name": "n", "instance_type": "c7a.xlarge", "max_nodes": 2}]}`: {"lowers max_nodes"},
+		"{\"partition\": \"q\",\n \"pools\": [\"c7a.large\"}":                           {"bad.json:2:"},
+		"{\"partition\": \"q\",\n \"pools\": [\"r7a.meduim\"]}":                         {"bad.json:2:", `did you mean "r7a.medium"`},
+		"{\"partition\": \"q\", \"pools\": [\"c7a.large\"],\n \"max_nodes\": -1}":       {"bad.json:2:", "max_nodes"},
+		"{\"pools\": [\"c7a.large\"],\n \"partition\": \"a b;c\"}":                      {"bad.json:2:", "a b;c"},
+		"{\"partition\": \"q\", \"pools\": [\"c7a.large\"],\n \"purchase\": \"cheap\"}": {"bad.json:2:", "purchase"},
+		`{"partition": "P", "pools": ["c7a.large"]}`:                                    {`already a partition "p"`, "Nothing was stored"},
 	} {
 		_, stderr, exit := c.try("nodewake", "policy", "push", good, c.write("bad.json", text))
 		for _, part := range want {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,109 +13,181 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Accept judges the policies table against the policies in force, and returns
-// the partition records to write. An item that is invalid, or missing, leaves
-// the last good policy in force.
-func Accept(cat *catalog.Catalog, stored []record.Partition, pushed []record.PushedPolicy, now time.Time) []record.Partition {
-	before := map[string]record.Partition{}
-	next := map[string]record.Partition{}
-	for _, p := range stored {
-		before[p.Name] = p
-		p.Rejected = record.Rejection{}
-		if p.Digest != "" {
-			p.Rejected.Reason = "its item was deleted, but this release can't retire a partition; push the policy again"
-		}
-		next[p.Name] = p
-	}
-	// Taking one policy can make room for another, as when the default moves.
-	for progress := true; progress; {
-		progress = false
-		for _, item := range pushed {
-			p := judgePushed(cat, next, item, now)
-			progress = progress || p.Digest != next[p.Name].Digest
-			next[p.Name] = p
-		}
-	}
-	var changed []record.Partition
-	for _, name := range slices.Sorted(maps.Keys(next)) {
-		if p, old := next[name], before[name]; p.Digest != old.Digest || p.Rejected != old.Rejected {
-			changed = append(changed, p)
-		}
-	}
-	return changed
+// Submissions is the policies table, and all that it is judged against.
+type Submissions struct {
+	Stored []record.Partition
+	Pushed []record.PushedPolicy
+	// Agent matters only while a partition is changing.
+	Agent record.Agent
+	// Region matters only where NeedsRegion says so.
+	Region  record.Region
+	Builtin *catalog.Catalog
 }
 
-func judgePushed(cat *catalog.Catalog, all map[string]record.Partition, item record.PushedPolicy, now time.Time) record.Partition {
-	p := all[item.Partition]
-	p.Name, p.Rejected = item.Partition, record.Rejection{}
-	if p.Digest == item.Digest() {
-		return p
+// Verdict is a partition's record to write.
+type Verdict struct {
+	Partition record.Partition
+	// Revision is set if a change was accepted, and has to be written with the record.
+	Revision record.Revision
+}
+
+// NeedsRegion says whether any item isn't in force.
+func (s Submissions) NeedsRegion() bool {
+	records := partitionsByName(s.Stored)
+	return slices.ContainsFunc(s.Pushed, func(item record.PushedPolicy) bool { return !runsWith(records[item.Partition], item) })
+}
+
+// After is the records as they stand once the verdicts are written, by name.
+func (s Submissions) After(verdicts []Verdict) []record.Partition {
+	records := partitionsByName(s.Stored)
+	for _, v := range verdicts {
+		records[v.Partition.Name] = v.Partition
 	}
-	inForce, _ := record.InForce(slices.Collect(maps.Values(all)))
-	parsed, err := readPushed(cat, item)
-	if err == nil {
-		err = CheckChange(inForce, []policy.Partition{parsed})
+	return sortedPartitions(records)
+}
+
+// Accept judges the policies table against the policies in force. An invalid
+// item leaves the last good policy in force, and a missing one retires its
+// partition. The verdicts are in an order that is safe to stop at any point.
+func Accept(s Submissions, now time.Time) []Verdict {
+	a := acceptance{Submissions: s, now: now, records: partitionsByName(s.Stored)}
+	a.forgetWhatHasGone()
+	a.retireDeleted()
+	// Taking one policy can make room for another, as when the default moves.
+	for taken := -1; taken != len(a.revisions); {
+		taken = len(a.revisions)
+		for _, item := range s.Pushed {
+			a.judge(item)
+		}
 	}
+	return a.verdicts()
+}
+
+// acceptance is one call of Accept under way.
+type acceptance struct {
+	Submissions
+	now       time.Time
+	records   map[string]record.Partition
+	revisions []record.Revision
+	catalog   *catalog.Catalog
+}
+
+func (a *acceptance) retireDeleted() {
+	for _, p := range sortedPartitions(a.records) {
+		if slices.ContainsFunc(a.Pushed, func(item record.PushedPolicy) bool { return item.Partition == p.Name }) {
+			continue
+		}
+		p.Rejected = record.Rejection{}
+		if a.records[p.Name] = p; p.Live() {
+			p.Deleted = true
+			a.revise(p, "", record.Origin{Source: record.ByDelete})
+		}
+	}
+}
+
+func (a *acceptance) judge(item record.PushedPolicy) {
+	p := a.records[item.Partition]
+	if runsWith(p, item) {
+		p.Rejected = record.Rejection{}
+		if a.records[p.Name] = p; p.Revision == 0 {
+			a.revise(p, item.Text, record.Origin{Source: record.ByUpgrade})
+		}
+		return
+	}
+	basis := a.basis()
+	if p.Rejected.Of(item) && p.Rejected.Basis == basis {
+		return
+	}
+	p.Name = item.Partition
+	next, err := a.admit(p, item)
 	if err != nil {
 		const limit = 4000 // Keeps the record well within an item's size.
 		reason := []rune(err.Error())
-		p.Rejected = record.Rejection{Digest: item.Digest(), Reason: string(reason[:min(len(reason), limit)])}
-		return p
+		p.Rejected = record.Rejection{Digest: item.Digest(), WriteID: item.WriteID, Reason: string(reason[:min(len(reason), limit)]), Basis: basis}
+		a.records[p.Name] = p
+		return
 	}
-	p.Policy, p.Digest, p.AcceptedAt = parsed, item.Digest(), now
-	return p
+	item.Origin.Source = cmp.Or(item.Origin.Source, record.ByRawItem)
+	a.revise(next, item.Text, item.Origin)
 }
 
-func readPushed(cat *catalog.Catalog, item record.PushedPolicy) (policy.Partition, error) {
-	if item.Text == "" {
-		return policy.Partition{}, errors.New(`the item has no "policy" attribute of type S; put the policy's JSON there`)
+// admit gives the record with the item in force, or says why that can't be.
+func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record.Partition, error) {
+	if p.Digest != item.Digest() { // The same text keeps its types, even after a deletion.
+		next, err := a.resolve(item)
+		if err != nil {
+			return p, err
+		}
+		next.Pools = inEarlierOrder(next.Pools, p.Policy.Pools)
+		p.Policy, p.Former, p.Digest = next, formerPools(p, next), item.Digest()
 	}
-	docs, err := policy.Read(cat, policy.File{Name: "policy", Data: []byte(item.Text)})
+	p.Deleted, p.Rejected = false, record.Rejection{}
+	return p, checkRoom(sortedPartitions(a.records), p)
+}
+
+func (a *acceptance) resolve(item record.PushedPolicy) (policy.Partition, error) {
+	switch {
+	case item.Text == "":
+		return policy.Partition{}, errors.New(`the item has no "policy" attribute of type S; put the policy's JSON there`)
+	case len(item.Text) > record.MaxPolicyText:
+		return policy.Partition{}, fmt.Errorf("the policy takes %d bytes, but an item holds %d; use globs, or split the partition", len(item.Text), record.MaxPolicyText)
+	case a.catalog == nil:
+		a.catalog = a.Region.Catalog(a.Builtin)
+	}
+	docs, err := policy.Read(a.catalog, policy.File{Name: "policy", Data: []byte(item.Text)})
 	if err != nil {
 		return policy.Partition{}, err
 	}
 	if len(docs) != 1 || docs[0].Partition.Name != item.Partition {
 		return policy.Partition{}, fmt.Errorf("the item's key is %q, so it must hold the policy of that one partition", item.Partition)
 	}
-	return docs[0].Partition, nil
+	return docs[0].Partition, a.Region.Check(docs[0].Partition)
 }
 
-// CheckChange says why the pushed policies can't join or replace those in force.
-func CheckChange(inForce, pushed []policy.Partition) error {
-	var problems []error
-	all := slices.Clone(pushed)
-	for _, old := range inForce {
-		i := slices.IndexFunc(pushed, func(p policy.Partition) bool { return p.Name == old.Name })
-		if i < 0 {
-			all = append(all, old)
-			continue
-		}
-		for _, pool := range old.Pools {
-			if change := endangersJobs(pool, pushed[i]); change != "" {
-				problems = append(problems, fmt.Errorf(
-					"partition %s, pool %s: %s, which this release can't do without risk to jobs; keep the pool as it is, and add another if needed",
-					old.Name, pool.Name, change))
-			}
-		}
-	}
-	return errors.Join(append(problems, policy.CheckTogether(all))...)
+func (a *acceptance) revise(p record.Partition, text string, origin record.Origin) {
+	p.Revision, p.AcceptedAt = p.Revision+1, a.now
+	a.records[p.Name] = p
+	a.revisions = append(a.revisions, record.Revision{Partition: p.Name, Number: p.Revision, At: a.now, Origin: origin, Text: text})
 }
 
-// endangersJobs names a change after which slurmctld would end the jobs on a
-// pool's nodes, or drain them.
-func endangersJobs(old policy.Pool, next policy.Partition) string {
-	pool, kept := next.Pool(old.Name)
-	switch {
-	case !kept:
-		return "the policy removes it"
-	case pool.MaxNodes < old.MaxNodes:
-		return fmt.Sprintf("the policy lowers max_nodes from %d to %d", old.MaxNodes, pool.MaxNodes)
-	case pool.Type.Name != old.Type.Name:
-		return fmt.Sprintf("the policy changes its type from %s to %s", old.Type.Name, pool.Type.Name)
-	case pool.CPUs() != old.CPUs() || pool.ThreadsPerCore() != old.ThreadsPerCore():
-		return fmt.Sprintf("the policy changes its CPUs from %d to %d", old.CPUs(), pool.CPUs())
-	case pool.RealMemory != old.RealMemory:
-		return fmt.Sprintf("the policy changes its memory from %d to %d MiB", old.RealMemory, pool.RealMemory)
+// basis changes whenever a rejected item might be judged otherwise.
+func (a *acceptance) basis() string {
+	records, changing := sortedPartitions(a.records), 0
+	for _, p := range records {
+		if p.Changing() {
+			changing++
+		}
 	}
-	return ""
+	_, version := record.InForce(records)
+	return fmt.Sprintf("%s/%d/%d", version, changing, a.Region.Version)
+}
+
+// verdicts puts the revisions last, since they may take names that the others free.
+func (a *acceptance) verdicts() (verdicts []Verdict) {
+	before := partitionsByName(a.Stored)
+	for _, p := range sortedPartitions(a.records) {
+		if old := before[p.Name]; p.Revision == old.Revision && (p.Rejected != old.Rejected || p.Changing() != old.Changing()) {
+			verdicts = append(verdicts, Verdict{Partition: p})
+		}
+	}
+	for _, r := range a.revisions {
+		verdicts = append(verdicts, Verdict{a.records[r.Partition], r})
+	}
+	return verdicts
+}
+
+func runsWith(p record.Partition, item record.PushedPolicy) bool {
+	return p.Live() && p.Digest == item.Digest()
+}
+
+func partitionsByName(records []record.Partition) map[string]record.Partition {
+	named := make(map[string]record.Partition, len(records))
+	for _, p := range records {
+		named[p.Name] = p
+	}
+	return named
+}
+
+func sortedPartitions(records map[string]record.Partition) []record.Partition {
+	return slices.SortedFunc(maps.Values(records), func(a, b record.Partition) int { return cmp.Compare(a.Name, b.Name) })
 }

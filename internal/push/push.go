@@ -1,104 +1,72 @@
-// Package push stores policies and follows them until Slurm runs with them.
+// Package push changes the stored policies without losing anyone's update, and
+// follows a change until Slurm runs with it.
+//
+// A change is worked out against one reading of the tables, by the rules that
+// the stack will apply. It is stored only once the stack has judged the items
+// that it replaces, and only if they are still the ones that were read.
 package push
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// ErrNoAgent says that the policies are accepted, and no agent has ever reported to apply them.
-var ErrNoAgent = errors.New("no agent has reported yet; Slurm gets the policies when one starts")
-
-var errRejected = errors.New("the stack rejected")
-
-// rejudged is how long a rejection may be left over from an earlier push of the same text.
-const rejudged = 5 * time.Second
-
-// Store is the tables that a push goes through.
+// Store is the tables that a change goes through.
 type Store interface {
-	PushPolicies(context.Context, []record.PushedPolicy) error
+	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
+	SwapPolicies(context.Context, []record.PolicySwap) error
 	AllPartitions(context.Context) ([]record.Partition, error)
+	History(ctx context.Context, partition string, from int) ([]record.Revision, error)
 	Agent(context.Context) (record.Agent, error)
+	Region(context.Context) (record.Region, error)
 }
+
+// TurnPatience is long enough for a sweep to judge an item whose event was lost.
+const TurnPatience = 90 * time.Second
 
 // Items are the documents as the policies table holds them.
 func Items(docs []policy.Document) []record.PushedPolicy {
 	items := make([]record.PushedPolicy, len(docs))
 	for i, doc := range docs {
-		items[i] = record.PushedPolicy{Partition: doc.Partition.Name, Text: string(doc.JSON)}
+		items[i] = record.PushedPolicy{Partition: doc.Partition.Name, Text: string(doc.JSON), Origin: record.Origin{Source: record.ByPush}}
 	}
 	return items
 }
 
-// Push stores all of the policies, or none if any can't join those in force.
+// Push stores the policies of the stack's settings: all of them, or none if any
+// can't join those in force.
 func Push(ctx context.Context, store Store, docs []policy.Document) error {
-	stored, err := store.AllPartitions(ctx)
-	if err != nil {
-		return err
+	items := Items(docs)
+	for i := range items {
+		items[i].Origin.Source = record.ByStack
 	}
-	inForce, _ := record.InForce(stored)
-	pushed := make([]policy.Partition, len(docs))
-	for i, doc := range docs {
-		pushed[i] = doc.Partition
-	}
-	if err := plan.CheckChange(inForce, pushed); err != nil {
-		return fmt.Errorf("%w\nNothing was stored", err)
-	}
-	return store.PushPolicies(ctx, Items(docs))
-}
-
-// Await returns once Slurm runs with the items, or says why it doesn't.
-func Await(ctx context.Context, store Store, items []record.PushedPolicy, patience time.Duration) error {
-	deadline := time.After(patience)
-	for began := time.Now(); ; {
-		waitingFor, err := progress(ctx, store, items)
-		if errors.Is(err, errRejected) && time.Since(began) < min(rejudged, patience) {
-			waitingFor, err = "the stack", nil
-		}
-		if err != nil || waitingFor == "" {
+	ctx, cancel := context.WithTimeout(ctx, 2*TurnPatience)
+	defer cancel()
+	for {
+		c, err := ReadInTurn(ctx, store, Names(items), Wait{Patience: TurnPatience})
+		if err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-deadline:
-			return fmt.Errorf("stored, but after %s still waiting for %s; `nodewake status` shows how it goes on", patience, waitingFor)
-		case <-time.After(200 * time.Millisecond):
+		change, err := c.Put(items...)
+		if err != nil {
+			return fmt.Errorf("%w\nNothing was stored", err)
+		}
+		if err := change.Store(ctx, store); !errors.Is(err, ErrRaced) {
+			return err
 		}
 	}
 }
 
-func progress(ctx context.Context, store Store, items []record.PushedPolicy) (waitingFor string, err error) {
-	stored, err := store.AllPartitions(ctx)
-	if err != nil {
-		return "", err
+// Names lists the items' partitions.
+func Names(items []record.PushedPolicy) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = item.Partition
 	}
-	for _, item := range items {
-		i := slices.IndexFunc(stored, func(p record.Partition) bool { return p.Name == item.Partition })
-		switch {
-		case i >= 0 && stored[i].Rejected.Digest == item.Digest():
-			return "", fmt.Errorf("%w partition %s: %s", errRejected, item.Partition, stored[i].Rejected.Reason)
-		case i < 0 || stored[i].Digest != item.Digest():
-			return "the stack to accept partition " + item.Partition + ", which a later push may have replaced", nil
-		}
-	}
-	agent, err := store.Agent(ctx)
-	switch _, version := record.InForce(stored); {
-	case err != nil:
-		return "", err
-	case agent.Version == 0:
-		return "", ErrNoAgent
-	case agent.Config.Applied == version:
-		return "", nil
-	case agent.Config.Refused == version:
-		return "", fmt.Errorf("stored, but the agent can't apply it: %s", agent.Config.Error)
-	}
-	return "the agent on the head node to apply it", nil
+	return names
 }

@@ -12,11 +12,23 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
+// MaxPolicyText is the size in bytes of the largest policy. It leaves room in a
+// DynamoDB item for what the history stores beside it.
+const MaxPolicyText = 390_000
+
 // PushedPolicy is an item of the policies table, as an admin wrote it.
 type PushedPolicy struct {
 	Partition string
 	Text      string
+	// Origin and WriteID are empty in an item that was put by hand.
+	Origin Origin
+	// WriteID tells two writes of the same text apart. The store chooses it.
+	WriteID string
 }
+
+// PolicySwap replaces an item of the policies table. A zero Old is an item that
+// must not exist yet, and a zero New deletes Old.
+type PolicySwap struct{ Old, New PushedPolicy }
 
 // Digest identifies the item's text.
 func (p PushedPolicy) Digest() string { return digest(p.Text) }
@@ -31,7 +43,7 @@ type Partition struct {
 	// reshapes. Slurm may still have their nodes, until the agent says otherwise.
 	Former []policy.Pool `json:"-"`
 	// Deleted marks a partition that is retiring as its jobs finish. Once it has
-	// gone from Slurm, the record has no Digest.
+	// gone from Slurm, the record loses this mark, its Digest and its Policy.
 	Deleted bool `json:"deleted,omitempty"`
 	// Revision counts the accepted changes, a deletion included.
 	Revision int `json:"revision,omitempty"`
@@ -44,6 +56,12 @@ type Partition struct {
 	// teardown which dies leaves a working cluster.
 	ClosedUntil time.Time `json:"closed_until,omitzero"`
 }
+
+// Live says whether the partition has a policy and isn't retiring.
+func (p Partition) Live() bool { return p.Digest != "" && !p.Deleted }
+
+// Changing says whether Slurm may still have nodes that the partition is to lose.
+func (p Partition) Changing() bool { return p.Deleted || len(p.Former) > 0 }
 
 // Pool finds the version of a pool that has a shape, or with no shape given, the newest.
 func (p Partition) Pool(name, shape string) (policy.Pool, bool) {
@@ -59,8 +77,17 @@ func (p Partition) Pool(name, shape string) (policy.Pool, bool) {
 
 // Rejection is a pushed policy that wasn't taken.
 type Rejection struct {
-	Digest string `json:"digest,omitempty"`
-	Reason string `json:"reason"`
+	Digest  string `json:"digest,omitempty"`
+	WriteID string `json:"write_id,omitempty"`
+	Reason  string `json:"reason"`
+	// Basis stands for all else that the verdict depended on. While that stays
+	// the same, the item isn't read again.
+	Basis string `json:"basis,omitempty"`
+}
+
+// Of says whether item is the one that was rejected.
+func (r Rejection) Of(item PushedPolicy) bool {
+	return r.Digest == item.Digest() && r.WriteID == item.WriteID
 }
 
 // InForce lists the accepted policies by name, and the version that stands for them all.

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/topology"
+)
+
+// The attributes of the policies table. All but the first are optional.
+const (
+	policyAttribute  = "policy"
+	writeIDAttribute = "write_id"
+	sourceAttribute  = "source"
+	noteAttribute    = "note"
+	resizedAttribute = "resized"
+	// digestAttribute ties the origin to one text, because an edit in the console keeps the other attributes.
+	digestAttribute = "digest"
+)
+
+// PushedPolicies reads the policies table, sorted by partition.
+func (s *Store) PushedPolicies(ctx context.Context) ([]record.PushedPolicy, error) {
+	items, err := s.scan(ctx, topology.Policies())
+	if err != nil {
+		return nil, err
+	}
+	pushed := make([]record.PushedPolicy, len(items))
+	for i, it := range items {
+		p := record.PushedPolicy{Partition: textOf(it, topology.Policies().Key), Text: textOf(it, policyAttribute), WriteID: textOf(it, writeIDAttribute)}
+		if textOf(it, digestAttribute) == p.Digest() {
+			p.Origin = record.Origin{Source: record.Source(textOf(it, sourceAttribute)), Note: textOf(it, noteAttribute), Resized: textOf(it, resizedAttribute)}
+		}
+		pushed[i] = p
+	}
+	slices.SortFunc(pushed, func(a, b record.PushedPolicy) int { return strings.Compare(a.Partition, b.Partition) })
+	return pushed, nil
+}
+
+// PushPolicies writes all of the policies or none, whatever the table holds.
+func (s *Store) PushPolicies(ctx context.Context, policies []record.PushedPolicy) error {
+	writes := make([]policyWrite, len(policies))
+	for i, p := range policies {
+		writes[i].New = p
+	}
+	return s.writePolicies(ctx, writes)
+}
+
+// SwapPolicies makes all of the swaps, or none and returns record.ErrConflict
+// if an item is no longer the one that was read.
+func (s *Store) SwapPolicies(ctx context.Context, swaps []record.PolicySwap) error {
+	writes := make([]policyWrite, len(swaps))
+	for i, swap := range swaps {
+		writes[i] = policyWrite{swap, stillHolds(swap.Old)}
+	}
+	return s.writePolicies(ctx, writes)
+}
+
+type policyWrite struct {
+	record.PolicySwap
+	when condition
+}
+
+// stillHolds goes by the text as well as the id, which a raw item lacks or keeps.
+func stillHolds(old record.PushedPolicy) condition {
+	names := map[string]string{"#key": topology.Policies().Key}
+	if old.Partition == "" {
+		return condition{expression: aws.String("attribute_not_exists(#key)"), names: names}
+	}
+	expression, values := "attribute_exists(#key)", item{}
+	for _, read := range []struct{ attribute, value string }{{policyAttribute, old.Text}, {writeIDAttribute, old.WriteID}} {
+		names["#"+read.attribute], values[":"+read.attribute] = read.attribute, text(read.value)
+		clause := " AND #%[1]s = :%[1]s"
+		if read.value == "" { // So is one that is absent, or of another type.
+			clause, values[":string"] = " AND (NOT attribute_type(#%[1]s, :string) OR #%[1]s = :%[1]s)", text("S")
+		}
+		expression += fmt.Sprintf(clause, read.attribute)
+	}
+	return condition{&expression, names, values}
+}
+
+func (s *Store) writePolicies(ctx context.Context, writes []policyWrite) error {
+	const perTransaction = 100
+	if len(writes) > perTransaction {
+		return fmt.Errorf("%d partitions in one push, but DynamoDB writes at most %d at once; push them in groups", len(writes), perTransaction)
+	}
+	table := topology.Policies()
+	parts := make([]types.TransactWriteItem, len(writes))
+	for i, w := range writes {
+		switch size := len(w.New.Text); {
+		case size > record.MaxPolicyText:
+			return fmt.Errorf("partition %s: its policy takes %d bytes, but an item holds %d; use globs, or split the partition", w.New.Partition, size, record.MaxPolicyText)
+		case w.New == record.PushedPolicy{}:
+			parts[i] = w.when.delete(s.cluster.Table(table), item{table.Key: text(w.Old.Partition)})
+		default:
+			parts[i] = w.when.put(s.cluster.Table(table), policyItem(w.New))
+		}
+	}
+	err := s.writeTogether(ctx, parts)
+	if err != nil && !errors.Is(err, record.ErrConflict) {
+		return s.failed("write", table, err)
+	}
+	return err
+}
+
+func policyItem(p record.PushedPolicy) item {
+	it := item{topology.Policies().Key: text(p.Partition), policyAttribute: text(p.Text)}
+	if p.Origin.Source == "" {
+		return it
+	}
+	for name, value := range map[string]string{
+		sourceAttribute: string(p.Origin.Source), noteAttribute: p.Origin.Note, resizedAttribute: p.Origin.Resized,
+		digestAttribute: p.Digest(), writeIDAttribute: rand.Text(),
+	} {
+		if value != "" {
+			it[name] = text(value)
+		}
+	}
+	return it
+}
+
+// policyAPI is what only the policies and their history ask of DynamoDB.
+type policyAPI interface {
+	DeleteItem(context.Context, *dynamodb.DeleteItemInput, ...func(*dynamodb.Options)) (*dynamodb.DeleteItemOutput, error)
+	dynamodb.QueryAPIClient
+}

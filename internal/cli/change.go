@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/impact"
+	"github.com/nodewake/nodewake/internal/push"
+)
+
+// waitFlag is how long a command that changes the cluster follows its change.
+type waitFlag struct{ patience time.Duration }
+
+func (f *waitFlag) addTo(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&f.patience, "wait", 3*time.Minute, "how long to wait for Slurm; 0 returns once the change is stored")
+}
+
+func waitFor(cmd *cobra.Command, patience time.Duration) push.Wait {
+	return push.Wait{Patience: patience, Slow: func(what string) { fmt.Fprintf(cmd.ErrOrStderr(), "Waiting for %s.\n", what) }}
+}
+
+// follow runs await, unless told not to wait, and says whether Slurm has the change.
+func (f *waitFlag) follow(cmd *cobra.Command, await func(push.Wait) error) (arrived bool, err error) {
+	if f.patience <= 0 {
+		return false, nil
+	}
+	if err = await(waitFor(cmd, f.patience)); errors.Is(err, push.ErrNoAgent) {
+		fmt.Fprintln(cmd.ErrOrStderr(), err)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// changer is the steps that the commands which change a policy share.
+type changer struct {
+	waitFlag
+	yes     bool
+	cmd     *cobra.Command
+	tables  push.Store
+	cluster push.Cluster
+}
+
+func newChanger(cmd *cobra.Command) *changer {
+	c := &changer{cmd: cmd}
+	c.addTo(cmd)
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "don't ask on a terminal before removing or reshaping nodes, or undoing a resize")
+	return c
+}
+
+// read reads the cluster, once the earlier changes of some partitions are in the history.
+func (c *changer) read(partitions ...string) (err error) {
+	if c.tables == nil {
+		tables, err := openStore(c.cmd)
+		if err != nil {
+			return err
+		}
+		c.tables = tables
+	}
+	patience := push.TurnPatience
+	if c.patience > 0 {
+		patience = c.patience
+	}
+	c.cluster, err = push.ReadInTurn(c.cmd.Context(), c.tables, partitions, waitFor(c.cmd, patience))
+	return err
+}
+
+// summarize takes the partitions in which a change of static_nodes would undo a resize.
+func (c *changer) summarize(change push.Change, overwritten ...string) (impact.Summary, error) {
+	resized, err := c.cluster.Resized(c.cmd.Context(), c.tables, overwritten)
+	return impact.Of(impact.Input{Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized, Prices: c.cluster.Prices()}), err
+}
+
+// store shows what a change does, asks if it should, and stores it.
+func (c *changer) store(change push.Change, overwritten ...string) error {
+	summary, err := c.summarize(change, overwritten...)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(c.cmd.ErrOrStderr(), summary.Text())
+	if risks := summary.Risks(); len(risks) > 0 && !c.yes && onTerminal(c.cmd) {
+		fmt.Fprintf(c.cmd.ErrOrStderr(), "This %s. Go on? [y/N] ", strings.Join(risks, " and "))
+		answer, _ := bufio.NewReader(c.cmd.InOrStdin()).ReadString('\n') // No answer is a no.
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			return errors.New("not confirmed, so nothing was stored")
+		}
+	}
+	return change.Store(c.cmd.Context(), c.tables)
+}
+
+// onTerminal says whether someone can both see a question and answer it.
+func onTerminal(cmd *cobra.Command) bool {
+	in, inIsFile := cmd.InOrStdin().(*os.File)
+	out, outIsFile := cmd.ErrOrStderr().(*os.File)
+	return inIsFile && outIsFile && isatty.IsTerminal(in.Fd()) && isatty.IsTerminal(out.Fd())
+}
+
+// finish follows a stored change, and prints how each partition stands: done,
+// or lingering if Slurm has yet to lose or reshape some nodes.
+func (c *changer) finish(change push.Change, done, lingering string) error {
+	var outcome push.Outcome
+	arrived, err := c.follow(c.cmd, func(wait push.Wait) (err error) {
+		outcome, err = change.Await(c.cmd.Context(), c.tables, wait)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case !arrived:
+		done = "stored"
+	case outcome.Lingering != "":
+		done = lingering
+		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", impact.Printable(outcome.Lingering))
+	}
+	for _, name := range change.Partitions() {
+		fmt.Fprintf(c.cmd.OutOrStdout(), "%s: %s\n", name, done)
+	}
+	return nil
+}
+
+// apply is all the steps for a change that replaces whole policies.
+func (c *changer) apply(change push.Change) error {
+	if err := c.store(change, change.Partitions()...); err != nil {
+		return err
+	}
+	return c.finish(change, "in force", "in force")
+}

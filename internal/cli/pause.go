@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/orders"
+	"github.com/nodewake/nodewake/internal/push"
+)
+
+func newPause() *cobra.Command {
+	return pauseCommand(true, "paused", &cobra.Command{
+		Use:   "pause [PARTITION]",
+		Short: "Stop waking nodes, in one partition or in all",
+		Long: "Stop waking nodes, in one partition or in all, those added later included.\n" +
+			"Jobs wait in Slurm's queue. Nodes that are up go on taking jobs, and are released as usual.",
+	})
+}
+
+func newUnpause() *cobra.Command {
+	return pauseCommand(false, "unpaused", &cobra.Command{
+		Use:   "unpause [PARTITION]",
+		Short: "Wake nodes again, in one partition or in all",
+	})
+}
+
+func pauseCommand(on bool, done string, cmd *cobra.Command) *cobra.Command {
+	var wait waitFlag
+	wait.addTo(cmd)
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		order := orders.Pause{On: on}
+		if len(args) == 1 {
+			// An unset shell variable must not stand for the whole cluster.
+			if order.Partition = args[0]; order.Partition == "" {
+				return usageError{fmt.Errorf("the partition's name is empty; give one, or leave it out to %s all", cmd.Name())}
+			}
+		}
+		tables, err := openStore(cmd)
+		if err != nil {
+			return err
+		}
+		covered, err := order.Store(cmd.Context(), tables)
+		if err != nil {
+			return err
+		}
+		arrived, err := wait.follow(cmd, func(w push.Wait) error { return order.Await(cmd.Context(), tables, covered, w) })
+		if err != nil {
+			return err
+		}
+		if !arrived {
+			done = "stored"
+		}
+		for _, name := range covered {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", name, done)
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/orders"
+)
+
+func newRecycle() *cobra.Command {
+	return &cobra.Command{
+		Use:   "recycle NODE...",
+		Short: "Replace nodes' instances once their jobs end",
+		Long: "Replace nodes' instances once their jobs end. A NODE may be a list such as 'sim-base-[1-4]'.\n" +
+			"If any node is unknown or has no instance, none is recycled.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names, err := hostlist.Expand(strings.Join(args, ","))
+			if err != nil {
+				return err
+			}
+			if len(names) == 0 {
+				return usageError{errors.New("the list of nodes is empty")}
+			}
+			tables, err := openStore(cmd)
+			if err != nil {
+				return err
+			}
+			recycled, err := orders.Recycle(cmd.Context(), tables, names)
+			if err != nil {
+				return err
+			}
+			for _, r := range recycled {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s goes once its jobs end\n", r.Node, r.Instance)
+			}
+			return nil
+		},
+	}
+}

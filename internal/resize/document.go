@@ -1,0 +1,128 @@
+package resize
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// document is a policy's text, opened at one pool.
+type document struct {
+	root             hujson.Value
+	partition, entry *hujson.Object
+	// alone is set if the pool is its partition's only one.
+	alone bool
+	// slot is the pool's place in the list, which gets entry once that has a field to hold.
+	pools *hujson.Array
+	slot  int
+}
+
+// open keeps a raw item's layout and comments if it is JSON. YAML becomes JSON.
+func open(cat *catalog.Catalog, text string, pool policy.Pool) (*document, error) {
+	doc, err := read(cat, text)
+	if err != nil {
+		return nil, fmt.Errorf("the stored policy isn't valid any more, so push a corrected one: %w", err)
+	}
+	d := &document{alone: len(doc.Partition.Pools) == 1}
+	if d.root, err = hujson.Parse([]byte(text)); err != nil {
+		if d.root, err = hujson.Parse(doc.JSON); err != nil {
+			return nil, err
+		}
+	}
+	top := d.root.Value
+	if list, ok := top.(*hujson.Array); ok {
+		top = list.Elements[0].Value
+	}
+	// The reader has vouched for these two.
+	d.partition = top.(*hujson.Object)
+	d.pools = member(d.partition, "pools").Value.(*hujson.Array)
+	if !d.findEntry(pool) && !d.copyGlob(cat, pool) {
+		return nil, fmt.Errorf("no entry of the stored policy makes pool %s any more; push the policy instead", pool.Name)
+	}
+	return d, nil
+}
+
+func (d *document) findEntry(pool policy.Pool) bool {
+	d.slot = slices.IndexFunc(d.pools.Elements, func(e hujson.Value) bool {
+		entry := asObject(e)
+		instanceType := textOf(entry, "instance_type")
+		return !catalog.IsGlob(instanceType) && cmp.Or(textOf(entry, "name"), strings.ReplaceAll(strings.ToLower(instanceType), ".", "-")) == pool.Name
+	})
+	if d.slot >= 0 {
+		d.entry = asObject(d.pools.Elements[d.slot])
+	}
+	return d.slot >= 0
+}
+
+// copyGlob makes the explicit entry that overrides a glob's match, with the glob's settings.
+func (d *document) copyGlob(cat *catalog.Catalog, pool policy.Pool) bool {
+	for _, e := range d.pools.Elements {
+		entry := asObject(e.Clone())
+		glob := textOf(entry, "instance_type")
+		matches, _ := cat.Match(glob) // The reader has vouched for it.
+		if catalog.IsGlob(glob) && slices.ContainsFunc(matches, func(t catalog.InstanceType) bool { return t.Name == pool.Type.Name }) {
+			put(entry, "instance_type", hujson.String(pool.Type.Name))
+			d.entry, d.slot = entry, len(d.pools.Elements)
+			return true
+		}
+	}
+	return false
+}
+
+// set changes a field where it is written, or else adds it to the pool's entry.
+func (d *document) set(name string, n int) {
+	value := hujson.Int(int64(n))
+	if d.alone && member(d.entry, name) == nil && member(d.partition, name) != nil {
+		put(d.partition, name, value)
+		return
+	}
+	put(d.entry, name, value)
+	if d.slot == len(d.pools.Elements) {
+		d.pools.Elements = append(d.pools.Elements, hujson.Value{})
+	}
+	d.pools.Elements[d.slot].Value = d.entry
+}
+
+func (d *document) text() string { return d.root.String() }
+
+// asObject gives a bare type or glob as the object that it is short for.
+func asObject(entry hujson.Value) *hujson.Object {
+	object, ok := entry.Value.(*hujson.Object)
+	if !ok {
+		object = &hujson.Object{}
+		put(object, "instance_type", entry.Value)
+	}
+	return object
+}
+
+func member(object *hujson.Object, name string) *hujson.Value {
+	for i, m := range object.Members {
+		if key, ok := m.Name.Value.(hujson.Literal); ok && key.String() == name {
+			return &object.Members[i].Value
+		}
+	}
+	return nil
+}
+
+func textOf(object *hujson.Object, name string) string {
+	if value := member(object, name); value != nil {
+		if literal, ok := value.Value.(hujson.Literal); ok {
+			return strings.TrimSpace(literal.String())
+		}
+	}
+	return ""
+}
+
+func put(object *hujson.Object, name string, value hujson.ValueTrimmed) {
+	if old := member(object, name); old != nil {
+		old.Value = value
+		return
+	}
+	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: value}})
+}
