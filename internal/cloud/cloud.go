@@ -19,7 +19,6 @@ import (
 	"github.com/nodewake/nodewake/internal/deployment"
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/topology"
-	"github.com/nodewake/nodewake/internal/userdata"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -51,7 +50,8 @@ func (w Wiring) Controller() *control.Controller {
 	c := &control.Controller{
 		Site: plan.Site{
 			Cluster: string(s.Cluster), Subnets: s.Subnets, SecurityGroups: s.SecurityGroups,
-			InstanceProfile: s.InstanceProfile, Images: s.Images, UserData: userdata.Render(s.Cluster, s.Node),
+			InstanceProfile: s.InstanceProfile, Images: s.Images, UserData: w.userData,
+			CoolDown: time.Duration(s.CoolDownSeconds * float64(time.Second)),
 		},
 		History: time.Duration(s.HistoryDays) * 24 * time.Hour,
 		Catalog: catalog.Builtin(),

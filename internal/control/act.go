@@ -18,19 +18,27 @@ const launchTimeout = 25 * time.Second
 // act carries out the actions of the steps whose writes won, and adds EC2's
 // replies to the observation.
 func (r *run) act(ctx context.Context, won plan.Plan) {
-	r.instruct(ctx, won.Nodes)
+	r.instruct(ctx, won)
+	r.start(ctx, won.Instances)
 	r.terminate(ctx, won.Instances)
 	r.launch(ctx, won.Attempts)
+	r.stop(ctx, won.Instances)
 }
 
-func (r *run) instruct(ctx context.Context, steps []plan.NodeStep) {
+func (r *run) instruct(ctx context.Context, won plan.Plan) {
 	var message events.Instructions
-	for _, step := range steps {
+	for _, step := range won.Ledgers {
+		if gate := step.Ledger.Gate; step.Send {
+			r.Log.Info("gate changed", "partition", gate.Partition, "limits", gate.Limits, "static", gate.Static)
+			message.Gates = append(message.Gates, gate)
+		}
+	}
+	for _, step := range won.Nodes {
 		if step.Send {
 			message.Nodes = append(message.Nodes, step.Node.Sent)
 		}
 	}
-	if len(message.Nodes) == 0 {
+	if len(message.Nodes)+len(message.Gates) == 0 {
 		return
 	}
 	if err := r.Queue.Send(ctx, message); err != nil {
@@ -48,7 +56,11 @@ func (r *run) launch(ctx context.Context, steps []plan.AttemptStep) {
 	var mu sync.Mutex
 	r.failed = append(r.failed, inParallel(attempts, func(a record.Attempt) error {
 		log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.InstanceType, "market", a.Request.Market)
-		log.Info("launching", "reason", "Slurm resumed the nodes", "call", a.Calls)
+		reason := "Slurm resumed the nodes"
+		if a.ForWarmPool {
+			reason = "the warm pool is short"
+		}
+		log.Info("launching", "reason", reason, "call", a.Calls)
 		ctx, cancel := context.WithTimeout(ctx, launchTimeout)
 		defer cancel()
 		result, err := r.Fleet.Launch(ctx, a.ID, a.Request)

@@ -22,6 +22,9 @@ import (
 type Store interface {
 	AllPartitions(context.Context) ([]record.Partition, error)
 	Partitions(context.Context, []string) ([]record.Partition, error)
+	Ledgers(context.Context, []string) ([]record.Ledger, error)
+	PutLedger(context.Context, record.Ledger) error
+	Orders(context.Context) (record.Orders, error)
 	AllNodes(context.Context) ([]record.Node, error)
 	Nodes(context.Context, []lifecycle.NodeName) ([]record.Node, error)
 	PutNode(context.Context, record.Node) error
@@ -43,6 +46,8 @@ type Reports interface {
 type Fleet interface {
 	Launch(context.Context, lifecycle.AttemptID, record.LaunchRequest) (record.LaunchResult, error)
 	Describe(context.Context, []lifecycle.InstanceID) ([]record.Sighting, error)
+	Start(context.Context, lifecycle.InstanceID) (refusal record.LaunchError, err error)
+	Stop(ctx context.Context, id lifecycle.InstanceID, hibernate bool) error
 	Terminate(context.Context, []lifecycle.InstanceID) ([]record.Sighting, error)
 	List(context.Context) ([]record.Sighting, error)
 }
@@ -83,8 +88,9 @@ type Controller struct {
 	Log      *slog.Logger
 }
 
-// maxRounds is far above the dozen that a wake takes with a few lost races.
-const maxRounds = 50
+// maxRounds leaves room for a wake to fall back through dozens of types, at
+// three rounds each, and to lose some races on the way.
+const maxRounds = 200
 
 // now drops what wouldn't survive being stored, so that records compare equal.
 func (c *Controller) now() time.Time { return c.Now().UTC().Truncate(time.Millisecond) }
@@ -94,8 +100,8 @@ type run struct {
 	*Controller
 	state plan.State
 	seen  plan.Observation
-	// staleNodes lost a write. A sweep has nothing else that refers to them.
-	staleNodes []lifecycle.NodeName
+	// stale has the records that lost a write, which nothing else may refer to.
+	stale plan.Keys
 	// addressed has the nodes whose addresses this run was the one to store.
 	addressed []record.Node
 	// failed holds the actions that failed. A later run repeats them, so they
@@ -104,7 +110,7 @@ type run struct {
 }
 
 func (c *Controller) newRun(seen plan.Observation) *run {
-	seen.Launches = map[lifecycle.AttemptID]plan.Reply{}
+	seen.Launches, seen.Starts = map[lifecycle.AttemptID]plan.Reply{}, map[lifecycle.InstanceID]plan.StartReply{}
 	return &run{Controller: c, state: plan.NewState(), seen: seen}
 }
 

@@ -20,6 +20,9 @@ type ec2Model struct {
 
 type ec2Faults struct {
 	refusal record.LaunchError
+	// only narrows the refusal to the types, markets and subnets that it names.
+	only         []string
+	startRefusal record.LaunchError
 	// capacity is how many instances a call can get despite a refusal.
 	capacity                        int
 	loseReply, forgetTokens, hidden bool
@@ -40,20 +43,58 @@ func (m *ec2Model) add(attempt lifecycle.AttemptID) lifecycle.InstanceID {
 	return id
 }
 
+// refused lists the subnets of a request in which the refusal holds.
+func (f ec2Faults) refused(req record.LaunchRequest) (subnets []string) {
+	for _, subnet := range req.Subnets {
+		other := func(word string) bool {
+			return word != subnet && word != req.InstanceType && word != string(req.Market)
+		}
+		if f.refusal.Code != "" && !slices.ContainsFunc(f.only, other) {
+			subnets = append(subnets, subnet)
+		}
+	}
+	return subnets
+}
+
 func (m *ec2Model) launch(token lifecycle.AttemptID, req record.LaunchRequest) (result record.LaunchResult) {
-	count := req.Count
-	if m.faults.refusal.Code != "" && m.faults.capacity < count {
-		count, result.Errors = m.faults.capacity, []record.LaunchError{m.faults.refusal}
+	count, subnet := req.Count, req.Subnets[len(req.Subnets)-1]
+	if refused := m.faults.refused(req); slices.Contains(refused, subnet) && m.faults.capacity < count {
+		count = m.faults.capacity
+		for _, subnet := range refused {
+			cause := m.faults.refusal
+			cause.Subnet, cause.Zone = subnet, strings.Replace(subnet, "subnet", "zone", 1)
+			result.Errors = append(result.Errors, cause)
+		}
 		if req.AllOrNothing {
 			count = 0
 		}
 	}
 	for range count {
-		result.Instances = append(result.Instances, record.Launched{
-			ID: m.add(token), InstanceType: req.InstanceType, Market: req.Market, Subnet: req.Subnets[len(req.Subnets)-1],
-		})
+		result.Instances = append(result.Instances, record.Launched{ID: m.add(token), InstanceType: req.InstanceType, Market: req.Market, Subnet: subnet})
 	}
 	return result
+}
+
+func (w *world) Start(_ context.Context, id lifecycle.InstanceID) (refusal record.LaunchError, err error) {
+	err = w.call(func() error {
+		if refusal = w.ec2.faults.startRefusal; refusal.Code == "" {
+			w.ec2.set(string(id), record.Running)
+		}
+		w.tell("start", string(id), when(refusal.Code != "", "-> "+refusal.Code), when(w.ec2.faults.loseReply, "(reply lost)"))
+		if w.ec2.faults.loseReply {
+			return errors.New("timeout")
+		}
+		return nil
+	})
+	return refusal, err
+}
+
+func (w *world) Stop(_ context.Context, id lifecycle.InstanceID, hibernate bool) error {
+	return w.call(func() error {
+		w.ec2.set(string(id), record.Stopped)
+		w.tell("stop", string(id), when(hibernate, "(hibernate)"))
+		return nil
+	})
 }
 
 func (w *world) Launch(_ context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (result record.LaunchResult, err error) {
@@ -64,7 +105,8 @@ func (w *world) Launch(_ context.Context, token lifecycle.AttemptID, req record.
 			w.ec2.tokens[token] = result
 		}
 		words := []string{
-			when(replay, "replay"), fmt.Sprintf("launch %d %s", req.Count, req.InstanceType), when(req.AllOrNothing, "all or nothing"),
+			when(replay, "replay"), fmt.Sprintf("launch %d %s", req.Count, req.InstanceType), when(req.Market == lifecycle.Spot, "spot"),
+			req.Template.Image, req.Template.CapacityReservation, when(req.AllOrNothing, "all or nothing"),
 			when(len(req.Subnets) == 1, "in "+req.Subnets[0]), when(req.Template.CoreCount > 0, fmt.Sprint("cores=", req.Template.CoreCount)), "->",
 		}
 		for _, launched := range result.Instances {

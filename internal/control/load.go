@@ -3,6 +3,8 @@ package control
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -10,16 +12,13 @@ import (
 
 // load reads records until the planner misses none.
 func (r *run) load(ctx context.Context) error {
-	keys := plan.Keys{Nodes: r.staleNodes}
-	r.staleNodes = nil
+	keys := r.stale
+	r.stale = plan.Keys{}
 	if keys.None() {
 		keys = r.state.Missing(r.seen)
 	}
 	for ; !keys.None(); keys = r.state.Missing(r.seen) {
-		if err := fill(ctx, r.state.Partitions, keys.Partitions, r.Store.Partitions,
-			func(p record.Partition) string { return p.Name },
-			func(name string) record.Partition { return record.Partition{Name: name} },
-		); err != nil {
+		if err := r.loadPartitions(ctx, keys.Partitions); err != nil {
 			return err
 		}
 		if err := fill(ctx, r.state.Nodes, keys.Nodes, r.Store.Nodes,
@@ -42,6 +41,31 @@ func (r *run) load(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// loadPartitions reads the ledgers first, as plan.State asks.
+func (r *run) loadPartitions(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if err := fill(ctx, r.state.Ledgers, names, r.Store.Ledgers,
+		func(l record.Ledger) string { return l.Partition },
+		func(name string) record.Ledger { return record.Ledger{Partition: name} },
+	); err != nil {
+		return err
+	}
+	var reads errgroup.Group
+	reads.Go(func() error {
+		orders, err := r.Store.Orders(ctx)
+		r.state.Orders = &orders
+		return err
+	})
+	reads.Go(func() error {
+		return fill(ctx, r.state.Partitions, names, r.Store.Partitions,
+			func(p record.Partition) string { return p.Name },
+			func(name string) record.Partition { return record.Partition{Name: name} })
+	})
+	return reads.Wait()
 }
 
 // fill reads keys into a map, with a blank record for each that isn't stored.
@@ -71,7 +95,9 @@ func (r *run) loadBoots(ctx context.Context, ids []lifecycle.InstanceID) error {
 		return nil
 	}
 	reports, err := r.Reports.BootReports(ctx, ids)
-	r.seen.Boots = make(map[lifecycle.InstanceID]record.BootReport, len(reports))
+	if r.seen.Boots == nil {
+		r.seen.Boots = make(map[lifecycle.InstanceID]record.BootReport, len(reports))
+	}
 	for _, report := range reports {
 		r.seen.Boots[report.Instance] = report
 	}

@@ -106,8 +106,17 @@ func (s *stage) do(verb, rest string) error {
 		if s.pushed[name] = (record.PushedPolicy{Partition: name, Text: text}); text == "" {
 			delete(s.pushed, name)
 		}
-		key := map[string]lambdaevents.DynamoDBAttributeValue{"partition": lambdaevents.NewStringAttribute(name)}
-		return s.control.TableStream(ctx, lambdaevents.DynamoDBEvent{Records: []lambdaevents.DynamoDBEventRecord{{Change: lambdaevents.DynamoDBStreamRecord{Keys: key}}}})
+		return s.stream("partition")
+	case "pause", "unpause":
+		s.orders.PausedAll = verb == "pause"
+		return s.stream("id")
+	case "recycle":
+		s.orders.Recycle = append(s.orders.Recycle, lifecycle.InstanceID(rest))
+		return s.stream("id")
+	case "warms":
+		for _, id := range args {
+			s.boots[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), WarmedAt: s.now}
+		}
 	case "slurm":
 		return s.report(s.change(args))
 	case "delayed":
@@ -146,13 +155,23 @@ func (s *stage) do(verb, rest string) error {
 	return nil
 }
 
+// stream delivers a change to the table that has a key.
+func (s *stage) stream(key string) error {
+	keys := map[string]lambdaevents.DynamoDBAttributeValue{key: lambdaevents.NewStringAttribute("any")}
+	return s.control.TableStream(s.t.Context(), lambdaevents.DynamoDBEvent{
+		Records: []lambdaevents.DynamoDBEventRecord{{Change: lambdaevents.DynamoDBStreamRecord{Keys: keys}}},
+	})
+}
+
 func (s *stage) doEC2(args []string) error {
 	faults := &s.ec2.faults
 	switch args[0] {
 	case "recovers":
 		*faults = ec2Faults{}
 	case "refuses":
-		faults.refusal = record.LaunchError{Class: record.ErrorClass(args[1]), Code: args[2]}
+		faults.refusal, faults.only = record.LaunchError{Class: record.ErrorClass(args[1]), Code: args[2]}, args[3:]
+	case "refuses-starts":
+		faults.startRefusal = record.LaunchError{Class: record.NoCapacity, Code: args[1]}
 	case "has-only":
 		faults.capacity, _ = strconv.Atoi(args[1])
 	case "loses-replies":
@@ -169,6 +188,8 @@ func (s *stage) doEC2(args []string) error {
 		return s.control.EC2Event(s.t.Context(), event(s, events.SpotWarning, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1])}))
 	case "says":
 		s.ec2.set(args[1], record.InstanceState(args[2]))
+		fallthrough
+	case "said":
 		return s.control.EC2Event(s.t.Context(), event(s, events.InstanceStateChanged, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1]), State: args[2]}))
 	default:
 		s.t.Fatalf("unknown EC2 command %q", args[0])
@@ -232,6 +253,10 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 		n.Instance = lifecycle.InstanceID(value)
 	case "busy":
 		n.Busy = true
+	case "requeueable":
+		n.Requeueable = true
+	case "retiring":
+		n.Retiring = "the policy removes it"
 	case "leaving":
 		n.Leaving = true
 	case "job":

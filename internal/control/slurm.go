@@ -38,18 +38,22 @@ func (c *Controller) greet(ctx context.Context, report events.Report) error {
 		return err
 	}
 	_, config := record.InForce(partitions)
+	ledgers, err := c.Store.Ledgers(ctx, namesOf(partitions))
+	if err != nil {
+		return err
+	}
 	return untilNoConflict(func() error {
 		stored, err := c.Store.Agent(ctx)
 		if err != nil {
 			return err
 		}
-		agent, reply := plan.Greet(stored, report, config, c.now())
+		agent, reply := plan.Greet(stored, report, config, ledgers, c.now())
 		if !reflect.DeepEqual(agent, stored) {
 			if err := c.Store.PutAgent(ctx, agent); err != nil {
 				return err
 			}
 		}
-		if reply.Config == "" && reply.Epoch == 0 {
+		if reply.Config == "" && reply.Epoch == 0 && len(reply.Gates) == 0 {
 			return nil
 		}
 		return c.Queue.Send(ctx, reply)
@@ -58,7 +62,8 @@ func (c *Controller) greet(ctx context.Context, report events.Report) error {
 
 // untilNoConflict repeats a read, plan and write that lost a race.
 func untilNoConflict(try func() error) (err error) {
-	for range maxRounds {
+	const maxRaces = 50
+	for range maxRaces {
 		if err = try(); !errors.Is(err, record.ErrConflict) {
 			break
 		}

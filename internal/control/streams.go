@@ -13,14 +13,17 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// TableStream handles changes to the policies and reports tables. It takes
+// TableStream handles changes to the policies, orders and reports tables. It takes
 // only keys from the stream and reads the items afresh, so order doesn't matter.
 func (c *Controller) TableStream(ctx context.Context, event lambdaevents.DynamoDBEvent) error {
 	var booted []lifecycle.InstanceID
-	policyChanged := false
+	policyChanged, ordered := false, false
 	for _, change := range event.Records {
 		if _, ok := change.Change.Keys[topology.Policies().Key]; ok {
 			policyChanged = true
+		}
+		if _, ok := change.Change.Keys[topology.Orders().Key]; ok {
+			ordered = true
 		}
 		key, ok := change.Change.Keys[topology.Reports().Key]
 		if ok && key.DataType() == lambdaevents.DataTypeString && change.EventName != string(lambdaevents.DynamoDBOperationTypeRemove) {
@@ -37,5 +40,8 @@ func (c *Controller) TableStream(ctx context.Context, event lambdaevents.DynamoD
 	if err := r.loadBoots(ctx, slices.Compact(booted)); err != nil {
 		return errors.Join(policyErr, err)
 	}
-	return errors.Join(policyErr, r.finish(ctx))
+	if policyChanged || ordered {
+		return errors.Join(policyErr, r.finishWhole(ctx))
+	}
+	return r.finish(ctx)
 }

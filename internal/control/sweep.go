@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/plan"
-	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/internal/record"
 )
 
 // Sweep looks at everything. It notices timeouts, and repairs whatever a lost
@@ -24,30 +24,50 @@ func (c *Controller) Sweep(ctx context.Context) error {
 		r.seen.Sightings, r.seen.Listed = sightings, true
 	}
 
-	nodes, err := c.Store.AllNodes(ctx)
-	if err != nil {
-		return errors.Join(append(r.failed, err)...)
-	}
-	var unreported []lifecycle.InstanceID
-	for _, n := range nodes {
-		r.state.Nodes[n.Name] = n
-		if n.Wake.InstanceID != "" && n.Wake.SlurmdStartedAt.IsZero() {
-			unreported = append(unreported, n.Wake.InstanceID)
-		}
-	}
-	r.failed = append(r.failed, r.loadBoots(ctx, unreported))
-	err = r.finish(ctx)
-	if c.Zone != nil {
+	err = r.finishWhole(ctx)
+	if c.Zone != nil && r.seen.Whole {
 		err = errors.Join(err, r.repairNames(ctx))
-	}
-	partitions, errPartitions := c.Store.AllPartitions(ctx)
-	if err = errors.Join(err, errPartitions); errPartitions == nil {
-		for _, monitor := range c.Monitors {
-			err = errors.Join(err, monitor.Surveyed(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
-		}
 	}
 	for _, chore := range c.Chores {
 		err = errors.Join(err, chore(ctx))
 	}
 	return err
+}
+
+// finishWhole is finish with every node and partition in view.
+func (r *run) finishWhole(ctx context.Context) error {
+	partitions, err := r.loadWhole(ctx)
+	if err != nil {
+		return errors.Join(append(r.failed, err)...)
+	}
+	r.failed = append(r.failed, r.loadBoots(ctx, r.state.Unreported()))
+	err = r.finish(ctx)
+	for _, monitor := range r.Monitors {
+		err = errors.Join(err, monitor.Surveyed(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
+	}
+	return err
+}
+
+func (r *run) loadWhole(ctx context.Context) ([]record.Partition, error) {
+	partitions, err := r.Store.AllPartitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := r.Store.AllNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range nodes {
+		r.state.Nodes[n.Name] = n
+	}
+	r.seen.Whole, r.seen.Partitions = true, namesOf(partitions)
+	return partitions, r.load(ctx)
+}
+
+func namesOf(partitions []record.Partition) []string {
+	names := make([]string, len(partitions))
+	for i, p := range partitions {
+		names[i] = p.Name
+	}
+	return names
 }

@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type world struct {
 	crashAfter     bool
 
 	policyTables
+	ledgers    map[string]record.Ledger
+	orders     record.Orders
 	nodes      map[lifecycle.NodeName]record.Node
 	attempts   map[lifecycle.AttemptID]record.Attempt
 	instances  map[lifecycle.InstanceID]record.Instance
@@ -40,6 +43,7 @@ type world struct {
 	agents     map[string]record.Agent
 	lifecycles map[lifecycle.WakeID]lifecycle.Lifecycle
 	sent       map[lifecycle.NodeName]events.Desire
+	gates      map[string]string
 	zone       record.Addresses
 	pace       map[string]record.Pace
 	ec2        ec2Model
@@ -48,11 +52,11 @@ type world struct {
 func newWorld() *world {
 	return &world{
 		now:          time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
-		policyTables: newPolicyTables(),
-		nodes:        map[lifecycle.NodeName]record.Node{}, attempts: map[lifecycle.AttemptID]record.Attempt{},
+		policyTables: newPolicyTables(), ledgers: map[string]record.Ledger{},
+		nodes: map[lifecycle.NodeName]record.Node{}, attempts: map[lifecycle.AttemptID]record.Attempt{},
 		instances: map[lifecycle.InstanceID]record.Instance{}, boots: map[lifecycle.InstanceID]record.BootReport{},
 		agents: map[string]record.Agent{}, lifecycles: map[lifecycle.WakeID]lifecycle.Lifecycle{},
-		sent: map[lifecycle.NodeName]events.Desire{},
+		sent: map[lifecycle.NodeName]events.Desire{}, gates: map[string]string{},
 		zone: record.Addresses{}, pace: map[string]record.Pace{},
 		ec2: ec2Model{tokens: map[lifecycle.AttemptID]record.LaunchResult{}},
 	}
@@ -60,7 +64,7 @@ func newWorld() *world {
 
 func (w *world) controller(cat *catalog.Catalog) *control.Controller {
 	return &control.Controller{
-		Site:    plan.Site{Cluster: "test", Subnets: []string{"subnet-a", "subnet-b"}},
+		Site:    plan.Site{Cluster: "test", Subnets: []string{"subnet-a", "subnet-b"}, UserData: func(script string) string { return script }},
 		Catalog: cat, Store: w, Policies: w, Reports: w, Fleet: w, Queue: w,
 		Now: func() time.Time { return w.now }, Sleep: w.sleep, Log: slog.New(slog.DiscardHandler),
 	}
@@ -114,6 +118,19 @@ func put[K ~string, R any](w *world, table map[K]R, key K, value *R, meta *recor
 		table[key] = *value
 		return nil
 	})
+}
+
+func (w *world) Ledgers(_ context.Context, names []string) ([]record.Ledger, error) {
+	return get(w, w.ledgers, names)
+}
+
+func (w *world) PutLedger(_ context.Context, l record.Ledger) error {
+	return put(w, w.ledgers, l.Partition, &l, &l.Meta, func(l record.Ledger) int64 { return l.Version })
+}
+
+func (w *world) Orders(context.Context) (orders record.Orders, err error) {
+	err = w.call(func() error { orders = w.orders; return nil })
+	return orders, err
 }
 
 func (w *world) AllNodes(context.Context) ([]record.Node, error) { return get(w, w.nodes, nil) }
@@ -173,13 +190,32 @@ func (w *world) Send(_ context.Context, message events.Instructions) error {
 		if message.Epoch != 0 {
 			w.tell(fmt.Sprint("tell the agent to pass epoch ", message.Epoch))
 		}
+		for _, g := range message.Gates {
+			w.tellGate(g)
+		}
 		for _, d := range message.Nodes {
 			w.sent[d.Node] = d
 			w.tell("tell", string(d.Node), string(d.Wake), string(d.State), string(d.Instance),
-				when(d.InstanceGone, "(no instance left)"), when(d.WhileBooting, "(if still booting)"), when(!d.IdleAt.IsZero(), "(if still idle)"))
+				when(d.InstanceGone, "(no instance left)"), when(d.WhileBooting, "(if still booting)"), when(!d.IdleAt.IsZero(), "(if still idle)"),
+				when(d.IfRequeueable, "(if its jobs can be requeued)"), when(d.Interrupted, "(warn its jobs)"))
 		}
 		return nil
 	})
+}
+
+// tellGate leaves out the repeats of a gate, and a first one that says nothing.
+func (w *world) tellGate(g events.Gate) {
+	var parts []string
+	for _, l := range g.Limits {
+		parts = append(parts, fmt.Sprintf("at most %d awake in %s: %s", l.Awake, cmp.Or(strings.Join(l.Pools, ","), "any pool"), l.Reason))
+	}
+	for _, pool := range slices.Sorted(maps.Keys(g.Static)) {
+		parts = append(parts, fmt.Sprintf("%d static in %s", g.Static[pool], pool))
+	}
+	if text := strings.Join(parts, "; "); text != w.gates[g.Partition] {
+		w.gates[g.Partition] = text
+		w.tell("gate", g.Partition+":", cmp.Or(text, "open"))
+	}
 }
 
 func when(condition bool, word string) string {

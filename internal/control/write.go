@@ -3,11 +3,13 @@ package control
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // concurrentCalls bounds the AWS calls that one run has in flight.
@@ -24,12 +26,24 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		return err == nil
 	}
 
+	for i, err := range inParallel(p.Ledgers, func(s plan.LedgerStep) error { return r.Store.PutLedger(ctx, s.Ledger) }) {
+		step := p.Ledgers[i]
+		if !kept(err) {
+			r.stale.Partitions = append(r.stale.Partitions, step.Ledger.Partition)
+			// The winner may have struck off one that a node has taken since we read it.
+			maps.DeleteFunc(r.state.Instances, func(_ lifecycle.InstanceID, i record.Instance) bool { return i.Owner == record.OwnedByWarmPool })
+			continue
+		}
+		step.Ledger.Version++
+		r.state.Ledgers[step.Ledger.Partition] = step.Ledger
+		won.Ledgers = append(won.Ledgers, step)
+	}
 	for i, err := range inParallel(p.Nodes, func(s plan.NodeStep) error { return r.putNode(ctx, s) }) {
 		step := p.Nodes[i]
 		before := r.state.Nodes[step.Node.Name]
 		if !kept(err) {
 			delete(r.state.Nodes, step.Node.Name)
-			r.staleNodes = append(r.staleNodes, step.Node.Name)
+			r.stale.Nodes = append(r.stale.Nodes, step.Node.Name)
 			continue
 		}
 		step.Node.Version++

@@ -9,7 +9,7 @@ import (
 
 // Greet takes in what a snapshot says about the agent itself. It returns the
 // agent's record and what the agent has to be told, which may be nothing.
-func Greet(agent record.Agent, report events.Report, config events.ConfigVersion, now time.Time) (record.Agent, events.Instructions) {
+func Greet(agent record.Agent, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
 	if report.Epoch < agent.Epoch {
 		return agent, events.Instructions{Epoch: agent.Epoch}
 	}
@@ -17,8 +17,15 @@ func Greet(agent record.Agent, report events.Report, config events.ConfigVersion
 		return agent, events.Instructions{} // Late. The minute lets a head node's clock be set back.
 	}
 	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
+	agent.Gates = report.Gates
+	var reply events.Instructions
 	if report.Config.Applied != config {
-		return agent, events.Instructions{Config: config}
+		reply.Config = config
 	}
-	return agent, events.Instructions{}
+	for _, l := range ledgers {
+		if report.Gates[l.Partition].Before(l.Gate.At) {
+			reply.Gates = append(reply.Gates, l.Gate)
+		}
+	}
+	return agent, reply
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ func (r round) follow(w record.Wake) record.Wake {
 		w = r.followAttempt(w, attempt)
 	}
 	if instance := r.state.Instances[w.InstanceID]; instance.Version > 0 {
+		w.InterruptedAt = firstKnown(w.InterruptedAt, instance.InterruptedAt)
 		w.LaunchedAt = firstKnown(w.LaunchedAt, instance.LaunchedAt)
 		w.RunningAt = firstKnown(w.RunningAt, instance.RunningAt)
 		w.TerminatedAt = firstKnown(w.TerminatedAt, instance.TerminatedAt)
@@ -26,6 +28,12 @@ func (r round) follow(w record.Wake) record.Wake {
 		w.KernelStartedAt = firstKnown(w.KernelStartedAt, boot.KernelStartedAt)
 		w.SetupStartedAt = firstKnown(w.SetupStartedAt, boot.SetupStartedAt)
 		w.SlurmdStartedAt = firstKnown(w.SlurmdStartedAt, boot.SlurmdStartedAt)
+		if len(w.Steps) == 0 && len(boot.Steps) > 0 {
+			w.Steps = boot.Steps
+		}
+		if len(w.Units) == 0 && len(boot.Units) > 0 {
+			w.Units = boot.Units
+		}
 	}
 	return w
 }
@@ -34,7 +42,7 @@ func (r round) follow(w record.Wake) record.Wake {
 func (r round) adopt(n record.Node) record.Wake {
 	w := n.Wake
 	instance := r.state.Instances[n.Slurm.Instance]
-	if w.InstanceID == "" && w.OpenAttempt == "" && (instance.Version == 0 || instance.Node == n.Name) {
+	if w.InstanceID == "" && !w.Pending() && (instance.Version == 0 || instance.Node == n.Name) {
 		w.InstanceID = n.Slurm.Instance
 	}
 	return w
@@ -45,6 +53,7 @@ func (r round) followAttempt(w record.Wake, attempt record.Attempt) record.Wake 
 		return closeAttempt(w) // It went without this node, which is free to join another.
 	}
 	w.LaunchRequestedAt = firstKnown(w.LaunchRequestedAt, attempt.RequestedAt)
+	w.Label = attempt.Label
 	if attempt.Result == nil {
 		return w
 	}
@@ -57,13 +66,25 @@ func (r round) followAttempt(w record.Wake, attempt record.Attempt) record.Wake 
 			return w // The instance's item is won first.
 		}
 		w.InstanceID, w.InstanceType, w.Market = launched.ID, launched.InstanceType, launched.Market
-		w.Zone, w.Subnet, w.Image = launched.Zone, launched.Subnet, attempt.Request.Template.Image
+		w.Zone, w.Subnet, w.Image = launched.Zone, launched.Subnet, imageOf(attempt)
+		w.Fingerprint = attempt.Fingerprint
 	} else {
 		entry.Error = shortfall(attempt.Result.Errors)
 		w = r.afterShortfall(w, attempt.Result.Errors)
 	}
-	w.Attempts = append(slices.Clone(w.Attempts), entry)
-	return closeAttempt(w)
+	return closeAttempt(noteAttempt(w, entry))
+}
+
+func imageOf(attempt record.Attempt) string {
+	return cmp.Or(attempt.Result.Image, attempt.Request.Template.Image)
+}
+
+// noteAttempt keeps the first attempts and the latest, since a long
+// boot_timeout could otherwise outgrow the node's item.
+func noteAttempt(w record.Wake, entry lifecycle.Attempt) record.Wake {
+	const limit = 100
+	w.Attempts = append(slices.Clone(w.Attempts[:min(len(w.Attempts), limit-1)]), entry)
+	return w
 }
 
 func closeAttempt(w record.Wake) record.Wake {
@@ -83,15 +104,14 @@ func share(attempt record.Attempt, node lifecycle.NodeName) (record.Launched, bo
 	return attempt.Result.Instances[i], true
 }
 
-// afterShortfall tries again later, unless trying again can't help.
+// afterShortfall leaves the wake to go on at once by its next way, unless that
+// can't help or EC2 asked for a pause.
 func (r round) afterShortfall(w record.Wake, causes []record.LaunchError) record.Wake {
-	mayPass := func(e record.LaunchError) bool { return e.Class != record.Misconfigured }
-	if len(causes) == 0 || slices.ContainsFunc(causes, mayPass) {
-		w.RetryAt = r.now.Add(backoff(len(w.Attempts)))
-	} else if w.Failure.Reason == "" {
-		w.Failure = record.Failure{
-			Reason: "launch refused: " + shortfall(causes), OfBoot: true, ReopenAt: r.now.Add(coolDown),
-		}
+	switch {
+	case throttled(causes):
+		w = r.retryLater(w)
+	case hopeless(causes) && w.Failure.Reason == "":
+		w.Failure = record.Failure{Reason: "launch refused: " + shortfall(causes), OfBoot: true, ClosesPoolAt: r.now}
 	}
 	return w
 }

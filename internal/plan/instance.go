@@ -14,8 +14,11 @@ import (
 // and ends those that termination owns.
 func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, orphans []lifecycle.InstanceID) {
 	next := maps.Clone(r.state.Instances)
+	r.bindWarm(next)
+	var start []lifecycle.InstanceID
 	for _, n := range settled {
 		r.bind(next, n)
+		start = append(start, r.takeWarm(next, n)...)
 	}
 	sightings := map[lifecycle.InstanceID][]record.Sighting{}
 	for _, s := range r.seen.Sightings {
@@ -37,7 +40,13 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, orpha
 		if next[id].Owner == "" {
 			continue // Someone else's, or not bound yet.
 		}
-		step := r.terminate(r.sight(next[id], sightings[id]), sightings[id])
+		step := InstanceStep{Instance: r.sight(next[id], r.sinceTaken(next[id], sightings[id])), Start: slices.Contains(start, id)}
+		if step.Instance.Owner == record.OwnedByWarmPool {
+			step = r.tendWarm(step.Instance, sightings[id])
+		}
+		if step.Instance.Owner == record.OwnedByTermination {
+			step = r.terminate(step.Instance, sightings[id])
+		}
 		if step.Instance != r.state.Instances[id] {
 			steps = append(steps, step)
 		}
@@ -107,6 +116,9 @@ func (r round) sight(instance record.Instance, sightings []record.Sighting) reco
 	if unlisted && instance.Owner == record.OwnedByTermination && !instance.TerminateCalledAt.IsZero() {
 		instance.State = record.Terminated
 	}
+	if slices.Contains(r.seen.SpotWarnings, instance.ID) {
+		instance.InterruptedAt = firstKnown(instance.InterruptedAt, r.now)
+	}
 	if instance.Owner == record.OwnedByNode && instance.Trouble == "" {
 		instance.Trouble = r.trouble(instance)
 	}
@@ -142,7 +154,7 @@ func (r round) trouble(instance record.Instance) string {
 func (r round) terminate(instance record.Instance, sightings []record.Sighting) InstanceStep {
 	going := slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State.Going() })
 	alive := !instance.State.Going() || r.seen.Listed && len(sightings) > 0 && !going
-	if instance.Owner != record.OwnedByTermination || !alive || r.now.Sub(instance.TerminateCalledAt) < repeatAfter {
+	if !alive || r.now.Sub(instance.TerminateCalledAt) < repeatAfter {
 		return InstanceStep{Instance: instance}
 	}
 	instance.TerminateCalledAt = r.now

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -10,16 +11,19 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const noPool = "no stored policy has its pool; push the policy again"
+const (
+	noPool       = "no stored policy has its pool; push the policy again"
+	stackRemoved = "the stack is being removed"
+)
 
 // judge says why a node has to leave service, if it has to. A failure closes
 // the node and no more: its instance stays until Slurm has let go of it.
 func (r round) judge(n record.Node) record.Failure {
 	w, slurm := n.Wake, n.Slurm
-	disproved := w.Failure.OfBoot && slurm.Power == events.PoweredUp && slurm.Hold.By != events.HeldByNodewake
-	if w.Failure.Reason != "" && !disproved {
+	if w.Failure.Reason != "" && !disproved(w.Failure, slurm) {
 		return w.Failure
 	}
+	n.Wake.Failure = record.Failure{}
 	switch trouble := r.state.Instances[w.InstanceID].Trouble; {
 	case trouble != "" && !slurm.Power.Released():
 		return record.Failure{Reason: fmt.Sprintf("instance %s %s", w.InstanceID, trouble)}
@@ -28,41 +32,55 @@ func (r round) judge(n record.Node) record.Failure {
 	case slurm.Hold.By == events.HeldBySlurm:
 		return record.Failure{Reason: "Slurm took it out of service: " + oneLine(slurm.Hold.Reason)}
 	case slurm.Hold.By == events.HeldByNodewake:
-		return record.Failure{Reason: oneLine(slurm.Hold.Reason)}
-	case r.now.Before(r.state.Partitions[slurm.Partition].ClosedUntil) && !slurm.Power.Released():
-		return record.Failure{Reason: "the stack is being removed", ReopenAt: r.now.Add(coolDown)}
+		return record.Failure{Reason: oneLine(slurm.Hold.Reason), Planned: w.InstanceID == ""}
+	case r.tearingDown(r.state.Partitions[slurm.Partition]) && !slurm.Power.Released():
+		return record.Failure{Reason: stackRemoved, Planned: true, ReopenAt: r.now.Add(r.site.CoolDown)}
 	case slurm.Power == events.PoweringUp && w.RegisteredAt.IsZero():
 		return r.judgeBoot(n)
+	case slurm.Power == events.PoweredUp:
+		return r.judgeReplacement(n)
 	}
 	return record.Failure{}
+}
+
+// disproved says that Slurm has moved on in a way that the agent won't close the node in.
+func disproved(f record.Failure, slurm events.NodeState) bool {
+	if slurm.Hold.By == events.HeldByNodewake {
+		return false
+	}
+	return f.OfBoot && slurm.Power == events.PoweredUp || f.IfRequeueable && slurm.Power == events.PoweringUp && !slurm.Requeueable
 }
 
 func (r round) judgeBoot(n record.Node) record.Failure {
 	w := n.Wake
 	pool, ok := r.pool(n)
 	if !ok {
-		return record.Failure{Reason: noPool, OfBoot: true, ReopenAt: r.now.Add(coolDown)}
+		return record.Failure{Reason: noPool, OfBoot: true, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if cause := r.seen.Boots[w.InstanceID].Error; cause != "" {
-		return record.Failure{Reason: "boot failed: " + oneLine(cause), OfBoot: true, ReopenAt: r.now.Add(coolDown)}
+		return record.Failure{Reason: "boot failed: " + oneLine(cause), OfBoot: true, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if r.now.Sub(w.ResumedAt) < pool.BootTimeout {
-		return record.Failure{}
+		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
 	}
 	limit := fmt.Sprintf("within boot_timeout (%s)", words(pool.BootTimeout))
 	if w.InstanceID != "" {
 		return record.Failure{Reason: fmt.Sprintf("instance %s didn't register %s", w.InstanceID, limit), OfBoot: true}
 	}
 	reason := "no instance " + limit
-	if cause := r.launchError(w); cause != "" {
+	if cause := r.launchError(n); cause != "" {
 		reason += ": " + cause
 	}
 	return record.Failure{Reason: reason, OfBoot: true}
 }
 
 // launchError is the latest word on why a wake has no instance.
-func (r round) launchError(w record.Wake) string {
-	if cause := r.state.Attempts[w.OpenAttempt].LastError; cause != "" {
+func (r round) launchError(n record.Node) string {
+	w := n.Wake
+	if r.overBudget[n.Name] {
+		return budgetReached(r.state.Partitions[n.Slurm.Partition].Policy)
+	}
+	if cause := cmp.Or(r.state.Attempts[w.OpenAttempt].LastError, r.state.Instances[w.WarmClaim].Warm.LastError); cause != "" {
 		return cause
 	}
 	if len(w.Attempts) > 0 {
@@ -95,7 +113,7 @@ func outcome(w record.Wake) lifecycle.Outcome {
 	switch {
 	case !w.JobStartedAt.IsZero(), w.Outcome == lifecycle.Started && !w.RegisteredAt.IsZero():
 		return lifecycle.Started
-	case w.Failure.Reason != "":
+	case w.Failure.Reason != "" && !w.Failure.Planned:
 		return lifecycle.Failed
 	case !w.RegisteredAt.IsZero() && (w.Job == "" || !w.IdleAt.IsZero()):
 		return lifecycle.Started // The node did, though its job may have been cancelled.

@@ -10,7 +10,6 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
-	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // maxPerAttempt is the most that EC2 launches all or nothing.
@@ -18,13 +17,13 @@ const maxPerAttempt = 1000
 
 // batch is what the nodes of one launch call have in common.
 type batch struct {
-	partition, pool string
+	poolKey
 	// gang is the multi-node job whose nodes come all or nothing.
 	gang lifecycle.JobID
 }
 
 func batchOf(n record.Node) batch {
-	b := batch{partition: n.Slurm.Partition, pool: n.Slurm.Pool}
+	b := batch{poolKey: poolKey{n.Slurm.Partition, n.Slurm.Pool, n.Slurm.Shape}}
 	if n.Slurm.Job.Nodes > 1 {
 		b.gang = n.Slurm.Job.ID
 	}
@@ -35,6 +34,9 @@ func wantsInstance(n record.Node) bool {
 	return n.Awake() && n.Slurm.Power == events.PoweringUp &&
 		n.Wake.Failure.Reason == "" && n.Wake.InstanceID == "" && n.Slurm.Instance == ""
 }
+
+// awaitsLaunch says that a node wants an instance, and that none is on its way.
+func awaitsLaunch(n record.Node) bool { return wantsInstance(n) && !n.Wake.Pending() }
 
 // claimAttempts points each node that needs an instance at an attempt. The
 // claim is stored before the attempt is, so of two runs that race for a node
@@ -51,12 +53,12 @@ func (r round) claimAttempts(steps []NodeStep) (begun []lifecycle.AttemptID) {
 	}
 	for i := range steps {
 		n := &steps[i].Node
-		if !wantsInstance(*n) || n.Wake.OpenAttempt != "" || r.now.Before(n.Wake.RetryAt) {
+		if !awaitsLaunch(*n) || r.now.Before(n.Wake.RetryAt) || !r.admitted(*n) {
 			continue
 		}
 		id, ok := open[batchOf(*n)]
 		if !ok || size[id] == maxPerAttempt {
-			id = r.attemptID(n.Wake)
+			id = r.attemptID(string(n.Name), string(n.Wake.Wake), n.Wake.Claims)
 			open[batchOf(*n)] = id
 			begun = append(begun, id)
 		}
@@ -67,8 +69,8 @@ func (r round) claimAttempts(steps []NodeStep) (begun []lifecycle.AttemptID) {
 	return begun
 }
 
-func (r round) attemptID(first record.Wake) lifecycle.AttemptID {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d", r.site.Cluster, first.Node, first.Wake, first.Claims))
+func (r round) attemptID(owner, occasion string, serial int) lifecycle.AttemptID {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d", r.site.Cluster, owner, occasion, serial))
 	return lifecycle.AttemptID(hex.EncodeToString(sum[:16]))
 }
 
@@ -102,39 +104,34 @@ func (r round) openAttempts(settled []record.Node, changing []NodeStep) []Attemp
 	return steps
 }
 
+// openAttempt launches for nodes of one batch. One with no pool has failed, so it is no member.
 func (r round) openAttempt(id lifecycle.AttemptID, nodes []record.Node) AttemptStep {
-	attempt := record.Attempt{ID: id, RequestedAt: r.now}
 	if len(nodes) == 0 {
-		return AttemptStep{Attempt: r.finished(attempt, record.LaunchResult{})}
+		return r.voidAttempt(id)
 	}
+	s := r.searchFor(nodes[0])
+	w, _, ok := r.nextWay(s)
+	if !ok {
+		return r.voidAttempt(id)
+	}
+	attempt := r.newAttempt(id, s, w, len(nodes))
+	attempt.Request.AllOrNothing = batchOf(nodes[0]).gang != ""
 	for _, n := range nodes {
 		attempt.Nodes = append(attempt.Nodes, n.Name)
 	}
-	pool, _ := r.pool(nodes[0]) // A node with no pool has failed, so it is no member.
-	attempt.Request = r.request(nodes[0], pool, len(nodes))
 	return r.call(attempt)
 }
 
-func (r round) request(first record.Node, pool policy.Pool, count int) record.LaunchRequest {
-	req := record.LaunchRequest{
-		Partition: first.Slurm.Partition, Pool: pool.Name,
-		InstanceType: pool.Type.Name, Market: lifecycle.OnDemand,
-		Count: count, Subnets: r.site.Subnets,
-		Template: record.Template{
-			Image: r.site.Images[pool.Type.Arch], InstanceProfile: r.site.InstanceProfile,
-			SecurityGroups: r.site.SecurityGroups, UserData: r.site.UserData,
-		},
+func (r round) newAttempt(id lifecycle.AttemptID, s search, w way, count int) record.Attempt {
+	return record.Attempt{
+		ID: id, RequestedAt: r.now, Request: r.request(s.partition, s.pool, w, count),
+		Fingerprint: r.fingerprint(s.pool), Label: s.pool.Launch.Label,
 	}
-	if pool.ThreadsPerCore() < pool.Type.ThreadsPerCore {
-		req.Template.CoreCount = pool.Type.Cores
-	}
-	if batchOf(first).gang != "" {
-		req.AllOrNothing = true
-		if subnet := r.state.Nodes[first.Slurm.Job.Peer].Wake.Subnet; subnet != "" {
-			req.Subnets = []string{subnet}
-		}
-	}
-	return req
+}
+
+// voidAttempt uses up an id without a launch.
+func (r round) voidAttempt(id lifecycle.AttemptID) AttemptStep {
+	return AttemptStep{Attempt: r.finished(record.Attempt{ID: id, RequestedAt: r.now}, record.LaunchResult{})}
 }
 
 // followAttempts stores the replies to this run's calls, and replays the

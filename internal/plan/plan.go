@@ -8,6 +8,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -17,7 +18,6 @@ import (
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
-	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // Site is how the stack launches instances.
@@ -27,7 +27,10 @@ type Site struct {
 	SecurityGroups  []string
 	InstanceProfile string
 	Images          map[catalog.Arch]string
-	UserData        string
+	// UserData renders it for a pool's setup_script, or the stack's if that is empty.
+	UserData func(setupScript string) string
+	// CoolDown is how long a launch that failed is left alone. Zero means 3 minutes.
+	CoolDown time.Duration
 }
 
 // Observation is what one run has learnt from outside the records.
@@ -35,10 +38,14 @@ type Observation struct {
 	Slurm     []events.NodeState
 	Sightings []record.Sighting
 	// Listed says that Sightings holds a whole listing of the cluster's instances.
-	Listed       bool
+	Listed bool
+	// Whole says that the state holds every node, and Partitions names every partition.
+	Whole        bool
+	Partitions   []string
 	SpotWarnings []lifecycle.InstanceID
 	Boots        map[lifecycle.InstanceID]record.BootReport
 	Launches     map[lifecycle.AttemptID]Reply
+	Starts       map[lifecycle.InstanceID]StartReply
 	// Claims are the attempts that earlier rounds of this run began.
 	Claims []lifecycle.AttemptID
 }
@@ -50,8 +57,17 @@ type Reply struct {
 	Error  string
 }
 
+// StartReply is how the start of a warm instance ended. With neither a refusal
+// nor an error, it is starting.
+type StartReply struct {
+	At      time.Time
+	Refusal record.LaunchError
+	Error   string
+}
+
 // Plan is one round's work. Its steps may run in any order, or at once.
 type Plan struct {
+	Ledgers   []LedgerStep
 	Nodes     []NodeStep
 	Attempts  []AttemptStep
 	Instances []InstanceStep
@@ -60,6 +76,12 @@ type Plan struct {
 	// Orphans carry the cluster's tag, but no record or node accounts for
 	// them. That is doubt, so they are reported and left running.
 	Orphans []lifecycle.InstanceID
+}
+
+// LedgerStep writes Ledger, then sends its gate if Send is set.
+type LedgerStep struct {
+	Ledger record.Ledger
+	Send   bool
 }
 
 // NodeStep stores Archive, then writes Node, then sends Node.Sent if Send is set.
@@ -75,34 +97,43 @@ type AttemptStep struct {
 	Launch  bool
 }
 
-// InstanceStep writes Instance, then ends it if Terminate is set.
+// InstanceStep writes Instance, then makes the call that is set, if any.
 type InstanceStep struct {
-	Instance  record.Instance
-	Terminate bool
+	Instance               record.Instance
+	Terminate, Stop, Start bool
 }
 
 // Done says that the round has nothing to write.
-func (p Plan) Done() bool { return len(p.Nodes)+len(p.Attempts)+len(p.Instances) == 0 }
+func (p Plan) Done() bool { return len(p.Ledgers)+len(p.Nodes)+len(p.Attempts)+len(p.Instances) == 0 }
 
-// round holds the inputs of one call of Next.
+// round holds the inputs of one call of Next, and what it works out once for all nodes.
 type round struct {
 	site  Site
 	state State
 	seen  Observation
 	now   time.Time
+
+	pools map[poolKey]foundPool
+	// ledgers are the stored ones, brought up to date with the other records.
+	ledgers              map[string]record.Ledger
+	overBudget, outdated map[lifecycle.NodeName]bool
 }
 
 // Next plans one round. state must hold every record that state.Missing names.
 func Next(site Site, state State, seen Observation, now time.Time) Plan {
-	r := round{site: site, state: state, seen: seen, now: now}
+	site.CoolDown = cmp.Or(site.CoolDown, defaultCoolDown)
+	r := round{site: site, state: state, seen: seen, now: now, pools: map[poolKey]foundPool{}}
+	names := slices.Sorted(maps.Keys(state.Nodes))
+	r.ledgers, r.overBudget = r.updateLedgers(names)
+	r.outdated = r.pickOutdated(names)
 	reports := newestReports(seen.Slurm)
 
-	names := slices.Sorted(maps.Keys(state.Nodes))
 	steps := make([]NodeStep, len(names))
 	for i, name := range names {
 		steps[i] = r.stepNode(state.Nodes[name], reports[name])
 	}
-	p := Plan{Claims: r.claimAttempts(steps)}
+	r.claimWarm(steps)
+	p := Plan{Claims: r.claimAttempts(steps), Ledgers: r.stepLedgers(steps)}
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
@@ -118,7 +149,7 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 			p.Nodes = append(p.Nodes, step)
 		}
 	}
-	p.Attempts = append(r.openAttempts(settled, p.Nodes), r.followAttempts()...)
+	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
 	p.Instances, p.Orphans = r.stepInstances(settled)
 	return p
 }
@@ -128,20 +159,17 @@ func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	n.Ended = slices.Clone(n.Ended)
 	n = r.hear(n, report)
 	for i, w := range n.Ended {
-		n.Ended[i] = r.follow(w)
+		n.Ended[i] = r.follow(r.followWarm(w, false))
 	}
 	if n.Awake() {
-		n.Wake = r.follow(r.adopt(n))
+		n.Wake = r.follow(r.followWarm(r.adopt(n), wantsInstance(n)))
+		n.Wake.WasStatic = n.Wake.WasStatic || r.static(n)
 		n.Wake.Failure = r.judge(n)
+		n.Wake = r.startOver(n)
 		n.Wake.Outcome = outcome(n.Wake)
 		n.BootLog = r.bootLog(n)
 	}
 	n, archive := archiveEnded(n)
 	n, send := r.steer(n)
 	return NodeStep{Archive: archive, Node: n, Send: send}
-}
-
-// pool finds the policy that governs a node.
-func (r round) pool(n record.Node) (policy.Pool, bool) {
-	return r.state.Partitions[n.Slurm.Partition].Policy.Pool(n.Slurm.Pool)
 }

@@ -37,6 +37,7 @@ func (r round) steer(n record.Node) (_ record.Node, send bool) {
 
 	desire := v.desire
 	desire.Node, desire.Wake, desire.Instance, desire.At = n.Name, n.Wake.Wake, n.Wake.InstanceID, n.Sent.At
+	desire.Interrupted = !n.Wake.InterruptedAt.IsZero() && !n.Wake.InstanceGone && n.Slurm.Busy
 	sentLately := desire == n.Sent && n.SentEpoch == n.Slurm.Stamp.Epoch && r.now.Sub(n.Sent.At) < repeatAfter
 	if met(desire, n.Slurm) || sentLately {
 		return n, false
@@ -70,10 +71,10 @@ func (r round) decide(n record.Node) verdict {
 		return decided(outOfService(slurm), events.Up, heldReason(slurm.Hold))
 	case w.Failure.Reason != "":
 		v := decided(outOfService(slurm), events.Closed, w.Failure.Reason)
-		v.desire.WhileBooting, v.desire.InstanceGone = w.Failure.OfBoot, w.InstanceGone
+		v.desire.WhileBooting, v.desire.IfRequeueable, v.desire.InstanceGone = w.Failure.OfBoot, w.Failure.IfRequeueable, w.InstanceGone
 		return v
 	case slurm.Power == events.PoweringUp:
-		return r.starting(w)
+		return r.starting(n)
 	case slurm.Leaving && slurm.Busy:
 		v := decided(lifecycle.Draining, events.Off, releaseReason(w))
 		v.remark = ", but it has a job now and goes once it is empty"
@@ -86,15 +87,17 @@ func (r round) decide(n record.Node) verdict {
 	return r.releaseIdle(n)
 }
 
-func (r round) starting(w record.Wake) verdict {
-	why := "woken in Slurm"
+func (r round) starting(n record.Node) verdict {
+	w, why := n.Wake, "woken in Slurm"
 	if w.Job != "" {
 		why = "woken for job " + string(w.Job)
+	} else if r.static(n) {
+		why = "static node"
 	}
 	if w.InstanceID != "" {
 		return decided(lifecycle.Booting, events.Up, why)
 	}
-	if cause := r.launchError(w); cause != "" {
+	if cause := r.launchError(n); cause != "" {
 		why += "; trying again after " + cause
 	}
 	return decided(lifecycle.Waking, events.Up, why)
@@ -108,6 +111,12 @@ func (r round) releaseIdle(n record.Node) verdict {
 	switch {
 	case !ok:
 		return decided(lifecycle.Idle, events.Up, noPool)
+	case r.static(n):
+		return decided(lifecycle.Idle, events.Up, "static node")
+	case n.Wake.WasStatic:
+		v := decided(lifecycle.Releasing, events.Off, "no longer static")
+		v.desire.IdleAt = idleAt
+		return v
 	case pool.IdleTimeout == policy.Never:
 		return decided(lifecycle.Idle, events.Up, "idle_timeout is never")
 	case idleAt.IsZero():
@@ -161,6 +170,9 @@ func outOfService(slurm events.NodeState) lifecycle.State {
 
 // met says whether the agent's last report leaves it nothing to do for a desire.
 func met(d events.Desire, slurm events.NodeState) bool {
+	if d.Interrupted {
+		return false // Only an empty node shows that its jobs have been told.
+	}
 	switch d.State {
 	case events.Up:
 		return d.Instance == "" || d.Instance == slurm.Instance

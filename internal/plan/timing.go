@@ -11,8 +11,15 @@ const (
 	claimLease = 10 * time.Second
 	// callLease is how long a launch call may be in flight before another run replays it.
 	callLease = 30 * time.Second
-	// coolDown keeps a node closed after a launch that can't succeed as it stands.
-	coolDown = 3 * time.Minute
+	// defaultCoolDown is how long a launch that failed is left alone.
+	defaultCoolDown = 3 * time.Minute
+	// unsupportedFor is the cool-down of a type that a zone doesn't offer.
+	unsupportedFor = 6 * time.Hour
+	// longestRun is longer than any function works from records that it has read.
+	longestRun = 5 * time.Minute
+	// stopsWithin is how long a warm instance may take to stop. Hibernation is
+	// refused at first, and then writes out the memory in use.
+	stopsWithin = 20 * time.Minute
 	// repeatAfter is the least time between two sends of one desire, or two
 	// calls to terminate one instance.
 	repeatAfter = 4 * time.Second

@@ -14,8 +14,13 @@ type Attempt struct {
 	ID      lifecycle.AttemptID `json:"attempt"`
 	Request LaunchRequest       `json:"request"`
 	// Nodes take the result's instances in order.
-	Nodes       []lifecycle.NodeName `json:"nodes,omitempty"`
-	RequestedAt time.Time            `json:"requested_at"`
+	Nodes []lifecycle.NodeName `json:"nodes,omitempty"`
+	// ForWarmPool marks a launch for no node.
+	ForWarmPool bool `json:"for_warm_pool,omitempty"`
+	// Fingerprint and Label are the pool's at the time.
+	Fingerprint string    `json:"fingerprint,omitempty"`
+	Label       string    `json:"label,omitempty"`
+	RequestedAt time.Time `json:"requested_at"`
 	// Calls counts how often the request was sent, and ReplayAt is the
 	// earliest moment at which it may be sent again.
 	Calls    int       `json:"calls"`

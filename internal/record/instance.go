@@ -53,8 +53,33 @@ type Instance struct {
 	TerminateCalledAt time.Time `json:"terminate_called_at,omitzero"`
 	// Trouble says what happened to it that nodewake didn't ask for.
 	Trouble string `json:"trouble,omitempty"`
+	// InterruptedAt is when we heard EC2's warning that it would reclaim it.
+	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
+	// Warm is set on an instance that was launched for a warm pool.
+	Warm Warmth `json:"warm,omitzero"`
 	// Reason says why termination owns it.
 	Reason string `json:"reason,omitempty"`
+}
+
+// Warmth follows a warm instance from its first boot until its start for a node.
+type Warmth struct {
+	Launched
+	Image       string `json:"image,omitempty"`
+	Label       string `json:"label,omitempty"`
+	Fingerprint string `json:"fingerprint"`
+	Hibernates  bool   `json:"hibernates,omitempty"`
+	// SetUpAt is when we heard that its once-only set-up was done.
+	SetUpAt      time.Time `json:"set_up_at,omitzero"`
+	StopCalledAt time.Time `json:"stop_called_at,omitzero"`
+	// FailedAt is when it failed to warm up, for the instance's Reason.
+	FailedAt time.Time `json:"failed_at,omitzero"`
+	// TakenAt is when a node won it. Until EC2 confirms the start, which sets
+	// the instance's LaunchedAt, the call is repeated from RestartAt.
+	TakenAt   time.Time `json:"taken_at,omitzero"`
+	RestartAt time.Time `json:"restart_at,omitzero"`
+	LastError string    `json:"last_error,omitempty"`
+	// Refusal is why EC2 wouldn't start it.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Sighting is one statement by EC2 about an instance: an event, a row of a

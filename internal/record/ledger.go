@@ -25,6 +25,21 @@ type Ledger struct {
 	Warm   map[string]WarmPool          `json:"warm,omitempty"`
 }
 
+// HourlyUSD is what counts against the budget: the nodes' shares, and the warm
+// instances that haven't stopped yet.
+func (l Ledger) HourlyUSD() (usd float64) {
+	for _, share := range l.Shares {
+		usd += share.HourlyUSD
+	}
+	for _, warm := range l.Warm {
+		usd += warm.AttemptUSD
+		for _, instance := range warm.Instances {
+			usd += instance.HourlyUSD
+		}
+	}
+	return usd
+}
+
 // CoolDown is a way to launch that failed, and isn't tried for a while.
 type CoolDown struct {
 	// InstanceType and Market are empty where the subnets themselves are full.
@@ -53,16 +68,19 @@ type Share struct {
 	HourlyUSD float64 `json:"usd"`
 	// Wake is the one that may launch.
 	Wake lifecycle.WakeID `json:"wake,omitempty"`
-	// Version is that of the node's record that the share was worked out from.
+	// Version is that of the node's record that the share was worked out from,
+	// and At the Unix time of that.
 	Version int64 `json:"v"`
+	At      int64 `json:"at"`
 }
 
 // WarmPool is a pool's instances that have no node yet.
 type WarmPool struct {
 	Instances []WarmInstance `json:"instances,omitempty"`
-	// Attempt is the open launch of Count more.
-	Attempt lifecycle.AttemptID `json:"attempt,omitempty"`
-	Count   int                 `json:"count,omitempty"`
+	// Attempt is the open launch of Count more, which may cost AttemptUSD an hour.
+	Attempt    lifecycle.AttemptID `json:"attempt,omitempty"`
+	Count      int                 `json:"count,omitempty"`
+	AttemptUSD float64             `json:"attempt_usd,omitempty"`
 	// Problem says why the pool isn't refilled before RetryAt.
 	Problem  string    `json:"problem,omitempty"`
 	FailedAt time.Time `json:"failed_at,omitzero"`

@@ -40,8 +40,20 @@ type Wake struct {
 	// Claims counts the attempts that the wake has joined, to keep their ids apart.
 	Claims  int       `json:"claims,omitempty"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
-	Subnet  string    `json:"subnet,omitempty"`
-	Address string    `json:"address,omitempty"`
+	// Retries counts the waits before another attempt, which grow.
+	Retries int `json:"retries,omitempty"`
+	// StartedOverAt is when the wake last ran out of ways to launch, and had
+	// to keep trying. Cool-downs up to then don't hold it back.
+	StartedOverAt time.Time `json:"started_over_at,omitzero"`
+	// WarmClaim is the warm instance whose start the wake waits for. While it
+	// is set, no launch starts.
+	WarmClaim lifecycle.InstanceID `json:"warm_claim,omitempty"`
+	// Fingerprint stands for the settings that the instance was launched with.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// WasStatic is set once the node has been static during this wake.
+	WasStatic bool   `json:"was_static,omitempty"`
+	Subnet    string `json:"subnet,omitempty"`
+	Address   string `json:"address,omitempty"`
 	// InstanceGone is set once EC2 has shown the instance going.
 	InstanceGone bool    `json:"instance_gone,omitempty"`
 	Failure      Failure `json:"failure,omitzero"`
@@ -52,6 +64,12 @@ type Failure struct {
 	Reason string `json:"reason"`
 	// OfBoot marks a failure that a registration would disprove.
 	OfBoot bool `json:"of_boot,omitempty"`
+	// IfRequeueable marks one that a job which can't be requeued would put off.
+	IfRequeueable bool `json:"if_requeueable,omitempty"`
+	// Planned marks one that an admin or a policy asked for, and that is no fault.
+	Planned bool `json:"planned,omitempty"`
+	// ClosesPoolAt is set when the pool's other nodes would fail the same way.
+	ClosesPoolAt time.Time `json:"closes_pool_at,omitzero"`
 	// ReopenAt keeps the node closed after its release.
 	ReopenAt time.Time `json:"reopen_at,omitzero"`
 }
@@ -70,8 +88,11 @@ func (n Node) Wakes() []Wake {
 // HoldsInstance says whether the wake has an instance, or may yet get one
 // from a launch in flight.
 func (w Wake) HoldsInstance() bool {
-	return w.OpenAttempt != "" || w.InstanceID != "" && !w.InstanceGone
+	return w.Pending() || w.InstanceID != "" && !w.InstanceGone
 }
+
+// Pending says that a launch or a start is under way for the wake.
+func (w Wake) Pending() bool { return w.OpenAttempt != "" || w.WarmClaim != "" }
 
 // Began is false for the wake that the agent makes up for a node which it finds
 // powering down and knows nothing else about. Such a wake is no lifecycle.

@@ -46,11 +46,21 @@ func NewSender(cfg aws.Config, url string) *Sender {
 // Send sends instructions, as several messages if they are many.
 func (s *Sender) Send(ctx context.Context, message events.Instructions) error {
 	message.Version = events.Version
-	parts := slices.Collect(slices.Chunk(message.Nodes, desiresPerMessage))
-	if len(parts) == 0 {
-		parts = append(parts, nil)
+	// A gate can be large, so no message has two. They go ahead of the nodes.
+	var parts []events.Instructions
+	if len(message.Gates) > 1 {
+		for gate := range slices.Chunk(message.Gates, 1) {
+			parts = append(parts, events.Instructions{Version: events.Version, Gates: gate})
+		}
+		message.Gates = nil
 	}
-	for _, message.Nodes = range parts {
+	for rest := message.Nodes; ; message.Gates = nil {
+		message.Nodes, rest = rest[:min(len(rest), desiresPerMessage)], rest[min(len(rest), desiresPerMessage):]
+		if parts = append(parts, message); len(rest) == 0 {
+			break
+		}
+	}
+	for _, message := range parts {
 		body, err := json.Marshal(message)
 		if err == nil {
 			_, err = s.client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &s.url, MessageBody: aws.String(string(body))})
