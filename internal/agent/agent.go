@@ -1,7 +1,7 @@
 // Package agent runs on the head node. It reports what Slurm shows to the
 // cloud, and steers Slurm towards the states that the cloud asks for.
 //
-// observe.go and steer.go hold the rules, as pure functions. The rest feeds them.
+// observe.go, steer.go and gate.go hold the rules, as pure functions. The rest feeds them.
 package agent
 
 import (
@@ -30,6 +30,9 @@ type Slurm interface {
 	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	ConfiguringJobs(context.Context) ([]slurm.Job, error)
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
+	JobsOn(context.Context, []lifecycle.NodeName) ([]slurm.Job, error)
+	Requeue(context.Context, lifecycle.JobID) error
+	Warn(context.Context, slurm.Job) error
 	StartNow(context.Context, lifecycle.JobID) error
 	SaveState(context.Context, lifecycle.JobID) error
 	configurable
@@ -83,10 +86,13 @@ type agent struct {
 	desires map[lifecycle.NodeName]events.Desire
 	// repeat has the nodes to report although they haven't changed.
 	repeat map[lifecycle.NodeName]bool
-	config configuration
+	// followed has the gates that Slurm's nodes were last seen to agree with.
+	followed map[string]events.Gate
+	config   configuration
 	// The last good readings of nodes, jobs and the prolog's rules.
 	lookedAt, queueReadAt, rulesReadAt time.Time
 	slurmWasAway                       bool
+	remindedAt                         time.Time
 	snapshotAt                         time.Time
 	movingFor                          int
 	snapshots                          int

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	// longestPath is the most steps in a row that a node needs. More mean that
 	// Slurm isn't following, and then there is no hurry to read back.
 	longestPath = 5
+	// remindAfter is a little over the planner's shortest back-off.
+	remindAfter = 2500 * time.Millisecond
 	// fullSnapshotEvery is how often a snapshot also lists the sleeping nodes.
 	fullSnapshotEvery = 10
 )
@@ -47,6 +50,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		return slowPoll // Without the policies no node is known to be ours.
 	}
 	a.applyConfig(ctx)
+	a.remind()
 	began := time.Now()
 	nodes, err := a.watch(ctx)
 	// On a large cluster a reading is slow, and must leave slurmctld its rest.
@@ -84,6 +88,24 @@ func (a *agent) inFlux() bool {
 	return false
 }
 
+// remind repeats the wakes that still have no instance. Nothing runs in the
+// cloud between events, so a launch that backed off would wait for a sweep.
+func (a *agent) remind() {
+	var waiting []lifecycle.NodeName
+	youngest := time.Hour
+	for name, t := range a.Nodes {
+		if age := time.Since(t.ResumedAt); t.Power == events.PoweringUp && t.Instance == "" && age > remindAfter {
+			waiting, youngest = append(waiting, name), min(youngest, age)
+		}
+	}
+	if len(waiting) > 0 && time.Since(a.remindedAt) > max(remindAfter, youngest/4) {
+		for _, name := range waiting {
+			a.repeat[name] = true
+		}
+		a.remindedAt = time.Now()
+	}
+}
+
 // complain logs a trouble once, and its end.
 func (a *agent) complain(err error) {
 	complaint := ""
@@ -109,6 +131,11 @@ func (a *agent) take(d delivery) {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
 		a.complain(a.beginEpoch(d.Epoch))
 	}
+	for _, gate := range d.Gates {
+		if gate.At.After(a.Gates[gate.Partition].At) {
+			a.Gates[gate.Partition] = gate
+		}
+	}
 	for _, desire := range d.Nodes {
 		held := a.desires[desire.Node]
 		wake := a.Nodes[desire.Node].Wake
@@ -129,7 +156,10 @@ func (a *agent) snapshot() {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
-	report := events.Report{Epoch: a.Epoch, Config: a.config.state()}
+	report := events.Report{Epoch: a.Epoch, Config: a.config.state(), Gates: map[string]time.Time{}}
+	for name, gate := range a.followed {
+		report.Gates[name] = gate.At
+	}
 	for _, t := range a.Nodes {
 		if t.Stamp.Epoch == a.Epoch && (full || t.Wake != "" || t.Hold.By != "") {
 			report.Nodes = append(report.Nodes, t.NodeState)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/durable"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -27,6 +28,8 @@ type memory struct {
 	// Evicted has the restart counts of the jobs that waited for a node when
 	// we closed it.
 	Evicted map[slurm.JobKey]int `json:"evicted,omitempty"`
+	// Gates has the newest of each partition.
+	Gates map[string]events.Gate `json:"gates,omitempty"`
 	configMemory
 }
 
@@ -39,7 +42,7 @@ type memoryFile struct {
 // load returns a usable memory even together with errDamaged.
 func (f *memoryFile) load() (memory, error) {
 	blank := func() memory {
-		return memory{Nodes: map[lifecycle.NodeName]tracked{}, Evicted: map[slurm.JobKey]int{}}
+		return memory{Nodes: map[lifecycle.NodeName]tracked{}, Evicted: map[slurm.JobKey]int{}, Gates: map[string]events.Gate{}}
 	}
 	data, err := os.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +51,7 @@ func (f *memoryFile) load() (memory, error) {
 		return blank(), err
 	}
 	m := blank()
-	if err := json.Unmarshal(data, &m); err != nil || m.Nodes == nil || m.Evicted == nil {
+	if err := json.Unmarshal(data, &m); err != nil || m.Nodes == nil || m.Evicted == nil || m.Gates == nil {
 		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
 	}
 	if m.Format > memoryFormat {

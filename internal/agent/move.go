@@ -15,40 +15,66 @@ import (
 func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Node) (moved bool, err error) {
 	updates := map[slurm.Update][]lifecycle.NodeName{}
 	next := map[lifecycle.NodeName]tracked{}
-	var evicting []lifecycle.NodeName
+	var evicting, interrupted []lifecycle.NodeName
+	reposes, gated := a.reposes(nodes), true
 	for name, n := range nodes {
 		t, desire := a.Nodes[name], a.desires[name]
-		m := steer(t, n, desire)
+		m := steer(t, n, desire, reposes[name])
 		switch {
 		case m.finish:
 			a.Log.Info("wake is over", "node", name, "wake", t.Wake, "reason", desire.Reason)
 			t = withoutWake(t)
 			t.LeftFenced = t.Power == events.PoweringDown
+			if t.Hold.By == events.HeldByNodewake {
+				t.Hold = events.Hold{}
+			}
 			next[name] = t
 			delete(a.desires, name)
-			continue
+		case m.warn:
+			interrupted = append(interrupted, name)
 		case m.update.State == slurm.SetPowerDown:
 			t.PowerDownSent = true
 			next[name] = t
 		case m.update.State == slurm.SetDrain && t.Power == events.PoweringUp:
 			evicting = append(evicting, name)
 		}
-		if m.update.State != "" {
+		if m.update.State != "" && t.Wake != "" {
 			a.Log.Info("setting "+string(m.update.State), "node", name, "wake", t.Wake, "reason", desire.Reason)
 		}
 		if m.update != (slurm.Update{}) {
 			updates[m.update] = append(updates[m.update], name)
+			gated = gated && t.Wake != ""
 		}
 	}
-	if len(updates)+len(next) == 0 {
+	if gated {
+		a.noteFollowed()
+	}
+	if len(updates)+len(next)+len(interrupted) == 0 {
 		return false, nil
 	}
-	errs := []error{a.noteEvicted(ctx, evicting), a.commit(next)}
-	for update, names := range updates {
-		slices.Sort(names)
-		errs = append(errs, a.Slurm.UpdateNodes(ctx, names, update))
+	err = errors.Join(a.warnJobs(ctx, interrupted, next), a.noteEvicted(ctx, evicting), a.commit(next))
+	return len(updates) > 0, errors.Join(err, a.update(ctx, updates))
+}
+
+// update closes sleeping nodes before it does anything else, so that a job
+// which the rest requeues finds them closed.
+func (a *agent) update(ctx context.Context, updates map[slurm.Update][]lifecycle.NodeName) error {
+	var errs []error
+	awake := func(name lifecycle.NodeName) bool { return a.Nodes[name].Wake != "" }
+	for _, first := range []bool{true, false} {
+		for update, names := range updates {
+			asleep := !slices.ContainsFunc(names, awake)
+			if first != (asleep && update.State == slurm.SetDrain) {
+				continue
+			}
+			slices.Sort(names)
+			if asleep {
+				a.Log.Info("setting "+string(update.State)+" on sleeping nodes", "count", len(names), "node", names[0], "reason", update.Reason)
+			}
+			errs = append(errs, a.Slurm.UpdateNodes(ctx, names, update))
+		}
 	}
-	return len(updates) > 0, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // noteEvicted remembers the batch jobs that a drain of booting nodes will requeue.

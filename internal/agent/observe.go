@@ -19,8 +19,10 @@ type tracked struct {
 	// OldReason is what the node showed while nobody held it: later releases
 	// leave a reason behind after RESUME, and append their own to it.
 	OldReason string `json:"old_reason,omitempty"`
-	// LeftFenced marks a node whose wake is over, but which an admin's hold
-	// keeps powering down.
+	// JobsWarned is set once its jobs know that EC2 is reclaiming its instance.
+	JobsWarned bool `json:"jobs_warned,omitempty"`
+	// LeftFenced marks a node whose wake is over, but which an admin's hold or
+	// a gate keeps powering down.
 	LeftFenced bool `json:"left_fenced,omitempty"`
 }
 
@@ -48,6 +50,10 @@ func (l look) observe(t tracked, n slurm.Node, h hooks) tracked {
 	t.LeftFenced = t.LeftFenced && t.Power == events.PoweringDown
 	t = l.withWake(t, was, n, h)
 	t.Busy, t.Leaving, t.Hold = n.Busy(), n.Has(slurm.PowerDown), holdOn(n, t)
+	t.Requeueable = t.Requeueable && t.Power == events.PoweringUp
+	if t.Wake == "" && t.Hold.By == events.HeldByNodewake {
+		t.Hold = events.Hold{} // The gate's doing, which may close thousands of nodes. The cloud knows.
+	}
 	if t.Hold.By == "" {
 		t.OldReason = n.Reason
 	}
@@ -110,7 +116,8 @@ func (l look) withWake(t tracked, was events.Power, n slurm.Node, h hooks) track
 		return t
 	case was == "" && commented != "":
 		next.Wake = commented
-	case t.Power == events.PoweredDown && !stranded(holdOn(n, t)):
+	case t.Power == events.PoweredDown && holdOn(n, t).By != events.HeldBySlurm:
+		// One that Slurm gave up on while the agent was away needs a wake to get back into service.
 		return t
 	default:
 		next.Wake = l.newWake()
@@ -119,12 +126,6 @@ func (l look) withWake(t tracked, was events.Power, n slurm.Node, h hooks) track
 		next.ResumedAt = l.orNow(h.resumedAt)
 	}
 	return next
-}
-
-// stranded spots a sleeping node that Slurm gave up on while the agent was away.
-// A wake is what gets it back into service.
-func stranded(hold events.Hold) bool {
-	return hold.By == events.HeldBySlurm || hold.By == events.HeldByNodewake
 }
 
 func withoutWake(t tracked) tracked {

@@ -146,7 +146,7 @@ func TestSteer(t *testing.T) {
 		if c.desire.Wake == "" {
 			c.desire.Wake = "w1"
 		}
-		m := steer(after(booting, c.state), shown(c.state), c.desire)
+		m := steer(after(booting, c.state), shown(c.state), c.desire, repose{})
 		got := string(m.update.State)
 		if m.update.SetComment {
 			got += " comment"
@@ -176,7 +176,11 @@ func TestNoStepHarmsAJobOrAHold(t *testing.T) {
 				Wake: tracked.Wake, State: events.DesiredState(word(t, "up", "off", "closed")), Instance: lifecycle.InstanceID(word(t, "", "i-1", "i-2")),
 				InstanceGone: rapid.Bool().Draw(t, "gone"), WhileBooting: rapid.Bool().Draw(t, "booting"),
 			}
-			step := steer(tracked, n, d).update.State
+			rest := repose{closed: word(t, "", "paused"), open: rapid.Bool().Draw(t, "open"), static: rapid.Bool().Draw(t, "static")}
+			step := steer(tracked, n, d, rest).update.State
+			if step == slurm.SetDrain && tracked.Wake == "" && n.Busy() {
+				t.Fatalf("DRAIN evicts the job of %v", n)
+			}
 			if step == slurm.SetDown && (n.Busy() && (!d.InstanceGone || d.Instance != "i-1") || !n.Has(slurm.Drain)) {
 				t.Fatalf("DOWN for %v with %+v", n, d)
 			}

@@ -10,21 +10,28 @@ type move struct {
 	update slurm.Update
 	// finish ends the wake: nothing of it is left in Slurm or EC2.
 	finish bool
+	// warn tells the node's jobs that its instance is about to go.
+	warn bool
 }
 
 // steer picks the next step towards a desired state.
-func steer(t tracked, n slurm.Node, d events.Desire) move {
+func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	if reason := erasedDrain(n, t); reason != "" {
 		return move{update: slurm.Update{State: slurm.SetDrain, Reason: reason}}
 	}
-	if t.Wake == "" || d.Wake != t.Wake {
+	if t.Wake == "" {
+		return move{update: steerSleeping(t, n, rest)}
+	}
+	if d.Wake != t.Wake {
 		return move{}
 	}
 	switch {
 	case d.State == events.Up && d.Instance != "" && d.Instance != t.Instance:
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
 	case d.State == events.Off && d.InstanceGone && t.Power.Released():
-		return liftFence(t, n)
+		return liftFence(t, n, rest)
+	case d.Interrupted && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
+		return move{warn: true} // It is drained by now, so no job comes after.
 	case t.Hold.By == events.HeldByAdmin:
 		return move{} // Powering down would erase the hold.
 	case d.State == events.Off:
@@ -53,6 +60,8 @@ func closeNode(t tracked, n slurm.Node, d events.Desire) move {
 	switch {
 	case t.Hold.By != events.HeldByNodewake && d.WhileBooting && t.Power != events.PoweringUp:
 		return move{} // It registered after all.
+	case t.Hold.By != events.HeldByNodewake && d.IfRequeueable && !t.Requeueable:
+		return move{} // A job has come that would die of it.
 	case t.Hold.By != events.HeldByNodewake:
 		return move{update: slurm.Update{State: slurm.SetDrain, Reason: reason}}
 	case t.Busy && d.InstanceGone && d.Instance != "" && d.Instance == t.Instance && !n.Has(slurm.Down):
@@ -68,8 +77,9 @@ func closeNode(t tracked, n slurm.Node, d events.Desire) move {
 }
 
 // liftFence returns a released node to the sleeping ones. RESUME would erase an
-// admin's hold, so such a node is left to Slurm's SuspendTimeout.
-func liftFence(t tracked, n slurm.Node) move {
+// admin's hold, so such a node is left to Slurm's SuspendTimeout. So is one that
+// is to be closed, which a waiting job would take the moment that it was open.
+func liftFence(t tracked, n slurm.Node, rest repose) move {
 	if t.Leaving {
 		return move{}
 	}
@@ -77,7 +87,13 @@ func liftFence(t tracked, n slurm.Node) move {
 	if wake, _ := readComment(n.Comment); wake != "" {
 		u.SetComment = true
 	}
-	if t.Hold.By != events.HeldByAdmin && (t.Power == events.PoweringDown || t.Hold.By != "") {
+	switch {
+	case t.Hold.By == events.HeldByAdmin:
+	case rest.closed != "":
+		if t.Hold.By != events.HeldByNodewake || !n.Has(slurm.Drain) {
+			u.State, u.Reason = slurm.SetDrain, ourMark+rest.closed
+		}
+	case t.Power == events.PoweringDown || t.Hold.By != "":
 		u.State = slurm.SetResume
 	}
 	return move{update: u, finish: u == slurm.Update{}}

@@ -24,12 +24,14 @@ type prologTimes struct{ calledAt, releasedAt time.Time }
 type queueView struct {
 	byKey map[slurm.JobKey]slurm.Job
 	// waking has, for each node, the configuring job that has most nodes, or else came first.
-	waking  map[lifecycle.NodeName]slurm.Job
+	waking map[lifecycle.NodeName]slurm.Job
+	// fragile has the nodes that a job waits for which Slurm can't requeue.
+	fragile map[lifecycle.NodeName]bool
 	prologs map[slurm.JobKey]prologTimes
 }
 
 func newQueueView(jobs []slurm.Job, prologs map[slurm.JobKey]prologTimes) queueView {
-	q := queueView{map[slurm.JobKey]slurm.Job{}, map[lifecycle.NodeName]slurm.Job{}, prologs}
+	q := queueView{map[slurm.JobKey]slurm.Job{}, map[lifecycle.NodeName]slurm.Job{}, map[lifecycle.NodeName]bool{}, prologs}
 	first := func(a, b slurm.Job) bool {
 		return len(a.Key) < len(b.Key) || len(a.Key) == len(b.Key) && a.Key < b.Key
 	}
@@ -39,6 +41,7 @@ func newQueueView(jobs []slurm.Job, prologs map[slurm.JobKey]prologTimes) queueV
 			continue
 		}
 		for _, node := range job.Nodes {
+			q.fragile[node] = q.fragile[node] || !job.Requeueable
 			if best, ok := q.waking[node]; !ok || len(job.Nodes) > len(best.Nodes) || len(job.Nodes) == len(best.Nodes) && first(job, best) {
 				q.waking[node] = job
 			}
@@ -50,6 +53,8 @@ func newQueueView(jobs []slurm.Job, prologs map[slurm.JobKey]prologTimes) queueV
 // withWaker names the job that woke a node, and notes when it starts. If that
 // job goes away first, another that waits for the node takes its place.
 func (l look) withWaker(t tracked, q queueView, hasInstance func(lifecycle.NodeName) bool) tracked {
+	job, waiting := q.waking[t.Node]
+	t.Requeueable = t.Power == events.PoweringUp && !q.fragile[t.Node] && (waiting || !t.Busy)
 	if t.Waker.Key != "" {
 		job, known := q.byKey[t.Waker.Key]
 		sameRun := known && job.Restarts == t.Waker.Restarts
@@ -67,7 +72,6 @@ func (l look) withWaker(t tracked, q queueView, hasInstance func(lifecycle.NodeN
 		}
 		t.Waker = waker{}
 	}
-	job, waiting := q.waking[t.Node]
 	if !waiting || t.Power != events.PoweringUp {
 		return t
 	}

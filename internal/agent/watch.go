@@ -57,14 +57,22 @@ func (a *agent) observeAll(l look, shown []slurm.Node, called map[lifecycle.Node
 ) {
 	nodes, next = map[lifecycle.NodeName]slurm.Node{}, map[lifecycle.NodeName]tracked{}
 	for _, n := range shown {
-		t, ours := a.Nodes[n.Name]
-		if place, listed := a.config.places[n.Name]; listed && !ours {
-			t.Node, t.Partition, t.Pool, ours = n.Name, place.partition, place.pool, true
+		t := a.Nodes[n.Name]
+		place, listed := a.config.places[n.Name]
+		if listed && t.Wake == "" {
+			t.Node, t.Partition, t.Pool = n.Name, place.partition, place.pool
+		} else if t.Wake == "" {
+			continue
 		}
-		if ours {
-			nodes[n.Name], next[n.Name] = n, l.observe(t, n, called[n.Name])
+		if t = l.observe(t, n, called[n.Name]); listed && t.Wake != "" {
+			t.Shape, t.Retiring = place.shape, place.retiring
 		}
+		nodes[n.Name], next[n.Name] = n, t
 	}
+	maps.DeleteFunc(a.Nodes, func(name lifecycle.NodeName, t tracked) bool {
+		_, ours := next[name]
+		return !ours && t.Wake == "" // A policy has removed it.
+	})
 	return nodes, next
 }
 
@@ -103,7 +111,8 @@ func (a *agent) watchQueue(ctx context.Context, l look, next map[lifecycle.NodeN
 		needed = needed || t.Power == events.PoweringUp
 		justWoke := t.Power == events.PoweringUp && t.Wake != a.Nodes[name].Wake
 		justUp := t.Waker.Key != "" && t.Power == events.PoweredUp && l.now.Sub(t.RegisteredAt) < time.Second
-		due = due || justWoke || justUp
+		toClose := t.Power == events.PoweringUp && t.Hold.By == "" && a.desires[name].IfRequeueable
+		due = due || justWoke || justUp || toClose
 	}
 	if needed = needed || len(followed) > 0; !due && (!needed || time.Since(a.queueReadAt) < time.Second) {
 		return nil

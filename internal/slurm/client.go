@@ -23,7 +23,7 @@ type Client struct{ env []string }
 func New(env []string) Client {
 	env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		return strings.HasPrefix(variable, "SQUEUE_") || strings.HasPrefix(variable, "SCONTROL_") ||
-			strings.HasPrefix(variable, "SLURM_CLUSTERS=")
+			strings.HasPrefix(variable, "SCANCEL_") || strings.HasPrefix(variable, "SLURM_CLUSTERS=")
 	})
 	return Client{env: append(env, "SLURM_TIME_FORMAT=%s", "LC_ALL=C")}
 }

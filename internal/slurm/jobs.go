@@ -30,11 +30,13 @@ const (
 
 // Job is one job as slurmctld sees it.
 type Job struct {
-	Key      JobKey
-	ID       lifecycle.JobID
-	State    JobState
-	Batch    bool
-	Restarts int
+	Key   JobKey
+	ID    lifecycle.JobID
+	State JobState
+	Batch bool
+	// Requeueable says that Slurm would run the job again if its node failed.
+	Requeueable bool
+	Restarts    int
 	// SubmittedAt and StartedAt are in whole seconds. StartedAt is the time of
 	// allocation until the job's nodes are up, and then that of its real start.
 	SubmittedAt time.Time
@@ -43,7 +45,7 @@ type Job struct {
 }
 
 // jobColumns holds no field that a user can fill with text.
-const jobColumns = "JobID:|,JobArrayID:|,State:|,BatchFlag:|,RestartCnt:|,SubmitTime:|,StartTime:|,NodeList:|"
+const jobColumns = "JobID:|,JobArrayID:|,State:|,BatchFlag:|,RestartCnt:|,SubmitTime:|,StartTime:|,NodeList:|,Requeue:|"
 
 // ConfiguringJobs lists the jobs that have nodes but haven't started.
 func (c Client) ConfiguringJobs(ctx context.Context) ([]Job, error) {
@@ -91,7 +93,7 @@ func parseJobs(out string) ([]Job, error) {
 		}
 		jobs = append(jobs, Job{
 			Key: JobKey(f[0]), ID: lifecycle.JobID(f[1]), State: JobState(f[2]), Batch: f[3] != "0", Restarts: restarts,
-			SubmittedAt: seconds(f[5]), StartedAt: seconds(f[6]), Nodes: nodes,
+			SubmittedAt: seconds(f[5]), StartedAt: seconds(f[6]), Nodes: nodes, Requeueable: f[3] != "0" && f[8] == "1",
 		})
 	}
 	return jobs, nil

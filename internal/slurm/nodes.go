@@ -25,6 +25,7 @@ const (
 	NotResponding Flag = "NOT_RESPONDING"
 	Rebooting     Flag = "REBOOT_ISSUED"
 	PowerDown     Flag = "POWER_DOWN"
+	PowerUp       Flag = "POWER_UP"
 	PoweredDown   Flag = "POWERED_DOWN"
 	PoweringDown  Flag = "POWERING_DOWN"
 	PoweringUp    Flag = "POWERING_UP"
@@ -99,6 +100,7 @@ const (
 	SetDrain     Transition = "DRAIN"
 	SetDown      Transition = "DOWN"
 	SetPowerDown Transition = "POWER_DOWN"
+	SetPowerUp   Transition = "POWER_UP"
 	SetResume    Transition = "RESUME"
 )
 

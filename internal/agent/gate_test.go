@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// steps gives the next step of each node of one pool, under a gate.
+func steps(gate *events.Gate, states ...string) []string {
+	a := &agent{memory: memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}}, desires: map[lifecycle.NodeName]events.Desire{}}
+	if gate != nil {
+		a.Gates["p"] = *gate
+	}
+	nodes, names := map[lifecycle.NodeName]slurm.Node{}, make([]lifecycle.NodeName, len(states))
+	for i, state := range states {
+		names[i] = lifecycle.NodeName(fmt.Sprint("p-n-", i+1))
+		t := after(asleep, state)
+		t.Partition, t.Pool = "p", "n"
+		a.Nodes[names[i]], nodes[names[i]] = t, shown(state)
+		if t.Power == events.PoweringDown {
+			a.desires[names[i]] = events.Desire{Wake: t.Wake, State: events.Off, InstanceGone: true}
+		}
+	}
+	reposes := a.reposes(nodes)
+	got := make([]string, len(names))
+	for i, name := range names {
+		got[i] = string(steer(a.Nodes[name], nodes[name], a.desires[name], reposes[name]).update.State)
+	}
+	return got
+}
+
+func TestGates(t *testing.T) {
+	const (
+		closed    = "IDLE+DRAIN+POWERED_DOWN; nodewake: full"
+		admins    = "IDLE+DRAIN+POWERED_DOWN; mine"
+		allocated = "MIXED+POWERED_DOWN"
+		released  = "IDLE+POWERING_DOWN"
+	)
+	limit := func(awake, static int) *events.Gate {
+		return &events.Gate{Limits: []events.Limit{{Awake: awake, Reason: "full"}}, Static: map[string]int{"n": static}}
+	}
+	for _, c := range []struct {
+		story        string
+		gate         *events.Gate
+		states, want []string
+	}{
+		{"before the first gate nothing is opened", nil, []string{asleep, closed}, []string{"", ""}},
+		{"an open gate leaves an admin's drain", &events.Gate{}, []string{closed, admins, released}, []string{"RESUME", "", "RESUME"}},
+		{"a pause closes only sleeping nodes", limit(0, 0), []string{asleep, closed, admins, allocated, booting, "IDLE"}, []string{"DRAIN", "", "", "", "", ""}},
+		{"a released node never opens on its way to being closed", limit(0, 0), []string{released}, []string{"DRAIN"}},
+		{"awake nodes use up the room", limit(2, 0), []string{admins, asleep, asleep, booting}, []string{"", "", "DRAIN", ""}},
+		{"an open node stays open", limit(1, 0), []string{closed, asleep}, []string{"", ""}},
+		{"static nodes get the room first", limit(1, 2), []string{closed, asleep}, []string{"RESUME", "DRAIN"}},
+		{"static nodes wake once", &events.Gate{Static: map[string]int{"n": 3}}, []string{asleep, asleep + "+POWER_UP", admins, asleep}, []string{"POWER_UP", "", "", ""}},
+		{"another pool's limit", &events.Gate{Limits: []events.Limit{{Pools: []string{"m"}}}}, []string{asleep}, []string{""}},
+	} {
+		if diff := cmp.Diff(c.want, steps(c.gate, c.states...)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.story, diff)
+		}
+	}
+}
+
+func TestANodeIsNotFailedUnderAJobThatWouldDieOfIt(t *testing.T) {
+	node, d := after(booting), events.Desire{Wake: "w1", State: events.Closed, WhileBooting: true, IfRequeueable: true}
+	node.Node = "n"
+	batch := slurm.Job{Key: "1", State: slurm.JobConfiguring, Requeueable: true, Nodes: []lifecycle.NodeName{"n"}}
+	srun := slurm.Job{Key: "2", State: slurm.JobConfiguring, Nodes: batch.Nodes}
+	for want, jobs := range map[slurm.Transition][]slurm.Job{slurm.SetDrain: {batch}, "": {batch, srun}} {
+		seen := look{}.withWaker(node, newQueueView(jobs, nil), func(lifecycle.NodeName) bool { return false })
+		if got := steer(seen, shown(booting), d, repose{}).update.State; got != want {
+			t.Errorf("with %d jobs the step is %q, want %q", len(jobs), got, want)
+		}
+	}
+}
