@@ -59,18 +59,48 @@ func newStatus() *cobra.Command {
 func printStatus(cmd *cobra.Command, s status.Status) error {
 	table := newTable(cmd.OutOrStdout())
 	fmt.Fprintln(table, "NODE\tSTATE\tINSTANCE\tTYPE\tMARKET\tREASON")
-	for _, n := range s.Nodes {
+	for _, n := range foldClosed(s.Nodes) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State,
 			cmp.Or(n.InstanceID, "-"), cmp.Or(n.InstanceType, "-"), cmp.Or(n.Market, "-"), cmp.Or(n.Reason, "-"))
 	}
 	err := table.Flush()
+	for _, p := range s.Partitions {
+		for _, note := range p.Notes() {
+			fmt.Fprintln(cmd.OutOrStdout(), "Partition", p.Name, withoutControls(note))
+		}
+	}
 	for _, problem := range s.Problems {
-		fmt.Fprintln(cmd.OutOrStdout(), "Problem:", strings.Map(func(c rune) rune {
-			if unicode.IsControl(c) && c != '\n' {
-				return ' '
-			}
-			return c
-		}, problem))
+		fmt.Fprintln(cmd.OutOrStdout(), "Problem:", withoutControls(problem))
 	}
 	return err
+}
+
+// foldClosed makes one line of each run of nodes that are closed alike, since
+// a pause or a budget can close thousands.
+func foldClosed(nodes []status.Node) (lines []status.Node) {
+	alike := func(a, b status.Node) bool {
+		return a.State == lifecycle.Closed && b.State == a.State && a.InstanceID == "" && b.InstanceID == "" &&
+			a.Partition == b.Partition && a.Pool == b.Pool && a.Reason == b.Reason && b.Name.Index() == a.Name.Index()+1
+	}
+	for first := 0; first < len(nodes); {
+		line, last := nodes[first], first
+		for last+1 < len(nodes) && alike(nodes[last], nodes[last+1]) {
+			last++
+		}
+		if last > first {
+			stem := strings.TrimRight(string(line.Name), "0123456789")
+			line.Name = lifecycle.NodeName(fmt.Sprintf("%s[%d-%d]", stem, line.Name.Index(), nodes[last].Name.Index()))
+		}
+		lines, first = append(lines, line), last+1
+	}
+	return lines
+}
+
+func withoutControls(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) && c != '\n' {
+			return ' '
+		}
+		return c
+	}, text)
 }

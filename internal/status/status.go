@@ -16,13 +16,15 @@ import (
 // Store is the records that a status is read from.
 type Store interface {
 	AllPartitions(context.Context) ([]record.Partition, error)
+	Ledgers(context.Context, []string) ([]record.Ledger, error)
 	AllNodes(context.Context) ([]record.Node, error)
 	Agent(context.Context) (record.Agent, error)
 }
 
 // Status is the JSON output.
 type Status struct {
-	Nodes []Node `json:"nodes"`
+	Nodes      []Node      `json:"nodes"`
+	Partitions []Partition `json:"partitions"`
 	// Problems are those of the cluster and its policies, not of one node.
 	Problems []string `json:"problems"`
 }
@@ -56,23 +58,45 @@ func Read(ctx context.Context, store Store, now time.Time) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return Status{Nodes: nodes(partitions, records), Problems: problems(partitions, agent, now)}, nil
+	ledgers, err := readLedgers(ctx, store, partitions)
+	if err != nil {
+		return Status{}, err
+	}
+	return Status{
+		Nodes: nodes(partitions, ledgers, records, now), Partitions: summarize(partitions, ledgers, now), Problems: problems(partitions, agent, now),
+	}, nil
 }
 
-func nodes(partitions []record.Partition, records []record.Node) []Node {
+func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, records []record.Node, now time.Time) []Node {
+	awake := map[[2]string]int{}
+	for _, r := range records {
+		if r.Awake() {
+			awake[[2]string{r.Slurm.Partition, r.Slurm.Pool}]++
+		}
+	}
 	byName := map[lifecycle.NodeName]Node{}
 	for _, p := range partitions {
 		for _, pool := range p.Policy.Pools {
+			n := Node{Partition: p.Name, Pool: pool.Name, State: lifecycle.Off, InstanceType: pool.Type.Name}
+			if limit, limited := ledgers[p.Name].Gate.Limit(pool.Name); limited && awake[[2]string{p.Name, pool.Name}] >= limit.Awake {
+				n.State, n.Reason = lifecycle.Closed, limit.Reason
+			}
+			static := pool.At(now).StaticNodes
 			for i := 1; i <= pool.MaxNodes; i++ {
-				name := p.Policy.NodeName(pool, i)
-				byName[name] = Node{Name: name, Partition: p.Name, Pool: pool.Name, State: lifecycle.Off, InstanceType: pool.Type.Name}
+				n.Name, n.Static = p.Policy.NodeName(pool, i), i <= static && !p.Deleted
+				byName[n.Name] = n
 			}
 		}
 	}
 	for _, r := range records {
-		n := byName[r.Name]
-		n.Name, n.Partition, n.Pool, n.State, n.Reason = r.Name, r.Slurm.Partition, r.Slurm.Pool, r.State, r.Reason
-		n.BootLog = r.BootLog
+		n, listed := byName[r.Name]
+		if !listed && len(r.Wakes()) == 0 {
+			continue // A policy has removed it.
+		}
+		if n.State != lifecycle.Closed || r.State != lifecycle.Off {
+			n.State, n.Reason = r.State, r.Reason
+		}
+		n.Name, n.Partition, n.Pool, n.BootLog = r.Name, r.Slurm.Partition, r.Slurm.Pool, r.BootLog
 		for _, w := range r.Wakes() {
 			n.InstanceID, n.InstanceType, n.Market = w.InstanceID, cmp.Or(w.InstanceType, n.InstanceType), w.Market
 		}
@@ -110,6 +134,8 @@ func problems(partitions []record.Partition, agent record.Agent, now time.Time) 
 		found = append(found, "the agent has been silent since "+agent.SeenAt.Format(time.RFC3339)+", so these states may be stale")
 	case agent.Config.Error != "":
 		found = append(found, "Slurm doesn't run the accepted policies: "+agent.Config.Error)
+	case agent.Config.Lingering != "":
+		found = append(found, "some nodes keep their old config for now: "+agent.Config.Lingering)
 	}
 	return found
 }

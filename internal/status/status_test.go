@@ -22,7 +22,10 @@ type tables struct {
 	partitions []record.Partition
 	nodes      []record.Node
 	agent      record.Agent
+	ledgers    []record.Ledger
 }
+
+func (s tables) Ledgers(context.Context, []string) ([]record.Ledger, error) { return s.ledgers, nil }
 
 func (s tables) AllPartitions(context.Context) ([]record.Partition, error) { return s.partitions, nil }
 func (s tables) AllNodes(context.Context) ([]record.Node, error)           { return s.nodes, nil }
@@ -74,7 +77,7 @@ func TestNodesJoinThePolicyWithTheRecords(t *testing.T) {
 
 func TestAnEmptyClusterHasEmptyListsAndNoNulls(t *testing.T) {
 	got, err := json.Marshal(read(t, tables{agent: agentSeen(time.Minute, "")}))
-	if err != nil || string(got) != `{"nodes":[],"problems":[]}` {
+	if err != nil || string(got) != `{"nodes":[],"partitions":[],"problems":[]}` {
 		t.Errorf("got %s, error %v", got, err)
 	}
 }
@@ -97,6 +100,32 @@ func TestProblems(t *testing.T) {
 	} {
 		if got := read(t, c.tables).Problems; !slices.EqualFunc(got, c.want, strings.Contains) {
 			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestGatesShowAsClosedNodesAndNotes(t *testing.T) {
+	docs, err := policy.Read(catalog.Builtin(), policy.File{Data: []byte(
+		`{"partition": "p", "max_hourly_usd": 1, "pools": [{"name": "n", "instance_type": "c7a.large", "max_nodes": 2, "static_nodes": 1}]}`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	awake := record.Node{Name: "p-n-1", State: lifecycle.Idle, Slurm: events.NodeState{Partition: "p", Pool: "n"}}
+	awake.Wake.Wake = "w"
+	for limit, want := range map[int]lifecycle.State{1: lifecycle.Closed, 2: lifecycle.Off} {
+		got := read(t, tables{
+			partitions: []record.Partition{{Name: "p", Digest: "d", Policy: docs[0].Partition}},
+			nodes:      []record.Node{awake, {Name: "p-removed-1", State: lifecycle.Off}},
+			ledgers: []record.Ledger{{
+				Partition: "p", Gate: events.Gate{Limits: []events.Limit{{Awake: limit}}},
+				Shares: map[lifecycle.NodeName]record.Share{"p-n-1": {HourlyUSD: 0.6}},
+			}},
+		})
+		if n := got.Nodes; len(n) != 2 || n[0].State != lifecycle.Idle || !n[0].Static || n[1].State != want || n[1].Static {
+			t.Errorf("with room for %d the nodes are %+v, want an idle static one and one that is %s", limit, n, want)
+		}
+		if notes := got.Partitions[0].Notes(); len(notes) != 1 || notes[0] != "uses 0.60 of its 1.00 USD an hour" {
+			t.Errorf("notes = %q", notes)
 		}
 	}
 }
