@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// startOf is the lifecycle of the wake in which a job started.
+func (c *cluster) startOf(j job) (found lifecycle.Lifecycle) {
+	c.t.Helper()
+	c.await("the start of job "+string(j), func() bool {
+		for _, s := range c.starts() {
+			if s.Job == lifecycle.JobID(j) && s.Outcome == lifecycle.Started {
+				found = s.Lifecycle
+			}
+		}
+		return found.Wake != ""
+	})
+	return found
+}
+
+func (c *cluster) wantOn(j job, instanceType string, market lifecycle.Market) lifecycle.Lifecycle {
+	c.t.Helper()
+	c.wantCompleted(j)
+	l := c.startOf(j)
+	if l.InstanceType != instanceType || l.Market != market {
+		c.t.Errorf("job %s ran on %s %s, want %s %s; its attempts were %+v", j, l.InstanceType, l.Market, instanceType, market, l.Attempts)
+	}
+	return l
+}
+
+func (c *cluster) awaitReason(text string) {
+	c.t.Helper()
+	c.await("sinfo -R to give "+text, func() bool { return strings.Contains(c.run("sinfo", "-R", "-h", "-o%E"), text) })
+}
+
+func (c *cluster) awaitNoCoolDown() {
+	c.t.Helper()
+	c.await("the cool-downs to end", func() bool { return len(readJSON[status.Status](c, "status").Partitions[0].CoolDowns) == 0 })
+}
+
+func TestEachPoolBuysInItsOwnMarketAndFallsBack(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "exclusive": true, "pools": [
+		{"instance_type": "r7a.medium", "purchase": "spot"}, "r7a.12xlarge",
+		{"name": "either", "instance_type": "m7a.large", "alternatives": ["r7a.large"], "purchase": "spot-then-on-demand"}]}`, "--cool-down", "15s")
+	// Every job keeps its node, so that the next one has to wake another.
+	jobs := 0
+	wantOn := func(constraint, instanceType string, market lifecycle.Market, meanwhile func(node string)) lifecycle.Lifecycle {
+		t.Helper()
+		jobs++
+		flags := []string{"-pp", "-C" + constraint}
+		node := fmt.Sprint("p-either-", jobs)
+		if constraint == "either" {
+			flags = append(flags, "-w"+node)
+		}
+		j := c.sbatch("true", flags...)
+		if meanwhile != nil {
+			meanwhile(node)
+		}
+		return c.wantOn(j, instanceType, market)
+	}
+	wantOn("r7a.medium", "r7a.medium", lifecycle.Spot, nil)
+	wantOn("on-demand", "r7a.12xlarge", lifecycle.OnDemand, nil)
+
+	c.fault("throttle", "--market", "spot")
+	wantOn("either", "m7a.large", lifecycle.Spot, func(node string) {
+		c.await("a second throttled launch", func() bool {
+			return slices.ContainsFunc(c.starts(), func(s startup.Start) bool { return string(s.Node) == node && len(s.Attempts) > 1 })
+		})
+		c.fault("clear")
+	})
+
+	c.fault("no-capacity", "--type", "m7a.large", "--market", "spot")
+	wantOn("either", "r7a.large", lifecycle.Spot, nil)
+	c.fault("no-capacity", "--market", "spot")
+	wantOn("either", "m7a.large", lifecycle.OnDemand, nil)
+
+	c.fault("clear")
+	c.awaitNoCoolDown()
+	if l := wantOn("either", "m7a.large", lifecycle.Spot, nil); len(l.Attempts) != 1 {
+		t.Errorf("after the cool-down the wake took the attempts %+v, want one", l.Attempts)
+	}
+}
+
+func TestAPoolWithNoCapacityClosesAndReturns(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "exclusive": true, "pools": [
+		{"name": "spot", "instance_type": "c7a.large", "purchase": "spot"}, {"name": "other", "instance_type": "c7a.xlarge"}]}`, "--cool-down", "20s")
+	c.fault("no-capacity", "--market", "spot")
+	free, bound := c.sbatch("true"), c.sbatch("true", "-Cspot")
+	interactive := c.command(t.Context(), "srun", "-Cspot", "true")
+	must(t, interactive.Start())
+	c.awaitReason("nodewake: InsufficientInstanceCapacity for c7a.large spot")
+	if o := c.awaitEnd(free); o.state != "COMPLETED" || o.nodes != "p-other-1" {
+		t.Errorf("the job that could move ended as %+v, want it completed on the other pool", o)
+	}
+	c.wantLaunched(1)
+
+	c.fault("clear")
+	if o := c.awaitEnd(bound); o.state != "COMPLETED" || c.startOf(bound).Market != lifecycle.Spot {
+		t.Errorf("the job that needs the pool ended as %+v, want it completed on spot", o)
+	}
+	if err := interactive.Wait(); err != nil {
+		t.Errorf("srun, which can't be requeued: %v", err)
+	}
+	c.await("every node to return", func() bool { return c.run("sinfo", "-R", "-h") == "" })
+}
+
+func TestAMultiNodeJobHoldsAllOrNone(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "pools": ["c7a.large"]}`, "--cool-down", "10s")
+	c.fault("no-capacity", "--leave", "3")
+	j := c.sbatch("srun true", "-N4")
+	c.awaitReason("nodewake: ")
+	c.wantLaunched(0)
+	c.fault("clear")
+	if o := c.awaitEnd(j); o.state != "COMPLETED" {
+		t.Errorf("the job ended as %+v", o)
+	}
+	c.wantLaunched(4)
+}
+
+func TestAnInterruptedJobIsSignalledAndRequeued(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "purchase": "spot", "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
+	trapped := func(name string) string {
+		return fmt.Sprintf("trap 'echo warned >>%s.trace; exit 1' TERM; %s", name, held(name))
+	}
+	again, once := c.sbatch(trapped("again")), c.sbatch(trapped("once"), "--no-requeue")
+	c.awaitBegun("again")
+	c.awaitBegun("once")
+	c.fault("interrupt", "p-n-1", "--after", "2m")
+	if o := c.awaitEnd(once); o.restarts != "0" || c.read("once.trace") != "began\nwarned\n" {
+		t.Errorf("the --no-requeue job ended as %+v with the trace %q, want one run and its signal", o, c.read("once.trace"))
+	}
+	c.await("the requeue", func() bool { return c.outcome(again).state == "PENDING" })
+	c.write("again.go", "")
+	// Slurm holds a requeued job for two minutes, which only its old node needs.
+	c.run("scontrol", "update", "JobId="+string(again), "StartTime=now", "ExcNodeList=p-n-1")
+	if o := c.awaitEnd(again); o.state != "COMPLETED" || o.restarts != "1" || c.read("again.trace") != "began\nwarned\nbegan\nended\n" {
+		t.Errorf("the job ended as %+v with the trace %q, want its signal and then a whole run", o, c.read("again.trace"))
+	}
+	if !slices.ContainsFunc(c.starts(), func(s startup.Start) bool {
+		return s.Node == "p-n-1" && !s.InterruptedAt.IsZero() && s.Outcome == lifecycle.Started
+	}) {
+		t.Errorf("no lifecycle records the interruption: %+v", c.starts())
+	}
+}
