@@ -102,6 +102,11 @@ func TestContract(t *testing.T) {
 		"disks":            overridesEveryDisk,
 		"describe":         describesOnlyOurs,
 		"stop-start":       stopsAndStartsOnlyOurs,
+		"root-disk":        setsTheRootDisk,
+		"efa":              putsAnEFAOnEveryCard,
+		"admin-tags":       addsTheAdminsTags,
+		"site-template":    buildsOnTheSitesTemplate,
+		"site-missing":     refusesAMissingSiteTemplate,
 		"teardown":         deletesOnlyOurTemplates,
 	}
 	for name, start := range endpoints {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -22,16 +23,34 @@ const (
 	codeUnsupportedCall  = "UnsupportedOperation"
 	codeImageNotFound    = "InvalidAMIID.NotFound"
 	codeImageUnavailable = "InvalidAMIID.Unavailable"
-	imageCodePrefix      = "InvalidAMIID."
+	codeTokenMismatch    = "IdempotentParameterMismatch"
 	codeUnauthorized     = "UnauthorizedOperation"
 	codeAuthFailure      = "AuthFailure"
 )
 
 // The codes of causes that EC2 didn't report.
 const (
-	codeMissingParameter = "MissingParameter"
-	codeUnexplained      = "UnexplainedShortfall"
+	codeMissingParameter    = "MissingParameter"
+	codeVersionNotFound     = "InvalidLaunchTemplateId.VersionNotFound"
+	codeReservationFull     = "ReservationCapacityExceeded"
+	codeReservationNotFound = "InvalidCapacityReservationId.NotFound"
+	codeBadMapping          = "InvalidBlockDeviceMapping"
+	codeBadUserData         = "InvalidUserData.Malformed"
+	codeUnexplained         = "UnexplainedShortfall"
 )
+
+// settingError is a definite word that something which a launch names can't be used.
+type settingError struct{ code, message string }
+
+func (e settingError) Error() string { return e.code + ": " + e.message }
+
+// failedReading says what couldn't be read, and keeps a refusal definite.
+func failedReading(what string, err error) error {
+	if cause, ok := refusal(err); ok {
+		return settingError{cause.Code, "reading " + what + ": " + cause.Message}
+	}
+	return fmt.Errorf("reading %s: %w", what, err)
+}
 
 // classify gives the response that an error code calls for. A code that it
 // doesn't know is a misconfiguration: that shows the cause to an admin, where
@@ -40,7 +59,7 @@ func classify(code, message string) record.ErrorClass {
 	switch code {
 	case "InsufficientInstanceCapacity", "InsufficientCapacity", "InsufficientHostCapacity",
 		"InsufficientReservedInstanceCapacity", "InsufficientCapacityOnHost", "InsufficientVolumeCapacity",
-		"UnfulfillableCapacity", "SpotMaxPriceTooLow", "ReservationCapacityExceeded":
+		"UnfulfillableCapacity", "SpotMaxPriceTooLow", codeReservationFull:
 		return record.NoCapacity
 	case "Unsupported":
 		return record.Unsupported
@@ -48,6 +67,11 @@ func classify(code, message string) record.ErrorClass {
 		// A fleet reports a type that a zone lacks under its catch-all code.
 		if strings.Contains(message, "not supported in your requested Availability Zone") {
 			return record.Unsupported
+		}
+	case "InvalidParameterValue":
+		// A cluster placement group stays in the zone of its first instance.
+		if strings.Contains(strings.ToLower(message), "in use in another availability zone") {
+			return record.NoCapacity
 		}
 	case "InsufficientFreeAddressesInSubnet":
 		return record.SubnetFull
@@ -58,7 +82,7 @@ func classify(code, message string) record.ErrorClass {
 	case "RequestLimitExceeded", "RequestResourceCountExceeded", "Throttling", "ThrottlingException",
 		"RequestThrottled", "EC2ThrottledException", "InternalError", "InternalFailure", "ServerInternal",
 		"ServiceUnavailable", "Unavailable", "RequestTimeout", "RequestExpired", "ExpiredToken",
-		"IdempotentCallInProgress", codeTemplateNotFound, codeTemplateIDGone:
+		"IdempotentCallInProgress", codeTokenMismatch, codeTemplateNotFound, codeTemplateIDGone:
 		return record.Retry
 	}
 	return record.Misconfigured
@@ -67,8 +91,8 @@ func classify(code, message string) record.ErrorClass {
 // refusal returns EC2's reason where a failed call was definitely turned down.
 // It reports false where the call may have taken effect, or may if sent again.
 func refusal(err error) (record.LaunchError, bool) {
-	if image, ok := errors.AsType[imageError](err); ok {
-		return launchError(image.code, image.message), true
+	if setting, ok := errors.AsType[settingError](err); ok {
+		return record.LaunchError{Class: record.Misconfigured, Code: setting.code, Message: setting.message}, true
 	}
 	apiErr, ok := errors.AsType[smithy.APIError](err)
 	// The SDK makes up UnknownError for a reply that isn't EC2's, such as a proxy's.

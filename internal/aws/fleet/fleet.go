@@ -4,6 +4,7 @@ package fleet
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -16,6 +17,9 @@ type api interface {
 	CreateFleet(context.Context, *ec2.CreateFleetInput, ...func(*ec2.Options)) (*ec2.CreateFleetOutput, error)
 	CreateLaunchTemplate(context.Context, *ec2.CreateLaunchTemplateInput, ...func(*ec2.Options)) (*ec2.CreateLaunchTemplateOutput, error)
 	DeleteLaunchTemplate(context.Context, *ec2.DeleteLaunchTemplateInput, ...func(*ec2.Options)) (*ec2.DeleteLaunchTemplateOutput, error)
+	DescribeCapacityReservations(context.Context, *ec2.DescribeCapacityReservationsInput, ...func(*ec2.Options)) (*ec2.DescribeCapacityReservationsOutput, error)
+	DescribeInstanceTypes(context.Context, *ec2.DescribeInstanceTypesInput, ...func(*ec2.Options)) (*ec2.DescribeInstanceTypesOutput, error)
+	DescribeLaunchTemplateVersions(context.Context, *ec2.DescribeLaunchTemplateVersionsInput, ...func(*ec2.Options)) (*ec2.DescribeLaunchTemplateVersionsOutput, error)
 	DescribeImages(context.Context, *ec2.DescribeImagesInput, ...func(*ec2.Options)) (*ec2.DescribeImagesOutput, error)
 	DescribeLaunchTemplates(context.Context, *ec2.DescribeLaunchTemplatesInput, ...func(*ec2.Options)) (*ec2.DescribeLaunchTemplatesOutput, error)
 	DescribeInstances(context.Context, *ec2.DescribeInstancesInput, ...func(*ec2.Options)) (*ec2.DescribeInstancesOutput, error)
@@ -30,21 +34,27 @@ type Fleet struct {
 	ec2      api
 	cluster  topology.Cluster
 	pageSize int32
+	now      func() time.Time
 
 	mu sync.Mutex
 	// templates holds the names of the launch templates known to exist.
 	templates map[string]bool
 	// zones gives a subnet's zone, which never changes.
-	zones map[string]string
+	zones        map[string]string
+	reservations map[string]reservation
+	sites        map[siteKey]siteVersion
 }
 
 // New returns the cluster's fleet. It makes no call.
 func New(cfg aws.Config, cluster topology.Cluster) *Fleet {
 	return &Fleet{
-		ec2:       ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = takesRefusals{o.Retryer} }),
-		cluster:   cluster,
-		pageSize:  maxPageSize,
-		templates: map[string]bool{},
-		zones:     map[string]string{},
+		ec2:          ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = takesRefusals{o.Retryer} }),
+		cluster:      cluster,
+		pageSize:     maxPageSize,
+		now:          time.Now,
+		templates:    map[string]bool{},
+		zones:        map[string]string{},
+		reservations: map[string]reservation{},
+		sites:        map[siteKey]siteVersion{},
 	}
 }

@@ -124,9 +124,7 @@ func newStandIn(t *testing.T, cfg fakeec2.Config) *standIn {
 	if cfg.Machines == nil {
 		cfg.Machines = idleMachines{}
 	}
-	cfg.KnownType = func(name string) (catalog.InstanceType, bool) {
-		return catalog.InstanceType{Name: name, Cores: 2, ThreadsPerCore: 2, Hibernation: true}, name == testType
-	}
+	cfg.KnownType = catalog.Builtin().Lookup
 	s.ec2 = fakeec2.New(cfg)
 	server := httptest.NewServer(s.ec2)
 	t.Cleanup(s.ec2.Close)
@@ -137,7 +135,11 @@ func newStandIn(t *testing.T, cfg fakeec2.Config) *standIn {
 }
 
 // restarted is the same fleet as a new process sees it.
-func (s *standIn) restarted() *fleet.Fleet { return fleet.New(s.wire.config(s.url), "test") }
+func (s *standIn) restarted() *fleet.Fleet {
+	f := fleet.New(s.wire.config(s.url), "test")
+	f.SetClock(s.now)
+	return f
+}
 
 func (s *standIn) now() time.Time {
 	return time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC).Add(time.Duration(s.elapsed.Load()))

@@ -1,14 +1,12 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -25,26 +23,56 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		return refused(launchError(codeMissingParameter, "the launch has no "+lack)), nil
 	}
 	result, err := f.launch(ctx, token, req)
+	if err != nil {
+		return record.LaunchResult{}, fmt.Errorf("launching %d %s: %w", req.Count, req.InstanceType, err)
+	}
+	f.fillZones(ctx, &result, req)
+	return result, nil
+}
+
+func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
+	r, err := f.recipeFor(ctx, req)
+	var outside []record.LaunchError
 	if err == nil {
-		f.fillZones(ctx, &result, req)
+		req.Subnets, outside, err = f.withinReservation(ctx, r.reservationID(), req)
+	}
+	if cause, ok := refusal(err); ok {
+		return f.recall(ctx, token, req, cause)
+	}
+	if err != nil {
+		return record.LaunchResult{}, err
+	}
+	if len(outside) > 0 && len(req.Subnets) == 0 {
+		return record.LaunchResult{Errors: outside}, nil
+	}
+	req.Subnets = f.onePerZone(ctx, token, req.Subnets)
+	result, err := f.order(ctx, token, req, r)
+	if len(result.Instances) < req.Count {
+		result.Errors = append(result.Errors, outside...)
 	}
 	return result, err
 }
 
-func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
-	req.Subnets = f.onePerZone(ctx, token, req.Subnets)
-	out, err := f.createFleet(ctx, token, req)
+func (f *Fleet) order(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (record.LaunchResult, error) {
+	out, err := f.createFleet(ctx, token, req, r)
+	if errorCode(err) == codeTokenMismatch {
+		return f.recall(ctx, token, req, launchError(codeTokenMismatch, "the launch's settings changed while its outcome was unknown"))
+	}
+	if cause, ok := refusal(err); ok {
+		return refused(cause), nil
+	}
 	if err != nil {
-		if cause, ok := refusal(err); ok {
-			return refused(cause), nil
-		}
-		return record.LaunchResult{}, fmt.Errorf("launching %d %s: %w", req.Count, req.InstanceType, err)
+		return record.LaunchResult{}, err
 	}
 	if out.FleetId == nil && len(out.Instances) == 0 && len(out.Errors) == 0 {
 		// The SDK reads an empty body as a success.
-		return record.LaunchResult{}, fmt.Errorf("launching %d %s: the reply was empty", req.Count, req.InstanceType)
+		return record.LaunchResult{}, errors.New("the reply was empty")
 	}
-	return readReply(out, req), nil
+	result := readReply(out, req)
+	if r.siteImage {
+		result.Image = r.Image
+	}
+	return result, nil
 }
 
 // lacking names what a launch can't do without, where EC2 would accept its
@@ -53,8 +81,6 @@ func lacking(token lifecycle.AttemptID, req record.LaunchRequest) string {
 	switch {
 	case token == "":
 		return "token"
-	case req.Template.Image == "":
-		return "image; give the stack one for the architecture of " + req.InstanceType
 	case req.InstanceType == "":
 		return "instance type"
 	case req.Market != lifecycle.Spot && req.Market != lifecycle.OnDemand:
@@ -69,16 +95,16 @@ func refused(cause record.LaunchError) record.LaunchResult {
 	return record.LaunchResult{Errors: []record.LaunchError{cause}}
 }
 
-func (f *Fleet) createFleet(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (*ec2.CreateFleetOutput, error) {
-	template, err := f.templateName(req.Template)
+func (f *Fleet) createFleet(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (*ec2.CreateFleetOutput, error) {
+	template, err := f.templateName(r)
 	if err != nil {
 		return nil, err
 	}
 	call := func() (*ec2.CreateFleetOutput, error) {
-		unmade := f.ensureTemplate(ctx, template, req.Template)
+		unmade := f.ensureTemplate(ctx, template, r)
 		// An image may have gone since the call that this one replays. Its
 		// template is then still there, and EC2 knows what the token launched.
-		if _, badImage := errors.AsType[imageError](unmade); unmade != nil && !badImage {
+		if _, definite := errors.AsType[settingError](unmade); unmade != nil && !definite {
 			return nil, unmade
 		}
 		out, err := f.ec2.CreateFleet(ctx, fleetInput(f.cluster, token, template, req))
@@ -109,51 +135,4 @@ func missesTemplate(out *ec2.CreateFleetOutput, err error) bool {
 		}
 	}
 	return false
-}
-
-func readReply(out *ec2.CreateFleetOutput, req record.LaunchRequest) record.LaunchResult {
-	var result record.LaunchResult
-	for _, group := range out.Instances {
-		override := overrideOf(group.LaunchTemplateAndOverrides)
-		launched := record.Launched{
-			InstanceType: cmp.Or(string(group.InstanceType), string(override.InstanceType), req.InstanceType),
-			Market:       marketOf(group.Lifecycle, req.Market),
-			Zone:         cmp.Or(aws.ToString(group.AvailabilityZone), aws.ToString(override.AvailabilityZone)),
-			Subnet:       cmp.Or(aws.ToString(group.SubnetId), aws.ToString(override.SubnetId)),
-		}
-		for _, id := range group.InstanceIds {
-			launched.ID = lifecycle.InstanceID(id)
-			result.Instances = append(result.Instances, launched)
-		}
-	}
-	for _, e := range out.Errors {
-		override := overrideOf(e.LaunchTemplateAndOverrides)
-		cause := launchError(aws.ToString(e.ErrorCode), aws.ToString(e.ErrorMessage))
-		cause.Zone, cause.Subnet = aws.ToString(override.AvailabilityZone), aws.ToString(override.SubnetId)
-		result.Errors = append(result.Errors, cause)
-	}
-	if got := len(result.Instances); got < req.Count && len(result.Errors) == 0 {
-		result.Errors = []record.LaunchError{{
-			Class:   record.Retry,
-			Code:    codeUnexplained,
-			Message: fmt.Sprintf("EC2 launched %d of %d instances and gave no cause", got, req.Count),
-		}}
-	}
-	return result
-}
-
-func overrideOf(r *types.LaunchTemplateAndOverridesResponse) types.FleetLaunchTemplateOverrides {
-	if r == nil || r.Overrides == nil {
-		return types.FleetLaunchTemplateOverrides{}
-	}
-	return *r.Overrides
-}
-
-// marketOf falls back on what was asked for, since EC2 has further words for
-// the ways of paying for a reservation.
-func marketOf(reported types.InstanceLifecycle, asked lifecycle.Market) lifecycle.Market {
-	if market := lifecycle.Market(reported); market == lifecycle.Spot || market == lifecycle.OnDemand {
-		return market
-	}
-	return asked
 }

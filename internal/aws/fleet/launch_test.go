@@ -161,10 +161,14 @@ func TestEmptyLaunchUsesUpItsToken(t *testing.T) {
 	launchAll(t, s.Fleet, "b", everywhere(1))
 }
 
-func TestChangedRequestIsRefused(t *testing.T) {
+func TestChangedRequestLaunchesNothingMore(t *testing.T) {
 	s := newStandIn(t, fakeec2.Config{})
-	launchAll(t, s.Fleet, "a", everywhere(1))
-	failedWith(t, launch(t, s.Fleet, "a", everywhere(2)), record.Misconfigured, "IdempotentParameterMismatch")
+	first := launch(t, s.Fleet, "a", everywhere(1))
+	second := launch(t, s.Fleet, "a", everywhere(2))
+	if diff := cmp.Diff(first.Instances, second.Instances); diff != "" || s.ec2.Launched() != 1 {
+		t.Errorf("%d launched (-first +second):\n%s", s.ec2.Launched(), diff)
+	}
+	failedWith(t, record.LaunchResult{Errors: second.Errors}, record.Retry, "IdempotentParameterMismatch")
 }
 
 func TestCausesInsideAReplyAreClassified(t *testing.T) {
@@ -273,6 +277,10 @@ func TestBadRequestsAreMisconfigured(t *testing.T) {
 		"unknown subnet": {func(r *record.LaunchRequest) { r.Subnets = []string{"subnet-1"} }, "InvalidSubnetID.NotFound"},
 		"too many cores": {func(r *record.LaunchRequest) { r.Template.CoreCount = 3 }, "InvalidParameterValue"},
 		"long user data": {func(r *record.LaunchRequest) { r.Template.UserData = strings.Repeat("#", 16385) }, "InvalidUserData.Malformed"},
+		"small disk":     {func(r *record.LaunchRequest) { r.Template.Disk.SizeGiB = 4 }, "InvalidBlockDeviceMapping"},
+		"no EFA":         {func(r *record.LaunchRequest) { r.Template.EFA = true }, "UnsupportedOperation"},
+		"architecture":   {func(r *record.LaunchRequest) { r.Template.Image = "ami-local-arm" }, "InvalidParameterValue"},
+		"reservation":    {func(r *record.LaunchRequest) { r.Template.CapacityReservation = "mine" }, "InvalidCapacityReservationId.Malformed"},
 		"large minimum":  {func(r *record.LaunchRequest) { r.Count, r.AllOrNothing = 1001, true }, "InvalidParameterValue"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -30,26 +30,33 @@ func (f *Fleet) List(ctx context.Context) ([]record.Sighting, error) {
 
 // describe lists the cluster's instances that also pass the given filters.
 func (f *Fleet) describe(ctx context.Context, filters ...types.Filter) ([]record.Sighting, error) {
+	var sightings []record.Sighting
+	if err := f.eachInstance(ctx, filters, func(i types.Instance) { sightings = append(sightings, sighting(i)) }); err != nil {
+		return nil, err
+	}
+	return sightings, nil
+}
+
+func (f *Fleet) eachInstance(ctx context.Context, filters []types.Filter, visit func(types.Instance)) error {
 	pages := ec2.NewDescribeInstancesPaginator(f.ec2, &ec2.DescribeInstancesInput{
 		Filters:    append([]types.Filter{filter("tag:"+topology.ClusterTag, string(f.cluster))}, filters...),
 		MaxResults: aws.Int32(f.pageSize),
 	})
-	var sightings []record.Sighting
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, reservation := range page.Reservations {
 			for _, instance := range reservation.Instances {
 				// What is listed here may be terminated, so the filter isn't taken on trust.
 				if tagValue(instance.Tags, topology.ClusterTag) == string(f.cluster) && instance.State != nil {
-					sightings = append(sightings, sighting(instance))
+					visit(instance)
 				}
 			}
 		}
 	}
-	return sightings, nil
+	return nil
 }
 
 func sighting(instance types.Instance) record.Sighting {

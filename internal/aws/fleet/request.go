@@ -1,7 +1,11 @@
 package fleet
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -12,17 +16,14 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// ownTagPrefix marks the tags that only nodewake sets.
+const ownTagPrefix = "nodewake:"
+
 // fleetInput builds the CreateFleet request from its arguments alone. EC2
 // refuses a token that comes back with a changed request, so nothing here may
 // depend on the clock, a cache or the order of a map.
 func fleetInput(cluster topology.Cluster, token lifecycle.AttemptID, template string, req record.LaunchRequest) *ec2.CreateFleetInput {
-	tags := []types.Tag{
-		tag(topology.ClusterTag, string(cluster)),
-		tag(topology.AttemptTag, string(token)),
-		tag(topology.PartitionTag, req.Partition),
-		tag(topology.PoolTag, req.Pool),
-		tag("Name", cluster.Name(req.Partition+"-"+req.Pool)),
-	}
+	tags := launchTags(cluster, token, req)
 	in := &ec2.CreateFleetInput{
 		Type:        types.FleetTypeInstant,
 		ClientToken: aws.String(string(token)),
@@ -63,8 +64,30 @@ func fleetInput(cluster topology.Cluster, token lifecycle.AttemptID, template st
 			MinTargetCapacity:      minimum,
 			SingleAvailabilityZone: singleZone,
 		}
+		if isARN(req.Template.CapacityReservation) {
+			// Without this, a fleet chooses its zone with no regard for where the group has room.
+			in.OnDemandOptions.CapacityReservationOptions = &types.CapacityReservationOptionsRequest{
+				UsageStrategy: types.FleetCapacityReservationUsageStrategyUseCapacityReservationsFirst,
+			}
+		}
 	}
 	return in
+}
+
+func launchTags(cluster topology.Cluster, token lifecycle.AttemptID, req record.LaunchRequest) []types.Tag {
+	tags := []types.Tag{
+		tag(topology.ClusterTag, string(cluster)),
+		tag(topology.AttemptTag, string(token)),
+		tag(topology.PartitionTag, req.Partition),
+		tag(topology.PoolTag, req.Pool),
+		tag("Name", cmp.Or(req.Tags["Name"], cluster.Name(req.Partition+"-"+req.Pool))),
+	}
+	for _, key := range slices.Sorted(maps.Keys(req.Tags)) {
+		if key != "Name" && !strings.HasPrefix(key, ownTagPrefix) {
+			tags = append(tags, tag(key, req.Tags[key]))
+		}
+	}
+	return tags
 }
 
 // overrides carry the instance type, so that types can share a template.

@@ -1,19 +1,15 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
@@ -21,35 +17,23 @@ import (
 // someone adds to the template later.
 const templateVersion = "1"
 
-// templateName names a launch template after its content, so that any process
-// can make it and none ever has to change it. The name is part of a launch
-// request: a release that changed it would break the replays in flight.
-func (f *Fleet) templateName(t record.Template) (string, error) {
-	content, err := json.Marshal(t)
-	if err != nil {
-		return "", fmt.Errorf("naming the launch template: %w", err)
-	}
-	sum := sha256.Sum256(content)
-	return f.cluster.Name(hex.EncodeToString(sum[:8])), nil
-}
-
 // ensureTemplate creates the template unless it is known to exist. Creating
 // without looking first takes one call, and whoever loses a race still has
 // the template that it wanted.
-func (f *Fleet) ensureTemplate(ctx context.Context, name string, t record.Template) error {
+func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error {
 	f.mu.Lock()
 	known := f.templates[name]
 	f.mu.Unlock()
 	if known {
 		return nil
 	}
-	disks, err := f.disksOf(ctx, t.Image)
+	data, err := f.templateData(ctx, r)
 	if err != nil {
 		return err
 	}
 	_, err = f.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: aws.String(name),
-		LaunchTemplateData: templateData(t, disks),
+		LaunchTemplateData: data,
 		TagSpecifications: []types.TagSpecification{{
 			ResourceType: types.ResourceTypeLaunchTemplate,
 			Tags:         []types.Tag{tag(topology.ClusterTag, string(f.cluster))},
@@ -70,37 +54,83 @@ func (f *Fleet) forgetTemplate(name string) {
 	delete(f.templates, name)
 }
 
-func templateData(t record.Template, disks []types.LaunchTemplateBlockDeviceMappingRequest) *types.RequestLaunchTemplateData {
-	data := &types.RequestLaunchTemplateData{
-		ImageId:             aws.String(t.Image),
-		BlockDeviceMappings: disks,
-		// A node that powers itself off must not linger as a stopped instance.
-		InstanceInitiatedShutdownBehavior: types.ShutdownBehaviorTerminate,
-		MetadataOptions: &types.LaunchTemplateInstanceMetadataOptionsRequest{
-			HttpEndpoint: types.LaunchTemplateInstanceMetadataEndpointStateEnabled,
-			HttpTokens:   types.LaunchTemplateHttpTokensStateRequired,
-		},
+// templateData lays nodewake's settings over the site's.
+func (f *Fleet) templateData(ctx context.Context, r recipe) (*types.RequestLaunchTemplateData, error) {
+	data, err := r.inherited()
+	if err != nil {
+		return nil, err
 	}
-	if len(t.SecurityGroups) > 0 {
-		data.SecurityGroupIds = t.SecurityGroups
+	image, err := f.readImage(ctx, r.Image)
+	if err != nil {
+		return nil, err
 	}
-	switch profile := t.InstanceProfile; {
-	case strings.HasPrefix(profile, "arn:"):
+	if data.BlockDeviceMappings, err = r.disks(image, data.BlockDeviceMappings); err != nil {
+		return nil, err
+	}
+	if data.UserData, err = joinUserData(r.UserData, aws.ToString(data.UserData)); err != nil {
+		return nil, settingError{codeBadUserData, fmt.Sprintf("the user data of launch template %s can't be used: %v", r.Site.ID, err)}
+	}
+	var efas []networkInterface
+	if r.EFA {
+		if efas, err = f.efasOf(ctx, r.InstanceType); err != nil {
+			return nil, err
+		}
+	}
+	r.setNetwork(data, efas)
+	r.setMachine(data)
+	r.setProfile(data)
+	r.setPlace(data)
+	return data, nil
+}
+
+func (r recipe) setMachine(data *types.RequestLaunchTemplateData) {
+	data.ImageId = &r.Image
+	// A node that powers itself off must not linger as a stopped instance.
+	data.InstanceInitiatedShutdownBehavior = types.ShutdownBehaviorTerminate
+	data.MetadataOptions = cmp.Or(data.MetadataOptions, &types.LaunchTemplateInstanceMetadataOptionsRequest{})
+	data.MetadataOptions.HttpEndpoint = types.LaunchTemplateInstanceMetadataEndpointStateEnabled
+	data.MetadataOptions.HttpTokens = types.LaunchTemplateHttpTokensStateRequired
+	if r.CoreCount > 0 {
+		data.CpuOptions = cmp.Or(data.CpuOptions, &types.LaunchTemplateCpuOptionsRequest{})
+		data.CpuOptions.CoreCount, data.CpuOptions.ThreadsPerCore = count32(r.CoreCount), aws.Int32(1)
+	}
+	if r.HibernationMiB > 0 {
+		data.HibernationOptions = &types.LaunchTemplateHibernationOptionsRequest{Configured: aws.Bool(true)}
+	}
+}
+
+func (r recipe) setProfile(data *types.RequestLaunchTemplateData) {
+	site := cmp.Or(data.IamInstanceProfile, &types.LaunchTemplateIamInstanceProfileSpecificationRequest{})
+	profile := cmp.Or(aws.ToString(site.Arn), aws.ToString(site.Name))
+	if profile == "" || !r.Base.DefaultInstanceProfile && r.InstanceProfile != "" {
+		profile = r.InstanceProfile
+	}
+	switch {
+	case isARN(profile):
 		data.IamInstanceProfile = &types.LaunchTemplateIamInstanceProfileSpecificationRequest{Arn: &profile}
 	case profile != "":
 		data.IamInstanceProfile = &types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: &profile}
 	}
-	if t.UserData != "" {
-		data.UserData = aws.String(base64.StdEncoding.EncodeToString([]byte(t.UserData)))
+}
+
+func (r recipe) setPlace(data *types.RequestLaunchTemplateData) {
+	if r.PlacementGroup != "" {
+		place := cmp.Or(data.Placement, &types.LaunchTemplatePlacementRequest{})
+		place.GroupId, place.GroupName, place.PartitionNumber = nil, &r.PlacementGroup, nil
+		if regexp.MustCompile(`^pg-[0-9a-f]{8,17}$`).MatchString(r.PlacementGroup) {
+			place.GroupId, place.GroupName = &r.PlacementGroup, nil
+		}
+		data.Placement = place
 	}
-	if t.CoreCount > 0 {
-		data.CpuOptions = &types.LaunchTemplateCpuOptionsRequest{
-			CoreCount:      count32(t.CoreCount),
-			ThreadsPerCore: aws.Int32(1),
+	if r.CapacityReservation != "" {
+		target := &types.CapacityReservationTarget{CapacityReservationId: &r.CapacityReservation}
+		if isARN(r.CapacityReservation) {
+			target = &types.CapacityReservationTarget{CapacityReservationResourceGroupArn: &r.CapacityReservation}
+		}
+		// With a target alone, a fleet launches outside a full group at the usual price.
+		data.CapacityReservationSpecification = &types.LaunchTemplateCapacityReservationSpecificationRequest{
+			CapacityReservationPreference: types.CapacityReservationPreferenceCapacityReservationsOnly,
+			CapacityReservationTarget:     target,
 		}
 	}
-	if t.HibernationMiB > 0 {
-		data.HibernationOptions = &types.LaunchTemplateHibernationOptionsRequest{Configured: aws.Bool(true)}
-	}
-	return data
 }

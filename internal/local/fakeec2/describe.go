@@ -62,7 +62,7 @@ func (e *EC2) describeInstances(q query) (reply, *apiError) {
 	if failure != nil {
 		return nil, failure
 	}
-	size, after, failure := readPage(q)
+	size, after, failure := readPage(q, maxPageSize)
 	if failure != nil {
 		return nil, failure
 	}
@@ -98,11 +98,11 @@ func (e *EC2) instanceFilters(q query) ([]filter, *apiError) {
 }
 
 // readPage gives the page's size, zero for no limit, and the serial that it follows.
-func readPage(q query) (size, after int, failure *apiError) {
+func readPage(q query, maxSize int) (size, after int, failure *apiError) {
 	if size, failure = q.number("MaxResults"); failure != nil {
 		return 0, 0, failure
 	}
-	if q.get("MaxResults") != "" && (size < minPageSize || size > maxPageSize) {
+	if q.get("MaxResults") != "" && (size < minPageSize || size > maxSize) {
 		return 0, 0, invalidValue("MaxResults", q.get("MaxResults"))
 	}
 	after, failure = q.number("NextToken")

@@ -3,7 +3,7 @@
 // make EC2 hard to use well: failures inside an HTTP 200, tokens that are used
 // up, batches that fail as one, rate limits and late visibility.
 //
-// It serves only the actions that nodewake calls, and starts no process.
+// It serves only the actions that nodewake and its tests call, and starts no process.
 package fakeec2
 
 import (
@@ -51,7 +51,7 @@ type Config struct {
 	// Emit receives EC2's events in order, one at a time and under no lock,
 	// so it may call back. Nil drops them.
 	Emit func(events.DetailType, events.InstanceEvent)
-	// KnownType says which instance types exist.
+	// KnownType says which instance types exist, besides MadeUpType.
 	KnownType func(name string) (catalog.InstanceType, bool)
 	// VisibilityLag is how long a new instance is unknown to other calls.
 	VisibilityLag time.Duration
@@ -69,13 +69,17 @@ type EC2 struct {
 	// busy counts the goroutines that Close waits for.
 	busy sync.WaitGroup
 
-	mu           sync.Mutex
-	closed       bool
-	launched     int
-	instances    []*instance // in launch order
-	byID         map[lifecycle.InstanceID]*instance
-	templates    map[string]template
-	deregistered map[string]bool
+	mu        sync.Mutex
+	closed    bool
+	launched  int
+	instances []*instance // in launch order
+	byID      map[lifecycle.InstanceID]*instance
+	templates map[string]template
+	// gone has the ids and names of what was deleted, since most that is unknown is taken to exist.
+	gone         map[string]bool
+	reserved     map[string]reservedCapacity
+	reservedRoom map[string]int
+	types        []catalog.InstanceType
 	addresses    addresses
 	tokens       map[string]usedToken
 	launches     bucket
@@ -94,7 +98,9 @@ func New(cfg Config) *EC2 {
 		cfg:          cfg,
 		byID:         map[lifecycle.InstanceID]*instance{},
 		templates:    map[string]template{},
-		deregistered: map[string]bool{},
+		gone:         map[string]bool{},
+		reserved:     map[string]reservedCapacity{},
+		reservedRoom: map[string]int{},
 		tokens:       map[string]usedToken{},
 		launches:     bucket{perSecond: launchesPerSecond},
 		endings:      bucket{perSecond: terminationsPerSecond},

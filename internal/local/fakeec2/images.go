@@ -3,9 +3,14 @@ package fakeec2
 import (
 	"fmt"
 	"strings"
+
+	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-const rootDevice = "/dev/xvda"
+const (
+	rootDevice = "/dev/xvda"
+	imageGiB   = 8
+)
 
 type imagesReply struct {
 	Images []image `xml:"imagesSet>item"`
@@ -16,6 +21,7 @@ func (imagesReply) action() Action { return DescribeImages }
 type image struct {
 	ID      string   `xml:"imageId"`
 	State   string   `xml:"imageState"`
+	Root    string   `xml:"rootDeviceName"`
 	Devices []device `xml:"blockDeviceMapping>item"`
 }
 
@@ -26,6 +32,7 @@ type device struct {
 }
 
 type volume struct {
+	SizeGiB             int  `xml:"volumeSize"`
 	Encrypted           bool `xml:"encrypted"`
 	DeleteOnTermination bool `xml:"deleteOnTermination"`
 }
@@ -35,15 +42,25 @@ type volume struct {
 func (e *EC2) DeregisterImage(id string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.deregistered[id] = true
+	e.gone[id] = true
 }
 
 func (e *EC2) checkImage(id string) *apiError {
 	switch {
 	case !strings.HasPrefix(id, "ami-"):
 		return badRequest("InvalidAMIID.Malformed", fmt.Sprintf(`Invalid id: %q (expecting "ami-...")`, id))
-	case e.deregistered[id]:
+	case e.gone[id]:
 		return badRequest("InvalidAMIID.NotFound", "The image id '["+id+"]' does not exist")
+	}
+	return nil
+}
+
+// checkArchitecture knows that of local mode's own images. Any other suits every type.
+func checkArchitecture(image string, it catalog.InstanceType) *apiError {
+	arch, ours := map[string]catalog.Arch{"ami-local-x86": catalog.X86, "ami-local-arm": catalog.ARM}[image]
+	if ours && arch != it.Arch {
+		return badRequest("InvalidParameterValue", fmt.Sprintf(
+			"The architecture '%s' of the specified instance type does not match the architecture '%s' of the specified AMI.", it.Arch, arch))
 	}
 	return nil
 }
@@ -60,10 +77,10 @@ func (e *EC2) describeImages(q query) (reply, *apiError) {
 		if failure := e.checkImage(id); failure != nil {
 			return nil, failure
 		}
-		answer.Images = append(answer.Images, image{ID: id, State: "available", Devices: []device{
-			{Name: rootDevice, Volume: &volume{DeleteOnTermination: true}},
+		answer.Images = append(answer.Images, image{ID: id, State: "available", Root: rootDevice, Devices: []device{
+			{Name: rootDevice, Volume: &volume{SizeGiB: imageGiB, DeleteOnTermination: true}},
 			{Name: "/dev/sdb", InstanceStore: "ephemeral0"},
-			{Name: "/dev/sdf", Volume: &volume{}},
+			{Name: "/dev/sdf", Volume: &volume{SizeGiB: imageGiB}},
 		}})
 	}
 	return answer, nil

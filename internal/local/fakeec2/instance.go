@@ -33,6 +33,8 @@ type instance struct {
 	terminatedAt time.Time
 	reason       string
 	canHibernate bool
+	// reservedIn is the capacity reservation that it targets.
+	reservedIn string
 	// hibernating says how the last stop was asked for.
 	hibernating bool
 	// ordered tells the instance's goroutine that the state calls for work.

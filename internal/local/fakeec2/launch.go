@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"crypto/sha256"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -128,7 +129,7 @@ func byZone(overrides []override) [][]override {
 
 func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 	s := share{override: ov}
-	it, known := e.cfg.KnownType(ov.Type)
+	it, known := e.lookUpType(ov.Type)
 	if !known {
 		s.shortfall = invalidValue("InstanceType", ov.Type)
 		return s
@@ -137,16 +138,18 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 		s.shortfall = subnetNotFound(ov.Subnet)
 		return s
 	}
-	if s.shortfall = e.checkImage(o.template.image); s.shortfall != nil {
+	pool := Pool{Market: o.market, Type: ov.Type, Zone: s.subnet.Zone}
+	if !offered(pool.Type, pool.Zone) {
+		s.shortfall = launchRule{code: CodeUnsupported}.cause(pool)
 		return s
 	}
-	if s.cpu, s.shortfall = o.template.processors(it); s.shortfall != nil {
+	if s.shortfall = cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it)); s.shortfall != nil {
 		return s
 	}
-	if s.shortfall = o.template.checkHibernation(it); s.shortfall != nil {
-		return s
-	}
-	s.count, s.shortfall = from.take(Pool{Market: o.market, Type: ov.Type, Zone: s.subnet.Zone}, byLaunch, want)
+	s.cpu = o.settings.processors(it)
+	want, full := e.withinReservation(o.settings, pool, want)
+	s.count, s.shortfall = from.take(pool, byLaunch, want)
+	s.shortfall = cmp.Or(s.shortfall, full)
 	return s
 }
 
@@ -158,14 +161,18 @@ func (e *EC2) launch(o order, s share) fleetGroup {
 	}
 	for range s.count {
 		i := &instance{
-			Instance:     Instance{Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.template.image, Tags: tags},
+			Instance:     Instance{Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.settings.image(), Tags: tags},
 			reservation:  reservation,
 			subnet:       s.subnet.ID,
-			canHibernate: o.template.hibernates(),
+			canHibernate: o.settings.hibernates(),
+			reservedIn:   o.settings.reservation(),
 			cpu:          s.cpu,
 			tags:         o.tags,
 		}
 		e.powerOn(i)
+		if o.settings.protects() {
+			e.faults.protected[i.ID] = true
+		}
 		group.IDs = append(group.IDs, i.ID)
 	}
 	return group

@@ -11,7 +11,7 @@ const maxMinimumCapacity = 1000
 
 // order is a CreateFleet request that passed the checks on the whole call.
 type order struct {
-	template   template
+	settings   settings
 	market     lifecycle.Market
 	count      int
 	minimum    int
@@ -44,7 +44,12 @@ func (e *EC2) readOrder(q query) (order, *apiError) {
 	if o.overrides, failure = readOverrides(config); failure != nil {
 		return order{}, failure
 	}
-	o.template, failure = e.findTemplate(config.in("LaunchTemplateSpecification"))
+	o.settings, failure = e.findSettings(config.in("LaunchTemplateSpecification"))
+	for _, inherited := range o.settings.tags("instance") {
+		if _, replaced := tagValue(o.tags, inherited.Key); !replaced {
+			o.tags = append(o.tags, inherited)
+		}
+	}
 	return o, failure
 }
 
@@ -108,10 +113,10 @@ func (o override) samePool(other override) bool {
 
 // subnet finds where the override launches.
 func (o override) subnet() (subnet, bool) {
-	for _, s := range allSubnets() {
-		if s.ID == o.Subnet || s.Zone == o.Zone {
+	for _, s := range network() {
+		if s.Zone == o.Zone {
 			return s, true
 		}
 	}
-	return subnet{}, false
+	return findSubnet(o.Subnet)
 }

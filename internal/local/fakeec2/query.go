@@ -20,6 +20,16 @@ func (q query) get(name string) string { return q.values.Get(q.prefix + name) }
 
 func (q query) in(name string) query { return query{q.values, q.prefix + name + "."} }
 
+// has says whether there is such a parameter, or any below it.
+func (q query) has(name string) bool {
+	for key := range q.values {
+		if rest, ok := strings.CutPrefix(key, q.prefix+name); ok && (rest == "" || rest[0] == '.') {
+			return true
+		}
+	}
+	return false
+}
+
 // number reads a count, which is zero when absent.
 func (q query) number(name string) (int, *apiError) {
 	text := q.get(name)

@@ -12,16 +12,21 @@ type Action string
 
 // The actions that the stand-in serves.
 const (
-	CreateFleet             Action = "CreateFleet"
-	CreateLaunchTemplate    Action = "CreateLaunchTemplate"
-	DeleteLaunchTemplate    Action = "DeleteLaunchTemplate"
-	DescribeImages          Action = "DescribeImages"
-	DescribeLaunchTemplates Action = "DescribeLaunchTemplates"
-	DescribeInstances       Action = "DescribeInstances"
-	DescribeSubnets         Action = "DescribeSubnets"
-	StartInstances          Action = "StartInstances"
-	StopInstances           Action = "StopInstances"
-	TerminateInstances      Action = "TerminateInstances"
+	CreateFleet                    Action = "CreateFleet"
+	CreateLaunchTemplate           Action = "CreateLaunchTemplate"
+	CreateLaunchTemplateVersion    Action = "CreateLaunchTemplateVersion"
+	DeleteLaunchTemplate           Action = "DeleteLaunchTemplate"
+	DescribeCapacityReservations   Action = "DescribeCapacityReservations"
+	DescribeImages                 Action = "DescribeImages"
+	DescribeInstanceTypeOfferings  Action = "DescribeInstanceTypeOfferings"
+	DescribeInstanceTypes          Action = "DescribeInstanceTypes"
+	DescribeInstances              Action = "DescribeInstances"
+	DescribeLaunchTemplateVersions Action = "DescribeLaunchTemplateVersions"
+	DescribeLaunchTemplates        Action = "DescribeLaunchTemplates"
+	DescribeSubnets                Action = "DescribeSubnets"
+	StartInstances                 Action = "StartInstances"
+	StopInstances                  Action = "StopInstances"
+	TerminateInstances             Action = "TerminateInstances"
 )
 
 const (
@@ -90,14 +95,24 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 		return e.createFleet(q)
 	case CreateLaunchTemplate:
 		return e.createLaunchTemplate(q)
+	case CreateLaunchTemplateVersion:
+		return e.createLaunchTemplateVersion(q)
 	case DeleteLaunchTemplate:
 		return e.deleteLaunchTemplate(q)
+	case DescribeCapacityReservations:
+		return e.describeCapacityReservations(q)
 	case DescribeImages:
 		return e.describeImages(q)
-	case DescribeLaunchTemplates:
-		return e.describeLaunchTemplates(q)
+	case DescribeInstanceTypeOfferings:
+		return e.describeInstanceTypeOfferings(q)
+	case DescribeInstanceTypes:
+		return e.describeInstanceTypes(q)
 	case DescribeInstances:
 		return e.describeInstances(q)
+	case DescribeLaunchTemplateVersions:
+		return e.describeLaunchTemplateVersions(q)
+	case DescribeLaunchTemplates:
+		return e.describeLaunchTemplates(q)
 	case DescribeSubnets:
 		return describeSubnets(q)
 	case StartInstances:

@@ -1,6 +1,10 @@
 package fakeec2
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+	"strconv"
+)
 
 type subnet struct {
 	ID   string `xml:"subnetId"`
@@ -29,13 +33,19 @@ func Subnets() []string {
 	return ids
 }
 
+// findSubnet takes any well-formed id to exist, so that a policy written for
+// AWS runs here. Its last digit gives the zone: 1 or a the first, and so on.
 func findSubnet(id string) (subnet, bool) {
 	for _, s := range allSubnets() {
 		if s.ID == id {
 			return s, true
 		}
 	}
-	return subnet{}, false
+	if !regexp.MustCompile(`^subnet-[0-9a-f]{8,17}$`).MatchString(id) {
+		return subnet{}, false
+	}
+	digit, _ := strconv.ParseInt(id[len(id)-1:], 16, 0)
+	return subnet{id, Zones()[(digit+2)%3]}, true
 }
 
 func subnetNotFound(id string) *apiError {
@@ -62,6 +72,13 @@ func describeSubnets(q query) (reply, *apiError) {
 		filters = append(filters, filter{"subnet-id", ids})
 	}
 	subnets := allSubnets()
+	for _, f := range filters {
+		for _, id := range f.values {
+			if s, ok := findSubnet(id); ok && !slices.Contains(subnets, s) {
+				subnets = append(subnets, s)
+			}
+		}
+	}
 	for _, f := range filters {
 		subnets = slices.DeleteFunc(subnets, func(s subnet) bool { return !f.accepts(s.ID) })
 	}

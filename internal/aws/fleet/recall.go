@@ -1,0 +1,41 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// recall answers a launch whose request can't be built as an earlier call may
+// have built it, because the site's template or reservation has changed or
+// gone since. What that call launched carries the token as a tag. The cause
+// explains any shortfall.
+func (f *Fleet) recall(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, cause record.LaunchError) (record.LaunchResult, error) {
+	var result record.LaunchResult
+	err := f.eachInstance(ctx, []types.Filter{filter("tag:"+topology.AttemptTag, string(token))}, func(i types.Instance) {
+		launched := record.Launched{
+			ID: lifecycle.InstanceID(aws.ToString(i.InstanceId)), InstanceType: string(i.InstanceType),
+			Market: req.Market, Subnet: aws.ToString(i.SubnetId),
+		}
+		if i.Placement != nil {
+			launched.Zone = aws.ToString(i.Placement.AvailabilityZone)
+		}
+		result.Instances = append(result.Instances, launched)
+		if image := aws.ToString(i.ImageId); image != req.Template.Image {
+			result.Image = image
+		}
+	})
+	if err != nil {
+		return record.LaunchResult{}, fmt.Errorf("looking for the instances of attempt %s: %w", token, err)
+	}
+	if len(result.Instances) < req.Count {
+		result.Errors = []record.LaunchError{cause}
+	}
+	return result, nil
+}

@@ -1,0 +1,68 @@
+package fleet
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// recipe is all that a launch template's content depends on. Its JSON is hashed
+// into the template's name, which is part of a launch request: a release that
+// changed it would break the replays in flight.
+type recipe struct {
+	record.Template
+	// InstanceType is set where the template has that type's network cards.
+	InstanceType string `json:"instance_type,omitempty"`
+	// Market is set where the site's template may hold what suits only one.
+	Market lifecycle.Market `json:"market,omitempty"`
+	Site   siteVersion      `json:"site,omitzero"`
+	// siteImage says that Image is the choice of the site's template.
+	siteImage bool
+}
+
+func (f *Fleet) recipeFor(ctx context.Context, req record.LaunchRequest) (recipe, error) {
+	r := recipe{Template: req.Template}
+	if r.EFA {
+		r.InstanceType = req.InstanceType
+	}
+	if req.Market == lifecycle.Spot {
+		// Spot can use neither, and the same pool may fall back on on-demand.
+		r.CapacityReservation, r.HibernationMiB = "", 0
+	}
+	if r.Base.ID != "" || r.Base.Name != "" {
+		wantsImage := r.Base.DefaultImage || r.Image == ""
+		var err error
+		if r.Site, err = f.siteVersion(ctx, siteKey{r.Base.LaunchTemplate, wantsImage}); err != nil {
+			return r, err
+		}
+		r.Market = req.Market
+		if image := aws.ToString(r.Site.data.ImageId); wantsImage && image != "" {
+			r.Image, r.siteImage = image, true
+		}
+	}
+	if r.Image == "" {
+		return r, settingError{codeMissingParameter, "the launch has no image; give the stack one for the architecture of " + req.InstanceType}
+	}
+	return r, nil
+}
+
+// templateName names a launch template after its content, so that any process
+// can make it and none ever has to change it.
+func (f *Fleet) templateName(r recipe) (string, error) {
+	content, err := json.Marshal(r)
+	if err != nil {
+		return "", fmt.Errorf("naming the launch template: %w", err)
+	}
+	sum := sha256.Sum256(content)
+	return f.cluster.Name(hex.EncodeToString(sum[:8])), nil
+}
+
+func isARN(name string) bool { return strings.HasPrefix(name, "arn:") }

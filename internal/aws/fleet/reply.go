@@ -1,0 +1,60 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+func readReply(out *ec2.CreateFleetOutput, req record.LaunchRequest) record.LaunchResult {
+	var result record.LaunchResult
+	for _, group := range out.Instances {
+		override := overrideOf(group.LaunchTemplateAndOverrides)
+		launched := record.Launched{
+			InstanceType: cmp.Or(string(group.InstanceType), string(override.InstanceType), req.InstanceType),
+			Market:       marketOf(group.Lifecycle, req.Market),
+			Zone:         cmp.Or(aws.ToString(group.AvailabilityZone), aws.ToString(override.AvailabilityZone)),
+			Subnet:       cmp.Or(aws.ToString(group.SubnetId), aws.ToString(override.SubnetId)),
+		}
+		for _, id := range group.InstanceIds {
+			launched.ID = lifecycle.InstanceID(id)
+			result.Instances = append(result.Instances, launched)
+		}
+	}
+	for _, e := range out.Errors {
+		override := overrideOf(e.LaunchTemplateAndOverrides)
+		cause := launchError(aws.ToString(e.ErrorCode), aws.ToString(e.ErrorMessage))
+		cause.Zone, cause.Subnet = aws.ToString(override.AvailabilityZone), aws.ToString(override.SubnetId)
+		result.Errors = append(result.Errors, cause)
+	}
+	if got := len(result.Instances); got < req.Count && len(result.Errors) == 0 {
+		result.Errors = []record.LaunchError{{
+			Class:   record.Retry,
+			Code:    codeUnexplained,
+			Message: fmt.Sprintf("EC2 launched %d of %d instances and gave no cause", got, req.Count),
+		}}
+	}
+	return result
+}
+
+func overrideOf(r *types.LaunchTemplateAndOverridesResponse) types.FleetLaunchTemplateOverrides {
+	if r == nil || r.Overrides == nil {
+		return types.FleetLaunchTemplateOverrides{}
+	}
+	return *r.Overrides
+}
+
+// marketOf falls back on what was asked for, since EC2 has further words for
+// the ways of paying for a reservation.
+func marketOf(reported types.InstanceLifecycle, asked lifecycle.Market) lifecycle.Market {
+	if market := lifecycle.Market(reported); market == lifecycle.Spot || market == lifecycle.OnDemand {
+		return market
+	}
+	return asked
+}

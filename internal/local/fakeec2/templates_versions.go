@@ -1,0 +1,127 @@
+package fakeec2
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// number resolves a version as a request names it.
+func (t template) number(version string) (int, *apiError) {
+	switch n, err := strconv.Atoi(version); {
+	case version == "":
+		return 0, missing("Version")
+	case version == "$Default":
+		return 1, nil
+	case version == "$Latest":
+		return len(t.versions), nil
+	case err == nil && n >= 1 && n <= len(t.versions):
+		return n, nil
+	}
+	return 0, badRequest("InvalidLaunchTemplateId.VersionNotFound", "Could not find launch template version "+version)
+}
+
+type version struct {
+	ID     string `xml:"launchTemplateId"`
+	Name   string `xml:"launchTemplateName"`
+	Number int    `xml:"versionNumber"`
+	Data   rawXML `xml:"launchTemplateData"`
+}
+
+type rawXML struct {
+	Text string `xml:",innerxml"`
+}
+
+type newVersionReply struct {
+	Version version `xml:"launchTemplateVersion"`
+}
+
+func (newVersionReply) action() Action { return CreateLaunchTemplateVersion }
+
+func (e *EC2) createLaunchTemplateVersion(q query) (reply, *apiError) {
+	name := q.get("LaunchTemplateName")
+	t, ok := e.templates[name]
+	if !ok {
+		return nil, templateNotFound(name)
+	}
+	next, failure := readSettings(q)
+	if failure != nil {
+		return nil, failure
+	}
+	t.versions = append(t.versions, next)
+	e.templates[name] = t
+	return newVersionReply{version{ID: t.id, Name: name, Number: len(t.versions)}}, nil
+}
+
+type versionsReply struct {
+	Version version `xml:"launchTemplateVersionSet>item"`
+}
+
+func (versionsReply) action() Action { return DescribeLaunchTemplateVersions }
+
+func (e *EC2) describeLaunchTemplateVersions(q query) (reply, *apiError) {
+	id, name, wanted := q.get("LaunchTemplateId"), q.get("LaunchTemplateName"), q.get("LaunchTemplateVersion.1")
+	t, ok := e.lookUpTemplate(id + name)
+	switch {
+	case (id == "") == (name == ""):
+		return nil, badRequest("InvalidParameterCombination", "Specify either a launch template ID or a name.")
+	case !ok && e.gone[id]:
+		return nil, templateIDNotFound(id)
+	case !ok && e.gone[name]:
+		return nil, templateNotFound(name)
+	case !ok:
+		n, _ := strconv.Atoi(wanted)
+		return versionsReply{version{ID: cmp.Or(id, "lt-00000000000000000"), Name: name, Number: max(n, 1)}}, nil
+	}
+	n, failure := t.number(wanted)
+	if failure != nil {
+		return nil, failure
+	}
+	return versionsReply{version{t.id, t.name, n, rawXML{t.versions[n-1].asXML("")}}}, nil
+}
+
+// asXML turns the parameters below a prefix into the elements that EC2 gives
+// them back as. The SDK reads element names in any case.
+func (q query) asXML(list string) string {
+	fields := map[string]bool{}
+	for key := range q.values {
+		if rest, ok := strings.CutPrefix(key, q.prefix); ok {
+			field, _, _ := strings.Cut(rest, ".")
+			fields[field] = true
+		}
+	}
+	var out strings.Builder
+	for _, field := range slices.SortedFunc(maps.Keys(fields), byLengthThenText) {
+		element, inner := field, ""
+		switch {
+		case list == "groupSet":
+			element = "groupId"
+		case list != "":
+			element = "item"
+		case q.in(field).has("1"):
+			element = q.listElement(field)
+			inner = element
+		}
+		fmt.Fprintf(&out, "<%s>", element)
+		_ = xml.EscapeText(&out, []byte(q.get(field))) // A Builder never fails.
+		fmt.Fprintf(&out, "%s</%s>", q.in(field).asXML(inner), element)
+	}
+	return out.String()
+}
+
+func (q query) listElement(field string) string {
+	switch {
+	case field == "SecurityGroupId" && strings.Contains(q.prefix, "NetworkInterface."):
+		return "groupSet"
+	case field == "LicenseSpecification":
+		return "licenseSet"
+	}
+	return field + "Set"
+}
+
+// byLengthThenText puts the members of a list in the order of their numbers.
+func byLengthThenText(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }

@@ -1,0 +1,177 @@
+package fakeec2
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+const maxTypesPageSize = 100
+
+// MadeUpType is an instance type that only the stand-in has. It plays a type
+// that is newer than the built-in catalogue.
+func MadeUpType() catalog.InstanceType {
+	return catalog.InstanceType{Name: "local1.made-up", Arch: catalog.X86, Cores: 3, ThreadsPerCore: 1, MemoryMiB: 6144, Spot: true, HourlyUSD: 0.123}
+}
+
+func (e *EC2) lookUpType(name string) (catalog.InstanceType, bool) {
+	if madeUp := MadeUpType(); name == madeUp.Name {
+		return madeUp, true
+	}
+	return e.cfg.KnownType(name)
+}
+
+// listTypes gives the known types that have a built-in name, and the made-up
+// one. Their order is not the catalogue's, as EC2's isn't.
+func (e *EC2) listTypes() []catalog.InstanceType {
+	if e.types == nil {
+		builtin, _ := catalog.Builtin().Match("*") // The glob is valid.
+		e.types = []catalog.InstanceType{MadeUpType()}
+		for _, named := range slices.Backward(builtin) {
+			if t, ok := e.cfg.KnownType(named.Name); ok {
+				e.types = append(e.types, t)
+			}
+		}
+	}
+	return e.types
+}
+
+// networkCards knows only some of the types that have several.
+func networkCards(t catalog.InstanceType) int {
+	switch {
+	case t.Family() == "hpc7a":
+		return 2
+	case t.Family() == "p4d":
+		return 4
+	case t.Name == "p5.48xlarge":
+		return 32
+	}
+	return 1
+}
+
+type typesReply struct {
+	Types     []typeInfo `xml:"instanceTypeSet>item"`
+	NextToken string     `xml:"nextToken,omitempty"`
+}
+
+func (typesReply) action() Action { return DescribeInstanceTypes }
+
+type typeInfo struct {
+	Name           string         `xml:"instanceType"`
+	Architectures  []catalog.Arch `xml:"processorInfo>supportedArchitectures>item"`
+	VCPUs          int            `xml:"vCpuInfo>defaultVCpus"`
+	Cores          int            `xml:"vCpuInfo>defaultCores"`
+	ThreadsPerCore int            `xml:"vCpuInfo>defaultThreadsPerCore"`
+	MemoryMiB      int            `xml:"memoryInfo>sizeInMiB"`
+	Markets        []string       `xml:"supportedUsageClasses>item"`
+	Hibernation    bool           `xml:"hibernationSupported"`
+	GPU            *gpuInfo       `xml:"gpuInfo>gpus>item"`
+	EFA            bool           `xml:"networkInfo>efaSupported"`
+	MaxEFAs        int            `xml:"networkInfo>efaInfo>maximumEfaInterfaces,omitempty"`
+	Cards          []cardInfo     `xml:"networkInfo>networkCards>item"`
+}
+
+type gpuInfo struct {
+	Model string `xml:"name"`
+	Count int    `xml:"count"`
+}
+
+type cardInfo struct {
+	Index int      `xml:"networkCardIndex"`
+	Kinds []string `xml:"interfaceTypeSet>item"`
+}
+
+func infoOf(t catalog.InstanceType) typeInfo {
+	info := typeInfo{
+		Name: t.Name, Architectures: []catalog.Arch{t.Arch}, VCPUs: t.Cores * t.ThreadsPerCore, Cores: t.Cores, ThreadsPerCore: t.ThreadsPerCore,
+		MemoryMiB: t.MemoryMiB, Markets: []string{"on-demand"}, Hibernation: t.Hibernation, EFA: t.EFA,
+	}
+	if t.Spot {
+		info.Markets = append(info.Markets, "spot")
+	}
+	if t.GPUModel != "" {
+		info.GPU = &gpuInfo{t.GPUModel, t.GPUs}
+	}
+	if t.EFA {
+		info.MaxEFAs = networkCards(t)
+		for n := range info.MaxEFAs {
+			info.Cards = append(info.Cards, cardInfo{n, []string{"interface", "efa", "efa-only"}})
+		}
+	}
+	return info
+}
+
+func (e *EC2) describeInstanceTypes(q query) (reply, *apiError) {
+	var page typesReply
+	for _, name := range q.list("InstanceType") {
+		t, ok := e.lookUpType(name)
+		if !ok {
+			return nil, badRequest("InvalidInstanceType", "The following supplied instance types do not exist: ["+name+"]")
+		}
+		page.Types = append(page.Types, infoOf(t))
+	}
+	if len(page.Types) > 0 {
+		return page, nil
+	}
+	size, from, failure := readPage(q, maxTypesPageSize)
+	if failure != nil {
+		return nil, failure
+	}
+	types, next := pageOf(e.listTypes(), from, size, maxTypesPageSize)
+	for _, t := range types {
+		page.Types = append(page.Types, infoOf(t))
+	}
+	page.NextToken = next
+	return page, nil
+}
+
+// pageOf gives a page of a list that never changes, and the token of the next.
+func pageOf[T any](all []T, from, size, maxSize int) (page []T, next string) {
+	if size <= 0 || size > maxSize {
+		size = maxSize
+	}
+	rest := all[min(from, len(all)):]
+	if len(rest) <= size {
+		return rest, ""
+	}
+	return rest[:size], strconv.Itoa(from + size)
+}
+
+type offeringsReply struct {
+	Offerings []offering `xml:"instanceTypeOfferingSet>item"`
+	NextToken string     `xml:"nextToken,omitempty"`
+}
+
+func (offeringsReply) action() Action { return DescribeInstanceTypeOfferings }
+
+type offering struct {
+	Type string `xml:"instanceType"`
+	Zone string `xml:"location"`
+}
+
+// describeInstanceTypeOfferings has every type in every zone, but the made-up
+// one, which like a new type is missing from the last.
+func (e *EC2) describeInstanceTypeOfferings(q query) (reply, *apiError) {
+	if kind := q.get("LocationType"); kind != "availability-zone" {
+		return nil, invalidValue("LocationType", kind)
+	}
+	size, from, failure := readPage(q, maxPageSize)
+	if failure != nil {
+		return nil, failure
+	}
+	var all []offering
+	for _, zone := range Zones() {
+		for _, t := range e.listTypes() {
+			if offered(t.Name, zone) {
+				all = append(all, offering{t.Name, zone})
+			}
+		}
+	}
+	page, next := pageOf(all, from, size, maxPageSize)
+	return offeringsReply{page, next}, nil
+}
+
+func offered(instanceType, zone string) bool {
+	return instanceType != MadeUpType().Name || zone != "us-east-1c"
+}
