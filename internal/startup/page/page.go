@@ -1,0 +1,64 @@
+// Package page draws start-ups as one HTML page that needs nothing else: it
+// has no script, and its charts are inline SVG.
+//
+// Everything is summed up or capped here, so the page's size doesn't follow the number of starts.
+package page
+
+import (
+	"bufio"
+	"cmp"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+//go:embed page.html charts.html page.css
+var files embed.FS
+
+// Page is what to draw. All of its text may be untrusted.
+type Page struct {
+	Title      string
+	Notes      []string
+	Lifecycles []lifecycle.Lifecycle
+	// GroupOf names a start's group. Nil groups by partition and pool.
+	GroupOf func(lifecycle.Lifecycle) string
+}
+
+// view is what the template reads.
+type view struct {
+	Title, Period string
+	Notes         []string
+	All           *tally
+	Phases        phaseTable
+	Groups        []groupRow
+	Distributions distributions
+	Trend         *trend
+	Lists         []list
+}
+
+// Write draws the page.
+func Write(w io.Writer, p Page) error {
+	t, err := template.New("page.html").Funcs(template.FuncMap{"number": number, "text": plain}).ParseFS(files, "*")
+	if err != nil {
+		return fmt.Errorf("reading the page's template: %w", err)
+	}
+	buffered := bufio.NewWriter(w)
+	if err := cmp.Or(t.Execute(buffered, newView(p)), buffered.Flush()); err != nil {
+		return fmt.Errorf("writing the page: %w", err)
+	}
+	return nil
+}
+
+func newView(p Page) view {
+	starts := newStarts(p)
+	all := newTally("All starts", starts)
+	groups := groupsOf(starts)
+	return view{
+		Title: cmp.Or(p.Title, "Node start-up times"), Period: period(starts), Notes: p.Notes, All: all,
+		Phases: newPhaseTable(all), Groups: newGroupRows(groups), Distributions: newDistributions(all, groups),
+		Trend: newTrend(starts), Lists: newLists(starts),
+	}
+}

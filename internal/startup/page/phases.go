@@ -1,0 +1,65 @@
+package page
+
+import (
+	"fmt"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// phaseTable says where the time goes, and is the legend of every stacked bar.
+type phaseTable struct {
+	Stack []bar
+	Rows  []phaseRow
+	// Unknown names the phases that no start has.
+	Unknown []string
+}
+
+type phaseRow struct {
+	Phase lifecycle.Phase
+	Share string
+	Times sample
+}
+
+func newPhaseTable(all *tally) phaseTable {
+	total := all.Times.sum()
+	table := phaseTable{Stack: all.stack(all.Times.Mean().seconds)}
+	for i, phase := range lifecycle.AllPhases() {
+		switch times := all.phases[i]; {
+		case len(times) == 0 && !isFiller(phase):
+			table.Unknown = append(table.Unknown, phase.Title())
+		case times.sum() > 0 || !isFiller(phase):
+			table.Rows = append(table.Rows, phaseRow{phase, share(times.sum(), total), times})
+		}
+	}
+	return table
+}
+
+// isFiller is for the phases that only stand in for others, and so aren't missed.
+func isFiller(p lifecycle.Phase) bool {
+	return p == lifecycle.PhaseUntilRegistered || p == lifecycle.PhaseUnattributed
+}
+
+// stack splits the mean start-up time, on a scale whose full width is so many seconds.
+func (t *tally) stack(scale float64) []bar {
+	if len(t.Times) == 0 {
+		return nil
+	}
+	seconds := make([]float64, len(t.phases))
+	for i, times := range t.phases {
+		seconds[i] = times.sum() / float64(len(t.Times))
+	}
+	return stack(seconds, scale)
+}
+
+// stack lays one time for each of lifecycle.AllPhases end to end.
+func stack(seconds []float64, scale float64) (bars []bar) {
+	var from float64
+	for i, phase := range lifecycle.AllPhases() {
+		if seconds[i] > 0 {
+			tip := fmt.Sprintf("%s: %s", phase.Title(), duration{seconds[i], true})
+			bars = append(bars, bar{X: part(from, scale), Width: part(seconds[i], scale), Class: string(phase), Tip: tip})
+		}
+		from += seconds[i]
+	}
+	return bars
+}
