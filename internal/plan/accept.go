@@ -120,6 +120,9 @@ func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record
 		}
 		next.Pools = inEarlierOrder(next.Pools, p.Policy.Pools)
 		p.Policy, p.Former, p.Digest = next, formerPools(p, next), item.Digest()
+		if err := p.CheckSize(); err != nil {
+			return p, err
+		}
 	}
 	p.Deleted, p.Rejected = false, record.Rejection{}
 	return p, checkRoom(sortedPartitions(a.records), p)

@@ -90,6 +90,6 @@ func (c Change) replaced(ctx context.Context, store Store, e edit) error {
 	if i < 0 || i == len(revisions)-1 {
 		return fmt.Errorf("partition %s: someone else's item replaced this change before the stack read it; %s", e.partition, advice)
 	}
-	return fmt.Errorf("partition %s: this change became revision %d, but revision %d (%s) has replaced it; %s",
+	return fmt.Errorf("partition %s: this change became revision %d, but revision %d, by %q, has replaced it; %s",
 		e.partition, revisions[i].Number, revisions[i+1].Number, revisions[i+1].Source, advice)
 }

@@ -84,11 +84,10 @@ func (c Cluster) Prices() string { return c.read.Region.Prices }
 func (c Cluster) Partition(name string) (record.Partition, error) {
 	var known []string
 	for _, p := range c.Records() {
-		switch {
-		case p.Revision == 0 && p.Rejected.Reason == "":
-		case p.Name == name:
+		if p.Name == name && (p.Revision > 0 || p.Rejected.Reason != "") {
 			return p, nil
-		default:
+		}
+		if p.Revision > 0 {
 			known = append(known, p.Name)
 		}
 	}

@@ -1,8 +1,12 @@
 package record
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +66,20 @@ func (p Partition) Live() bool { return p.Digest != "" && !p.Deleted }
 
 // Changing says whether Slurm may still have nodes that the partition is to lose.
 func (p Partition) Changing() bool { return p.Deleted || len(p.Former) > 0 }
+
+// CheckSize refuses a record that no item could hold. Its write would fail for
+// ever, and hold up every change behind it.
+func (p Partition) CheckSize() error {
+	const most = 380_000 // Leaves room for a rejection.
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	encoder := json.NewEncoder(zipper)
+	if err := errors.Join(encoder.Encode(p.Policy), encoder.Encode(p.Former), zipper.Close()); err != nil || packed.Len() <= most {
+		return err
+	}
+	return fmt.Errorf("partition %s: its pools, with the %d that have yet to go, take %d bytes when compressed, but an item holds %d; use fewer alternatives, or split the partition",
+		p.Name, len(p.Former), packed.Len(), most)
+}
 
 // Pool finds the version of a pool that has a shape, or with no shape given, the newest.
 func (p Partition) Pool(name, shape string) (policy.Pool, bool) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,75 @@ func policiesCanBePutByHand(t *testing.T, s stack) {
 	))
 	// The planner rejects the ones without text, and says why.
 	reads(t, []record.PushedPolicy{{Partition: "bare"}, {Partition: "map"}, {Partition: "sim", Text: sim}})(s.store.PushedPolicies(s.ctx))
+	t.Run("and swapped only as they were read", func(t *testing.T) { swapsNeedTheItemRead(t, s) })
+}
+
+func (s stack) pushed(t *testing.T, partition string) record.PushedPolicy {
+	t.Helper()
+	items, err := s.store.PushedPolicies(s.ctx)
+	must(t, err)
+	if i := slices.IndexFunc(items, func(p record.PushedPolicy) bool { return p.Partition == partition }); i >= 0 {
+		return items[i]
+	}
+	return record.PushedPolicy{}
+}
+
+func swapsNeedTheItemRead(t *testing.T, s stack) {
+	swap := func(what string, want error, old, next record.PushedPolicy) {
+		t.Helper()
+		if err := s.store.SwapPolicies(s.ctx, []record.PolicySwap{{Old: old, New: next}}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", what, err, want)
+		}
+	}
+	origin := record.Origin{Source: record.ByResize, Note: "a note", Resized: "a,b"}
+	for _, name := range []string{"bare", "map", "sim", "absent"} {
+		raw, ours := s.pushed(t, name), record.PushedPolicy{Partition: name, Text: "ours", Origin: origin}
+		swap("a first write over "+name, nil, raw, ours)
+		swap("a second write over "+name, record.ErrConflict, raw, ours)
+	}
+	first := s.pushed(t, "sim")
+	same(t, "the origin", origin, first.Origin)
+	swap("the same text again", nil, first, first)
+	swap("a deletion of the earlier write of that text", record.ErrConflict, first, record.PushedPolicy{})
+
+	second := s.pushed(t, "sim")
+	must(t, s.putItem(topology.Policies(), item{
+		"partition": text("sim"), "policy": text("edited in the console"),
+		"source": text("resize"), "digest": text(second.Digest()), "write_id": text(second.WriteID),
+	}))
+	same(t, "the origin of an edited item", record.Origin{}, s.pushed(t, "sim").Origin)
+	swap("a write over that edit", record.ErrConflict, second, first)
+	swap("a deletion", nil, s.pushed(t, "sim"), record.PushedPolicy{})
+	same(t, "the deleted item", record.PushedPolicy{}, s.pushed(t, "sim"))
+}
+
+func swapsAreAllOrNone(t *testing.T, s stack) {
+	a, b := s.pushed(t, "a"), s.pushed(t, "b")
+	next := record.PushedPolicy{Partition: "a", Text: "3"}
+	err := s.store.SwapPolicies(s.ctx, []record.PolicySwap{{Old: a, New: next}, {Old: record.PushedPolicy{Partition: "b", Text: "stale"}}})
+	same(t, "a conflict", true, errors.Is(err, record.ErrConflict))
+	same(t, "the items", []record.PushedPolicy{a, b}, []record.PushedPolicy{s.pushed(t, "a"), s.pushed(t, "b")})
+	must(t, s.store.SwapPolicies(s.ctx, []record.PolicySwap{{Old: a, New: next}, {Old: b}}))
+	same(t, "the items", []record.PushedPolicy{next, {}}, []record.PushedPolicy{s.pushed(t, "a"), s.pushed(t, "b")})
+}
+
+func revisionsComeWithTheirRecord(t *testing.T, s stack) {
+	var want []record.Revision
+	p := record.Partition{Name: "a"}
+	for p.Revision = 1; p.Revision <= 11; p.Revision++ { // As text, 10 would sort before 2.
+		r := filled[record.Revision]()
+		r.Partition, r.Number = p.Name, p.Revision
+		must(t, s.store.PutRevision(s.ctx, p, r))
+		want = append(want, r)
+		r.Text = "lost the race"
+		same(t, "a conflict", true, errors.Is(s.store.PutRevision(s.ctx, p, r), record.ErrConflict))
+		p.Version++
+	}
+	must(t, s.store.PutRevision(s.ctx, record.Partition{Name: "b"}, record.Revision{Partition: "b", Number: 1}))
+	p.Revision--
+	reads(t, []record.Partition{p})(s.store.Partitions(s.ctx, []string{"a"}))
+	reads(t, want)(s.store.History(s.ctx, "a", 1))
+	reads(t, want[8:])(s.store.History(s.ctx, "a", 9))
 }
 
 func pushIsAllOrNone(t *testing.T, s stack) {
@@ -51,6 +121,8 @@ func pushIsAllOrNone(t *testing.T, s stack) {
 		want = []record.PushedPolicy{keyless, change, first[1]}
 	}
 	reads(t, want)(s.store.PushedPolicies(s.ctx))
+	t.Run("as is a swap", func(t *testing.T) { swapsAreAllOrNone(t, s) })
+	t.Run("as is a revision", func(t *testing.T) { revisionsComeWithTheirRecord(t, s) })
 }
 
 func thousandPoolsFitAnItem(t *testing.T, s stack) {
