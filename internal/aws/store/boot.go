@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -75,12 +76,62 @@ func (r Reports) BootReports(ctx context.Context, ids []lifecycle.InstanceID) ([
 			continue
 		}
 		report.Instance = lifecycle.InstanceID(strings.TrimPrefix(textOf(it, table.Key), r.arnPrefix))
-		for _, at := range []*time.Time{&report.KernelStartedAt, &report.SetupStartedAt, &report.SlurmdStartedAt} {
-			if *at = at.UTC(); at.Year() < 2000 || at.Year() > 9999 {
-				*at = time.Time{}
-			}
-		}
-		reports = append(reports, report)
+		reports = append(reports, bounded(report))
 	}
 	return reports, nil
 }
+
+// The most that a report may hold.
+const (
+	MaxSteps = 32
+	MaxUnits = 5
+
+	maxNameRunes = 64
+	maxTextRunes = 4000
+	maxSeconds   = 24 * 60 * 60
+)
+
+// bounded keeps what is plausible of a report, since it is copied into the
+// node's record, and from there to terminals and pages.
+func bounded(r record.BootReport) record.BootReport {
+	for _, at := range []*time.Time{&r.KernelStartedAt, &r.SetupStartedAt, &r.SlurmdStartedAt, &r.WarmedAt} {
+		*at = plausibleTime(*at)
+	}
+	cause, log := []rune(r.Error), []rune(r.Log)
+	r.Error, r.Log = string(cause[:min(len(cause), maxTextRunes)]), string(log[max(0, len(log)-maxTextRunes):])
+	r.Steps = keepFirst(MaxSteps, r.Steps, func(s *lifecycle.Step) bool {
+		s.Name, s.StartedAt = TidyName(s.Name), plausibleTime(s.StartedAt)
+		return s.Name != "" && !s.StartedAt.IsZero() && plausibleSeconds(s.Seconds)
+	})
+	r.Units = keepFirst(MaxUnits, r.Units, func(u *lifecycle.Unit) bool {
+		u.Name = TidyName(u.Name)
+		return u.Name != "" && plausibleSeconds(u.Seconds)
+	})
+	return r
+}
+
+// keepFirst returns up to limit entries, of those that tidy can make fit.
+func keepFirst[T lifecycle.Step | lifecycle.Unit](limit int, entries []T, tidy func(*T) bool) (kept []T) {
+	for _, entry := range entries {
+		if len(kept) < limit && tidy(&entry) {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}
+
+// TidyName makes a step's or a unit's name one short line of printable text.
+func TidyName(name string) string {
+	blank := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+	runes := []rune(strings.Join(strings.FieldsFunc(name, blank), " "))
+	return strings.TrimSpace(string(runes[:min(len(runes), maxNameRunes)]))
+}
+
+func plausibleTime(at time.Time) time.Time {
+	if at = at.UTC(); at.Year() < 2000 || at.Year() > 9999 {
+		return time.Time{}
+	}
+	return at
+}
+
+func plausibleSeconds(seconds float64) bool { return seconds >= 0 && seconds <= maxSeconds }
