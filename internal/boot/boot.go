@@ -1,11 +1,11 @@
 // Package boot turns a new instance into a Slurm node: it waits for its name,
 // takes it, runs the site's set-up, starts munge and slurmd, and reports how
-// long each took.
+// long each took. An instance of the warm pool does the once-only part of the
+// set-up ahead of its name.
 package boot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -17,73 +17,83 @@ import (
 // Host is the machine that is booting. Everything that changes it is here.
 type Host interface {
 	KernelStartedAt() (time.Time, error)
+	// WarmUp does the once-only set-up, unless the disk has it already.
+	WarmUp(context.Context, record.Instance) error
 	TakeName(context.Context, lifecycle.NodeName) error
-	SetUp(context.Context, record.Instance) error
+	// SetUp returns the steps that the site's script marked, even if it failed.
+	SetUp(context.Context, record.Instance) ([]lifecycle.Step, error)
 	StartMunge(context.Context) error
-	StartSlurmd(context.Context, lifecycle.NodeName) error
+	// StartSlurmd is told whether the kernel is older than the node's wake.
+	StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error
+	SlowestUnits(context.Context) ([]lifecycle.Unit, error)
 	// LogTail is the end of this boot's output.
 	LogTail() string
 }
 
-// Names tells an instance which node it is.
-type Names interface {
+// Cloud tells an instance which node it is, and takes its report.
+type Cloud interface {
 	Instance(context.Context, lifecycle.InstanceID) (record.Instance, error)
-}
-
-// Reports takes an instance's report on its boot.
-type Reports interface {
 	PutBootReport(ctx context.Context, report record.BootReport, now time.Time) error
+	// Reconnect drops every connection and credential that earlier calls left.
+	Reconnect()
 }
 
 // Boot is one instance's boot.
 type Boot struct {
 	Instance lifecycle.InstanceID
 	Host     Host
-	Names    Names
-	Reports  Reports
+	Cloud    Cloud
+	Now      func() time.Time
 	Log      *slog.Logger
 }
 
 // Run returns once slurmd is started, or with the reason why it wasn't.
 func (b Boot) Run(ctx context.Context) error {
 	report := record.BootReport{Instance: b.Instance}
-	if at, err := b.Host.KernelStartedAt(); err == nil {
-		report.KernelStartedAt = stamp(at)
+	instance, err := b.await(ctx, anyOwner, nil)
+	warm := err == nil && instance.Owner == record.OwnedByWarmPool
+	if warm {
+		instance, report.KernelStartedAt, err = b.stayWarm(ctx, instance)
 	} else {
-		b.Log.Warn("the kernel's start time is unknown", "error", err)
+		report.KernelStartedAt = b.kernelStartedAt()
 	}
-
-	err := b.becomeNode(ctx, &report)
+	if err == nil {
+		err = b.becomeNode(ctx, instance, warm, &report)
+	}
 	if err != nil {
 		report.Error, report.Log = err.Error(), b.Host.LogTail()
 	}
-	// A node works without its report, so this never holds up or fails a boot.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-	defer cancel()
-	if err := b.Reports.PutBootReport(ctx, report, time.Now()); err != nil {
-		b.Log.Warn("the boot's times weren't reported", "error", err)
+	b.send(ctx, report)
+	// A warm instance's units started long before its wake, and cost that nothing.
+	if err == nil && !warm {
+		b.sendUnits(ctx, report)
 	}
 	return err
 }
 
-func (b Boot) becomeNode(ctx context.Context, report *record.BootReport) error {
-	instance, err := b.awaitName(ctx)
+func (b Boot) kernelStartedAt() time.Time {
+	at, err := b.Host.KernelStartedAt()
 	if err != nil {
-		return err
+		b.Log.Warn("the kernel's start time is unknown", "error", err)
+		return time.Time{}
 	}
+	return stamp(at)
+}
+
+func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKernel bool, report *record.BootReport) (err error) {
 	b.Log.Info("named", "node", instance.Node)
 	if err := b.Host.TakeName(ctx, instance.Node); err != nil {
 		return fmt.Errorf("set the host name: %w", err)
 	}
-	report.SetupStartedAt = stamp(time.Now())
-	if err := b.Host.SetUp(ctx, instance); err != nil {
+	report.SetupStartedAt = stamp(b.Now())
+	if report.Steps, err = b.Host.SetUp(ctx, instance); err != nil {
 		return fmt.Errorf("set-up: %w", err)
 	}
 	if err := b.Host.StartMunge(ctx); err != nil {
 		return fmt.Errorf("start munge: %w", err)
 	}
-	starting := stamp(time.Now())
-	if err := b.Host.StartSlurmd(ctx, instance.Node); err != nil {
+	starting := stamp(b.Now())
+	if err := b.Host.StartSlurmd(ctx, instance.Node, oldKernel); err != nil {
 		return fmt.Errorf("start slurmd: %w", err)
 	}
 	report.SlurmdStartedAt = starting
@@ -91,24 +101,22 @@ func (b Boot) becomeNode(ctx context.Context, report *record.BootReport) error {
 	return nil
 }
 
-// awaitName waits until the instance is bound. It has no time limit of its
-// own: the cloud ends an instance that doesn't register within boot_timeout.
-func (b Boot) awaitName(ctx context.Context) (record.Instance, error) {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		instance, err := b.Names.Instance(ctx, b.Instance)
-		switch {
-		case err != nil:
-			b.Log.Warn("can't read this instance's name yet", "error", err)
-		case instance.Owner == record.OwnedByNode:
-			return instance, nil
-		case instance.Owner == record.OwnedByTermination:
-			return instance, errors.New("the instance is being terminated")
-		}
-		select {
-		case <-ctx.Done():
-			return instance, fmt.Errorf("wait for a node name: %w", ctx.Err())
-		case <-time.After(pause):
-		}
+// send never holds up or fails a boot: a node works without its report.
+func (b Boot) send(ctx context.Context, report record.BootReport) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := b.Cloud.PutBootReport(ctx, report, b.Now()); err != nil {
+		b.Log.Warn("the boot's times weren't reported", "error", err)
+	}
+}
+
+// sendUnits reports again, so that the times don't wait for a busy systemd.
+func (b Boot) sendUnits(ctx context.Context, report record.BootReport) {
+	var err error
+	if report.Units, err = b.Host.SlowestUnits(ctx); err != nil {
+		b.Log.Warn("the slowest units are unknown", "error", err)
+	} else if len(report.Units) > 0 {
+		b.send(ctx, report)
 	}
 }
 

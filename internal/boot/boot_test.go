@@ -31,7 +31,7 @@ func TestOrderOfABoot(t *testing.T) {
 	w.must(w.boot())
 	if diff := cmp.Diff([]string{
 		"sethostname sim-big-3", "look up sim-big-3.eda.internal.", "get site setup.sh", "close metadata", "get munge",
-		"chown munge: /etc/munge /etc/munge/munge.key", "systemctl restart munge.service", "systemctl restart slurmd.service",
+		"chown munge: /etc/munge /etc/munge/munge.key", "systemctl restart munge.service", "systemctl restart slurmd.service", "list units",
 	}, w.did); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

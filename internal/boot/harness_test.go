@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,7 +33,17 @@ type world struct {
 	secret  fetch.Secret
 	// owners are what the instance's record says, in turn.
 	owners []record.Owner
-	report record.BootReport
+	// onRead, if set, comes before each read of the record, and may fail it.
+	onRead func(context.Context) error
+	// report is the last of reports. The next lostReports writes fail.
+	report      record.BootReport
+	reports     []record.BootReport
+	lostReports int
+	reconnects  int
+	// slept is how far the clock has jumped.
+	slept atomic.Int64
+	// units is what systemd says of them.
+	units string
 }
 
 func newWorld(t *testing.T, settings topology.NodeSettings) *world {
@@ -52,12 +63,16 @@ func newWorld(t *testing.T, settings topology.NodeSettings) *world {
 	return w
 }
 
-func (w *world) boot() error {
-	output, err := openLog(w.node.path("/log"))
+func (w *world) now() time.Time { return time.Now().Add(time.Duration(w.slept.Load())) }
+
+func (w *world) boot() error { return w.bootUntil(w.t.Context()) }
+
+func (w *world) bootUntil(ctx context.Context) error {
+	output, err := OpenLog(w.node.path("/log"))
 	w.must(err)
 	defer output.Close()
 	w.node.output = output
-	return Boot{Instance: lifecycle.InstanceID(w.node.identity.InstanceID), Host: w.node, Names: w, Reports: w, Log: w.node.log}.Run(w.t.Context())
+	return Boot{Instance: lifecycle.InstanceID(w.node.identity.InstanceID), Host: w.node, Cloud: w, Now: w.now, Log: w.node.log}.Run(ctx)
 }
 
 func (w *world) must(err error) {
@@ -102,6 +117,9 @@ func (w *world) do(words ...string) error {
 }
 
 func (w *world) run(_ context.Context, program string, args ...string) (string, error) {
+	if program == "systemctl" && args[0] == "show" {
+		return w.units, w.do("list units")
+	}
 	says := map[string]string{"resolvectl": "Link 2 (ens5): ec2.internal\n", "journalctl": "the unit's last words\n"}
 	return says[program], w.do(append([]string{program}, args...)...)
 }
@@ -123,17 +141,32 @@ func (w *world) Secret(_ context.Context, id string) (fetch.Secret, error) {
 	return w.secret, w.do("get", id)
 }
 
-func (w *world) Instance(_ context.Context, id lifecycle.InstanceID) (record.Instance, error) {
-	if owner := next(&w.owners); owner != "" {
-		return record.Instance{ID: id, Owner: owner, Node: "sim-big-3", Partition: "sim", Pool: "big"}, nil
+func (w *world) Instance(ctx context.Context, id lifecycle.InstanceID) (record.Instance, error) {
+	if w.onRead != nil {
+		if err := w.onRead(ctx); err != nil {
+			return record.Instance{}, err
+		}
 	}
-	return record.Instance{}, errors.New("throttled")
+	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big"}
+	if instance.Owner == "" {
+		return record.Instance{}, errors.New("throttled")
+	}
+	if instance.Owner != record.OwnedByWarmPool {
+		instance.Node = "sim-big-3"
+	}
+	return instance, nil
 }
 
 func (w *world) PutBootReport(_ context.Context, report record.BootReport, _ time.Time) error {
-	w.report = report
+	if w.lostReports > 0 {
+		w.lostReports--
+		return errors.New("throttled")
+	}
+	w.report, w.reports = report, append(w.reports, report)
 	return nil
 }
+
+func (w *world) Reconnect() { w.reconnects++ }
 
 func next[T ~string](turns *[]T) T {
 	turn := (*turns)[0]

@@ -23,7 +23,7 @@ func TestEC2NamesAreKept(t *testing.T) {
 	for _, mode := range []topology.NameMode{"", topology.EC2Names} {
 		w := newWorld(t, topology.NodeSettings{Names: mode})
 		w.must(w.boot())
-		if len(w.did) != 3 || w.node.has("/etc/hostname") || w.node.has("/etc/resolv.conf") || w.node.has("/etc/hosts") {
+		if len(w.did) != 4 || w.node.has("/etc/hostname") || w.node.has("/etc/resolv.conf") || w.node.has("/etc/hosts") {
 			t.Errorf("with names %q the boot did %q, want only munge and slurmd started", mode, w.did)
 		}
 	}

@@ -43,7 +43,7 @@ type linux struct {
 	recordWait time.Duration
 	system     system
 	source     source
-	output     *logFile
+	output     *LogFile
 	log        *slog.Logger
 }
 
@@ -55,7 +55,7 @@ func (linux) KernelStartedAt() (time.Time, error) {
 	return time.Now().Add(-time.Duration(uptime.Nano())), nil
 }
 
-func (l linux) LogTail() string { return l.output.tail() }
+func (l linux) LogTail() string { return l.output.Tail() }
 
 func (l linux) path(name string) string { return filepath.Join(l.root, name) }
 

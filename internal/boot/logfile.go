@@ -9,24 +9,26 @@ import (
 // tailBytes keeps a report within a few of DynamoDB's write units.
 const tailBytes = 3 << 10
 
-// logFile collects a boot's output. The set-up script writes to the file
+// LogFile collects a boot's output. The set-up script writes to the file
 // itself: a pipe would stay open in the daemons that it leaves, and then break.
-type logFile struct {
+type LogFile struct {
 	*os.File
 	// start is where this boot's part begins.
 	start int64
 }
 
-func openLog(path string) (*logFile, error) {
+// OpenLog starts this boot's part of a log.
+func OpenLog(path string) (*LogFile, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	start, err := file.Seek(0, io.SeekEnd)
-	return &logFile{file, start}, err
+	return &LogFile{file, start}, err
 }
 
-func (f *logFile) tail() string {
+// Tail is the end of this boot's part.
+func (f *LogFile) Tail() string {
 	info, err := f.Stat()
 	if err != nil {
 		return err.Error()

@@ -15,8 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
-	"github.com/nodewake/nodewake/internal/aws/fetch"
-	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/topology"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -72,37 +70,44 @@ func readSettings(path string) (settings topology.NodeSettings, err error) {
 }
 
 func onEC2(ctx context.Context, cluster topology.Cluster, settings topology.NodeSettings, stderr io.Writer) error {
-	output, err := openLog(logPath)
+	output, err := OpenLog(logPath)
 	if err != nil {
 		return err
 	}
 	defer output.Close()
-	metadata := imds.New(imds.Options{Endpoint: os.Getenv(metadataVariable), EnableFallback: aws.FalseTernary})
-	self, err := readIdentity(ctx, metadata)
+	self, err := readIdentity(ctx, newMetadataClient())
 	if err != nil {
 		return err
 	}
-	// The instance's role and nothing else, whatever keys or profiles the image holds.
-	cfg := aws.Config{
-		Region:      self.Region,
-		Credentials: aws.NewCredentialsCache(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = metadata })),
-	}
-	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
-		cfg.BaseEndpoint = &endpoint
-	}
 	both := io.MultiWriter(output, stderr)
 	log := slog.New(slog.NewTextHandler(both, nil))
-	tables := store.New(cfg, cluster)
+	cloud := &Connection{
+		Cluster: cluster, Domain: self.awsDomain, Config: func() aws.Config { return roleConfig(self.Region) },
+		ARNPrefix: fmt.Sprintf("arn:%s:ec2:%s:%s:instance/", self.awsPartition, self.Region, self.AccountID),
+	}
 	err = Boot{
-		Instance: lifecycle.InstanceID(self.InstanceID), Names: tables, Log: log,
-		Reports: tables.Reports(fmt.Sprintf("arn:%s:ec2:%s:%s:instance/", self.awsPartition, self.Region, self.AccountID)),
+		Instance: lifecycle.InstanceID(self.InstanceID), Cloud: cloud, Now: time.Now, Log: log,
 		Host: linux{
 			cluster: cluster, settings: settings, identity: self, root: "/", recordWait: 20 * time.Second,
-			system: thisMachine{both, os.Getenv(metadataVariable)}, source: fetch.New(cfg, self.awsDomain), output: output, log: log,
+			system: thisMachine{both, os.Getenv(metadataVariable)}, source: cloud, output: output, log: log,
 		},
 	}.Run(ctx)
 	if err != nil {
 		fmt.Fprintln(output, "the boot failed:", err)
 	}
 	return err
+}
+
+func newMetadataClient() *imds.Client {
+	return imds.New(imds.Options{Endpoint: os.Getenv(metadataVariable), EnableFallback: aws.FalseTernary})
+}
+
+// roleConfig has the instance's role and nothing else, whatever keys or profiles the image holds.
+func roleConfig(region string) aws.Config {
+	role := ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = newMetadataClient() })
+	cfg := aws.Config{Region: region, Credentials: aws.NewCredentialsCache(role)}
+	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
+		cfg.BaseEndpoint = &endpoint
+	}
+	return cfg
 }

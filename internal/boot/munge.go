@@ -20,11 +20,10 @@ const (
 // StartMunge always restarts munged: one that the image started holds the key
 // that it found then, which the secret or the set-up script may have replaced.
 func (l linux) StartMunge(ctx context.Context) error {
+	if err := l.guardMungeSecret(); err != nil {
+		return err
+	}
 	if l.settings.MungeSecret != "" {
-		// After the set-up script, which may have loaded a firewall of its own.
-		if err := l.system.closeMetadata(); err != nil {
-			return fmt.Errorf("close the metadata service, through which any user could fetch the key: %w", err)
-		}
 		if err := l.installMungeKey(ctx); err != nil {
 			return err
 		}
@@ -37,6 +36,17 @@ func (l linux) StartMunge(ctx context.Context) error {
 		return fmt.Errorf("%w; is munge installed?", err)
 	}
 	return l.restart(ctx, "munge.service")
+}
+
+// guardMungeSecret follows each run of the set-up script, which may have loaded a firewall of its own.
+func (l linux) guardMungeSecret() error {
+	if l.settings.MungeSecret == "" {
+		return nil
+	}
+	if err := l.system.closeMetadata(); err != nil {
+		return fmt.Errorf("close the metadata service, through which any user could fetch the key: %w", err)
+	}
+	return nil
 }
 
 func (l linux) installMungeKey(ctx context.Context) error {

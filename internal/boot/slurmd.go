@@ -15,7 +15,12 @@ import (
 // exists. /run starts empty, so slurmd waits for the set-up on every start.
 const slurmdScript = "/run/nodewake/slurmd"
 
-func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName) error {
+// rebootTicket is used up by the one slurmd that says the node has just booted.
+// Slurm heeds no node that booted before its wake, but would take a second such
+// word for a reboot, and kill the node's jobs.
+const rebootTicket = "/run/nodewake/report-reboot"
+
+func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error {
 	program, err := l.findSlurmd()
 	if err != nil {
 		return err
@@ -30,7 +35,14 @@ func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName) error {
 	case s.HeadNode != "":
 		command += " --conf-server " + shell.Quote(s.HeadNode)
 	}
-	if err := l.write(slurmdScript, "exec "+command+" $SLURMD_OPTIONS\n", 0o644); err != nil {
+	script := "exec " + command + " $SLURMD_OPTIONS\n"
+	if oldKernel {
+		if err := l.write(rebootTicket, "", 0o644); err != nil {
+			return err
+		}
+		script = fmt.Sprintf("rm %s 2>/dev/null && SLURMD_OPTIONS=\"-b $SLURMD_OPTIONS\"\n%s", rebootTicket, script)
+	}
+	if err := l.write(slurmdScript, script, 0o644); err != nil {
 		return err
 	}
 	return l.restart(ctx, "slurmd.service")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -21,6 +22,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/topology"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -73,12 +75,35 @@ type gateway struct {
 	url string
 	// outages is how many of the next reads from S3 fail, and downloads how many got the boot program.
 	outages, downloads atomic.Int32
+	// warm makes an instance's record read as the warm pool's. It is really a
+	// node's, so the planner leaves the instance to the test.
+	warm atomic.Bool
+	// warmedUp counts the reports of a finished warm-up.
+	warmedUp atomic.Int32
+}
+
+func (g *gateway) disguise(response *http.Response) error {
+	if !g.warm.Load() || !strings.HasSuffix(response.Request.Header.Get("X-Amz-Target"), ".GetItem") {
+		return nil
+	}
+	var reply struct{ Item map[string]json.RawMessage }
+	if err := errors.Join(json.NewDecoder(response.Body).Decode(&reply), response.Body.Close()); err != nil {
+		return err
+	}
+	delete(reply.Item, "node")
+	reply.Item["owner"] = fmt.Appendf(nil, `{"S": %q}`, record.OwnedByWarmPool)
+	body, err := json.Marshal(reply)
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), -1
+	response.Header.Del("Content-Length")
+	response.Header.Del("X-Amz-Crc32")
+	return err
 }
 
 func serveGateway(t testing.TB, endpoint string) *gateway {
 	backend, err := url.Parse(endpoint)
 	must(t, err)
 	g, proxy := &gateway{}, httputil.NewSingleHostReverseProxy(backend)
+	proxy.ModifyResponse = g.disguise
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if got, want := r.Header.Get("Authorization"), authorization(r); got != want {
 			t.Errorf("%s %s was signed\n%s, want\n%s", r.Method, r.URL, got, want)
@@ -90,7 +115,12 @@ func serveGateway(t testing.TB, endpoint string) *gateway {
 		if strings.HasSuffix(r.URL.Path, bootProgramKey) {
 			g.downloads.Add(1)
 		}
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		proxy.ServeHTTP(w, r)
+		if bytes.Contains(body, []byte(`"warmed_at"`)) {
+			g.warmedUp.Add(1)
+		}
 	}))
 	t.Cleanup(server.Close)
 	g.url = server.URL

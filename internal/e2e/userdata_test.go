@@ -21,11 +21,12 @@ func TestUserData(t *testing.T) {
 	// They share the namespace's firewall and its port 53, so they take turns.
 	t.Run("everything from AWS, then a restart", bootFromAWS)
 	t.Run("everything from the image and a mount", bootFromImage)
+	t.Run("warm-up, then a stop and a hibernation", bootWarm)
 	t.Run("set-up fails", bootWithFailingSetup)
 	t.Run("wrong checksum", bootWithWrongChecksum)
 }
 
-func wantText(t *testing.T, what, got, want string) {
+func wantText(t testing.TB, what, got, want string) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is\n%s\nwant\n%s", what, got, want)

@@ -37,6 +37,10 @@ func (d Dir) SetDelay(phase Phase, delay time.Duration) error {
 	if _, err := d.endpoint(); err != nil {
 		return err
 	}
+	return d.writeDelay(phase, delay)
+}
+
+func (d Dir) writeDelay(phase Phase, delay time.Duration) error {
 	if err := os.MkdirAll(d.delayDir(), 0o755); err != nil {
 		return err
 	}

@@ -61,6 +61,10 @@ start() {
 }
 
 [[ $verb == daemon-reload ]] && exit
+if [[ $verb == show ]]; then
+	printf '%s\n' Id=cloud-init.service InactiveExitTimestampMonotonic=1000000 ActiveEnterTimestampMonotonic=3500000
+	exit
+fi
 if [[ $2 == --no-block ]]; then
 	if [[ $verb == start ]]; then echo "$unit" >>/run/units/queue; fi
 	exit
