@@ -2,8 +2,9 @@
 # An example of a site's set-up script. Change the settings below, and delete
 # the parts that you don't need. docs/setup-script.md has the contract.
 #
-# It runs as root on every start of a node, before munge and slurmd. If it
-# fails, no job runs on the node, and `nodewake status NODE` shows its last lines.
+# It runs as root on every start of a node, before munge and slurmd, and once
+# before that on an instance of a warm pool. If it fails, no job runs on the
+# node, and `nodewake status NODE` shows its last lines.
 set -euo pipefail
 
 readonly nfs_home=nfs.example.internal:/home
@@ -19,6 +20,9 @@ die() {
 	echo "set-up: $*" >&2
 	exit 1
 }
+
+# step NAME starts a step that is timed until the next one.
+step() { echo "$1" >"${NODEWAKE_STEPS:-/dev/null}"; }
 
 # share TYPE SOURCE FOLDER OPTIONS
 share() {
@@ -81,15 +85,22 @@ check_licence_server() {
 		die "the licence server $licence_host:$licence_port doesn't answer; check its security group"
 }
 
-echo "set-up: $NODEWAKE_NODE is $NODEWAKE_INSTANCE_ID, a $NODEWAKE_INSTANCE_TYPE"
-
-# Once for each instance: whatever stays on its disk.
+# Once for each instance: whatever stays on its disk. There may be no node name yet.
 if [[ $NODEWAKE_FIRST_START == true ]]; then
+	step sssd-config
 	configure_sssd
 fi
+if [[ $NODEWAKE_WARM_UP == true ]]; then exit 0; fi
 
 # On every start: whatever a reboot or a stop undoes.
+echo "set-up: $NODEWAKE_NODE is $NODEWAKE_INSTANCE_ID, a $NODEWAKE_INSTANCE_TYPE"
+step mounts
 mount_shares
+step users
 start_sssd
+step scratch
 make_scratch
-if [[ $NODEWAKE_PARTITION == sim ]]; then check_licence_server; fi
+if [[ $NODEWAKE_PARTITION == sim ]]; then
+	step licences
+	check_licence_server
+fi
