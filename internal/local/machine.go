@@ -39,6 +39,7 @@ func (m Machine) makeDisk(dir Dir) error {
 	return errors.Join(
 		os.Mkdir(m.Home, 0o755),
 		os.WriteFile(filepath.Join(m.Home, "slurm.conf"), []byte(conf), 0o644),
+		os.Symlink(dir.path("etc", "gres.conf"), filepath.Join(m.Home, "gres.conf")),
 		os.Symlink(dir.path("etc", "cgroup.conf"), filepath.Join(m.Home, "cgroup.conf")))
 }
 
