@@ -72,6 +72,9 @@ func launchFault(fault *local.Fault, short, required string, flags ...string) *c
 // checkLaunchFault also spells the type as EC2 does.
 func checkLaunchFault(fault *local.Fault) error {
 	instanceType, known := catalog.Builtin().Lookup(fault.Type)
+	if madeUp := fakeec2.MadeUpType(); strings.EqualFold(fault.Type, madeUp.Name) {
+		instanceType, known = madeUp, true
+	}
 	switch {
 	case fault.Market != "" && fault.Market != lifecycle.Spot && fault.Market != lifecycle.OnDemand:
 		return fmt.Errorf("--market %q: use spot or on-demand", fault.Market)

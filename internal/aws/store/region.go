@@ -15,7 +15,7 @@ type storedRegion struct {
 	Packed []byte `json:"region_gz"`
 }
 
-// Region reads the last survey, which has version zero if there was none.
+// Region reads the last survey, which has no types if none has succeeded.
 func (s *Store) Region(ctx context.Context) (record.Region, error) {
 	stored, err := getState[storedRegion](ctx, s, regionKey)
 	region := record.Region{Meta: stored.Meta}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 )
 
 // Action is the name of an EC2 API call.
@@ -61,9 +62,13 @@ func throttled() *apiError {
 	return &apiError{Code: CodeThrottled, Message: "Request limit exceeded.", status: http.StatusServiceUnavailable}
 }
 
-// ServeHTTP answers one call in EC2's query protocol. It checks no signature.
+// ServeHTTP answers one call of EC2 or of the Price List API. It checks no signature.
 func (e *EC2) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+	if action, ok := strings.CutPrefix(r.Header.Get("X-Amz-Target"), priceListTarget); ok {
+		e.servePrices(w, r, Action(action))
+		return
+	}
 	if err := r.ParseForm(); err != nil {
 		writeError(w, badRequest("MalformedQueryString", err.Error()))
 		return

@@ -1,0 +1,31 @@
+package store
+
+import (
+	"encoding/base64"
+	"fmt"
+	"testing"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+func TestRegionOfTwiceTodaysTypesFitsAnItem(t *testing.T) {
+	types, err := catalog.Builtin().Match("*")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := record.Region{Offered: map[string][]string{}}
+	for n, it := range append(types, types...) {
+		it.Name, it.HourlyUSD = fmt.Sprint(n/len(types), it.Name), it.HourlyUSD+float64(n)/1e5
+		r.Types = append(r.Types, it)
+		for zone := range 12 {
+			if n>>zone&1 == 0 {
+				r.Offered[it.Name] = append(r.Offered[it.Name], fmt.Sprint("us-east-1-local-", zone))
+			}
+		}
+	}
+	packed, err := pack(r)
+	if size := base64.StdEncoding.EncodedLen(len(packed)); err != nil || size > 150<<10 {
+		t.Errorf("it takes %d bytes of an item's 400 KB, with error %v", size, err)
+	}
+}
