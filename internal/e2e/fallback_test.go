@@ -35,6 +35,15 @@ func (c *cluster) wantOn(j job, instanceType string, market lifecycle.Market) li
 	return l
 }
 
+func (c *cluster) attempts(node string) (count int) {
+	for _, s := range c.starts() {
+		if string(s.Node) == node {
+			count += len(s.Attempts)
+		}
+	}
+	return count
+}
+
 func (c *cluster) awaitReason(text string) {
 	c.t.Helper()
 	c.await("sinfo -R to give "+text, func() bool { return strings.Contains(c.run("sinfo", "-R", "-h", "-o%E"), text) })
@@ -70,9 +79,7 @@ func TestEachPoolBuysInItsOwnMarketAndFallsBack(t *testing.T) {
 
 	c.fault("throttle", "--market", "spot")
 	wantOn("either", "m7a.large", lifecycle.Spot, func(node string) {
-		c.await("a second throttled launch", func() bool {
-			return slices.ContainsFunc(c.starts(), func(s startup.Start) bool { return string(s.Node) == node && len(s.Attempts) > 1 })
-		})
+		c.await("a second throttled launch", func() bool { return c.attempts(node) > 1 })
 		c.fault("clear")
 	})
 
@@ -93,8 +100,6 @@ func TestAPoolWithNoCapacityClosesAndReturns(t *testing.T) {
 		{"name": "spot", "instance_type": "c7a.large", "purchase": "spot"}, {"name": "other", "instance_type": "c7a.xlarge"}]}`, "--cool-down", "20s")
 	c.fault("no-capacity", "--market", "spot")
 	free, bound := c.sbatch("true"), c.sbatch("true", "-Cspot")
-	interactive := c.command(t.Context(), "srun", "-Cspot", "true")
-	must(t, interactive.Start())
 	c.awaitReason("nodewake: InsufficientInstanceCapacity for c7a.large spot")
 	if o := c.awaitEnd(free); o.state != "COMPLETED" || o.nodes != "p-other-1" {
 		t.Errorf("the job that could move ended as %+v, want it completed on the other pool", o)
@@ -105,10 +110,14 @@ func TestAPoolWithNoCapacityClosesAndReturns(t *testing.T) {
 	if o := c.awaitEnd(bound); o.state != "COMPLETED" || c.startOf(bound).Market != lifecycle.Spot {
 		t.Errorf("the job that needs the pool ended as %+v, want it completed on spot", o)
 	}
-	if err := interactive.Wait(); err != nil {
-		t.Errorf("srun, which can't be requeued: %v", err)
-	}
 	c.await("every node to return", func() bool { return c.run("sinfo", "-R", "-h") == "" })
+
+	c.fault("no-capacity")
+	interactive := c.command(t.Context(), "srun", "-wp-spot-9", "true")
+	must(t, interactive.Start())
+	c.await("a second try for srun, which can't be requeued", func() bool { return c.attempts("p-spot-9") > 1 })
+	c.fault("clear")
+	must(t, interactive.Wait())
 }
 
 func TestAMultiNodeJobHoldsAllOrNone(t *testing.T) {
