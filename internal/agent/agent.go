@@ -91,7 +91,7 @@ type agent struct {
 	config   configuration
 	// The last good readings of nodes, jobs and the prolog's rules.
 	lookedAt, queueReadAt, rulesReadAt time.Time
-	slurmWasAway                       bool
+	slurmWasAway, justRestarted        bool
 	remindedAt                         time.Time
 	snapshotAt                         time.Time
 	movingFor                          int

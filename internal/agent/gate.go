@@ -18,6 +18,9 @@ type repose struct {
 	// open says that it is known to have none. Before the first gate, neither is set.
 	open   bool
 	static bool
+	// restarted says that slurmctld may just have restarted. It then overlooks a
+	// sleeping node that an admin's RESUME has marked as not responding.
+	restarted bool
 }
 
 type poolID struct{ partition, pool string }
@@ -30,7 +33,7 @@ func (a *agent) reposes(nodes map[lifecycle.NodeName]slurm.Node) map[lifecycle.N
 		id := poolID{a.Nodes[name].Partition, a.Nodes[name].Pool}
 		gate, known := a.Gates[id.partition]
 		retiring := a.config.places[name].retiring
-		all[name] = repose{closed: retiring, open: known && retiring == "", static: name.Index() <= gate.Static[id.pool]}
+		all[name] = repose{closed: retiring, open: known && retiring == "", static: name.Index() <= gate.Static[id.pool], restarted: a.justRestarted}
 		if len(gate.Limits) > 0 {
 			pools[id] = append(pools[id], name)
 		}
@@ -78,11 +81,14 @@ func steerSleeping(t tracked, n slurm.Node, rest repose) slurm.Update {
 	hold := holdOn(n, t)
 	ours := hold.By == events.HeldByNodewake
 	switch {
-	case hold.By != "" && !ours, n.Busy(), n.Has(slurm.PowerUp, slurm.PowerDown), !t.Power.Released():
+	case hold.By != "" && !ours, n.Has(slurm.PowerUp, slurm.PowerDown), !t.Power.Released():
+	case !ours && t.Power == events.PoweringDown && (rest.open || n.Busy()):
+		return slurm.Update{State: slurm.SetResume}
+	case n.Busy():
 	case rest.closed != "" && (!ours || hold.Reason != rest.closed):
 		return slurm.Update{State: slurm.SetDrain, Reason: ourMark + rest.closed}
-	case rest.open && (ours || t.Power == events.PoweringDown):
-		return slurm.Update{State: slurm.SetResume}
+	case rest.open && ours, rest.restarted && !ours && n.Has(slurm.NotResponding):
+		return slurm.Update{State: slurm.SetIdle}
 	case rest.open && rest.static:
 		return slurm.Update{State: slurm.SetPowerUp}
 	}

@@ -51,12 +51,12 @@ func TestGates(t *testing.T) {
 		states, want []string
 	}{
 		{"before the first gate nothing is opened", nil, []string{asleep, closed}, []string{"", ""}},
-		{"an open gate leaves an admin's drain", &events.Gate{}, []string{closed, admins, released}, []string{"RESUME", "", "RESUME"}},
+		{"an open gate leaves an admin's drain", &events.Gate{}, []string{closed, admins, released}, []string{"IDLE", "", "RESUME"}},
 		{"a pause closes only sleeping nodes", limit(0, 0), []string{asleep, closed, admins, allocated, booting, "IDLE"}, []string{"DRAIN", "", "", "", "", ""}},
 		{"a released node never opens on its way to being closed", limit(0, 0), []string{released}, []string{"DRAIN"}},
 		{"awake nodes use up the room", limit(2, 0), []string{admins, asleep, asleep, booting}, []string{"", "", "DRAIN", ""}},
 		{"an open node stays open", limit(1, 0), []string{closed, asleep}, []string{"", ""}},
-		{"static nodes get the room first", limit(1, 2), []string{closed, asleep}, []string{"RESUME", "DRAIN"}},
+		{"static nodes get the room first", limit(1, 2), []string{closed, asleep}, []string{"IDLE", "DRAIN"}},
 		{"static nodes wake once", &events.Gate{Static: map[string]int{"n": 3}}, []string{asleep, asleep + "+POWER_UP", admins, asleep}, []string{"POWER_UP", "", "", ""}},
 		{"another pool's limit", &events.Gate{Limits: []events.Limit{{Pools: []string{"m"}}}}, []string{asleep}, []string{""}},
 	} {

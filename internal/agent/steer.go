@@ -93,6 +93,8 @@ func liftFence(t tracked, n slurm.Node, rest repose) move {
 		if t.Hold.By != events.HeldByNodewake || !n.Has(slurm.Drain) {
 			u.State, u.Reason = slurm.SetDrain, ourMark+rest.closed
 		}
+	case t.Hold.By != "" && !t.Busy:
+		u.State = slurm.SetIdle
 	case t.Power == events.PoweringDown || t.Hold.By != "":
 		u.State = slurm.SetResume
 	}

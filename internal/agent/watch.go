@@ -30,6 +30,7 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 		return nil, err
 	}
 	l := look{now: now(), watching: time.Since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, newWake: a.newWake}
+	a.justRestarted = a.slurmWasAway || a.lookedAt.IsZero()
 	a.lookedAt, a.slurmWasAway = time.Now(), false
 
 	nodes, next := a.observeAll(l, shown, a.readHooks(batch))

@@ -69,4 +69,9 @@ func TestAPauseOutlastsResumeTimeoutAndFailsNoJob(t *testing.T) {
 	if state := c.slurmState("p-n-9"); !strings.Contains(state, "DRAIN") || !strings.Contains(state, "MINE") {
 		t.Errorf("the admin's drained node is %s", state)
 	}
+
+	// Slurm itself overlooks a sleeping node that was resumed before a restart.
+	c.run("scontrol", "update", "NodeName=p-n-9", "State=RESUME")
+	c.run("nodewake", "policy", "push", c.write("more.json", `{"partition": "more", "pools": ["c7a.large"]}`))
+	c.wantCompleted(c.sbatch("true", "-wp-n-[8-9]"))
 }

@@ -101,7 +101,10 @@ const (
 	SetDown      Transition = "DOWN"
 	SetPowerDown Transition = "POWER_DOWN"
 	SetPowerUp   Transition = "POWER_UP"
-	SetResume    Transition = "RESUME"
+	// SetIdle lifts a drain or a down from a sleeping node. SetResume would also
+	// mark it as not responding, and after a restart Slurm gives such a node no job.
+	SetIdle   Transition = "IDLE"
+	SetResume Transition = "RESUME"
 )
 
 // Update is a change to nodes.
