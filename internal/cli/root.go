@@ -67,9 +67,10 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().String(clusterFlag, "", "the cluster's `name` (default $"+clusterVariable+")")
 	root.AddCommand(
 		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
-			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete()),
+			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete(), newPolicyImport()),
 		newResize(), newPause(), newUnpause(), newRecycle(),
-		newStatus(), newStartup(), newLocal(), cleansUp(newAgent()), newHook(), newBoot(),
+		newStatus(), newStartup(), newCost(), newSimulate(), newInstall(), newUninstall(), newDoctor(),
+		newLocal(), cleansUp(newAgent()), newHook(), newBoot(),
 	)
 	return root
 }
