@@ -14,38 +14,23 @@ import (
 // Store is the records that lifecycles are read from.
 type Store interface {
 	AllNodes(context.Context) ([]record.Node, error)
-	Lifecycles(ctx context.Context, now time.Time) ([]lifecycle.Lifecycle, error)
-}
-
-// Report is the JSON output of `nodewake startup`.
-type Report struct {
-	Starts  []Start `json:"starts"`
-	Summary Summary `json:"summary"`
-}
-
-// Start is one wake of one node.
-type Start struct {
-	lifecycle.Lifecycle
-	// Seconds is the start-up time, or nil where that is unknown.
-	Seconds *float64 `json:"startup_s"`
-}
-
-// Summary counts the starts by outcome.
-type Summary struct {
-	Count      int `json:"count"`
-	Started    int `json:"started"`
-	Failed     int `json:"failed"`
-	Unfinished int `json:"unfinished"`
+	// LifecyclesOfDays reads at least the days that a period touches. A zero end is open.
+	LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error)
 }
 
 // Read returns every lifecycle, finished or not, oldest first.
 func Read(ctx context.Context, store Store, now time.Time) ([]lifecycle.Lifecycle, error) {
+	return ReadPeriod(ctx, store, Period{}, now)
+}
+
+// ReadPeriod returns the lifecycles that began in a period, oldest first.
+func ReadPeriod(ctx context.Context, store Store, p Period, now time.Time) ([]lifecycle.Lifecycle, error) {
 	// A lifecycle is archived before it leaves its node, so in this order none is missed.
 	nodes, err := store.AllNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := store.Lifecycles(ctx, now)
+	all, err := store.LifecyclesOfDays(ctx, p.Since, p.Until, now)
 	if err != nil {
 		return nil, err
 	}
@@ -60,28 +45,19 @@ func Read(ctx context.Context, store Store, now time.Time) ([]lifecycle.Lifecycl
 			}
 		}
 	}
+	all = Selection{Period: p}.Apply(all)
 	slices.SortFunc(all, func(a, b lifecycle.Lifecycle) int {
-		return cmp.Or(a.ResumedAt.Compare(b.ResumedAt), cmp.Compare(a.Node, b.Node))
+		return cmp.Or(Began(&a).Compare(Began(&b)), cmp.Compare(a.Node, b.Node))
 	})
 	return all, nil
 }
 
-// NewReport works out the lifecycles' start-up times.
-func NewReport(lifecycles []lifecycle.Lifecycle) Report {
-	r := Report{Starts: make([]Start, len(lifecycles)), Summary: Summary{Count: len(lifecycles)}}
-	for i, l := range lifecycles {
-		r.Starts[i].Lifecycle = l
-		if d, known := l.Startup(); known {
-			r.Starts[i].Seconds = new(float64(d.Milliseconds()) / 1000)
-		}
-		switch l.Outcome {
-		case lifecycle.Started:
-			r.Summary.Started++
-		case lifecycle.Failed:
-			r.Summary.Failed++
-		case lifecycle.Unfinished:
-			r.Summary.Unfinished++
+// Began places a start in time: at its wake, or else at the nearest moment that is known.
+func Began(l *lifecycle.Lifecycle) time.Time {
+	for _, at := range []time.Time{l.ResumedAt, l.AllocatedAt, l.RegisteredAt, l.JobStartedAt} {
+		if !at.IsZero() {
+			return at
 		}
 	}
-	return r
+	return l.ReleasedAt
 }

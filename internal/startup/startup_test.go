@@ -3,6 +3,8 @@ package startup_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +22,7 @@ type tables struct {
 }
 
 func (s tables) AllNodes(context.Context) ([]record.Node, error) { return s.nodes, nil }
-func (s tables) Lifecycles(context.Context, time.Time) ([]lifecycle.Lifecycle, error) {
+func (s tables) LifecyclesOfDays(_ context.Context, _, _, _ time.Time) ([]lifecycle.Lifecycle, error) {
 	return s.archived, nil
 }
 
@@ -64,8 +66,10 @@ func TestJSON(t *testing.T) {
 	}{
 		{nil, `{"starts":[],"summary":{"count":0,`},
 		{lifecycles(), `"job":"7_3","outcome":"started"`},
-		{lifecycles(), `"allocated_at":"2026-03-02T09:00:00Z","job_started_at":"2026-03-02T09:00:41.5Z","startup_s":41.5}`},
-		{lifecycles(), `"reason":"no capacity","startup_s":null}],"summary":{"count":2,"started":1,"failed":1,"unfinished":0`},
+		{lifecycles(), `"allocated_at":"2026-03-02T09:00:00Z","job_started_at":"2026-03-02T09:00:41.5Z","startup_s":41.5,"phases_s":{"slurm":null,`},
+		{lifecycles(), `"job_launch":null,"unattributed":41.5}}`},
+		{lifecycles(), `"reason":"no capacity","startup_s":null,`},
+		{lifecycles(), `"unattributed":null}}],"summary":{"count":2,"started":1,"failed":1,"unfinished":0`},
 	} {
 		if got, err := json.Marshal(startup.NewReport(c.of)); err != nil || !strings.Contains(string(got), c.want) {
 			t.Errorf("%s lacks %s; error %v", got, c.want, err)
@@ -73,20 +77,45 @@ func TestJSON(t *testing.T) {
 	}
 }
 
-func TestText(t *testing.T) {
-	const want = `sim-p-1  started in 41.5 s  job 7_3  i-1  spot
-  allocated_at         2026-03-02T09:00:00.000Z    +0.000 s
-  job_started_at       2026-03-02T09:00:41.500Z   +41.500 s
-
-sim-p-2  failed
-  launch at 2026-03-02T09:00:01Z failed: InsufficientInstanceCapacity
-  reason: no capacity
-
-Wakes: 2 (1 started, 1 failed, 0 unfinished)
-`
-	var got strings.Builder
-	err := startup.NewReport(lifecycles()).WriteText(&got)
-	if diff := cmp.Diff(want, got.String()); err != nil || diff != "" {
+func TestReadPeriodCutsWithinADay(t *testing.T) {
+	var all []lifecycle.Lifecycle
+	for ms := range 4 {
+		all = append(all, lifecycle.Lifecycle{Timestamps: lifecycle.Timestamps{ResumedAt: at(ms)}})
+	}
+	got, err := startup.ReadPeriod(t.Context(), tables{archived: slices.Clone(all)}, startup.Period{Since: at(1), Until: at(3)}, at(9))
+	if diff := cmp.Diff(all[1:3], got); err != nil || diff != "" {
 		t.Errorf("error %v, -want +got:\n%s", err, diff)
+	}
+}
+
+func TestClockReadsTimes(t *testing.T) {
+	clock := startup.Clock{Now: at(0), Zone: time.FixedZone("east", 2*3600)}
+	for text, want := range map[string]string{
+		"now": "2026-03-02T09:00:00Z", "90m": "2026-03-02T07:30:00Z", "1.5d": "2026-02-28T21:00:00Z",
+		"1d1h": "2026-03-01T08:00:00Z", "2w": "2026-02-16T09:00:00Z", "2026-01-05": "2026-01-04T22:00:00Z",
+		"2026-01-05 10:30": "2026-01-05T08:30:00Z", "2026-01-05T10:30:00-01:00": "2026-01-05T11:30:00Z",
+		"-1h": "is no time", "7": "is no time", "2026-02-30": "is no time", "1dx": "is no time", "99999999d": "is no time",
+	} {
+		p, err := clock.Period(text, "")
+		if got := fmt.Sprint(p.Since.UTC().Format(time.RFC3339), err); !strings.Contains(got, want) {
+			t.Errorf("%q gives %s, want %s", text, got, want)
+		}
+	}
+	if _, err := clock.Period("1h", "2h"); err == nil {
+		t.Error("a period that ends before it begins was taken")
+	}
+}
+
+func TestFilter(t *testing.T) {
+	l := lifecycle.Lifecycle{Label: "v[2", Attempts: []lifecycle.Attempt{{InstanceType: "r7a.large", Market: lifecycle.Spot}}}
+	for want, filters := range map[bool][]startup.Filter{
+		true:  {{}, {"type": {"c7a.*", "r7a.*"}, "market": {"spot"}}, {"label": {"v[2"}}, {"image": {""}}, {"warm": {"cold"}}},
+		false: {{"type": {"r7a"}}, {"type": {"r7a.*"}, "market": {"on-demand"}}, {"label": {""}}, {"warm": {"warm"}}},
+	} {
+		for _, f := range filters {
+			if f.Admits(&l) != want {
+				t.Errorf("%v admits the start: %t", f, !want)
+			}
+		}
 	}
 }

@@ -1,55 +1,119 @@
 package startup
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
+	"github.com/nodewake/nodewake/internal/startup/show"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// WriteText lists each start with its timestamps.
-func (r Report) WriteText(w io.Writer) error {
-	var out strings.Builder
-	for _, start := range r.Starts {
-		start.writeText(&out)
-	}
+// mostListed keeps the lists of outliers and failures to a screen.
+const mostListed = 10
+
+// WriteSummary prints the groups, the phases, the outliers and the failures.
+func (r Report) WriteSummary(w io.Writer) error {
 	s := r.Summary
-	fmt.Fprintf(&out, "Wakes: %d (%d started, %d failed, %d unfinished)\n", s.Count, s.Started, s.Failed, s.Unfinished)
-	_, err := io.WriteString(w, out.String())
+	sections := []string{s.groupTable(), s.phaseTable(), s.outlierTable(), r.failureTable(), s.footer()}
+	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
 
-func (s Start) writeText(out *strings.Builder) {
-	facts := []string{string(s.Node), string(s.Outcome)}
-	if s.Seconds != nil {
-		facts[1] += fmt.Sprintf(" in %.1f s", *s.Seconds)
+// Headings name the columns of a key.
+func Headings(by []Dimension) []string {
+	cells := make([]string, len(by))
+	for i, d := range by {
+		cells[i] = strings.ToUpper(string(d))
 	}
-	if s.Job != "" {
-		facts = append(facts, "job "+string(s.Job))
-	}
-	facts = append(facts, string(s.InstanceID), s.InstanceType, string(s.Market), s.Zone)
-	fmt.Fprintln(out, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  "))
+	return cells
+}
 
-	var origin time.Time
-	for _, m := range s.Moments() {
-		if m.At.IsZero() {
+func (t Times) cells() []string {
+	return []string{show.Seconds(t.Mean), show.Seconds(t.P50), show.Seconds(t.P90), show.Seconds(t.P99)}
+}
+
+func (s Summary) groupTable() string {
+	if s.Count == 0 {
+		return ""
+	}
+	table := show.Table{Right: show.Columns(len(s.By), 6)}
+	table.Add(append(Headings(s.By), "STARTS", "FAILED", "MEAN", "P50", "P90", "P99")...)
+	add := func(key []string, t Tally) {
+		table.Add(slices.Concat(key, []string{strconv.Itoa(t.Count), strconv.Itoa(t.Failed)}, t.cells())...)
+	}
+	for _, g := range s.Groups {
+		add(g.Key.Cells(s.By), g.Tally)
+	}
+	if len(s.Groups) != 1 {
+		all := make([]string, len(s.By))
+		copy(all, []string{"all"})
+		add(all, s.Tally)
+	}
+	return table.String()
+}
+
+func (s Summary) phaseTable() string {
+	if s.Timed == 0 {
+		return ""
+	}
+	table := show.Table{Right: show.Columns(1, 6)}
+	table.Add("PHASE", "KNOWN", "SHARE", "MEAN", "P50", "P90", "P99")
+	for _, p := range s.Phases {
+		if p.Timed == 0 || p.Phase == lifecycle.PhaseUnattributed && *p.Mean == 0 {
 			continue
 		}
-		if origin.IsZero() {
-			origin = m.At
+		share := "-"
+		if *s.Mean > 0 {
+			share = fmt.Sprintf("%.0f%%", 100**p.Mean*float64(p.Timed)/(*s.Mean*float64(s.Timed)))
 		}
-		fmt.Fprintf(out, "  %-20s %s %+9.3f s\n", m.Name, m.At.UTC().Format("2006-01-02T15:04:05.000Z"), m.At.Sub(origin).Seconds())
+		table.Add(append([]string{p.Phase.Title(), strconv.Itoa(p.Timed), share}, p.cells()...)...)
 	}
-	for _, attempt := range s.Attempts {
-		if attempt.Error != "" {
-			fmt.Fprintf(out, "  launch at %s failed: %s\n", attempt.RequestedAt.UTC().Format(time.RFC3339), attempt.Error)
+	return table.String()
+}
+
+func (s Summary) outlierTable() string {
+	if len(s.Outliers) == 0 {
+		return ""
+	}
+	table := show.Table{Right: []int{3, 4}}
+	table.Add("OUTLIER", "JOB", "WOKEN", "TOOK", "USUAL", "TO BLAME")
+	for _, o := range s.Outliers[:min(mostListed, len(s.Outliers))] {
+		table.Add(string(o.Node), cmp.Or(string(o.Job), "-"), show.Moment(o.At), show.Seconds(&o.Seconds), show.Seconds(&o.Usual),
+			o.Phase.Title()+" "+show.Change(o.Excess))
+	}
+	return table.String() + more(len(s.Outliers), "milder")
+}
+
+func (r Report) failureTable() string {
+	if r.Summary.Failed == 0 {
+		return ""
+	}
+	var table show.Table
+	table.Add("FAILED", "JOB", "WOKEN", "REASON")
+	for i, listed := len(r.Starts)-1, 0; i >= 0 && listed < mostListed; i-- {
+		if s := &r.Starts[i]; s.Outcome == lifecycle.Failed {
+			table.Add(string(s.Node), cmp.Or(string(s.Job), "-"), show.Moment(Began(&s.Lifecycle)), cmp.Or(s.Reason, "-"))
+			listed++
 		}
 	}
-	if s.Reason != "" && (s.Outcome == lifecycle.Failed || !s.ReleasedAt.IsZero()) {
-		fmt.Fprintf(out, "  reason: %s\n", s.Reason)
+	return table.String() + more(r.Summary.Failed, "earlier")
+}
+
+func more(total int, kind string) string {
+	if total <= mostListed {
+		return ""
 	}
-	fmt.Fprintln(out)
+	return fmt.Sprintf("... and %d %s; --json has them all.\n", total-mostListed, kind)
+}
+
+func (s Summary) footer() string {
+	text := fmt.Sprintf("Wakes: %d (%d started, %d failed, %d unfinished)\n", s.Count, s.Started, s.Failed, s.Unfinished)
+	for _, note := range s.Notes {
+		text += show.Text(note) + "\n"
+	}
+	return text
 }

@@ -2,6 +2,9 @@ package contract_test
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +57,40 @@ func lifecyclesAreWrittenOnceAndExpire(t *testing.T, s stack) {
 		s.store.PutLifecycle(s.ctx, resumed("expired"), noon()),
 	))
 	reads(t, []lifecycle.Lifecycle{kept})(s.store.Lifecycles(s.ctx, noon()))
+	reads(t, []lifecycle.Lifecycle{kept})(s.store.LifecyclesOfDays(s.ctx, noon(), time.Time{}, noon()))
+	t.Run("and are read by day", func(t *testing.T) { lifecyclesAreReadByDay(t, s) })
+}
+
+func lifecyclesAreReadByDay(t *testing.T, s stack) {
+	day := func(n int) time.Time { return noon().AddDate(0, 0, n) }
+	put := func(wake string, n int, reason string) {
+		l := resumed(lifecycle.WakeID(wake))
+		l.ResumedAt, l.Reason = day(n), reason
+		must(t, s.store.PutLifecycle(s.ctx, l, day(99)))
+	}
+	for n, wake := range []string{"a", "b", "c", "d"} {
+		put(wake, n+1, "")
+	}
+	for _, wake := range []string{"w", "x", "y", "z"} {
+		put(wake, 5, strings.Repeat("More than one page. ", 18_000))
+	}
+	var open time.Time
+	for want, period := range map[string][2]time.Time{
+		"bc":       {day(2).Add(time.Hour), day(3).Add(-time.Hour)},
+		"b":        {day(2).In(time.FixedZone("east", 13*3600)), day(3).Add(-12 * time.Hour)},
+		"dwxyz":    {day(4), open},
+		"abcdwxyz": {open, open},
+		"":         {day(7), day(9999)},
+	} {
+		got, err := s.store.LifecyclesOfDays(s.ctx, period[0], period[1], day(6))
+		must(t, err)
+		var wakes []string
+		for _, l := range got {
+			wakes = append(wakes, string(l.Wake))
+		}
+		slices.Sort(wakes)
+		same(t, fmt.Sprint("the wakes of ", period), want, strings.Join(wakes, ""))
+	}
 }
 
 func bootReportsAreUntrusted(t *testing.T, s stack) {

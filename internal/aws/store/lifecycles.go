@@ -3,7 +3,12 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/topology"
@@ -25,13 +30,67 @@ func (s *Store) PutLifecycle(ctx context.Context, l lifecycle.Lifecycle, expires
 	return err
 }
 
-// Lifecycles reads the finished lifecycles. DynamoDB deletes expired items days
-// late, so those are left out here.
+// Lifecycles reads all the finished lifecycles.
 func (s *Store) Lifecycles(ctx context.Context, now time.Time) ([]lifecycle.Lifecycle, error) {
 	items, err := s.scan(ctx, topology.Lifecycles())
 	if err != nil {
 		return nil, err
 	}
+	return s.unexpired(items, now)
+}
+
+// LifecyclesOfDays reads the finished lifecycles of the UTC days from since up
+// to until. A zero end is open. Nothing lists the days that have items, so a
+// period with no start, or one of years, reads them all.
+func (s *Store) LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error) {
+	const day, mostDays, atOnce = 24 * time.Hour, 400, 8
+	// The head node's clock, which files a wake under its day, may be ahead of ours.
+	if latest := now.Add(time.Hour); until.IsZero() || until.After(latest) {
+		until = latest
+	}
+	if until.Sub(since) > mostDays*day {
+		return s.Lifecycles(ctx, now)
+	}
+	var days []string
+	for at := since.UTC().Truncate(day); at.Before(until); at = at.Add(day) {
+		days = append(days, at.Format(time.DateOnly))
+	}
+	byDay := make([][]lifecycle.Lifecycle, len(days))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, name := range days {
+		group.Go(func() (err error) {
+			byDay[i], err = s.lifecyclesOfDay(ctx, name, now)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(byDay...), nil
+}
+
+func (s *Store) lifecyclesOfDay(ctx context.Context, day string, now time.Time) ([]lifecycle.Lifecycle, error) {
+	table := topology.Lifecycles()
+	pages := dynamodb.NewQueryPaginator(s.db.(dynamodb.QueryAPIClient), &dynamodb.QueryInput{
+		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
+		KeyConditionExpression:    aws.String("#k = :k"),
+		ExpressionAttributeNames:  map[string]string{"#k": table.Key},
+		ExpressionAttributeValues: item{":k": text(day)},
+	})
+	var items []item
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, s.failed("read "+day+" of", table, err)
+		}
+		items = append(items, page.Items...)
+	}
+	return s.unexpired(items, now)
+}
+
+// unexpired decodes items. DynamoDB deletes expired ones days late, so those are left out here.
+func (s *Store) unexpired(items []item, now time.Time) ([]lifecycle.Lifecycle, error) {
 	var lifecycles []lifecycle.Lifecycle
 	for _, it := range items {
 		l, meta, err := decode[lifecycle.Lifecycle](it)

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/slurmlog"
+	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// foundStarts are the starts of a cluster or of logs.
+type foundStarts struct {
+	lifecycles []lifecycle.Lifecycle
+	// from names the cluster or the files.
+	from       string
+	fromLog    bool
+	incomplete int
+	notes      []string
+}
+
+const logsLack = "A log can't split the time until a node registered into the autoscaler's delay, the EC2 launch, firmware, kernel and OS, set-up and registration."
+
+// readStarts reads the logs, or if there are none, the cluster.
+func readStarts(cmd *cobra.Command, logs []string, s startup.Selection, by []startup.Dimension, clock startup.Clock) (foundStarts, error) {
+	if len(logs) == 0 {
+		return readClusterStarts(cmd, s, clock)
+	}
+	if err := checkInLogs(s.Filter, by); err != nil {
+		return foundStarts{}, err
+	}
+	found, err := readLogStarts(cmd, logs, clock)
+	found.lifecycles = s.Apply(found.lifecycles)
+	return found, err
+}
+
+func readClusterStarts(cmd *cobra.Command, s startup.Selection, clock startup.Clock) (foundStarts, error) {
+	cfg, cluster, err := connect(cmd)
+	if err != nil {
+		return foundStarts{}, err
+	}
+	lifecycles, err := startup.ReadPeriod(cmd.Context(), store.New(cfg, cluster), s.Period, clock.Now)
+	return foundStarts{lifecycles: s.Apply(lifecycles), from: "cluster " + string(cluster)}, err
+}
+
+func checkInLogs(filter startup.Filter, by []startup.Dimension) error {
+	for _, d := range startup.Dimensions() {
+		if !d.InLogs() && (len(filter[d]) > 0 || slices.Contains(by, d)) {
+			return usageError{fmt.Errorf("a log doesn't tell starts apart by %s; use partition or pool", d)}
+		}
+	}
+	return nil
+}
+
+func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (foundStarts, error) {
+	var sources []slurmlog.Source
+	for i, path := range paths {
+		if path == "-" {
+			if slices.Contains(paths[:i], "-") {
+				return foundStarts{}, stdinTwice()
+			}
+			sources = append(sources, slurmlog.Source{Name: "standard input", Reader: cmd.InOrStdin()})
+			continue
+		}
+		for _, path := range expandGlob(path) {
+			file, source, err := openLog(path)
+			if err != nil {
+				return foundStarts{}, err
+			}
+			defer file.Close()
+			sources = append(sources, source)
+		}
+	}
+	result, err := slurmlog.Read(sources, slurmlog.Options{Zone: clock.Zone, Now: clock.Now})
+	if err != nil {
+		return foundStarts{}, errors.New(show.Text(err.Error()))
+	}
+	found := foundStarts{lifecycles: result.Lifecycles, from: strings.Join(paths, ", "), fromLog: true, incomplete: result.Incomplete}
+	found.notes = append([]string{logsLack, fmt.Sprintf("The log has %s.", show.Count(result.Incomplete, "incomplete start"))}, result.Notes...)
+	return found, nil
+}
+
+func stdinTwice() error {
+	return usageError{errors.New("standard input can be read only once; give - once")}
+}
+
+// expandGlob lets one argument name a log with its rotations.
+func expandGlob(path string) []string {
+	if _, err := os.Stat(path); err != nil {
+		if matches, _ := filepath.Glob(path); len(matches) > 0 {
+			return matches
+		}
+	}
+	return []string{path}
+}
+
+func openLog(path string) (*os.File, slurmlog.Source, error) {
+	var file *os.File
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		err = errors.New("is a folder")
+	} else if err == nil {
+		file, err = os.Open(path)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, slurmlog.Source{}, fmt.Errorf("%s: %w; give the path of a slurmctld.log", show.Text(path), err)
+	}
+	return file, slurmlog.Source{Name: path, Reader: file, ModTime: info.ModTime()}, nil
+}

@@ -1,0 +1,115 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/startup/show"
+)
+
+// Verdict is what a comparison comes to.
+type Verdict string
+
+// The verdicts, on B against A.
+const (
+	Slower Verdict = "slower"
+	Faster Verdict = "faster"
+	// PartlyChanged says that a phase or a group changed, though the total shows no change.
+	PartlyChanged Verdict = "partly_changed"
+	NoChange      Verdict = "no_change"
+	TooFew        Verdict = "too_few"
+)
+
+// tolerance is the share of the start-up time that an interval must stay within
+// to show that nothing changed. A wider one shows only that we can't tell.
+const tolerance = 0.1
+
+func (r *Result) judge() {
+	t := r.Total
+	phases := slices.DeleteFunc(slices.Clone(r.Phases), func(p PhaseChange) bool { return !p.Changed })
+	slices.SortStableFunc(phases, func(a, b PhaseChange) int { return cmp.Compare(math.Abs(*b.Shift), math.Abs(*a.Shift)) })
+	groups := slices.DeleteFunc(slices.Clone(r.Groups), func(g GroupChange) bool { return !g.Changed })
+	switch {
+	case t.Changed:
+		r.Verdict = Slower
+		if *t.Shift < 0 {
+			r.Verdict = Faster
+		}
+		r.Text = fmt.Sprintf("B is %s than A, by %s (%s).", r.Verdict, show.Seconds(new(math.Abs(*t.Shift))), t.interval())
+		r.Text += r.blame(phases)
+	case len(phases)+len(groups) > 0:
+		r.Verdict, r.Text = PartlyChanged, "The total shows no change, but a part does: "+r.list(phases, groups)+"."
+		if len(phases) > 0 {
+			r.Phase = phases[0].Phase
+		}
+	case t.Low == nil:
+		r.Verdict, r.Text = TooFew, "Too few starts to tell: "+r.lack()+"."
+	case *t.Low < leastChange && *t.High > -leastChange && max(-*t.Low, *t.High) <= tolerance**t.MeanA:
+		r.Verdict, r.Text = NoChange, "No change: any difference lies within "+t.interval()+"."
+	default:
+		r.Verdict, r.Text = TooFew, "Too few starts to tell: the change may be anything from "+t.interval()+"."
+	}
+}
+
+// blame names the phase that moved furthest the way the total did, and any others that changed.
+func (r *Result) blame(changed []PhaseChange) string {
+	var most PhaseChange
+	share := func(p PhaseChange) float64 {
+		if p.Shift == nil {
+			return 0
+		}
+		return *p.Shift / *r.Total.Shift
+	}
+	for _, p := range r.Phases {
+		// One that isn't certain in itself has to explain half of the change.
+		if share(p) > share(most) && (p.Changed || share(p) >= 0.5) {
+			most = p
+		}
+	}
+	r.Phase = most.Phase
+	text := " No one phase explains it."
+	switch {
+	case most.Changed:
+		text = " The phase that changed most is " + r.list([]PhaseChange{most}, nil) + "."
+	case most.Phase != "":
+		text = " Most of that seems to lie in " + r.list([]PhaseChange{most}, nil) + "."
+	}
+	if others := slices.DeleteFunc(changed, func(p PhaseChange) bool { return p.Phase == most.Phase }); len(others) > 0 {
+		text += " Also changed: " + r.list(others, nil) + "."
+	}
+	return text
+}
+
+func (r *Result) list(phases []PhaseChange, groups []GroupChange) string {
+	var items []string
+	for _, p := range phases {
+		items = append(items, fmt.Sprintf("%q (%s)", p.Phase.Title(), show.Change(*p.Shift)))
+	}
+	for _, g := range groups {
+		items = append(items, fmt.Sprintf("%s (%s)", strings.Join(g.Key.Cells(r.By), " "), show.Change(*g.Shift)))
+	}
+	return strings.Join(items, ", ")
+}
+
+// lack says why there is no interval.
+func (r *Result) lack() string {
+	switch {
+	case len(r.Groups) == 0 && len(r.OnlyA) > 0 && len(r.OnlyB) > 0:
+		return "the sides have no group in common; --by none compares them all the same"
+	case len(r.Groups) == 0:
+		return "a side has no start with a known start-up time"
+	case r.A.Independent < r.A.Compared || r.B.Independent < r.B.Compared:
+		return fmt.Sprintf("those of one job or launch count once, which leaves %d in A and %d in B", r.A.Independent, r.B.Independent)
+	}
+	return fmt.Sprintf("A has %d and B has %d, in %s", r.A.Compared, r.B.Compared, show.Count(len(r.Groups), "group"))
+}
+
+func (c Change) interval() string {
+	if c.Low == nil {
+		return "too few starts"
+	}
+	return show.Change(*c.Low) + " to " + show.Change(*c.High)
+}

@@ -1,0 +1,160 @@
+package startup
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Dimension is something that starts are grouped and filtered by.
+type Dimension string
+
+// The dimensions. Warm has the values "warm" and "cold".
+const (
+	Partition Dimension = "partition"
+	Pool      Dimension = "pool"
+	Type      Dimension = "type"
+	Zone      Dimension = "zone"
+	Market    Dimension = "market"
+	Image     Dimension = "image"
+	Label     Dimension = "label"
+	Warm      Dimension = "warm"
+)
+
+// Dimensions lists them all.
+func Dimensions() []Dimension {
+	return []Dimension{Partition, Pool, Type, Zone, Market, Image, Label, Warm}
+}
+
+// ParseDimensions reads names, and drops those that repeat.
+func ParseDimensions(names []string) ([]Dimension, error) {
+	var list []Dimension
+	for _, name := range names {
+		d := Dimension(strings.TrimSpace(name))
+		if !slices.Contains(Dimensions(), d) {
+			return nil, fmt.Errorf("starts have no %q: use partition, pool, type, zone, market, image, label or warm", name)
+		}
+		if !slices.Contains(list, d) {
+			list = append(list, d)
+		}
+	}
+	return list, nil
+}
+
+// InLogs says whether Slurm's log can give the dimension. Only some logs name types.
+func (d Dimension) InLogs() bool { return d == Partition || d == Pool || d == Type }
+
+// Of is empty where the value is unknown. A start that got no instance goes by
+// its last attempt, so that a type's failures count against it.
+func (d Dimension) Of(l *lifecycle.Lifecycle) string {
+	var last lifecycle.Attempt
+	if len(l.Attempts) > 0 {
+		last = l.Attempts[len(l.Attempts)-1]
+	}
+	switch d {
+	case Partition:
+		return l.Partition
+	case Pool:
+		return l.Pool
+	case Type:
+		return cmp.Or(l.InstanceType, last.InstanceType)
+	case Zone:
+		return l.Zone
+	case Market:
+		return string(cmp.Or(l.Market, last.Market))
+	case Image:
+		return l.Image
+	case Label:
+		return l.Label
+	case Warm:
+		if l.Warm {
+			return "warm"
+		}
+		return "cold"
+	}
+	return ""
+}
+
+// Key holds a group's value in each dimension that it was grouped by.
+type Key map[Dimension]string
+
+// KeyOf is the group that a start falls in.
+func KeyOf(l *lifecycle.Lifecycle, by []Dimension) Key {
+	key := make(Key, len(by))
+	for _, d := range by {
+		key[d] = d.Of(l)
+	}
+	return key
+}
+
+// Cells are the key's values for a table.
+func (k Key) Cells(by []Dimension) []string {
+	cells := make([]string, len(by))
+	for i, d := range by {
+		cells[i] = cmp.Or(k[d], "-")
+	}
+	return cells
+}
+
+// GroupID is the same for two starts only if their keys are, and sorts as they do.
+func GroupID(l *lifecycle.Lifecycle, by []Dimension) string {
+	var id strings.Builder
+	for _, d := range by {
+		id.WriteString(strings.ReplaceAll(d.Of(l), "\x00", "\x00\x01"))
+		id.WriteString("\x00\x00")
+	}
+	return id.String()
+}
+
+// Filter admits a start if, in each dimension that it names, one of the values
+// is the start's own or a glob that fits it.
+type Filter map[Dimension][]string
+
+// Check refuses a value that no start can have.
+func (f Filter) Check() error {
+	for d, allowed := range (Filter{Market: {string(lifecycle.OnDemand), string(lifecycle.Spot)}, Warm: {"warm", "cold"}}) {
+		for _, value := range f[d] {
+			if !fits(value, allowed[0]) && !fits(value, allowed[1]) {
+				return fmt.Errorf("%s can't be %q: use %s or %s", d, value, allowed[0], allowed[1])
+			}
+		}
+	}
+	return nil
+}
+
+// Admits says whether a start passes the filter.
+func (f Filter) Admits(l *lifecycle.Lifecycle) bool {
+	for d, patterns := range f {
+		value := d.Of(l)
+		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, value) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func fits(pattern, value string) bool {
+	matched, _ := path.Match(pattern, value) // What is no glob can still be equal.
+	return matched || pattern == value
+}
+
+// Selection picks starts. The zero value picks all.
+type Selection struct {
+	Period
+	Filter Filter
+	Node   lifecycle.NodeName
+}
+
+// Admits says whether a start is picked.
+func (s Selection) Admits(l *lifecycle.Lifecycle) bool {
+	return (s.Node == "" || l.Node == s.Node) && s.Has(Began(l)) && s.Filter.Admits(l)
+}
+
+// Apply keeps the picked starts, in place.
+func (s Selection) Apply(all []lifecycle.Lifecycle) []lifecycle.Lifecycle {
+	return slices.DeleteFunc(all, func(l lifecycle.Lifecycle) bool { return !s.Admits(&l) })
+}
