@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/hostlist"
@@ -16,51 +17,109 @@ import (
 // includeFile is the part of slurm.conf that nodewake writes.
 type includeFile struct {
 	text []byte
-	// shapes has each node's settings that a job's allocation depends on.
-	shapes     map[lifecycle.NodeName]string
-	partitions []string
+	// names has the nodes in the file's order.
+	names []lifecycle.NodeName
+	nodes map[lifecycle.NodeName]*nodeLine
+	// partitions has each one's DefMemPerCPU.
+	partitions map[string]int
+	// free has the nodes that another file may drop or reshape.
+	free map[lifecycle.NodeName]bool
+}
+
+// nodeLine is what one NodeName line says.
+type nodeLine struct {
+	// origin is empty where no comment gives it, as in an earlier release's file.
+	origin             place
+	cpus, memory, gpus int
+	gpuModel           string
+	features           []string
+	// cores has the settings that a job's allocation depends on, besides the GPUs.
+	cores string
 }
 
 func readIncludeFile(text []byte) (includeFile, error) {
-	file := includeFile{text: text, shapes: map[lifecycle.NodeName]string{}}
+	file := includeFile{text: text, nodes: map[lifecycle.NodeName]*nodeLine{}, partitions: map[string]int{}}
+	var origin place
 	for line := range strings.Lines(string(text)) {
-		fields := strings.Fields(line)
-		if len(fields) == 0 || fields[0] == "NodeName="+slurmconf.Placeholder {
+		if strings.HasPrefix(line, "#") {
+			var p place
+			if _, err := fmt.Sscanf(line, slurmconf.OriginFormat, &p.partition, &p.pool, &p.shape); err == nil {
+				origin = p
+			}
 			continue
 		}
-		switch key, value, _ := strings.Cut(fields[0], "="); key {
-		case "PartitionName":
-			file.partitions = append(file.partitions, value)
-		case "NodeName":
-			names, err := hostlist.Expand(value)
-			if err != nil {
-				return file, err
-			}
-			shape := strings.Join(slices.DeleteFunc(fields, func(field string) bool {
-				key, _, _ := strings.Cut(field, "=")
-				return !slices.Contains([]string{"CPUs", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Gres"}, key)
-			}), " ")
-			for _, name := range names {
-				file.shapes[name] = shape
-			}
+		settings := map[string]string{}
+		for field := range strings.FieldsSeq(line) {
+			key, value, _ := strings.Cut(field, "=")
+			settings[key] = strings.Trim(value, `"`)
+		}
+		if name := settings["PartitionName"]; name != "" {
+			file.partitions[name], _ = strconv.Atoi(settings["DefMemPerCPU"])
+		}
+		if list := settings["NodeName"]; list == "" || list == slurmconf.Placeholder {
+			origin = place{}
+		} else if err := file.addNodes(list, readNodeLine(origin, settings)); err != nil {
+			return file, err
 		}
 	}
 	return file, nil
 }
 
-func (f includeFile) defines(name lifecycle.NodeName) bool {
-	_, ok := f.shapes[name]
-	return ok
+func (f *includeFile) addNodes(list string, line *nodeLine) error {
+	names, err := hostlist.Expand(list)
+	for _, name := range names {
+		f.names, f.nodes[name] = append(f.names, name), line
+	}
+	return err
+}
+
+func readNodeLine(origin place, settings map[string]string) *nodeLine {
+	line := &nodeLine{origin: origin, features: strings.FieldsFunc(settings["Features"], func(r rune) bool { return r == ',' })}
+	line.cpus, _ = strconv.Atoi(settings["CPUs"])
+	line.memory, _ = strconv.Atoi(settings["RealMemory"])
+	for _, key := range []string{"CPUs", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"} {
+		line.cores += settings[key] + " "
+	}
+	for item := range strings.SplitSeq(settings["Gres"], ",") {
+		if words := strings.Split(item, ":"); words[0] == "gpu" && len(words) > 1 {
+			line.gpus, _ = strconv.Atoi(words[len(words)-1])
+			line.gpuModel = strings.Join(words[1:len(words)-1], ":")
+		}
+	}
+	return line
+}
+
+func (l *nodeLine) hasAll(features []string) bool {
+	return !slices.ContainsFunc(features, func(f string) bool { return !slices.Contains(l.features, f) })
+}
+
+// keeps says whether a node's jobs and instance carry on under this line. No
+// job can hold a GPU that the old line lacked.
+func (l *nodeLine) keeps(old *nodeLine) bool {
+	sameOrigin := l.origin == old.origin || l.origin == place{} || old.origin == place{}
+	return sameOrigin && l.cores == old.cores && (old.gpus == 0 || l.gpus == old.gpus)
+}
+
+func (f includeFile) defines(name lifecycle.NodeName) bool { return f.nodes[name] != nil }
+
+func (f includeFile) hasPartition(name string) bool {
+	_, has := f.partitions[name]
+	return has
+}
+
+func (f includeFile) hasGPUs() bool {
+	return slices.ContainsFunc(f.names, func(name lifecycle.NodeName) bool { return f.nodes[name].gpus > 0 })
 }
 
 // canReplace is the last guard before a restart. At its start slurmctld ends
-// every job whose node or partition is gone or reshaped, and it exits on a
-// name that is defined twice. The cloud refuses such policies, but it can't
-// know the site's names, and an emptied table looks like no policy at all.
+// every job whose node is gone or reshaped, and it exits on a name that is
+// defined twice. The cloud can't know the site's names, and an emptied table
+// looks like no policy at all.
 func (f includeFile) canReplace(old includeFile, nodes []slurm.Node, partitions map[string]slurm.PartitionState) error {
-	for _, name := range slices.Sorted(maps.Keys(old.shapes)) {
-		if shape, kept := f.shapes[name]; !kept || shape != old.shapes[name] {
-			return fmt.Errorf("the policies drop or reshape node %s, which would end its jobs; push a policy that keeps it as it is", name)
+	for _, name := range old.names {
+		if !old.free[name] && (!f.defines(name) || !f.nodes[name].keeps(old.nodes[name])) {
+			return fmt.Errorf("the policies drop or reshape node %s, and the stack has no record of an earlier policy for it; "+
+				"push a policy that keeps it as it is, and then the change", name)
 		}
 	}
 	for _, n := range nodes {
@@ -68,8 +127,8 @@ func (f includeFile) canReplace(old includeFile, nodes []slurm.Node, partitions 
 			return fmt.Errorf("slurm.conf already has a node named %s; rename it there", n.Name)
 		}
 	}
-	for _, name := range f.partitions {
-		if _, exists := partitions[name]; exists && !slices.Contains(old.partitions, name) {
+	for _, name := range slices.Sorted(maps.Keys(f.partitions)) {
+		if _, exists := partitions[name]; exists && !old.hasPartition(name) {
 			return fmt.Errorf("slurm.conf already has a partition named %s; rename it there", name)
 		}
 	}

@@ -6,30 +6,99 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // PartitionState is UP, DOWN, DRAIN or INACTIVE.
 type PartitionState string
 
-// PartitionUp takes jobs and runs them.
-const PartitionUp PartitionState = "UP"
+// The states that nodewake sets.
+const (
+	// PartitionUp takes jobs and runs them.
+	PartitionUp PartitionState = "UP"
+	// PartitionDrain runs the jobs that it has, and takes no more.
+	PartitionDrain PartitionState = "DRAIN"
+)
 
 // PartitionStates lists every partition's state.
 func (c Client) PartitionStates(ctx context.Context) (map[string]PartitionState, error) {
-	out, err := c.run(ctx, "scontrol", "--all", "--oneliner", "show", "partitions")
+	lines, err := c.show(ctx, "partitions", "PartitionName")
 	states := map[string]PartitionState{}
-	for line := range strings.Lines(out) {
-		var name string
-		for field := range strings.FieldsSeq(line) {
-			switch key, value, _ := strings.Cut(field, "="); key {
-			case "PartitionName":
-				name = value
-			case "State":
-				states[name] = PartitionState(value)
-			}
-		}
+	for _, fields := range lines {
+		states[fields["PartitionName"]] = PartitionState(fields["State"])
 	}
 	return states, err
+}
+
+// PartitionNodes lists every partition's nodes.
+func (c Client) PartitionNodes(ctx context.Context) (map[string][]lifecycle.NodeName, error) {
+	lines, err := c.show(ctx, "partitions", "PartitionName")
+	if err != nil {
+		return nil, err
+	}
+	nodes := map[string][]lifecycle.NodeName{}
+	for _, fields := range lines {
+		if nodes[fields["PartitionName"]], err = hostlist.Expand(fields["Nodes"]); err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+// Reservation is what one relies on.
+type Reservation struct {
+	Name, Partition string
+	// Nodes is empty for one that follows its partition or the whole cluster.
+	Nodes []lifecycle.NodeName
+}
+
+// Reservations lists the present and future ones.
+func (c Client) Reservations(ctx context.Context) ([]Reservation, error) {
+	lines, err := c.show(ctx, "reservations", "ReservationName")
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Reservation, len(lines))
+	for i, fields := range lines {
+		all[i] = Reservation{Name: fields["ReservationName"], Partition: fields["PartitionName"]}
+		if strings.Contains(fields["Flags"], "ALL_NODES") || strings.Contains(fields["Flags"], "PART_NODES") {
+			continue
+		}
+		if all[i].Nodes, err = hostlist.Expand(fields["Nodes"]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// show gives the fields of each record that starts with a key. Only admins write what these hold.
+func (c Client) show(ctx context.Context, what, firstKey string) ([]map[string]string, error) {
+	out, err := c.run(ctx, "scontrol", "--all", "--oneliner", "show", what)
+	var records []map[string]string
+	for line := range strings.Lines(out) {
+		if !strings.HasPrefix(line, firstKey+"=") {
+			continue
+		}
+		fields := map[string]string{}
+		for field := range strings.FieldsSeq(line) {
+			key, value, _ := strings.Cut(field, "=")
+			if _, repeated := fields[key]; !repeated {
+				fields[key] = strings.TrimPrefix(value, "(null)")
+			}
+		}
+		records = append(records, fields)
+	}
+	return records, err
+}
+
+// DeletePartition is refused while a job is in the partition. It also takes the
+// name off jobs that were sent to several and run in another. No command shows
+// those, and a slurmctld that started without the partition would end them.
+func (c Client) DeletePartition(ctx context.Context, name string) error {
+	_, err := c.run(ctx, "scontrol", "delete", "PartitionName="+name)
+	return err
 }
 
 // SetPartitionState changes a partition's state until slurmctld next starts.

@@ -54,6 +54,7 @@ func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
 	}
 	groups := map[string][]group{}
 	for _, p := range parts {
+		var own []group
 		for _, pool := range p.Pools {
 			g := group{nodeSet: p.NodeSet(pool), pool: pool}
 			for n := 1; n <= pool.MaxNodes; n++ {
@@ -61,12 +62,27 @@ func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
 					g.numbers = append(g.numbers, n)
 				}
 			}
-			if len(g.numbers) > 0 {
-				groups[p.Name] = append(groups[p.Name], g)
-			}
+			own = append(own, g)
 		}
-		groups[p.Name] = append(groups[p.Name], old[p.Name]...)
+		for _, g := range old[p.Name] {
+			own = withKept(own, g)
+		}
+		groups[p.Name] = slices.DeleteFunc(own, func(g group) bool { return len(g.numbers) == 0 })
 	}
+	return groups
+}
+
+// withKept puts kept nodes where their pool is, and on its line if they are
+// alike. Keeping every node then gives the same text, which needs no restart.
+func withKept(groups []group, kept group) []group {
+	i := slices.IndexFunc(groups, func(g group) bool { return g.pool.Name == kept.pool.Name })
+	switch {
+	case i < 0:
+		return append(groups, kept)
+	case groups[i].pool.Shape() != kept.pool.Shape() || !slices.Equal(groups[i].pool.NodeFeatures(), kept.pool.NodeFeatures()):
+		return slices.Insert(groups, i+1, kept)
+	}
+	groups[i].numbers = slices.Sorted(slices.Values(slices.Concat(groups[i].numbers, kept.numbers)))
 	return groups
 }
 

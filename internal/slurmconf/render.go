@@ -22,6 +22,10 @@ const SuspendTimeout = time.Hour
 // policy, because slurmctld won't start without one of each.
 const Placeholder = "nodewake-placeholder"
 
+// OriginFormat is the comment that says which version of a pool the NodeName
+// lines below it came from.
+const OriginFormat = "# partition=%s pool=%s shape=%s\n"
+
 const (
 	// suspendTime never passes, because the planner decides when a node has
 	// idled enough. It can't be INFINITE, which turns power saving off.
@@ -30,9 +34,6 @@ const (
 	// resumeMargin lets the sweeper, which runs once a minute, fail a wake
 	// with its cause before Slurm fails it without one.
 	resumeMargin = 3 * time.Minute
-
-	// originFormat is the comment that says which version of a pool a NodeName line came from.
-	originFormat = "# partition=%s pool=%s shape=%s\n"
 )
 
 // Render gives the include file for partitions that passed policy.CheckTogether.
@@ -61,7 +62,7 @@ func RenderKeeping(parts []policy.Partition, kept []Kept) []byte {
 		out.WriteByte('\n')
 		own := groups[p.Name]
 		for i, weight := range weights(own) {
-			fmt.Fprintf(&out, originFormat, p.Name, own[i].pool.Name, own[i].pool.Shape())
+			fmt.Fprintf(&out, OriginFormat, p.Name, own[i].pool.Name, own[i].pool.Shape())
 			writeNodes(&out, own[i], weight)
 		}
 		writePartition(&out, p, own, writeNodeSets(&out, p.Name, own, owners))
@@ -121,23 +122,15 @@ func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, membe
 		isDefault, p.DefaultMemPerCPU, overSubscribe, seconds(suspendTime), seconds(SuspendTimeout), seconds(longestBoot+resumeMargin))
 
 	fmt.Fprintf(out, "PartitionName=%s Nodes=%s", p.Name, nodes)
-	extras := slices.Sorted(maps.Keys(p.Slurm))
 	for setting := range strings.FieldsSeq(ours) {
-		key, _, _ := strings.Cut(setting, "=")
-		if !slices.ContainsFunc(extras, func(extra string) bool { return overrides(extra, key) }) {
+		if key, _, _ := strings.Cut(setting, "="); p.Slurm[key] == "" {
 			out.WriteString(" " + setting)
 		}
 	}
-	for _, key := range extras {
+	for _, key := range slices.Sorted(maps.Keys(p.Slurm)) {
 		fmt.Fprintf(out, " %s=%s", key, p.Slurm[key])
 	}
 	out.WriteByte('\n')
-}
-
-// overrides says whether a policy's own setting takes the place of one of ours.
-// Slurm takes only one of the two default memories.
-func overrides(extra, ours string) bool {
-	return strings.EqualFold(extra, ours) || ours == "DefMemPerCPU" && strings.EqualFold(extra, "DefMemPerNode")
 }
 
 // seconds rounds up.

@@ -57,17 +57,12 @@ func TestRender(t *testing.T) { wantGolden(t, "cluster.conf", Render(cluster(t))
 func TestRenderWithoutPolicies(t *testing.T) { wantGolden(t, "empty.conf", Render(nil)) }
 
 func TestGPUsPurchaseAndExtras(t *testing.T) {
-	parts := partitions(t, `{"partition": "ml", "max_nodes": 2, "pools": ["g4dn.xlarge", "g4dn.2xlarge", "g4ad.8xlarge",
-		{"name": "spot", "instance_type": "g4dn.xlarge"}, {"name": "larger", "instance_type": "g5.xlarge"},
-		{"name": "mixed", "instance_type": "g5.xlarge"}, "c7a.large"]}`)
-	others := partitions(t, `{"partition": "x", "pools": ["g5.12xlarge", "g6.xlarge"]}`)[0].Pools
-	pools := parts[0].Pools
-	pools[3].Purchase, pools[3].Features = policy.SpotThenOnDemand, []string{"cuda"}
-	pools[4].Alternatives = []catalog.InstanceType{others[0].Type}
-	pools[5].Alternatives = []catalog.InstanceType{others[1].Type}
-	parts[0].Slurm = map[string]string{"OverSubscribe": "FORCE:2", "MaxTime": "2-00:00:00", "AllowGroups": "dv", "DefMemPerNode": "1024"}
-
-	include := Render(parts)
+	include := Render(partitions(t, `{"partition": "ml", "max_nodes": 2,
+		"slurm": {"OverSubscribe": "FORCE:2", "MaxTime": "2-00:00:00", "AllowGroups": "dv"},
+		"pools": ["g4dn.xlarge", "g4dn.2xlarge", "g4ad.8xlarge", "c7a.large",
+			{"name": "cheap", "instance_type": "g4dn.xlarge", "purchase": "spot-then-on-demand", "features": ["cuda"]},
+			{"name": "larger", "instance_type": "g5.xlarge", "alternatives": ["g5.12xlarge"]},
+			{"name": "mixed", "instance_type": "g5.xlarge", "alternatives": ["g6.xlarge"]}]}`))
 	wantGolden(t, "gpus.conf", include)
 	wantGolden(t, "gres.conf", Gres(include))
 }
@@ -80,6 +75,16 @@ func TestKeptNodesStayAsTheyWere(t *testing.T) {
 	kept := []Kept{{"sim", old[0].Pools[0], []int{2, 3, 9}}, {"sim", old[0].Pools[1], []int{4}}, {"x-y", old[1].Pools[0], []int{1}}}
 	old[1].Pools, old[2].Pools = nil, nil
 	wantGolden(t, "kept.conf", RenderKeeping(append(parts, old[1:]...), kept))
+}
+
+func TestKeepingEveryNodeLeavesTheFileAlone(t *testing.T) {
+	old := partitions(t, `{"partition": "sim", "max_nodes": 3, "pools": ["c7i.large", "c7a.large", "c7g.large"]}`)
+	parts := partitions(t, `{"partition": "sim", "max_nodes": 3, "default_mem_per_cpu": "1920M", "pools": [
+		{"instance_type": "c7i.large", "smt": false}, {"instance_type": "c7a.large", "max_nodes": 1}, "c7g.large"]}`)
+	kept := []Kept{{"sim", old[0].Pools[0], []int{1, 2, 3}}, {"sim", old[0].Pools[1], []int{2, 3}}}
+	if diff := cmp.Diff(string(Render(old)), string(RenderKeeping(parts, kept))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
 }
 
 // Any change to the file costs a restart of slurmctld.

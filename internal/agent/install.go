@@ -1,0 +1,203 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+const (
+	// closingTime is how long a new config waits for stale nodes that have no
+	// job to be closed, which can save a second restart.
+	closingTime = 10 * time.Second
+	// restartEvery limits the restarts that return reshaped nodes to service
+	// while others of their change still wait.
+	restartEvery = 10 * time.Minute
+)
+
+// advance brings the include file and slurmctld as near to the policies as the jobs allow.
+func (a *agent) advance(ctx context.Context) error {
+	c := &a.config
+	ch, err := a.readChange(ctx)
+	if err != nil {
+		c.retire(nil)
+		return err
+	}
+	if err := a.drainDeleted(ctx, ch); err != nil {
+		return err
+	}
+	if !ch.pending() && !a.needsRestart(ch.have, ch.want) {
+		a.report(ch, stays{})
+		return a.writeGres(ch.have)
+	}
+	sc, err := a.survey(ctx, ch)
+	if err != nil {
+		return err
+	}
+	if err := ch.check(sc); err != nil {
+		c.retire(nil) // Closing nodes would get us no nearer.
+		return err
+	}
+	s := ch.judge(sc)
+	c.retire(ch.retiring(s))
+
+	fresh := a.Installed != ch.digest() || a.Restarting != nil
+	switch {
+	case fresh && s.closing() && time.Since(c.wantedAt) < closingTime:
+		return nil
+	case fresh, s.none(), ch.idlesNodes(s) && time.Since(c.installedAt) >= restartEvery:
+		return a.install(ctx, ch, s)
+	}
+	a.report(ch, s)
+	return nil
+}
+
+// report has the wanted config count as applied, with what is left of the change.
+func (a *agent) report(ch change, s stays) {
+	c := &a.config
+	c.applied, c.lingering, c.settled = c.wanted, ch.lingering(s), !ch.pending()
+	c.retire(ch.retiring(s))
+}
+
+func (a *agent) readChange(ctx context.Context) (change, error) {
+	c := &a.config
+	text, err := os.ReadFile(a.IncludeFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return change{}, err
+	}
+	have, err := readIncludeFile(text)
+	if err != nil {
+		return change{}, fmt.Errorf("%s: %w", a.IncludeFile, err)
+	}
+	c.claim(have)
+	if c.filtered == nil {
+		policies, _ := record.InForce(c.records)
+		if err := policy.CheckTogether(policies); err != nil {
+			return change{}, err
+		}
+		want, err := a.filtered(ctx, slurmconf.Render(policies))
+		if err != nil {
+			return change{}, err
+		}
+		c.filtered = &want
+	}
+	return newChange(have, *c.filtered, c.records), nil
+}
+
+func (a *agent) filtered(ctx context.Context, text []byte) (includeFile, error) {
+	text, err := a.Filter(ctx, text)
+	if err != nil {
+		return includeFile{}, err
+	}
+	file, err := readIncludeFile(text)
+	if err != nil {
+		return file, fmt.Errorf("the filtered config: %w", err)
+	}
+	return file, nil
+}
+
+// digest stays the same over a push of what applies live, which must cause no restart.
+func (c change) digest() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(slices.Concat(c.have.text, c.want.text)))
+}
+
+// check says why the wanted config could never be installed.
+func (c change) check(sc scene) error {
+	if c.want.hasGPUs() && !sc.site.HasGPUs {
+		return errors.New(`the policies have GPUs, but slurmctld doesn't know them; add gpu to GresTypes in slurm.conf, ` +
+			`put "Include ` + slurmconf.GresFile + `" in gres.conf, and restart slurmctld`)
+	}
+	return c.want.canReplace(c.freeing(stays{}), sc.nodes, sc.states)
+}
+
+// install restarts slurmctld with all but what stays, unless that changes nothing.
+func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
+	next := ch.want
+	if !s.none() {
+		if next, err = a.filtered(ctx, ch.render(s)); err != nil {
+			return err
+		}
+	}
+	if a.needsRestart(ch.have, next) {
+		sc, err := a.survey(ctx, ch)
+		if err != nil || !s.covers(ch.judge(sc)) {
+			return err // If a job came just now, the next step will see it.
+		}
+		if err := a.replace(ctx, ch.freeing(s), next, sc); err != nil {
+			return err
+		}
+	}
+	ch = newChange(next, ch.want, a.config.records)
+	a.config.claim(next)
+	a.report(ch, s)
+	a.Installed, a.config.installedAt = ch.digest(), time.Now()
+	return a.file.save(a.memory)
+}
+
+// survey lists the jobs last, so that they are the freshest thing before a restart.
+func (a *agent) survey(ctx context.Context, ch change) (sc scene, err error) {
+	sc.tracked = a.Nodes
+	if sc.nodes, err = a.Slurm.Nodes(ctx); err != nil {
+		return sc, err
+	}
+	if sc.states, err = a.Slurm.PartitionStates(ctx); err != nil || !ch.pending() && !ch.want.hasGPUs() {
+		return sc, err
+	}
+	if sc.site, err = a.Slurm.Site(ctx, a.IncludeFile); err != nil || !ch.pending() {
+		return sc, err
+	}
+	if sc.members, err = a.Slurm.PartitionNodes(ctx); err != nil {
+		return sc, err
+	}
+	if sc.reservations, err = a.Slurm.Reservations(ctx); err != nil {
+		return sc, err
+	}
+	sc.jobs, err = a.Slurm.ClaimsOfJobs(ctx)
+	return sc, err
+}
+
+// drainDeleted keeps new jobs out of the deleted partitions, and lets them into
+// one that was pushed again. It leaves alone a state that an admin has set.
+func (a *agent) drainDeleted(ctx context.Context, ch change) error {
+	if len(ch.deleted)+len(a.Drained) == 0 {
+		return nil
+	}
+	states, err := a.Slurm.PartitionStates(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Clone(a.Drained) {
+		if ch.isDeleted(name) {
+			continue
+		}
+		if states[name] == slurm.PartitionDrain {
+			if err := a.Slurm.SetPartitionState(ctx, name, slurm.PartitionUp); err != nil {
+				return err
+			}
+		}
+		a.Drained = slices.DeleteFunc(a.Drained, func(drained string) bool { return drained == name })
+	}
+	var up []string
+	for _, p := range ch.deleted {
+		if states[p.Name] == slurm.PartitionUp {
+			up = append(up, p.Name)
+		}
+	}
+	a.Drained = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Drained, up))))
+	err = a.file.save(a.memory)
+	for _, name := range up {
+		a.Log.Info("draining a partition", "partition", name, "reason", "its policy is deleted")
+		err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, slurm.PartitionDrain))
+	}
+	return err
+}

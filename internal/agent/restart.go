@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
+)
+
+// errBrokeSlurm marks a config that slurmctld wouldn't start with. It isn't tried twice.
+var errBrokeSlurm = errors.New("slurmctld didn't come back with the new config, so the old one was put back")
+
+func (a *agent) gresFile() string {
+	return filepath.Join(filepath.Dir(a.IncludeFile), slurmconf.GresFile)
+}
+
+func (a *agent) hasGresOf(file includeFile) bool {
+	text, _ := os.ReadFile(a.gresFile())
+	return bytes.Equal(text, slurmconf.Gres(file.text))
+}
+
+// writeGres does so even for a file without GPUs, because slurmctld won't start
+// if gres.conf includes a file that isn't there.
+func (a *agent) writeGres(file includeFile) error {
+	if a.hasGresOf(file) {
+		return nil
+	}
+	return durable.WriteFile(a.gresFile(), slurmconf.Gres(file.text), 0o644)
+}
+
+// needsRestart says whether slurmctld runs with anything other than next.
+func (a *agent) needsRestart(old, next includeFile) bool {
+	return !bytes.Equal(old.text, next.text) || a.Restarting != nil || next.hasGPUs() && !a.hasGresOf(next)
+}
+
+// replace restarts slurmctld with a new include file. On 22.05 a reconfigure
+// that adds nodes makes it exit, and a restart harms no job.
+func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) error {
+	if err := next.canReplace(old, sc.nodes, sc.states); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(old.partitions)) {
+		if sc.states[name] != "" && !next.hasPartition(name) && name != slurmconf.Placeholder {
+			if err := a.Slurm.DeletePartition(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	if a.Restarting == nil {
+		a.Restarting = sc.states
+	}
+	if err := a.file.save(a.memory); err != nil {
+		return err
+	}
+	a.waiting.dismissAll()
+	a.slurmWasAway = true
+	err := a.restartWith(ctx, next)
+	if err != nil && ctx.Err() == nil {
+		err = errors.Join(errBrokeSlurm, err, a.restartWith(ctx, old))
+	}
+	if ctx.Err() == nil {
+		a.Restarting = nil
+	}
+	return errors.Join(err, a.file.save(a.memory))
+}
+
+// restartWith keeps the partitions' states, which slurmctld forgets. Ours start
+// in theirs, so that no job slips into a partition that an admin has downed.
+func (a *agent) restartWith(ctx context.Context, file includeFile) error {
+	a.Log.Info("restarting slurmctld", "reason", "its nodes or partitions changed")
+	if err := a.writeGres(file); err != nil {
+		return err
+	}
+	if err := durable.WriteFile(a.IncludeFile, file.withStates(a.Restarting), 0o644); err != nil {
+		return err
+	}
+	if err := a.RestartSlurmctld(ctx); err != nil {
+		return err
+	}
+	states, err := a.awaitSlurm(ctx)
+	if err != nil {
+		return err
+	}
+	for name, state := range a.Restarting {
+		if now, exists := states[name]; exists && now != state {
+			err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, state))
+		}
+	}
+	return errors.Join(err, durable.WriteFile(a.IncludeFile, file.text, 0o644))
+}
+
+func (a *agent) awaitSlurm(ctx context.Context) (map[string]slurm.PartitionState, error) {
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(quickPoll) {
+		states, err := a.Slurm.PartitionStates(ctx)
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return states, err
+		}
+	}
+}

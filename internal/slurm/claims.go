@@ -1,0 +1,152 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Claim is what an unfinished job has of Slurm's config, or asks of it.
+type Claim struct {
+	Key     JobKey
+	ID      lifecycle.JobID
+	Pending bool
+	// Partitions has only its own for a job that has started.
+	Partitions []string
+	Nodes      []lifecycle.NodeName
+	// Required and Excluded are its --nodelist and --exclude.
+	Required, Excluded []lifecycle.NodeName
+	Needs              Needs
+}
+
+// ClaimsOfJobs lists the unfinished jobs, oldest first.
+func (c Client) ClaimsOfJobs(ctx context.Context) ([]Claim, error) {
+	// A user can put any text, line breaks too, into a job's constraint or its
+	// GRES. Nobody can have put this there. A digit would be taken for a width.
+	mark := "|" + rand.Text() + "|"
+	format := strings.Join(claimColumns(), ":"+mark+",") + ":" + mark
+	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--noconvert", "--sort=i", "--Format="+format)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := parseClaims(out, mark)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.addExcluded(ctx, claims, mark); err != nil {
+		return nil, err
+	}
+	return claims, c.liftNodeLimits(ctx, claims)
+}
+
+func claimColumns() []string {
+	return []string{
+		"JobID", "JobArrayID", "State", "Partition", "NodeList", "ReqNodes", "MaxNodes", "NumCPUs", "NumTasks", "MinCpus",
+		"cpus-per-task", "MinMemory", "tres-alloc", "tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task",
+		"mem-per-tres", "cpus-per-tres", "Feature",
+	}
+}
+
+// rows cuts squeue's output into jobs that have so many fields, each ended by the mark.
+func rows(out, mark string, fields int) ([][]string, error) {
+	cells := strings.Split(out, mark)
+	cells, rest := cells[:len(cells)-1], cells[len(cells)-1]
+	if len(cells)%fields != 0 || strings.TrimSpace(rest) != "" {
+		return nil, fmt.Errorf("squeue printed jobs that aren't in the format asked for: %.200q", strings.ReplaceAll(out, mark, "|"))
+	}
+	for i, cell := range cells {
+		if cells[i] = strings.TrimSpace(cell); cells[i] == "(null)" || cells[i] == "N/A" {
+			cells[i] = ""
+		}
+	}
+	return slices.Collect(slices.Chunk(cells, fields)), nil
+}
+
+func parseClaims(out, mark string) ([]Claim, error) {
+	columns := claimColumns()
+	jobs, err := rows(out, mark, len(columns))
+	if err != nil {
+		return nil, err
+	}
+	claims := make([]Claim, len(jobs))
+	for i, cells := range jobs {
+		field := func(column string) string { return cells[slices.Index(columns, column)] }
+		nodes, errNodes := hostlist.Expand(field("NodeList"))
+		required, errRequired := hostlist.Expand(field("ReqNodes"))
+		if err := errors.Join(errNodes, errRequired); err != nil {
+			return nil, fmt.Errorf("squeue's line for job %s: %w", field("JobID"), err)
+		}
+		id, _, _ := strings.Cut(field("JobArrayID"), "_[") // The tasks that still wait go by their array.
+		claims[i] = Claim{
+			Key: JobKey(field("JobID")), ID: lifecycle.JobID(id), Pending: waits(field("State")),
+			Partitions: strings.FieldsFunc(field("Partition"), func(r rune) bool { return r == ',' }),
+			Nodes:      nodes, Required: required, Needs: parseNeeds(field),
+		}
+	}
+	return claims, nil
+}
+
+// waits knows the names that squeue has for a pending job.
+func waits(state string) bool {
+	return slices.Contains([]string{string(JobPending), "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"}, state)
+}
+
+// addExcluded takes a call of its own, because only the short form of squeue's format has that field.
+func (c Client) addExcluded(ctx context.Context, claims []Claim, mark string) error {
+	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending }) {
+		return nil
+	}
+	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--states=PENDING", "--format=%A"+mark+"%x"+mark)
+	jobs, errRows := rows(out, mark, 2)
+	lists := map[JobKey]string{}
+	for _, cells := range jobs {
+		lists[JobKey(cells[0])] = cells[1]
+	}
+	for i := range claims {
+		// Slurm drops what it can't read of such a list, too.
+		claims[i].Excluded, _ = hostlist.Expand(lists[claims[i].Key])
+	}
+	return cmp.Or(err, errRows)
+}
+
+// liftNodeLimits finds the jobs that will take as many nodes as their tasks
+// need. squeue shows its guess for those just as it shows a limit.
+func (c Client) liftNodeLimits(ctx context.Context, claims []Claim) error {
+	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending && c.Needs.CPUs > c.Needs.MaxNodes*c.Needs.CPUsPerNode }) {
+		return nil
+	}
+	out, err := c.run(ctx, "scontrol", "--all", "show", "jobs")
+	limited := parseNodeLimits(out)
+	for i := range claims {
+		if has, shown := limited[claims[i].Key]; shown && !has {
+			claims[i].Needs.MaxNodes = 0
+		}
+	}
+	return err
+}
+
+// parseNodeLimits says of each job whether it has a most. A user's text can add
+// lines that speak of another job, but can't take that job's own away.
+func parseNodeLimits(out string) map[JobKey]bool {
+	limited := map[JobKey]bool{}
+	var job JobKey
+	for line := range strings.Lines(out) {
+		if rest, ok := strings.CutPrefix(line, "JobId="); ok {
+			key, _, _ := strings.Cut(rest, " ")
+			job = JobKey(key)
+		} else if rest, ok := strings.CutPrefix(line, fieldIndent+"NumNodes="); ok {
+			count, _, _ := strings.Cut(rest, " ")
+			_, err := strconv.Atoi(count)
+			limited[job] = limited[job] || err != nil
+		}
+	}
+	return limited
+}
