@@ -29,6 +29,7 @@ type layout int
 
 const (
 	asText layout = iota
+	// asLine is text that may also be written as a number.
 	asLine
 	asChoice
 	asBoolean
@@ -47,6 +48,7 @@ const (
 	asLaunchTemplate
 	asSLO
 	asSlurm
+	asSlurmTime
 )
 
 func textForm(sort, example, pattern string, most int) form {
@@ -157,15 +159,15 @@ func (r *reader) list(v value, f form) ([]value, bool) {
 	case v.kind != kindList:
 		return []value{v}, true
 	case len(v.items) > f.mostItems:
-		r.tooMany(v, len(v.items), f.mostItems)
+		r.tooMany(v, f)
 	default:
 		return v.items, true
 	}
 	return nil, false
 }
 
-func (r *reader) tooMany(v value, n, most int) {
-	r.fail(v.at, "that makes %d entries; keep to %d", n, most)
+func (r *reader) tooMany(v value, f form) {
+	r.fail(v.at, "the list is too long; keep to %d entries", f.mostItems)
 }
 
 // words is list for values that hold no comma, so that "a,b" is two of them,
@@ -179,12 +181,12 @@ func (r *reader) words(v value, f form) ([]value, bool) {
 			continue
 		}
 		for word := range strings.SplitSeq(item.text, ",") {
+			if len(words) >= f.mostItems {
+				r.tooMany(v, f)
+				return nil, false
+			}
 			words = append(words, value{at: item.at, kind: kindString, text: word})
 		}
-	}
-	if len(words) > f.mostItems {
-		r.tooMany(v, len(words), f.mostItems)
-		return nil, false
 	}
 	return words, ok
 }

@@ -54,6 +54,8 @@ func TestEditedFilesAreReadOrRefusedWithAPlace(t *testing.T) {
 	samples := rapid.SampledFrom([]string{
 		`{"partition": "a", "idle_timeout": "5m", /* c */ "pools": ["c5.*", {"instance_type": "r7a.large", "max_nodes": 3}]}`,
 		"partition: a\nsmt: no\npools:\n  - &p {instance_type: c5.large}\n  - <<: *p\n    name: b\nmemory_headroom: 5%\n",
+		`{"partition": "a", "slurm": {"MaxTime": "1-0", "AllowGroups": "a,b"}, "startup_slo": {"percentile": "p90"}, "tags": {"k": 1}, "pools": "c5.large"}`,
+		"partition: a\npools:\n  instance_type: c5.large\n  alternatives: m5.large\n  disk: {iops: 4000}\n  schedules:\n    - {days: fri-mon, from: 08:00, warm_nodes: 1}\n",
 	})
 	scraps := rapid.SampledFrom(append(strings.Split("{}[]:,\"'\\/*&!|>?#%-. \t\n0é", ""), "", "- ", "? ", ": ", "---\n", "!!str ", "<<: ", "null"))
 	rapid.Check(t, func(t *rapid.T) {

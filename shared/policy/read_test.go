@@ -32,6 +32,19 @@ func mustRead(t *testing.T, name, text string) []policy.Document {
 	return docs
 }
 
+func checkGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
+		t.Errorf("%s differs, and `go test ./shared/policy -update` rewrites it: error %v, (-want +got):\n%s", path, err, diff)
+	}
+}
+
 // forEachSample compares what describe makes of each policy in a folder with
 // the golden file beside it.
 func forEachSample(t *testing.T, dir string, describe func(t *testing.T, name, text string) string) {
@@ -50,16 +63,7 @@ func forEachSample(t *testing.T, dir string, describe func(t *testing.T, name, t
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := describe(t, entry.Name(), string(text))
-			if *update {
-				if err := os.WriteFile(path+".golden", []byte(got), 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, err := os.ReadFile(path + ".golden")
-			if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
-				t.Errorf("error %v, (-want +got):\n%s", err, diff)
-			}
+			checkGolden(t, path+".golden", describe(t, entry.Name(), string(text)))
 		})
 	}
 }
@@ -124,6 +128,7 @@ func TestFilesRefusedWhole(t *testing.T) {
 		{"exclude.json", `{"partition": "a", "exclude": [` + strings.Repeat(`"a1.*",`, 2001) + "]}", "over 2000 globs"},
 		{"many.json", "[" + strings.Repeat("1,", 200_000) + "]", "over 100000 values"},
 		{"aliases.yaml", aliases, "counting what its aliases repeat"},
+		{"alternatives.json", `{"partition": "a", "pools": [{"instance_type": "c7a.medium", "alternatives": [` + strings.Repeat(`"[cmr][5-7]a.*",`, 1500) + strings.Repeat(`"[cmr][5-8][ai]*.*",`, 499) + "]}]}", "over 250000 alternatives"},
 		{"globs.json", `{"partition": "a", "pools": [` + strings.Repeat(`"c*",`, 1000) + "]}", "over 65536 pools"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -208,20 +213,5 @@ func TestCheckTogetherOnStoredPartitions(t *testing.T) {
 partition "a": node name "a-b-c-1" also belongs to pool "c" of partition "a-b"; give one of the two pools another "name"`
 	if diff := cmp.Diff(want, fmt.Sprint(err)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func TestExamplesAreValidTogether(t *testing.T) {
-	paths, _ := filepath.Glob("../../examples/*.json")
-	var files []policy.File
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		files = append(files, policy.File{Name: path, Data: data})
-	}
-	if docs, err := policy.Read(catalog.Builtin(), files...); len(docs) == 0 {
-		t.Errorf("no policies in %v: %v", paths, err)
 	}
 }

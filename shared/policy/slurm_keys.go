@@ -16,7 +16,10 @@ type slurmKey struct {
 	read func(*reader, value, form) (string, bool)
 }
 
-const unlimited = "UNLIMITED"
+const (
+	unlimited        = "UNLIMITED"
+	slurmTimePattern = `(\d{1,9}-)?\d{1,9}(:\d{1,9}){0,2}`
+)
 
 // slurmKeys are those of Slurm 22.05, since a key that slurmctld doesn't know
 // stops it from starting.
@@ -31,7 +34,7 @@ func slurmKeys() []slurmKey {
 	var (
 		names    = textForm("a name", `"dv"`, name, 255).listOf(1000)
 		hosts    = textForm("a host list", `"login[1-2]"`, host+`(,`+host+`)*`, 1024)
-		span     = form{sort: "a time as Slurm writes it, a duration, or UNLIMITED", example: `"2-00:00:00" or "48h"`, layout: asLine}
+		span     = form{sort: "a time as Slurm writes it, a duration, or UNLIMITED", example: `"2-00:00:00" or "48h"`, layout: asSlurmTime}
 		priority = wholeForm("a priority", "10", 0, most16)
 		share    = textForm("NO, EXCLUSIVE, YES or FORCE, the last two with an optional count", `"FORCE:2"`,
 			`NO|EXCLUSIVE|YES(:([2-9]|[1-9]\d{1,3}))?|FORCE(:[1-9]\d{0,3})?`, 16)
@@ -141,7 +144,7 @@ func slurmTime(r *reader, v value, f form) (string, bool) {
 		text = fmt.Sprintf("%d-%02d:%02d:%02d", s/86400, s/3600%24, s/60%60, s%60)
 	}
 	switch {
-	case !r.fits(text, `(\d{1,9}-)?\d{1,9}(:\d{1,9}){0,2}`):
+	case !r.fits(text, slurmTimePattern):
 		r.expected(v, f.sort, f.example)
 	case slurmSeconds(text) > math.MaxInt32-60:
 		r.fail(v.at, "%s is more time than Slurm can count; write %q", v, unlimited)

@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Notes lists what is valid, but may not do what its author expects.
+func (p Partition) Notes() []string {
+	notes := slices.Concat(p.budgetNotes(), p.warmNotes(), p.accountingNotes())
+	for i, note := range notes {
+		notes[i] = fmt.Sprintf("partition %s: %s", p.Name, note)
+	}
+	return notes
+}
+
+func (p Partition) budgetNotes() (notes []string) {
+	if p.MaxHourlyUSD == 0 {
+		return nil
+	}
+	// Prices have five decimals, and their binary sums are a little off.
+	over := func(usd float64) bool { return usd > p.MaxHourlyUSD+1e-7 }
+	var (
+		tooDear []string
+		static  float64
+	)
+	for _, pool := range p.Pools {
+		static += float64(pool.MostStaticNodes()) * pool.WorstHourlyUSD()
+		if over(pool.WorstHourlyUSD()) {
+			tooDear = append(tooDear, pool.Name)
+		}
+	}
+	if len(tooDear) > 0 {
+		notes = append(notes, fmt.Sprintf("%s can never wake, since one node may cost more than max_hourly_usd", strings.Join(tooDear, ", ")))
+	}
+	if over(static) {
+		notes = append(notes, fmt.Sprintf("its static nodes may cost $%.2f an hour, which is over max_hourly_usd, so some may stay off", static))
+	}
+	return notes
+}
+
+func (p Partition) warmNotes() (notes []string) {
+	for _, pool := range p.Pools {
+		if warm := pool.MostWarmNodes(); warm > pool.MaxNodes {
+			notes = append(notes, fmt.Sprintf("%s pays for the disks of %d warm instances, but its max_nodes is %d", pool.Name, warm, pool.MaxNodes))
+		}
+	}
+	return notes
+}
+
+// accountingNotes are about names that only the site's accounting can vouch for.
+func (p Partition) accountingNotes() (notes []string) {
+	if qos := p.Slurm["QOS"]; qos != "" {
+		notes = append(notes, fmt.Sprintf("QOS %s must exist in Slurm's accounting, or slurmctld may refuse to start", qos))
+	}
+	for weight := range strings.SplitSeq(p.Slurm["TRESBillingWeights"], ",") {
+		if tres, _, _ := strings.Cut(weight, "="); strings.Contains(tres, "/") {
+			notes = append(notes, fmt.Sprintf("%s must be in AccountingStorageTRES, or slurmctld will refuse to start", tres))
+		}
+	}
+	return notes
+}
