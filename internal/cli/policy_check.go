@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -150,66 +148,4 @@ type renderedPolicies struct {
 type invalidPolicies struct {
 	Valid    bool            `json:"valid"`
 	Problems policy.Problems `json:"problems"`
-}
-
-// policySize is what some pools come to with every node up.
-type policySize struct {
-	Pools          int     `json:"pools"`
-	Nodes          int     `json:"nodes"`
-	WorstHourlyUSD float64 `json:"worst_hourly_usd"`
-}
-
-func (s *policySize) add(pool policy.Pool) {
-	s.Pools++
-	s.Nodes += pool.MaxNodes
-	// Rounding keeps binary fractions out of the JSON.
-	s.WorstHourlyUSD = math.Round((s.WorstHourlyUSD+float64(pool.MaxNodes)*pool.Type.HourlyUSD)*1e6) / 1e6
-}
-
-type partitionSize struct {
-	Name string `json:"name"`
-	policySize
-}
-
-type policySummary struct {
-	Valid bool `json:"valid"`
-	policySize
-	Prices        string          `json:"prices"`
-	UnpricedTypes []string        `json:"unpriced_types"`
-	Partitions    []partitionSize `json:"partitions"`
-}
-
-func summarizePolicies(docs []policy.Document) policySummary {
-	s := policySummary{Valid: true, Prices: "us-east-1 on-demand list prices", UnpricedTypes: []string{}}
-	for _, doc := range docs {
-		size := partitionSize{Name: doc.Partition.Name}
-		for _, pool := range doc.Partition.Pools {
-			size.add(pool)
-			s.add(pool)
-			if pool.Type.HourlyUSD == 0 {
-				s.UnpricedTypes = append(s.UnpricedTypes, pool.Type.Name)
-			}
-		}
-		s.Partitions = append(s.Partitions, size)
-	}
-	slices.Sort(s.UnpricedTypes)
-	s.UnpricedTypes = slices.Compact(s.UnpricedTypes)
-	return s
-}
-
-func (s policySummary) print(w io.Writer) error {
-	table := newTable(w)
-	fmt.Fprintln(table, "PARTITION\tPOOLS\tNODES\tWORST USD/HOUR")
-	for _, p := range s.Partitions {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%.2f\n", p.Name, p.Pools, p.Nodes, p.WorstHourlyUSD)
-	}
-	nodes := "nodes"
-	if s.Nodes == 1 {
-		nodes = "node"
-	}
-	fmt.Fprintf(table, "\nValid: %d %s in all, costing at worst $%.2f an hour at %s.\n", s.Nodes, nodes, s.WorstHourlyUSD, s.Prices)
-	if len(s.UnpricedTypes) > 0 {
-		fmt.Fprintf(table, "That cost leaves out types with no known price: %s.\n", strings.Join(s.UnpricedTypes, ", "))
-	}
-	return table.Flush()
 }

@@ -9,12 +9,16 @@ import (
 // maxAlternatives bounds what globs of alternatives on globs of pools multiply to.
 const maxAlternatives = 250_000
 
+func alternativesForm() form {
+	return form{sort: typeForm().sort, example: `"r7a.large", "m7a.?xlarge"`}.listOf(maxValues)
+}
+
 // readAlternatives also checks what doesn't depend on the type they stand in for.
 func (r *reader) readAlternatives(s spec, excluded map[string]bool) []selection {
 	if s.alternatives == nil {
 		return nil
 	}
-	items, _ := r.list(*s.alternatives, typesForm())
+	items, _ := r.list(*s.alternatives, alternativesForm())
 	selections := make([]selection, len(items))
 	for i, item := range items {
 		selections[i] = r.usableTypes(item, excluded)

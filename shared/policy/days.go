@@ -7,7 +7,7 @@ import (
 )
 
 func daysForm() form {
-	return form{sort: "days of the week", example: `"mon-fri", "sat,sun" or "daily"`, layout: asDays}
+	return form{sort: "days of the week", example: `"mon-fri" or "sat,sun"`, layout: asDays}
 }
 
 // days gives each day once, from Sunday on, however they were written.

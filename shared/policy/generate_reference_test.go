@@ -14,7 +14,7 @@ func GenerateReference() []byte {
 	f := newFormat()
 	page.WriteString("<!-- Generated from the tables in shared/policy by `go test ./shared/policy -update`. -->\n" +
 		"# Policy fields\n\n" +
-		"[Policies](policy.md) has the file format and the rules between fields. [every-field.yaml](../examples/every-field.yaml) uses them all.\n")
+		"[Policies](policy.md) has the file format and what each instance type must be able to do. [every-field.yaml](../examples/every-field.yaml) uses them all.\n")
 	writeFields(&page, "Partition", "", partitionFields())
 	writeFields(&page, "Pool", "An entry of `pools` that is only a type or a glob is a pool with just that `instance_type`.", poolFields())
 	writeFields(&page, "Pool, or a partition that has just one", "", solePoolFields())

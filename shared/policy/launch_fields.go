@@ -39,7 +39,7 @@ func launchFields() table[spec] {
 		{"setup_script", text(script, func(l *Launch) *string { return &l.SetupScript }),
 			stacks, "The site's set-up, which runs before slurmd starts. A path is one in the image."},
 		{"disk", into(diskForm(), (*reader).disk, func(s *spec) *Disk { return &s.launch.Disk }),
-			stacks, "The root volume. A pool's replaces its partition's as a whole."},
+			"the image's", "The root volume. A pool's replaces its partition's as a whole."},
 		{"launch_template", into(launchTemplateForm(), (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.launch.LaunchTemplate }),
 			"none", "A launch template of yours to start from. The policy's own fields beat it."},
 		{"capacity_reservation", text(reservation, func(l *Launch) *string { return &l.CapacityReservation }),

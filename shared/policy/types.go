@@ -20,9 +20,7 @@ func typeForm() form {
 	return form{sort: "an instance type or a glob", example: `"c7a.xlarge" or "r7a.*"`}
 }
 
-func typesForm() form {
-	return form{sort: typeForm().sort, example: `"r7a.large", "*.metal*"`}.listOf(maxValues)
-}
+func excludeForm() form { return form{sort: typeForm().sort, example: `"*.metal*"`}.listOf(maxValues) }
 
 // lookUpTypes gives the types that a name or a glob stands for. To stand for
 // none is a problem, even in "exclude", where a typo would let types through.
@@ -64,7 +62,7 @@ func (r *reader) readExclude(v *value) map[string]bool {
 	if v == nil {
 		return nil
 	}
-	items, _ := r.list(*v, typesForm())
+	items, _ := r.list(*v, excludeForm())
 	excluded := map[string]bool{}
 	for _, item := range items {
 		for _, t := range r.lookUpTypes(item) {
