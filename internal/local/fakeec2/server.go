@@ -126,6 +126,7 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 		return e.stopInstances(q)
 	case TerminateInstances:
 		return e.terminateInstances(q)
+	case GetProducts: // It is another service's.
 	}
 	return nil, badRequest("InvalidAction", fmt.Sprintf("The action %s is not valid for this web service.", action))
 }
