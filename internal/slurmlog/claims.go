@@ -36,6 +36,7 @@ func (n *node) claimOf(j *job) int {
 }
 
 func (t *tracker) claim(n *node, j *job) {
+	t.sleepIfDue(n, 0)
 	found := t.condition(n)
 	if len(n.claims) == mostClaims {
 		t.release(n, n.leastTelling(t.now.at))

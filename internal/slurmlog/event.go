@@ -18,8 +18,9 @@ const (
 	exited
 	// finished follows any end of a job.
 	finished
-	// aborted is a job's end, or a requeue, that may have come before it ran.
+	// aborted is a job's end that may have come before it ran.
 	aborted
+	requeued
 	// signalled is an scancel, which may have been refused or have sent a harmless signal.
 	signalled
 
@@ -39,6 +40,8 @@ const (
 	// bootStopped is a drain of a node that Slurm says was booting.
 	bootStopped
 	timedOut
+	// sleepAsked is a POWER_DOWN, which Slurm holds until the node is empty.
+	sleepAsked
 	suspending
 )
 

@@ -32,6 +32,10 @@ func (h *headless) forget(now instant) {
 // adopt takes the end of a wait by a job that the log doesn't know.
 func (t *tracker) adopt() {
 	e, h := t.now, &t.headless
+	// Later on, an unknown job is one of many that were packed on a node.
+	if e.at.since(e.clock.first) > longestBoot {
+		return
+	}
 	h.forget(e.at)
 	if h.nodes == nil {
 		h.nodes = map[jobID]int{}
@@ -43,7 +47,7 @@ func (t *tracker) adopt() {
 		switch {
 		case !w.certain:
 			h.nodes[e.job]++
-		case w.resumedAt.since(w.clock.first) < longestTick:
+		case w.resumedAt.since(t.began) < longestTick:
 			// Without the job, this would pass for an admin's wake, with a time that is too short.
 			w.job, w.started = &job{id: e.job, startedAt: e.at}, true
 		}

@@ -37,7 +37,10 @@ func (s *signs) see(e entry, k kind) {
 	case string(e.program) == "slurmd" || string(e.program) == "slurmstepd" || string(e.program) == "slurmdbd":
 		s.daemon = string(e.program)
 	case isForeign(e.program):
-	case k != nothing, len(e.program) > 0, containsAny(m, "slurmctld version", "sched: ", "backfill: ", "Running as primary controller"):
+	case k != nothing, len(e.program) > 0:
+		s.controller = true
+	case !e.bracketed: // ParallelCluster's own logs speak of Slurm too.
+	case containsAny(m, "slurmctld version", "sched: ", "backfill: ", "Running as primary controller"):
 		s.controller = true
 	case hasPrefix(m, "slurmdbd version"):
 		s.daemon = "slurmdbd"

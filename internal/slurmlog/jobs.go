@@ -155,6 +155,15 @@ func (t *tracker) end(id jobID, how kind) {
 	}
 }
 
+// requeue moves the job's submission up, as Slurm does. An array's is that of its other tasks too.
+func (t *tracker) requeue() {
+	e := t.now
+	t.end(e.job, aborted)
+	if e.job.separator == 0 {
+		*t.submission(e.job) = submission{number: e.job.number, at: e.at}
+	}
+}
+
 // signal leaves the jobs in place, since a later line may show that they lived.
 func (t *tracker) signal() {
 	ids, _ := hostlist.Expand(string(t.now.text)) // "7_[1-3]" has a node list's form. No other matters.

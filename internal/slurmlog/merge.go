@@ -9,16 +9,7 @@ import (
 
 // merge hands over the streams' events in the order of time, each only once.
 func merge(streams []*stream, apply func(*event)) error {
-	var queue []*stream
-	for _, s := range streams {
-		more, err := s.advance()
-		if err != nil {
-			return err
-		}
-		if more {
-			queue = append(queue, s)
-		}
-	}
+	queue := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s.head.kind == nothing })
 	slices.SortStableFunc(queue, byTurn)
 	seen := newRepeats()
 	for len(queue) > 0 {

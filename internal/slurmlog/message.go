@@ -1,6 +1,9 @@
 package slurmlog
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+)
 
 // parseMessage knows slurmctld's wordings. A line that no newline ended isn't
 // whole, and may have lost the end of its last word.
@@ -20,7 +23,7 @@ func parseMessage(message []byte, whole bool) event {
 	}
 	switch string(word) {
 	case "Allocate", "_slurm_rpc_allocate_resources":
-		return parseAllocation(rest, whole)
+		return withNodeList(jobEvent(allocated, rest), rest, whole)
 	case "Started":
 		e := jobEvent(allocated, rest)
 		e.text, _ = wordAfter(rest, " in ")
@@ -31,7 +34,7 @@ func parseMessage(message []byte, whole bool) event {
 	case "Resetting":
 		return jobEvent(only(poweredUp, hasSuffix(rest, "for node power up")), rest)
 	case "Requeuing":
-		return jobEvent(aborted, rest)
+		return jobEvent(requeued, rest)
 	case "Time":
 		return jobEvent(only(aborted, hasPrefix(rest, "limit exhausted")), rest)
 	case "requeue", "Killing":
@@ -53,8 +56,11 @@ func only(k kind, condition bool) kind {
 }
 
 func jobEvent(k kind, b []byte) event {
-	word, _ := wordAfter(b, "JobId=")
-	id, ok := parseJobID(word)
+	rest, first := bytes.CutPrefix(b, []byte("JobId="))
+	if !first {
+		_, rest, _ = bytes.Cut(b, []byte("JobId="))
+	}
+	id, ok := parseJobID(rest)
 	return event{kind: only(k, ok), job: id}
 }
 
@@ -73,10 +79,6 @@ func parseJobFirst(label, id, rest []byte, whole bool) event {
 	}
 	// An srun that gives up waiting reports a failure or a signal, as a job that ran may.
 	return jobEvent(aborted, id)
-}
-
-func parseAllocation(b []byte, whole bool) event {
-	return withNodeList(jobEvent(allocated, b), b, whole)
 }
 
 func withNodeList(e event, b []byte, whole bool) event {
@@ -145,7 +147,7 @@ func parsePower(word, rest []byte, whole bool) event {
 	case "reboot":
 		k = only(silent, hasPrefix(rest, "nodes "))
 	case "powering":
-		k = only(wakeAsked, hasPrefix(rest, "up node "))
+		k = cmp.Or(only(wakeAsked, hasPrefix(rest, "up node ")), only(sleepAsked, hasPrefix(rest, "down node ")))
 	case "DRAIN/FAIL":
 		k = only(bootStopped, contains(rest, "being powered up"))
 	case "Issued":

@@ -12,7 +12,8 @@ type node struct {
 	self []*node
 	// dynamic says that its name marks it as one that sleeps, and managed that it has been seen to.
 	dynamic, managed bool
-	asleep           bool
+	// leaving says that it will sleep once it is empty.
+	asleep, leaving bool
 	// stopped says that its last wake was failed by hand. Slurm may yet report that one as timed out.
 	stopped bool
 
@@ -45,6 +46,7 @@ func (t *tracker) openWake(n *node) *wake {
 }
 
 func (t *tracker) askToWake(n *node) {
+	t.sleepIfDue(n, 0)
 	if !n.booting() {
 		w := t.openWake(n)
 		w.certain, w.asked, w.resumedAt = true, true, t.now.at
@@ -85,6 +87,7 @@ func (t *tracker) register(n *node, at instant) {
 	}
 	w.registeredAt, w.step, w.previousStep = at, t.step, n.respondedStep
 	w.claims, w.silentAt = slices.Clone(n.claims), n.silentAt
+	w.certain = w.certain || n.asleep && len(n.claims) > 0
 	n.aliveAt, n.respondedStep = t.now.at, t.step
 	n.silentAt, n.asleep, n.stopped = 0, false, false
 }
@@ -105,65 +108,25 @@ func (n *node) identify(text []byte) {
 	}
 }
 
-func (t *tracker) fail(n *node) {
-	e := t.now
-	timeout := e.kind == timedOut
-	if t.wasStarting(n) {
-		w := n.wake
-		if !n.booting() && (w == nil || e.kind != setDown || !w.awaitsJob()) {
-			w = t.openWake(n)
-		}
-		if !w.registered() {
-			w.claims = slices.Clone(n.claims)
-		}
-		w.certain, w.failure, w.endedAt = true, n.failure(e), e.at
-		if timeout {
-			w.releasedAt = e.at
-		}
-		n.managed, n.asleep, n.stopped = true, true, !timeout
-	} else if timeout {
-		n.stopped = false
+// sleepIfDue carries out a POWER_DOWN, whose effect most logs don't show.
+func (t *tracker) sleepIfDue(n *node, at instant) {
+	if n.leaving && !n.booting() && !slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.over() }) {
+		t.sleep(n, at)
 	}
-	t.closeWake(n)
-	t.dropClaims(n)
 }
 
-// wasStarting tells a failed start from the failure of a node that was up.
-func (t *tracker) wasStarting(n *node) bool {
-	c := n.waker(t.now.at)
-	switch {
-	case n.booting():
-		return true
-	case t.now.kind != setDown:
-		return !n.stopped || c != nil
-	case c == nil || c.job.over():
-		return false
-	case n.wake != nil && n.wake.holds(c.job):
-		return n.wake.awaitsJob()
+// sleep ends a node's time up, at a moment that may be unknown.
+func (t *tracker) sleep(n *node, at instant) {
+	if n.wake != nil {
+		n.wake.slept = true
 	}
-	return c.found >= dozing && !t.logs.wakes && n.silentAt < c.job.allocatedAt
-}
-
-func (n *node) failure(e *event) string {
-	switch {
-	case e.kind == timedOut && len(e.text) > 0:
-		return printable(e.text)
-	case e.kind == timedOut:
-		return "not resumed by ResumeTimeout"
-	case e.at.since(n.reasonAt) < time.Minute:
-		return n.reason
-	}
-	return "taken out of service while it started"
-}
-
-func (t *tracker) suspend(n *node) {
-	t.logs.suspends = true
 	t.closeWake(n)
 	t.dropClaims(n)
 	if n.last != nil && n.last.releasedAt == 0 {
-		n.last.releasedAt = t.now.at
+		n.last.releasedAt = at
 	}
-	n.managed, n.asleep, n.stopped, n.silentAt = true, true, false, 0
+	n.last = nil
+	n.managed, n.asleep, n.leaving, n.stopped, n.silentAt = true, true, false, false, 0
 }
 
 // closeWake keeps the open wake if it was one.

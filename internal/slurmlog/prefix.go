@@ -11,13 +11,15 @@ type entry struct {
 	// program is syslog's name for the writer. It is empty in Slurm's own file.
 	program []byte
 	message []byte
+	// bracketed says that the time was in Slurm's own form.
+	bracketed bool
 }
 
 // split finds a line's time and message behind whatever syslog, journald, grep
 // or a log service put before them.
 func split(line []byte) (entry, bool) {
 	if s, message, ok := cutBracketed(line); ok {
-		return entry{stamp: s, message: message}, true
+		return entry{stamp: s, message: message, bracketed: true}, true
 	}
 	outer, rest, ok := cutOuterStamp(line)
 	if !ok {
@@ -28,7 +30,7 @@ func split(line []byte) (entry, bool) {
 		e.program, e.message = cutProgram(e.message)
 	}
 	if inner, message, ok := cutBracketed(e.message); ok {
-		e.stamp, e.message = better(inner, outer), message
+		e.stamp, e.message, e.bracketed = better(inner, outer), message, true
 	} else if message, ok := cutTicks(e.message); ok {
 		e.message = message
 	}
@@ -64,7 +66,7 @@ func findBracketed(line []byte) (entry, bool) {
 			continue
 		}
 		if s, message, ok := cutBracketed(line[i:]); ok {
-			return entry{stamp: s, message: message}, true
+			return entry{stamp: s, message: message, bracketed: true}, true
 		}
 	}
 	return entry{}, false

@@ -28,7 +28,7 @@ func (t *tracker) finish(end instant) Result {
 	r := Result{Lifecycles: all}
 	r.countIncomplete(t.headless.nodes)
 	if len(all) > 0 && !t.logs.wakes {
-		r.Notes = append(r.Notes, "The log doesn't say when Slurm resumed each node, so Slurm's delay counts as part of the boot. DebugFlags=Power in slurm.conf adds that.")
+		r.Notes = append(r.Notes, "The log doesn't say when Slurm resumed each node, so Slurm's delay counts as part of the boot. DebugFlags=Power with SlurmctldDebug=verbose adds that.")
 	}
 	if t.badLists > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("Skipped %s whose node list can't be read.", count(t.badLists, "line")))

@@ -6,6 +6,7 @@ package slurmlog
 
 import (
 	"io"
+	"math"
 	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -47,14 +48,15 @@ func Read(sources []Source, opts Options) (Result, error) {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	streams := make([]*stream, len(sources))
+	streams, began := make([]*stream, len(sources)), instant(math.MaxInt64)
 	for i, source := range sources {
 		var err error
 		if streams[i], err = newStream(source, opts); err != nil {
 			return Result{}, err
 		}
+		began = min(began, streams[i].clock.first)
 	}
-	t := newTracker()
+	t := newTracker(began)
 	if err := merge(streams, t.apply); err != nil {
 		return Result{}, err
 	}

@@ -13,7 +13,7 @@ type stream struct {
 	lines *lineReader
 	clock clock
 	signs signs
-	// head is the event that advance last found.
+	// head is the event that advance last found. It is of no kind in a log that has none.
 	head event
 	// wentBackAt is the first line whose time is well before that of the one above it.
 	wentBackAt int
@@ -21,6 +21,7 @@ type stream struct {
 	timeless int
 }
 
+// newStream reads up to the first event.
 func newStream(source Source, opts Options) (*stream, error) {
 	lines, err := newLineReader(source.Reader)
 	if err != nil {
@@ -30,7 +31,9 @@ func newStream(source Source, opts Options) (*stream, error) {
 	if written.Unix() <= 0 { // Archives and images may carry no date.
 		written = opts.Now
 	}
-	return &stream{name: source.Name, lines: lines, clock: clock{zone: opts.Zone, written: written}}, nil
+	s := &stream{name: source.Name, lines: lines, clock: clock{zone: opts.Zone, written: written}}
+	_, err = s.advance()
+	return s, err
 }
 
 // advance moves head to the next event, if there is one.

@@ -11,6 +11,8 @@ type tracker struct {
 	now *event
 	// step numbers the events, whose times may be equal.
 	step int64
+	// began is the time of the earliest log's first line.
+	began instant
 
 	nodes map[string]*node
 	jobs  map[jobID]*job
@@ -33,9 +35,9 @@ type tracker struct {
 // logged says which kinds of line this log has, so that the lack of one means something.
 type logged struct{ jobEnds, wakes, suspends, responses bool }
 
-func newTracker() *tracker {
+func newTracker(began instant) *tracker {
 	return &tracker{
-		nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
+		began: began, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
 		partitions: map[string]string{}, lists: map[string][]*node{},
 	}
 }
@@ -52,6 +54,8 @@ func (t *tracker) apply(e *event) {
 		t.configure()
 	case exited, finished, aborted:
 		t.end(e.job, e.kind)
+	case requeued:
+		t.requeue()
 	case signalled:
 		t.signal()
 	case perhapsWaking:
@@ -83,8 +87,12 @@ func (t *tracker) applyTo(n *node) {
 		n.reason, n.reasonAt = printable(t.now.text), t.now.at
 	case setDown, bootStopped, timedOut:
 		t.fail(n)
+	case sleepAsked:
+		n.leaving = true
+		t.sleepIfDue(n, t.now.at)
 	case suspending:
-		t.suspend(n)
+		t.logs.suspends = true
+		t.sleep(n, t.now.at)
 	default:
 	}
 }

@@ -22,6 +22,8 @@ type wake struct {
 	certain bool
 	// asked says that resumedAt is only the admin's request so far.
 	asked bool
+	// slept says that the node went to sleep afterwards, and so is one that can.
+	slept bool
 
 	resumedAt, registeredAt, releasedAt instant
 	// endedAt is when it failed, or the log ended.
@@ -107,8 +109,11 @@ func (w *wake) joinedLate(c claim) bool {
 
 // suggestedBy is for a node that responded to a job which then never started.
 func (w *wake) suggestedBy(c claim) bool {
-	if w.silentAt > c.job.allocatedAt || c.job.exited || w.previousStep > c.job.allocatedStep {
+	switch {
+	case w.silentAt > c.job.allocatedAt, w.previousStep > c.job.allocatedStep:
 		return false
+	case w.slept && w.previousStep == 0 && c.found != awake:
+		return true
 	}
-	return c.found == asleep || c.found == dozing && c.job.over()
+	return !c.job.exited && (c.found == asleep || c.found == dozing && c.job.over())
 }

@@ -13,7 +13,7 @@ import (
 const flaws = `(() => {
 	const all = selector => [...document.querySelectorAll(selector)], box = e => e.getBoundingClientRect(), found = [];
 	if (document.documentElement.scrollWidth > innerWidth) found.push("the page scrolls sideways");
-	for (const mark of all("rect, circle")) {
+	for (const mark of all("rect:not([open] > summary *), circle")) {
 		const b = box(mark), chart = box(mark.ownerSVGElement);
 		if (!(b.width > 0 && b.height > 0)) found.push("no size: " + mark.outerHTML);
 		if (b.left < chart.left - 5 || b.right > chart.right + 5 || b.top < chart.top - 5 || b.bottom > chart.bottom + 5) found.push("outside: " + mark.outerHTML);

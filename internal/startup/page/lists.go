@@ -16,17 +16,31 @@ type list struct {
 	Waterfalls []waterfall
 }
 
-func newLists(starts []*start) (lists []list) {
+// usual is what the page's starts are like, to set one that is cut short against.
+type usual struct {
+	phases  []lifecycle.Phase
+	seconds float64
+}
+
+// misses says that a phase which the start lacks deserves a row.
+func (u usual) misses(s *start, p lifecycle.Phase) bool {
+	if p == lifecycle.PhaseUntilRegistered && (!s.LaunchRequestedAt.IsZero() || !s.RegisteredAt.IsZero()) {
+		return false
+	}
+	return p != lifecycle.PhaseUnattributed && slices.Contains(u.phases, p)
+}
+
+func newLists(starts []*start, typical duration) (lists []list) {
 	newest := slices.Clone(starts)
 	slices.Reverse(newest)
 	timed := slices.DeleteFunc(slices.Clone(newest), func(s *start) bool { return !s.took.Known })
 	slices.SortStableFunc(timed, func(a, b *start) int { return cmp.Compare(b.took.seconds, a.took.seconds) })
 	failed := slices.DeleteFunc(slices.Clone(newest), func(s *start) bool { return s.Outcome != lifecycle.Failed })
 
-	expected := knownPhases(starts)
+	usual := usual{knownPhases(starts), typical.seconds}
 	add := func(id, title string, chosen []*start) {
 		if len(chosen) > 0 {
-			lists = append(lists, newList(id, title, chosen[:min(len(chosen), listLength)], expected))
+			lists = append(lists, newList(id, title, chosen[:min(len(chosen), listLength)], usual))
 		}
 	}
 	add("slowest", "Slowest starts", timed)
@@ -38,14 +52,14 @@ func newLists(starts []*start) (lists []list) {
 	return lists
 }
 
-func newList(id, title string, starts []*start, expected []lifecycle.Phase) list {
+func newList(id, title string, starts []*start, usual usual) list {
 	l := list{ID: id, Title: title, Legend: knownPhases(starts)}
 	var longest float64
 	for _, s := range starts {
 		longest = max(longest, s.length())
 	}
 	for _, s := range starts {
-		l.Waterfalls = append(l.Waterfalls, newWaterfall(s, longest, expected))
+		l.Waterfalls = append(l.Waterfalls, newWaterfall(s, longest, usual))
 	}
 	return l
 }

@@ -59,6 +59,6 @@ func newView(p Page) view {
 	return view{
 		Title: cmp.Or(p.Title, "Node start-up times"), Period: period(starts), Notes: p.Notes, All: all,
 		Phases: newPhaseTable(all), Groups: newGroupRows(groups), Distributions: newDistributions(all, groups),
-		Trend: newTrend(starts), Lists: newLists(starts),
+		Trend: newTrend(starts), Lists: newLists(starts, all.Times.Percentile(50)),
 	}
 }

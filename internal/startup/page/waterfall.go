@@ -2,7 +2,6 @@ package page
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -48,8 +47,7 @@ func (s *start) seconds() []float64 {
 	return seconds
 }
 
-// newWaterfall has a row for each expected phase, known or not.
-func newWaterfall(s *start, listScale float64, expected []lifecycle.Phase) waterfall {
+func newWaterfall(s *start, listScale float64, usual usual) waterfall {
 	w := waterfall{
 		Node: string(s.Node), When: "date unknown", Reason: s.Reason, Outcome: s.Outcome, Took: s.took,
 		Facts: s.facts(), Attempts: s.attempts(), Stack: stack(s.seconds(), listScale),
@@ -61,10 +59,13 @@ func newWaterfall(s *start, listScale float64, expected []lifecycle.Phase) water
 		w.Reason = "" // It tells why the node was released later on.
 	}
 	scale, from := s.length(), 0.0
+	if !s.took.Known {
+		scale = max(scale, usual.seconds)
+	}
 	for i, took := range s.seconds() {
 		span := s.spans[i]
 		hasSteps := span.Phase == lifecycle.PhaseSetup && len(s.Steps) > 0
-		if shows(span) || hasSteps || !isFiller(span.Phase) && slices.Contains(expected, span.Phase) {
+		if shows(span) || hasSteps || usual.misses(s, span.Phase) {
 			w.Rows = append(w.Rows, newRow(span.Phase.Title(), durationOf(span.Duration, span.Known), from, scale, span.Phase))
 		}
 		if hasSteps {

@@ -1,0 +1,57 @@
+package slurmlog
+
+import (
+	"slices"
+	"time"
+)
+
+func (t *tracker) fail(n *node) {
+	e := t.now
+	timeout := e.kind == timedOut
+	if t.wasStarting(n) {
+		w := n.wake
+		if !n.booting() && (w == nil || e.kind != setDown || !w.awaitsJob()) {
+			w = t.openWake(n)
+		}
+		if !w.registered() {
+			w.claims = slices.Clone(n.claims)
+		}
+		w.certain, w.failure, w.endedAt = true, n.failure(e), e.at
+		if timeout {
+			w.releasedAt = e.at
+		}
+		n.managed, n.asleep, n.stopped = true, true, !timeout
+	} else if timeout {
+		n.stopped = false
+	}
+	t.closeWake(n)
+	t.dropClaims(n)
+}
+
+// wasStarting tells a failed start from the failure of a node that was up.
+func (t *tracker) wasStarting(n *node) bool {
+	c := n.waker(t.now.at)
+	switch {
+	case n.booting():
+		return true
+	case t.now.kind != setDown:
+		return !n.stopped || c != nil
+	case c == nil || c.job.over():
+		return false
+	case n.wake != nil && n.wake.holds(c.job):
+		return n.wake.awaitsJob()
+	}
+	return c.found >= dozing && !t.logs.wakes && n.silentAt < c.job.allocatedAt
+}
+
+func (n *node) failure(e *event) string {
+	switch {
+	case e.kind == timedOut && len(e.text) > 0:
+		return printable(e.text)
+	case e.kind == timedOut:
+		return "not resumed by ResumeTimeout"
+	case e.at.since(n.reasonAt) < time.Minute:
+		return n.reason
+	}
+	return "taken out of service while it started"
+}
