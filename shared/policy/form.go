@@ -117,12 +117,17 @@ func (r *reader) line(v value, f form) (string, bool) {
 		r.expected(v, f.sort, f.example)
 	case strings.ContainsRune(text, utf8.RuneError):
 		r.fail(v.at, "%s has a character from another encoding; save the file as UTF-8", v)
-	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }):
+	case strings.ContainsFunc(text, hidden):
 		r.fail(v.at, "%s has a line break or a hidden character; keep it to one printable line", v)
 	default:
 		return text, r.shortEnough(v, f.most)
 	}
 	return "", false
+}
+
+// hidden lets the joiners pass, which emoji and some scripts are spelled with.
+func hidden(char rune) bool {
+	return !unicode.IsGraphic(char) && !unicode.Is(unicode.Join_Control, char)
 }
 
 func (r *reader) whole(v value, f form) (int, bool) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -69,16 +70,16 @@ func (r *reader) fromJSON(node hujson.Value, cur *cursor, path string, depth int
 	}
 	switch node := node.Value.(type) {
 	case *hujson.Object:
-		v.kind = kindObject
+		v.kind, v.members = kindObject, make([]member, 0, len(node.Members))
 		for _, m := range node.Members {
 			name, _ := m.Name.Value.(hujson.Literal)
-			key := name.String()
+			key := unquote(name)
 			keyAt := cur.moveTo(m.Name.StartOffset, fieldPath(path, key))
 			v.members = append(v.members, member{key, keyAt, r.fromJSON(m.Value, cur, keyAt.path, depth+1)})
 		}
 		v.members = r.dropRepeats(v.members)
 	case *hujson.Array:
-		v.kind = kindList
+		v.kind, v.items = kindList, make([]value, 0, len(node.Elements))
 		for i, item := range node.Elements {
 			v.items = append(v.items, r.fromJSON(item, cur, itemPath(path, i), depth+1))
 		}
@@ -91,7 +92,7 @@ func (r *reader) fromJSON(node hujson.Value, cur *cursor, path string, depth int
 func jsonScalar(literal hujson.Literal) (kind, string) {
 	switch literal.Kind() {
 	case '"':
-		return kindString, literal.String()
+		return kindString, unquote(literal)
 	case 't', 'f':
 		return kindBool, string(literal)
 	case 'n':
@@ -99,6 +100,14 @@ func jsonScalar(literal hujson.Literal) (kind, string) {
 	default:
 		return kindNumber, string(literal)
 	}
+}
+
+// unquote spares the strings that have no escape, nearly all, a second parse.
+func unquote(literal hujson.Literal) string {
+	if len(literal) >= 2 && !bytes.ContainsRune(literal, '\\') {
+		return string(literal[1 : len(literal)-1])
+	}
+	return literal.String()
 }
 
 // jsonSyntaxError restates the parser's error, which has its place only in its

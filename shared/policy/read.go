@@ -85,6 +85,10 @@ func (r *reader) readFile(data []byte) []draft {
 	if !ok {
 		return nil
 	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		r.stop(fileStart(), "the policy is inside a Markdown code fence; remove the lines that start with ```")
+		return nil
+	}
 	parse := r.parseYAML
 	if isJSON(r.file, text) {
 		parse = r.parseJSON

@@ -115,6 +115,7 @@ func TestFilesRefusedWhole(t *testing.T) {
 		{"two.json", "{}\n{}", "put several policies in one list"},
 		{"tab.yaml", "pools:\n\t- a\n", "a tab is used to indent"},
 		{"open.yaml", "a: 1\npools: [a, b\n", "2:8: invalid YAML"},
+		{"fenced.json", "```json\n{}\n```\n", "inside a Markdown code fence"},
 		{"binary", "\x7fELF\x00\x00\x00", "not a text file"},
 		{"large.json", strings.Repeat(" ", policy.MaxFileSize+1), "over 1 MiB"},
 		{"deep.json", strings.Repeat("[", 500_000), "1:33: the file nests over 32 levels"},
