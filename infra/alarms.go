@@ -1,37 +1,64 @@
 package infra
 
 import (
-	"time"
+	"maps"
+	"path"
+	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatchactions"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
+	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
+
+	"github.com/nodewake/nodewake/internal/topology"
 )
 
-func (r *resources) addAlarms(props Props) awssns.ITopic {
-	group := r.group("Alarms")
-	topic := r.alarmTopic(group, props)
-	alarm := awscloudwatch.NewAlarm(group, jsii.String("DeadLetters"), &awscloudwatch.AlarmProps{
-		AlarmName: jsii.String(r.name.DeadLetterQueue()),
-		AlarmDescription: jsii.String("An event failed on every try. Read it in the queue " + r.name.DeadLetterQueue() +
-			", find the cause in the function's log, then purge the queue. Sweeps redo the work, so nothing needs replaying."),
-		Metric:             r.deadLetters.MetricApproximateNumberOfMessagesVisible(&awscloudwatch.MetricOptions{Period: duration(time.Minute)}),
-		ComparisonOperator: awscloudwatch.ComparisonOperator_GREATER_THAN_THRESHOLD,
-		Threshold:          jsii.Number(0),
-		EvaluationPeriods:  jsii.Number(1),
-		// SQS stops reporting on a queue that has been empty and unused for some hours.
-		TreatMissingData: awscloudwatch.TreatMissingData_NOT_BREACHING,
-	})
-	alarm.AddAlarmAction(awscloudwatchactions.NewSnsAction(topic))
-	return topic
+// addAlarms makes the cluster's own. The functions make those of its partitions.
+func (r *resources) addAlarms(props Props) {
+	var alarms []interfacesawscloudwatch.IAlarmRef
+	for _, a := range r.name.Alarms(*r.alarmTopic.TopicArn()) {
+		id := path.Base(a.Name)
+		made := awscloudwatch.NewCfnAlarm(r.alarmScope, jsii.String(id), &awscloudwatch.CfnAlarmProps{
+			AlarmName:          jsii.String(a.Name),
+			AlarmDescription:   jsii.String(a.Description),
+			AlarmActions:       &[]any{a.Topic},
+			Metrics:            alarmQueries(a),
+			ComparisonOperator: jsii.String(string(a.Comparison)),
+			Threshold:          jsii.Number(a.Threshold),
+			EvaluationPeriods:  jsii.Number(a.Periods),
+			DatapointsToAlarm:  jsii.Number(1),
+			TreatMissingData:   jsii.String(topology.MissingData),
+		})
+		alarms = append(alarms, awscloudwatch.Alarm_FromAlarmName(made, jsii.String("Shown"), jsii.String(a.Name)))
+	}
+	if !props.NoDashboard {
+		r.addDashboard(alarms)
+	}
 }
 
-func (r *resources) alarmTopic(scope constructs.Construct, props Props) awssns.ITopic {
+// alarmQueries takes no expression, since none of the cluster's own alarms has one.
+func alarmQueries(a topology.Alarm) []*awscloudwatch.CfnAlarm_MetricDataQueryProperty {
+	q := a.Queries[a.Watched]
+	var dimensions []*awscloudwatch.CfnAlarm_DimensionProperty
+	for _, name := range slices.Sorted(maps.Keys(q.Dimensions)) {
+		dimensions = append(dimensions, &awscloudwatch.CfnAlarm_DimensionProperty{Name: jsii.String(name), Value: jsii.String(q.Dimensions[name])})
+	}
+	return []*awscloudwatch.CfnAlarm_MetricDataQueryProperty{{
+		Id: jsii.String(a.Watched), ReturnData: jsii.Bool(true),
+		MetricStat: &awscloudwatch.CfnAlarm_MetricStatProperty{
+			Metric: &awscloudwatch.CfnAlarm_MetricProperty{
+				Namespace: jsii.String(q.Namespace), MetricName: jsii.String(string(q.Metric)), Dimensions: dimensions,
+			},
+			Period: jsii.Number(a.Period.Seconds()), Stat: jsii.String(string(q.Statistic)),
+		},
+	}}
+}
+
+func (r *resources) newAlarmTopic(scope constructs.Construct, props Props) awssns.ITopic {
 	if props.AlarmTopic != "" {
 		return awssns.Topic_FromTopicArn(scope, jsii.String("SiteTopic"), jsii.String(props.AlarmTopic))
 	}
@@ -50,7 +77,7 @@ func (r *resources) alarmTopic(scope constructs.Construct, props Props) awssns.I
 	key.AddToResourcePolicy(encrypt, nil)
 
 	topic := awssns.NewTopic(scope, jsii.String("Topic"), &awssns.TopicProps{
-		TopicName:  jsii.String(r.name.Name("alarms")),
+		TopicName:  jsii.String(r.name.AlarmTopic()),
 		MasterKey:  key,
 		EnforceSSL: jsii.Bool(true),
 	})

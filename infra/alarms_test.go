@@ -1,31 +1,29 @@
 package infra_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/nodewake/nodewake/infra"
 )
 
-type dimension struct{ Name, Value text }
-
-type alarm struct {
-	MetricName, ComparisonOperator, TreatMissingData string
-	Threshold                                        int
-	Dimensions                                       []dimension
-	AlarmActions                                     texts
+// wantAllNotify checks the stack's alarms and those that its functions will make.
+// The drift tests check the rest of each alarm.
+func wantAllNotify(t *testing.T, tpl template, topic string) {
+	t.Helper()
+	type alarm struct{ AlarmActions texts }
+	want := map[string]alarm{}
+	for _, id := range []string{"deadletters", "failedstarts", "heldnodes", "rejectedpolicy", "silentagent"} {
+		want["Alarms"+id] = alarm{texts{topic}}
+	}
+	same(t, "alarms", want, all[alarm](t, tpl, "AWS::CloudWatch::Alarm"))
+	same(t, "the functions' topic", topic, settingsOf(t, tpl)[0].AlarmTopic)
 }
 
-func deadLetterAlarm(topic string) map[string]alarm {
-	return map[string]alarm{"AlarmsDeadLetters": {
-		"ApproximateNumberOfMessagesVisible", "GreaterThanThreshold", "notBreaching", 0,
-		[]dimension{{"QueueName", "<DeadLetters.QueueName>"}}, texts{topic},
-	}}
-}
-
-func TestADeadLetterReachesTheAdmin(t *testing.T) {
+func TestAlarmsReachTheAdmin(t *testing.T) {
 	const cloudWatch = ` to {"Service":"cloudwatch.amazonaws.com"}`
 	tpl := synthesize(t, infra.Props{AlarmEmail: "ops@example.com"})
-	same(t, "alarms", deadLetterAlarm("<AlarmsTopic>"), all[alarm](t, tpl, "AWS::CloudWatch::Alarm"))
+	wantAllNotify(t, tpl, "<AlarmsTopic>")
 
 	same(t, "topic's policy", []string{
 		`Deny sns:Publish <AlarmsTopic> to "*" if aws:SecureTransport Bool false`,
@@ -47,6 +45,25 @@ func TestADeadLetterReachesTheAdmin(t *testing.T) {
 func TestTheSitesTopicStandsInForTheStacks(t *testing.T) {
 	const topic = "arn:aws:sns:us-east-1:111122223333:alarms"
 	tpl := synthesize(t, infra.Props{AlarmTopic: topic})
-	same(t, "alarms", deadLetterAlarm(topic), all[alarm](t, tpl, "AWS::CloudWatch::Alarm"))
+	wantAllNotify(t, tpl, topic)
 	same(t, "topics and keys", 0, len(all[struct{}](t, tpl, "AWS::SNS::Topic"))+len(all[struct{}](t, tpl, "AWS::KMS::Key")))
+}
+
+func TestTheDashboardFindsPartitionsByItself(t *testing.T) {
+	type dashboard struct{ DashboardName, DashboardBody text }
+	got := all[dashboard](t, synthesize(t, infra.Props{Name: "eda"}), "AWS::CloudWatch::Dashboard")["Dashboard"]
+	same(t, "name", text("nodewake-eda_<AWS::Region>"), got.DashboardName)
+	body := decode[struct {
+		Widgets []struct {
+			Properties struct {
+				Alarms  []string
+				Metrics [][]json.RawMessage
+			}
+		}
+	}](t, []byte(got.DashboardBody))
+	same(t, "alarms shown", len(cluster.Alarms("")), len(body.Widgets[0].Properties.Alarms))
+	line := decode[struct{ Expression string }](t, body.Widgets[3].Properties.Metrics[0][0])
+	same(t, "search", `SEARCH('{nodewake,cluster,partition} MetricName="StartupSeconds" cluster="eda"', 'p90', 300)`, line.Expression)
+
+	same(t, "dashboards when turned off", 0, len(all[dashboard](t, synthesize(t, infra.Props{NoDashboard: true}), "AWS::CloudWatch::Dashboard")))
 }

@@ -59,6 +59,8 @@ func NewCluster(scope constructs.Construct, id string, props Props) (*Cluster, e
 func (r *resources) addAll(props Props) (*Cluster, error) {
 	r.addTables(props)
 	r.addMessaging()
+	r.alarmScope = r.group("Alarms")
+	r.alarmTopic = r.newAlarmTopic(r.alarmScope, props)
 	zone := r.addZone(props)
 	if err := r.addNodeFiles(props); err != nil {
 		return nil, err
@@ -68,13 +70,14 @@ func (r *resources) addAll(props Props) (*Cluster, error) {
 		return nil, err
 	}
 	r.addTriggers()
+	r.addAlarms(props)
 	cluster := &Cluster{
 		Construct:      r.scope,
 		HeadNodePolicy: r.addHeadNodePolicy(props),
 		OperatorPolicy: r.newManagedPolicy("OperatorPolicy", topology.OperatorRole, r.operatorGrants()),
 		ReaderPolicy:   r.newManagedPolicy("ReaderPolicy", topology.ReaderRole, r.readerGrants()),
 		NodeRole:       r.nodeRole,
-		AlarmTopic:     r.addAlarms(props),
+		AlarmTopic:     r.alarmTopic,
 		Zone:           zone,
 	}
 	deployment, err := r.addDeployment(props)

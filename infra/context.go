@@ -43,6 +43,7 @@ func contextReaders(p *Props) map[string]contextReader {
 		"node_statements":       readStatements(&p.NodeStatements),
 		"alarm_email":           readText(&p.AlarmEmail),
 		"alarm_topic":           readText(&p.AlarmTopic),
+		"dashboard":             readSwitch(&p.NoDashboard, false),
 		"policies":              readList(&p.PolicyFiles),
 		"history_days":          readNumber(&p.HistoryDays),
 		"keep_history":          readSwitch(&p.DeleteHistory, false),

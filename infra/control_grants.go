@@ -10,15 +10,16 @@ import (
 
 // controlGrants are what the four functions that run the control loop need.
 func (r *resources) controlGrants(props Props) []grant {
-	records := []topology.Table{topology.Nodes(), topology.Attempts(), topology.Instances(), topology.Partitions(), topology.State()}
+	records := []topology.Table{topology.Nodes(), topology.Attempts(), topology.Instances(), topology.Partitions(), topology.State(), topology.Ledgers()}
 	return slices.Concat(
 		[]grant{
-			r.onTables("BatchGetItem", append(slices.Clone(records), topology.Reports())...),
+			r.onTables("BatchGetItem", append(slices.Clone(records), topology.Reports(), topology.Orders())...),
 			r.onTables("PutItem", append(slices.Clone(records), topology.Lifecycles())...),
 			r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies()),
 			// Lambda sends a failed event to the dead-letter queue as the function's role.
 			{actions: []string{"sqs:SendMessage"}, resources: []string{*r.agentQueue.QueueArn(), *r.deadLetters.QueueArn()}},
 			r.terminateGrant(),
+			listAlarmsGrant(), r.putAlarmsGrant(), r.deleteAlarmsGrant(),
 			// EC2 can't confine these to resources.
 			{actions: []string{"ec2:DescribeInstances", "ec2:DescribeSubnets", "ec2:DescribeImages"}, resources: []string{"*"}},
 		},

@@ -155,7 +155,7 @@ func (m moto) hasTables(name topology.Cluster) {
 	for _, mapping := range decode[mappings](m.t, m.ask("lambda", "/2015-03-31/event-source-mappings/")).EventSourceMappings {
 		read = append(read, mapping.EventSourceArn)
 	}
-	same(m.t, "streams that are read", streams, slices.Sorted(slices.Values(read)))
+	same(m.t, "streams that are read", slices.Sorted(slices.Values(streams)), slices.Sorted(slices.Values(read)))
 }
 
 func (m moto) hasQueuesAndRules(name topology.Cluster) {

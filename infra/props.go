@@ -75,6 +75,8 @@ type Props struct {
 	AlarmEmail string
 	// AlarmTopic is the ARN of an SNS topic to use in place of the stack's own.
 	AlarmTopic string
+	// NoDashboard leaves out the CloudWatch dashboard, which is billed by the month.
+	NoDashboard bool
 
 	// PolicyFiles hold partition policies. A deploy pushes those that changed.
 	PolicyFiles []string

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsroute53"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -23,6 +24,8 @@ type resources struct {
 	bus         awsevents.EventBus
 	agentQueue  awssqs.Queue
 	deadLetters awssqs.Queue
+	alarmScope  constructs.Construct
+	alarmTopic  awssns.ITopic
 	// zone is nil unless nodes have Route 53 names.
 	zone         awsroute53.CfnHostedZone
 	bootPrograms map[catalog.Arch]topology.Object

@@ -15,7 +15,7 @@ const maxEnvironment = 4096
 
 // made is the part of the settings that comes from the stack's own resources.
 type made struct {
-	queueURL, instanceARNPrefix, instanceProfile, hostedZone string
+	queueURL, instanceARNPrefix, instanceProfile, hostedZone, alarmTopic string
 
 	bootPrograms map[catalog.Arch]topology.Object
 	setupScript  topology.SetupScript
@@ -26,6 +26,7 @@ func (r *resources) made() made {
 		queueURL:          *r.agentQueue.QueueUrl(),
 		instanceARNPrefix: ec2ARN("instance/"),
 		instanceProfile:   *r.nodeProfile.InstanceProfileArn(),
+		alarmTopic:        *r.alarmTopic.TopicArn(),
 		bootPrograms:      r.bootPrograms,
 		setupScript:       r.setupScript,
 	}
@@ -47,6 +48,7 @@ func (p Props) settings(m made) (string, error) {
 		InstanceProfile:   m.instanceProfile,
 		Images:            p.Images,
 		HistoryDays:       p.HistoryDays,
+		AlarmTopic:        m.alarmTopic,
 		HostedZone:        m.hostedZone,
 		Node: topology.NodeSettings{
 			BootPrograms: m.bootPrograms,
@@ -73,6 +75,7 @@ func (p Props) checkSettingsFit() error {
 	asset := topology.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
 	settings, err := p.settings(made{
 		queueURL: long(120), instanceARNPrefix: long(70), instanceProfile: long(180), hostedZone: long(32),
+		alarmTopic:   long(max(len(p.AlarmTopic), 100)),
 		bootPrograms: map[catalog.Arch]topology.Object{catalog.X86: asset, catalog.ARM: asset},
 		setupScript:  topology.SetupScript{Object: asset, Path: p.SetupScript},
 	})

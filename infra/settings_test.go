@@ -38,7 +38,7 @@ func TestContextIsRead(t *testing.T) {
 		NodeManagedPolicies: []string{ssm},
 		NodeStatements:      []infra.Statement{{Action: infra.Strings{"s3:GetObject"}, Resource: infra.Strings{"arn:aws:s3:::pdk/*"}}},
 		AlarmTopic:          topic, PolicyFiles: []string{"../examples/demo.json"},
-		HistoryDays: 30, DeleteHistory: true, ForceDestroy: true, ProgramsDir: prebuilt(t),
+		HistoryDays: 30, NoDashboard: true, DeleteHistory: true, ForceDestroy: true, ProgramsDir: prebuilt(t),
 	}
 	const statements = `[{"Action": "s3:GetObject", "Resource": ["arn:aws:s3:::pdk/*"]}]`
 	rest := fmt.Sprintf(`"cluster": "eda", "vpc": "vpc-0000000a", "head_node": "head:6817", "head_node_role": "head",
@@ -51,12 +51,12 @@ func TestContextIsRead(t *testing.T) {
 		want    infra.Props
 	}{
 		"empty":        {`{}`, bare},
-		"defaults":     {`{"keep_history": true, "force_destroy": "false", "names": "ec2"}`, bare},
+		"defaults":     {`{"keep_history": true, "dashboard": true, "force_destroy": "false", "names": "ec2"}`, bare},
 		"others' keys": {`{"@aws-cdk/core:checkSecretUsage": true, "cli-telemetry": false, "stage": "test", "app": "x"}`, bare},
 		"file": {`{"subnets": ["subnet-0000000a", "subnet-0000000b"], "security_groups": ["sg-0000000a"], "history_days": 30,
-			"keep_history": false, "force_destroy": true, "munge_endpoint_only": true, "node_statements": ` + statements + `,` + rest, full},
+			"keep_history": false, "dashboard": false, "force_destroy": true, "munge_endpoint_only": true, "node_statements": ` + statements + `,` + rest, full},
 		"command line": {`{"subnets": "subnet-0000000a, subnet-0000000b", "security_groups": "sg-0000000a", "history_days": "30",
-			"keep_history": "false", "force_destroy": "true", "munge_endpoint_only": "true", ` +
+			"keep_history": "false", "dashboard": "false", "force_destroy": "true", "munge_endpoint_only": "true", ` +
 			fmt.Sprintf(`"node_statements": %q,`, statements) + rest, full},
 	} {
 		t.Run(name, func(t *testing.T) {

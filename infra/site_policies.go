@@ -28,7 +28,8 @@ func (r *resources) addHeadNodePolicy(props Props) awsiam.ManagedPolicy {
 func (r *resources) readerGrants() []grant {
 	return []grant{
 		r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Lifecycles()),
-		r.onTables("BatchGetItem", topology.State()),
+		r.onTables("BatchGetItem", topology.State(), topology.Ledgers()),
+		listAlarmsGrant(),
 	}
 }
 

@@ -11,6 +11,7 @@ func (r *resources) stackGrants() []grant {
 		r.onTables("BatchGetItem", topology.State()),
 		{actions: []string{"sqs:SendMessage"}, resources: []string{*r.deadLetters.QueueArn()}},
 		r.terminateGrant(),
+		listAlarmsGrant(), r.deleteAlarmsGrant(),
 		{actions: []string{"ec2:DeleteLaunchTemplate"}, resources: []string{ec2ARN("launch-template/*")}, when: r.isOurs()},
 		// EC2 can't confine these to resources.
 		{actions: []string{"ec2:DescribeInstances", "ec2:DescribeLaunchTemplates"}, resources: []string{"*"}},

@@ -151,6 +151,7 @@ func TestFunctionsGetTheSettings(t *testing.T) {
 		InstanceProfile:   "<NodeProfile.Arn>",
 		Images:            map[catalog.Arch]string{catalog.X86: "ami-0123456789abcdef0", catalog.ARM: "ami-0123456789abcdef1"},
 		HistoryDays:       7,
+		AlarmTopic:        "<AlarmsTopic>",
 		HostedZone:        "<Zone>",
 		Node: topology.NodeSettings{
 			BootPrograms: map[catalog.Arch]topology.Object{

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/aws/alarm"
+	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/status"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -18,14 +20,10 @@ func newStatus() *cobra.Command {
 	var asJSON, all bool
 	cmd := &cobra.Command{
 		Use:   "status [NODE]",
-		Short: "Show each node's state and the reason for it",
+		Short: "Show each node's state with the reason for it, and the alarms",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			tables, err := openStore(cmd)
-			if err != nil {
-				return err
-			}
-			s, err := status.Read(cmd.Context(), tables, time.Now())
+			s, err := readStatus(cmd)
 			if err != nil {
 				return err
 			}
@@ -56,6 +54,19 @@ func newStatus() *cobra.Command {
 	return cmd
 }
 
+func readStatus(cmd *cobra.Command) (status.Status, error) {
+	cfg, cluster, err := connect(cmd)
+	if err != nil {
+		return status.Status{}, err
+	}
+	s, err := status.Read(cmd.Context(), store.New(cfg, cluster), time.Now())
+	if err != nil {
+		return s, err
+	}
+	s.ReadAlarms(cmd.Context(), alarm.New(cfg), cluster)
+	return s, cmd.Context().Err()
+}
+
 func printStatus(cmd *cobra.Command, s status.Status) error {
 	table := newTable(cmd.OutOrStdout())
 	fmt.Fprintln(table, "NODE\tSTATE\tINSTANCE\tTYPE\tMARKET\tREASON")
@@ -71,6 +82,9 @@ func printStatus(cmd *cobra.Command, s status.Status) error {
 	}
 	for _, problem := range s.Problems {
 		fmt.Fprintln(cmd.OutOrStdout(), "Problem:", withoutControls(problem))
+	}
+	for _, line := range s.AlarmLines() {
+		fmt.Fprintln(cmd.OutOrStdout(), withoutControls(line))
 	}
 	return err
 }

@@ -4,6 +4,7 @@ package cloud
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
+	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/fleet"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
@@ -27,12 +29,14 @@ type Wiring struct {
 	AWS      aws.Config
 	Settings topology.Settings
 	Log      *slog.Logger
+	// Metrics takes the control loop's records in the embedded metric format.
+	Metrics io.Writer
 }
 
 // InLambda returns the wiring that the function's environment describes, or
 // ends the process, which Lambda reports as a failed start.
 func InLambda() Wiring {
-	w := Wiring{Log: slog.New(slog.NewJSONHandler(os.Stdout, nil))}
+	w := Wiring{Log: slog.New(slog.NewJSONHandler(os.Stdout, nil)), Metrics: os.Stdout}
 	var err error
 	if w.Settings, err = topology.ParseSettings(os.Getenv(topology.SettingsVariable)); err == nil {
 		w.AWS, err = config.LoadDefaultConfig(context.Background())
@@ -73,7 +77,7 @@ func (w Wiring) Deployment() *deployment.Handler {
 	s, tables := w.Settings, store.New(w.AWS, w.Settings.Cluster)
 	h := &deployment.Handler{
 		Cluster: s.Cluster, Catalog: catalog.Builtin(), Store: tables, Fleet: fleet.New(w.AWS, s.Cluster),
-		Now: time.Now, Sleep: sleep, Log: w.Log,
+		Alarms: alarm.New(w.AWS), Now: time.Now, Sleep: sleep, Log: w.Log,
 	}
 	if s.HostedZone != "" {
 		h.Zone = w.zone(tables)

@@ -42,12 +42,18 @@ type Zone interface {
 	Empty(context.Context) error
 }
 
+// Alarms is CloudWatch's alarms.
+type Alarms interface {
+	DeleteAll(ctx context.Context, prefix string) error
+}
+
 // Handler serves one cluster's stack.
 type Handler struct {
 	Cluster topology.Cluster
 	Catalog *catalog.Catalog
 	Store   Store
 	Fleet   Fleet
+	Alarms  Alarms
 	// Zone is nil where nodes keep EC2's host names.
 	Zone  Zone
 	Now   func() time.Time

@@ -18,9 +18,9 @@ const (
 	closedFor = 30 * time.Minute
 )
 
-// tearDown leaves no instance, launch template or DNS record. Unless forced, it
-// has the control loop drain and release the nodes in the usual way, so that
-// even a job which starts at this very moment is unharmed.
+// tearDown leaves no instance, launch template, DNS record or partition's alarm.
+// Unless forced, it has the control loop drain and release the nodes in the usual
+// way, so that even a job which starts at this very moment is unharmed.
 func (h *Handler) tearDown(ctx context.Context, force bool) (err error) {
 	// After a refusal CloudFormation takes no update, so the setting can't be the only way.
 	forced, err := h.Store.DestroyForced(ctx)
@@ -49,7 +49,11 @@ func (h *Handler) tearDown(ctx context.Context, force bool) (err error) {
 			return err
 		}
 	}
-	return h.Fleet.DeleteTemplates(ctx)
+	if err := h.Fleet.DeleteTemplates(ctx); err != nil {
+		return err
+	}
+	// Last, so that any survey which saw the partitions open has ended. Later ones put no alarm.
+	return h.Alarms.DeleteAll(ctx, h.Cluster.StartupAlarmPrefix())
 }
 
 func (h *Handler) endInstances(ctx context.Context, t plan.Teardown) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
+	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/zone"
 	"github.com/nodewake/nodewake/internal/cloud"
 	"github.com/nodewake/nodewake/internal/deployment"
@@ -81,10 +82,20 @@ func (c *cluster) launchTemplates() int {
 	return len(out.LaunchTemplates)
 }
 
+func (c *cluster) startupAlarms() []alarm.Found {
+	c.t.Helper()
+	found, err := alarm.New(c.wiring(emulator.AccessKey).AWS).List(c.t.Context(), local.Cluster.StartupAlarmPrefix())
+	must(c.t, err)
+	return found
+}
+
 func (c *cluster) wantNothingLeft() {
 	c.t.Helper()
 	if instances, records, templates := c.instances(), c.dnsRecords(), c.launchTemplates(); len(instances)+len(records)+templates > 0 {
 		c.t.Errorf("left: instances %v, DNS records %v and %d launch templates", instances, records, templates)
+	}
+	if alarms := c.startupAlarms(); len(alarms) > 0 {
+		c.t.Errorf("left: alarms %v", alarms)
 	}
 }
 
@@ -131,8 +142,8 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 	c.awaitState("p-n-1", lifecycle.Idle)
 	c.awaitState("p-n-2", lifecycle.Closed)
 	c.awaitState("p-n-3", lifecycle.Idle)
-	if c.launchTemplates() == 0 {
-		t.Fatal("there is no launch template to delete")
+	if c.launchTemplates() == 0 || len(c.startupAlarms()) == 0 {
+		t.Fatal("there is no launch template or no alarm to delete")
 	}
 	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
@@ -143,6 +154,7 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 		t.Errorf("the node is closed because %q", n.Reason)
 	}
 	c.wantLaunched(3)
+	c.wantNothingLeft()
 }
 
 // The records say idle, but a job has begun that the stopped agent hasn't reported.
@@ -170,6 +182,8 @@ func TestDestroyForcedByTheSetting(t *testing.T) {
 	c := startCluster(t, fourCores)
 	c.sbatch(held("j"))
 	c.awaitBegun("j")
+	// With no sweep to delete the partition's alarm first, teardown has to.
+	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []topology.Function{topology.Sweeper, topology.TableStreams}}))
 	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{ForceDestroy: true}), "SUCCESS", "")
 	c.wantNothingLeft()
 }

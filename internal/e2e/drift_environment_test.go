@@ -40,7 +40,7 @@ func TestDriftFunctionsGetTheirSettingsAndRole(t *testing.T) {
 		strict.DisallowUnknownFields()
 		must(t, strict.Decode(new(topology.Settings)))
 		if s.Cluster != local.Cluster || s.InstanceARNPrefix != emulator.InstanceARNPrefix || !strings.HasSuffix(s.QueueURL, "/"+local.Cluster.AgentQueue()) ||
-			s.HostedZone == "" || s.Node.Domain == "" || s.InstanceProfile == "" || len(s.Node.BootPrograms) == 0 {
+			s.HostedZone == "" || s.AlarmTopic == "" || s.Node.Domain == "" || s.InstanceProfile == "" || len(s.Node.BootPrograms) == 0 {
 			t.Errorf("the settings of %s don't name the stack's resources: %s", function, value)
 		}
 	}

@@ -196,7 +196,7 @@ func (t stackTemplate) attribute(id, attribute string) (string, error) {
 	if value, ok := pseudo[id]; ok {
 		return value, nil
 	}
-	var names struct{ TableName, QueueName, Name, FunctionName, LogGroupName string }
+	var names struct{ TableName, QueueName, Name, FunctionName, LogGroupName, TopicName string }
 	r, ok := t.Resources[id]
 	if !ok || len(r.Properties) > 0 && json.Unmarshal(r.Properties, &names) != nil {
 		return "", errors.New("there is no such resource with a plain name")
@@ -214,6 +214,7 @@ func (t stackTemplate) attribute(id, attribute string) (string, error) {
 		"AWS::Logs::LogGroup Arn":        localARN("logs", "log-group:"+names.LogGroupName+":*"),
 		"AWS::Logs::LogGroup Ref":        names.LogGroupName,
 		"AWS::Route53::HostedZone Ref":   "ZSTACK",
+		"AWS::SNS::Topic Ref":            localARN("sns", names.TopicName),
 		"AWS::SQS::Queue Arn":            localARN("sqs", names.QueueName),
 		"AWS::SQS::Queue Ref":            "https://sqs.example/" + emulator.Account + "/" + names.QueueName,
 	}[r.Type+" "+attribute]

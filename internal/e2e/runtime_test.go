@@ -160,6 +160,11 @@ func TestBuiltFunctions(t *testing.T) {
 		}
 	}
 
+	// Lambda turns only the lines of a function's output into metrics.
+	if log := c.read(filepath.Base(r.sandboxes[topology.SlurmEvents].log)); !regexp.MustCompile(`(?m)^\{"OnTimeStarts":1,"_aws":.*\}$`).MatchString(log) {
+		t.Errorf("the node's start gave no metric; the function wrote:\n%s", log)
+	}
+
 	// Lambda retries, and then keeps, only an event whose failure it is told of.
 	later := strings.Replace(sample(t, "nodes-changed.json"), fmt.Sprint(`"version": `, events.Version), `"version": 99`, 1)
 	if result := r.sandboxes[topology.SlurmEvents].invoke(later); result.kind != "error" || !strings.Contains(result.body, "version 99") {

@@ -63,6 +63,8 @@ func (c *localCloud) serve(w http.ResponseWriter, r *http.Request) {
 	switch service := awslog.Service(r); service {
 	case "ec2", "pricing":
 		c.ec2.ServeHTTP(w, r)
+	case "monitoring":
+		c.cloudWatch.ServeHTTP(w, r)
 	case "route53":
 		c.route53.ServeHTTP(w, r)
 	case "dynamodb", "sqs", "events", "s3", "secretsmanager":

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
@@ -19,6 +21,7 @@ import (
 	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/cloud"
 	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/local/fakecloudwatch"
 	"github.com/nodewake/nodewake/internal/local/fakeec2"
 	"github.com/nodewake/nodewake/internal/local/fakeroute53"
 	"github.com/nodewake/nodewake/internal/record"
@@ -30,15 +33,17 @@ import (
 // localCloud is the cluster's stack, on stand-ins.
 type localCloud struct {
 	Options
-	cfg       aws.Config
-	endpoint  string
-	log       *slog.Logger
-	route53   http.Handler
-	services  http.Handler
-	ec2       *fakeec2.EC2
-	bus       *eventbridge.Client
-	store     *store.Store
-	functions *functions
+	cfg        aws.Config
+	endpoint   string
+	log        *slog.Logger
+	metricsLog io.Writer
+	route53    http.Handler
+	cloudWatch *fakecloudwatch.CloudWatch
+	services   http.Handler
+	ec2        *fakeec2.EC2
+	bus        *eventbridge.Client
+	store      *store.Store
+	functions  *functions
 }
 
 func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
@@ -50,11 +55,16 @@ func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
 	if err != nil {
 		return nil, err
 	}
+	metricsLog, err := os.Create(s.Dir.log("metrics"))
+	if err != nil {
+		return nil, err
+	}
 	cfg := emulator.Config(s.endpoint)
 	c := &localCloud{
 		Options: s.Options, cfg: cfg, endpoint: s.endpoint, log: slog.New(slog.NewTextHandler(logFile, nil)), services: services, route53: fakeroute53.New(),
-		bus: eventbridge.NewFromConfig(cfg), store: store.New(cfg, Cluster),
+		bus: eventbridge.NewFromConfig(cfg), store: store.New(cfg, Cluster), metricsLog: metricsLog,
 	}
+	c.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: time.Now, Notify: c.notify})
 	c.functions = &functions{faults: s.faults, log: c.log}
 	c.ec2 = fakeec2.New(fakeec2.Config{Machines: newMachines(s), Emit: c.emit, KnownType: catalog.Builtin().Lookup})
 	return c, nil
@@ -72,7 +82,10 @@ func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.functions.install(cloud.Wiring{AWS: emulator.ConfigAs(c.endpoint, topology.ControlRole), Settings: settings, Log: c.log}.Controller())
+	c.functions.install(cloud.Wiring{
+		AWS: emulator.ConfigAs(c.endpoint, topology.ControlRole), Settings: settings, Log: c.log,
+		Metrics: io.MultiWriter(c.cloudWatch, c.metricsLog),
+	}.Controller())
 
 	if err := c.store.PushPolicies(ctx, c.Policies); err != nil {
 		return nil, err
@@ -81,6 +94,7 @@ func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
 		return nil, err
 	}
 	go c.functions.sweep(ctx)
+	go c.evaluateAlarms(ctx)
 	for _, arn := range made.StreamARNs {
 		go c.functions.follow(ctx, c.cfg, arn)
 	}
@@ -95,11 +109,15 @@ func (c *localCloud) settings(ctx context.Context, made emulator.Resources) (top
 	if err != nil {
 		return topology.Settings{}, err
 	}
+	topic, err := emulator.CreateAlarms(ctx, c.cfg, Cluster)
+	if err != nil {
+		return topology.Settings{}, err
+	}
 	s := topology.Settings{
 		Cluster: Cluster, QueueURL: made.QueueURL, InstanceARNPrefix: emulator.InstanceARNPrefix,
 		Subnets: fakeec2.Subnets(), HistoryDays: topology.DefaultHistoryDays, HostedZone: zone, Node: c.Node,
-		CoolDownSeconds: c.CoolDown.Seconds(),
-		Images:          map[catalog.Arch]string{catalog.X86: "ami-local-x86", catalog.ARM: "ami-local-arm"},
+		CoolDownSeconds: c.CoolDown.Seconds(), AlarmTopic: topic,
+		Images: map[catalog.Arch]string{catalog.X86: "ami-local-x86", catalog.ARM: "ami-local-arm"},
 	}
 	data, err := json.Marshal(s)
 	return s, errors.Join(err,

@@ -27,6 +27,9 @@ type Status struct {
 	Partitions []Partition `json:"partitions"`
 	// Problems are those of the cluster and its policies, not of one node.
 	Problems []string `json:"problems"`
+	// Alarms is empty where AlarmsError says why they couldn't be read.
+	Alarms      []Alarm `json:"alarms"`
+	AlarmsError string  `json:"alarms_error,omitempty"`
 }
 
 // Node is one node's line.
@@ -64,6 +67,7 @@ func Read(ctx context.Context, store Store, now time.Time) (Status, error) {
 	}
 	return Status{
 		Nodes: nodes(partitions, ledgers, records, now), Partitions: summarize(partitions, ledgers, now), Problems: problems(partitions, agent, now),
+		Alarms: []Alarm{},
 	}, nil
 }
 

@@ -77,7 +77,7 @@ func TestNodesJoinThePolicyWithTheRecords(t *testing.T) {
 
 func TestAnEmptyClusterHasEmptyListsAndNoNulls(t *testing.T) {
 	got, err := json.Marshal(read(t, tables{agent: agentSeen(time.Minute, "")}))
-	if err != nil || string(got) != `{"nodes":[],"partitions":[],"problems":[]}` {
+	if err != nil || string(got) != `{"nodes":[],"partitions":[],"problems":[],"alarms":[]}` {
 		t.Errorf("got %s, error %v", got, err)
 	}
 }

@@ -46,3 +46,13 @@ func (c Cluster) Table(t Table) string { return c.Name(t.Name) }
 
 // Function is the AWS name of a Lambda function.
 func (c Cluster) Function(f Function) string { return c.Name(string(f)) }
+
+// AlarmTopic is where alarms go, unless the site has a topic of its own.
+func (c Cluster) AlarmTopic() string { return c.Name("alarms") }
+
+// AlarmPrefix starts the name of each of the cluster's alarms. No cluster's name
+// has a slash, so no prefix matches another cluster's, as eda- would eda-2's.
+func (c Cluster) AlarmPrefix() string { return c.Stack() + "/" }
+
+// StartupAlarmPrefix, followed by a partition's name, names the alarm on its SLO.
+func (c Cluster) StartupAlarmPrefix() string { return c.AlarmPrefix() + "startup/" }

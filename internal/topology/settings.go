@@ -26,6 +26,8 @@ type Settings struct {
 	HistoryDays       int                     `json:"history_days"`
 	// CoolDownSeconds replaces the 3 minutes for which a launch that failed is left alone.
 	CoolDownSeconds float64 `json:"cool_down_s,omitempty"`
+	// AlarmTopic is the ARN that the partitions' alarms notify.
+	AlarmTopic string `json:"alarm_topic,omitempty"`
 	// HostedZone is the id of the zone named Node.Domain, with Route53Names.
 	HostedZone string       `json:"hosted_zone,omitempty"`
 	Node       NodeSettings `json:"node,omitzero"`

@@ -122,6 +122,8 @@ func (rec *recorder) read(r request) reading {
 		read = rec.readEC2(r)
 	case "events":
 		read = readEventBridge(r)
+	case "monitoring":
+		read = readCloudWatch(r)
 	case "route53":
 		read = readRoute53(r)
 	case "s3":

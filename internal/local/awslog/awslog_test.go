@@ -26,6 +26,7 @@ type exchange struct {
 func TestNeeds(t *testing.T) {
 	const (
 		db      = "DynamoDB_20120810."
+		alarm   = "arn:aws:cloudwatch:us-east-1:000000000000:alarm:"
 		streams = "DynamoDBStreams_20120810."
 		tags    = "<tagSet><item><key>k</key><value>v</value></item></tagSet>"
 	)
@@ -94,6 +95,16 @@ func TestNeeds(t *testing.T) {
 				"route53:ChangeResourceRecordSetsNormalizedRecordNames=n.example route53:ChangeResourceRecordSetsRecordTypes=A"},
 		}, {
 			service: "route53", line: "GET /2013-04-01/hostedzone/Z1/rrset", want: []string{"route53:ListResourceRecordSets arn:aws:route53:::hostedzone/Z1"},
+		}},
+		"alarms": {{
+			service: "monitoring", line: "POST /operation/PutMetricAlarm", body: "\xa2\x69AlarmName\x61a\x69OKActions\x81\x61t",
+			want: []string{"cloudwatch:PutMetricAlarm " + alarm + "a cloudwatch:AlarmActions=t"},
+		}, {
+			service: "monitoring", line: "POST /operation/DeleteAlarms", body: "\xa1\x6aAlarmNames\x82\x61a\x61b",
+			want: []string{"cloudwatch:DeleteAlarms " + alarm + "a", "cloudwatch:DeleteAlarms " + alarm + "b"},
+		}, {
+			service: "monitoring", line: "POST /operation/DescribeAlarms", body: "\xa1\x6fAlarmNamePrefix\x61a",
+			want: []string{"cloudwatch:DescribeAlarms " + alarm + "*"},
 		}},
 		"object": {{service: "s3", line: "HEAD /bucket/a/b", want: []string{"s3:GetObject arn:aws:s3:::bucket/a/b"}}},
 		"secret": {{

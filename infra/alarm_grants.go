@@ -1,0 +1,26 @@
+package infra
+
+import "github.com/aws/aws-cdk-go/awscdk/v2"
+
+func alarmARN(name string) string {
+	return arn("cloudwatch:" + *awscdk.Aws_REGION() + ":" + *awscdk.Aws_ACCOUNT_ID() + ":alarm:" + name)
+}
+
+// listAlarmsGrant can't be narrower: IAM judges a listing by prefix against all alarms.
+func listAlarmsGrant() grant {
+	return grant{actions: []string{"cloudwatch:DescribeAlarms"}, resources: []string{alarmARN("*")}}
+}
+
+// deleteAlarmsGrant covers the partitions' alarms, and none of the stack's own.
+func (r *resources) deleteAlarmsGrant() grant {
+	return grant{actions: []string{"cloudwatch:DeleteAlarms"}, resources: []string{alarmARN(r.name.StartupAlarmPrefix() + "*")}}
+}
+
+// putAlarmsGrant allows no action but the topic, since an alarm can also end an instance.
+func (r *resources) putAlarmsGrant() grant {
+	return grant{
+		actions:   []string{"cloudwatch:PutMetricAlarm"},
+		resources: r.deleteAlarmsGrant().resources,
+		when:      []condition{allEqual("cloudwatch:AlarmActions", *r.alarmTopic.TopicArn())},
+	}
+}
