@@ -176,7 +176,7 @@ func (t Totals) plus(other Totals) Totals {
 }
 
 func assumptions(pools []policy.Pool, prices string) []string {
-	all := []string{"Hourly costs are at " + cmp.Or(prices, "us-east-1 on-demand list prices") + "."}
+	all := []string{"On-demand prices are from " + cmp.Or(prices, "the built-in list for us-east-1") + "."}
 	var unpriced []string
 	for _, pool := range pools {
 		for _, t := range pool.Types() {
@@ -186,7 +186,7 @@ func assumptions(pools []policy.Pool, prices string) []string {
 		}
 	}
 	if slices.Sort(unpriced); len(unpriced) > 0 {
-		all = append(all, "They leave out types with no known price: "+suggest.List(slices.Compact(unpriced), 20)+".")
+		all = append(all, "The costs leave out types with no known price: "+suggest.List(slices.Compact(unpriced), 20)+".")
 	}
 	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
 		all = append(all, fmt.Sprintf("Warm disks are at gp3's list price of $%.2f a GiB-month, with room for the memory of an instance that hibernates.", gp3USDPerGiBMonth))
