@@ -22,8 +22,10 @@ type Limit struct {
 	Pools []string `json:"pools,omitempty"`
 	// Awake is how many nodes of each pool may be awake. The first sleeping
 	// nodes stay open to make up that number, and the rest are closed.
-	Awake  int    `json:"awake"`
-	Reason string `json:"reason"`
+	Awake int `json:"awake"`
+	// UntilUp leaves the nodes that are up out of that count.
+	UntilUp bool   `json:"until_up,omitempty"`
+	Reason  string `json:"reason"`
 }
 
 // Limit finds the first limit on a pool.

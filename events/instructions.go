@@ -13,9 +13,18 @@ type Instructions struct {
 	Config ConfigVersion `json:"config,omitempty"`
 	// Epoch, when set, is the highest that the cloud has seen. An agent below
 	// it, as after a lost disk and a clock set back, must move past it.
-	Epoch int64    `json:"epoch,omitempty"`
-	Gates []Gate   `json:"gates,omitempty"`
-	Nodes []Desire `json:"nodes,omitempty"`
+	Epoch int64 `json:"epoch,omitempty"`
+	// Suspects are instances that no record accounts for. The agent's next
+	// snapshot says which of them no node uses.
+	Suspects []Suspect `json:"suspects,omitempty"`
+	Gates    []Gate    `json:"gates,omitempty"`
+	Nodes    []Desire  `json:"nodes,omitempty"`
+}
+
+// Suspect is an instance that may be an orphan.
+type Suspect struct {
+	Instance lifecycle.InstanceID `json:"instance"`
+	Address  string               `json:"address,omitempty"`
 }
 
 // DesiredState is where the agent should steer a node.

@@ -15,6 +15,9 @@ type Report struct {
 	SentAt time.Time `json:"sent_at"`
 	// Config is set in the first part of each snapshot.
 	Config *ConfigState `json:"config,omitempty"`
+	// Unused comes with Config, and has the suspects that a reading of every
+	// node, just now, has cleared.
+	Unused []lifecycle.InstanceID `json:"unused,omitempty"`
 	// Gates comes with Config, and has the At of each gate that Slurm's nodes follow.
 	Gates map[string]time.Time `json:"gates,omitempty"`
 	Nodes []NodeState          `json:"nodes,omitempty"`

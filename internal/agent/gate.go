@@ -40,7 +40,7 @@ func (a *agent) reposes(nodes map[lifecycle.NodeName]slurm.Node) map[lifecycle.N
 	}
 	for id, names := range pools {
 		if limit, limited := a.Gates[id.partition].Limit(id.pool); limited {
-			for _, name := range a.pastLimit(names, limit.Awake, nodes, all) {
+			for _, name := range a.pastLimit(names, limit, nodes, all) {
 				all[name] = repose{closed: limit.Reason}
 			}
 		}
@@ -50,12 +50,14 @@ func (a *agent) reposes(nodes map[lifecycle.NodeName]slurm.Node) map[lifecycle.N
 
 // pastLimit picks the sleeping nodes of a pool to close. Static nodes stay open
 // first, and then those that are open already: a job may be on its way to one.
-func (a *agent) pastLimit(names []lifecycle.NodeName, room int, nodes map[lifecycle.NodeName]slurm.Node, all map[lifecycle.NodeName]repose) []lifecycle.NodeName {
+func (a *agent) pastLimit(names []lifecycle.NodeName, limit events.Limit, nodes map[lifecycle.NodeName]slurm.Node, all map[lifecycle.NodeName]repose) []lifecycle.NodeName {
 	var sleeping []lifecycle.NodeName
+	room := limit.Awake
 	for _, name := range names {
 		t, d := a.Nodes[name], a.desires[name]
 		finishing := d.Wake == t.Wake && d.State == events.Off && d.InstanceGone
 		switch {
+		case limit.UntilUp && t.Power == events.PoweredUp:
 		case t.Wake != "" && !finishing || nodes[name].Busy() || nodes[name].Has(slurm.PowerUp):
 			room--
 		case all[name].closed == "" && t.Hold.By != events.HeldByAdmin:

@@ -58,6 +58,7 @@ func TestGates(t *testing.T) {
 		{"an open node stays open", limit(1, 0), []string{closed, asleep}, []string{"", ""}},
 		{"static nodes get the room first", limit(1, 2), []string{closed, asleep}, []string{"IDLE", "DRAIN"}},
 		{"static nodes wake once", &events.Gate{Static: map[string]int{"n": 3}}, []string{asleep, asleep + "+POWER_UP", admins, asleep}, []string{"POWER_UP", "", "", ""}},
+		{"a probe goes beside the nodes that are up", &events.Gate{Limits: []events.Limit{{Awake: 1, UntilUp: true, Reason: "full"}}}, []string{"IDLE", closed, closed}, []string{"", "IDLE", ""}},
 		{"another pool's limit", &events.Gate{Limits: []events.Limit{{Pools: []string{"m"}}}}, []string{asleep}, []string{""}},
 	} {
 		if diff := cmp.Diff(c.want, steps(c.gate, c.states...)); diff != "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -61,7 +62,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		moved, moveErr = a.move(ctx, nodes)
 		err = errors.Join(err, moveErr)
 	}
-	a.snapshot()
+	a.snapshot(nodes)
 	if ctx.Err() == nil {
 		a.complain(err)
 	}
@@ -131,6 +132,9 @@ func (a *agent) take(d delivery) {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
 		a.complain(a.beginEpoch(d.Epoch))
 	}
+	if len(d.Suspects) > 0 {
+		a.suspects = d.Suspects
+	}
 	for _, gate := range d.Gates {
 		if gate.At.After(a.Gates[gate.Partition].At) {
 			a.Gates[gate.Partition] = gate
@@ -151,12 +155,15 @@ func (a *agent) take(d delivery) {
 }
 
 // snapshot repeats the nodes' states, with their stamps, in case a report was lost.
-func (a *agent) snapshot() {
+func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
 	if time.Since(a.snapshotAt) < a.SnapshotEvery {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
 	report := events.Report{Epoch: a.Epoch, Config: a.config.state(), Gates: map[string]time.Time{}}
+	if a.config.applied == a.config.wanted { // Otherwise some of our nodes may not be known as ours.
+		report.Unused, a.suspects = unused(a.suspects, shown), nil
+	}
 	for name, gate := range a.followed {
 		report.Gates[name] = gate.At
 	}

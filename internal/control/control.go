@@ -104,6 +104,7 @@ type run struct {
 	stale plan.Keys
 	// addressed has the nodes whose addresses this run was the one to store.
 	addressed []record.Node
+	suspects  []events.Suspect
 	// failed holds the actions that failed. A later run repeats them, so they
 	// don't stop this one.
 	failed []error
@@ -131,9 +132,7 @@ func (r *run) settle(ctx context.Context) error {
 		}
 		p := plan.Next(r.Site, r.state, r.seen, r.now())
 		if p.Done() {
-			for _, id := range p.Orphans {
-				r.Log.Warn("instance has the cluster's tag but no record or node; leaving it", "instance", id)
-			}
+			r.suspects = p.Suspects
 			return nil
 		}
 		r.seen.Claims = append(r.seen.Claims, p.Claims...)

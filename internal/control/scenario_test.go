@@ -66,6 +66,7 @@ type stage struct {
 	seq     int64
 	slurm   map[lifecycle.NodeName]events.NodeState
 	delayed []events.Report
+	restore func()
 	shown   map[string]string
 }
 
@@ -128,6 +129,18 @@ func (s *stage) do(verb, rest string) error {
 	case "snapshot":
 		epoch, _ := strconv.ParseInt(args[0], 10, 64)
 		return s.report(events.Report{Epoch: epoch, SentAt: s.now, Config: &events.ConfigState{}, Nodes: slices.Collect(maps.Values(s.slurm))})
+	case "agent-clears-suspects":
+		report := events.Report{Epoch: 1, SentAt: s.now, Config: &events.ConfigState{}}
+		for _, suspect := range s.suspects {
+			report.Unused = append(report.Unused, suspect.Instance)
+		}
+		s.suspects = nil
+		return s.report(report)
+	case "back-up":
+		nodes, attempts, instances := maps.Clone(s.nodes), maps.Clone(s.attempts), maps.Clone(s.instances)
+		s.restore = func() { s.nodes, s.attempts, s.instances = nodes, attempts, instances }
+	case "restore":
+		s.restore()
 	case "wait":
 		d, err := time.ParseDuration(rest)
 		s.now = s.now.Add(d)
@@ -182,6 +195,11 @@ func (s *stage) doEC2(args []string) error {
 		faults.hidden = true
 	case "has-a-stranger":
 		s.ec2.add("unknown")
+	case "has-strangers":
+		count, _ := strconv.Atoi(args[1])
+		for range count {
+			s.ec2.add("unknown")
+		}
 	case "silently":
 		s.ec2.set(args[1], record.InstanceState(args[2]))
 	case "warns":

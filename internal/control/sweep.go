@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
 )
@@ -24,7 +25,9 @@ func (c *Controller) Sweep(ctx context.Context) error {
 		r.seen.Sightings, r.seen.Listed = sightings, true
 	}
 
-	err = r.finishWhole(ctx)
+	r.seen.Agent, err = c.Store.Agent(ctx)
+	r.failed = append(r.failed, err)
+	err = errors.Join(r.finishWhole(ctx), r.askAboutOrphans(ctx))
 	if c.Zone != nil && r.seen.Whole {
 		err = errors.Join(err, r.repairNames(ctx))
 	}
@@ -32,6 +35,15 @@ func (c *Controller) Sweep(ctx context.Context) error {
 		err = errors.Join(err, chore(ctx))
 	}
 	return err
+}
+
+func (r *run) askAboutOrphans(ctx context.Context) error {
+	const perMessage = 100
+	if len(r.suspects) == 0 {
+		return nil
+	}
+	r.Log.Warn("instances have the cluster's tag but no record or node", "count", len(r.suspects), "instance", r.suspects[0].Instance)
+	return r.Queue.Send(ctx, events.Instructions{Suspects: r.suspects[:min(len(r.suspects), perMessage)]})
 }
 
 // finishWhole is finish with every node and partition in view.

@@ -43,6 +43,7 @@ type world struct {
 	agents     map[string]record.Agent
 	lifecycles map[lifecycle.WakeID]lifecycle.Lifecycle
 	sent       map[lifecycle.NodeName]events.Desire
+	suspects   []events.Suspect
 	gates      map[string]string
 	zone       record.Addresses
 	pace       map[string]record.Pace
@@ -190,6 +191,9 @@ func (w *world) Send(_ context.Context, message events.Instructions) error {
 		if message.Epoch != 0 {
 			w.tell(fmt.Sprint("tell the agent to pass epoch ", message.Epoch))
 		}
+		if w.suspects = append(w.suspects, message.Suspects...); len(message.Suspects) > 0 {
+			w.tell(fmt.Sprint("ask the agent about ", len(message.Suspects), " instances"))
+		}
 		for _, g := range message.Gates {
 			w.tellGate(g)
 		}
@@ -207,7 +211,7 @@ func (w *world) Send(_ context.Context, message events.Instructions) error {
 func (w *world) tellGate(g events.Gate) {
 	var parts []string
 	for _, l := range g.Limits {
-		parts = append(parts, fmt.Sprintf("at most %d awake in %s: %s", l.Awake, cmp.Or(strings.Join(l.Pools, ","), "any pool"), l.Reason))
+		parts = append(parts, fmt.Sprintf("at most %d %s in %s: %s", l.Awake, cmp.Or(when(l.UntilUp, "booting"), "awake"), cmp.Or(strings.Join(l.Pools, ","), "any pool"), l.Reason))
 	}
 	for _, pool := range slices.Sorted(maps.Keys(g.Static)) {
 		parts = append(parts, fmt.Sprintf("%d static in %s", g.Static[pool], pool))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -139,9 +140,14 @@ func affordable(room, price float64) int {
 	return int(max(0, min((room+rounding)/price, math.MaxInt32)))
 }
 
-// allowedAwake has, for the pools that a budget limits, how many nodes each
+type budgetLimit struct {
+	events.Limit
+	full bool
+}
+
+// budgetLimits has, for the pools that a budget limits, how many nodes each
 // could have awake if it took all the room that is left.
-func allowedAwake(p policy.Partition, l record.Ledger) map[string]int {
+func budgetLimits(p policy.Partition, l record.Ledger) map[string]budgetLimit {
 	if !l.Counted {
 		return nil
 	}
@@ -149,11 +155,11 @@ func allowedAwake(p policy.Partition, l record.Ledger) map[string]int {
 	for _, share := range l.Shares {
 		counted[share.Pool]++
 	}
-	room, allowed := p.MaxHourlyUSD-l.HourlyUSD(), map[string]int{}
+	room, limits := p.MaxHourlyUSD-l.HourlyUSD(), map[string]budgetLimit{}
 	for _, pool := range p.Pools {
-		if awake := counted[pool.Name] + affordable(room, pool.WorstHourlyUSD()); awake < pool.MaxNodes {
-			allowed[pool.Name] = awake
+		if more := affordable(room, pool.WorstHourlyUSD()); counted[pool.Name]+more < pool.MaxNodes {
+			limits[pool.Name] = budgetLimit{events.Limit{Awake: counted[pool.Name] + more, Reason: budgetReached(p)}, more == 0}
 		}
 	}
-	return allowed
+	return limits
 }

@@ -42,7 +42,7 @@ func (r round) follow(w record.Wake) record.Wake {
 func (r round) adopt(n record.Node) record.Wake {
 	w := n.Wake
 	instance := r.state.Instances[n.Slurm.Instance]
-	if w.InstanceID == "" && !w.Pending() && (instance.Version == 0 || instance.Node == n.Name) {
+	if w.InstanceID == "" && !w.Pending() && (unowned(instance) || instance.Owner == record.OwnedByWarmPool || instance.Node == n.Name) {
 		w.InstanceID = n.Slurm.Instance
 	}
 	return w
@@ -62,7 +62,7 @@ func (r round) followAttempt(w record.Wake, attempt record.Attempt) record.Wake 
 		InstanceType: attempt.Request.InstanceType, Market: attempt.Request.Market,
 	}
 	if launched, ok := share(attempt, w.Node); ok {
-		if r.state.Instances[launched.ID].Version == 0 {
+		if unowned(r.state.Instances[launched.ID]) {
 			return w // The instance's item is won first.
 		}
 		w.InstanceID, w.InstanceType, w.Market = launched.ID, launched.InstanceType, launched.Market

@@ -19,31 +19,37 @@ func (r round) gate(partition record.Partition, l record.Ledger) events.Gate {
 		g.Limits = []events.Limit{{Reason: "paused by an admin"}}
 		return g
 	}
-	allowed := allowedAwake(partition.Policy, l)
-	static := map[string]int{}
-	for _, pool := range partition.Policy.Pools {
-		if closure, closed := l.Closures[pool.Name]; closed {
-			g.Limits = withLimit(g.Limits, pool.Name, 0, closure.Reason)
-		} else if awake, limited := allowed[pool.Name]; limited {
-			g.Limits = withLimit(g.Limits, pool.Name, awake, budgetReached(partition.Policy))
+	budget := budgetLimits(partition.Policy, l)
+	static, seen := map[string]int{}, map[string]bool{}
+	for i, pool := range slices.Concat(partition.Policy.Pools, partition.Former) {
+		if limit, limited := r.limitOn(pool.Name, l, budget); limited && !seen[pool.Name] {
+			g.Limits = withLimit(g.Limits, pool.Name, limit)
 		}
-		if count := pool.At(r.now).StaticNodes; count > 0 && !partition.Deleted {
+		seen[pool.Name] = true
+		if count := pool.At(r.now).StaticNodes; count > 0 && i < len(partition.Policy.Pools) && !partition.Deleted {
 			static[pool.Name] = count
-		}
-	}
-	for _, pool := range partition.Former {
-		if _, limited := g.Limit(pool.Name); !limited && l.Closures[pool.Name].Reason != "" {
-			g.Limits = withLimit(g.Limits, pool.Name, 0, l.Closures[pool.Name].Reason)
 		}
 	}
 	g.Static = orNil(static)
 	return g
 }
 
-func withLimit(limits []events.Limit, pool string, awake int, reason string) []events.Limit {
-	i := slices.IndexFunc(limits, func(l events.Limit) bool { return l.Awake == awake && l.Reason == reason })
+// limitOn picks the strictest of the limits on a pool.
+func (r round) limitOn(pool string, l record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
+	if closure, closed := l.Closures[pool]; closed {
+		return events.Limit{Reason: closure.Reason}, true
+	}
+	spending, limited := budget[pool]
+	if limit, tripped := r.breakerLimit(l.Breakers[pool]); tripped && !spending.full {
+		return limit, true
+	}
+	return spending.Limit, limited
+}
+
+func withLimit(limits []events.Limit, pool string, limit events.Limit) []events.Limit {
+	i := slices.IndexFunc(limits, func(l events.Limit) bool { return l.Awake == limit.Awake && l.Reason == limit.Reason })
 	if i < 0 {
-		return append(limits, events.Limit{Pools: []string{pool}, Awake: awake, Reason: reason})
+		i, limits = len(limits), append(limits, limit)
 	}
 	limits[i].Pools = append(limits[i].Pools, pool)
 	return limits

@@ -59,6 +59,9 @@ func (r round) mayStillServe(old record.Wake, report events.NodeState) bool {
 		r.state.Instances[old.InstanceID].Owner == record.OwnedByTermination {
 		return false
 	}
+	if report.Instance != "" && report.Instance != old.InstanceID {
+		return false // Slurm names another, so this record is from a backup.
+	}
 	replaced := report.Replaces == old.Wake && report.Power == events.PoweringUp
 	return !replaced || old.RegisteredAt.IsZero()
 }

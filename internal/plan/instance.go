@@ -6,13 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // stepInstances gives each instance its owner, takes in what EC2 says of it,
 // and ends those that termination owns.
-func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, orphans []lifecycle.InstanceID) {
+func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, suspects []events.Suspect) {
 	next := maps.Clone(r.state.Instances)
 	r.bindWarm(next)
 	var start []lifecycle.InstanceID
@@ -23,15 +24,8 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, orpha
 	sightings := map[lifecycle.InstanceID][]record.Sighting{}
 	for _, s := range r.seen.Sightings {
 		sightings[s.ID] = append(sightings[s.ID], s)
-		switch instance := next[s.ID]; {
-		case !r.seen.Listed || s.State.Going():
-		case instance.Owner == "" && r.surplus(s):
-			next[s.ID] = record.Instance{ID: s.ID, Owner: record.OwnedByTermination, State: s.State, Reason: "its launch was recorded without it"}
-		case instance.Owner == "" && r.state.Attempts[s.Attempt].Version == 0,
-			instance.Owner == record.OwnedByNode && !slices.ContainsFunc(r.state.Nodes[instance.Node].Wakes(), record.Wake.HoldsInstance):
-			orphans = append(orphans, s.ID)
-		}
 	}
+	suspects = r.watchOrphans(next)
 	for _, n := range settled {
 		r.condemn(next, n)
 	}
@@ -51,38 +45,31 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, orpha
 			steps = append(steps, step)
 		}
 	}
-	return steps, orphans
+	return steps, suspects
 }
 
 // bind makes the record that tells a new instance which node it is.
 func (r round) bind(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
 	for _, w := range n.Wakes() {
 		attempt := r.state.Attempts[w.OpenAttempt]
-		if launched, ok := share(attempt, n.Name); ok && next[launched.ID].Version == 0 {
-			instance := ownedBy(w, launched.ID)
+		if launched, ok := share(attempt, n.Name); ok && unowned(next[launched.ID]) {
+			instance := ownedBy(w, launched.ID, next[launched.ID].Meta)
 			if attempt.Calls == 1 { // A replay's reply says nothing of when the launch was.
 				instance.LaunchedAt = attempt.Result.At
 			}
 			next[launched.ID] = instance
 		}
-		if w.InstanceID != "" && !w.InstanceGone && next[w.InstanceID].Version == 0 {
-			next[w.InstanceID] = ownedBy(w, w.InstanceID) // Its record was lost.
+		if w.InstanceID != "" && !w.InstanceGone && (unowned(next[w.InstanceID]) || next[w.InstanceID].Owner == record.OwnedByWarmPool) {
+			next[w.InstanceID] = ownedBy(w, w.InstanceID, next[w.InstanceID].Meta) // Its record was lost, or is from a backup.
 		}
 	}
 }
 
-func ownedBy(w record.Wake, id lifecycle.InstanceID) record.Instance {
+func ownedBy(w record.Wake, id lifecycle.InstanceID, meta record.Meta) record.Instance {
 	return record.Instance{
-		ID: id, Owner: record.OwnedByNode, State: record.Pending,
+		Meta: meta, ID: id, Owner: record.OwnedByNode, State: record.Pending,
 		Node: w.Node, Partition: w.Partition, Pool: w.Pool,
 	}
-}
-
-// surplus spots the instances of a replay that EC2 took for a new request.
-// Those that the stored result lacks are never told a name, so they have no job.
-func (r round) surplus(s record.Sighting) bool {
-	result := r.state.Attempts[s.Attempt].Result
-	return result != nil && !slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return l.ID == s.ID })
 }
 
 // condemn hands the instances that Slurm has let go of to termination.

@@ -26,7 +26,11 @@ func (r round) judge(n record.Node) record.Failure {
 	n.Wake.Failure = record.Failure{}
 	switch trouble := r.state.Instances[w.InstanceID].Trouble; {
 	case trouble != "" && !slurm.Power.Released():
-		return record.Failure{Reason: fmt.Sprintf("instance %s %s", w.InstanceID, trouble)}
+		f := record.Failure{Reason: fmt.Sprintf("instance %s %s", w.InstanceID, trouble)}
+		if w.RegisteredAt.IsZero() && w.InterruptedAt.IsZero() {
+			f.BrokeAt = r.now // As when EC2 can't decrypt its disk.
+		}
+		return f
 	case w.InstanceGone && !slurm.Power.Released():
 		return record.Failure{Reason: fmt.Sprintf("instance %s is gone", w.InstanceID)}
 	case slurm.Hold.By == events.HeldBySlurm:
@@ -58,14 +62,14 @@ func (r round) judgeBoot(n record.Node) record.Failure {
 		return record.Failure{Reason: noPool, OfBoot: true, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if cause := r.seen.Boots[w.InstanceID].Error; cause != "" {
-		return record.Failure{Reason: "boot failed: " + oneLine(cause), OfBoot: true, ReopenAt: r.now.Add(r.site.CoolDown)}
+		return record.Failure{Reason: "boot failed: " + oneLine(cause), OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if r.now.Sub(w.ResumedAt) < pool.BootTimeout {
 		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
 	}
 	limit := fmt.Sprintf("within boot_timeout (%s)", words(pool.BootTimeout))
 	if w.InstanceID != "" {
-		return record.Failure{Reason: fmt.Sprintf("instance %s didn't register %s", w.InstanceID, limit), OfBoot: true}
+		return record.Failure{Reason: fmt.Sprintf("instance %s didn't register %s", w.InstanceID, limit), OfBoot: true, BrokeAt: r.now}
 	}
 	reason := "no instance " + limit
 	if cause := r.launchError(n); cause != "" {

@@ -21,7 +21,7 @@ func (r round) updateLedgers(names []lifecycle.NodeName) (ledgers map[string]rec
 	ledgers, overBudget = map[string]record.Ledger{}, map[lifecycle.NodeName]bool{}
 	for name, stored := range r.state.Ledgers {
 		l := stored
-		l.CoolDowns, l.Warm = r.coolDowns(l), r.warmPools(l)
+		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(l), r.warmPools(l), r.breakers(l, nodes[name])
 		l, refused := r.admit(r.account(l, nodes[name]), nodes[name])
 		// A refusal counts only once the shares behind it are stored.
 		if maps.Equal(l.Shares, stored.Shares) && stored.Counted {

@@ -39,6 +39,8 @@ type Observation struct {
 	Sightings []record.Sighting
 	// Listed says that Sightings holds a whole listing of the cluster's instances.
 	Listed bool
+	// Agent comes with a listing.
+	Agent record.Agent
 	// Whole says that the state holds every node, and Partitions names every partition.
 	Whole        bool
 	Partitions   []string
@@ -73,9 +75,8 @@ type Plan struct {
 	Instances []InstanceStep
 	// Claims go into the next round's observation.
 	Claims []lifecycle.AttemptID
-	// Orphans carry the cluster's tag, but no record or node accounts for
-	// them. That is doubt, so they are reported and left running.
-	Orphans []lifecycle.InstanceID
+	// Suspects are the orphans to ask the agent about.
+	Suspects []events.Suspect
 }
 
 // LedgerStep writes Ledger, then sends its gate if Send is set.
@@ -150,7 +151,7 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 		}
 	}
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
-	p.Instances, p.Orphans = r.stepInstances(settled)
+	p.Instances, p.Suspects = r.stepInstances(settled)
 	return p
 }
 

@@ -37,10 +37,14 @@ func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
 // no use. It has never had a name, so it can have no job.
 func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) InstanceStep {
 	pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
+	asleep := slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Stopped })
+	if r.longWarm(instance) && !asleep && !instance.State.Going() {
+		return InstanceStep{Instance: instance}
+	}
 	if !r.seen.Boots[instance.ID].WarmedAt.IsZero() {
 		instance.Warm.SetUpAt = firstKnown(instance.Warm.SetUpAt, r.now)
 	}
-	if reason := r.unneeded(instance, pool, sightings); reason != "" {
+	if reason := r.unneeded(instance, pool); reason != "" {
 		instance.Owner, instance.Reason = record.OwnedByTermination, reason
 	} else if reason := r.failedToWarm(instance, pool); reason != "" {
 		instance.Owner, instance.Reason, instance.Warm.FailedAt = record.OwnedByTermination, reason, r.now
@@ -53,10 +57,17 @@ func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) I
 	return InstanceStep{Instance: instance}
 }
 
-func (r round) unneeded(instance record.Instance, pool policy.Pool, sightings []record.Sighting) string {
+// longWarm says that a warm instance should long since have stopped. If it
+// runs, someone started it or its record is from a backup, and a job may be on
+// it. It then goes the way of an orphan.
+func (r round) longWarm(instance record.Instance) bool {
+	pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
+	return r.now.Sub(instance.LaunchedAt) > pool.BootTimeout+stopsWithin+longestRun
+}
+
+func (r round) unneeded(instance record.Instance, pool policy.Pool) string {
 	listed := r.ledgers[instance.Partition].Warm[instance.Pool].Instances
 	place := slices.IndexFunc(listed, func(e record.WarmInstance) bool { return e.ID == instance.ID })
-	running := slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Running })
 	switch {
 	case instance.State.Going():
 		return "it was terminated from outside"
@@ -64,8 +75,6 @@ func (r round) unneeded(instance record.Instance, pool policy.Pool, sightings []
 		return "the policy asks for fewer warm nodes"
 	case !r.fits(instance, pool):
 		return "its image or launch settings are outdated"
-	case r.seen.Listed && running && instance.State == record.Stopped && r.now.Sub(instance.Warm.StopCalledAt) > stopsWithin:
-		return "it was started from outside"
 	}
 	return ""
 }

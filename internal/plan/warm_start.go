@@ -32,7 +32,8 @@ func (r round) warmFor(n record.Node, claimed map[lifecycle.InstanceID]bool) lif
 	pool, _ := r.pool(n)
 	for _, entry := range r.ledgers[n.Slurm.Partition].Warm[n.Slurm.Pool].Instances {
 		instance := r.state.Instances[entry.ID]
-		if !claimed[entry.ID] && instance.Owner == record.OwnedByWarmPool && instance.State == record.Stopped && r.fits(instance, pool) {
+		if !claimed[entry.ID] && instance.Owner == record.OwnedByWarmPool && instance.State == record.Stopped &&
+			instance.OrphanedAt.IsZero() && r.fits(instance, pool) {
 			return entry.ID
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // AgentSilentAfter is three missed snapshots.
@@ -17,6 +18,8 @@ type Agent struct {
 	SentAt time.Time          `json:"sent_at"`
 	SeenAt time.Time          `json:"seen_at"`
 	Config events.ConfigState `json:"config"`
+	// Unused are the suspected orphans that no node used at SentAt.
+	Unused []lifecycle.InstanceID `json:"unused,omitempty"`
 	// Gates has, by partition, the At of the gate that Slurm's nodes follow.
 	Gates map[string]time.Time `json:"gates,omitempty"`
 }

@@ -11,8 +11,10 @@ type Owner string
 
 // The owners of an instance. Termination is final.
 const (
-	OwnedByNode        Owner = "node"
-	OwnedByWarmPool    Owner = "warm-pool"
+	OwnedByNode     Owner = "node"
+	OwnedByWarmPool Owner = "warm-pool"
+	// OwnedByNobody marks an orphan, until a node adopts it or termination takes it.
+	OwnedByNobody      Owner = "nobody"
 	OwnedByTermination Owner = "termination"
 )
 
@@ -53,6 +55,8 @@ type Instance struct {
 	TerminateCalledAt time.Time `json:"terminate_called_at,omitzero"`
 	// Trouble says what happened to it that nodewake didn't ask for.
 	Trouble string `json:"trouble,omitempty"`
+	// OrphanedAt is since when no node has accounted for it.
+	OrphanedAt time.Time `json:"orphaned_at,omitzero"`
 	// InterruptedAt is when we heard EC2's warning that it would reclaim it.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
 	// Warm is set on an instance that was launched for a warm pool.

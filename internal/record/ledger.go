@@ -18,6 +18,8 @@ type Ledger struct {
 	CoolDowns []CoolDown `json:"cool_downs,omitempty"`
 	// Closures has the pools that could get no instance.
 	Closures map[string]Closure `json:"closures,omitempty"`
+	// Breakers has the pools whose instances have lately failed to boot.
+	Breakers map[string]Breaker `json:"breakers,omitempty"`
 	// Counted says that Shares has taken in every node since the budget was set.
 	Counted bool `json:"counted,omitempty"`
 	// Shares is empty where the partition has no budget.
@@ -61,6 +63,18 @@ type Closure struct {
 	At     time.Time `json:"at"`
 	Until  time.Time `json:"until"`
 }
+
+// Breaker counts a pool's boots that have failed since one last succeeded.
+type Breaker struct {
+	Failures int `json:"failures"`
+	// Reason, At and ResumedAt are of the latest failure.
+	Reason    string    `json:"reason"`
+	At        time.Time `json:"at"`
+	ResumedAt time.Time `json:"resumed_at"`
+}
+
+// Tripped says that the pool's boots look broken, and not just unlucky.
+func (b Breaker) Tripped() bool { return b.Failures >= 3 }
 
 // Share is one node's part of the budget.
 type Share struct {

@@ -68,6 +68,8 @@ type Failure struct {
 	IfRequeueable bool `json:"if_requeueable,omitempty"`
 	// Planned marks one that an admin or a policy asked for, and that is no fault.
 	Planned bool `json:"planned,omitempty"`
+	// BrokeAt is set when an instance was launched and didn't boot.
+	BrokeAt time.Time `json:"broke_at,omitzero"`
 	// ClosesPoolAt is set when the pool's other nodes would fail the same way.
 	ClosesPoolAt time.Time `json:"closes_pool_at,omitzero"`
 	// ReopenAt keeps the node closed after its release.

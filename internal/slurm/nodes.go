@@ -39,6 +39,8 @@ type Node struct {
 	// its memory although the node's state reads IDLE.
 	InUse  bool
 	Reason string
+	// Address is where slurmctld reaches it.
+	Address string
 	// Comment is the first line of the node's comment.
 	Comment         string
 	SlurmdStartedAt time.Time

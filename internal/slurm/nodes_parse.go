@@ -52,7 +52,7 @@ func parseNode(lines []string) Node {
 			continue
 		}
 		switch key, text, _ := strings.Cut(strings.TrimPrefix(line, fieldIndent), "="); key {
-		case "CPUAlloc", "RealMemory", "State", "BootTime", "LastBusyTime":
+		case "CPUAlloc", "NodeAddr", "RealMemory", "State", "BootTime", "LastBusyTime":
 			for field := range strings.FieldsSeq(line) {
 				name, value, _ := strings.Cut(field, "=")
 				n.readField(name, value)
@@ -80,6 +80,8 @@ func (n *Node) readField(name, value string) {
 		for word := range strings.SplitSeq(value, "+") {
 			n.Flags = append(n.Flags, Flag(word))
 		}
+	case "NodeAddr":
+		n.Address = value
 	case "SlurmdStartTime":
 		n.SlurmdStartedAt = seconds(value)
 	case "LastBusyTime":

@@ -14,23 +14,23 @@ func TestNodes(t *testing.T) {
 	drained := flags{"IDLE", "CLOUD", slurm.Drain, slurm.PoweredDown}
 	want := []slurm.Node{
 		{
-			Name: "sim-p-1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
+			Name: "sim-p-1", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
 			Comment: "nodewake: wake=my2y2ubs-8 instance=i-0466ea1f61c5e2b66",
 		},
 		{
-			Name: "sim-p-2", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
+			Name: "sim-p-2", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
 			Comment: "nodewake: wake=my2y2ubs-9 instance=i-087ae0eb526428956",
 		},
 		{ // Its one job is suspended.
-			Name: "sim-p-3", Flags: flags{"IDLE", "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(671),
+			Name: "sim-p-3", Address: "127.0.0.1", Flags: flags{"IDLE", "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(671),
 			Comment: "nodewake: wake=my2y2ubs-10 instance=i-0a9a828af4ba1819d",
 		},
 		{
-			Name: "sim-p-4", Flags: flags{slurm.Allocated, "CLOUD", slurm.NotResponding, slurm.PoweringUp}, InUse: true,
+			Name: "sim-p-4", Address: "127.0.0.1", Flags: flags{slurm.Allocated, "CLOUD", slurm.NotResponding, slurm.PoweringUp}, InUse: true,
 			Comment: "nodewake: wake=my2y2ubs-25 instance=i-04775e148119b1f03",
 		},
-		{Name: "sim-p-5", Flags: drained, Reason: "State=DOWN NodeName=x [a]", Comment: "State=DOWN CPUAlloc=4 NodeName=y"},
-		{Name: "sim-p-6", Flags: drained, Reason: "bad DIMM [slot 3]\nNodeName=ghost\n   State=DOWN", Comment: "see below"},
+		{Name: "sim-p-5", Address: "127.0.0.1", Flags: drained, Reason: "State=DOWN NodeName=x [a]", Comment: "State=DOWN CPUAlloc=4 NodeName=y"},
+		{Name: "sim-p-6", Address: "127.0.0.1", Flags: drained, Reason: "bad DIMM [slot 3]\nNodeName=ghost\n   State=DOWN", Comment: "see below"},
 	}
 	got, err := answering(t, "cat testdata/nodes.txt").Nodes(t.Context())
 	must(t, err)

@@ -43,7 +43,7 @@ func (b *Bus) Publish(ctx context.Context, kind events.DetailType, report events
 	if len(detail) > maxDetail && len(report.Nodes) > 1 {
 		cut := middle(report.Nodes)
 		first, second := report, report
-		first.Nodes, second.Nodes, second.Config, second.Gates = report.Nodes[:cut], report.Nodes[cut:], nil, nil
+		first.Nodes, second.Nodes, second.Config, second.Gates, second.Unused = report.Nodes[:cut], report.Nodes[cut:], nil, nil, nil
 		if err := b.Publish(ctx, kind, first); err != nil {
 			return err
 		}

@@ -39,6 +39,12 @@ func recordsRoundTrip(t *testing.T, s stack) {
 	reads(t, []record.Partition{partition})(s.store.Partitions(s.ctx, []string{partition.Name, "absent"}))
 	reads(t, []record.Partition{partition})(s.store.AllPartitions(s.ctx))
 
+	ledger, orders := filled[record.Ledger](), filled[record.Orders]()
+	must(t, errors.Join(s.store.PutLedger(s.ctx, ledger), s.store.PutOrders(s.ctx, orders)))
+	ledger.Version, orders.Version = 1, 1
+	reads(t, []record.Ledger{ledger})(s.store.Ledgers(s.ctx, []string{ledger.Partition, "absent"}))
+	reads(t, orders)(s.store.Orders(s.ctx))
+
 	// A write replaces the whole item. An empty result is a known outcome, unlike none.
 	attempt = record.Attempt{Meta: record.Meta{Version: 1}, ID: attempt.ID, Result: &record.LaunchResult{}}
 	must(t, s.store.PutAttempt(s.ctx, attempt))

@@ -1,0 +1,24 @@
+package agent
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+func TestUnusedClearsOnlyWhatNoNodeCanBeOn(t *testing.T) {
+	suspects := []events.Suspect{{Instance: "i-1"}, {Instance: "i-2", Address: "10.0.0.2"}, {Instance: "i-3", Address: "10.0.0.3"}}
+	up := shown("MIXED" + named)
+	up.Address = "10.0.0.2"
+	nodes := map[lifecycle.NodeName]slurm.Node{"a": up, "b": shown(booting), "c": shown(asleep)}
+	if got := unused(suspects, nodes); !slices.Equal(got, []lifecycle.InstanceID{"i-3"}) {
+		t.Errorf("cleared %v, want only the one that is neither named nor at a node's address", got)
+	}
+	nodes["d"] = shown("MIXED")
+	if got := append(unused(suspects, nodes), unused(suspects, nil)...); got != nil {
+		t.Errorf("cleared %v beside a node that names no instance, or with no reading", got)
+	}
+}
