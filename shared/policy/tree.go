@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Limits on a file's tree, counted with YAML aliases expanded.
@@ -127,7 +128,7 @@ func appendJSONString(b []byte, s string) []byte {
 		case char < ' ':
 			b = fmt.Appendf(b, `\u%04x`, char)
 		default:
-			b = append(b, string(char)...)
+			b = utf8.AppendRune(b, char)
 		}
 	}
 	return append(b, '"')
