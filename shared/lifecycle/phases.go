@@ -13,10 +13,11 @@ const (
 	PhaseNodewake Phase = "nodewake"
 	// PhaseLaunch ends at running_at, and so holds every attempt.
 	PhaseLaunch Phase = "launch"
-	// PhaseFirmware ends at kernel_started_at.
+	// PhaseFirmware ends at kernel_started_at. A hibernated instance stamps
+	// that as it thaws, so there it holds the restoring of memory.
 	PhaseFirmware Phase = "firmware"
-	// PhaseOS ends at setup_started_at. A hibernated instance starts no
-	// kernel, so there it is all the time since running_at.
+	// PhaseOS ends at setup_started_at. For a warm instance with no kernel
+	// stamp from this wake, it is all the time since running_at.
 	PhaseOS Phase = "os"
 	// PhaseSetup ends at slurmd_started_at.
 	PhaseSetup Phase = "setup"
