@@ -111,6 +111,9 @@ type NodeState struct {
 	Instance lifecycle.InstanceID `json:"instance,omitempty"`
 	// Busy is set while a job is allocated, suspended or completing there.
 	Busy bool `json:"busy,omitempty"`
+	// Early is set while a node counts as powering up because it has been given
+	// a job, and Slurm has yet to resume it. That takes a second at most.
+	Early bool `json:"early,omitempty"`
 	// Requeueable is set while the node powers up, if Slurm can requeue every
 	// job that waits for it.
 	Requeueable bool `json:"requeueable,omitempty"`

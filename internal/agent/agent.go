@@ -97,6 +97,7 @@ type agent struct {
 	remindedAt                         time.Time
 	snapshotAt                         time.Time
 	movingFor                          int
+	resumesAtOnce                      bool
 	snapshots                          int
 	complaint                          string
 }

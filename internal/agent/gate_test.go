@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -77,5 +78,18 @@ func TestANodeIsNotFailedUnderAJobThatWouldDieOfIt(t *testing.T) {
 		if got := steer(seen, shown(booting), d, repose{}).update.State; got != want {
 			t.Errorf("with %d jobs the step is %q, want %q", len(jobs), got, want)
 		}
+	}
+}
+
+func TestAWakeBeginsWithTheAllocationUnlessAnOlderOneLingers(t *testing.T) {
+	l := look{now: time.Unix(1_900_000_000, 0), early: true, newWake: func() lifecycle.WakeID { return "new" }}
+	allocated := shown("MIXED+POWERED_DOWN")
+	early := l.observe(after(asleep), allocated, hooks{})
+	if resumed := l.observe(early, shown(booting), hooks{resumedAt: l.now.Add(time.Second)}); !early.Early || early.Power != events.PoweringUp ||
+		resumed.Early || resumed.Wake != "new" || !resumed.ResumedAt.Equal(l.now) {
+		t.Errorf("allocated it is %+v, and resumed %+v, want one wake that is early at first", early.NodeState, resumed.NodeState)
+	}
+	if got := l.observe(after(booting, "IDLE", asleep), allocated, hooks{}); got.Early || got.Wake != "w1" {
+		t.Errorf("beside an older wake it is %+v", got.NodeState)
 	}
 }

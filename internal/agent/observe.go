@@ -36,7 +36,9 @@ type look struct {
 	watching bool
 	// restarted says that slurmctld may have restarted, and reset its busy clocks.
 	restarted bool
-	newWake   func() lifecycle.WakeID
+	// early lets a wake begin with the allocation, a second ahead of the resume.
+	early   bool
+	newWake func() lifecycle.WakeID
 }
 
 // observe works out a node's state from what Slurm shows now. The hooks only
@@ -44,11 +46,17 @@ type look struct {
 func (l look) observe(t tracked, n slurm.Node, h hooks) tracked {
 	was := t.Power
 	t.Power = powerOf(n, was)
+	// Never beside an older wake, whose instance could still register and take the job.
+	early := l.early && (t.Wake == "" || t.Early) && aboutToResume(n)
+	if early {
+		t.Power = events.PoweringUp
+	}
 	if t.Wake == "" && t.Power == events.PoweredDown && was == events.PoweredDown && n.Busy() {
 		return t // Allocated, and about to be resumed. That is the change to report.
 	}
 	t.LeftFenced = t.LeftFenced && t.Power == events.PoweringDown
 	t = l.withWake(t, was, n, h)
+	t.Early = early
 	t.Busy, t.Leaving, t.Hold = n.Busy(), n.Has(slurm.PowerDown), holdOn(n, t)
 	t.Requeueable = t.Requeueable && t.Power == events.PoweringUp
 	if t.Wake == "" && t.Hold.By == events.HeldByNodewake {
@@ -79,6 +87,11 @@ func (l look) observe(t tracked, n slurm.Node, h hooks) tracked {
 		}
 	}
 	return t
+}
+
+func aboutToResume(n slurm.Node) bool {
+	return n.Has(slurm.PoweredDown) && n.Has(slurm.Allocated, slurm.Mixed) &&
+		!n.Has(slurm.PoweringUp, slurm.PoweringDown, slurm.PowerDown, slurm.Completing, slurm.Drain, slurm.Down)
 }
 
 // powerOf reads a node's place in the cycle. For a second after a POWER_DOWN,

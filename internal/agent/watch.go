@@ -29,7 +29,7 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 		a.waiting.dismissAll()
 		return nil, err
 	}
-	l := look{now: now(), watching: time.Since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, newWake: a.newWake}
+	l := look{now: now(), watching: time.Since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake}
 	a.justRestarted = a.slurmWasAway || a.lookedAt.IsZero()
 	a.lookedAt, a.slurmWasAway = time.Now(), false
 
@@ -48,7 +48,7 @@ func (a *agent) readPrologRules(ctx context.Context) error {
 	rules, err := a.Slurm.PrologRules(ctx)
 	if err == nil {
 		a.waiting.setRules(rules)
-		a.rulesReadAt = time.Now()
+		a.rulesReadAt, a.resumesAtOnce = time.Now(), rules.ResumesAtOnce
 	}
 	return err
 }

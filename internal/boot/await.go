@@ -39,6 +39,7 @@ func (b Boot) await(ctx context.Context, wanted func(record.Owner) bool, whileWa
 		case err != nil:
 			b.Log.Warn("can't reach the cluster's tables yet", "error", err)
 			b.Cloud.Reconnect()
+		case instance.Withheld && instance.Owner == record.OwnedByNode:
 		case wanted(instance.Owner):
 			return instance, nil
 		case instance.Owner == record.OwnedByTermination:

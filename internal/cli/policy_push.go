@@ -45,5 +45,5 @@ func (c *changer) readItems(paths []string) ([]record.PushedPolicy, error) {
 		return nil, unreached
 	}
 	docs, err := readPolicyFilesWith(c.cmd, c.cluster.Catalog, paths)
-	return push.Items(docs), err
+	return push.Items(docs), c.cluster.Explain(err)
 }

@@ -91,3 +91,14 @@ func TestAWarmPoolSurvivesACrashAtEveryCall(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlyLaunchGetsItsNameOnlyAfterTheResume(t *testing.T) {
+	s := newStage(t, catalog.Builtin())
+	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a busy early")
+	early := s.instances["i-1"]
+	s.play("slurm p-n-1 powering-up wake=a busy")
+	if resumed := s.instances["i-1"]; !early.Withheld || resumed.Withheld {
+		t.Errorf("the instance is %+v before the resume, and %+v after", early, resumed)
+	}
+	s.wantBound(1)
+}

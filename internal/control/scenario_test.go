@@ -271,6 +271,8 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 		n.Instance = lifecycle.InstanceID(value)
 	case "busy":
 		n.Busy = true
+	case "early":
+		n.Early = true
 	case "requeueable":
 		n.Requeueable = true
 	case "retiring":

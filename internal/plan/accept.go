@@ -139,7 +139,7 @@ func (a *acceptance) resolve(item record.PushedPolicy) (policy.Partition, error)
 	}
 	docs, err := policy.Read(a.catalog, policy.File{Name: "policy", Data: []byte(item.Text)})
 	if err != nil {
-		return policy.Partition{}, err
+		return policy.Partition{}, a.Region.Explain(a.Builtin, err)
 	}
 	if len(docs) != 1 || docs[0].Partition.Name != item.Partition {
 		return policy.Partition{}, fmt.Errorf("the item's key is %q, so it must hold the policy of that one partition", item.Partition)

@@ -20,6 +20,7 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, suspe
 	for _, n := range settled {
 		r.bind(next, n)
 		start = append(start, r.takeWarm(next, n)...)
+		r.withhold(next, n)
 	}
 	sightings := map[lifecycle.InstanceID][]record.Sighting{}
 	for _, s := range r.seen.Sightings {
@@ -62,6 +63,17 @@ func (r round) bind(next map[lifecycle.InstanceID]record.Instance, n record.Node
 		if w.InstanceID != "" && !w.InstanceGone && (unowned(next[w.InstanceID]) || next[w.InstanceID].Owner == record.OwnedByWarmPool) {
 			next[w.InstanceID] = ownedBy(w, w.InstanceID, next[w.InstanceID].Meta) // Its record was lost, or is from a backup.
 		}
+	}
+}
+
+// withhold keeps a new instance from its name for as long as its wake is early.
+func (r round) withhold(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
+	launched, _ := share(r.state.Attempts[n.Wake.OpenAttempt], n.Name)
+	id := cmp.Or(n.Wake.InstanceID, n.Wake.WarmClaim, launched.ID)
+	if instance := next[id]; instance.Owner == record.OwnedByNode && instance.Node == n.Name {
+		justBound := r.state.Instances[id].Owner != record.OwnedByNode
+		instance.Withheld = (justBound || instance.Withheld) && (n.Slurm.Early || n.Slurm.Power.Released())
+		next[id] = instance
 	}
 }
 

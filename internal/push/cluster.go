@@ -80,6 +80,9 @@ func (c Cluster) Records() []record.Partition { return c.read.Stored }
 // Prices says where the catalogue's prices come from, unless it is the built-in one.
 func (c Cluster) Prices() string { return c.read.Region.Prices }
 
+// Explain rewords an error from reading a policy with Catalog, where it is the region that lacks a type.
+func (c Cluster) Explain(err error) error { return c.read.Region.Explain(c.read.Builtin, err) }
+
 // Partition finds a partition that has or once had an item.
 func (c Cluster) Partition(name string) (record.Partition, error) {
 	var known []string

@@ -45,6 +45,9 @@ type Instance struct {
 	Partition string             `json:"partition,omitempty"`
 	Pool      string             `json:"pool,omitempty"`
 	State     InstanceState      `json:"state"`
+	// Withheld keeps the name from the boot program until Slurm has resumed the
+	// node. Slurm would ignore a slurmd that had started before that.
+	Withheld bool `json:"withheld,omitempty"`
 	// Address is its private IPv4 address, as EC2 gave it.
 	Address    string    `json:"address,omitempty"`
 	LaunchedAt time.Time `json:"launched_at,omitzero"`

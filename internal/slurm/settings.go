@@ -114,13 +114,21 @@ type PrologRules struct {
 	// HelpsInteractive says that srun and salloc also wait for the 30 s tick
 	// unless a prolog ends first. On 22.05 they poll their nodes themselves.
 	HelpsInteractive bool
+	// ResumesAtOnce says that Slurm resumes a sleeping node within a second of giving it a job.
+	ResumesAtOnce bool
 }
 
 // PrologRules reads them from the running slurmctld.
 func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 	out, err := c.run(ctx, "scontrol", "show", "config")
 	is2205, _ := regexp.MatchString(`(?m)^SLURM_VERSION\s+= 22\.05`, out)
-	return PrologRules{Limit: parsePrologLimit(out), HelpsInteractive: !is2205}, err
+	return PrologRules{Limit: parsePrologLimit(out), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(out, is2205)}, err
+}
+
+func resumesAtOnce(config string, is2205 bool) bool {
+	has := func(pattern string) bool { return regexp.MustCompile(`(?mi)` + pattern).MatchString(config) }
+	return has(`^ResumeRate\s+= 0 `) && !has(`power_save_min_interval=0*[1-9]`) && !has(`max_powered_nodes=`) &&
+		(is2205 || has(`power_save_interval=0\b`))
 }
 
 func parsePrologLimit(out string) (limit time.Duration) {

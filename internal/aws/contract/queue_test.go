@@ -43,7 +43,9 @@ func (s stack) drain(t *testing.T) (all []events.Instructions, problems error) {
 }
 
 func instructionsArrive(t *testing.T, s stack) {
-	for _, message := range []events.Instructions{filled[events.Instructions](), {Config: "only a config"}} {
+	whole := filled[events.Instructions]()
+	whole.Gates = whole.Gates[:1]
+	for _, message := range []events.Instructions{whole, {Config: "only a config"}} {
 		must(t, queue.NewSender(s.cfg, s.QueueURL).Send(s.ctx, message))
 		message.Version = events.Version
 		reads(t, []events.Instructions{message})(s.drain(t))

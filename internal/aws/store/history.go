@@ -52,7 +52,7 @@ func (s *Store) PutRevision(ctx context.Context, p record.Partition, r record.Re
 // History reads a partition's revisions from a number on, oldest first.
 func (s *Store) History(ctx context.Context, partition string, from int) ([]record.Revision, error) {
 	table := topology.History()
-	pages := dynamodb.NewQueryPaginator(s.db.(policyAPI), &dynamodb.QueryInput{
+	pages := dynamodb.NewQueryPaginator(s.db, &dynamodb.QueryInput{
 		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
 		KeyConditionExpression:    aws.String("#partition = :partition AND #revision >= :from"),
 		ExpressionAttributeNames:  map[string]string{"#partition": table.Key, "#revision": table.SortKey},

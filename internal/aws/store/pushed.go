@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/nodewake/nodewake/internal/record"
@@ -125,10 +124,4 @@ func policyItem(p record.PushedPolicy) item {
 		}
 	}
 	return it
-}
-
-// policyAPI is what only the policies and their history ask of DynamoDB.
-type policyAPI interface {
-	DeleteItem(context.Context, *dynamodb.DeleteItemInput, ...func(*dynamodb.Options)) (*dynamodb.DeleteItemOutput, error)
-	dynamodb.QueryAPIClient
 }

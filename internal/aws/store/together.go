@@ -53,7 +53,7 @@ func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteIt
 		})
 	default:
 		w := parts[0].Delete
-		_, err = s.db.(policyAPI).DeleteItem(ctx, &dynamodb.DeleteItemInput{
+		_, err = s.db.DeleteItem(ctx, &dynamodb.DeleteItemInput{
 			TableName: w.TableName, Key: w.Key, ConditionExpression: w.ConditionExpression,
 			ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
 		})
