@@ -54,5 +54,5 @@ func (c Cluster) AlarmTopic() string { return c.Name("alarms") }
 // has a slash, so no prefix matches another cluster's, as eda- would eda-2's.
 func (c Cluster) AlarmPrefix() string { return c.Stack() + "/" }
 
-// StartupAlarmPrefix, followed by a partition's name, names the alarm on its SLO.
+// StartupAlarmPrefix and a partition's name make the name of the alarm on its SLO.
 func (c Cluster) StartupAlarmPrefix() string { return c.AlarmPrefix() + "startup/" }
