@@ -54,6 +54,7 @@ func instructionsArrive(t *testing.T, s stack) {
 
 func bigInstructionsAreSplit(t *testing.T, s stack) {
 	message := filled[events.Instructions]()
+	message.Gates = nil
 	message.Nodes = slices.Repeat(message.Nodes[:1], 1250) // More messages than one poll takes.
 	for i := range message.Nodes {
 		message.Nodes[i].Node = lifecycle.NodeName(fmt.Sprintf("sim-p-%04d", i))
