@@ -112,6 +112,8 @@ func TestEncodingsAndDamage(t *testing.T) {
 		"gzip":                zipped(example),
 		"gzip in two members": zipped(head) + zipped(tail),
 		"CRLF":                strings.ReplaceAll(example, "\n", "\r\n"),
+		"CR":                  strings.ReplaceAll(example, "\n", "\r"),
+		"no final newline":    strings.TrimSpace(example),
 		"BOM":                 "\ufeff" + head + "\ufeff" + tail,
 		"UTF-16LE":            inUTF16(example, binary.LittleEndian),
 		"UTF-16BE in gzip":    zipped(inUTF16(example, binary.BigEndian)),

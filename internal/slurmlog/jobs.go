@@ -102,7 +102,7 @@ func (t *tracker) configure() {
 		j.startedAt, j.startedStep = e.at, t.step
 	}
 	j.waited, j.woke = j.waited || e.kind != configured, j.woke || e.kind == poweredUp
-	if j.woke || j.waited && !t.logs.responses {
+	if j.woke && len(j.nodes) == 1 || j.waited && !t.logs.responses {
 		t.assumeResponses(j)
 	}
 	for _, n := range j.nodes {
@@ -120,11 +120,23 @@ func (t *tracker) assumeResponses(j *job) {
 	if slices.ContainsFunc(j.nodes, func(n *node) bool { return n.wake != nil && n.wake.holds(j) }) {
 		return
 	}
-	for _, n := range j.nodes {
-		if i := n.claimOf(j); i >= 0 && (n.booting() || n.claims[i].found != awake && !j.resumed) {
-			t.register(n, 0)
-			n.wake.step = j.startedStep - 1
+	found := func(n *node) condition {
+		switch i := n.claimOf(j); {
+		case i < 0, j.resumed && !n.booting():
+			return awake
+		case n.booting():
+			return asleep
+		default:
+			return n.claims[i].found
 		}
+	}
+	woken := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) < dozing })
+	if len(woken) == 0 {
+		woken = slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) != unknown })
+	}
+	for _, n := range woken {
+		t.register(n, 0)
+		n.wake.step = j.startedStep - 1
 	}
 }
 

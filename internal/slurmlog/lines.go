@@ -22,6 +22,7 @@ const (
 // lineReader cuts a source into lines.
 type lineReader struct {
 	text *bufio.Reader
+	end  byte
 	long []byte
 	// number counts the lines read.
 	number int
@@ -50,10 +51,17 @@ func newLineReader(r io.Reader) (*lineReader, error) {
 	}
 	if hasPrefix(head, "\xff\xfe") || hasPrefix(head, "\xfe\xff") {
 		decoded := transform.NewReader(text, unicode.BOMOverride(transform.Nop))
-		return &lineReader{text: bufio.NewReaderSize(decoded, bufferSize)}, nil
+		return &lineReader{text: bufio.NewReaderSize(decoded, bufferSize), end: '\n'}, nil
 	}
 	isControl := func(r rune) bool { return r < '\t' }
-	return &lineReader{text: text, binary: bytes.ContainsFunc(head, isControl)}, nil
+	return &lineReader{text: text, end: lineEnd(head), binary: bytes.ContainsFunc(head, isControl)}, nil
+}
+
+func lineEnd(head []byte) byte {
+	if contains(head, "\r[") && !contains(head, "\n") {
+		return '\r'
+	}
+	return '\n'
 }
 
 func peek(r *bufio.Reader) ([]byte, error) {
@@ -89,7 +97,7 @@ func unpacker(head []byte) string {
 // next returns a line that is valid until the next call, and whether a newline
 // ended it. After the last line the error is io.EOF.
 func (r *lineReader) next() (line []byte, whole bool, err error) {
-	line, err = r.text.ReadSlice('\n')
+	line, err = r.text.ReadSlice(r.end)
 	if errors.Is(err, bufio.ErrBufferFull) {
 		line, err = r.restOfLong(line)
 	}
@@ -109,7 +117,7 @@ func (r *lineReader) next() (line []byte, whole bool, err error) {
 // restOfLong reads on past the buffer, and drops what exceeds longestLine.
 func (r *lineReader) restOfLong(part []byte) ([]byte, error) {
 	r.long = r.long[:0]
-	for err := bufio.ErrBufferFull; ; part, err = r.text.ReadSlice('\n') {
+	for err := bufio.ErrBufferFull; ; part, err = r.text.ReadSlice(r.end) {
 		kept, found := afterNULs(part)
 		if found {
 			r.long = r.long[:0]

@@ -159,10 +159,14 @@ func parsePower(word, rest []byte, whole bool) event {
 	_, rest, _ = bytes.Cut(rest, []byte("node"))
 	_, rest = cutWord(rest)
 	nodes, rest := cutWord(rest)
-	if len(rest) == 0 && !whole {
+	if len(rest) == 0 && !whole && !endsLikeAList(nodes) {
 		k = only(perhapsWaking, k == waking)
 	}
 	return event{kind: k, nodes: nodes}
+}
+
+func endsLikeAList(b []byte) bool {
+	return hasSuffix(b, "]") || len(b) > 0 && isDigit(b[len(b)-1])
 }
 
 // isResumeAction reads 26.05's line, in which the site may have named the action.

@@ -68,6 +68,11 @@ func (t *tracker) beginWake(n *node) {
 
 func (t *tracker) respond(n *node) {
 	t.logs.responses = true
+	// A response that was assumed may only have been later than the job's start.
+	if w := n.wake; w != nil && w.registered() && w.registeredAt == 0 && n.silentAt == 0 && t.now.at.since(n.aliveAt) < longestLag {
+		w.registeredAt = t.now.at
+		return
+	}
 	// A node that waits for the rest of its job's nodes may falter and respond again.
 	if w := n.wake; w != nil && w.registered() && len(n.claims) > 0 {
 		if newest := n.claims[len(n.claims)-1].job; w.holds(newest) && newest.startedAt == 0 && !newest.over() {

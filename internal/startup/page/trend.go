@@ -47,7 +47,10 @@ func newTimeline(starts []*start) timeline {
 	first, last := unix(starts[0].began), unix(starts[len(starts)-1].began)
 	step := roundStep(max((last-first)/float64(periods), 60))
 	from := math.Floor(first/step) * step
-	return timeline{from, step, int((last-from)/step) + 1}
+	needed := int((last-from)/step) + 1
+	// A short run is centred among empty periods, or its one bar would fill the chart.
+	margin := max(7-needed, 0) / 2
+	return timeline{from - float64(margin)*step, step, needed + 2*margin}
 }
 
 // x places a moment that is counted in periods.
