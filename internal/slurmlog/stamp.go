@@ -70,7 +70,7 @@ func (s *stamp) cutFraction(b []byte) []byte {
 	}
 	// thread_id pads its microseconds with spaces on the right: ".4200  " is 4.2 ms.
 	if s.year == 0 && digits < 6 && hasPrefix(b, "       "[digits:]) {
-		fraction = fraction / unit * time.Microsecond
+		fraction /= unit / time.Microsecond
 	}
 	s.seconds += fraction
 	return b
