@@ -117,6 +117,9 @@ func (c change) check(sc scene) error {
 		return errors.New(`the policies have GPUs, but slurmctld doesn't know them; add gpu to GresTypes in slurm.conf, ` +
 			`put "Include ` + slurmconf.GresFile + `" in gres.conf, and restart slurmctld`)
 	}
+	if c.want.hasGPUs() && !slices.Contains(sc.site.GresFiles, slurmconf.GresFile) {
+		return errors.New(`the policies have GPUs, and slurmd would find none of them; put "Include ` + slurmconf.GresFile + `" in gres.conf`)
+	}
 	return c.want.canReplace(c.freeing(stays{}), sc.nodes, sc.states)
 }
 

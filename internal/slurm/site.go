@@ -2,7 +2,9 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +18,8 @@ import (
 type Site struct {
 	// HasGPUs says whether the running slurmctld has gpu among its GresTypes.
 	HasGPUs bool
+	// GresFiles has the base names of gres.conf and of the files that it includes.
+	GresFiles []string
 	// Names has the nodes and NodeSets that the site's own partitions and
 	// NodeSets list, and one that does, as "partition batch". slurmctld won't
 	// start without them.
@@ -37,8 +41,18 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	if ours, err := os.Stat(ourFile); err == nil {
 		r.seen = append(r.seen, ours)
 	}
-	err = r.read(settings["SLURM_CONF"])
-	return Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu"), Names: r.names}, err
+	site := Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu"), Names: r.names}
+	if err := r.read(settings["SLURM_CONF"]); err != nil {
+		return site, err
+	}
+	gres := siteReader{cluster: r.cluster, names: map[string]string{}}
+	if err := gres.read(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return site, err
+	}
+	for _, file := range gres.seen {
+		site.GresFiles = append(site.GresFiles, file.Name())
+	}
+	return site, nil
 }
 
 // siteReader goes to the files, because they are what the next slurmctld will
