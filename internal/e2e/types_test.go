@@ -70,3 +70,21 @@ func TestGPUsNeedTheSitesGresTypes(t *testing.T) {
 		t.Errorf("nodewake-gres.conf holds %q, want the new pool's devices", gres)
 	}
 }
+
+func TestGPUJobGetsAGPUNode(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "max_nodes": 1, "pools": ["c7a.large", "g4dn.12xlarge"]}`)
+	const show = `echo "$CUDA_VISIBLE_DEVICES" >`
+	first := c.sbatch(show+"first; "+held("first"), "--gres=gpu:1")
+	c.awaitBegun("first")
+
+	// A restart for another pool leaves the running job its GPU.
+	c.run("nodewake", "policy", "push", c.write("amd.json", `{"partition": "amd", "pools": ["g4ad.8xlarge"]}`))
+	second, amd := c.sbatch(show+"second", "-pp", "--gpus=1"), c.sbatch(`echo "$ROCR_VISIBLE_DEVICES" >amd`, "-pamd", "--gres=gpu:radeon_pro_v520:2")
+	c.wantCompleted(second)
+	c.wantOn(amd, "g4ad.8xlarge", lifecycle.OnDemand)
+	c.let("first", first)
+	c.wantOn(first, "g4dn.12xlarge", lifecycle.OnDemand)
+	if got := strings.Fields(c.read("first") + c.read("second") + c.read("amd")); strings.Join(got, " ") != "0 1 0,1" {
+		t.Errorf("the jobs saw the GPUs %q, want 0, then 1, and 0,1 on the other node", got)
+	}
+}

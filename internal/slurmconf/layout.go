@@ -29,8 +29,9 @@ func (g group) nodes() string { return NodeRange(g.nodeSet, g.numbers) }
 // NodeRange names a NodeSet's nodes that have the given rising numbers, as "sim-a-[1-3,7]".
 func NodeRange(nodeSet string, numbers []int) string {
 	var spans []string
-	for first, last := 0, 0; first < len(numbers); first = last + 1 {
-		for last = first; last+1 < len(numbers) && numbers[last+1] == numbers[last]+1; {
+	for first := 0; first < len(numbers); {
+		last := first
+		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
 			last++
 		}
 		if first == last {
@@ -38,6 +39,7 @@ func NodeRange(nodeSet string, numbers []int) string {
 		} else {
 			spans = append(spans, fmt.Sprintf("%d-%d", numbers[first], numbers[last]))
 		}
+		first = last + 1
 	}
 	return nodeSet + "-[" + strings.Join(spans, ",") + "]"
 }
