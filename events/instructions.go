@@ -14,6 +14,8 @@ type Instructions struct {
 	// Epoch, when set, is the highest that the cloud has seen. An agent below
 	// it, as after a lost disk and a clock set back, must move past it.
 	Epoch int64 `json:"epoch,omitempty"`
+	// Ping asks for a snapshot now, which repeats it.
+	Ping string `json:"ping,omitempty"`
 	// Suspects are instances that no record accounts for. The agent's next
 	// snapshot says which of them no node uses.
 	Suspects []Suspect `json:"suspects,omitempty"`

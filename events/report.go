@@ -10,11 +10,15 @@ import (
 // a node's absence means nothing.
 type Report struct {
 	Version int `json:"version"`
+	// Release is the agent's.
+	Release string `json:"release,omitempty"`
 	// Epoch is that of the agent that sent the report.
 	Epoch  int64     `json:"epoch"`
 	SentAt time.Time `json:"sent_at"`
 	// Config is set in the first part of each snapshot.
 	Config *ConfigState `json:"config,omitempty"`
+	// Pong comes with Config, and is the last Ping that the agent was sent.
+	Pong string `json:"pong,omitempty"`
 	// Unused comes with Config, and has the suspects that a reading of every
 	// node, just now, has cleared.
 	Unused []lifecycle.InstanceID `json:"unused,omitempty"`

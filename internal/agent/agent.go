@@ -86,6 +86,7 @@ type agent struct {
 	desires map[lifecycle.NodeName]events.Desire
 	// repeat has the nodes to report although they haven't changed.
 	repeat map[lifecycle.NodeName]bool
+	ping   string
 	// suspects are the instances that the cloud last asked about.
 	suspects []events.Suspect
 	// followed has the gates that Slurm's nodes were last seen to agree with.

@@ -132,6 +132,9 @@ func (a *agent) take(d delivery) {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
 		a.complain(a.beginEpoch(d.Epoch))
 	}
+	if d.Ping != "" {
+		a.ping, a.snapshotAt = d.Ping, time.Time{}
+	}
 	if len(d.Suspects) > 0 {
 		a.suspects = d.Suspects
 	}
@@ -160,7 +163,7 @@ func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
-	report := events.Report{Epoch: a.Epoch, Config: a.config.state(), Gates: map[string]time.Time{}}
+	report := events.Report{Epoch: a.Epoch, Config: a.config.state(), Pong: a.ping, Gates: map[string]time.Time{}}
 	if a.config.applied == a.config.wanted { // Otherwise some of our nodes may not be known as ours.
 		report.Unused, a.suspects = unused(a.suspects, shown), nil
 	}

@@ -17,7 +17,7 @@ func Greet(agent record.Agent, report events.Report, config events.ConfigVersion
 		return agent, events.Instructions{} // Late. The minute lets a head node's clock be set back.
 	}
 	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
-	agent.Gates, agent.Unused = report.Gates, report.Unused
+	agent.Gates, agent.Unused, agent.Release, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong
 	var reply events.Instructions
 	if report.Config.Applied != config {
 		reply.Config = config

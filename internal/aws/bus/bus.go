@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/version"
 )
 
 // maxDetail leaves room for the envelope within 256 KiB, which is the least
@@ -35,7 +36,7 @@ func New(cfg aws.Config, cluster topology.Cluster) *Bus {
 
 // Publish sends a report, as several events if it is too large for one.
 func (b *Bus) Publish(ctx context.Context, kind events.DetailType, report events.Report) error {
-	report.Version = events.Version
+	report.Version, report.Release = events.Version, version.String()
 	detail, err := json.Marshal(report)
 	if err != nil {
 		return fmt.Errorf("encode a report: %w", err)
