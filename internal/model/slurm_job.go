@@ -1,0 +1,205 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// JobNodeFail is the state of a job that lost its nodes and couldn't be requeued.
+const JobNodeFail slurm.JobState = "NODE_FAIL"
+
+// ErrNeverFits refuses a job that its partition's nodes couldn't hold even when empty.
+var ErrNeverFits = errors.New("requested node configuration is not available")
+
+// Request is what a job asks for.
+type Request struct {
+	// Partition is empty for the default one.
+	Partition string
+	// Nodes is at least 1, and each gives Resources. That is at least one CPU,
+	// and the partition's default memory if it names none.
+	Nodes int
+	Resources
+	// Constraint lists features, with & between all of them or | between all of them.
+	Constraint string
+	Exclusive  bool
+}
+
+// JobSpec is a job to submit.
+type JobSpec struct {
+	Request
+	Runtime time.Duration
+	// Interactive marks srun and salloc, which are never Requeueable.
+	Interactive, Requeueable bool
+}
+
+// Job is one of Slurm's jobs. Only the model may change it.
+type Job struct {
+	JobSpec
+	// Number counts the jobs from 1.
+	Number   int
+	State    slurm.JobState
+	Restarts int
+	// AllocatedAt and StartedAt are of its latest run.
+	SubmittedAt, AllocatedAt, StartedAt, EndedAt time.Time
+	// On has its nodes, which stay listed once it has ended.
+	On []*Node
+
+	key  slurm.JobKey
+	need Resources
+	held bool
+}
+
+// Ended says that the job won't run again.
+func (j *Job) Ended() bool { return j.State == slurm.JobCompleted || j.State == JobNodeFail }
+
+// Submit queues a job.
+func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
+	if s.away {
+		return nil, ErrSlurmAway
+	}
+	p := s.partition(spec.Partition)
+	if p == nil || p.state == slurm.PartitionDrain {
+		return nil, fmt.Errorf("partition %q takes no jobs", spec.Partition)
+	}
+	spec.Partition, spec.Nodes, spec.CPUs = p.name, max(spec.Nodes, 1), max(spec.CPUs, 1)
+	spec.Requeueable = spec.Requeueable && !spec.Interactive
+	if !p.queueFor(spec.Request).feasible {
+		return nil, ErrNeverFits
+	}
+	for len(s.ended) > 0 && s.clock.Since(s.ended[0].EndedAt) > minJobAge {
+		delete(s.jobs, s.ended[0].key)
+		s.ended[0], s.ended = nil, s.ended[1:]
+	}
+	s.lastJob++
+	j := &Job{JobSpec: spec, Number: s.lastJob, SubmittedAt: s.clock.Now(), key: slurm.JobKey(strconv.Itoa(s.lastJob))}
+	s.jobs[j.key] = j
+	s.enqueue(j)
+	s.setState(j, slurm.JobPending)
+	return j, nil
+}
+
+func (s *Slurm) setState(j *Job, state slurm.JobState) {
+	if j.State = state; j.Ended() {
+		j.EndedAt, s.ended = s.clock.Now(), append(s.ended, j)
+	}
+	tell(s.OnJob, j)
+}
+
+// share is what a job takes of a node.
+func (j *Job) share(n *Node) Resources {
+	if j.Exclusive || n.line.partition.exclusive {
+		return n.line.size
+	}
+	return j.need
+}
+
+func (s *Slurm) allocate(j *Job, need Resources, nodes []*Node) {
+	j.On, j.need, j.AllocatedAt = nodes, need, s.clock.Now()
+	for _, n := range nodes {
+		n.Jobs, n.Free, n.Reason = append(n.Jobs, j), n.Free.plus(j.share(n), -1), ""
+		s.changed(n)
+	}
+	if j.State = slurm.JobConfiguring; !s.startIfReady(j) {
+		tell(s.OnJob, j)
+	}
+}
+
+func (s *Slurm) startIfReady(j *Job) bool {
+	if j.State != slurm.JobConfiguring || slices.ContainsFunc(j.On, func(n *Node) bool { return !n.Up() }) {
+		return false
+	}
+	j.StartedAt = s.clock.Now()
+	s.setState(j, slurm.JobRunning)
+	run := j.Restarts
+	s.later(j.Runtime, func() {
+		if j.Restarts == run && j.State == slurm.JobRunning && !slices.ContainsFunc(j.On, func(n *Node) bool { return n.Slurmd.Silent }) {
+			s.finish(j)
+		}
+	})
+	return true
+}
+
+func (s *Slurm) finish(j *Job) {
+	if s.CompletingTime == 0 {
+		s.complete(j)
+		return
+	}
+	for _, n := range j.On {
+		n.completing++
+		s.changed(n)
+	}
+	s.setState(j, slurm.JobCompleting)
+	s.later(s.CompletingTime, func() {
+		if j.State == slurm.JobCompleting {
+			s.complete(j)
+		}
+	})
+}
+
+func (s *Slurm) complete(j *Job) {
+	s.deallocate(j)
+	s.setState(j, slurm.JobCompleted)
+}
+
+// deallocate is make_node_idle for each of a job's nodes.
+func (s *Slurm) deallocate(j *Job) {
+	for _, n := range j.On {
+		i := slices.Index(n.Jobs, j)
+		n.Jobs, n.Free = slices.Delete(n.Jobs, i, i+1), n.Free.plus(j.share(n), 1)
+		if j.State == slurm.JobCompleting {
+			n.completing--
+		}
+		n.syncAvailable()
+		if !n.allocated() {
+			n.LastBusyAt, n.available = s.second(), n.available && !n.Has(PowerDown)
+		}
+		s.changed(n)
+	}
+}
+
+func (s *Slurm) evict(j *Job, requeue bool) {
+	tell(s.OnEviction, j)
+	s.deallocate(j)
+	if !requeue {
+		s.setState(j, JobNodeFail)
+		return
+	}
+	j.Restarts++
+	j.On, j.AllocatedAt, j.StartedAt, j.held = nil, time.Time{}, time.Time{}, true
+	s.setState(j, slurm.JobPending)
+	run := j.Restarts
+	s.later(requeueHold, func() {
+		if j.Restarts == run {
+			s.unhold(j)
+		}
+	})
+}
+
+func (s *Slurm) unhold(j *Job) {
+	if j.held && j.State == slurm.JobPending {
+		j.held = false
+		s.enqueue(j)
+	}
+}
+
+// Shown is the job as squeue shows it.
+func (j *Job) Shown() slurm.Job {
+	return slurm.Job{
+		Key: j.key, ID: lifecycle.JobID(j.key), State: j.State, Batch: !j.Interactive, Requeueable: j.Requeueable, Restarts: j.Restarts,
+		SubmittedAt: j.SubmittedAt.Truncate(time.Second), StartedAt: cmp.Or(j.StartedAt, j.AllocatedAt).Truncate(time.Second), Nodes: namesOf(j.On),
+	}
+}
+
+func namesOf(nodes []*Node) (names []lifecycle.NodeName) {
+	for _, n := range nodes {
+		names = append(names, n.Name)
+	}
+	return names
+}

@@ -1,0 +1,130 @@
+package model
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Flags is a node's state, less what follows from its jobs.
+type Flags uint8
+
+// The flags, as Slurm names them.
+const (
+	Down Flags = 1 << iota
+	Drain
+	NotResponding
+	PowerDown
+	PowerUp
+	PoweredDown
+	PoweringDown
+	PoweringUp
+)
+
+// Resources is what a node has or a job takes of it.
+type Resources struct{ CPUs, MemoryMiB, GPUs int }
+
+func (r Resources) holds(need Resources) bool {
+	return r.CPUs >= need.CPUs && r.MemoryMiB >= need.MemoryMiB && r.GPUs >= need.GPUs
+}
+
+func (r Resources) plus(other Resources, times int) Resources {
+	return Resources{r.CPUs + times*other.CPUs, r.MemoryMiB + times*other.MemoryMiB, r.GPUs + times*other.GPUs}
+}
+
+// Slurmd is the daemon that one start of an instance runs for a node.
+type Slurmd struct {
+	Node                lifecycle.NodeName
+	Instance            lifecycle.InstanceID
+	Address             string
+	BootedAt, StartedAt time.Time
+	// Silent is set once its machine has gone.
+	Silent bool
+}
+
+// Node is one of Slurm's nodes. Only the model may change it.
+type Node struct {
+	Name lifecycle.NodeName
+	// Partition, Pool and Shape are from the comment above its line.
+	Partition, Pool, Shape string
+	Flags                  Flags
+	Reason, Comment        string
+	// Slurmd is the last to have registered, until the node is powered down.
+	Slurmd *Slurmd
+	// Jobs wait for the node, run on it or are completing.
+	Jobs                               []*Job
+	Free                               Resources
+	ResumedAt, SuspendedAt, LastBusyAt time.Time
+
+	line  *nodeLine
+	index int
+	// available is its bit in Slurm's avail_node_bitmap, which the flags don't determine.
+	available  bool
+	completing int
+	passDue    bool
+}
+
+// Has says whether the node has any of the flags.
+func (n *Node) Has(flags Flags) bool { return n.Flags&flags != 0 }
+
+// Up says that a job could start on the node now.
+func (n *Node) Up() bool {
+	return n.Slurmd != nil && !n.Has(PoweredDown|PoweringDown|PoweringUp)
+}
+
+// Size is what the node has when it is empty.
+func (n *Node) Size() Resources { return n.line.size }
+
+func (n *Node) allocated() bool { return len(n.Jobs) > n.completing }
+
+func (n *Node) makeAvailable() {
+	n.available = n.available || !n.Has(PowerDown|PoweringDown)
+}
+
+func (n *Node) syncAvailable() {
+	if n.Has(Down | Drain | NotResponding) {
+		n.available = false
+	} else {
+		n.makeAvailable()
+	}
+}
+
+// Shown is the node as scontrol shows it.
+func (n *Node) Shown() slurm.Node {
+	base := slurm.Flag("IDLE")
+	switch {
+	case n.Has(Down):
+		base = slurm.Down
+	case n.allocated() && n.Free.CPUs == 0:
+		base = slurm.Allocated
+	case n.allocated():
+		base = slurm.Mixed
+	}
+	shown := slurm.Node{
+		Name: n.Name, Flags: append(make([]slurm.Flag, 0, 3), base), InUse: len(n.Jobs) > 0,
+		Reason: n.Reason, Comment: n.Comment, Address: string(n.Name), LastBusyAt: n.LastBusyAt,
+	}
+	if n.completing > 0 {
+		shown.Flags = append(shown.Flags, slurm.Completing)
+	}
+	for i, word := range [...]slurm.Flag{slurm.Drain, slurm.NotResponding, slurm.PowerDown, slurm.PowerUp, slurm.PoweredDown, slurm.PoweringDown, slurm.PoweringUp} {
+		if n.Has(Drain << i) {
+			shown.Flags = append(shown.Flags, word)
+		}
+	}
+	if n.Slurmd != nil {
+		shown.Address, shown.SlurmdStartedAt = n.Slurmd.Address, n.Slurmd.StartedAt.Truncate(time.Second)
+	}
+	return shown
+}
+
+// changed follows every change of a node.
+func (s *Slurm) changed(n *Node) {
+	s.offer(n)
+	if !n.passDue && (n.toResume() || n.toSuspend()) {
+		n.passDue = true
+		s.later(s.PowerSaveDelay, func() { s.savePower(n) })
+	}
+	tell(s.OnNode, n)
+}
