@@ -1,0 +1,161 @@
+// Package importer turns another autoscaler's config into policies.
+//
+// Nothing is lost in silence. Each value of the config knows whether it has had
+// its effect, and whatever hasn't by the end becomes a note. What a policy can
+// hold is for package policy alone to say: each setting is tried on it.
+package importer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Format is the tool that a config was written for.
+type Format string
+
+// The formats that Import detects.
+const (
+	ParallelCluster Format = "parallelcluster"
+	EDA             Format = "aws-eda-slurm-cluster"
+	Plugin          Format = "aws-plugin-for-slurm"
+)
+
+// Result is a config as policies, with all that they don't say of it.
+type Result struct {
+	Format Format `json:"format"`
+	// Policies pass policy.Read as one file.
+	Policies []Partition `json:"policies"`
+	Notes    []Note      `json:"notes"`
+}
+
+// dialect is how one format is known and read.
+type dialect struct {
+	format Format
+	// marker is the top-level key that only this format has.
+	marker  string
+	read    func(im *importer, root *node) []Partition
+	reasons reasons
+}
+
+func dialects() []dialect {
+	return []dialect{
+		{ParallelCluster, "Scheduling", (*importer).parallelCluster, parallelClusterReasons()},
+		{EDA, "slurm", (*importer).eda, edaReasons()},
+		{Plugin, "Partitions", (*importer).plugin, pluginReasons()},
+	}
+}
+
+// importer holds the state of one import.
+type importer struct {
+	catalog  *catalog.Catalog
+	file     string
+	problems policy.Problems
+	remarks  []*remark
+	remarked map[remarkKey]*remark
+	// effort counts the settings tried so far.
+	effort int
+}
+
+// Import detects the file's format and converts it. Any error is a policy.Problems.
+func Import(cat *catalog.Catalog, file policy.File) (Result, error) {
+	im := &importer{catalog: cat, file: file.Name, remarked: map[remarkKey]*remark{}}
+	if root := im.parse(file.Data); root != nil {
+		if result := im.convert(root); len(im.problems) == 0 {
+			return result, nil
+		}
+	}
+	slices.SortStableFunc(im.problems, func(a, b policy.Problem) int { return a.Line - b.Line })
+	return Result{}, im.problems
+}
+
+func (im *importer) convert(root *node) Result {
+	d, ok := im.detect(root)
+	if !ok {
+		return Result{}
+	}
+	partitions := d.read(im, root)
+	if im.effort > maxEffort {
+		// Any other problems come of the checks that were cut short.
+		im.problems = nil
+		im.fail(&node{}, "the file has too many pools and settings to check; import fewer queues at a time")
+	}
+	if len(im.problems) > 0 {
+		return Result{}
+	}
+	if len(partitions) == 0 {
+		im.refuseEmpty()
+		return Result{}
+	}
+	im.keepLastDefault(partitions)
+	for i := range partitions {
+		partitions[i].hoist()
+	}
+	for _, problem := range im.check(partitions...) {
+		im.fail(&node{}, "the policies wouldn't be valid, so change this in the config: %s", problem)
+	}
+	im.listRest(root, d.reasons, unknownKey)
+	return Result{Format: d.format, Policies: partitions, Notes: im.notes()}
+}
+
+func (im *importer) detect(root *node) (dialect, bool) {
+	has := func(key string) bool { return root.at(key).kind != absent }
+	found := slices.DeleteFunc(dialects(), func(d dialect) bool { return !has(d.marker) })
+	switch {
+	case len(found) == 1:
+		return found[0], true
+	case len(found) > 1:
+		im.fail(root.at(found[1].marker), "the file is ambiguous: %q is a key of %s, and %q of %s; keep one tool's config to a file",
+			found[0].marker, found[0].format, found[1].marker, found[1].format)
+	case !root.given():
+		im.fail(root, "the file is empty; give the config of ParallelCluster 3, aws-eda-slurm-cluster or aws-plugin-for-slurm")
+	case has("SlurmConf"):
+		im.fail(root, "this is aws-plugin-for-slurm's config.json, which holds no partitions; give its partitions.json")
+	case has("pools") || root.kind == list && slices.ContainsFunc(root.children, func(c *node) bool { return c.at("pools").given() }):
+		im.fail(root, "this is a nodewake policy already; check it with `nodewake policy validate`")
+	default:
+		im.fail(root, `unknown format: the top level has no "Scheduling" (ParallelCluster 3), "slurm" (aws-eda-slurm-cluster) or "Partitions" (aws-plugin-for-slurm); give the config of one of those`)
+	}
+	return dialect{}, false
+}
+
+// refuseEmpty gives the notes as problems, because they say where the queues went.
+func (im *importer) refuseEmpty() {
+	im.fail(&node{}, "no queue can be imported; mend one of the following")
+	for _, r := range im.remarks {
+		im.fail(r.at, "%s", r.note().explanation())
+	}
+}
+
+// fail records a problem that ends the import, once.
+func (im *importer) fail(at *node, format string, args ...any) {
+	const most = 50
+	p := policy.Problem{File: im.file, Line: at.line, Column: min(at.line, 1), Path: at.path, Message: fmt.Sprintf(format, args...)}
+	if len(im.problems) < most && !slices.Contains(im.problems, p) {
+		im.problems = append(im.problems, p)
+	}
+}
+
+// trialPlace is a place in the JSON that check reads, which the user never sees.
+var trialPlace = regexp.MustCompile(` \(trial\.json:\d+\)`)
+
+// check gives what policy.Read has against some partitions.
+func (im *importer) check(partitions ...Partition) (messages []string) {
+	data, err := json.MarshalIndent(partitions, "", "  ")
+	if err == nil {
+		_, err = policy.Read(im.catalog, policy.File{Name: "trial.json", Data: append(data, '\n')})
+	}
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		for _, p := range problems {
+			messages = append(messages, trialPlace.ReplaceAllString(p.Message, ""))
+		}
+	} else if err != nil {
+		messages = append(messages, err.Error())
+	}
+	return messages
+}

@@ -1,0 +1,168 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// defaultMaxCount is ParallelCluster's.
+const defaultMaxCount = 10
+
+func (im *importer) parallelCluster(root *node) []Partition {
+	scheduler := root.at("Scheduling", "Scheduler")
+	if scheduler.given() && scheduler.text != "slurm" {
+		im.fail(scheduler, "the scheduler is %s, and nodewake scales only Slurm; give a Slurm cluster's config", scheduler)
+		return nil
+	}
+	carry(scheduler)
+	return im.queues(root, im.clusterSettings(root), true)
+}
+
+// clusterSettings are those that all of a ParallelCluster's queues start from.
+func (im *importer) clusterSettings(root *node) []setting[Pool] {
+	return slices.Concat(
+		[]setting[Pool]{im.idleTimeout(root.at("Scheduling", "SlurmSettings", "ScaledownIdletime"), "m"), im.gpuFeature()},
+		im.bootTimeout(root.at("DevSettings", "Timeouts", "ComputeNodeBootstrapTimeout")),
+		im.tags(root.at("Tags")),
+	)
+}
+
+func (im *importer) queues(root *node, inherited []setting[Pool], firstIsDefault bool) (partitions []Partition) {
+	for i, queue := range im.entries(root.at("Scheduling", "SlurmQueues")) {
+		name, ok := im.partitionName(queue.at("Name"))
+		if !ok || !im.spend(len(inherited)) {
+			continue
+		}
+		own, forPools := im.partitionLine(queue.at("CustomSlurmSettings"))
+		exclusive := queue.at("JobExclusiveAllocation")
+		own = slices.Insert(own, 0, set(exclusive, func(p *Partition) { p.Exclusive = im.boolean(exclusive, false) }))
+		forPools = slices.Concat(inherited, im.queueSettings(root, queue), forPools)
+
+		p := Partition{Name: name, Default: firstIsDefault && i == 0, source: queue.at("Name")}
+		p.Pools = im.computeResources(name, queue, forPools)
+		if p.Default && len(p.Pools) == 0 {
+			im.remark(p.source, `this was the default queue; set "default" on another`)
+		}
+		partitions = append(partitions, im.finish(queue, p, own)...)
+	}
+	return partitions
+}
+
+func (im *importer) computeResources(partition string, queue *node, inherited []setting[Pool]) (pools []Pool) {
+	capacity, purchase := queue.at("CapacityType"), policy.OnDemand
+	switch im.choice(capacity, "ONDEMAND", "ONDEMAND", "SPOT", "CAPACITY_BLOCK") {
+	case "SPOT":
+		purchase = policy.Spot
+	case "CAPACITY_BLOCK":
+		// As on-demand, the queue would pay again for what the block has paid for.
+		var types []string
+		for _, resource := range queue.at("ComputeResources").children {
+			for _, t := range im.resourceTypes(resource) {
+				types = append(types, printable(t.text))
+			}
+		}
+		im.skip(capacity, "nodewake can't launch into Capacity Blocks, so the queue's types are left out", types...)
+		return nil
+	}
+	for _, resource := range im.entries(queue.at("ComputeResources")) {
+		if !im.spend(len(inherited)) {
+			break
+		}
+		least, most := resource.at("MinCount"), resource.at("MaxCount")
+		g := group{
+			partition: partition, name: resource.at("Name"), types: im.resourceTypes(resource), purchase: purchase,
+			shaping: []*node{capacity, least, most}, settings: slices.Concat(inherited, im.resourceSettings(queue, resource)),
+		}
+		g.static, g.max = im.counts(least, most, defaultMaxCount)
+		pools = append(pools, im.poolsOrSkip(resource, g)...)
+	}
+	return pools
+}
+
+func (im *importer) resourceTypes(resource *node) []*node {
+	types := []*node{resource.at("InstanceType")}
+	for _, item := range im.items(resource.at("Instances")) {
+		if item.kind == scalar {
+			im.expected(item, `"InstanceType: " before the type`)
+		}
+		types = append(types, item.at("InstanceType"))
+	}
+	return slices.DeleteFunc(types, func(n *node) bool { return !n.given() })
+}
+
+func (im *importer) queueSettings(root, queue *node) []setting[Pool] {
+	network := queue.at("Networking")
+	groups := im.ids(network.at("SecurityGroups"), putSecurityGroup)
+	// On their own, additional groups would replace those that let a node reach the head node.
+	if len(groups) > 0 {
+		groups = append(groups, im.ids(network.at("AdditionalSecurityGroups"), putSecurityGroup)...)
+	}
+	profile := im.id(queue.at("Iam", "InstanceProfile"), func(p *Pool, id string) { p.InstanceProfile = id })
+	for i := range profile {
+		profile[i].caveat = "its role needs the rights of nodewake's node role too, and the stack must be allowed to pass it"
+	}
+	return slices.Concat(
+		im.id(firstGiven(queue.at("Image", "CustomAmi"), root.at("Image", "CustomAmi")), putImage),
+		im.ids(network.at("SubnetIds"), putSubnet), groups, profile,
+		im.rootVolume(queue.at("ComputeSettings", "LocalStorage", "RootVolume")),
+		im.tags(queue.at("Tags")),
+	)
+}
+
+func (im *importer) rootVolume(volume *node) []setting[Pool] {
+	settings := im.number(volume.at("Size"), func(p *Pool, n int) { p.Disk.SizeGiB = n })
+	if encrypted := volume.at("Encrypted"); im.boolean(encrypted, true) {
+		settings = append(settings, set(encrypted, func(*Pool) {}))
+	}
+	if sort := volume.at("VolumeType"); sort.given() && sort.text != "gp3" {
+		reason := fmt.Sprintf("nodewake sets this only on a gp3 volume, and this one is %s", sort)
+		volume.at("Iops").spare, volume.at("Throughput").spare = reason, reason
+		return settings
+	}
+	return slices.Concat(settings,
+		im.number(volume.at("Iops"), func(p *Pool, n int) { p.Disk.IOPS = n }),
+		im.number(volume.at("Throughput"), func(p *Pool, n int) { p.Disk.Throughput = n }),
+	)
+}
+
+func (im *importer) resourceSettings(queue, resource *node) []setting[Pool] {
+	target := firstSet(resource.at("CapacityReservationTarget"), queue.at("CapacityReservationTarget"))
+	reservation := firstGiven(target.at("CapacityReservationId"), target.at("CapacityReservationResourceGroupArn"))
+	return slices.Concat(
+		[]setting[Pool]{im.smtOff(resource.at("DisableSimultaneousMultithreading"), false), im.efa(resource.at("Efa", "Enabled"))},
+		im.id(reservation, func(p *Pool, id string) { p.CapacityReservation = id }),
+		im.placementGroup(firstSet(resource.at("Networking", "PlacementGroup"), queue.at("Networking", "PlacementGroup"))),
+		im.realMemory(resource.at("SchedulableMemory")),
+		im.nodeLine(resource.at("CustomSlurmSettings")),
+		im.tags(resource.at("Tags")),
+	)
+}
+
+// firstSet picks a resource's section over its queue's, unless it holds only the
+// nulls that pcluster writes when it exports a config.
+func firstSet(own, inherited *node) *node {
+	if !slices.ContainsFunc(own.children, (*node).given) {
+		return inherited
+	}
+	for _, c := range inherited.children {
+		c.spare = overridden
+	}
+	return own
+}
+
+func (im *importer) placementGroup(section *node) []setting[Pool] {
+	enabled, name := section.at("Enabled"), firstGiven(section.at("Name"), section.at("Id"))
+	switch {
+	case !im.boolean(enabled, name.text != ""):
+		name.spare = "the placement group isn't enabled"
+		return []setting[Pool]{set(enabled, func(*Pool) {})}
+	case name.text == "":
+		return []setting[Pool]{{from: enabled, apply: func(*Pool) error { return errors.New(noPlacementGroup) }}}
+	}
+	settings := im.id(name, putPlacementGroup)
+	settings[0].with = []*node{enabled}
+	return settings
+}

@@ -1,0 +1,95 @@
+package importer
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// The functions here read one sort of value, and report a value of another sort.
+// None marks a value as carried: that waits until it has had its effect.
+
+func (im *importer) expected(n *node, sort string) {
+	im.fail(n, "expected %s, found %s; correct it", sort, n)
+}
+
+func (im *importer) items(n *node) []*node {
+	if n.given() && n.kind != list {
+		im.expected(n, "a list")
+		return nil
+	}
+	return n.children
+}
+
+func (im *importer) members(n *node) []*node {
+	if n.given() && n.kind != object {
+		im.expected(n, "a mapping")
+		return nil
+	}
+	return n.children
+}
+
+// entries are the items of a list of mappings that may not be empty.
+func (im *importer) entries(n *node) (entries []*node) {
+	if len(n.children) == 0 {
+		im.expected(n, "a list of one entry or more")
+		return nil
+	}
+	for _, item := range im.items(n) {
+		if item.kind == object {
+			entries = append(entries, item)
+		} else if item.given() {
+			im.expected(item, "a mapping")
+		}
+	}
+	return entries
+}
+
+func (im *importer) text(n *node) string {
+	if n.given() && n.kind != scalar {
+		im.expected(n, "one value")
+	}
+	return n.text
+}
+
+// boolean takes the words of YAML 1.1 and of Slurm.
+func (im *importer) boolean(n *node, byDefault bool) bool {
+	switch strings.ToLower(n.text) {
+	case "true", "yes", "on", "1":
+		return true
+	case "false", "no", "off", "0":
+		return false
+	}
+	if n.given() {
+		im.expected(n, "true or false")
+	}
+	return byDefault
+}
+
+// wholeNumber leaves out 010, which YAML 1.1 reads as 8.
+var wholeNumber = regexp.MustCompile(`^([-+]?(?:0|[1-9]\d{0,8}))(?:\.0*)?$`)
+
+func (im *importer) whole(n *node, least, byDefault int) int {
+	if match := wholeNumber.FindStringSubmatch(n.text); match != nil {
+		if number, err := strconv.Atoi(match[1]); err == nil && number >= least {
+			return number
+		}
+	}
+	if n.given() {
+		im.expected(n, "a whole number of "+strconv.Itoa(least)+" or more")
+	}
+	return byDefault
+}
+
+// choice matches in any case, and gives the choice as it is spelled here.
+func (im *importer) choice(n *node, byDefault string, choices ...string) string {
+	for _, c := range choices {
+		if strings.EqualFold(n.text, c) {
+			return c
+		}
+	}
+	if n.given() || byDefault == "" {
+		im.expected(n, "one of "+strings.Join(choices, ", "))
+	}
+	return byDefault
+}
