@@ -51,6 +51,9 @@ func TestPools(t *testing.T) {
 			"b r c5.large on-demand 0-10", "this was the default queue"},
 		"a key that would steer the terminal": {
 			resources(`{Name: r, InstanceType: c5.large, "\e[2J": 1}`), "q* r c5.large on-demand 0-10", `."\x1b[2J": `},
+		"the nulls of an exported config": {
+			resources("{Name: r, InstanceType: c5.large, Instances: null, Networking: {PlacementGroup: {Name: null}}}"),
+			"q* r c5.large on-demand 0-10", "nothing to carry over:\n  Scheduling.SlurmQueues[].ComputeResources[].Instances\n"},
 		"both markets by default": {
 			eda("Include: {InstanceTypes: [r7a.large]}"),
 			"batch* od-r7a-l r7a.large on-demand 0-2; batch* sp-r7a-l r7a.large spot 0-2", "named as in od-r7a-l"},
@@ -139,6 +142,7 @@ func TestRefusals(t *testing.T) {
 		{"{% if gpu %}\n" + sound + "{% endif %}", "unfilled template"},
 		{sound + "Region: !Ref Region", "unfilled template"},
 
+		{"```yaml\n" + sound + "```", "remove the ``` lines"},
 		{"Scheduling:\n\tScheduler: slurm", "indent with spaces"},
 		{"{\"Partitions\": [\n{} {}]}", "invalid JSON: line 2"},
 		{resources("{Name: r, InstanceType: c5.large, MaxCount: ten}"), `MaxCount: expected a whole number of 0 or more, found "ten"`},
@@ -158,7 +162,7 @@ func TestRefusals(t *testing.T) {
 		{`{"a": ` + strings.Repeat("[", 500_000), "over 20000 lists"},
 		{"a: &a [*a]", "over 32 levels"},
 		{laughs, "over 100000 values"},
-		{resources(strings.Repeat("{Name: r, InstanceType: c5.large}, ", 500)) + "Tags:\n" + tags.String(), "too many pools and settings"},
+		{resources(strings.Repeat("{Name: r, InstanceType: c5.large, MaxCount: 0}, ", 500)) + "Tags:\n" + tags.String(), "too many pools and settings"},
 	} {
 		if _, err := tryImport(c.config); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.200s\ngot %v\nwant %q", c.config, err, c.want)

@@ -102,7 +102,9 @@ func (e edaConfig) queue(c choice, purchase policy.Purchase, shared []setting[Po
 func (e edaConfig) nodeCounts(resource string) (least, most *node) {
 	all := e.instances.at("NodeCounts")
 	least, most = all.at("DefaultMinCount"), firstGiven(all.at("DefaultMaxCount"), e.instances.at("NodesPerInstanceType"))
-	if own := all.at("ComputeResourceCounts", resource); own.given() {
+	// The tool's own samples write 16gb where its compute resources have 16-gb.
+	each := all.at("ComputeResourceCounts")
+	if own := firstGiven(each.at(resource), each.at(strings.Replace(resource, "-gb", "gb", 1))); own.given() {
 		own.spare, least.spare, most.spare = "", overridden, overridden
 		least, most = own.at("MinCount"), firstGiven(own.at("MaxCount"), most)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -13,7 +14,7 @@ const defaultMaxCount = 10
 
 func (im *importer) parallelCluster(root *node) []Partition {
 	scheduler := root.at("Scheduling", "Scheduler")
-	if scheduler.given() && scheduler.text != "slurm" {
+	if scheduler.given() && !strings.EqualFold(scheduler.text, "slurm") {
 		im.fail(scheduler, "the scheduler is %s, and nodewake scales only Slurm; give a Slurm cluster's config", scheduler)
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/nodewake/nodewake/internal/suggest"
 )
 
 var indexes = regexp.MustCompile(`\[\d+\]`)
@@ -17,7 +19,7 @@ func (r Result) Report(file string) string {
 		outcome Outcome
 		title   string
 	}{{Skipped, "Not carried over"}, {Changed, "Carried over with a difference"}} {
-		notes := slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool { return n.Outcome != section.outcome })
+		notes := slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool { return n.Outcome != section.outcome || n.Reason == emptyValue })
 		if len(notes) == 0 {
 			continue
 		}
@@ -27,6 +29,7 @@ func (r Result) Report(file string) string {
 		}
 		out.WriteByte('\n')
 	}
+	writeEmpty(&out, r.Notes)
 	pools, nodes := 0, 0
 	for _, p := range r.Policies {
 		for _, pool := range p.Pools {
@@ -35,6 +38,24 @@ func (r Result) Report(file string) string {
 	}
 	fmt.Fprintf(&out, "Imported from %s: %s, %s, %s.\n", r.Format, count(len(r.Policies), "partition"), count(pools, "pool"), count(nodes, "node"))
 	return out.String()
+}
+
+// writeEmpty keeps the many nulls of an exported config out of the way.
+func writeEmpty(out *strings.Builder, notes []Note) {
+	var paths distinct
+	for _, n := range notes {
+		if n.Reason != emptyValue {
+			continue
+		}
+		path := indexes.ReplaceAllString(n.Path, "[]")
+		if len(n.Keys) > 0 {
+			path += ", with its keys " + strings.Join(n.Keys, ", ")
+		}
+		paths.add(path)
+	}
+	if len(paths.items) > 0 {
+		fmt.Fprintf(out, "Empty, so there is nothing to carry over:\n  %s\n\n", strings.Join(paths.items, "\n  "))
+	}
 }
 
 // alike groups the notes that say the same of one key in several items of a list.
@@ -64,7 +85,7 @@ func writeGroup(out *strings.Builder, file string, group []Note) {
 		fmt.Fprintf(out, "      with its keys %s\n", strings.Join(keys.items, ", "))
 	}
 	if len(group) > 1 {
-		fmt.Fprintf(out, "      and %d more like it (line %s)\n", len(group)-1, strings.Join(lines.items, ", "))
+		fmt.Fprintf(out, "      and %d more like it (line %s)\n", len(group)-1, suggest.List(lines.items, 6))
 	}
 }
 

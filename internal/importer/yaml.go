@@ -35,10 +35,12 @@ func (b *builder) yamlSyntaxError(text string, err error) {
 	case strings.Contains(text, "[global]") || strings.Contains(text, "[cluster "):
 		b.stop(0, "this is a ParallelCluster 2 config; convert it with pcluster3-config-converter first")
 		return
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
+		fix = "remove the ``` lines around the config"
 	case strings.Contains(text, "\n\t"):
 		fix = "indent with spaces, not tabs"
 	}
-	b.stop(0, "invalid YAML: %s; %s", clip(strings.TrimPrefix(err.Error(), "yaml: ")), fix)
+	b.stop(0, "invalid YAML: %s; %s", withoutControls(clip(strings.TrimPrefix(err.Error(), "yaml: "))), fix)
 }
 
 func (b *builder) fromYAML(n *node, from *yaml.Node, depth int) {

@@ -26,7 +26,7 @@ slurm:
       DefaultMaxCount: 4
       ComputeResourceCounts:
         od-8-gb-1-cores: {MinCount: 1, MaxCount: 20}
-        sp-16-gb-4-cores: {MaxCount: 7}
+        sp-16gb-4-cores: {MaxCount: 7}
         od-9-gb-9-cores: {MaxCount: 9}
   storage:
     ExtraMounts:
