@@ -79,7 +79,7 @@ type agent struct {
 	memory
 	file    *memoryFile
 	seq     int64
-	spool   spool.Spool
+	host    Host
 	outbox  *outbox
 	waiting *waitingRoom
 
@@ -103,24 +103,33 @@ type agent struct {
 	complaint                          string
 }
 
-// Run serves until ctx ends. It returns an error only if it can't start.
-func Run(ctx context.Context, cfg Config) error {
-	a := &agent{
-		Config: cfg, file: &memoryFile{path: filepath.Join(cfg.StateDir, "agent.json")}, spool: spool.In(cfg.StateDir),
-		outbox: newOutbox(), waiting: newWaitingRoom(cfg.MaxWaiting),
+func newAgent(cfg Config, host Host) *agent {
+	return &agent{
+		Config: cfg, host: host, file: &memoryFile{host: host, path: filepath.Join(cfg.StateDir, "agent.json")},
+		outbox: newOutbox(host), waiting: newWaitingRoom(cfg.MaxWaiting),
 		desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
 	}
-	lock, err := a.claimStateDir()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
+}
+
+// begin takes up where the last agent left off.
+func (a *agent) begin() (err error) {
 	if a.memory, err = a.file.load(); errors.Is(err, errDamaged) {
 		a.Log.Warn("starting afresh from Slurm's node comments", "reason", err)
 	} else if err != nil {
 		return err
 	}
-	if err := a.beginEpoch(a.Epoch); err != nil {
+	return a.beginEpoch(a.Epoch)
+}
+
+// Run serves until ctx ends. It returns an error only if it can't start.
+func Run(ctx context.Context, cfg Config) error {
+	a := newAgent(cfg, thisMachine{spool.In(cfg.StateDir)})
+	lock, err := a.claimStateDir()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := a.begin(); err != nil {
 		return err
 	}
 	listener, err := hook.Listen(cfg.StateDir)
@@ -143,7 +152,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 // claimStateDir keeps a second agent from issuing wake ids for the same nodes.
 func (a *agent) claimStateDir() (*os.File, error) {
-	if err := os.MkdirAll(a.spool.Dir(), 0o775); err != nil {
+	if err := os.MkdirAll(spool.In(a.StateDir).Dir(), 0o775); err != nil {
 		return nil, fmt.Errorf("make the spool: %w", err)
 	}
 	lock, err := os.OpenFile(filepath.Join(a.StateDir, "agent.lock"), os.O_CREATE|os.O_RDWR, 0o600)
@@ -160,7 +169,7 @@ func (a *agent) claimStateDir() (*os.File, error) {
 // beginEpoch takes an epoch above floor. It follows the clock, so that it also
 // rises when the state file was lost.
 func (a *agent) beginEpoch(floor int64) error {
-	a.Epoch, a.seq = max(floor+1, time.Now().UnixMilli()), 0
+	a.Epoch, a.seq = max(floor+1, a.host.Now().UnixMilli()), 0
 	a.snapshotAt, a.snapshots = time.Time{}, 0
 	return a.file.save(a.memory)
 }
@@ -171,8 +180,6 @@ func (a *agent) nextStamp() events.Stamp {
 }
 
 func (a *agent) newWake() lifecycle.WakeID {
-	stamp := a.nextStamp()
-	return lifecycle.WakeID(strconv.FormatInt(stamp.Epoch, 36) + "-" + strconv.FormatInt(stamp.Seq, 10))
+	next := a.nextStamp()
+	return lifecycle.WakeID(strconv.FormatInt(next.Epoch, 36) + "-" + strconv.FormatInt(next.Seq, 10))
 }
-
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -65,9 +65,9 @@ func (c *configuration) state() *events.ConfigState {
 	return state
 }
 
-func (c *configuration) want(partitions []record.Partition) {
+func (c *configuration) want(partitions []record.Partition, now time.Time) {
 	if _, version := record.InForce(partitions); version != c.wanted {
-		c.records, c.wanted, c.wantedAt = partitions, version, time.Now()
+		c.records, c.wanted, c.wantedAt = partitions, version, now
 		c.settled, c.filtered, c.problem, c.retryAt = false, nil, "", time.Time{}
 	}
 }
@@ -95,22 +95,22 @@ func (c *configuration) retire(reasons map[lifecycle.NodeName]string) {
 // applyConfig takes the next step towards the wanted config, if one is due.
 func (a *agent) applyConfig(ctx context.Context) {
 	c := &a.config
-	if c.settled || time.Now().Before(c.retryAt) {
+	if c.settled || a.host.Now().Before(c.retryAt) {
 		return
 	}
-	before, began := *c.state(), time.Now()
+	before, began := *c.state(), a.host.Now()
 	err := a.advance(ctx)
 	if ctx.Err() != nil {
 		return
 	}
 	// Listing a long queue is dear, and slurmctld needs its rest.
-	c.problem, c.retryAt = "", time.Now().Add(min(max(2*time.Second, 4*time.Since(began)), 30*time.Second))
+	c.problem, c.retryAt = "", a.host.Now().Add(min(max(2*time.Second, 4*a.since(began)), 30*time.Second))
 	if err != nil {
-		c.problem, c.filtered, c.retryAt = err.Error(), nil, time.Now().Add(5*time.Second)
+		c.problem, c.filtered, c.retryAt = err.Error(), nil, a.host.Now().Add(5*time.Second)
 	}
 	if errors.Is(err, errBrokeSlurm) {
 		c.retire(nil)
-		c.retryAt = time.Now().AddDate(1, 0, 0)
+		c.retryAt = a.host.Now().AddDate(1, 0, 0)
 	}
 	switch {
 	case *c.state() == before:

@@ -24,33 +24,40 @@ func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 		case <-ctx.Done():
 		}
 	}
-	var have events.ConfigVersion
-	behind := true
-	poll := func() error {
-		// A connection that died silently must not outlast a long poll by much.
-		ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
-		defer cancel()
-		if behind {
-			partitions, err := cfg.Policies.AllPartitions(ctx)
-			if err != nil {
-				return err
-			}
-			d := delivery{partitions: partitions}
-			_, d.version = record.InForce(partitions)
-			have, behind = d.version, false
-			deliver(d)
-		}
-		messages, err := cfg.Queue.Receive(ctx)
-		for _, message := range messages {
-			behind = behind || message.Config != "" && message.Config != have
-			deliver(delivery{Instructions: message})
-		}
-		return err
-	}
-	retry := retrier{log: cfg.Log, doing: "hear from the cloud"}
+	r, retry := receiver{Config: cfg}, retrier{log: cfg.Log, doing: "hear from the cloud"}
 	for ctx.Err() == nil {
-		retry.after(ctx, poll())
+		// A connection that died silently must not outlast a long poll by much.
+		limited, cancel := context.WithTimeout(ctx, 45*time.Second)
+		err := r.poll(limited, deliver)
+		cancel()
+		retry.after(ctx, err)
 	}
+}
+
+// receiver reads the queue, and the policies whenever a message names others than it has.
+type receiver struct {
+	Config
+	have    events.ConfigVersion
+	current bool
+}
+
+func (r *receiver) poll(ctx context.Context, deliver func(delivery)) error {
+	if !r.current {
+		partitions, err := r.Policies.AllPartitions(ctx)
+		if err != nil {
+			return err
+		}
+		d := delivery{partitions: partitions}
+		_, d.version = record.InForce(partitions)
+		r.have, r.current = d.version, true
+		deliver(d)
+	}
+	messages, err := r.Queue.Receive(ctx)
+	for _, message := range messages {
+		r.current = r.current && (message.Config == "" || message.Config == r.have)
+		deliver(delivery{Instructions: message})
+	}
+	return err
 }
 
 // retrier paces a loop that talks to the cloud, and logs its outages.

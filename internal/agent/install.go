@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"time"
 
@@ -53,9 +52,9 @@ func (a *agent) advance(ctx context.Context) error {
 
 	fresh := a.Installed != ch.digest() || a.Restarting != nil
 	switch {
-	case fresh && s.closing() && time.Since(c.wantedAt) < closingTime:
+	case fresh && s.closing() && a.since(c.wantedAt) < closingTime:
 		return nil
-	case fresh, s.none(), ch.idlesNodes(s) && time.Since(c.installedAt) >= restartEvery:
+	case fresh, s.none(), ch.idlesNodes(s) && a.since(c.installedAt) >= restartEvery:
 		return a.install(ctx, ch, s)
 	}
 	a.report(ch, s)
@@ -71,7 +70,7 @@ func (a *agent) report(ch change, s stays) {
 
 func (a *agent) readChange(ctx context.Context) (change, error) {
 	c := &a.config
-	text, err := os.ReadFile(a.IncludeFile)
+	text, err := a.host.ReadFile(a.IncludeFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return change{}, err
 	}
@@ -143,7 +142,7 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 	ch = newChange(next, ch.want, a.config.records)
 	a.config.claim(next)
 	a.report(ch, s)
-	a.Installed, a.config.installedAt = ch.digest(), time.Now()
+	a.Installed, a.config.installedAt = ch.digest(), a.host.Now()
 	return a.file.save(a.memory)
 }
 

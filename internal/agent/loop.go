@@ -52,10 +52,10 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 	}
 	a.applyConfig(ctx)
 	a.remind()
-	began := time.Now()
+	began := a.host.Now()
 	nodes, err := a.watch(ctx)
 	// On a large cluster a reading is slow, and must leave slurmctld its rest.
-	rest := min(2*time.Since(began), 10*time.Second)
+	rest := min(2*a.since(began), 10*time.Second)
 	moved := false
 	if nodes != nil {
 		var moveErr error
@@ -95,15 +95,15 @@ func (a *agent) remind() {
 	var waiting []lifecycle.NodeName
 	youngest := time.Hour
 	for name, t := range a.Nodes {
-		if age := time.Since(t.ResumedAt); t.Power == events.PoweringUp && t.Instance == "" && age > remindAfter {
+		if age := a.since(t.ResumedAt); t.Power == events.PoweringUp && t.Instance == "" && age > remindAfter {
 			waiting, youngest = append(waiting, name), min(youngest, age)
 		}
 	}
-	if len(waiting) > 0 && time.Since(a.remindedAt) > max(remindAfter, youngest/4) {
+	if len(waiting) > 0 && a.since(a.remindedAt) > max(remindAfter, youngest/4) {
 		for _, name := range waiting {
 			a.repeat[name] = true
 		}
-		a.remindedAt = time.Now()
+		a.remindedAt = a.host.Now()
 	}
 }
 
@@ -126,7 +126,7 @@ func (a *agent) complain(err error) {
 // take acts on what came from the cloud.
 func (a *agent) take(d delivery) {
 	if d.version != "" {
-		a.config.want(d.partitions)
+		a.config.want(d.partitions, a.host.Now())
 	}
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
@@ -159,7 +159,7 @@ func (a *agent) take(d delivery) {
 
 // snapshot repeats the nodes' states, with their stamps, in case a report was lost.
 func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
-	if time.Since(a.snapshotAt) < a.SnapshotEvery {
+	if a.since(a.snapshotAt) < a.SnapshotEvery {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
@@ -176,6 +176,6 @@ func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
 		}
 	}
 	a.outbox.putSnapshot(report)
-	a.snapshotAt = time.Now()
+	a.snapshotAt = a.host.Now()
 	a.snapshots++
 }

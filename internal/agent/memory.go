@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/durable"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -35,6 +33,7 @@ type memory struct {
 
 // memoryFile stores the memory, and skips a write that would change nothing.
 type memoryFile struct {
+	host Host
 	path string
 	last []byte
 }
@@ -44,7 +43,7 @@ func (f *memoryFile) load() (memory, error) {
 	blank := func() memory {
 		return memory{Nodes: map[lifecycle.NodeName]tracked{}, Evicted: map[slurm.JobKey]int{}, Gates: map[string]events.Gate{}}
 	}
-	data, err := os.ReadFile(f.path)
+	data, err := f.host.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return blank(), nil
 	} else if err != nil {
@@ -72,7 +71,7 @@ func (f *memoryFile) save(m memory) error {
 	if err != nil || bytes.Equal(data, f.last) {
 		return err
 	}
-	if err := durable.WriteFile(f.path, data, 0o644); err != nil {
+	if err := f.host.WriteFile(f.path, data); err != nil {
 		return err
 	}
 	f.last = data

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/nodewake/nodewake/events"
@@ -17,8 +19,8 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 	next := map[lifecycle.NodeName]tracked{}
 	var evicting, interrupted []lifecycle.NodeName
 	reposes, gated := a.reposes(nodes), true
-	for name, n := range nodes {
-		t, desire := a.Nodes[name], a.desires[name]
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		n, t, desire := nodes[name], a.Nodes[name], a.desires[name]
 		m := steer(t, n, desire, reposes[name])
 		switch {
 		case m.finish:
@@ -61,13 +63,14 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 func (a *agent) update(ctx context.Context, updates map[slurm.Update][]lifecycle.NodeName) error {
 	var errs []error
 	awake := func(name lifecycle.NodeName) bool { return a.Nodes[name].Wake != "" }
+	order := slices.SortedFunc(maps.Keys(updates), func(x, y slurm.Update) int { return cmp.Compare(updates[x][0], updates[y][0]) })
 	for _, first := range []bool{true, false} {
-		for update, names := range updates {
+		for _, update := range order {
+			names := updates[update]
 			asleep := !slices.ContainsFunc(names, awake)
 			if first != (asleep && update.State == slurm.SetDrain) {
 				continue
 			}
-			slices.Sort(names)
 			if asleep {
 				a.Log.Info("setting "+string(update.State)+" on sleeping nodes", "count", len(names), "node", names[0], "reason", update.Reason)
 			}
@@ -95,8 +98,8 @@ func (a *agent) noteEvicted(ctx context.Context, nodes []lifecycle.NodeName) err
 // They never launched, so it protects nothing.
 func (a *agent) releaseEvicted(ctx context.Context, q queueView) error {
 	var errs []error
-	for key, restarts := range a.Evicted {
-		job := q.byKey[key]
+	for _, key := range slices.Sorted(maps.Keys(a.Evicted)) {
+		job, restarts := q.byKey[key], a.Evicted[key]
 		if job.State == slurm.JobCompleting || job.State == slurm.JobConfiguring && job.Restarts == restarts {
 			continue // Slurm sets the hold only once it has finished requeueing.
 		}

@@ -16,6 +16,7 @@ import (
 // outbox sends reports without holding up the main loop. While the cloud is
 // out of reach it keeps only each node's newest state, so it can't grow.
 type outbox struct {
+	host Host
 	news chan struct{}
 
 	mu       sync.Mutex
@@ -24,8 +25,8 @@ type outbox struct {
 	snapshot *events.Report
 }
 
-func newOutbox() *outbox {
-	return &outbox{news: make(chan struct{}, 1), changes: map[lifecycle.NodeName]events.NodeState{}}
+func newOutbox(host Host) *outbox {
+	return &outbox{host: host, news: make(chan struct{}, 1), changes: map[lifecycle.NodeName]events.NodeState{}}
 }
 
 func (o *outbox) putChanges(epoch int64, states []events.NodeState) {
@@ -68,7 +69,7 @@ func (o *outbox) run(ctx context.Context, bus Bus, log *slog.Logger) {
 
 func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	o.mu.Lock()
-	changes := events.Report{Epoch: o.epoch, SentAt: now(), Nodes: slices.Collect(maps.Values(o.changes))}
+	changes := events.Report{Epoch: o.epoch, SentAt: stamp(o.host.Now()), Nodes: slices.Collect(maps.Values(o.changes))}
 	snapshot := o.snapshot
 	clear(o.changes)
 	o.snapshot = nil
@@ -87,7 +88,7 @@ func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	if snapshot == nil {
 		return nil
 	}
-	snapshot.SentAt = now()
+	snapshot.SentAt = stamp(o.host.Now())
 	slices.SortFunc(snapshot.Nodes, byJobAndName)
 	return bus.Publish(ctx, events.Snapshot, *snapshot) // If it fails, the next one stands in.
 }

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/durable"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 )
@@ -23,7 +21,7 @@ func (a *agent) gresFile() string {
 }
 
 func (a *agent) hasGresOf(file includeFile) bool {
-	text, _ := os.ReadFile(a.gresFile())
+	text, _ := a.host.ReadFile(a.gresFile())
 	return bytes.Equal(text, slurmconf.Gres(file.text))
 }
 
@@ -33,7 +31,7 @@ func (a *agent) writeGres(file includeFile) error {
 	if a.hasGresOf(file) {
 		return nil
 	}
-	return durable.WriteFile(a.gresFile(), slurmconf.Gres(file.text), 0o644)
+	return a.host.WriteFile(a.gresFile(), slurmconf.Gres(file.text))
 }
 
 // needsRestart says whether slurmctld runs with anything other than next.
@@ -79,7 +77,7 @@ func (a *agent) restartWith(ctx context.Context, file includeFile) error {
 	if err := a.writeGres(file); err != nil {
 		return err
 	}
-	if err := durable.WriteFile(a.IncludeFile, file.withStates(a.Restarting), 0o644); err != nil {
+	if err := a.host.WriteFile(a.IncludeFile, file.withStates(a.Restarting)); err != nil {
 		return err
 	}
 	if err := a.RestartSlurmctld(ctx); err != nil {
@@ -94,13 +92,13 @@ func (a *agent) restartWith(ctx context.Context, file includeFile) error {
 			err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, state))
 		}
 	}
-	return errors.Join(err, durable.WriteFile(a.IncludeFile, file.text, 0o644))
+	return errors.Join(err, a.host.WriteFile(a.IncludeFile, file.text))
 }
 
 func (a *agent) awaitSlurm(ctx context.Context) (map[string]slurm.PartitionState, error) {
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(quickPoll) {
+	for deadline := a.host.Now().Add(2 * time.Minute); ; a.host.Sleep(quickPoll) {
 		states, err := a.Slurm.PartitionStates(ctx)
-		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+		if err == nil || ctx.Err() != nil || a.host.Now().After(deadline) {
 			return states, err
 		}
 	}

@@ -128,7 +128,7 @@ func (r *waitingRoom) dismiss(leave func(*waiter) bool) {
 			return false
 		}
 		_ = w.conn.Close()
-		r.prologs[w.job] = prologTimes{calledAt: r.prologs[w.job].calledAt, releasedAt: now()}
+		r.prologs[w.job] = prologTimes{calledAt: r.prologs[w.job].calledAt, releasedAt: stamp(time.Now())}
 		return true
 	})
 }

@@ -18,8 +18,8 @@ import (
 // as Slurm shows them, or nil if it didn't answer.
 func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, error) {
 	// What was called before the reading began is reflected in it.
-	began := time.Now()
-	batch, spoolErr := a.spool.Read()
+	began := a.host.Now()
+	batch, spoolErr := a.host.ReadSpool()
 	shown, err := a.Slurm.Nodes(ctx)
 	if err == nil {
 		err = a.readPrologRules(ctx)
@@ -29,26 +29,26 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 		a.waiting.dismissAll()
 		return nil, err
 	}
-	l := look{now: now(), watching: time.Since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake}
+	l := look{now: stamp(a.host.Now()), watching: a.since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake}
 	a.justRestarted = a.slurmWasAway || a.lookedAt.IsZero()
-	a.lookedAt, a.slurmWasAway = time.Now(), false
+	a.lookedAt, a.slurmWasAway = a.host.Now(), false
 
 	nodes, next := a.observeAll(l, shown, a.readHooks(batch))
 	a.waiting.update(next, began)
 	queueErr := a.watchQueue(ctx, l, next)
 
-	return nodes, errors.Join(spoolErr, queueErr, a.commit(next), batch.Remove())
+	return nodes, errors.Join(spoolErr, queueErr, a.commit(next), a.host.RemoveFromSpool(batch))
 }
 
 // readPrologRules keeps up with a PrologEpilogTimeout that an admin changes.
 func (a *agent) readPrologRules(ctx context.Context) error {
-	if time.Since(a.rulesReadAt) < a.SnapshotEvery && !a.slurmWasAway {
+	if a.since(a.rulesReadAt) < a.SnapshotEvery && !a.slurmWasAway {
 		return nil
 	}
 	rules, err := a.Slurm.PrologRules(ctx)
 	if err == nil {
 		a.waiting.setRules(rules)
-		a.rulesReadAt, a.resumesAtOnce = time.Now(), rules.ResumesAtOnce
+		a.rulesReadAt, a.resumesAtOnce = a.host.Now(), rules.ResumesAtOnce
 	}
 	return err
 }
@@ -115,11 +115,11 @@ func (a *agent) watchQueue(ctx context.Context, l look, next map[lifecycle.NodeN
 		toClose := t.Power == events.PoweringUp && t.Hold.By == "" && a.desires[name].IfRequeueable
 		due = due || justWoke || justUp || toClose
 	}
-	if needed = needed || len(followed) > 0; !due && (!needed || time.Since(a.queueReadAt) < time.Second) {
+	if needed = needed || len(followed) > 0; !due && (!needed || a.since(a.queueReadAt) < time.Second) {
 		return nil
 	}
 
-	began := time.Now()
+	began := a.host.Now()
 	jobs, err := a.readQueue(ctx, followed)
 	if err != nil {
 		a.waiting.dismissAll() // One of them might be holding up a requeue.
@@ -127,7 +127,7 @@ func (a *agent) watchQueue(ctx context.Context, l look, next map[lifecycle.NodeN
 	}
 	a.queueReadAt = began
 	q := newQueueView(jobs, a.waiting.sift(jobs, began))
-	l.now = now()
+	l.now = stamp(a.host.Now())
 	hasInstance := func(name lifecycle.NodeName) bool { return next[name].Instance != "" }
 	var started lifecycle.JobID
 	for name, t := range next {
@@ -136,7 +136,7 @@ func (a *agent) watchQueue(ctx context.Context, l look, next map[lifecycle.NodeN
 		}
 		next[name] = l.withWaker(t, q, hasInstance)
 		if next[name].Waker.Key == "" && q.byKey[t.Waker.Key].State == slurm.JobRunning {
-			started = t.Job.ID
+			started = max(started, t.Job.ID)
 		}
 	}
 	// Slurm saves neither a registration nor the launch that follows. After a
@@ -173,8 +173,8 @@ func (a *agent) readQueue(ctx context.Context, followed []slurm.JobKey) ([]slurm
 // cloud never hears of a wake id that a crash could make the agent forget.
 func (a *agent) commit(next map[lifecycle.NodeName]tracked) error {
 	var changed []events.NodeState
-	for name, t := range next {
-		before := a.Nodes[name]
+	for _, name := range slices.Sorted(maps.Keys(next)) {
+		t, before := next[name], a.Nodes[name]
 		news := t.NodeState != before.NodeState
 		if news || t.Stamp.Epoch != a.Epoch {
 			t.Stamp = a.nextStamp()

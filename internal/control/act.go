@@ -54,7 +54,7 @@ func (r *run) launch(ctx context.Context, steps []plan.AttemptStep) {
 		}
 	}
 	var mu sync.Mutex
-	r.failed = append(r.failed, inParallel(attempts, func(a record.Attempt) error {
+	r.failed = append(r.failed, inParallel(r.Controller, attempts, func(a record.Attempt) error {
 		log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.InstanceType, "market", a.Request.Market)
 		reason := "Slurm resumed the nodes"
 		if a.ForWarmPool {

@@ -86,6 +86,9 @@ type Controller struct {
 	Now      func() time.Time
 	Sleep    func(context.Context, time.Duration) error
 	Log      *slog.Logger
+	// InTurn, if set, orders so many calls that would run at once, and they then
+	// run one by one on the caller's goroutine. A simulation needs that.
+	InTurn func(calls int) []int
 }
 
 // maxRounds leaves room for a wake to fall back through dozens of types, at

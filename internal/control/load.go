@@ -1,9 +1,8 @@
 package control
 
 import (
+	"cmp"
 	"context"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
@@ -54,18 +53,19 @@ func (r *run) loadPartitions(ctx context.Context, names []string) error {
 	); err != nil {
 		return err
 	}
-	var reads errgroup.Group
-	reads.Go(func() error {
-		orders, err := r.Store.Orders(ctx)
-		r.state.Orders = &orders
-		return err
-	})
-	reads.Go(func() error {
-		return fill(ctx, r.state.Partitions, names, r.Store.Partitions,
-			func(p record.Partition) string { return p.Name },
-			func(name string) record.Partition { return record.Partition{Name: name} })
-	})
-	return reads.Wait()
+	reads := []func() error{
+		func() error {
+			orders, err := r.Store.Orders(ctx)
+			r.state.Orders = &orders
+			return err
+		},
+		func() error {
+			return fill(ctx, r.state.Partitions, names, r.Store.Partitions,
+				func(p record.Partition) string { return p.Name },
+				func(name string) record.Partition { return record.Partition{Name: name} })
+		},
+	}
+	return cmp.Or(inParallel(r.Controller, reads, func(read func() error) error { return read() })...)
 }
 
 // fill reads keys into a map, with a blank record for each that isn't stored.

@@ -14,7 +14,7 @@ import (
 func (r *run) start(ctx context.Context, steps []plan.InstanceStep) {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s plan.InstanceStep) bool { return !s.Start })
 	var mu sync.Mutex
-	r.failed = append(r.failed, inParallel(steps, func(s plan.InstanceStep) error {
+	r.failed = append(r.failed, inParallel(r.Controller, steps, func(s plan.InstanceStep) error {
 		r.Log.Info("starting", "instance", s.Instance.ID, "node", s.Instance.Node, "reason", "Slurm resumed the node")
 		ctx, cancel := context.WithTimeout(ctx, launchTimeout)
 		defer cancel()
@@ -33,7 +33,7 @@ func (r *run) start(ctx context.Context, steps []plan.InstanceStep) {
 // stop puts the warm instances that are set up to sleep.
 func (r *run) stop(ctx context.Context, steps []plan.InstanceStep) {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s plan.InstanceStep) bool { return !s.Stop })
-	r.failed = append(r.failed, inParallel(steps, func(s plan.InstanceStep) error {
+	r.failed = append(r.failed, inParallel(r.Controller, steps, func(s plan.InstanceStep) error {
 		r.Log.Info("stopping", "instance", s.Instance.ID, "hibernate", s.Instance.Warm.Hibernates, "reason", "it is set up for the warm pool")
 		if err := r.Fleet.Stop(ctx, s.Instance.ID, s.Instance.Warm.Hibernates); !errors.Is(err, record.ErrNotYet) {
 			return err

@@ -26,7 +26,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		return err == nil
 	}
 
-	for i, err := range inParallel(p.Ledgers, func(s plan.LedgerStep) error { return r.Store.PutLedger(ctx, s.Ledger) }) {
+	for i, err := range inParallel(r.Controller, p.Ledgers, func(s plan.LedgerStep) error { return r.Store.PutLedger(ctx, s.Ledger) }) {
 		step := p.Ledgers[i]
 		if !kept(err) {
 			r.stale.Partitions = append(r.stale.Partitions, step.Ledger.Partition)
@@ -38,7 +38,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		r.state.Ledgers[step.Ledger.Partition] = step.Ledger
 		won.Ledgers = append(won.Ledgers, step)
 	}
-	for i, err := range inParallel(p.Nodes, func(s plan.NodeStep) error { return r.putNode(ctx, s) }) {
+	for i, err := range inParallel(r.Controller, p.Nodes, func(s plan.NodeStep) error { return r.putNode(ctx, s) }) {
 		step := p.Nodes[i]
 		before := r.state.Nodes[step.Node.Name]
 		if !kept(err) {
@@ -59,7 +59,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 			r.Log.Info("node is "+string(n.State), "node", n.Name, "wake", n.Wake.Wake, "reason", n.Reason)
 		}
 	}
-	for i, err := range inParallel(p.Attempts, func(s plan.AttemptStep) error { return r.Store.PutAttempt(ctx, s.Attempt) }) {
+	for i, err := range inParallel(r.Controller, p.Attempts, func(s plan.AttemptStep) error { return r.Store.PutAttempt(ctx, s.Attempt) }) {
 		step := p.Attempts[i]
 		delete(r.state.Attempts, step.Attempt.ID)
 		if kept(err) {
@@ -68,7 +68,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 			won.Attempts = append(won.Attempts, step)
 		}
 	}
-	for i, err := range inParallel(p.Instances, func(s plan.InstanceStep) error { return r.Store.PutInstance(ctx, s.Instance) }) {
+	for i, err := range inParallel(r.Controller, p.Instances, func(s plan.InstanceStep) error { return r.Store.PutInstance(ctx, s.Instance) }) {
 		step := p.Instances[i]
 		delete(r.state.Instances, step.Instance.ID)
 		if kept(err) {
@@ -91,8 +91,14 @@ func (r *run) putNode(ctx context.Context, step plan.NodeStep) error {
 }
 
 // inParallel calls do for each item, and returns the errors in the items' order.
-func inParallel[T any](items []T, do func(T) error) []error {
+func inParallel[T any](c *Controller, items []T, do func(T) error) []error {
 	errs := make([]error, len(items))
+	if c.InTurn != nil {
+		for _, i := range c.InTurn(len(items)) {
+			errs[i] = do(items[i])
+		}
+		return errs
+	}
 	var group errgroup.Group
 	group.SetLimit(concurrentCalls)
 	for i, item := range items {

@@ -71,7 +71,7 @@ func (ms *Machines) StateChanged(i *Instance) {
 // RecordChanged answers an instance that waits for its name.
 func (ms *Machines) RecordChanged(r record.Instance) {
 	m := ms.running[r.ID]
-	if m == nil || !m.asking || r.Owner != record.OwnedByNode && r.Owner != record.OwnedByWarmPool {
+	if m == nil || !m.asking || r.Withheld || r.Owner != record.OwnedByNode && r.Owner != record.OwnedByWarmPool {
 		return
 	}
 	if m.asking = false; m.Hangs {
@@ -86,7 +86,7 @@ func (ms *Machines) RecordChanged(r record.Instance) {
 			report = record.BootReport{Instance: m.ID, WarmedAt: now}
 		default:
 			report.SlurmdStartedAt = now
-			m.slurmd = &Slurmd{Node: r.Node, Instance: m.ID, Address: m.Address, BootedAt: m.bootedAt, StartedAt: now}
+			m.slurmd = &Slurmd{Node: r.Node, Instance: m.ID, Address: m.Address, StartedAt: now}
 			ms.slurm.Register(m.slurmd)
 		}
 		ms.store.ReportTable[m.ID] = report

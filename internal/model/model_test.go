@@ -41,7 +41,7 @@ func start(t testing.TB, text string) (*model.Clock, *model.Slurm) {
 	clock := model.NewClock(time.Unix(1_800_000_000, 0))
 	s := model.NewSlurm(clock)
 	s.OnHook = func(_ spool.Kind, n *model.Node) {
-		clock.After(time.Minute, func() { s.Register(&model.Slurmd{Node: n.Name, BootedAt: clock.Now()}) })
+		clock.After(time.Minute, func() { s.Register(&model.Slurmd{Node: n.Name, StartedAt: clock.Now()}) })
 	}
 	must(t, s.Start(slurmconf.Render([]policy.Partition{docs[0].Partition})))
 	return clock, s

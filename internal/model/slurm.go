@@ -26,6 +26,8 @@ var ErrSlurmAway = errors.New("unable to contact slurm controller")
 type Slurm struct {
 	// PowerSaveDelay is how long a request to wake or suspend a node waits.
 	PowerSaveDelay time.Duration
+	// ResumesAtOnce has its settings tell the agent that this is a second at most.
+	ResumesAtOnce bool
 	// StartDelay is from the registration of a job's last node to its start.
 	StartDelay time.Duration
 	// CompletingTime is how long a job that has ended keeps its nodes.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -132,7 +133,7 @@ func (s *Slurm) SaveState(context.Context, lifecycle.JobID) error {
 
 // PrologRules are those of a cluster with no PrologEpilogTimeout.
 func (s *Slurm) PrologRules(context.Context) (slurm.PrologRules, error) {
-	return answer(s, slurm.PrologRules{})
+	return answer(s, slurm.PrologRules{ResumesAtOnce: s.ResumesAtOnce})
 }
 
 // Reservations lists none.
@@ -142,7 +143,7 @@ func (s *Slurm) Reservations(context.Context) ([]slurm.Reservation, error) {
 
 // Site has no partitions of its own.
 func (s *Slurm) Site(context.Context, string) (slurm.Site, error) {
-	return answer(s, slurm.Site{HasGPUs: true})
+	return answer(s, slurm.Site{HasGPUs: true, GresFiles: []string{slurmconf.GresFile}})
 }
 
 // PartitionStates lists every partition's state.

@@ -35,10 +35,11 @@ func (r Resources) plus(other Resources, times int) Resources {
 
 // Slurmd is the daemon that one start of an instance runs for a node.
 type Slurmd struct {
-	Node                lifecycle.NodeName
-	Instance            lifecycle.InstanceID
-	Address             string
-	BootedAt, StartedAt time.Time
+	Node     lifecycle.NodeName
+	Instance lifecycle.InstanceID
+	Address  string
+	// StartedAt is also the boot time that it claims, as `slurmd -b` does.
+	StartedAt time.Time
 	// Silent is set once its machine has gone.
 	Silent bool
 }

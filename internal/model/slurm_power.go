@@ -83,7 +83,7 @@ func (s *Slurm) Register(d *Slurmd) {
 		return
 	}
 	n := s.byName[d.Node]
-	if n == nil || d.Silent || n.Has(PoweringDown) || n.Has(PoweringUp) && d.BootedAt.Before(n.ResumedAt.Truncate(time.Second)) {
+	if n == nil || d.Silent || n.Has(PoweringDown) || n.Has(PoweringUp) && d.StartedAt.Before(n.ResumedAt.Truncate(time.Second)) {
 		return
 	}
 	if n.Has(PoweringUp | PoweredDown) {
