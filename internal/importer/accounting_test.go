@@ -114,3 +114,17 @@ func TestAnUnknownKeyIsListedWhereverItStands(t *testing.T) {
 		})
 	})
 }
+
+func TestAValueOfTheWrongSortGivesAnErrorOrValidPolicies(t *testing.T) {
+	for _, wrong := range []any{"", []any{nil}, map[string]any{}} {
+		eachFixture(t, func(t *testing.T, _, text string) {
+			eachChange(t, text, func(any) any { return wrong }, func(path string, after importer.Result, err error) {
+				if err == nil {
+					resolved(t, after)
+				} else if !strings.HasPrefix(err.Error(), "config") {
+					t.Errorf("%s: the error doesn't name the file: %v", path, err)
+				}
+			})
+		})
+	}
+}

@@ -117,7 +117,7 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 		if c.Name == own.Name {
 			continue
 		}
-		wider := pool.clone()
+		wider := pool.Clone()
 		wider.Alternatives = append(wider.Alternatives, c.Name)
 		if err := valid(wider); err != nil {
 			im.remark(c.from, fmt.Sprintf("not an alternative in the pool of %s, because %v; such types get pools of their own, and the node counts are shared out", own.Name, err))

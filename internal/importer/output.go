@@ -43,14 +43,15 @@ type Settings struct {
 	policy.Launch
 }
 
-// clone copies all that a setting may change in place.
-func (p Pool) clone() Pool {
+// Clone copies all that a setting may change in place.
+func (p Pool) Clone() Pool {
 	p.Alternatives, p.Features = slices.Clone(p.Alternatives), slices.Clone(p.Features)
 	p.Subnets, p.SecurityGroups, p.Tags = slices.Clone(p.Subnets), slices.Clone(p.SecurityGroups), maps.Clone(p.Tags)
 	return p
 }
 
-func (p Partition) clone() Partition {
+// Clone copies all that a setting may change in place. The pools are shared.
+func (p Partition) Clone() Partition {
 	p.Slurm = maps.Clone(p.Slurm)
 	return p
 }

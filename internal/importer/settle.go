@@ -28,7 +28,7 @@ type incapable struct{ instanceType, cannot string }
 func (e incapable) Error() string { return e.instanceType + " can't " + e.cannot }
 
 // settle applies each setting that leaves the target valid, and lists the others.
-func settle[T interface{ clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
+func settle[T interface{ Clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
 	if !im.spend(len(settings)) {
 		return target
 	}
@@ -56,8 +56,8 @@ func settle[T interface{ clone() T }](im *importer, target T, settings []setting
 	return target
 }
 
-func try[T interface{ clone() T }](target T, valid func(T) error, settings ...setting[T]) (T, error) {
-	target = target.clone()
+func try[T interface{ Clone() T }](target T, valid func(T) error, settings ...setting[T]) (T, error) {
+	target = target.Clone()
 	for _, s := range settings {
 		if err := s.apply(&target); err != nil {
 			return target, err
