@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/nodewake/nodewake/shared/catalog"
 )
@@ -60,10 +61,15 @@ func standInDemands(pool Pool) []demand {
 	fewerGPUs := func(t catalog.InstanceType) bool {
 		return t.GPUs < own.GPUs || own.GPUModel != "" && t.GPUModel == "" && t.GPUs == 0
 	}
+	// gres.conf names one set of device files for a node, whatever its instance.
+	otherVendor := func(t catalog.InstanceType) bool {
+		return own.GPUs > 0 && t.GPUs > 0 && strings.HasPrefix(t.GPUModel, "Radeon") != strings.HasPrefix(own.GPUModel, "Radeon")
+	}
 	return []demand{
 		standIn(func(t catalog.InstanceType) bool { return t.Arch != own.Arch }, "is "+string(own.Arch)),
 		standIn(func(t catalog.InstanceType) bool { return Pool{Type: t, SMT: pool.SMT}.CPUs() < pool.CPUs() }, fmt.Sprintf("gives Slurm %d CPUs", pool.CPUs())),
 		standIn(func(t catalog.InstanceType) bool { return t.MemoryMiB < own.MemoryMiB }, fmt.Sprintf("has %d MiB of memory", own.MemoryMiB)),
 		standIn(fewerGPUs, "has more GPUs"),
+		standIn(otherVendor, "has another maker's GPUs, with other device files"),
 	}
 }
