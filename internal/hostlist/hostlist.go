@@ -13,6 +13,12 @@ import (
 // MaxNames is the most that one list may expand to. It is Slurm's own limit on nodes.
 const MaxNames = 65536
 
+// MaxNameLength is the longest that a host's name can be. Any user can put a list
+// into a job, and without this a short one could expand to gigabytes.
+const MaxNameLength = 253
+
+var errTooLong = fmt.Errorf("a name is longer than %d bytes", MaxNameLength)
+
 // Expand turns "a[1-3,07],b" into a1, a2, a3, a07 and b.
 func Expand(list string) ([]lifecycle.NodeName, error) {
 	var names []lifecycle.NodeName
@@ -48,7 +54,7 @@ func expandTerm(term string, room int) ([]string, error) {
 	if term == "" {
 		return nil, errors.New("a name is empty")
 	}
-	names := []string{""}
+	names, length := []string{""}, 0
 	for term != "" {
 		literal, after, hasRange := strings.Cut(term, "[")
 		ranges, rest, closed := strings.Cut(after, "]")
@@ -65,6 +71,9 @@ func expandTerm(term string, room int) ([]string, error) {
 		if len(names)*len(numbers) > room {
 			return nil, fmt.Errorf("it has more than %d names", MaxNames)
 		}
+		if length += len(literal) + longest(numbers); length > MaxNameLength {
+			return nil, errTooLong
+		}
 		longer := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
 			for _, number := range numbers {
@@ -74,6 +83,13 @@ func expandTerm(term string, room int) ([]string, error) {
 		names, term = longer, rest
 	}
 	return names, nil
+}
+
+func longest(texts []string) (length int) {
+	for _, text := range texts {
+		length = max(length, len(text))
+	}
+	return length
 }
 
 func expandRanges(ranges string) ([]string, error) {
@@ -87,6 +103,9 @@ func expandRanges(ranges string) ([]string, error) {
 		last, errLast := strconv.ParseUint(to, 10, 32)
 		if errFirst != nil || errLast != nil || last < first {
 			return nil, fmt.Errorf("%.20q is no number or rising range", span)
+		}
+		if len(from) > MaxNameLength {
+			return nil, errTooLong
 		}
 		if last-first+uint64(len(numbers)) >= MaxNames {
 			return nil, fmt.Errorf("it has more than %d names", MaxNames)

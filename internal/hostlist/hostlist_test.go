@@ -61,6 +61,7 @@ func TestExpandRefuses(t *testing.T) {
 		"brackets":      {"n[1", "n1]", "n[1]]"},
 		"empty":         {",n", "a,,b"},
 		"rising range":  {"n[]", "n[2-1]", "n[a]", "n[1-]", "n[-1]", "n[[1]]", "n[1-99999999999]"},
+		"longer than":   {strings.Repeat("n", 1<<20) + "[1-65536]", "n[" + strings.Repeat("0", 1<<20) + "-65535]", strings.Repeat("[1]", 254)},
 		"more than 655": {"n[0-65536]", "n[1-65536],m", "n[1-300]x[1-300]", "n[0-4294967295]"},
 	} {
 		for _, list := range lists {
