@@ -24,12 +24,14 @@ type Cluster struct {
 	Deployment constructs.Construct
 	// HeadNodePolicy is all that the head node's role needs.
 	HeadNodePolicy awsiam.IManagedPolicy
-	// OperatorPolicy allows pushing policies, and all that ReaderPolicy does.
+	// OperatorPolicy allows changing policies, pausing and recycling, and all that ReaderPolicy does.
 	OperatorPolicy awsiam.IManagedPolicy
 	// ReaderPolicy allows the commands that only look.
 	ReaderPolicy awsiam.IManagedPolicy
 	// NodeRole is the compute nodes' role.
 	NodeRole awsiam.IRole
+	// NodePolicy is all that a role in Props.NodeRoles needs to boot a node.
+	NodePolicy awsiam.IManagedPolicy
 	// AlarmTopic is where alarms go.
 	AlarmTopic awssns.ITopic
 	// Zone holds the nodes' names. It is nil with EC2Names.
@@ -77,6 +79,7 @@ func (r *resources) addAll(props Props) (*Cluster, error) {
 		OperatorPolicy: r.newManagedPolicy("OperatorPolicy", topology.OperatorRole, r.operatorGrants()),
 		ReaderPolicy:   r.newManagedPolicy("ReaderPolicy", topology.ReaderRole, r.readerGrants()),
 		NodeRole:       r.nodeRole,
+		NodePolicy:     r.newManagedPolicy("NodePolicy", topology.NodeRole, r.nodeGrants(props)),
 		AlarmTopic:     r.alarmTopic,
 		Zone:           zone,
 	}

@@ -3,8 +3,6 @@ package infra
 import (
 	"slices"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2"
-
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
@@ -14,17 +12,20 @@ func (r *resources) controlGrants(props Props) []grant {
 	return slices.Concat(
 		[]grant{
 			r.onTables("BatchGetItem", append(slices.Clone(records), topology.Reports(), topology.Orders())...),
-			r.onTables("PutItem", append(slices.Clone(records), topology.Lifecycles())...),
+			r.onTables("PutItem", append(slices.Clone(records), topology.Lifecycles(), topology.History())...),
 			r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies()),
 			// Lambda sends a failed event to the dead-letter queue as the function's role.
 			{actions: []string{"sqs:SendMessage"}, resources: []string{*r.agentQueue.QueueArn(), *r.deadLetters.QueueArn()}},
-			r.terminateGrant(),
+			r.onInstances("ec2:StartInstances", "ec2:StopInstances", "ec2:TerminateInstances"),
 			listAlarmsGrant(), r.putAlarmsGrant(), r.deleteAlarmsGrant(),
-			// EC2 can't confine these to resources.
-			{actions: []string{"ec2:DescribeInstances", "ec2:DescribeSubnets", "ec2:DescribeImages"}, resources: []string{"*"}},
+			// IAM can't confine these to resources.
+			{resources: []string{"*"}, actions: []string{
+				"ec2:DescribeCapacityReservations", "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes",
+				"ec2:DescribeInstances", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets", "pricing:GetProducts",
+			}},
 		},
 		r.streamGrants(),
-		r.launchGrants(),
+		r.launchGrants(props),
 		diskKeyGrants(props.ImageKMSKeys),
 		r.zoneGrants(allEqual("route53:ChangeResourceRecordSetsRecordTypes", "A")),
 	)
@@ -44,41 +45,9 @@ func (r *resources) streamGrants() []grant {
 	}
 }
 
-// launchGrants allow only launches that carry the cluster's tag. EC2 checks a
-// launch against every resource that it makes or uses, and checks an instant
-// fleet as a RunInstances call too.
-func (r *resources) launchGrants() []grant {
-	var (
-		launch    = []string{"ec2:CreateFleet", "ec2:RunInstances"}
-		tag       = []string{"ec2:CreateTags"}
-		templates = []string{ec2ARN("launch-template/*")}
-		tagged    = []string{ec2ARN("instance/*"), ec2ARN("volume/*")}
-		fleets    = []string{ec2ARN("fleet/*")}
-		untagged  = []string{ec2ARN("network-interface/*"), ec2ARN("spot-instances-request/*")}
-		tagsIt    = equals("aws:RequestTag/"+topology.ClusterTag, string(r.name))
-		// What a launch uses, which another account may own and share.
-		region = arn("ec2:" + *awscdk.Aws_REGION())
-		inputs = []string{region + "::image/*", region + "::snapshot/*", region + ":*:subnet/*", region + ":*:security-group/*"}
-	)
-	return []grant{
-		{actions: launch, resources: tagged, when: []condition{tagsIt}},
-		{actions: []string{"ec2:CreateFleet"}, resources: fleets, when: []condition{tagsIt}},
-		{actions: launch, resources: templates, when: r.isOurs()},
-		{actions: launch, resources: slices.Concat(inputs, untagged)},
-		{actions: []string{"ec2:CreateLaunchTemplate"}, resources: templates, when: []condition{tagsIt}},
-		// With the right to tag at any other time, a function could make any instance ours.
-		{actions: tag, resources: slices.Concat(tagged, fleets), when: []condition{equals("ec2:CreateAction", "CreateFleet", "RunInstances")}},
-		{actions: tag, resources: templates, when: []condition{equals("ec2:CreateAction", "CreateLaunchTemplate")}},
-		{
-			actions:   []string{"iam:PassRole"},
-			resources: []string{*r.nodeRole.RoleArn()},
-			when:      []condition{equals("iam:PassedToService", "ec2.amazonaws.com", "ec2.amazonaws.com.cn")},
-		},
-	}
-}
-
-func (r *resources) terminateGrant() grant {
-	return grant{actions: []string{"ec2:TerminateInstances"}, resources: []string{ec2ARN("instance/*")}, when: r.isOurs()}
+// onInstances allows actions on the cluster's instances alone.
+func (r *resources) onInstances(actions ...string) grant {
+	return grant{actions: actions, resources: []string{ec2ARN("instance/*")}, when: r.isOurs()}
 }
 
 func (r *resources) isOurs() []condition {

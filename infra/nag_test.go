@@ -21,12 +21,13 @@ func suppressions() []suppression {
 		stack   = `^/nodewake-eda/Cluster/StackRole/Rights/Resource AwsSolutions-IAM5\[Resource::`
 	)
 	return []suppression{
-		{control + `\*\]`, "DescribeInstances, DescribeSubnets, DescribeImages and ListStreams only list, and take no resource."},
+		{control + `\*\]`, "EC2's Describe actions, GetProducts and ListStreams only list, and take no resource."},
 		{stack + `\*\]`, "DescribeInstances and DescribeLaunchTemplates only list, and take no resource."},
 		{control + `.*:(instance|volume|fleet|launch-template)/\*\]`, "EC2 picks these ids at run time. A condition demands the cluster's tag, or a launch in progress."},
 		{stack + `.*:(instance|launch-template)/\*\]`, "EC2 picks these ids at run time. A condition demands the cluster's tag."},
 		{control + `.*:(network-interface|spot-instances-request)/\*\]`, "A launch makes these along with an instance, which must carry the cluster's tag."},
-		{control + `.*:(image|snapshot|subnet|security-group)/\*\]`, "A launch only uses these, and a replayed launch may name ones that the settings no longer do."},
+		{control + `.*:(image|snapshot|subnet|security-group|placement-group|capacity-reservation|key-pair|group)/\*\]`, "A launch only uses these, and policies name them with no deploy."},
+		{control + `.*::parameter/aws/service/\*\]`, "These are AWS's public parameters."},
 		{`^/nodewake-eda/Cluster/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:\*\]`, "DescribeAlarms only lists, and IAM judges a listing by prefix against all alarms."},
 		{`^/nodewake-eda/Cluster/(Control|Stack)Role/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:nodewake-eda/startup/\*\]`, "Partitions come and go with no deploy. The prefix is this cluster's alone."},
 		{`^/nodewake-eda/Cluster/AgentQueue/Resource AwsSolutions-SQS3`, "Each sweep repeats the instructions that still matter, so one that expires needs no keeping."},

@@ -1,6 +1,9 @@
 package infra
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/jsii-runtime-go"
 
@@ -8,7 +11,7 @@ import (
 )
 
 func (r *resources) addNodeRole(props Props) {
-	r.nodeRole = r.newRole("NodeRole", topology.NodeRole, "ec2.amazonaws.com", append(r.bootGrants(), mungeGrants(props)...))
+	r.nodeRole = r.newRole("NodeRole", topology.NodeRole, "ec2.amazonaws.com", r.nodeGrants(props))
 	for i, policy := range props.NodeManagedPolicies {
 		r.nodeRole.AddManagedPolicy(awsiam.ManagedPolicy_FromManagedPolicyArn(r.nodeRole, jsii.Sprintf("SitePolicy%d", i), jsii.String(policy)))
 	}
@@ -19,9 +22,14 @@ func (r *resources) addNodeRole(props Props) {
 	r.nodeProfile = awsiam.NewInstanceProfile(r.scope, jsii.String("NodeProfile"), &awsiam.InstanceProfileProps{Role: r.nodeRole})
 }
 
+// nodeGrants are nodewake's own rights on a node, without the site's additions.
+func (r *resources) nodeGrants(props Props) []grant {
+	return slices.Concat(r.bootGrants(props), mungeGrants(props))
+}
+
 // bootGrants allow what the boot program does. A user with a job on a node may
 // get hold of this role, so all it can write is that instance's own report.
-func (r *resources) bootGrants() []grant {
+func (r *resources) bootGrants(props Props) []grant {
 	report := r.onTables("PutItem", topology.Reports())
 	report.when = []condition{allEqual("dynamodb:LeadingKeys", "${ec2:SourceInstanceARN}")}
 
@@ -31,6 +39,9 @@ func (r *resources) bootGrants() []grant {
 	}
 	if script := r.setupScript.Object; script.Key != "" {
 		files = append(files, objectARN(script))
+	}
+	for _, prefix := range props.SetupScriptPrefixes {
+		files = append(files, arn("s3:::"+strings.TrimPrefix(prefix, "s3://")+"*"))
 	}
 	return []grant{
 		r.onTables("GetItem", topology.Instances()),

@@ -60,7 +60,7 @@ func rightsOf(t *testing.T, tpl template, role topology.Role) []string {
 		}
 	}
 	slices.Sort(lines)
-	return lines
+	return slices.Compact(lines)
 }
 
 func only(lines []string, prefix string) []string {
@@ -73,6 +73,8 @@ func TestRightsDoNotChangeUnseen(t *testing.T) {
 	golden := goldenFile(t, "rights.txt")
 	props := example(t)
 	props.ImageKMSKeys, props.MungeKMSKey, props.MungeEndpointOnly = []string{key + "disks"}, key+"munge", true
+	props.NodeRoles = []string{"arn:aws:iam::111122223333:role/licensed-nodes"}
+	props.SetupScriptPrefixes, props.ImageParameters = []string{"s3://site/nodes/"}, []string{"/images/rocky9"}
 	tpl := synthesize(t, props)
 	var got strings.Builder
 	for _, role := range []topology.Role{
@@ -104,12 +106,13 @@ func TestEveryRoleAndPolicyIsMarkedAndAttached(t *testing.T) {
 		"StackRoleRights":   {Role: topology.StackRole, Roles: texts{"<StackRole>"}},
 		"NodeRole":          {Role: topology.NodeRole},
 		"NodeRoleRights":    {Role: topology.NodeRole, Roles: texts{"<NodeRole>"}},
+		"NodePolicy":        {Role: topology.NodeRole},
 		"NodeProfile":       {Roles: texts{"<NodeRole>"}},
 		"HeadNodePolicy":    {Role: topology.HeadNodeRole, Roles: texts{"slurm-head-node"}},
 		"OperatorPolicy":    {Role: topology.OperatorRole},
 		"ReaderPolicy":      {Role: topology.ReaderRole},
 	}, got)
-	for _, name := range []string{"HeadNodePolicy", "OperatorPolicy", "ReaderPolicy"} {
+	for _, name := range []string{"HeadNodePolicy", "NodePolicy", "OperatorPolicy", "ReaderPolicy"} {
 		same(t, "output", text("<"+name+">"), tpl.Outputs[name+"Arn"].Value)
 	}
 }
@@ -153,7 +156,8 @@ func TestNodeReadsItsOwnFilesAndWritesItsOwnReport(t *testing.T) {
 		want = append(want, "s3:GetObject arn:<AWS::Partition>:s3:::"+file.Bucket+"/"+file.Key)
 	}
 	slices.Sort(want)
-	same(t, "rights", want, rightsOf(t, tpl, topology.NodeRole))
+	same(t, "the role's rights", want, all[policy](t, tpl, "AWS::IAM::Policy")["NodeRoleRights"].PolicyDocument.rights())
+	same(t, "the rights for other roles", want, all[policy](t, tpl, "AWS::IAM::ManagedPolicy")["NodePolicy"].PolicyDocument.rights())
 }
 
 func TestNodeGetsTheSitesExtras(t *testing.T) {

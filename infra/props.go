@@ -48,8 +48,13 @@ type Props struct {
 	Images map[catalog.Arch]string
 	// ImageKMSKeys are the ARNs of the customer keys that encrypt images or new disks.
 	ImageKMSKeys []string
+	// ImageParameters name the SSM parameters that a launch template may take its image from.
+	ImageParameters []string
 	// SetupScript is a local file, s3://<bucket>/<key>, or image:<path> for one in the image.
 	SetupScript string
+	// SetupScriptPrefixes are the folders, as s3://<bucket>/<folder>/, that a
+	// policy's setup_script may be in.
+	SetupScriptPrefixes []string
 	// SetupTimeout limits the set-up script. Zero leaves the boot program's default.
 	SetupTimeout time.Duration
 	// SlurmConf is the path of slurm.conf on a node. It outranks HeadNode.
@@ -70,6 +75,9 @@ type Props struct {
 	NodeManagedPolicies []string
 	// NodeStatements are further statements for the nodes' role.
 	NodeStatements []Statement
+	// NodeRoles are the ARNs of the further roles that a policy's instance_profile
+	// or launch_template may give its nodes.
+	NodeRoles []string
 
 	// AlarmEmail is subscribed to the topic that the stack makes.
 	AlarmEmail string

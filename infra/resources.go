@@ -45,5 +45,10 @@ func arn(rest string) string { return "arn:" + *awscdk.Aws_PARTITION() + ":" + r
 
 // ec2ARN is the ARN of an EC2 resource in the stack's own account and region.
 func ec2ARN(resource string) string {
-	return arn("ec2:" + *awscdk.Aws_REGION() + ":" + *awscdk.Aws_ACCOUNT_ID() + ":" + resource)
+	return regionARN("ec2", *awscdk.Aws_ACCOUNT_ID(), resource)
+}
+
+// regionARN is the ARN of a resource in the stack's own region.
+func regionARN(service, account, resource string) string {
+	return arn(service + ":" + *awscdk.Aws_REGION() + ":" + account + ":" + resource)
 }

@@ -27,13 +27,17 @@ func (r *resources) addHeadNodePolicy(props Props) awsiam.ManagedPolicy {
 // readerGrants allow the commands that only look.
 func (r *resources) readerGrants() []grant {
 	return []grant{
-		r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Lifecycles()),
+		r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies(), topology.Lifecycles()),
+		r.onTables("Query", topology.History(), topology.Lifecycles()),
 		r.onTables("BatchGetItem", topology.State(), topology.Ledgers()),
 		listAlarmsGrant(),
 	}
 }
 
-// operatorGrants add the pushing of policies. IAM judges a transaction by the actions inside it.
+// operatorGrants add the changing of policies and orders. IAM judges a transaction by the actions inside it.
 func (r *resources) operatorGrants() []grant {
-	return append(r.readerGrants(), r.onTables("PutItem", topology.Policies()))
+	return append(r.readerGrants(),
+		r.onTables("PutItem", topology.Policies(), topology.Orders()),
+		r.onTables("DeleteItem", topology.Policies()),
+		r.onTables("BatchGetItem", topology.Orders()))
 }

@@ -31,6 +31,7 @@ func NewStack(scope constructs.Construct, props Props) (awscdk.Stack, error) {
 	output("OperatorPolicyArn", "The policy for those who push partition policies", cluster.OperatorPolicy.ManagedPolicyArn())
 	output("ReaderPolicyArn", "The policy for those who only look", cluster.ReaderPolicy.ManagedPolicyArn())
 	output("NodeRoleArn", "The role of the compute nodes", cluster.NodeRole.RoleArn())
+	output("NodePolicyArn", "The policy for the further roles of compute nodes", cluster.NodePolicy.ManagedPolicyArn())
 	output("AlarmTopicArn", "The topic that alarms go to", cluster.AlarmTopic.TopicArn())
 	if cluster.Zone != nil {
 		output("Domain", "The nodes' domain, for the head node's search list", cluster.Zone.ZoneName())

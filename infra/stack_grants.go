@@ -6,11 +6,11 @@ import "github.com/nodewake/nodewake/internal/topology"
 // tear the cluster down. It can launch nothing.
 func (r *resources) stackGrants() []grant {
 	return append([]grant{
-		r.onTables("Scan", topology.Nodes(), topology.Partitions()),
+		r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies()),
 		r.onTables("PutItem", topology.Partitions(), topology.Policies(), topology.State()),
 		r.onTables("BatchGetItem", topology.State()),
 		{actions: []string{"sqs:SendMessage"}, resources: []string{*r.deadLetters.QueueArn()}},
-		r.terminateGrant(),
+		r.onInstances("ec2:TerminateInstances"),
 		listAlarmsGrant(), r.deleteAlarmsGrant(),
 		{actions: []string{"ec2:DeleteLaunchTemplate"}, resources: []string{ec2ARN("launch-template/*")}, when: r.isOurs()},
 		// EC2 can't confine these to resources.

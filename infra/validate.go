@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ const (
 func (p Props) validate() error {
 	_, nameErr := topology.ParseCluster(p.Name)
 	_, policiesErr := p.deployment("")
-	errs := slices.Concat([]error{nameErr}, p.checkNetwork(), p.checkNodes(), p.checkRights(), p.checkAlarms(),
+	errs := slices.Concat([]error{nameErr}, p.checkNetwork(), p.checkNodes(), p.checkRights(), p.checkReach(), p.checkAlarms(),
 		[]error{policiesErr, p.checkSettingsFit()})
 	if p.HistoryDays < 1 || p.HistoryDays > maxHistoryDays {
 		errs = append(errs, fmt.Errorf("history_days: %d is out of range; use 1 to %d", p.HistoryDays, maxHistoryDays))
@@ -88,6 +89,24 @@ func (p Props) checkRights() []error {
 	}
 	for i, s := range p.NodeStatements {
 		errs = append(errs, s.check(fmt.Sprintf("node_statements[%d]", i)))
+	}
+	return errs
+}
+
+// checkReach is for the lists of what a policy may name. No form has room for a
+// * or ?, which IAM would take as a wildcard.
+func (p Props) checkReach() []error {
+	role := form{`arn:aws[a-z-]*:iam::[0-9]{12}:role/([\w+=,.@-]+/)*[\w+=,.@-]+`, "one role's ARN, such as arn:aws:iam::111122223333:role/licensed-nodes"}
+	folder := form{`s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]/([\w+=,.@-]+/)*`, "a folder that ends in a slash, such as s3://bucket/nodes/"}
+	parameter := form{`/?[\w.-]+(/[\w.-]+)*`, "one parameter's name, such as /images/rocky9"}
+	errs := []error{
+		role.each("node_roles", p.NodeRoles...),
+		folder.each("setup_script_prefixes", p.SetupScriptPrefixes...),
+		parameter.each("image_parameters", p.ImageParameters...),
+	}
+	for _, arn := range p.NodeRoles {
+		errs = append(errs, refuse(path.Base(arn) == p.HeadNodeRole,
+			fmt.Sprintf("node_roles: %s is the head node's, with which any job could report for Slurm; give nodes a role of their own", arn)))
 	}
 	return errs
 }

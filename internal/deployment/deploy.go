@@ -34,7 +34,7 @@ func (h *Handler) deploy(ctx context.Context, d topology.Deployment) error {
 		}
 	}
 	if len(changed) > 0 {
-		docs, err := policy.Read(h.Catalog, changed...)
+		docs, err := h.read(ctx, changed)
 		if err != nil {
 			return err
 		}
@@ -47,4 +47,14 @@ func (h *Handler) deploy(ctx context.Context, d topology.Deployment) error {
 	}
 	deployed.Digests = digests
 	return h.Store.PutDeployed(ctx, deployed)
+}
+
+// read goes by the region's own types once it has been surveyed, as a push does.
+func (h *Handler) read(ctx context.Context, files []policy.File) ([]policy.Document, error) {
+	region, err := h.Store.Region(ctx)
+	if err != nil {
+		return nil, err
+	}
+	docs, err := policy.Read(region.Catalog(h.Catalog), files...)
+	return docs, region.Explain(h.Catalog, err)
 }

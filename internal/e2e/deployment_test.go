@@ -123,7 +123,7 @@ func TestDeployPushesOnlyChangedPolicies(t *testing.T) {
 	wantStored("7m", "2m")
 
 	// A refused update stores nothing, and nor does its rollback.
-	c.wantAnswer(deploy(deployment.Update, policy("a", "3m"), `{"partition":"b","pools":["c7a.xlarge"]}`), "FAILED", "the policy removes it")
+	c.wantAnswer(deploy(deployment.Update, policy("a", "3m"), `{"partition":"b","pools":["c7a.larg"]}`), "FAILED", "unknown type")
 	c.wantAnswer(deploy(deployment.Update, policy("a", "1m"), policy("b", "2m")), "SUCCESS", "")
 	wantStored("7m", "2m")
 }
@@ -186,6 +186,16 @@ func TestDestroyForcedByTheSetting(t *testing.T) {
 	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []topology.Function{topology.Sweeper, topology.TableStreams}}))
 	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{ForceDestroy: true}), "SUCCESS", "")
 	c.wantNothingLeft()
+}
+
+func TestDestroyEndsStoppedInstances(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "pools": [{"instance_type": "c7a.large", "warm_nodes": 2}]}`)
+	c.awaitWarm(2)
+	// With the control loop deaf, teardown has to end them itself.
+	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []topology.Function{topology.Sweeper, topology.TableStreams, topology.EC2Events}}))
+	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "SUCCESS", "")
+	c.wantNothingLeft()
+	c.wantLaunched(2)
 }
 
 func TestDestroyForcedAfterARefusal(t *testing.T) {

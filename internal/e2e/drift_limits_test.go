@@ -7,6 +7,7 @@ import (
 	"github.com/nodewake/nodewake/internal/local"
 	"github.com/nodewake/nodewake/internal/local/awslog"
 	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/startup"
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
@@ -67,6 +68,9 @@ func TestDriftFunctionsTouchOnlyTheirClustersInstances(t *testing.T) {
 			}
 			ours := cluster == local.Cluster
 			a.wantAllowed(t, ours, role, awslog.Need{Action: "ec2:TerminateInstances", Resource: instance, Facts: has})
+			for _, action := range []string{"ec2:StartInstances", "ec2:StopInstances"} {
+				a.wantAllowed(t, ours && role == topology.ControlRole, role, awslog.Need{Action: action, Resource: instance, Facts: has})
+			}
 			a.wantAllowed(t, ours && role == topology.ControlRole, role, awslog.Need{Action: "ec2:RunInstances", Resource: instance, Facts: asks})
 			// Tagging an instance that exists would be a way round both.
 			a.wantAllowed(t, false, role, awslog.Need{Action: "ec2:CreateTags", Resource: instance, Facts: asks})
@@ -78,12 +82,19 @@ func TestDriftFunctionsTouchOnlyTheirClustersInstances(t *testing.T) {
 func TestDriftReaderSeesStatusAndStartup(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "idle_timeout": "never", "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
 	c.wantCompleted(c.sbatch("true", "-pp", "-wp-n-1"))
-	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.ReaderRole))
-	if n := c.node("p-n-1"); n.InstanceID == "" {
-		t.Errorf("status shows %+v, want a node with an instance", n)
-	}
-	if starts := c.starts(); len(starts) != 1 {
-		t.Errorf("startup shows %+v, want one start", starts)
+	for _, role := range []topology.Role{topology.OperatorRole, topology.ReaderRole} {
+		c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(role))
+		if n := c.node("p-n-1"); n.InstanceID == "" {
+			t.Errorf("%s: status shows %+v, want a node with an instance", role, n)
+		}
+		// A period of years is read by a scan, and a short one day by day.
+		for _, since := range []string{"1h", "2001-01-01"} {
+			if starts := readJSON[startup.Report](c, "startup", "--since", since).Starts; len(starts) != 1 {
+				t.Errorf("%s: since %s, startup shows %+v, want one start", role, since, starts)
+			}
+		}
+		c.wantSays("the policy", c.run("nodewake", "policy", "get", "p"), "c7a.large")
+		c.wantSays("the history", c.run("nodewake", "policy", "history", "p"), "\n1 ")
 	}
 	if !strings.Contains(c.read("c/log/aws-calls.jsonl"), `"key":"reader"`) {
 		t.Error("no call was made with the reader's key")

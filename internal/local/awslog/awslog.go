@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 
@@ -70,6 +71,8 @@ type recorder struct {
 	log *json.Encoder
 	// tags holds those of EC2's resources, by id or name.
 	tags map[string][]tag
+	// templates holds the request that made each launch template, by name.
+	templates map[string]url.Values
 	// streams gives the stream that a shard iterator reads.
 	streams map[string]string
 }
@@ -77,7 +80,7 @@ type recorder struct {
 // Record appends a Call to w for each signed request, before next serves it.
 // Each line is one write.
 func Record(next http.Handler, w io.Writer) http.Handler {
-	return &recorder{next: next, log: json.NewEncoder(w), tags: map[string][]tag{}, streams: map[string]string{}}
+	return &recorder{next: next, log: json.NewEncoder(w), tags: map[string][]tag{}, templates: map[string]url.Values{}, streams: map[string]string{}}
 }
 
 func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -124,6 +127,8 @@ func (rec *recorder) read(r request) reading {
 		read = readEventBridge(r)
 	case "monitoring":
 		read = readCloudWatch(r)
+	case "pricing":
+		read.operation = r.target()
 	case "route53":
 		read = readRoute53(r)
 	case "s3":

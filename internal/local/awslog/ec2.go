@@ -20,17 +20,19 @@ func (rec *recorder) readEC2(r request) reading {
 	if err != nil {
 		return reading{}
 	}
-	call := ec2Call{request: r, form: form, tags: rec.tags}
+	call := ec2Call{request: r, form: form, tags: rec.tags, templates: rec.templates}
 	read := reading{operation: form.Get("Action")}
 	switch read.operation {
 	case "CreateFleet":
 		read.needs = call.fleetNeeds()
 	case "CreateLaunchTemplate":
 		read.needs = []Need{call.creating("launch-template")}
-		// Whoever makes a template first gives it its tags.
-		if name := form.Get("LaunchTemplateName"); rec.tags[name] == nil {
-			rec.tags[name] = call.requestTags("launch-template")
+		// Whoever makes a template first gives it its tags and settings.
+		if name := form.Get("LaunchTemplateName"); rec.templates[name] == nil {
+			rec.tags[name], rec.templates[name] = call.requestTags("launch-template"), form
 		}
+	case "DescribeLaunchTemplateVersions":
+		read.needs = call.versionNeeds()
 	case "DeleteLaunchTemplate":
 		read.needs = []Need{call.using("launch-template", cmp.Or(form.Get("LaunchTemplateId"), form.Get("LaunchTemplateName")))}
 	case "TerminateInstances", "StopInstances", "StartInstances":
@@ -65,11 +67,12 @@ func (rec *recorder) learnTags(reply []byte) {
 
 type ec2Call struct {
 	request
-	form url.Values
-	tags map[string][]tag
+	form      url.Values
+	tags      map[string][]tag
+	templates map[string]url.Values
 }
 
-// fleetNeeds leaves out what a fleet takes from its template, which the request doesn't show.
+// fleetNeeds leaves out what every launch takes from its template, such as an image.
 func (c ec2Call) fleetNeeds() []Need {
 	const config = "LaunchTemplateConfigs.1."
 	template := cmp.Or(c.form.Get(config+"LaunchTemplateSpecification.LaunchTemplateId"), c.form.Get(config+"LaunchTemplateSpecification.LaunchTemplateName"))
@@ -77,7 +80,7 @@ func (c ec2Call) fleetNeeds() []Need {
 	for _, subnet := range c.list(config + "Overrides.%d.SubnetId") {
 		needs = append(needs, c.using("subnet", subnet))
 	}
-	return needs
+	return append(needs, c.template(template).optionalNeeds()...)
 }
 
 // creating is the need for a resource that has no id yet.

@@ -81,7 +81,20 @@ func (e *EC2) describeLaunchTemplateVersions(q query) (reply, *apiError) {
 	if failure != nil {
 		return nil, failure
 	}
-	return versionsReply{version{t.id, t.name, n, rawXML{t.versions[n-1].asXML("")}}}, nil
+	data := t.versions[n-1]
+	if q.get("ResolveAlias") == "true" {
+		data = data.resolved()
+	}
+	return versionsReply{version{t.id, t.name, n, rawXML{data.asXML("")}}}, nil
+}
+
+// resolved takes every SSM parameter to name an image.
+func (s settings) resolved() settings {
+	if strings.HasPrefix(s.image(), "resolve:ssm:") {
+		s.values = maps.Clone(s.values)
+		s.values.Set(s.prefix+"ImageId", "ami-local-parameter")
+	}
+	return s
 }
 
 // asXML turns the parameters below a prefix into the elements that EC2 gives

@@ -1,0 +1,65 @@
+package infra
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+
+	"github.com/nodewake/nodewake/internal/topology"
+)
+
+// launchGrants allow only launches that carry the cluster's tag. EC2 checks a
+// launch against every resource that it makes or uses, and checks an instant
+// fleet as a RunInstances call too.
+func (r *resources) launchGrants(props Props) []grant {
+	var (
+		launch    = []string{"ec2:CreateFleet", "ec2:RunInstances"}
+		tag       = []string{"ec2:CreateTags"}
+		templates = []string{ec2ARN("launch-template/*")}
+		tagged    = []string{ec2ARN("instance/*"), ec2ARN("volume/*")}
+		fleets    = []string{ec2ARN("fleet/*")}
+		// These get tags only from a site's launch template.
+		untagged = []string{ec2ARN("network-interface/*"), ec2ARN("spot-instances-request/*")}
+		tagsIt   = equals("aws:RequestTag/"+topology.ClusterTag, string(r.name))
+		groups   = []string{regionARN("resource-groups", *awscdk.Aws_ACCOUNT_ID(), "group/*")}
+	)
+	return []grant{
+		{actions: launch, resources: tagged, when: []condition{tagsIt}},
+		{actions: []string{"ec2:CreateFleet"}, resources: fleets, when: []condition{tagsIt}},
+		{actions: launch, resources: templates, when: r.isOurs()},
+		{actions: launch, resources: slices.Concat(launchInputs(), groups, untagged)},
+		// A fleet reads a group of capacity reservations as its caller.
+		{actions: []string{"resource-groups:ListGroupResources"}, resources: groups},
+		{actions: []string{"ec2:CreateLaunchTemplate"}, resources: templates, when: []condition{tagsIt}},
+		// With the right to tag at any other time, a function could make any instance ours.
+		{actions: tag, resources: slices.Concat(tagged, fleets, untagged), when: []condition{equals("ec2:CreateAction", "CreateFleet", "RunInstances")}},
+		{actions: tag, resources: templates, when: []condition{equals("ec2:CreateAction", "CreateLaunchTemplate")}},
+		imageParametersGrant(props.ImageParameters),
+		// Whoever writes a policy chooses the profile, so this list is all that holds them.
+		{
+			actions:   []string{"iam:PassRole"},
+			resources: append([]string{*r.nodeRole.RoleArn()}, props.NodeRoles...),
+			when:      []condition{equals("iam:PassedToService", "ec2.amazonaws.com", "ec2.amazonaws.com.cn")},
+		},
+	}
+}
+
+// launchInputs are what a launch only uses. Another account may own and share all but a key pair.
+func launchInputs() []string {
+	inputs := []string{regionARN("ec2", "", "image/*"), regionARN("ec2", "", "snapshot/*"), ec2ARN("key-pair/*")}
+	for _, kind := range []string{"subnet", "security-group", "placement-group", "capacity-reservation"} {
+		inputs = append(inputs, regionARN("ec2", "*", kind+"/*"))
+	}
+	return inputs
+}
+
+// imageParametersGrant lets EC2 resolve a launch template's resolve:ssm: image,
+// which it does as its caller. The site's other parameters may hold secrets.
+func imageParametersGrant(names []string) grant {
+	parameters := []string{regionARN("ssm", "", "parameter/aws/service/*")}
+	for _, name := range names {
+		parameters = append(parameters, regionARN("ssm", *awscdk.Aws_ACCOUNT_ID(), "parameter/"+strings.TrimPrefix(name, "/")))
+	}
+	return grant{actions: []string{"ssm:GetParameters"}, resources: parameters}
+}
