@@ -7,8 +7,12 @@ import (
 	"os"
 
 	"github.com/nodewake/nodewake/internal/boot"
+	"github.com/nodewake/nodewake/internal/version"
 )
 
 func main() {
+	if version.Answer("nodewake-boot", os.Args[1:], os.Stdout) {
+		return
+	}
 	os.Exit(boot.Main(context.Background(), os.Args[1:], os.Stderr))
 }

@@ -6,8 +6,12 @@ import (
 	"os"
 
 	"github.com/nodewake/nodewake/internal/hook"
+	"github.com/nodewake/nodewake/internal/version"
 )
 
 func main() {
+	if version.Answer("nodewake-hook", os.Args[1:], os.Stdout) {
+		return
+	}
 	os.Exit(hook.Main(os.Args[1:], os.Getenv, os.Stdout, os.Stderr))
 }

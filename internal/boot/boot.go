@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/version"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -49,7 +50,7 @@ type Boot struct {
 
 // Run returns once slurmd is started, or with the reason why it wasn't.
 func (b Boot) Run(ctx context.Context) error {
-	report := record.BootReport{Instance: b.Instance}
+	report := record.BootReport{Instance: b.Instance, Release: version.String()}
 	instance, err := b.await(ctx, anyOwner, nil)
 	warm := err == nil && instance.Owner == record.OwnedByWarmPool
 	if warm {

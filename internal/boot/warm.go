@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/version"
 )
 
 const (
@@ -38,7 +39,7 @@ func (b Boot) stayWarm(ctx context.Context, instance record.Instance) (named rec
 // announcer reports the warm-up until that has worked once: the cloud stops
 // no instance that it hasn't heard from.
 func (b Boot) announcer() func(context.Context) error {
-	report, sent := record.BootReport{Instance: b.Instance, WarmedAt: stamp(b.Now())}, false
+	report, sent := record.BootReport{Instance: b.Instance, Release: version.String(), WarmedAt: stamp(b.Now())}, false
 	return func(ctx context.Context) (err error) {
 		if !sent {
 			err = b.Cloud.PutBootReport(ctx, report, b.Now())

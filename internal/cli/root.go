@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/version"
 )
 
 // Exit statuses.
@@ -34,6 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 
 	// Cobra checks flags and arguments before this hook, so an error that
 	// comes without it having run is one of usage.
@@ -64,6 +67,9 @@ func newRoot() *cobra.Command {
 	root := group("nodewake", "An event-driven autoscaler for Slurm on AWS")
 	root.SilenceErrors = true
 	root.SilenceUsage = true
+	root.Version = version.String()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the release") // Cobra's own would take -v too.
 	root.PersistentFlags().String(clusterFlag, "", "the cluster's `name` (default $"+clusterVariable+")")
 	root.AddCommand(
 		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
@@ -73,6 +79,15 @@ func newRoot() *cobra.Command {
 		newLocal(), cleansUp(newAgent()), newHook(), newBoot(),
 	)
 	return root
+}
+
+// addCompletion adds cobra's command, as a group that refuses an unknown shell.
+// It must follow SetOut, because cobra binds the scripts to the output it finds.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE, completion.SuggestionsMinimumDistance = root.Args, root.RunE, root.SuggestionsMinimumDistance
+	}
 }
 
 // cleansUp turns a signal into the end of a command's context. Commands that

@@ -1,12 +1,17 @@
 // Package version says which release of nodewake this program is.
 package version
 
-import "runtime/debug"
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+)
 
 // stamped is set by the release build.
 var stamped string
 
-// String is the release, such as "v1.2.0", or "devel" for a build from a checkout.
+// String is the release, such as "v1.2.0". A build from a checkout has the
+// pseudo-version that Go gave it, or else "devel".
 func String() string {
 	if stamped != "" {
 		return stamped
@@ -15,4 +20,14 @@ func String() string {
 		return info.Main.Version
 	}
 	return "devel"
+}
+
+// Answer prints a slim program's name and release if that is all that its
+// arguments ask for, and says whether it did.
+func Answer(program string, args []string, stdout io.Writer) bool {
+	asked := len(args) == 1 && (args[0] == "--version" || args[0] == "-version")
+	if asked {
+		fmt.Fprintln(stdout, program, String())
+	}
+	return asked
 }
