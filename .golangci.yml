@@ -148,13 +148,13 @@ linters:
 
         cdk:
           list-mode: lax
-          files: [$all, "!${config-path}/infra/**"]
+          files: [$all, "!${config-path}/infra/**", "!${config-path}/examples/starter/**"]
           deny:
-            - {pkg: github.com/aws/aws-cdk-go, desc: only infra imports the CDK}
-            - {pkg: github.com/aws/constructs-go, desc: only infra imports the CDK}
-            - {pkg: github.com/aws/jsii-runtime-go, desc: only infra imports the CDK}
-            - {pkg: github.com/cdklabs/, desc: only infra imports the CDK}
-            - {pkg: github.com/nodewake/nodewake/infra, desc: only infra imports the CDK}
+            - {pkg: github.com/aws/aws-cdk-go, desc: only infra and the starter import the CDK}
+            - {pkg: github.com/aws/constructs-go, desc: only infra and the starter import the CDK}
+            - {pkg: github.com/aws/jsii-runtime-go, desc: only infra and the starter import the CDK}
+            - {pkg: github.com/cdklabs/, desc: only infra and the starter import the CDK}
+            - {pkg: github.com/nodewake/nodewake/infra, desc: only infra and the starter import the CDK}
 
         local:
           list-mode: lax
