@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: install-tools.sh TOOL...
-# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk
+# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk nfpm trixie
 #
 # Installs whichever of the named tools the machine lacks. Debian's packages go
 # on the machine; the rest go under .tools/, with their commands in .tools/bin.
@@ -9,8 +9,12 @@ set -euo pipefail
 readonly moto_version=5.1.22
 readonly golangci_version=2.12.2
 readonly cdk_version=2.1149.0
+readonly nfpm_version=2.45.2
 readonly oldest_node=20
 readonly node_version=22
+# Slurm, what the end-to-end tests call, and what the starter cluster's scripts install.
+# The last provides a virtual package, which debootstrap would not find by itself.
+readonly trixie_packages=slurmctld,slurmd,slurm-client,munge,iproute2,nftables,curl,systemd,python3,procps,hostname,awscli,nfs-common,python3-cffi-backend
 
 scripts=$(cd "$(dirname "$0")" && pwd)
 readonly scripts tools=${scripts%/*}/.tools
@@ -133,6 +137,39 @@ install_cdk() {
 	link "$tools/cdk/node_modules/.bin" cdk
 }
 
+has_nfpm() { [[ $(go version -m "$tools/bin/nfpm" 2>/dev/null) == *"nfpm/v2	v$nfpm_version	"* ]]; }
+
+install_nfpm() {
+	say "building nfpm $nfpm_version into .tools/bin"
+	CGO_ENABLED=0 GOBIN=$tools/bin go install "github.com/goreleaser/nfpm/v2/cmd/nfpm@v$nfpm_version"
+}
+
+# The list of its packages is written last, so half a system doesn't count.
+has_trixie() { [[ $(cat "$tools/trixie/.packages" 2>/dev/null) == "$trixie_packages" ]]; }
+
+debian_mirror() {
+	# shellcheck disable=SC2016 # The field is apt's.
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | awk '/^(https?|file):/ && !seen++'
+}
+
+install_trixie() {
+	local root=$tools/trixie mirror proxy=
+	has debootstrap || from_apt debootstrap debian-archive-keyring
+	mirror=${DEBIAN_MIRROR:-$(debian_mirror || true)}
+	[[ $mirror ]] || die "apt knows no Debian mirror; run 'apt-get update', or set DEBIAN_MIRROR to one"
+	eval "$(apt-config shell proxy Acquire::http::Proxy)"
+	# Whatever debootstrap mounts or starts ends with its namespaces.
+	local apart=(unshare --mount --uts --pid --fork --kill-child)
+	((EUID == 0)) || apart+=(--map-root-user --map-auto env container=lxc)
+	say "building Debian 13 with Slurm 24.11 into .tools/trixie, which takes a minute or two"
+	mkdir -p "$tools"
+	"${apart[@]}" rm -rf --one-file-system "$root"
+	"${apart[@]}" env ${proxy:+"http_proxy=$proxy"} debootstrap --variant=minbase --include="$trixie_packages" trixie "$root" "$mirror" >"$root.log" 2>&1 ||
+		die "debootstrap failed:"$'\n'"$(tail "$root.log")"
+	rm -f "$root.log" "$root"/var/cache/apt/archives/*.deb
+	echo "$trixie_packages" >"$root/.packages"
+}
+
 ensure() {
 	local name=${1//-/_}
 	"has_$name" && return
@@ -163,7 +200,7 @@ for tool in "$@"; do
 		((EUID == 0)) || want newuidmap uidmap
 		;;
 	snakemake | shellcheck | chromium) want "$tool" "$tool" ;;
-	moto | golangci-lint | node | cdk) own+=("$tool") ;;
+	moto | golangci-lint | node | cdk | nfpm | trixie) own+=("$tool") ;;
 	*) die "unknown tool '$tool'; see the top of $0" ;;
 	esac
 done

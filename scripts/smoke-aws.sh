@@ -74,7 +74,7 @@ await nodes_off
 passed
 
 step="the last wake has all of its timestamps"
-timeline=$(nodewake startup | awk -v RS= '/^smoke-/ { last = $0 } END { print last }')
+timeline=$(nodewake startup --list | awk -v RS= '/^smoke-/ { last = $0 } END { print last }')
 for stamp in submitted allocated resumed launch_requested launched running kernel_started setup_started \
 	slurmd_started registered job_started idle released terminated; do
 	grep -q "^  ${stamp}_at " <<<"$timeline" || fail "${stamp}_at is missing from: $timeline"
