@@ -2,9 +2,6 @@ package hook
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
-	"io"
 	"os/exec"
 	"strconv"
 	"time"
@@ -13,23 +10,15 @@ import (
 // firstAnswer is how long an agent that has hung can hold up a job.
 const firstAnswer = time.Second
 
-// runSiteProlog runs the site's own PrologSlurmctld, which can still refuse a job.
-func runSiteProlog(program string, stdout, stderr io.Writer) int {
-	if program == "" {
-		return 0
+// prolog runs the site's own first, each of which can still refuse the job.
+func (h *hook) prolog(c Call) int {
+	for _, program := range h.sitePrologs {
+		if status := h.runSite("prolog", exec.Command(program)); status != 0 {
+			return status
+		}
 	}
-	cmd := exec.Command(program)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	err := cmd.Run()
-	var exit *exec.ExitError
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &exit) && exit.ExitCode() > 0:
-		return exit.ExitCode()
-	}
-	fmt.Fprintf(stderr, "run the site's prolog %s: %v\n", program, err)
-	return 1
+	waitForNodes(h.stateDir, c)
+	return 0
 }
 
 // waitForNodes returns when the agent says so, or stops saying to wait. Slurm

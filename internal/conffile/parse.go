@@ -1,0 +1,148 @@
+// Package conffile reads slurm.conf and gres.conf as Slurm does, and keeps the
+// place of each value so that it can be changed without touching the rest.
+package conffile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const blanks = " \t\r\n\v\f"
+
+// Pair is one Key=value.
+type Pair struct {
+	Key, Value string
+	// Start, ValueStart and End are offsets in the file. The value's quotes are within them.
+	Start, ValueStart, End int
+}
+
+// Is compares keys, in which case doesn't matter.
+func (p Pair) Is(key string) bool { return strings.EqualFold(p.Key, key) }
+
+// Line is a line that says something, with those that continue it.
+type Line struct {
+	Path   string
+	Number int
+	// Start and End are offsets in the file, and take in the line break.
+	Start, End int
+	// Include is the name that an Include line gives.
+	Include string
+	Pairs   []Pair
+}
+
+// Place is file:line, for a message.
+func (l Line) Place() string { return fmt.Sprintf("%s:%d", l.Path, l.Number) }
+
+// Get returns the line's value for a key, or "".
+func (l Line) Get(key string) (value string) {
+	for _, p := range l.Pairs {
+		if p.Is(key) {
+			value = p.Value
+		}
+	}
+	return value
+}
+
+// Globals leaves out the pairs that describe a node or a partition, which share some keys with the cluster.
+func (l Line) Globals() []Pair {
+	for i, p := range l.Pairs {
+		if slices.ContainsFunc([]string{"NodeName", "PartitionName", "NodeSet", "DownNodes", "FrontendName"}, p.Is) {
+			return l.Pairs[:i]
+		}
+	}
+	return l.Pairs
+}
+
+// Parse reads one file's text, and doesn't follow its includes. What it can't
+// make sense of is left for Slurm to refuse.
+func Parse(path, text string) []Line {
+	var lines []Line
+	var j joined
+	line, offset, number := Line{Path: path, Number: 1}, 0, 0
+	for physical := range strings.Lines(text) {
+		continues := j.add(physical, offset)
+		offset, number = offset+len(physical), number+1
+		if continues && offset < len(text) {
+			continue
+		}
+		line.End = offset
+		if line.Include = j.include(); line.Include == "" {
+			line.Pairs = j.pairs()
+		}
+		if line.Include != "" || len(line.Pairs) > 0 {
+			lines = append(lines, line)
+		}
+		line, j = Line{Path: path, Number: number + 1, Start: offset}, joined{j.text[:0], j.from[:0]}
+	}
+	return lines
+}
+
+// joined is a line without comments, escapes and continuations. It knows where each byte came from.
+type joined struct {
+	text []byte
+	from []int
+}
+
+func (j *joined) add(physical string, offset int) (continues bool) {
+	for i := 0; i < len(physical) && physical[i] != '#'; i++ {
+		if physical[i] == '\\' {
+			i++
+			if rest := strings.TrimLeft(physical[i:], blanks); rest == "" || rest[0] == '#' && physical[i] != '#' {
+				return true
+			}
+		}
+		j.text, j.from = append(j.text, physical[i]), append(j.from, offset+i)
+	}
+	return false
+}
+
+func (j *joined) include() string {
+	const word = "include"
+	text := strings.TrimLeft(string(j.text), blanks)
+	if len(text) > len(word) && strings.EqualFold(text[:len(word)], word) {
+		if words := strings.Fields(text); len(words) > 1 && len(words[0]) == len(word) {
+			return words[1]
+		}
+	}
+	return ""
+}
+
+func (j *joined) pairs() (pairs []Pair) {
+	text := string(j.text)
+	skipBlanks := func(i int) int { return len(text) - len(strings.TrimLeft(text[i:], blanks)) }
+	for start := skipBlanks(0); ; start = skipBlanks(start) {
+		key, _, found := strings.Cut(text[start:], "=")
+		if !found {
+			return pairs
+		}
+		from := skipBlanks(start + len(key) + 1)
+		value, length := cutValue(text[from:])
+		if length == 0 {
+			return pairs
+		}
+		pairs = append(pairs, Pair{strings.TrimRight(key, blanks), value, j.from[start], j.from[from], j.from[from+length-1] + 1})
+		start = from + length
+	}
+}
+
+func cutValue(text string) (value string, length int) {
+	if inner, quoted := strings.CutPrefix(text, `"`); quoted {
+		if value, _, closed := strings.Cut(inner, `"`); closed {
+			return value, len(value) + 2
+		}
+	}
+	if end := strings.IndexAny(text, blanks); end >= 0 {
+		text = text[:end]
+	}
+	return text, len(text)
+}
+
+// Quote writes a value so that Slurm reads it back unchanged.
+func Quote(value string) string {
+	value = strings.NewReplacer(`\`, `\\`, "#", `\#`).Replace(value)
+	if value == "" || strings.ContainsAny(value, blanks) {
+		return `"` + value + `"`
+	}
+	return value
+}
