@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,13 +12,14 @@ import (
 	"github.com/nodewake/nodewake/internal/aws/bus"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/controller"
+	"github.com/nodewake/nodewake/internal/headnode"
 	"github.com/nodewake/nodewake/internal/hook"
-	"github.com/nodewake/nodewake/internal/slurm"
 )
 
 func newAgent() *cobra.Command {
 	var cfg agent.Config
-	var restart, filter string
+	site := headnode.Site{Controller: controller.Controller{Patience: 2 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Run the head node's agent, which links Slurm to the cluster's stack",
@@ -35,42 +32,22 @@ func newAgent() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cfg.Slurm, cfg.Policies = slurm.New(os.Environ()), store.New(aws, cluster)
-			cfg.Bus, cfg.Queue = bus.New(aws, cluster), queue.NewReceiver(aws, cluster)
+			aws.Credentials = headnode.Rereading(aws.Credentials)
+			cfg.Policies, cfg.Bus, cfg.Queue = store.New(aws, cluster), bus.New(aws, cluster), queue.NewReceiver(aws, cluster)
 			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			cfg.RestartSlurmctld = func(ctx context.Context) error {
-				_, err := runSiteCommand(ctx, restart, nil)
-				return err
-			}
-			cfg.Filter = func(ctx context.Context, config []byte) ([]byte, error) {
-				if filter == "" {
-					return config, nil
-				}
-				return runSiteCommand(ctx, filter, config)
-			}
-			return agent.Run(cmd.Context(), cfg)
+			site.Controller.Env, site.SlurmConf = os.Environ(), os.Getenv("SLURM_CONF")
+			return site.Run(cmd.Context(), cfg)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.StateDir, "state-dir", hook.DefaultStateDir, "the `folder` shared with the hooks")
-	flags.StringVar(&cfg.IncludeFile, "include-file", "/etc/slurm/nodewake.conf", "the `file` of nodes and partitions that slurm.conf includes")
-	flags.StringVar(&restart, "restart-command", "systemctl restart slurmctld", "the shell `command` that restarts slurmctld")
-	flags.StringVar(&filter, "config-filter", "", "a shell `command` that the include file is piped through before it is written")
+	flags.StringVar(&cfg.IncludeFile, "include-file", hook.DefaultIncludeFile, "the `file` of nodes and partitions that slurm.conf includes")
+	flags.StringVar(&site.Controller.RestartCommand, "restart-command", controller.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
+	flags.StringVar(&site.Filter, "config-filter", "", "a shell `command` that the include file is piped through before it is written")
+	flags.StringVar(&site.Controller.SyncCommand, "sync-command", "", "a shell `command` that copies the config to the other hosts after each change")
+	flags.BoolVar(&site.Reconfigure, "reconfigure", false, "after each restart of slurmctld, have the running slurmds read the config")
+	flags.StringVar(&site.Name, "controller", "", "this host's `name` among the SlurmctldHost lines (default its host name)")
 	flags.DurationVar(&cfg.SnapshotEvery, "snapshot-every", time.Minute, "how often to repeat the nodes' states")
 	flags.IntVar(&cfg.MaxWaiting, "max-waiting-prologs", 500, "how many jobs' prologs may wait for their nodes; 0 turns the waiting off")
 	return cmd
-}
-
-// runSiteCommand runs a command that the admin gave as a flag. Nothing is ever added to it.
-func runSiteCommand(ctx context.Context, command string, input []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "sh", "-c", command)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
-	cmd.WaitDelay = time.Second // A daemon that it starts may keep the pipes open.
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return nil, fmt.Errorf("%s: %w: %.1000s", command, err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return stdout.Bytes(), nil
 }

@@ -1,0 +1,173 @@
+package failover
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/durable"
+)
+
+var (
+	errNotInCharge = errors.New("another controller is in charge")
+	errLeaseTaken  = errors.New("another controller's agent holds the lease")
+	errLapsed      = errors.New("the lease in StateSaveLocation couldn't be renewed")
+	errClaiming    = errors.New("claiming the lease")
+)
+
+// lease is a file and no lock, because NFS can keep a dead host's lock for good.
+type lease struct {
+	Controller int `json:"controller"`
+	// Renewal only has to change. Hosts' clocks are never compared.
+	Renewal int64 `json:"renewal"`
+	Held    bool  `json:"held"`
+}
+
+func (c Config) shared(path string) string { return filepath.Join(c.Dir, filepath.Base(path)) }
+
+func (c Config) readLease() (l lease, err error) {
+	data, err := os.ReadFile(c.shared("lease.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return lease{Controller: c.Index}, nil
+	}
+	if err == nil && json.Unmarshal(data, &l) != nil {
+		return lease{Controller: -1, Held: true}, nil // It runs out like any other.
+	}
+	return l, err
+}
+
+func (c Config) writeLease(held bool) error {
+	data, err := json.Marshal(lease{c.Index, time.Now().UnixNano(), held})
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(c.Dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return durable.WriteFile(c.shared("lease.json"), data, 0o644)
+}
+
+// watcher is an agent that stands by.
+type watcher struct {
+	Config
+	seen    lease
+	since   time.Time
+	claimed bool
+	// difference is how the included files last differed from the shared ones, for so many looks in a row.
+	difference string
+	looks      int
+}
+
+// follow copies a difference only once it has lasted. The controllers may share
+// their config folder too, and there the shared copy is the one that lags.
+func (w *watcher) follow() error {
+	difference := ""
+	for _, path := range w.Included {
+		ours, _ := os.ReadFile(path)
+		if theirs, _ := os.ReadFile(w.shared(path)); !bytes.Equal(ours, theirs) {
+			difference += string(ours) + string(theirs)
+		}
+	}
+	if w.looks++; difference != w.difference {
+		w.difference, w.looks = difference, 0
+	}
+	if difference == "" || w.looks < settlesIn {
+		return nil
+	}
+	return w.fetch(w.Included...)
+}
+
+// look returns why this agent can't act yet, or nil.
+func (w *watcher) look() error {
+	l, err := w.readLease()
+	if err != nil {
+		return err
+	}
+	if l != w.seen {
+		w.seen, w.since = l, time.Now()
+	}
+	// After a term of our own, our files are the newest.
+	mine, claimed := l.Controller == w.Index, w.claimed
+	if w.claimed = false; !mine {
+		if err := w.follow(); err != nil {
+			return err
+		}
+	}
+	if inCharge, err := w.InCharge(); err != nil {
+		return fmt.Errorf("can't tell which controller is in charge: %w", err)
+	} else if !inCharge {
+		return errNotInCharge
+	}
+	switch {
+	case mine && claimed:
+		return nil // Two that claimed at once would both see the later claim by now.
+	case !mine && l.Held && time.Since(w.since) < expiresAfter*w.Tick:
+		return errLeaseTaken
+	case !mine:
+		if err := w.fetch(append([]string{w.Memory}, w.Included...)...); err != nil {
+			return err
+		}
+	}
+	if err := w.writeLease(true); err != nil {
+		return err
+	}
+	w.claimed = true
+	return errClaiming
+}
+
+func (c Config) fetch(paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, copyFile(c.shared(path), path))
+	}
+	return err
+}
+
+func (t *Term) renew() error {
+	l, err := t.cfg.readLease()
+	if err != nil {
+		return err
+	}
+	if l.Controller != t.cfg.Index {
+		return errLeaseTaken
+	}
+	// Slurm removes the heartbeat for a moment at each beat, so an error ends nothing at once.
+	if inCharge, err := t.cfg.InCharge(); err != nil {
+		return err
+	} else if !inCharge && t.restarts.Load() == 0 {
+		return errNotInCharge
+	}
+	if err := t.Share(); err != nil {
+		return err
+	}
+	return t.cfg.writeLease(true)
+}
+
+// release leaves the files alone if another agent may have taken them over.
+func (t *Term) release() error {
+	if l, err := t.cfg.readLease(); err != nil || l.Controller != t.cfg.Index {
+		return err
+	}
+	if err := t.Share(); err != nil {
+		return err
+	}
+	return t.cfg.writeLease(false)
+}
+
+// copyFile does nothing if there is nothing to copy, or no difference.
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if old, err := os.ReadFile(to); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return durable.WriteFile(to, data, 0o644)
+}
