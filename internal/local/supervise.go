@@ -125,10 +125,14 @@ func (s *supervisor) start(ctx context.Context, listener net.Listener) (err erro
 	})
 }
 
-// keepAgent starts the agent again whenever it exits, as systemd would.
+// keepAgent starts the agent again whenever it exits, as systemd would. A
+// file run/agent.off stands for a disabled unit, and makes way for another agent.
 func (s *supervisor) keepAgent(ctx context.Context) {
 	helper := shellWord(s.Dir.forSlurm().path("bin", "nodewake")) + " local"
 	for ctx.Err() == nil {
+		if _, err := os.Stat(s.Dir.path("run", "agent.off")); err == nil {
+			return
+		}
 		cmd := exec.Command(s.self, "agent",
 			"--state-dir", s.Dir.path("run", "agent"),
 			"--include-file", s.Dir.path("etc", "nodewake.conf"),

@@ -1,0 +1,203 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/slurm"
+)
+
+// run is one Apply.
+type run struct {
+	*Plan
+	journal
+	progress io.Writer
+	// states are the partitions' from before, which slurmctld forgets.
+	states map[string]slurm.PartitionState
+	// What has been done that the old files have to go through again.
+	synced, restarted, stoppedAgent bool
+}
+
+// Apply does all of the plan, or puts back what was there.
+func (p *Plan) Apply(ctx context.Context, progress io.Writer) error {
+	lock, err := p.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	r := &run{Plan: p, progress: progress}
+	if err := r.backUp(); err != nil {
+		return explained(fmt.Errorf("%w\nnothing was changed", err))
+	}
+	if err = r.forward(ctx); err == nil {
+		return r.tidy()
+	}
+	if backErr := r.back(context.WithoutCancel(ctx)); backErr != nil {
+		return fmt.Errorf("%w\nputting everything back failed too: %w\nthe old files are under %s", err, backErr, p.host.Root.backups())
+	}
+	return explained(fmt.Errorf("%w\neverything was put back as it was", err))
+}
+
+func explained(err error) error {
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+		return fmt.Errorf("%w; run this as root", err)
+	}
+	return err
+}
+
+// lock keeps a second run out, and makes sure that the plan still holds after the wait for a yes.
+func (p *Plan) lock() (*os.File, error) {
+	dir, err := os.Open(p.lockDir)
+	if err != nil {
+		return nil, err
+	}
+	// Some network file systems have no such lock, and then the comparison below has to do.
+	if errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		err = errors.New("another nodewake install or uninstall is running; wait for it")
+	}
+	for _, c := range p.changes {
+		if now, readErr := readContent(c.path); err == nil && (readErr != nil || now != c.before) {
+			err = fmt.Errorf("%s has changed since it was read; nothing was changed, so run this again", c.path)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
+}
+
+func (r *run) backUp() (err error) {
+	dir := ""
+	for _, c := range r.changes {
+		if !c.before.exists || c.path == r.host.Root.ManifestFile() && r.installs {
+			continue
+		}
+		if dir == "" {
+			dir = filepath.Join(r.host.Root.backups(), time.Now().UTC().Format("20060102T150405.000Z"))
+			fmt.Fprintf(r.progress, "Keeping the old files under %s.\n", dir)
+			err = (&journal{}).makeParents(dir)
+		}
+		path := filepath.Join(dir, c.path)
+		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err == nil {
+			err = durable.WriteFile(path, []byte(c.before.text), c.before.mode)
+		}
+	}
+	return err
+}
+
+func (r *run) forward(ctx context.Context) (err error) {
+	if r.restarts {
+		if r.states, err = r.controller.Slurm().PartitionStates(ctx); err != nil {
+			return err
+		}
+	}
+	steps := []func(context.Context) error{r.closePartitions, r.stopAgent, r.writeFiles, r.bringIntoForce, r.removeFiles, r.startAgent}
+	for _, step := range steps {
+		if err := errors.Join(step(ctx), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) back(ctx context.Context) error {
+	fmt.Fprintln(r.progress, "Putting the old files back.")
+	err := r.rollBack()
+	if r.synced {
+		err = errors.Join(err, r.controller.Sync(ctx))
+	}
+	if r.restarted {
+		err = errors.Join(err, r.restart(ctx))
+	} else if r.states != nil {
+		err = errors.Join(err, r.controller.RestoreStates(ctx, r.states))
+	}
+	if r.stoppedAgent {
+		err = errors.Join(err, r.systemctl("enable", Unit), r.whenLive("daemon-reload"), r.whenLive("start", Unit))
+	}
+	return err
+}
+
+func (r *run) closePartitions(ctx context.Context) error {
+	for _, name := range r.closing {
+		if r.states[name] == slurm.PartitionUp {
+			if err := r.controller.Slurm().SetPartitionState(ctx, name, slurm.PartitionDrain); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) writeFiles(context.Context) error {
+	for _, f := range r.folders {
+		if err := r.makeFolder(f); err != nil {
+			return err
+		}
+	}
+	return r.writeStages(stageOurs, stageSites)
+}
+
+func (r *run) removeFiles(context.Context) error { return r.writeStages(stageRemovals, stageRemovals) }
+
+func (r *run) writeStages(first, last int) error {
+	for _, c := range r.changes {
+		if c.stage() < first || c.stage() > last {
+			continue
+		}
+		if err := r.write(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) bringIntoForce(ctx context.Context) error {
+	if r.syncs() {
+		r.synced = true
+		if err := r.controller.Sync(ctx); err != nil {
+			return fmt.Errorf("copy the config to the other hosts: %w", err)
+		}
+	}
+	if !r.restarts {
+		return nil
+	}
+	// A job that was sent to several partitions still names ours, unseen, and would end with it.
+	for _, name := range r.closing {
+		if r.restarted = true; r.states[name] != "" {
+			if err := r.controller.Slurm().DeletePartition(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	r.restarted = true
+	return r.restart(ctx)
+}
+
+func (r *run) restart(ctx context.Context) error {
+	fmt.Fprintln(r.progress, "Restarting slurmctld.")
+	if err := r.controller.Restart(ctx); err != nil {
+		return err
+	}
+	if err := r.controller.Reconfigure(ctx); err != nil {
+		return err
+	}
+	return r.controller.RestoreStates(ctx, r.states)
+}
+
+func (r *run) tidy() (err error) {
+	for _, dir := range r.leftovers {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	if !r.installs { // These stay if the admin keeps something there.
+		_, _ = os.Remove(r.host.Root.hookDir()), os.Remove(filepath.Dir(r.host.Root.ManifestFile()))
+	}
+	return err
+}

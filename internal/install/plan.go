@@ -1,0 +1,100 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/nodewake/nodewake/internal/controller"
+)
+
+// Plan is all that a run would do.
+type Plan struct {
+	// Notes are what the admin should know before agreeing.
+	Notes []string
+
+	host       Host
+	controller controller.Controller
+	lockDir    string
+	// first says that nothing was installed before.
+	installs, first bool
+	changes         []*change
+	folders         []folder
+	restarts        bool
+	// closing are the partitions that must take no more jobs, and recheck says whether one came meanwhile.
+	closing []string
+	recheck func(context.Context) error
+	// leftovers are folders that only we wrote to.
+	leftovers []string
+}
+
+// Empty says that everything is as it should be.
+func (p *Plan) Empty() bool { return len(p.changes)+len(p.folders) == 0 && !p.restarts }
+
+func (p *Plan) changesSlurm() bool {
+	return slices.ContainsFunc(p.changes, func(c *change) bool { return c.kind != ownFile })
+}
+
+// Show prints a diff, and then the other steps.
+func (p *Plan) Show(w io.Writer) {
+	var steps []string
+	for _, c := range p.changes {
+		switch {
+		case c.stage() == stageRemovals:
+			steps = append(steps, "remove "+c.path)
+		case c.path == p.host.Root.ManifestFile():
+			steps = append(steps, "record this in "+c.path)
+		case c.before.text == c.after.text:
+			steps = append(steps, fmt.Sprintf("give %s the mode %04o and its owner", c.path, c.after.mode))
+		default:
+			fmt.Fprint(w, printable(diff.Diff(c.before.name(c.path), []byte(c.before.text), c.after.name(c.path), []byte(c.after.text))))
+		}
+	}
+	for _, f := range p.folders {
+		steps = append(steps, "make "+f.path+" for SlurmUser")
+	}
+	for _, dir := range p.leftovers {
+		steps = append(steps, "remove "+dir)
+	}
+	if p.syncs() {
+		steps = append(steps, "run "+p.controller.SyncCommand)
+	}
+	if p.restarts {
+		steps = append(steps, "run "+p.controller.RestartCommand+", which harms no job", "have the running slurmds read the config")
+	}
+	switch {
+	case p.host.Systemctl == "":
+	case !p.installs:
+		steps = append(steps, "stop and disable "+Unit)
+	case p.host.Live:
+		steps = append(steps, "enable and start "+Unit)
+	default:
+		steps = append(steps, "enable "+Unit)
+	}
+	fmt.Fprint(w, printable([]byte("\nSteps:\n  "+strings.Join(steps, "\n  ")+"\n")))
+}
+
+func (p *Plan) syncs() bool {
+	return p.host.Live && p.controller.SyncCommand != "" && (p.changesSlurm() || p.restarts)
+}
+
+func (c content) name(path string) string {
+	if !c.exists {
+		return "/dev/null"
+	}
+	return path
+}
+
+// printable keeps a file's control characters from steering the terminal.
+func printable(text []byte) string {
+	return strings.Map(func(c rune) rune {
+		if c < ' ' && c != '\n' && c != '\t' || c >= 0x7f && c < 0xa0 {
+			return '?'
+		}
+		return c
+	}, strings.ReplaceAll(string(text), "\r\n", "\n"))
+}

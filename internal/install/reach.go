@@ -1,0 +1,111 @@
+package install
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// checkDistribution refuses a cluster whose other hosts would never see our nodes.
+func (s *site) checkDistribution() {
+	dir := filepath.Dir(s.SlurmConf)
+	configless := s.Configless || s.hasParameter("enable_configless")
+	if s.SharedDir != "" {
+		if info, err := os.Stat(s.SharedDir); err != nil || !info.IsDir() {
+			s.refuse("--shared-dir", "%s isn't a folder; give one that every host mounts at that path", s.SharedDir)
+		} else if configless && s.SharedDir != dir {
+			s.note("Configless serves only the files beside slurm.conf, so every node must mount %s before slurmd starts.", s.SharedDir)
+		}
+	}
+	switch shared := s.SharedDir == dir || s.isShared(dir); {
+	case s.SyncCommand != "", shared:
+	case configless:
+		if s.release < showsSleepersFrom {
+			s.note("On Slurm %s, configless commands get no included file. Run slurmd on the login hosts, or give them a copy with --sync-command.", s.release)
+		}
+	case s.SharedDir != "":
+		s.note("slurm.conf and gres.conf now include files in %s. Copy the two to your other hosts once, and run `scontrol reconfigure`.", s.SharedDir)
+	default:
+		s.refuse(s.SlurmConf, "nothing would bring nodewake's nodes into the config of the other hosts, and a slurmd exits unless its config has its name; "+
+			"give --configless to have slurmctld serve it, --shared-dir DIR if every host mounts DIR, or --sync-command COMMAND to copy it after each change")
+	}
+}
+
+// isShared knows a folder on a network file system, and one that this host exports.
+func (s *site) isShared(dir string) bool {
+	const lustre, gpfs, beegfs = 0x0bd00bd0, 0x47504653, 0x19830326
+	var stat unix.Statfs_t
+	if unix.Statfs(dir, &stat) == nil && slices.Contains([]uint32{unix.NFS_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, lustre, gpfs, beegfs}, uint32(stat.Type)) {
+		return true
+	}
+	tables, _ := filepath.Glob(s.Root.path("etc/exports.d/*.exports"))
+	for _, table := range append(tables, s.Root.path("etc/exports")) {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); len(fields) > 0 && strings.HasPrefix(dir+"/", filepath.Clean(strings.Trim(fields[0], `"`))+"/") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkSlurmUser makes sure that the hooks can run. A prolog that can't would stop every job.
+func (s *site) checkSlurmUser() {
+	name := cmp.Or(s.conf.Get("SlurmUser"), "root")
+	account, err := user.Lookup(name)
+	if err != nil {
+		account, err = s.lookUpElsewhere(name)
+	}
+	if err != nil {
+		s.refuse(s.placeOf("SlurmUser"), "this host has no user %s; create it, or correct SlurmUser", name)
+		return
+	}
+	s.owner.uid, _ = strconv.Atoi(account.Uid)
+	s.owner.gid, _ = strconv.Atoi(account.Gid)
+	if closed := s.owner.shutOutOf(s.hookCommand()[0]); closed != "" {
+		s.refuse(closed, "SlurmUser %s can't run nodewake from here; copy nodewake and nodewake-hook to /usr/local/bin, and install from there", name)
+	}
+	if closed := s.owner.shutOutOf(s.Root.hookDir()); closed != "" {
+		s.refuse(closed, "SlurmUser %s can't reach the hooks through this folder; run chmod o+x on it", name)
+	}
+}
+
+// lookUpElsewhere finds a user of LDAP or the like, which a static program can't by itself.
+func (s *site) lookUpElsewhere(name string) (*user.User, error) {
+	out, err := s.command("getent", "passwd", "--", name).Output()
+	if fields := strings.Split(string(out), ":"); err == nil && len(fields) > 3 {
+		return &user.User{Uid: fields[2], Gid: fields[3]}, nil
+	}
+	return nil, user.UnknownUserError(name)
+}
+
+// shutOutOf gives the part of a path that the user can't enter or run, or "".
+func (o owner) shutOutOf(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	for ; o.uid != 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		bit := fs.FileMode(0o001)
+		if has := ownerOf(info); has.uid == o.uid {
+			bit = 0o100
+		} else if has.gid == o.gid {
+			bit = 0o010
+		}
+		if info.Mode()&bit == 0 {
+			return path
+		}
+	}
+	return ""
+}
