@@ -3,6 +3,7 @@
 package emulator
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -61,5 +62,14 @@ func Start(front net.Addr) (http.Handler, error) {
 	proxy := httputil.NewSingleHostReverseProxy(backend)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // Only long polls that their callers gave up.
-	return proxy, nil
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A reply that begins while the proxy still reads the request is cut off.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	}), nil
 }
