@@ -131,6 +131,9 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 		}
 	}
 	if a.needsRestart(ch.have, next) {
+		if err := a.hearBeforeRestart(ctx); err != nil {
+			return err
+		}
 		sc, err := a.survey(ctx, ch)
 		if err != nil || !s.covers(ch.judge(sc)) {
 			return err // If a job came just now, the next step will see it.

@@ -58,6 +58,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 	rest := min(2*a.since(began), 10*time.Second)
 	moved := false
 	if nodes != nil {
+		err = errors.Join(err, a.hearAgain(ctx, nodes))
 		var moveErr error
 		moved, moveErr = a.move(ctx, nodes)
 		err = errors.Join(err, moveErr)

@@ -43,6 +43,7 @@ type Node struct {
 	Address string
 	// Comment is the first line of the node's comment.
 	Comment         string
+	BootedAt        time.Time
 	SlurmdStartedAt time.Time
 	LastBusyAt      time.Time
 }
@@ -105,8 +106,10 @@ const (
 	SetPowerUp   Transition = "POWER_UP"
 	// SetIdle lifts a drain or a down from a sleeping node. SetResume would also
 	// mark it as not responding, and after a restart Slurm gives such a node no job.
-	SetIdle   Transition = "IDLE"
-	SetResume Transition = "RESUME"
+	SetIdle Transition = "IDLE"
+	// SetUndrain on a node that isn't drained only has Slurm hear from it afresh.
+	SetUndrain Transition = "UNDRAIN"
+	SetResume  Transition = "RESUME"
 )
 
 // Update is a change to nodes.

@@ -82,6 +82,8 @@ func (n *Node) readField(name, value string) {
 		}
 	case "NodeAddr":
 		n.Address = value
+	case "BootTime":
+		n.BootedAt = seconds(value)
 	case "SlurmdStartTime":
 		n.SlurmdStartedAt = seconds(value)
 	case "LastBusyTime":

@@ -14,15 +14,15 @@ func TestNodes(t *testing.T) {
 	drained := flags{"IDLE", "CLOUD", slurm.Drain, slurm.PoweredDown}
 	want := []slurm.Node{
 		{
-			Name: "sim-p-1", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
+			Name: "sim-p-1", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, BootedAt: at(384), SlurmdStartedAt: at(384), LastBusyAt: at(645),
 			Comment: "nodewake: wake=my2y2ubs-8 instance=i-0466ea1f61c5e2b66",
 		},
 		{
-			Name: "sim-p-2", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(645),
+			Name: "sim-p-2", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true, BootedAt: at(384), SlurmdStartedAt: at(384), LastBusyAt: at(645),
 			Comment: "nodewake: wake=my2y2ubs-9 instance=i-087ae0eb526428956",
 		},
 		{ // Its one job is suspended.
-			Name: "sim-p-3", Address: "127.0.0.1", Flags: flags{"IDLE", "CLOUD"}, InUse: true, SlurmdStartedAt: at(384), LastBusyAt: at(671),
+			Name: "sim-p-3", Address: "127.0.0.1", Flags: flags{"IDLE", "CLOUD"}, InUse: true, BootedAt: at(384), SlurmdStartedAt: at(384), LastBusyAt: at(671),
 			Comment: "nodewake: wake=my2y2ubs-10 instance=i-0a9a828af4ba1819d",
 		},
 		{

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // Store is the records that a status is read from.
@@ -72,22 +74,16 @@ func Read(ctx context.Context, store Store, now time.Time) (Status, error) {
 }
 
 func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, records []record.Node, now time.Time) []Node {
-	awake := map[[2]string]int{}
+	awake := map[lifecycle.NodeName]record.Node{}
 	for _, r := range records {
-		if r.Awake() {
-			awake[[2]string{r.Slurm.Partition, r.Slurm.Pool}]++
+		if r.Awake() || r.Slurm.Hold.By != "" {
+			awake[r.Name] = r
 		}
 	}
 	byName := map[lifecycle.NodeName]Node{}
 	for _, p := range partitions {
 		for _, pool := range p.Policy.Pools {
-			n := Node{Partition: p.Name, Pool: pool.Name, State: lifecycle.Off, InstanceType: pool.Type.Name}
-			if limit, limited := ledgers[p.Name].Gate.Limit(pool.Name); limited && awake[[2]string{p.Name, pool.Name}] >= limit.Awake {
-				n.State, n.Reason = lifecycle.Closed, limit.Reason
-			}
-			static := pool.At(now).StaticNodes
-			for i := 1; i <= pool.MaxNodes; i++ {
-				n.Name, n.Static = p.Policy.NodeName(pool, i), i <= static && !p.Deleted
+			for _, n := range poolNodes(p, pool.At(now), ledgers[p.Name].Gate, awake) {
 				byName[n.Name] = n
 			}
 		}
@@ -114,6 +110,31 @@ func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, reco
 		return cmp.Or(strings.Compare(a.Partition, b.Partition), strings.Compare(a.Pool, b.Pool),
 			len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
 	})
+	return list
+}
+
+// poolNodes lists a pool's nodes as if asleep. Where a gate leaves some open, it
+// takes them for the first, though the agent may have kept others.
+func poolNodes(p record.Partition, pool policy.Pool, gate events.Gate, awake map[lifecycle.NodeName]record.Node) []Node {
+	limit, limited := gate.Limit(pool.Name)
+	list, room := make([]Node, pool.MaxNodes), limit.Awake
+	for i := range list {
+		name := p.Policy.NodeName(pool, i+1)
+		list[i] = Node{
+			Name: name, Partition: p.Name, Pool: pool.Name, State: lifecycle.Off, InstanceType: pool.Type.Name,
+			Static: i < pool.StaticNodes && !p.Deleted,
+		}
+		if r := awake[name]; r.Awake() && (!limit.UntilUp || r.Slurm.Power != events.PoweredUp) {
+			room--
+		}
+	}
+	for i := range list {
+		if _, taken := awake[list[i].Name]; limited && !taken {
+			if room--; room < 0 {
+				list[i].State, list[i].Reason = lifecycle.Closed, limit.Reason
+			}
+		}
+	}
 	return list
 }
 

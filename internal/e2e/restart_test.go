@@ -1,0 +1,38 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// Slurm works out a local node's boot time anew at each registration, and for
+// some nodes it comes out a second late.
+func TestARestartTakesNoYoungNodeForRebooted(t *testing.T) {
+	const count = 12
+	policy := func(nodes int) string {
+		return fmt.Sprintf(`{"partition": "p", "default": true, "pools": [{"name": "n", "instance_type": "c7a.medium", "max_nodes": %d}]}`, nodes)
+	}
+	c := startCluster(t, policy(count))
+	jobs := map[string]job{}
+	for i := range count {
+		name := fmt.Sprint("j", i)
+		jobs[name] = c.sbatch(held(name), "--no-requeue")
+		if i%4 == 3 {
+			c.awaitBegun(name)
+		}
+	}
+	c.run("nodewake", "policy", "push", c.write("more.json", policy(count+1)))
+	before, _, _ := strings.Cut(c.read("c/log/slurmctld.log"), "Terminate signal")
+	for i := 1; i <= count; i++ {
+		if strings.Count(before, fmt.Sprintf("update_node: node p-n-%d state set to ALLOCATED", i)) == 0 {
+			t.Errorf("Slurm wasn't made to hear from p-n-%d again before its restart", i)
+		}
+	}
+	c.await("every node to register again", func() bool {
+		return !strings.Contains(c.run("scontrol", "show", "nodes", "p-n-[1-12]"), "BootTime=None")
+	})
+	for name, j := range jobs {
+		c.let(name, j)
+	}
+}
