@@ -28,7 +28,7 @@ func (s *site) checkDistribution() {
 	case s.SyncCommand != "", shared:
 	case configless:
 		if s.release < showsSleepersFrom {
-			s.note("On Slurm %s, configless commands get no included file. Run slurmd on the login hosts, or give them a copy with --sync-command.", s.release)
+			s.note("On Slurm %s, commands that fetch the config themselves get no included file, and will fail. First run slurmd on such login hosts, or give them a copy with --sync-command.", s.release)
 		}
 	case s.SharedDir != "":
 		s.note("slurm.conf and gres.conf now include files in %s. Copy the two to your other hosts once, and run `scontrol reconfigure`.", s.SharedDir)
