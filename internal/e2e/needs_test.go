@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/local/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -53,4 +58,86 @@ func TestSlurmctldAwayForLongerThanTheIdleTimeoutHarmsNoJob(t *testing.T) {
 	c.let("j", j)
 	c.awaitQuiet()
 	c.wantLaunched(1)
+}
+
+func TestAReusedAddressTiesNoNodeToTheWrongInstance(t *testing.T) {
+	c := startCluster(t, fourCores)
+	first := c.sbatch(held("first"), "-wp-n-1")
+	c.awaitBegun("first")
+	address := c.instances()[0].Address
+	c.let("first", first)
+	c.awaitQuiet()
+
+	heir := c.sbatch(held("heir"), "-wp-n-2")
+	c.awaitBegun("heir")
+	taken := c.instances()[0]
+	if taken.Address != address {
+		t.Fatalf("the second instance has the address %s, not %s, so none was reused", taken.Address, address)
+	}
+	again := c.sbatch(held("again"), "-wp-n-1")
+	c.awaitBegun("again")
+	c.await("each name to have its own instance's address", func() bool {
+		names := c.dnsRecords()
+		return names["p-n-2"] == address && names["p-n-1"] != "" && names["p-n-1"] != address
+	})
+	c.let("again", again)
+	c.awaitState("p-n-1", lifecycle.Off)
+	if n := c.node("p-n-2"); n.InstanceID != taken.ID || !c.running(taken.ID) {
+		t.Errorf("the address's heir is %+v, want it still on %s", n, taken.ID)
+	}
+	c.let("heir", heir)
+	c.wantLaunched(3)
+	c.wantNoMetricPerNode()
+}
+
+// CloudWatch bills each value of a dimension as a metric of its own.
+func (c *cluster) wantNoMetricPerNode() {
+	var dimensions []string
+	for line := range strings.Lines(c.read("c/log/metrics.log")) {
+		var record struct {
+			AWS struct {
+				CloudWatchMetrics []struct{ Dimensions [][]string }
+			} `json:"_aws"`
+		}
+		must(c.t, json.Unmarshal([]byte(line), &record))
+		for _, metrics := range record.AWS.CloudWatchMetrics {
+			dimensions = append(dimensions, slices.Concat(metrics.Dimensions...)...)
+		}
+	}
+	if slices.Sort(dimensions); !slices.Equal(slices.Compact(dimensions), []string{"cluster", "partition"}) {
+		c.t.Errorf("metrics have the dimensions %v, want cluster and partition alone", dimensions)
+	}
+}
+
+func TestThrottlingAndAQuotaEachGiveTheirOwnReason(t *testing.T) {
+	c := startCluster(t, fourCores, "--cool-down", "10s")
+	c.fault("throttle")
+	j := c.sbatch("true")
+	// Throttling is waited out, so Slurm's node stays in service and only status has it.
+	c.await("status to name the throttling", func() bool { return strings.Contains(c.node("p-n-1").Reason, string(fakeec2.CodeThrottled)) })
+	c.fault("clear")
+	c.wantCompleted(j)
+	c.awaitQuiet()
+
+	c.fault("quota")
+	j = c.sbatch("true")
+	c.awaitReason(string(fakeec2.CodeOnDemandQuota))
+	c.fault("clear")
+	if o := c.awaitEnd(j); o.state != "COMPLETED" {
+		t.Errorf("the job ended as %+v, want it completed with no help from an admin", o)
+	}
+}
+
+func TestEveryAlarmHasARunbookEntry(t *testing.T) {
+	runbook, err := os.ReadFile("../../docs/alarms.md")
+	must(t, err)
+	names := []string{local.Cluster.StartupAlarmPrefix() + "<partition>"}
+	for _, a := range local.Cluster.Alarms("") {
+		names = append(names, a.Name)
+	}
+	for _, name := range names {
+		if row := "\n| `" + strings.TrimPrefix(name, local.Cluster.AlarmPrefix()) + "` |"; !strings.Contains(string(runbook), row) {
+			t.Errorf("docs/alarms.md has no row for %s", name)
+		}
+	}
 }
