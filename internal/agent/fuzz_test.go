@@ -36,10 +36,8 @@ func FuzzInstructions(f *testing.F) {
 			return
 		}
 		message.Epoch = 0 // It only has the state file written.
-		a := &agent{
-			Config: Config{Log: slog.New(slog.DiscardHandler)}, desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
-			memory: memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}},
-		}
+		a := newAgent(Config{Log: slog.New(slog.DiscardHandler)}, thisMachine{})
+		a.memory = memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}}
 		nodes := map[lifecycle.NodeName]slurm.Node{}
 		for name, state := range states {
 			n := after(state)
@@ -104,7 +102,7 @@ func FuzzStateFile(f *testing.F) {
 		}
 		var saved [2][]byte
 		for i := range saved {
-			file := &memoryFile{path: path}
+			file := &memoryFile{host: thisMachine{}, path: path}
 			m, err := file.load()
 			if m.Nodes == nil || m.Evicted == nil || m.Gates == nil || err != nil && (i > 0 || len(m.Nodes) > 0) {
 				t.Fatalf("load %d gave %+v and the error %v", i+1, m, err)
