@@ -96,15 +96,17 @@ func parseClaims(out, mark string) ([]Claim, error) {
 
 // waits knows the names that squeue has for a pending job.
 func waits(state string) bool {
-	return slices.Contains([]string{string(JobPending), "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"}, state)
+	return slices.Contains([]string{
+		string(JobPending), "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING",
+	}, state)
 }
 
-// addExcluded takes a call of its own, because only the short form of squeue's format has that field.
+// addExcluded takes a call of its own, because on 22.05 only the short form of squeue's format has that field.
 func (c Client) addExcluded(ctx context.Context, claims []Claim, mark string) error {
-	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending }) {
+	if len(claims) == 0 {
 		return nil
 	}
-	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--states=PENDING", "--format=%A"+mark+"%x"+mark)
+	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--format=%A"+mark+"%x"+mark)
 	jobs, errRows := rows(out, mark, 2)
 	lists := map[JobKey]string{}
 	for _, cells := range jobs {
@@ -118,7 +120,8 @@ func (c Client) addExcluded(ctx context.Context, claims []Claim, mark string) er
 }
 
 // liftNodeLimits finds the jobs that will take as many nodes as their tasks
-// need. squeue shows its guess for those just as it shows a limit.
+// need. squeue shows its guess for those just as it shows a limit. So does
+// 24.11's scontrol for some held jobs, which then count as limited.
 func (c Client) liftNodeLimits(ctx context.Context, claims []Claim) error {
 	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending && c.Needs.CPUs > c.Needs.MaxNodes*c.Needs.CPUsPerNode }) {
 		return nil

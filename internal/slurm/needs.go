@@ -37,6 +37,9 @@ func parseNeeds(field func(column string) string) Needs {
 
 	// squeue shows --mem and --mem-per-cpu alike, but the job's total tells them apart.
 	memory := mebibytes(field("MinMemory"))
+	if _, n.MemoryPerGPU = gpuItem(field("mem-per-tres")); memory == n.MemoryPerGPU {
+		memory = 0 // 24.11 shows --mem-per-gpu there too.
+	}
 	if total["mem"] == memory*n.MinNodes {
 		n.MemoryPerNode = memory
 	}
@@ -54,7 +57,6 @@ func parseNeeds(field func(column string) string) Needs {
 	perJob, perTask := gpus("tres-per-job"), gpus("tres-per-task")
 	n.GPUsPerNode = max(gpus("tres-per-node"), gpus("tres-per-socket"), perTask, min(perJob, 1))
 	n.GPUs = max(perJob, perTask*count("NumTasks"), n.GPUsPerNode*n.MinNodes)
-	_, n.MemoryPerGPU = gpuItem(field("mem-per-tres"))
 	_, n.CPUsPerGPU = gpuItem(field("cpus-per-tres"))
 	return n
 }
