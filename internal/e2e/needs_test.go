@@ -22,7 +22,7 @@ func TestABrokenSetupClosesItsPoolAndThenTriesOneNode(t *testing.T) {
 	c.up(fmt.Sprintf(`{"partition": "p", "exclusive": true, "setup_script": %q,
 		"pools": [{"name": "n", "instance_type": "c7a.large", "max_nodes": 3}]}`, script), "--cool-down", "4s")
 	c.run("scontrol", "update", "NodeName=p-n-[1-3]", "State=POWER_UP")
-	closed := func() int { return strings.Count(c.run("sinfo", "-hN", "-o%200E"), "boots keep failing") }
+	closed := func() int { return strings.Count(c.run("sinfo", "-hNR", "-o%N %200E"), "boots keep failing") }
 	c.await("the breaker to close the pool", func() bool { return closed() == 3 && len(c.instances()) == 0 })
 	if log := c.run("nodewake", "status", "p-n-1"); !strings.Contains(log, "mount: no such server") {
 		t.Errorf("the boot's log went with its instance; status shows:\n%s", log)

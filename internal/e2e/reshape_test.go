@@ -126,7 +126,11 @@ func TestFlippingSMTAndRollingBackHarmNoJob(t *testing.T) {
 	stopped := c.sbatch("true", "-pstopped")
 	long := c.sbatch(held("long"), "-c2", "-wp-n-1")
 	// This one needs more nodes afterwards, but no stale one.
-	spread := c.sbatch("true", "-H", "-n2")
+	flags := []string{"-H", "-n2"}
+	if c.slurmRelease() > 2205 {
+		flags = append(flags, "-N1-2") // Without a range, 24.11 shows a held job as limited to one node.
+	}
+	spread := c.sbatch("true", flags...)
 	c.awaitBegun("long")
 
 	if remains, want := c.pushPools(poolN(`"max_nodes": 4, "smt": false`)), "p-n-1 waits for job "+string(long); remains != want {
