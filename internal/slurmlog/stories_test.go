@@ -95,11 +95,18 @@ func TestGroups(t *testing.T) {
 	}
 }
 
-// testdata/local.* are one run of local mode on Slurm 22.05.8: its log, and what `nodewake startup --json` said.
+// Each pair of files is one run of local mode: its log, and what `nodewake startup --json` said.
 func TestARealLogAgreesWithTheStoredLifecycles(t *testing.T) {
+	// Job 8 is an salloc that ended before Slurm's tick, so no line gives its start.
+	t.Run("22.05.8", func(t *testing.T) { wantAgreement(t, "testdata/local", "8") })
+	t.Run("24.11.5", func(t *testing.T) { wantAgreement(t, "testdata/local-24.11") })
+}
+
+func wantAgreement(t *testing.T, run string, untimed ...lifecycle.JobID) {
+	const lag = 1500 * time.Millisecond // The agent notes a moment when it next looks.
 	var stored []lifecycle.Lifecycle
-	log, errLog := os.ReadFile("testdata/local.log")
-	data, errStored := os.ReadFile("testdata/local.json")
+	log, errLog := os.ReadFile(run + ".log")
+	data, errStored := os.ReadFile(run + ".json")
 	if err := json.Unmarshal(data, &stored); errLog != nil || errStored != nil || err != nil {
 		t.Fatal(errLog, errStored, err)
 	}
@@ -118,14 +125,13 @@ func TestARealLogAgreesWithTheStoredLifecycles(t *testing.T) {
 		got := found[i]
 		same(t, "demo", got.Partition)
 		for j, m := range got.Moments() {
-			if other := want.Moments()[j].At; !m.At.IsZero() && m.At.Sub(other).Abs() > time.Second {
+			if other := want.Moments()[j].At; !m.At.IsZero() && m.At.Sub(other).Abs() > lag {
 				t.Errorf("%s, job %q: %s is %v, want %v", want.Node, want.Job, m.Name, m.At, other)
 			}
 		}
 		took, known := got.Startup()
 		wantTook, wantKnown := want.Startup()
-		const salloc = "8" // It ended before Slurm's tick, so no line gives its start.
-		if want.Job != salloc && (known != wantKnown || (took-wantTook).Abs() > time.Second) {
+		if !slices.Contains(untimed, want.Job) && (known != wantKnown || (took-wantTook).Abs() > time.Second) {
 			t.Errorf("%s, job %q took %v, want %v", want.Node, want.Job, took, wantTook)
 		}
 	}
