@@ -130,13 +130,15 @@ func TestHungBootFailsItsWake(t *testing.T) {
 	c.wantLaunched(2)
 }
 
-func TestWakeWaitsForCapacity(t *testing.T) {
-	c := startCluster(t, fourCores)
+func TestJobWaitsForCapacity(t *testing.T) {
+	c := startCluster(t, fourCores, "--cool-down", "4s")
 	c.fault("no-capacity")
 	j := c.sbatch("true")
 	c.await("status to give the cause", func() bool { return strings.Contains(c.node("p-n-1").Reason, "InsufficientInstanceCapacity") })
 	c.fault("clear")
-	c.wantCompleted(j)
+	if o := c.awaitEnd(j); o.state != "COMPLETED" {
+		t.Errorf("the job ended as %+v, want it completed once its pool was open again", o)
+	}
 	c.wantLaunched(1)
 }
 
