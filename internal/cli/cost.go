@@ -1,5 +1,69 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"time"
 
-func newCost() *cobra.Command { return &cobra.Command{Use: "cost", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/cost"
+	"github.com/nodewake/nodewake/internal/startup/show"
+)
+
+type costCommand struct {
+	period        startFlags
+	prices        priceFlags
+	asJSON, asCSV bool
+}
+
+func newCost() *cobra.Command {
+	var c costCommand
+	cmd := &cobra.Command{
+		Use:   "cost",
+		Short: "Estimate what the cluster's nodes have cost",
+		Long: "Estimate what the cluster's nodes have cost, by partition, pool and market: busy, idle and booting,\n" +
+			"and what spot saved. It is worked out from their lifecycles and list prices, and is no bill.",
+		Example: "  nodewake cost --since 30d\n  nodewake cost --since 2026-03-01 --until 2026-04-01 --csv",
+		Args:    cobra.NoArgs,
+		RunE:    c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.period.since, "since", "", "count from this `time` on: an age (24h, 7d), a date, or RFC 3339 (default: every lifecycle that is kept)")
+	flags.StringVar(&c.period.until, "until", "", "count up to this `time` (default now)")
+	flags.StringVar(&c.period.timezone, "timezone", "UTC", "the `zone` of times that name none")
+	c.prices.register(cmd)
+	flags.BoolVar(&c.asCSV, "csv", false, "print one row for each pool and market")
+	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
+	cmd.MarkFlagsMutuallyExclusive("csv", "json")
+	return cmd
+}
+
+func (c *costCommand) run(cmd *cobra.Command, _ []string) error {
+	selection, _, err := c.period.selection()
+	if err != nil {
+		return err
+	}
+	store, err := openStore(cmd)
+	if err != nil {
+		return err
+	}
+	region, err := store.Region(cmd.Context())
+	if err != nil {
+		return err
+	}
+	prices, err := c.prices.read(region)
+	if err != nil {
+		return err
+	}
+	report, err := cost.Read(cmd.Context(), store, prices, selection.Period, time.Now())
+	switch {
+	case err != nil:
+		return err
+	case c.asJSON:
+		return show.JSON(cmd.OutOrStdout(), report)
+	case c.asCSV:
+		fmt.Fprint(cmd.ErrOrStderr(), cost.Bullets(report.Notes))
+		return report.WriteCSV(cmd.OutOrStdout())
+	}
+	return report.WriteText(cmd.OutOrStdout())
+}
