@@ -18,7 +18,8 @@ import (
 
 func (c *cluster) hook(kind spool.Kind, m *model.Node) {
 	n := c.nodes[m]
-	if kind == spool.Resume {
+	switch {
+	case kind == spool.Resume:
 		c.serial++
 		n.report = events.NodeState{
 			Node: m.Name, Partition: m.Partition, Pool: m.Pool, ResumedAt: m.ResumedAt, Wake: lifecycle.WakeID(strconv.FormatInt(c.serial, 36)),
@@ -26,7 +27,10 @@ func (c *cluster) hook(kind spool.Kind, m *model.Node) {
 		if len(m.Jobs) > 0 {
 			n.report.Job = events.Job{ID: jobID(m.Jobs[0]), Nodes: m.Jobs[0].Nodes}
 		}
-	} else {
+	case n.pool.partition.brief:
+		c.clock.After(0, func() { c.releaseAtOnce(n) })
+		return
+	default:
 		n.report.ReleasedAt = m.SuspendedAt
 	}
 	c.tell(n)
@@ -74,13 +78,18 @@ func (c *cluster) steer(n *node, d events.Desire) {
 	case d.State == events.Closed:
 		c.refuse(n, d.Reason)
 	case d.InstanceGone:
-		c.update(n, slurm.SetResume, "")
-		n.report, n.record = events.NodeState{}, nil
-		if n.pool.limit >= 0 || n.index <= n.pool.now.StaticNodes {
-			c.followGate(n.pool)
-		}
+		c.sleep(n)
 	default:
 		c.update(n, slurm.SetPowerDown, "")
+	}
+}
+
+// sleep lifts the fence from a node whose instance has gone.
+func (c *cluster) sleep(n *node) {
+	c.update(n, slurm.SetResume, "")
+	n.report, n.record = events.NodeState{}, nil
+	if n.pool.limit >= 0 || n.index <= n.pool.now.StaticNodes {
+		c.followGate(n.pool)
 	}
 }
 

@@ -48,8 +48,10 @@ type partition struct {
 	record record.Partition
 	ledger record.Ledger
 	pools  []*pool
-	// shared says that its nodes share a budget or warm instances, and so need its ledger.
+	// shared says that its nodes share a budget or warm instances, so that a launch needs its ledger.
 	shared bool
+	// brief says that nothing else does.
+	brief bool
 	// state is the planner's input, kept for its room.
 	state plan.State
 
@@ -127,9 +129,9 @@ func withoutFailures(p policy.Partition) policy.Partition {
 func (c *cluster) newPartition(p policy.Partition) *partition {
 	part := &partition{
 		record: record.Partition{Name: p.Name, Policy: p, Digest: "simulated"}, ledger: record.Ledger{Partition: p.Name},
-		shared: p.MaxHourlyUSD > 0, state: plan.NewState(),
+		brief: p.MaxHourlyUSD == 0 && !c.everyRound, state: plan.NewState(),
 	}
-	part.state.Partitions[p.Name] = part.record
+	part.state.Partitions[p.Name], part.shared = part.record, !part.brief
 	for _, each := range p.Pools {
 		own := &pool{Pool: each, partition: part, now: each, limit: -1}
 		c.pools[poolID{p.Name, each.Name}], part.pools = own, append(part.pools, own)

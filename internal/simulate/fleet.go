@@ -103,7 +103,7 @@ func (c *cluster) boot(m *machine) {
 			return
 		}
 		m.node.report.RegisteredAt = m.upAt
-		c.slurm.Register(&model.Slurmd{Node: m.node.Name, Instance: m.ID, BootedAt: m.launchedAt, StartedAt: m.upAt})
+		c.slurm.Register(&model.Slurmd{Node: m.node.Name, Instance: m.ID, StartedAt: m.upAt})
 	})
 }
 

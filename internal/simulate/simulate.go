@@ -29,6 +29,8 @@ type Input struct {
 	Prices   cost.Prices
 	// Progress, if set, hears now and then how many jobs have started.
 	Progress func(started int)
+
+	everyRound bool
 }
 
 // Run replays the history from its first arrival until the last elastic node is released.
@@ -82,13 +84,19 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 // then still wait, for a budget that those nodes use up. Unless a schedule
 // frees some of it within a week, the replay ends where it first stood still.
 func (c *cluster) finish(ctx context.Context) reading {
+	patience := time.Hour
+	for _, p := range c.pools {
+		if len(p.Schedules) > 0 {
+			patience = scheduleCycle
+		}
+	}
 	var still reading
 	for waiting := -1; c.err == nil && ctx.Err() == nil; {
 		if c.running == 0 && !c.hasElasticNode() {
 			if waiting != c.waiting {
 				still, waiting = c.read(), c.waiting
 			}
-			if waiting == 0 || c.clock.Since(still.at) > scheduleCycle {
+			if waiting == 0 || c.clock.Since(still.at) > patience {
 				break
 			}
 		}

@@ -140,7 +140,7 @@ func TestStartUpsAreDrawnFromTheirOwnType(t *testing.T) {
 	}
 }
 
-func TestAnyReplayEndsAddsUpAndRepeats(t *testing.T) {
+func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(rt, "setting") }
 		pool := func(instanceType string) string {
@@ -148,7 +148,7 @@ func TestAnyReplayEndsAddsUpAndRepeats(t *testing.T) {
 				instanceType, pick("1s", "5m", "never"), pick("0", "0", "1"), pick("0", "0", "2"),
 				pick("", `, "schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", "static_nodes": 2, "warm_nodes": 1, "idle_timeout": "1m"}]`))
 		}
-		budget := pick("", `"max_hourly_usd": 25200, `)
+		budget := pick("", "", `"max_hourly_usd": 25200, `)
 		policies := fmt.Sprintf(`{"partition": "p", %s"pools": [%s, %s]}`, budget, pool("c7a.medium"), pool("c7a.large"))
 		var jobs string
 		var cpuSeconds float64
@@ -165,7 +165,7 @@ func TestAnyReplayEndsAddsUpAndRepeats(t *testing.T) {
 		if r.Idle.Hours < 0 || r.Skipped == 0 && r.Busy.CostUSD < cpuSeconds-1e-6 || math.Abs(r.Busy.CostUSD+r.Idle.CostUSD+r.Booting.CostUSD-r.CostUSD) > 1e-6 {
 			rt.Fatalf("%v CPU seconds came to %+v", cpuSeconds, r.Usage)
 		}
-		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in))(rt)); diff != "" {
+		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.InEveryRound()))(rt)); diff != "" {
 			rt.Fatal(diff)
 		}
 	})
