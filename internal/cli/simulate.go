@@ -1,5 +1,171 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
 
-func newSimulate() *cobra.Command { return &cobra.Command{Use: "simulate", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/history"
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/simulate"
+	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+type simulateCommand struct {
+	policies            []string
+	jobs                string
+	reading             history.Options
+	dateOrder, timezone string
+	boots               bootFlags
+	prices              priceFlags
+	sweep               sweepFlags
+	asJSON              bool
+}
+
+func newSimulate() *cobra.Command {
+	var c simulateCommand
+	cmd := &cobra.Command{
+		Use:   "simulate --policy FILE --jobs FILE",
+		Short: "Replay a job history against policies, and show its cost and waits",
+		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
+			"The jobs are sacct's output, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
+			"With --sweep, try ranges of idle timeout, static and warm nodes, and show the frontier of cost against wait.",
+		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes > jobs.txt\n" +
+			"  nodewake simulate --policy sim.json --jobs jobs.txt --boot-time 90s\n" +
+			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
+		Args: cobra.ArbitraryArgs,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&c.policies, "policy", nil, "a `file` of policies; it can be repeated")
+	flags.StringVar(&c.jobs, "jobs", "", "the `file` of jobs")
+	flags.StringSliceVar(&c.reading.Columns, "columns", nil, "the `names` of the jobs' columns in order, where no header has them")
+	flags.StringVar(&c.reading.Delimiter, "delimiter", "", "the `text` between cells, where it isn't found by itself")
+	flags.StringVar(&c.dateOrder, "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
+	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
+	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
+	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
+	c.boots.register(cmd)
+	c.prices.register(cmd)
+	c.sweep.register(cmd)
+	return cmd
+}
+
+func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
+	if err := errors.Join(c.check(args), c.boots.check(), c.sweep.check(cmd)); err != nil {
+		return usageError{err}
+	}
+	if err := c.sweep.checkOutputs(c.inputs()); err != nil {
+		return err
+	}
+	in, files, err := c.read(cmd)
+	if err != nil {
+		return err
+	}
+	progress := newProgress(cmd.ErrOrStderr())
+	in.Progress = func(started int) { progress.tell("jobs", started, len(in.History.Jobs)) }
+	if c.sweep.on {
+		return c.runSweep(cmd, in, files, progress)
+	}
+	result, err := simulate.Run(cmd.Context(), in)
+	progress.end()
+	switch {
+	case err != nil:
+		return err
+	case c.asJSON:
+		return show.JSON(cmd.OutOrStdout(), result)
+	}
+	return result.WriteText(cmd.OutOrStdout())
+}
+
+func (c *simulateCommand) inputs() []string {
+	return slices.Concat(c.policies, []string{c.jobs, c.boots.saved, c.prices.list}, c.boots.logs)
+}
+
+func (c *simulateCommand) check(args []string) (err error) {
+	// This lets `--log slurmctld.log*` work as the shell expands it.
+	if len(c.boots.logs) > 0 {
+		c.boots.logs, args = append(c.boots.logs, args...), nil
+	}
+	inputs := c.inputs()
+	stdin := slices.Index(inputs, "-")
+	c.reading.DateOrder = history.DateOrder(c.dateOrder)
+	switch {
+	case len(args) > 0:
+		return fmt.Errorf("what is %q? Put --policy or --jobs before each file", args[0])
+	case len(c.policies) == 0 || c.jobs == "":
+		return errors.New("give --policy FILE and --jobs FILE")
+	case stdin >= 0 && slices.Contains(inputs[stdin+1:], "-"):
+		return stdinTwice()
+	case !slices.Contains([]history.DateOrder{"", history.DayFirst, history.MonthFirst}, c.reading.DateOrder):
+		return fmt.Errorf("--date-order: %q is no order; give dmy or mdy", c.dateOrder)
+	}
+	if c.reading.Delimiter == `\t` {
+		c.reading.Delimiter = "\t"
+	}
+	if c.reading.Zone, err = time.LoadLocation(c.timezone); err != nil {
+		return fmt.Errorf("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", c.timezone)
+	}
+	return nil
+}
+
+// read leaves the jobs until last, since they take longest.
+func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []policy.File, err error) {
+	var region record.Region
+	if c.boots.usesCluster(cmd) {
+		store, err := openStore(cmd)
+		if err != nil {
+			return in, nil, err
+		}
+		if region, err = store.Region(cmd.Context()); err != nil {
+			return in, nil, err
+		}
+	}
+	if in.Prices, err = c.prices.read(region); err != nil {
+		return in, nil, err
+	}
+	for _, path := range c.policies {
+		file, err := loadPolicyFile(cmd.InOrStdin(), path)
+		if err != nil {
+			return in, nil, fileError(path, err, "a policy file")
+		}
+		files = append(files, file)
+	}
+	docs, err := policy.Read(in.Prices.Catalog, files...)
+	if err != nil {
+		return in, nil, err
+	}
+	for _, doc := range docs {
+		in.Policies = append(in.Policies, doc.Partition)
+	}
+	if in.Boots, err = c.boots.read(cmd, startup.Clock{Now: time.Now(), Zone: c.reading.Zone}); err != nil {
+		return in, nil, err
+	}
+	in.History, err = readFrom(cmd, c.jobs, "a job history", func(name string, r io.Reader) (history.History, error) {
+		return history.Read(name, r, c.reading)
+	})
+	return in, files, err
+}
+
+// readFrom parses a file, or for "-" standard input.
+func readFrom[T any](cmd *cobra.Command, path, wanted string, parse func(name string, r io.Reader) (T, error)) (none T, _ error) {
+	if path == "-" {
+		return parse("<stdin>", cmd.InOrStdin())
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return none, fileError(path, errors.New("is a folder"), wanted)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return none, fileError(path, err, wanted)
+	}
+	defer file.Close()
+	return parse(show.Text(path), file)
+}
