@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/cost"
+	"github.com/nodewake/nodewake/internal/simulate"
+)
+
+// The timeout is long enough for every instance to outlive EC2's minimum
+// charge, which would otherwise make any two results agree, and for the 5 s
+// between local sweeps to be a small part of a node's life.
+const replayed = `{"partition": "p", "idle_timeout": "50s", "pools": [
+	{"name": "small", "instance_type": "c7a.xlarge", "max_nodes": 4}, {"name": "big", "instance_type": "c7a.4xlarge", "max_nodes": 2}]}`
+
+func TestReplayAgreesWithARealRun(t *testing.T) {
+	c := startCluster(t, replayed, "--boot-time=4s")
+	var jobs []job
+	submit := func(count, cpus int, pool string) {
+		for i := range count {
+			// Each job writes its own line of the history, since a local cluster has no accounting.
+			script := fmt.Sprintf(`began=$(date +%%s.%%N); sleep %d; echo "$SLURM_JOB_ID|%.3f|$began|$(date +%%s.%%N)|%d|%s" >> %s/ran`,
+				8+i%5, float64(time.Now().UnixMilli())/1000, cpus, pool, c.work)
+			jobs = append(jobs, c.sbatch(script, fmt.Sprint("-c", cpus), "-C", pool))
+		}
+	}
+	drain := func() {
+		c.await("the jobs to end", func() bool { return strings.Count(c.read("ran"), "\n") == len(jobs) })
+	}
+
+	// More jobs than the pools hold, then some for nodes that are idle, and after a release some that wake one again.
+	submit(6, 8, "big")
+	submit(30, 1, "small")
+	drain()
+	submit(10, 1, "small")
+	drain()
+	c.awaitQuiet()
+	submit(6, 1, "small")
+	drain()
+	c.awaitQuiet()
+
+	real := readJSON[cost.Report](c, "cost")
+	history := c.write("jobs.txt", "JobID|Submit|Start|End|NCPUS|Constraints\n"+c.read("ran"))
+	replay := readJSON[simulate.Result](c, "simulate", "--policy", "policy.json", "--jobs", history, "--from-cluster")
+	t.Logf("%d jobs: real %.0f node seconds and %d wakes; simulated %.0f and %d", len(jobs), real.NodeHours*3600, real.Wakes, replay.NodeHours*3600, replay.Wakes)
+	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/real.NodeHours-1) > 0.1 || math.Abs(float64(replay.Wakes)/float64(real.Wakes)-1) > 0.1 {
+		t.Errorf("they differ by more than 10%%; the history is\n%s", c.read("jobs.txt"))
+	}
+	if c.wantLaunched(real.Wakes); real.Idle.Hours*3600 < 49*float64(real.Wakes) || real.Busy.Hours == 0 || real.Booting.Hours == 0 || real.Running != 0 {
+		t.Errorf("cost gave %+v; want each wake booting, busy, and idle for the timeout", real)
+	}
+}
