@@ -22,7 +22,7 @@ func TestNodesOf2411(t *testing.T) {
 	want := []slurm.Node{
 		{ // Its one job is suspended, which 22.05 shows as IDLE.
 			Name: "a-n-1", Address: "127.0.0.1", Flags: flags{slurm.Mixed, "CLOUD"}, InUse: true,
-			SlurmdStartedAt: time.Unix(1798211451, 0), LastBusyAt: time.Unix(1798211454, 0),
+			BootedAt: time.Unix(1798211451, 0), SlurmdStartedAt: time.Unix(1798211451, 0), LastBusyAt: time.Unix(1798211454, 0),
 			Comment: "nodewake: wake=my34o25a-10 instance=i-06932f1aacac13fd7",
 		},
 		{
