@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/cost"
 	"github.com/nodewake/nodewake/internal/simulate"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // The timeout is long enough for every instance to outlive EC2's minimum
@@ -32,25 +33,25 @@ func TestReplayAgreesWithARealRun(t *testing.T) {
 		c.await("the jobs to end", func() bool { return strings.Count(c.read("ran"), "\n") == len(jobs) })
 	}
 
-	// More jobs than the pools hold, then some for nodes that are idle, and after a release some that wake one again.
-	submit(6, 8, "big")
-	submit(30, 1, "small")
+	// More jobs than a pool holds, then some for nodes that are idle, and after a release some that wake nodes again.
+	submit(4, 8, "big")
+	submit(32, 1, "small")
 	drain()
-	submit(10, 1, "small")
-	drain()
-	c.awaitQuiet()
-	submit(6, 1, "small")
+	submit(12, 1, "small")
+	c.awaitState("p-big-1", lifecycle.Off)
+	c.awaitState("p-big-2", lifecycle.Off)
+	submit(4, 8, "big")
 	drain()
 	c.awaitQuiet()
 
-	real := readJSON[cost.Report](c, "cost")
+	spent := readJSON[cost.Report](c, "cost")
 	history := c.write("jobs.txt", "JobID|Submit|Start|End|NCPUS|Constraints\n"+c.read("ran"))
 	replay := readJSON[simulate.Result](c, "simulate", "--policy", "policy.json", "--jobs", history, "--from-cluster")
-	t.Logf("%d jobs: real %.0f node seconds and %d wakes; simulated %.0f and %d", len(jobs), real.NodeHours*3600, real.Wakes, replay.NodeHours*3600, replay.Wakes)
-	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/real.NodeHours-1) > 0.1 || math.Abs(float64(replay.Wakes)/float64(real.Wakes)-1) > 0.1 {
+	t.Logf("%d jobs: real %.0f node seconds and %d wakes; simulated %.0f and %d", len(jobs), spent.NodeHours*3600, spent.Wakes, replay.NodeHours*3600, replay.Wakes)
+	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/spent.NodeHours-1) > 0.1 || math.Abs(float64(replay.Wakes)/float64(spent.Wakes)-1) > 0.1 {
 		t.Errorf("they differ by more than 10%%; the history is\n%s", c.read("jobs.txt"))
 	}
-	if c.wantLaunched(real.Wakes); real.Idle.Hours*3600 < 49*float64(real.Wakes) || real.Busy.Hours == 0 || real.Booting.Hours == 0 || real.Running != 0 {
-		t.Errorf("cost gave %+v; want each wake booting, busy, and idle for the timeout", real)
+	if c.wantLaunched(spent.Wakes); spent.Idle.Hours*3600 < 49*float64(spent.Wakes) || spent.Busy.Hours == 0 || spent.Booting.Hours == 0 || spent.Running != 0 {
+		t.Errorf("cost gave %+v; want each wake booting, busy, and idle for the timeout", spent)
 	}
 }

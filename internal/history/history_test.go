@@ -75,7 +75,7 @@ func TestEveryFormOfOneHistoryReadsAlike(t *testing.T) {
 		"CR":               swap("\n", "\r"),
 		"UTF-16":           utf16,
 		"blank lines":      swap("\n", "\n\n |||\n"),
-		"title and footer": "Jobs by state and partition, start of March 2026\n$ sacct -o JobID,Submit\n\n" + clean + "(3 rows)\n",
+		"title and footer": "Jobs by state and partition, start of March 2026\n$ sacct -o JobID,Submit\n\n" + clean + "Total||||94200|3||\n(3 rows)\n",
 		"two exports":      swap("8_1|", header+"8_1|"),
 		"other names":      "job_id,run time,Submit Time,queue,CPUs,mem_mb\n8,93600,2026-03-14 17:30,sim,1,500\n7,600.0,2026-03-02 09:00,sim,2.0,\"4,096\"\n",
 		"start and end":    "Start|End|Partition|ReqTRES\n1772442000|1772442600|sim|cpu=2,mem=4G\n1773509400|1773603000|sim|cpu=1,mem=500M\n",

@@ -33,7 +33,7 @@ func isStepID(id string) bool { return startsWithDigit(id) && strings.Contains(i
 func (r *row) isStep() bool {
 	id := r.id()
 	if isStepID(id) {
-		return true
+		return !strings.HasSuffix(id, ".0") || r.cell[partition] == "" // A spreadsheet may write job 7 as 7.0.
 	}
 	if id != "" && !strings.HasSuffix(id, "+") {
 		return false

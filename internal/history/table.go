@@ -157,6 +157,9 @@ func (t *table) isRow(text string) bool {
 	if !strings.ContainsFunc(text, isDigit) || strings.HasPrefix(text, "#") && t.fields[0] != jobName {
 		return false
 	}
+	if first := strings.ToLower(strings.Trim(t.cells[0], " :")); t.fields[0] != jobName && (first == "total" || first == "totals" || first == "sum") {
+		return false
+	}
 	filled, named := 0, 0
 	for i, cell := range t.cells {
 		if cell = strings.TrimSpace(cell); cell != "" {

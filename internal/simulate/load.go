@@ -17,19 +17,14 @@ func (c *cluster) load(p *partition) (nodes []*node, seen plan.Observation) {
 	clear(state.Attempts)
 	clear(state.Instances)
 	clear(state.Ledgers)
-	seen.Whole = p.sweep != noSweep
+	seen.Whole = p.sweep == fullSweep
 	waking := slices.ContainsFunc(p.changed, func(n *node) bool { return n.report.Instance == "" })
-	if seen.Whole || !p.brief || p.shared && waking || len(p.warming) > 0 {
-		state.Ledgers[p.record.Name] = p.ledger
+	if p.sweep != noSweep || !p.brief || p.shared && waking || len(p.warming) > 0 {
+		p.loadLedger()
 	}
-	// A sweep takes the share of a node that it doesn't see out of the budget.
-	if p.sweep == fullSweep || seen.Whole && p.record.Policy.MaxHourlyUSD > 0 {
-		for _, pool := range p.pools {
-			for _, n := range pool.nodes {
-				if n.awake() {
-					c.tell(n)
-				}
-			}
+	if p.sweep == fullSweep {
+		for n := range p.awakeNodes {
+			c.tell(n)
 		}
 	}
 	nodes = slices.DeleteFunc(p.changed, func(n *node) bool {
@@ -52,6 +47,47 @@ func (c *cluster) load(p *partition) (nodes []*node, seen plan.Observation) {
 	}
 	p.changed, p.warming, p.sweep, p.due = nil, nil, noSweep, false
 	return nodes, seen
+}
+
+// loadLedger also looks for the warm pools' attempts that it has booked.
+func (p *partition) loadLedger() {
+	p.state.Ledgers[p.record.Name] = p.ledger
+	for _, warm := range p.ledger.Warm {
+		if _, read := p.state.Attempts[warm.Attempt]; !read && warm.Attempt != "" {
+			p.state.Attempts[warm.Attempt] = record.Attempt{ID: warm.Attempt}
+		}
+	}
+}
+
+func (p *partition) awakeNodes(yield func(*node) bool) {
+	for _, pool := range p.pools {
+		for _, n := range pool.nodes {
+			if n.awake() && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// bookRefill is a sweep's first round, for the ledger's sake alone. Under a budget
+// it has to see every node, which the launch that follows from it doesn't.
+func (c *cluster) bookRefill(p *partition) {
+	state := p.state
+	clear(state.Nodes)
+	clear(state.Attempts)
+	clear(state.Instances)
+	state.Ledgers[p.record.Name] = p.ledger
+	seen := plan.Observation{Whole: true}
+	if p.record.Policy.MaxHourlyUSD > 0 {
+		for n := range p.awakeNodes {
+			if n.record != nil {
+				state.Nodes[n.Name], seen.Slurm = *n.record, append(seen.Slurm, c.report(n))
+			}
+		}
+	}
+	for _, step := range plan.Next(c.site, state, seen, c.clock.Now()).Ledgers {
+		p.storeLedger(step.Ledger)
+	}
 }
 
 // loadWarm reads the warm instances that have news, and enough others for the nodes that are waking.

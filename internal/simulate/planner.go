@@ -36,9 +36,11 @@ func (c *cluster) sweep(p *partition, kind sweepKind) {
 }
 
 func (c *cluster) runPlanner(p *partition) {
-	kind := p.sweep
+	kind, gate := p.sweep, p.ledger.Gate.At
+	if kind == refillSweep {
+		c.bookRefill(p)
+	}
 	nodes, seen := c.load(p)
-	gate := p.ledger.Gate.At
 	desires := c.rounds(p, &seen)
 	for _, n := range nodes {
 		if n.record == nil {
@@ -66,7 +68,7 @@ func (c *cluster) runPlanner(p *partition) {
 		if !gate.Equal(p.ledger.Gate.At) {
 			c.followGate(pool)
 		}
-		if kind == noSweep && pool.mayRefill() {
+		if (kind == noSweep || len(nodes) > 0) && pool.mayRefill() {
 			c.sweep(p, refillSweep)
 		}
 	}
@@ -118,10 +120,6 @@ func (c *cluster) rounds(p *partition, seen *plan.Observation) (sent map[lifecyc
 
 func (p *partition) storeLedger(l record.Ledger) {
 	l.Version++
-	p.ledger, p.state.Ledgers[l.Partition] = l, l
-	for _, warm := range l.Warm {
-		if _, read := p.state.Attempts[warm.Attempt]; !read && warm.Attempt != "" {
-			p.state.Attempts[warm.Attempt] = record.Attempt{ID: warm.Attempt}
-		}
-	}
+	p.ledger = l
+	p.loadLedger()
 }

@@ -21,6 +21,7 @@ var pageTemplate string
 type page struct {
 	Title, Headline, Summary, Verdict, Measure string
 	Notes                                      []string
+	Logarithmic                                bool
 	Costs, Waits                               []tick
 	// Target is its height, if there is one.
 	Target        string
@@ -66,8 +67,9 @@ func (r Report) draw(p *page) {
 	if r.Goal.Seconds != nil {
 		longest = max(longest, *r.Goal.Seconds)
 	}
-	costs, waits := newAxis(dearest, nil), newAxis(longest, []float64{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400})
-	x := func(usd float64) string { return fmt.Sprintf("%.2f%%", 100*usd/costs.top()) }
+	costs, x := costAxis(r.Frontier[0].CostUSD, dearest)
+	p.Logarithmic = costs[0] > 0
+	waits := newAxis(longest, []float64{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400})
 	y := func(s float64) string { return fmt.Sprintf("%.2f%%", 100-100*s/waits.top()) }
 	for _, usd := range costs {
 		p.Costs = append(p.Costs, tick{x(usd), strconv.FormatFloat(cost.Round(usd), 'f', -1, 64)})
@@ -85,7 +87,7 @@ func (r Report) draw(p *page) {
 	}
 	mark := func(class string, trials ...*Trial) {
 		for _, t := range trials {
-			if t != nil && t.CostUSD <= costs.top() && r.Goal.of(t) <= waits.top() {
+			if t != nil && t.CostUSD >= costs[0] && t.CostUSD <= costs.top() && r.Goal.of(t) <= waits.top() {
 				title := fmt.Sprintf("%s: %s USD, %s wait %s", t, cost.USD(t.CostUSD), r.Goal.Measure, simulate.Seconds(r.Goal.of(t)))
 				p.Points = append(p.Points, point{x(t.CostUSD), y(r.Goal.of(t)), class, title})
 			}
@@ -97,7 +99,20 @@ func (r Report) draw(p *page) {
 	mark("chosen", r.Chosen)
 }
 
-// axis is a few round values, from 0 to just past the most.
+// costAxis is logarithmic where static nodes cost so much more that the cheap policies would merge.
+func costAxis(cheapest, dearest float64) (a axis, place func(usd float64) string) {
+	percent := func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+	if cheapest <= 0 || dearest < 20*cheapest {
+		a = newAxis(dearest, nil)
+		return a, func(usd float64) string { return percent(usd / a.top()) }
+	}
+	for power := math.Floor(math.Log10(cheapest)); len(a) == 0 || a.top() < dearest; power++ {
+		a = append(a, math.Pow(10, power))
+	}
+	return a, func(usd float64) string { return percent(math.Log(usd/a[0]) / math.Log(a.top()/a[0])) }
+}
+
+// axis is a few round values, up to just past the most.
 type axis []float64
 
 func newAxis(most float64, strides []float64) (a axis) {

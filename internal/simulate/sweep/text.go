@@ -72,7 +72,7 @@ func (r Report) Missed() bool { return r.Goal.Seconds != nil && r.Chosen == nil 
 func (r Report) Verdict() string {
 	switch quickest := r.Frontier[len(r.Frontier)-1]; {
 	case r.Missed():
-		return fmt.Sprintf("No policy that was tried has %s. The shortest is %s, with %s; try more static nodes, or raise max_nodes.",
+		return fmt.Sprintf("No policy that was tried has %s. The shortest is %s, with %s; try more --static-nodes, in further pools with --pool, or raise max_nodes.",
 			r.Goal, simulate.Seconds(r.Goal.of(quickest)), quickest)
 	case r.Chosen == nil:
 		return "Add --wait-target 2m --write FILE to save the cheapest policy that meets a target."
