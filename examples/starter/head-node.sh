@@ -83,6 +83,7 @@ start_slurm() {
 		PartitionName=unused Nodes=unused Hidden=YES State=INACTIVE
 	END
 	printf 'ConstrainCores=yes\nConstrainRAMSpace=yes\n' >/etc/slurm/cgroup.conf
+	rm -f /etc/slurm/plugstack.conf # Debian's holds only a glob, which slurmctld can't serve.
 	systemctl enable slurmctld.service
 	systemctl restart slurmctld.service
 	patiently scontrol ping
