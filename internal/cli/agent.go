@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"os"
@@ -19,6 +20,7 @@ import (
 
 func newAgent() *cobra.Command {
 	var cfg agent.Config
+	var catchUp bool
 	site := headnode.Site{Controller: controller.Controller{Patience: 2 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "agent",
@@ -28,6 +30,13 @@ func newAgent() *cobra.Command {
 			if cfg.SnapshotEvery < time.Second || cfg.MaxWaiting < 0 {
 				return usageError{errors.New("--snapshot-every must be 1s or more, and --max-waiting-prologs 0 or more")}
 			}
+			site.Controller.Env = os.Environ()
+			if site.SlurmConf = cmp.Or(site.SlurmConf, os.Getenv("SLURM_CONF")); site.SlurmConf != "" {
+				site.Controller.Env = append(site.Controller.Env, "SLURM_CONF="+site.SlurmConf)
+			}
+			if catchUp {
+				return site.CatchUp(cmd.Context(), cfg)
+			}
 			aws, cluster, err := connect(cmd)
 			if err != nil {
 				return err
@@ -35,7 +44,6 @@ func newAgent() *cobra.Command {
 			aws.Credentials = headnode.Rereading(aws.Credentials)
 			cfg.Policies, cfg.Bus, cfg.Queue = store.New(aws, cluster), bus.New(aws, cluster), queue.NewReceiver(aws, cluster)
 			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			site.Controller.Env, site.SlurmConf = os.Environ(), os.Getenv("SLURM_CONF")
 			return site.Run(cmd.Context(), cfg)
 		},
 	}
@@ -46,6 +54,8 @@ func newAgent() *cobra.Command {
 	flags.StringVar(&site.Filter, "config-filter", "", "a shell `command` that the include file is piped through before it is written")
 	flags.StringVar(&site.Controller.SyncCommand, "sync-command", "", "a shell `command` that copies the config to the other hosts after each change")
 	flags.BoolVar(&site.Reconfigure, "reconfigure", false, "after each restart of slurmctld, have the running slurmds read the config")
+	flags.StringVar(&site.SlurmConf, "slurm-conf", "", "the `file` that names the controllers (default $SLURM_CONF, or slurm.conf beside the include file)")
+	flags.BoolVar(&catchUp, "catch-up", false, "only fetch the nodes that another controller's agent has changed, and exit")
 	flags.StringVar(&site.Name, "controller", "", "this host's `name` among the SlurmctldHost lines (default its host name)")
 	flags.DurationVar(&cfg.SnapshotEvery, "snapshot-every", time.Minute, "how often to repeat the nodes' states")
 	flags.IntVar(&cfg.MaxWaiting, "max-waiting-prologs", 500, "how many jobs' prologs may wait for their nodes; 0 turns the waiting off")

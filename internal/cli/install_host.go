@@ -127,7 +127,7 @@ func (in *installer) carryOut(plan *install.Plan, host install.Host, done string
 		in.note(note)
 	}
 	if !host.Live && !plan.Empty() {
-		in.note("No daemon is started, stopped or restarted. slurmctld takes up the changes when it next starts.")
+		in.note("No daemon is started, stopped or restarted. slurmctld takes up the changes when it next starts; a reconfigure won't do.")
 	}
 	if in.dryRun {
 		fmt.Fprintln(stderr, "This was a dry run, so nothing was changed.")

@@ -2,11 +2,14 @@ package controller
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/conffile"
 )
@@ -45,6 +48,10 @@ func (c Controller) InCharge() (bool, error) {
 	}
 	path := filepath.Join(c.StateDir, "heartbeat")
 	beat, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) { // Slurm removes it for a moment at each beat.
+		time.Sleep(200 * time.Millisecond)
+		beat, err = os.ReadFile(path)
+	}
 	if err != nil {
 		return false, err
 	}

@@ -54,7 +54,9 @@ func TestBackupControllerFinishesAWake(t *testing.T) {
 		t.Errorf("the job runs on %s, want %s, which the primary woke", n.InstanceID, first)
 	}
 
-	// The primary returns with an agent that remembers a node still booting.
+	// The primary returns without the pool that was added meanwhile, and with an agent that remembers a node still booting.
+	s.run("nodewake", "policy", "push", s.write("more.json", strings.Replace(fourCores, `"pools": [`, `"pools": [{"name": "z", "instance_type": "c7a.large"}, `, 1)))
+	pending := s.sbatch("true", "-pp", "-wp-z-1", "--hold")
 	primary.systemctl("start", "slurmctld")
 	primary.systemctl("start", "nodewake-agent")
 	s.await("the backup's agent to stand by again", func() bool {
@@ -62,6 +64,9 @@ func TestBackupControllerFinishesAWake(t *testing.T) {
 		return strings.LastIndex(log, "standing by") > strings.LastIndex(log, "agent started")
 	})
 	s.let("j", j)
+	if o := s.outcome(pending); o.state != "PENDING" {
+		t.Errorf("the job that names the new pool is %s, want it still pending", o.state)
+	}
 	s.awaitQuiet()
 	s.wantLaunched(1)
 }

@@ -24,6 +24,8 @@ type ownSite struct {
 	*cluster
 	// base is the part of slurm.conf that any Slurm on this machine needs.
 	base string
+	// distribution is the flag of install, and nodeConf a node's slurm.conf within its spool.
+	distribution, nodeConf string
 }
 
 // controllerHost is one head node, with a root folder of its own.
@@ -42,10 +44,13 @@ mkdir -p $home && rm -f $home/*.conf && echo $home >>%[2]s/homes && %[2]s/copy-c
 SLURM_CONF=$conf exec %[1]s "$@"
 `
 
+// copyScript copies from the controller that runs it. A new node gets what was copied last.
 const copyScript = `#!/bin/sh
+[ -n "$1" ] || echo ${SLURM_CONF%%/*} >%[1]s/source
+from=$(cat %[1]s/source 2>/dev/null || echo %[1]s/a/etc/slurm)
 for home in ${1:-$(cat %[1]s/homes)}; do
 	[ -d $home ] || continue
-	for file in %[1]s/a/etc/slurm/*.conf; do
+	for file in $from/*.conf; do
 		name=${file##*/}
 		cp $file $home/.$name.$$
 		[ $name != slurm.conf ] || printf 'SlurmdSpoolDir=%%s\nSlurmdPidFile=%%s/slurmd.pid\n' $home $home >>$home/.$name.$$
@@ -69,6 +74,7 @@ export RES_OPTIONS=attempts:0 AWS_ACCESS_KEY_ID=head-node
 if [ $unit = slurmctld ]; then
 	export SLURM_CONF=$root/etc/slurm/slurm.conf
 	command="%[2]s slurmctld -D"
+	eval "$(sed -n 's/^ExecStartPre=-+//p' $root/etc/systemd/system/slurmctld.service.d/*.conf 2>/dev/null)"
 else
 	unset NODEWAKE_CLUSTER SLURM_CONF AWS_REGION AWS_DEFAULT_REGION
 	eval "$(sed -n 's/^Environment=/export /p' $root/etc/systemd/system/$unit.service)"
@@ -81,9 +87,11 @@ echo $! >$root/$unit.pid
 func startOwnSite(t *testing.T, policy string, flags ...string) *ownSite {
 	t.Parallel()
 	s := &ownSite{cluster: newCluster(t)}
+	s.distribution, s.nodeConf = "--sync-command="+s.work+"/copy-config", "slurm.conf"
 	slurmd, err := exec.LookPath("slurmd")
 	must(t, err)
 	s.write("shims/slurmd", fmt.Sprintf(slurmdScript, slurmd, s.work))
+	s.write("homes", "")
 	s.write("copy-config", fmt.Sprintf(copyScript, s.work))
 	s.env[0] = "PATH=" + filepath.Join(s.work, "shims") + ":" + os.Getenv("PATH")
 	s.up(policy, flags...)
@@ -130,7 +138,9 @@ func (s *ownSite) endSlurmds() {
 	}
 	files, _ := filepath.Glob(filepath.Join(s.work, "n", "*", "slurmd.pid"))
 	for _, file := range files {
-		s.endByFile(file, syscall.SIGKILL)
+		if !strings.Contains(file, "/n/p-") { // An instance's has gone with it.
+			s.endByFile(file, syscall.SIGKILL)
+		}
 	}
 }
 
@@ -143,9 +153,19 @@ func (s *ownSite) address(node string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// startNodeCommand starts the slurmd of the site's node $node.
+// startNodeCommand starts the slurmd of the site's node $node. It leaves the
+// process group, which later releases kill when a power-saving program ends.
 func (s *ownSite) startNodeCommand() string {
-	return fmt.Sprintf("RES_OPTIONS=attempts:0 %[1]s/shims/slurmd -D $boot -N $node -f %[1]s/n/$node/slurm.conf </dev/null >>%[1]s/$node.log 2>&1 &", s.work)
+	return fmt.Sprintf("RES_OPTIONS=attempts:0 setsid %[1]s/shims/slurmd -D $boot -N $node -f %[1]s/n/$node/slurm.conf </dev/null >>%[1]s/$node.log 2>&1 &\n"+
+		"until grep -qsx %[1]s/n/$node %[1]s/homes; do sleep 0.1; done", s.work)
+}
+
+// apart is the start of a command that runs in a namespace of its own.
+func apart(kind string) string {
+	if os.Geteuid() != 0 {
+		kind += " --map-current-user --keep-caps"
+	}
+	return "unshare " + kind
 }
 
 // addController writes a head node's slurm.conf. With a host name, its slurmctld runs in a namespace that has it.
@@ -155,11 +175,7 @@ func (s *ownSite) addController(name, hostName, conf string) *controllerHost {
 	s.write(name+"/etc/slurm/cgroup.conf", s.read("c/etc/cgroup.conf"))
 	wrapper := ""
 	if hostName != "" {
-		unshare := "unshare --uts"
-		if os.Geteuid() != 0 {
-			unshare += " --map-current-user --keep-caps"
-		}
-		wrapper = unshare + " " + s.write(name+"/named", "#!/bin/sh\nhostname "+hostName+" && exec \"$@\"\n")
+		wrapper = apart("--uts") + " " + s.write(name+"/named", "#!/bin/sh\nhostname "+hostName+" && exec \"$@\"\n")
 	}
 	s.write(name+"/bin/systemctl", fmt.Sprintf(systemctlScript, h.root, wrapper))
 	s.t.Cleanup(func() {
@@ -185,18 +201,23 @@ func (h *controllerHost) conf(name string) string { return h.read(h.name + "/etc
 func (h *controllerHost) args(command string, more ...string) []string {
 	args := []string{command, "--root", h.root, "--systemctl", h.root + "/bin/systemctl"}
 	if command == "install" {
-		args = append(args, "--restart-command", h.root+"/bin/systemctl restart slurmctld", "--sync-command", h.work+"/copy-config",
+		args = append(args, "--restart-command", h.root+"/bin/systemctl restart slurmctld", h.distribution,
 			"--agent-arg", "--config-filter="+h.dir+"/bin/nodewake local assign-ports", "--agent-arg", "--snapshot-every=5s")
 	}
 	return slices.Concat(args, more)
 }
 
-func (h *controllerHost) install(more ...string) string {
+func (h *controllerHost) awaitSlurmctld() {
 	h.t.Helper()
 	h.await("slurmctld to answer", func() bool {
 		_, _, exit := h.try("sinfo")
 		return exit == 0
 	})
+}
+
+func (h *controllerHost) install(more ...string) string {
+	h.t.Helper()
+	h.awaitSlurmctld()
 	return h.run("nodewake", h.args("install", more...)...)
 }
 

@@ -68,6 +68,20 @@ func Run(ctx context.Context, cfg Config, act func(context.Context, *Term) error
 	return nil
 }
 
+// CatchUp brings the included files up to date on a host that was away. Its
+// slurmctld would otherwise end the jobs on any node that was added meanwhile.
+func CatchUp(ctx context.Context, cfg Config) error {
+	for w := (watcher{Config: cfg}); ctx.Err() == nil; pause(ctx, cfg.Tick) {
+		if l, err := cfg.readLease(); err != nil || l.Controller == cfg.Index {
+			return err
+		}
+		if err := w.follow(); err != nil || w.difference == "" || w.looks >= settlesIn {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 // standBy returns true once the lease is ours, and false when ctx ends.
 func standBy(ctx context.Context, cfg Config) bool {
 	w := watcher{Config: cfg, since: time.Now()}

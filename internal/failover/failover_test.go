@@ -108,6 +108,22 @@ func TestTheAgentFollowsSlurmWithItsFiles(t *testing.T) {
 	})
 }
 
+func TestAReturningHostCatchesUpButTheLastToActDoesNot(t *testing.T) {
+	withPair(t, func(p *pair) {
+		p.write("shared/lease.json", `{"controller":1,"renewal":1,"held":true}`)
+		p.write("shared/include", "shared")
+		for index, want := range []string{"shared", "own"} {
+			own := fmt.Sprint(index, "/include")
+			p.write(own, "own")
+			cfg := failover.Config{Dir: p.dir + "/shared", Index: index, Tick: time.Second, Included: []string{filepath.Join(p.dir, own)}}
+			if err := failover.CatchUp(p.t.Context(), cfg); err != nil {
+				p.t.Error(err)
+			}
+			p.want(own, want)
+		}
+	})
+}
+
 func TestADeadAgentsLeaseRunsOut(t *testing.T) {
 	withPair(t, func(p *pair) {
 		p.write("shared/lease.json", `{"controller":0,"renewal":1,"held":true}`)

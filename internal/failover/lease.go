@@ -135,7 +135,7 @@ func (t *Term) renew() error {
 	if l.Controller != t.cfg.Index {
 		return errLeaseTaken
 	}
-	// Slurm removes the heartbeat for a moment at each beat, so an error ends nothing at once.
+	// An error ends nothing at once. If it lasts, the lease lapses.
 	if inCharge, err := t.cfg.InCharge(); err != nil {
 		return err
 	} else if !inCharge && t.restarts.Load() == 0 {

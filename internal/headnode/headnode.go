@@ -35,11 +35,8 @@ type Site struct {
 
 // Run runs the agent until ctx ends. Where there is a backup controller, it does so only while this one is in charge.
 func (s Site) Run(ctx context.Context, cfg agent.Config) error {
-	conf, err := s.readSlurmConf(cfg.IncludeFile)
+	part, err := s.findPart(cfg)
 	if err != nil {
-		return err
-	}
-	if s.Controller, err = s.Controller.Among(conf, s.Name); err != nil {
 		return err
 	}
 	cfg.Slurm = s.Controller.Slurm()
@@ -52,10 +49,28 @@ func (s Site) Run(ctx context.Context, cfg agent.Config) error {
 	if !s.Controller.HasBackup() {
 		return s.act(ctx, cfg, nil)
 	}
-	return failover.Run(ctx, failover.Config{
+	return failover.Run(ctx, part, func(ctx context.Context, term *failover.Term) error { return s.act(ctx, cfg, term) })
+}
+
+// CatchUp fetches what another controller's agent has changed. It is for just before slurmctld starts.
+func (s Site) CatchUp(ctx context.Context, cfg agent.Config) error {
+	part, err := s.findPart(cfg)
+	if err != nil || !s.Controller.HasBackup() {
+		return err
+	}
+	return failover.CatchUp(ctx, part)
+}
+
+// findPart places this host among the controllers.
+func (s *Site) findPart(cfg agent.Config) (failover.Config, error) {
+	conf, err := s.readSlurmConf(cfg.IncludeFile)
+	if err == nil {
+		s.Controller, err = s.Controller.Among(conf, s.Name)
+	}
+	return failover.Config{
 		Dir: failover.SharedDir(conf), Index: s.Controller.Index, InCharge: s.Controller.InCharge,
 		Memory: filepath.Join(cfg.StateDir, "agent.json"), Included: includedFiles(cfg), Tick: time.Second, Log: cfg.Log,
-	}, func(ctx context.Context, term *failover.Term) error { return s.act(ctx, cfg, term) })
+	}, err
 }
 
 // readSlurmConf does without our own file, which may not be there yet.

@@ -20,7 +20,7 @@ type run struct {
 	*Plan
 	journal
 	progress io.Writer
-	// states are the partitions' from before, which slurmctld forgets.
+	// states are the partitions' from before, which slurmctld forgets. They are nil on a controller that stands by.
 	states map[string]slurm.PartitionState
 	// What has been done that the old files have to go through again.
 	synced, restarted, stoppedAgent bool
@@ -94,7 +94,7 @@ func (r *run) backUp() (err error) {
 }
 
 func (r *run) forward(ctx context.Context) (err error) {
-	if r.restarts {
+	if inCharge, _ := r.controller.InCharge(); r.restarts && inCharge {
 		if r.states, err = r.controller.Slurm().PartitionStates(ctx); err != nil {
 			return err
 		}
@@ -169,21 +169,22 @@ func (r *run) bringIntoForce(ctx context.Context) error {
 	if !r.restarts {
 		return nil
 	}
+	r.restarted = true
 	// A job that was sent to several partitions still names ours, unseen, and would end with it.
 	for _, name := range r.closing {
-		if r.restarted = true; r.states[name] != "" {
+		if r.states[name] != "" {
 			if err := r.controller.Slurm().DeletePartition(ctx, name); err != nil {
 				return err
 			}
 		}
 	}
-	r.restarted = true
 	return r.restart(ctx)
 }
 
 func (r *run) restart(ctx context.Context) error {
 	fmt.Fprintln(r.progress, "Restarting slurmctld.")
-	if err := r.controller.Restart(ctx); err != nil {
+	// A standby's reconfigure would reach the one in charge, which on 22.05 exits if it finds new nodes.
+	if err := r.controller.Restart(ctx); err != nil || r.states == nil {
 		return err
 	}
 	if err := r.controller.Reconfigure(ctx); err != nil {
@@ -197,7 +198,9 @@ func (r *run) tidy() (err error) {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	if !r.installs { // These stay if the admin keeps something there.
-		_, _ = os.Remove(r.host.Root.hookDir()), os.Remove(filepath.Dir(r.host.Root.ManifestFile()))
+		for _, dir := range []string{r.host.Root.hookDir(), filepath.Dir(r.host.Root.ManifestFile()), filepath.Dir(r.host.Root.dropIn())} {
+			_ = os.Remove(dir)
+		}
 	}
 	return err
 }

@@ -31,6 +31,7 @@ func (s *site) check() {
 	s.checkAutoDetect()
 	s.checkDistribution()
 	s.checkSlurmUser()
+	s.checkStateFolder()
 }
 
 // placeOf is where a key is set, or would be.

@@ -18,7 +18,8 @@ const (
 	resumeFailKey = "ResumeFailProgram"
 	prologKey     = "PrologSlurmctld"
 
-	// severalPrologsFrom is the first release that runs every PrologSlurmctld line, and not just the last.
+	// severalPrologsFrom is where Slurm is taken to run every PrologSlurmctld line, and not just
+	// the last. 24.11 does. Erring early loses no veto.
 	severalPrologsFrom = 2405
 
 	ownHeader = "# Written by nodewake install. Edits here will be lost.\n"

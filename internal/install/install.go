@@ -87,6 +87,7 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftManifest()); err != nil {
 		return nil, err
 	}
+	s.checkWithinRoot()
 	if err := s.err(); err != nil {
 		return nil, err
 	}

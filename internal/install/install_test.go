@@ -83,6 +83,13 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"our file's name":     {plainConf, func(h *headNode) { h.write("etc/slurm/nodewake.conf", "NodeName=x\n") }, []string{"rename yours"}},
 		"select parameters":   {plainConf, func(h *headNode) { h.settings.SelectTypeParameters = "CR_CPU\nNodeName=x" }, []string{"--select-type-parameters"}},
 		"an unapplied edit":   {plainConf, func(h *headNode) { h.showNode("retired1", "ALLOCATED") }, []string{"retired1", "would end its jobs"}},
+		"a file outside the root": {plainConf, func(h *headNode) {
+			h.steer("real.conf", "GresTypes=nic\n")
+			h.write(slurmConf, h.read(slurmConf)+"Include "+h.bin+"/real.conf\n")
+		}, []string{"real.conf: ", "outside --root"}},
+		"no shared state folder": {
+			plainConf + "SlurmctldHost=localhost\nSlurmctldHost=b\nStateSaveLocation=/absent\n", nil, []string{"slurm.conf:7: ", "no_root_squash"},
+		},
 		"clashing names": {
 			plainConf + "NodeName=metal-n-[9-12]\n",
 			func(h *headNode) {
@@ -217,6 +224,21 @@ func TestASecondRunFinishesWithTheRestart(t *testing.T) {
 	h.host.Live = true
 	must(t, h.install())
 	wantIn(t, h.calls(), "restart slurmctld")
+}
+
+func TestAStandbyLeavesTheControllerInChargeAlone(t *testing.T) {
+	h := newHeadNode(t, "22.05.8", plainConf)
+	h.write("state/heartbeat", strings.Repeat("\x00", 15)+"\x01")
+	h.write(slurmConf, h.read(slurmConf)+"SlurmctldHost=a\nSlurmctldHost=b\nStateSaveLocation="+h.path("state")+"\n")
+	h.settings.Controller = "a"
+	before := h.files()
+	must(t, h.install())
+	wantIn(t, h.read("etc/systemd/system/slurmctld.service.d/nodewake.conf"), "\nExecStartPre=", "--catch-up", "--controller=a")
+	must(t, h.uninstall())
+	h.wantFiles(before)
+	if calls := h.calls(); strings.Contains(calls, "scontrol") || strings.Count(calls, "restart slurmctld") != 2 {
+		t.Errorf("it ran:\n%s", calls)
+	}
 }
 
 func TestAHookIsNeverChainedToItself(t *testing.T) {

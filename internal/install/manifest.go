@@ -34,6 +34,7 @@ func (r Root) ManifestFile() string { return r.path("etc/nodewake/install.json")
 func (r Root) EnvFile() string { return r.path("etc/nodewake/agent.env") }
 
 func (r Root) unitFile() string { return r.path("etc/systemd/system/" + Unit) }
+func (r Root) dropIn() string   { return r.path("etc/systemd/system/slurmctld.service.d/nodewake.conf") }
 func (r Root) stateDir() string { return r.path(hook.DefaultStateDir) }
 func (r Root) hookDir() string  { return r.path("usr/local/libexec/nodewake") }
 func (r Root) backups() string  { return r.path("var/backups/nodewake") }

@@ -8,10 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/slurmconf"
@@ -28,6 +26,11 @@ func (s *site) folders() []folder {
 
 func (s *site) draftOwnFiles() error {
 	err := s.draft.put(s.Root.unitFile(), ownFile, s.unit(), 0o644)
+	if len(s.conf.Controllers()) > 1 {
+		err = errors.Join(err, s.draft.put(s.Root.dropIn(), ownFile, s.dropIn(), 0o644))
+	} else {
+		err = errors.Join(err, s.draft.remove(s.Root.dropIn(), ownFile))
+	}
 	for _, key := range hookKeys() {
 		// Slurm turns power saving off if a hook is group-writable.
 		err = errors.Join(err, s.draft.put(s.Root.hook(key), ownFile, s.hookScript(key), 0o755))
@@ -46,70 +49,6 @@ func (s *site) draftOwnFiles() error {
 
 func gresFileOf(includeFile string) string {
 	return filepath.Join(filepath.Dir(includeFile), slurmconf.GresFile)
-}
-
-func (s *site) unit() string {
-	command := []string{
-		s.Program, "agent", "--state-dir=" + s.Root.stateDir(), "--include-file=" + s.includeFile(),
-		"--restart-command=" + s.RestartCommand, "--reconfigure",
-	}
-	if s.SyncCommand != "" {
-		command = append(command, "--sync-command="+s.SyncCommand)
-	}
-	if s.Controller != "" {
-		command = append(command, "--controller="+s.Controller)
-	}
-	command = append(command, s.AgentArgs...)
-	for i, word := range command {
-		if i > 0 { // systemd expands no variable in the program's own path.
-			word = strings.ReplaceAll(word, "$", "$$")
-		}
-		command[i] = unitWord(word)
-	}
-	var environment strings.Builder
-	for _, variable := range []string{
-		"NODEWAKE_CLUSTER=" + s.Cluster, "AWS_REGION=" + s.Region, "AWS_PROFILE=" + s.AWSProfile, "SLURM_CONF=" + s.SlurmConf, "PATH=" + unitPath(),
-	} {
-		if !strings.HasSuffix(variable, "=") {
-			environment.WriteString("Environment=" + unitWord(variable) + "\n")
-		}
-	}
-	return ownHeader + `[Unit]
-Description=nodewake agent, which links Slurm to the cluster's stack
-Wants=network-online.target
-After=network-online.target remote-fs.target slurmctld.service
-StartLimitIntervalSec=0
-
-[Service]
-# Naming the user sets HOME, where the AWS SDK looks for profiles.
-User=root
-` + environment.String() + "EnvironmentFile=-" + s.Root.EnvFile() + "\nExecStart=" + strings.Join(command, " ") + `
-Restart=always
-RestartSec=1
-
-[Install]
-WantedBy=multi-user.target
-`
-}
-
-// unitWord quotes text so that systemd reads it back unchanged.
-func unitWord(text string) string {
-	text = strings.ReplaceAll(text, "%", "%%")
-	if quoted := strconv.Quote(text); quoted != `"`+text+`"` || strings.ContainsAny(text, " ';") || text == "" {
-		return quoted
-	}
-	return text
-}
-
-// unitPath is systemd's own, and wherever Slurm's commands are.
-func unitPath() string {
-	folders := []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
-	for _, program := range []string{"slurmctld", "scontrol"} {
-		if path, err := exec.LookPath(program); err == nil && !slices.Contains(folders, filepath.Dir(path)) {
-			folders = slices.Insert(folders, 0, filepath.Dir(path))
-		}
-	}
-	return strings.Join(folders, ":")
 }
 
 func (s *site) draftManifest() error {

@@ -57,6 +57,25 @@ func (s *site) isShared(dir string) bool {
 	return false
 }
 
+// checkWithinRoot keeps a trial on a copy of slurm.conf from following an Include to the real files.
+func (s *site) checkWithinRoot() {
+	within := func(path string) bool { return strings.HasPrefix(path, string(s.Root)+"/") }
+	for _, c := range s.draft.changes() {
+		if c.kind == siteFile && within(s.SlurmConf) && !within(c.path) {
+			s.refuse(c.path, "this file would change, and is outside --root; copy it there, and include the copy")
+		}
+	}
+}
+
+// checkStateFolder finds a folder in which the controllers' agents couldn't meet, so that none would act.
+func (s *site) checkStateFolder() {
+	if dir := s.conf.Get("StateSaveLocation"); s.Live && len(s.conf.Controllers()) > 1 {
+		if err := unix.Access(dir, unix.W_OK); err != nil {
+			s.refuse(s.placeOf("StateSaveLocation"), "the controllers' agents meet in %s, but root can't write there: %v; mount it, and export it with no_root_squash", dir, err)
+		}
+	}
+}
+
 // checkSlurmUser makes sure that the hooks can run. A prolog that can't would stop every job.
 func (s *site) checkSlurmUser() {
 	name := cmp.Or(s.conf.Get("SlurmUser"), "root")

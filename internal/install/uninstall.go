@@ -42,7 +42,7 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 		return nil, err
 	}
 	plan := &Plan{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), leftovers: []string{host.Root.stateDir()}}
-	up := host.Live && r.controller.Up(ctx)
+	up := (host.Live || host.Root == "") && r.controller.Up(ctx)
 	plan.recheck = func(ctx context.Context) error { return errors.Join(r.inUse(ctx).refusals...) }
 
 	found := r.inUse(ctx)
@@ -54,12 +54,15 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 		return nil, err
 	}
 	if hosts := r.conf.Controllers(); len(hosts) > 1 {
-		plan.leftovers = append(plan.leftovers, failover.SharedDir(r.conf))
+		if host.Live {
+			plan.leftovers = append(plan.leftovers, failover.SharedDir(r.conf))
+		}
 		found.note("Run this command on each of %s.", strings.Join(hosts, ", "))
 	}
 	found.note("The stack and its policies stay in AWS. `cdk destroy` removes them.")
 	plan.changes, plan.Notes, plan.closing = d.changes(), found.notes, slices.Sorted(maps.Keys(r.partitions()))
-	plan.restarts = up && plan.changesSlurm()
+	// Even if another controller has changed the files already, this one still runs our hooks.
+	plan.restarts = up
 	return plan, nil
 }
 
@@ -72,7 +75,7 @@ func (r *removal) draftRemovals(d *draft) error {
 	for _, key := range hookKeys() {
 		err = errors.Join(err, d.remove(r.Root.hook(key), ownFile))
 	}
-	return errors.Join(err, d.remove(r.Root.unitFile(), ownFile), d.remove(r.Root.ManifestFile(), ownFile))
+	return errors.Join(err, d.remove(r.Root.unitFile(), ownFile), d.remove(r.Root.dropIn(), ownFile), d.remove(r.Root.ManifestFile(), ownFile))
 }
 
 func (r *removal) partitions() map[string]*conffile.Line {
@@ -137,7 +140,7 @@ func some(names []string) string {
 }
 
 // checkSite finds what slurmctld wouldn't start with, once our nodes are gone.
-func (r *removal) checkSite(found *findings, restarts bool) {
+func (r *removal) checkSite(found *findings, up bool) {
 	nodes, sets := r.ours.Nodes(), r.ours.Named("NodeSet")
 	for _, line := range r.conf {
 		names, _ := hostlist.Expand(line.Get("Nodes"))
@@ -145,7 +148,10 @@ func (r *removal) checkSite(found *findings, restarts bool) {
 			found.refuse(line.Place(), "this line names %s, which is nodewake's; take it out", names[i])
 		}
 	}
-	if restarts && len(r.conf.Nodes()) == 0 {
-		found.refuse(r.Settings.SlurmConf, "it has no node of its own, and slurmctld won't start without one; add one, or give --no-restart and then stop slurmctld")
+	if up && !r.Live {
+		found.refuse("slurmctld", "it is running, and would start no job once nodewake's prolog is gone; let this command restart it, or delete the policies and stop it first")
+	}
+	if up && len(r.conf.Nodes()) == 0 {
+		found.refuse(r.Settings.SlurmConf, "it has no node of its own, and slurmctld won't start without one; add one, or delete the policies and stop slurmctld first")
 	}
 }
