@@ -1,11 +1,13 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -35,7 +37,7 @@ type memory struct {
 type memoryFile struct {
 	host Host
 	path string
-	last []byte
+	last memory
 }
 
 // load returns a usable memory even together with errDamaged.
@@ -60,20 +62,43 @@ func (f *memoryFile) load() (memory, error) {
 }
 
 func (f *memoryFile) save(m memory) error {
+	if f.holds(m) {
+		return nil
+	}
 	all := m.Nodes
 	m.Format, m.Nodes = memoryFormat, map[lifecycle.NodeName]tracked{}
 	for name, t := range all {
-		if t.Wake != "" || t.LeftFenced {
+		if t.worthKeeping() {
 			m.Nodes[name] = t
 		}
 	}
 	data, err := json.Marshal(m)
-	if err != nil || bytes.Equal(data, f.last) {
+	if err != nil {
 		return err
 	}
 	if err := f.host.WriteFile(f.path, data); err != nil {
 		return err
 	}
-	f.last = data
+	m.Evicted, m.Gates, m.Restarting, m.Drained = maps.Clone(m.Evicted), maps.Clone(m.Gates), maps.Clone(m.Restarting), slices.Clone(m.Drained)
+	f.last = m
 	return nil
+}
+
+func (t tracked) worthKeeping() bool { return t.Wake != "" || t.LeftFenced }
+
+// holds says that the file has m already. Most turns change nothing, and this
+// costs them far less than encoding it.
+func (f *memoryFile) holds(m memory) bool {
+	kept := 0
+	for name, t := range m.Nodes {
+		if !t.worthKeeping() {
+			continue
+		}
+		if kept++; t != f.last.Nodes[name] {
+			return false
+		}
+	}
+	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
+	return kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
+		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.configMemory, f.last.configMemory)
 }

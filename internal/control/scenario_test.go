@@ -136,9 +136,14 @@ func (s *stage) do(verb, rest string) error {
 		}
 		s.suspects = nil
 		return s.report(report)
+	case "agent-follows-gates":
+		return s.report(events.Report{Epoch: 1, SentAt: s.now, Config: &events.ConfigState{}, Gates: maps.Clone(s.gatesAt)})
 	case "back-up":
 		nodes, attempts, instances := maps.Clone(s.nodes), maps.Clone(s.attempts), maps.Clone(s.instances)
-		s.restore = func() { s.nodes, s.attempts, s.instances = nodes, attempts, instances }
+		ledgers, orders := maps.Clone(s.ledgers), s.orders
+		s.restore = func() {
+			s.nodes, s.attempts, s.instances, s.ledgers, s.orders = nodes, attempts, instances, ledgers, orders
+		}
 	case "restore":
 		s.restore()
 	case "wait":

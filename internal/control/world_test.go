@@ -45,6 +45,7 @@ type world struct {
 	sent       map[lifecycle.NodeName]events.Desire
 	suspects   []events.Suspect
 	gates      map[string]string
+	gatesAt    map[string]time.Time
 	zone       record.Addresses
 	pace       map[string]record.Pace
 	ec2        ec2Model
@@ -57,7 +58,7 @@ func newWorld() *world {
 		nodes: map[lifecycle.NodeName]record.Node{}, attempts: map[lifecycle.AttemptID]record.Attempt{},
 		instances: map[lifecycle.InstanceID]record.Instance{}, boots: map[lifecycle.InstanceID]record.BootReport{},
 		agents: map[string]record.Agent{}, lifecycles: map[lifecycle.WakeID]lifecycle.Lifecycle{},
-		sent: map[lifecycle.NodeName]events.Desire{}, gates: map[string]string{},
+		sent: map[lifecycle.NodeName]events.Desire{}, gates: map[string]string{}, gatesAt: map[string]time.Time{},
 		zone: record.Addresses{}, pace: map[string]record.Pace{},
 		ec2: ec2Model{tokens: map[lifecycle.AttemptID]record.LaunchResult{}},
 	}
@@ -209,6 +210,7 @@ func (w *world) Send(_ context.Context, message events.Instructions) error {
 
 // tellGate leaves out the repeats of a gate, and a first one that says nothing.
 func (w *world) tellGate(g events.Gate) {
+	w.gatesAt[g.Partition] = g.At
 	var parts []string
 	for _, l := range g.Limits {
 		parts = append(parts, fmt.Sprintf("at most %d %s in %s: %s", l.Awake, cmp.Or(when(l.UntilUp, "booting"), "awake"), cmp.Or(strings.Join(l.Pools, ","), "any pool"), l.Reason))

@@ -71,11 +71,11 @@ func (r round) account(l record.Ledger, nodes []record.Node) record.Ledger {
 // shareOf counts every instance at its on-demand price, which spot never
 // passes, and one that is yet to come at that of the pool's dearest type.
 func (r round) shareOf(n record.Node, admitted bool) record.Share {
-	pool, _ := r.pool(n)
 	share := record.Share{Pool: n.Slurm.Pool, Version: n.Version, At: r.now.Unix()}
-	for _, w := range n.Wakes() {
+	for w := range wakesOf(&n) {
 		current := w.Wake == n.Wake.Wake
 		if w.HoldsInstance() || current && admitted && wantsInstance(n) {
+			pool, _ := r.pool(n)
 			share.HourlyUSD += hourlyUSD(pool, w.InstanceType)
 			if current && admitted {
 				share.Wake = w.Wake
@@ -114,11 +114,13 @@ func (r round) admit(l record.Ledger, nodes []record.Node) (_ record.Ledger, ref
 	return l, refused
 }
 
-func waitingForShares(l record.Ledger, nodes []record.Node) (groups [][]record.Node) {
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool {
-		share := l.Shares[n.Name]
-		return !awaitsLaunch(n) || share.Wake == n.Wake.Wake || share.Version > n.Version
-	})
+func waitingForShares(l record.Ledger, all []record.Node) (groups [][]record.Node) {
+	var nodes []record.Node
+	for _, n := range all {
+		if share := l.Shares[n.Name]; awaitsLaunch(n) && share.Wake != n.Wake.Wake && share.Version <= n.Version {
+			nodes = append(nodes, n)
+		}
+	}
 	slices.SortStableFunc(nodes, func(a, b record.Node) int { return a.Wake.ResumedAt.Compare(b.Wake.ResumedAt) })
 	gangs := map[lifecycle.JobID]int{}
 	for _, n := range nodes {

@@ -51,7 +51,7 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, suspe
 
 // bind makes the record that tells a new instance which node it is.
 func (r round) bind(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
-	for _, w := range n.Wakes() {
+	for w := range wakesOf(&n) {
 		attempt := r.state.Attempts[w.OpenAttempt]
 		if launched, ok := share(attempt, n.Name); ok && unowned(next[launched.ID]) {
 			instance := ownedBy(w, launched.ID, next[launched.ID].Meta)

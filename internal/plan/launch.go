@@ -78,7 +78,7 @@ func (r round) attemptID(owner, occasion string, serial int) lifecycle.AttemptID
 func (r round) openAttempts(settled []record.Node, changing []NodeStep) []AttemptStep {
 	members := map[lifecycle.AttemptID][]record.Node{}
 	for _, n := range settled {
-		for _, w := range n.Wakes() {
+		for w := range wakesOf(&n) {
 			id := w.OpenAttempt
 			ours := slices.Contains(r.seen.Claims, id) || r.now.Sub(w.ClaimedAt) >= claimLease
 			if id == "" || r.state.Attempts[id].Version > 0 || !ours {

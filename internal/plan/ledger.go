@@ -16,6 +16,9 @@ func (r round) updateLedgers(names []lifecycle.NodeName) (ledgers map[string]rec
 	nodes := map[string][]record.Node{}
 	for _, name := range names {
 		n := r.state.Nodes[name]
+		if len(r.state.Ledgers) == 1 && len(nodes) == 0 {
+			nodes[n.Slurm.Partition] = make([]record.Node, 0, len(names))
+		}
 		nodes[n.Slurm.Partition] = append(nodes[n.Slurm.Partition], n)
 	}
 	ledgers, overBudget = map[string]record.Ledger{}, map[lifecycle.NodeName]bool{}
@@ -46,12 +49,11 @@ func (r round) stepLedgers(nodes []NodeStep) (steps []LedgerStep) {
 		l.CoolDowns = l.CoolDowns[max(0, len(l.CoolDowns)-maxCoolDowns):]
 		l = r.refill(l)
 		l.Gate = r.gate(partition, l)
-		send := stored.Gate.At.IsZero() || !reflect.DeepEqual(l.Gate, stored.Gate)
+		// The agent can follow a later gate than the stored one only if that is from a backup.
+		last := latest(stored.Gate.At, r.seen.Agent.Gates[name])
+		send := stored.Gate.At.IsZero() || last.After(stored.Gate.At) || !reflect.DeepEqual(l.Gate, stored.Gate)
 		if send {
-			l.Gate.At = r.now
-			if !r.now.After(stored.Gate.At) {
-				l.Gate.At = stored.Gate.At.Add(time.Millisecond)
-			}
+			l.Gate.At = latest(r.now, last.Add(time.Millisecond))
 		}
 		if !reflect.DeepEqual(l, stored) {
 			steps = append(steps, LedgerStep{Ledger: l, Send: send})

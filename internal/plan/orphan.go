@@ -59,7 +59,7 @@ func (r round) accountedFor(instance record.Instance, s record.Sighting) bool {
 	case record.OwnedByNode:
 		return slices.ContainsFunc(r.state.Nodes[instance.Node].Wakes(), func(w record.Wake) bool { return w.InstanceID == s.ID || w.Pending() })
 	case record.OwnedByWarmPool:
-		return s.State == record.Stopped || !r.longWarm(instance)
+		return s.State == record.Stopped || r.surelyWarm(instance)
 	case record.OwnedByTermination:
 		return true
 	case record.OwnedByNobody:

@@ -125,9 +125,10 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 	site.CoolDown = cmp.Or(site.CoolDown, defaultCoolDown)
 	r := round{site: site, state: state, seen: seen, now: now, pools: map[poolKey]foundPool{}}
 	names := slices.Sorted(maps.Keys(state.Nodes))
-	r.ledgers, r.overBudget = r.updateLedgers(names)
-	r.outdated = r.pickOutdated(names)
 	reports := newestReports(seen.Slurm)
+	r.outdated = r.pickOutdated(names)
+	names = slices.DeleteFunc(names, func(name lifecycle.NodeName) bool { return r.dormant(name, reports[name].Stamp) })
+	r.ledgers, r.overBudget = r.updateLedgers(names)
 
 	steps := make([]NodeStep, len(names))
 	for i, name := range names {
@@ -138,7 +139,7 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
-	var settled []record.Node
+	settled := make([]record.Node, 0, len(steps))
 	for _, step := range steps {
 		stored := state.Nodes[step.Node.Name]
 		switch {
@@ -153,6 +154,13 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
 	p.Instances, p.Suspects = r.stepInstances(settled)
 	return p
+}
+
+// dormant says that no rule has anything to do for a node. Most of a large cluster's are.
+func (r round) dormant(name lifecycle.NodeName, reported events.Stamp) bool {
+	n := r.state.Nodes[name]
+	_, counted := r.state.Ledgers[n.Slurm.Partition].Shares[name]
+	return !n.Awake() && len(n.Ended) == 0 && !counted && !reported.After(n.Slurm.Stamp)
 }
 
 // stepNode applies every rule about one node.

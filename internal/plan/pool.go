@@ -27,7 +27,7 @@ func (r round) findPool(key poolKey) (policy.Pool, bool) {
 		found.Pool = found.At(r.now)
 		if current, kept := partition.Policy.Pool(key.name); !kept || partition.Deleted || r.tearingDown(partition) {
 			found.StaticNodes, found.WarmNodes = 0, 0
-		} else if current.Shape() != found.Shape() {
+		} else if len(partition.Former) > 0 && current.Shape() != found.Shape() || !found.ok {
 			found.StaticNodes, found.WarmNodes = current.At(r.now).StaticNodes, 0
 		}
 		r.pools[key] = found

@@ -17,10 +17,20 @@ func (r round) judgeReplacement(n record.Node) record.Failure {
 		return record.Failure{Reason: oneLine(n.Slurm.Retiring), Planned: true}
 	case slices.Contains(r.state.orders().Recycle, n.Wake.InstanceID):
 		return record.Failure{Reason: "recycled by an admin", Planned: true}
+	case r.untraced(n):
+		return record.Failure{Reason: "no record says which instance it runs on", Planned: true}
 	case r.outdated[n.Name]:
 		return record.Failure{Reason: "its image or launch settings are outdated", Planned: true}
 	}
 	return record.Failure{}
+}
+
+// untraced spots a node that came up on an instance whose records were lost
+// before Slurm's comment named it. That instance could be any orphan, so none
+// can be ended while the node is up.
+func (r round) untraced(n record.Node) bool {
+	w := n.Wake
+	return w.InstanceID == "" && !w.Pending() && n.Slurm.Instance == "" && r.now.Sub(w.RegisteredAt) > r.site.CoolDown
 }
 
 // pickOutdated chooses the outdated nodes to replace now: a fifth of a pool at

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/nodewake/nodewake/events"
@@ -113,7 +114,7 @@ func (s State) needForNode(k *Keys, n record.Node) {
 			need(&k.Nodes, s.Nodes, n.Slurm.Job.Peer)
 		}
 	}
-	for _, w := range n.Wakes() {
+	for w := range wakesOf(&n) {
 		need(&k.Partitions, s.Partitions, n.Slurm.Partition)
 		need(&k.Instances, s.Instances, w.WarmClaim)
 		need(&k.Attempts, s.Attempts, w.OpenAttempt)
@@ -174,6 +175,20 @@ func (s State) Unreported() (ids []lifecycle.InstanceID) {
 		}
 	}
 	return distinct(ids)
+}
+
+// wakesOf is Node.Wakes without the copy, which a sweep would make several times for each node in each round.
+func wakesOf(n *record.Node) iter.Seq[record.Wake] {
+	return func(yield func(record.Wake) bool) {
+		for _, w := range n.Ended {
+			if !yield(w) {
+				return
+			}
+		}
+		if n.Awake() {
+			yield(n.Wake)
+		}
+	}
 }
 
 func need[K ~string, V any](keys *[]K, have map[K]V, key K) {

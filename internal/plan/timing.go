@@ -20,6 +20,9 @@ const (
 	// stopsWithin is how long a warm instance may take to stop. Hibernation is
 	// refused at first, and then writes out the memory in use.
 	stopsWithin = 20 * time.Minute
+	// warmTrust is how long a warm instance's record is believed without a sweep
+	// to renew it, which one does after warmRenewal. No backup is restored so soon.
+	warmTrust, warmRenewal = 4 * time.Minute, 90 * time.Second
 	// repeatAfter is the least time between two sends of one desire, or two
 	// calls to terminate one instance.
 	repeatAfter = 4 * time.Second
@@ -35,6 +38,13 @@ const (
 // backoff is the wait after a number of earlier failures.
 func backoff(failures int) time.Duration {
 	return min(2*time.Second<<min(failures, 5), time.Minute)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // words prints a duration as a policy would: "10m", not "10m0s".

@@ -26,7 +26,7 @@ func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
 				Partition: attempt.Request.Partition, Pool: attempt.Request.Pool,
 				Warm: record.Warmth{
 					Launched: launched, Image: imageOf(attempt), Label: attempt.Label, Fingerprint: attempt.Fingerprint,
-					Hibernates: attempt.Request.Template.HibernationMiB > 0,
+					Hibernates: attempt.Request.Template.HibernationMiB > 0, CheckedAt: attempt.RequestedAt,
 				},
 			}
 		}
@@ -37,9 +37,12 @@ func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
 // no use. It has never had a name, so it can have no job.
 func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) InstanceStep {
 	pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
-	asleep := slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Stopped })
-	if r.longWarm(instance) && !asleep && !instance.State.Going() {
+	asleep := r.seen.Listed && slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Stopped })
+	if !r.surelyWarm(instance) && !asleep && !instance.State.Going() {
 		return InstanceStep{Instance: instance}
+	}
+	if (asleep || instance.State != record.Stopped) && r.now.Sub(instance.Warm.CheckedAt) > warmRenewal {
+		instance.Warm.CheckedAt = r.now
 	}
 	if !r.seen.Boots[instance.ID].WarmedAt.IsZero() {
 		instance.Warm.SetUpAt = firstKnown(instance.Warm.SetUpAt, r.now)
@@ -57,12 +60,11 @@ func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) I
 	return InstanceStep{Instance: instance}
 }
 
-// longWarm says that a warm instance should long since have stopped. If it
-// runs, someone started it or its record is from a backup, and a job may be on
-// it. It then goes the way of an orphan.
-func (r round) longWarm(instance record.Instance) bool {
-	pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
-	return r.now.Sub(instance.LaunchedAt) > pool.BootTimeout+stopsWithin+longestRun
+// surelyWarm says that no node can have had the instance. A record that sweeps
+// haven't kept up may be from a backup, and a job may be on the instance by now.
+// Unless EC2 lists it as stopped, it then goes the way of an orphan.
+func (r round) surelyWarm(instance record.Instance) bool {
+	return r.now.Sub(firstKnown(instance.Warm.CheckedAt, instance.LaunchedAt)) < warmTrust
 }
 
 func (r round) unneeded(instance record.Instance, pool policy.Pool) string {

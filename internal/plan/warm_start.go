@@ -33,7 +33,7 @@ func (r round) warmFor(n record.Node, claimed map[lifecycle.InstanceID]bool) lif
 	for _, entry := range r.ledgers[n.Slurm.Partition].Warm[n.Slurm.Pool].Instances {
 		instance := r.state.Instances[entry.ID]
 		if !claimed[entry.ID] && instance.Owner == record.OwnedByWarmPool && instance.State == record.Stopped &&
-			instance.OrphanedAt.IsZero() && r.fits(instance, pool) {
+			r.surelyWarm(instance) && r.fits(instance, pool) {
 			return entry.ID
 		}
 	}
@@ -69,10 +69,12 @@ func (r round) followWarm(w record.Wake, wanted bool) record.Wake {
 
 // takeWarm gives a node the instances that it has claimed, and returns those to start.
 func (r round) takeWarm(next map[lifecycle.InstanceID]record.Instance, n record.Node) (start []lifecycle.InstanceID) {
-	for _, w := range n.Wakes() {
+	for w := range wakesOf(&n) {
 		instance := next[w.WarmClaim]
 		wanted := w.Wake == n.Wake.Wake && wantsInstance(n)
 		switch {
+		case instance.Owner == record.OwnedByWarmPool && !r.surelyWarm(instance):
+			instance.Owner = record.OwnedByNobody
 		case instance.Owner == record.OwnedByWarmPool && !wanted:
 			// Only a new owner rules out a slower run starting it for this wake.
 			instance.Owner, instance.Reason = record.OwnedByTermination, "the wake that claimed it is over"

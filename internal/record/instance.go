@@ -78,6 +78,8 @@ type Warmth struct {
 	// SetUpAt is when we heard that its once-only set-up was done.
 	SetUpAt      time.Time `json:"set_up_at,omitzero"`
 	StopCalledAt time.Time `json:"stop_called_at,omitzero"`
+	// CheckedAt is when it was last known that no node has had it.
+	CheckedAt time.Time `json:"checked_at,omitzero"`
 	// FailedAt is when it failed to warm up, for the instance's Reason.
 	FailedAt time.Time `json:"failed_at,omitzero"`
 	// TakenAt is when a node won it. Until EC2 confirms the start, which sets
