@@ -74,6 +74,9 @@ func (n *Node) Up() bool {
 	return n.Slurmd != nil && !n.Has(PoweredDown|PoweringDown|PoweringUp)
 }
 
+// Open says that the scheduler may give the node a job.
+func (n *Node) Open() bool { return n.available }
+
 // Size is what the node has when it is empty.
 func (n *Node) Size() Resources { return n.line.size }
 

@@ -1,0 +1,118 @@
+package faultsim
+
+// Occurrence is a fault, or a path through nodewake that faults should lead to.
+type Occurrence string
+
+// Counts says how often each has occurred.
+type Counts map[Occurrence]int
+
+// The faults that strike a message, a call, a launch or a boot.
+const (
+	eventLost        Occurrence = "event lost"
+	eventDoubled     Occurrence = "event doubled"
+	eventLate        Occurrence = "event late"
+	commandLost      Occurrence = "command lost"
+	commandDoubled   Occurrence = "command doubled"
+	commandLate      Occurrence = "command late"
+	crashBefore      Occurrence = "crash before a call"
+	crashAfter       Occurrence = "crash after a call"
+	replyLost        Occurrence = "reply lost"
+	callThrottled    Occurrence = "call throttled"
+	readStale        Occurrence = "reply stale on arrival"
+	listingStale     Occurrence = "EC2 shows a change late"
+	launchThrottled  Occurrence = "launch throttled"
+	launchUnanswered Occurrence = "launch's reply lost"
+	launchShort      Occurrence = "zone short of capacity"
+	launchRefused    Occurrence = "launch refused"
+	bootHung         Occurrence = "boot hung"
+	bootFailed       Occurrence = "boot failed"
+	bootSlow         Occurrence = "boot slow"
+)
+
+// The faults that come at a moment of their own.
+const (
+	spotReclaimed   Occurrence = "spot reclaimed"
+	instanceLost    Occurrence = "instance ended or stopped from outside"
+	soldOut         Occurrence = "region sold out"
+	tokensForgotten Occurrence = "EC2 forgets its tokens"
+	foreignInstance Occurrence = "foreign instance"
+	strayInstance   Occurrence = "stray instance with our tag"
+	cloudAway       Occurrence = "cloud out of the agent's reach"
+	agentRestarted  Occurrence = "agent restarted"
+	agentStateLost  Occurrence = "agent's state lost"
+	clockSkewed     Occurrence = "head node's clock skewed"
+	spoolLost       Occurrence = "spool lost"
+	slurmRestarted  Occurrence = "slurmctld restarted"
+	tablesEmptied   Occurrence = "tables emptied"
+	tablesRestored  Occurrence = "tables restored from a backup"
+	policyChanged   Occurrence = "policy changed"
+	budgetChanged   Occurrence = "budget changed"
+	adminDrained    Occurrence = "admin drains a node"
+	adminPowered    Occurrence = "admin powers a node up or down"
+	paused          Occurrence = "paused"
+	recycled        Occurrence = "recycled"
+)
+
+// The paths.
+const (
+	eventOvertaken   Occurrence = "events reordered"
+	commandOvertaken Occurrence = "commands reordered"
+	writeLost        Occurrence = "write lost a race"
+	launchReplayed   Occurrence = "launch replayed"
+	fleetPartial     Occurrence = "fleet partial"
+	gangLaunched     Occurrence = "multi-node launch"
+	fellBack         Occurrence = "fell back to another type"
+	warmStarted      Occurrence = "warm instance started"
+	budgetChecked    Occurrence = "launch under a budget"
+	budgetRefused    Occurrence = "wake past the budget sent back"
+	poolClosed       Occurrence = "pool closed"
+	breakerTripped   Occurrence = "boot loop broken"
+	orphanEnded      Occurrence = "orphan ended"
+	surplusEnded     Occurrence = "surplus of a replay ended"
+	recordRebuilt    Occurrence = "record rebuilt for a live node"
+	configInstalled  Occurrence = "slurmctld restarted for a policy"
+	jobDuringRelease Occurrence = "job came during a release"
+	jobRequeued      Occurrence = "job requeued"
+	jobCompleted     Occurrence = "job completed"
+	drainPutBack     Occurrence = "erased drain put back"
+	slurmGaveUp      Occurrence = "ResumeTimeout reached"
+	// The next two are races that scontrol, which has no conditional update, can't rule out.
+	drainRaced Occurrence = "admin's drain raced a command"
+	jobRaced   Occurrence = "allocation raced a drain"
+	// nameForgotten is a second instance for a node whose first was in neither the tables nor its comment.
+	nameForgotten Occurrence = "lost tables gave a node two instances"
+)
+
+func chanceFaults() []Occurrence {
+	return []Occurrence{
+		eventLost, eventDoubled, eventLate, commandLost, commandDoubled, commandLate, crashBefore, crashAfter, replyLost, callThrottled,
+		readStale, listingStale, launchThrottled, launchUnanswered, launchShort, launchRefused, bootHung, bootFailed, bootSlow,
+	}
+}
+
+// Faults lists all that is injected.
+func Faults() []Occurrence {
+	all := chanceFaults()
+	for _, i := range incidents() {
+		all = append(all, i.name)
+	}
+	return all
+}
+
+// Paths lists what a batch of runs has to reach for its silence to mean anything.
+func Paths() []Occurrence {
+	return []Occurrence{
+		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, gangLaunched, fellBack, warmStarted, budgetChecked,
+		budgetRefused, poolClosed, breakerTripped, orphanEnded, surplusEnded, recordRebuilt, configInstalled, jobDuringRelease,
+		jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
+	}
+}
+
+// Races lists the breaches that nodewake has no way to rule out. They are counted, and fail no run.
+func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced, nameForgotten} }
+
+func (w *world) count(what Occurrence, when bool) {
+	if when {
+		w.Counts[what]++
+	}
+}

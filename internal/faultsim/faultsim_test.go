@@ -1,0 +1,104 @@
+package faultsim_test
+
+import (
+	"flag"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodewake/nodewake/internal/faultsim"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+//nolint:gochecknoglobals // go test's flags have to be.
+var (
+	runs     = flag.Uint64("runs", 1000, "how many seeds to play")
+	first    = flag.Uint64("seed", 1, "the first seed")
+	failures = flag.Int("failures", 1, "how many failures end the batch")
+)
+
+// batch is the outcome of many runs.
+type batch struct {
+	mu     sync.Mutex
+	runs   int
+	counts faultsim.Counts
+	failed map[uint64]faultsim.Violation
+}
+
+func (b *batch) add(seed uint64, result faultsim.Result) (more bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.runs++
+	for what, count := range result.Counts {
+		b.counts[what] += count
+	}
+	if result.Violation != nil {
+		b.failed[seed] = *result.Violation
+	}
+	return len(b.failed) < *failures
+}
+
+func playBatch(types *catalog.Catalog) *batch {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // Runs make much garbage and keep none.
+	b := &batch{counts: faultsim.Counts{}, failed: map[uint64]faultsim.Violation{}}
+	var taken atomic.Uint64
+	var players sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		players.Go(func() {
+			for n := taken.Add(1); n <= *runs && b.add(*first+n-1, faultsim.Run(types, *first+n-1)); n = taken.Add(1) {
+			}
+		})
+	}
+	players.Wait()
+	return b
+}
+
+func TestPromisesHoldUnderFaults(t *testing.T) {
+	types := catalog.Builtin()
+	b := playBatch(types)
+	for i, seed := range slices.Sorted(maps.Keys(b.failed)) {
+		t.Errorf("seed %d breaks %q: %s", seed, b.failed[seed].Invariant, b.failed[seed].Detail)
+		if i == 0 {
+			t.Logf("%s\nfor the whole trace: go test ./internal/faultsim -v -run TestTrace -seed %d", strings.Join(faultsim.Replay(types, seed).Short(), "\n"), seed)
+		}
+	}
+	if t.Failed() {
+		t.Fatalf("%d of %d runs failed", len(b.failed), b.runs)
+	}
+	t.Logf("%d runs with no violation", b.runs)
+	for _, what := range slices.Concat(faultsim.Faults(), faultsim.Paths()) {
+		if t.Logf("%9d %s", b.counts[what], what); b.counts[what] == 0 {
+			t.Errorf("%q never occurred, so these runs say nothing of it", what)
+		}
+	}
+	for _, what := range faultsim.Races() {
+		t.Logf("%9d %s (inherent)", b.counts[what], what)
+	}
+}
+
+func TestTrace(t *testing.T) {
+	result := faultsim.Replay(catalog.Builtin(), *first)
+	if t.Log("\n" + strings.Join(result.Trace, "\n")); result.Violation != nil {
+		t.Errorf("%+v", *result.Violation)
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	types := catalog.Builtin()
+	for seed := range uint64(60) {
+		once, again := faultsim.Replay(types, seed), faultsim.Replay(types, seed)
+		if diff := cmp.Diff(once.Trace, again.Trace); diff != "" || len(once.Trace) == 0 {
+			t.Fatalf("seed %d went two ways:\n%s", seed, diff)
+		}
+		if diff := cmp.Diff(once.Counts, faultsim.Run(types, seed).Counts); diff != "" {
+			t.Fatalf("seed %d goes otherwise without a trace:\n%s", seed, diff)
+		}
+	}
+}

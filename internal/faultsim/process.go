@@ -1,0 +1,134 @@
+package faultsim
+
+import (
+	"errors"
+	"iter"
+	"time"
+)
+
+var (
+	errCrashed   = errors.New("the process has crashed")
+	errThrottled = errors.New("the call was throttled")
+	errNoReply   = errors.New("the call timed out")
+)
+
+// worker is a coroutine. Only one runs at a time, and only the clock resumes it.
+type worker struct {
+	resume func()
+	stop   func()
+	yield  func(struct{}) bool
+	task   func()
+}
+
+// workers are used again and again, because the planner needs a large stack.
+type workers struct{ all, idle []*worker }
+
+func (ws *workers) take() *worker {
+	if last := len(ws.idle) - 1; last >= 0 {
+		k := ws.idle[last]
+		ws.idle = ws.idle[:last]
+		return k
+	}
+	k := &worker{}
+	next, stop := iter.Pull(func(yield func(struct{}) bool) {
+		for k.yield = yield; ; {
+			k.task()
+			if ws.idle = append(ws.idle, k); !yield(struct{}{}) {
+				return
+			}
+		}
+	})
+	k.resume, k.stop, ws.all = func() { next() }, stop, append(ws.all, k)
+	return k
+}
+
+func (ws *workers) stop() {
+	for _, k := range ws.all {
+		k.stop()
+	}
+}
+
+// process is one run of a function or one life of the agent. Once it is dead
+// its code runs on to its end, but none of its calls has any effect.
+type process struct {
+	*world
+	name string
+	dead bool
+	// limit, if set, is when Lambda ends it.
+	limit time.Time
+	// latency is the most that a call takes when all is well.
+	latency time.Duration
+	worker  *worker
+	onDeath func()
+}
+
+func (p *process) start(task func()) {
+	p.worker = p.workers.take()
+	p.worker.task = task
+	p.worker.resume()
+}
+
+// sleep lets everything else happen.
+func (p *process) sleep(d time.Duration) {
+	if p.dead {
+		return
+	}
+	p.clock.After(d, p.worker.resume)
+	if !p.worker.yield(struct{}{}) || !p.limit.IsZero() && p.clock.Now().After(p.limit) {
+		p.die()
+	}
+}
+
+func (p *process) die() {
+	if p.dead {
+		return
+	}
+	if p.dead = true; p.onDeath != nil {
+		p.onDeath()
+	}
+}
+
+// call has an effect at one instant, with all that can go wrong around it.
+func (p *process) call(what string, effect func() error) error {
+	p.sleep(p.upTo(p.latency))
+	if p.dead || p.strikesCall(crashBefore, what) {
+		p.die()
+		return errCrashed
+	}
+	if p.strikesCall(callThrottled, what) {
+		return errThrottled
+	}
+	err := effect()
+	switch {
+	case p.strikesCall(crashAfter, what):
+		p.die()
+	case p.strikesCall(replyLost, what):
+		err = errNoReply
+	case p.strikesCall(readStale, what):
+		p.sleep(p.upTo(pick(p.world, 3*time.Second, 40*time.Second)))
+	}
+	if p.dead {
+		return errCrashed
+	}
+	return err
+}
+
+func (p *process) strikesCall(fault Occurrence, what string) bool {
+	if p.tracing {
+		what = p.name + " " + what
+	}
+	return p.strikes(fault, what)
+}
+
+// ask is call for one that has an answer.
+func ask[T any](p *process, what string, effect func() (T, error)) (answer T, err error) {
+	err = p.call(what, func() (err error) {
+		answer, err = effect()
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return answer, nil
+}
