@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func setBySlurm(reason string) bool {
 func erasedDrain(n slurm.Node, t tracked) string {
 	if t.Hold.By == events.HeldByAdmin && n.Has(slurm.Down) && !n.Has(slurm.Drain) &&
 		strings.HasSuffix(n.Reason, resumeTimedOut) && n.Reason != t.Hold.Reason {
-		return t.Hold.Reason
+		return cmp.Or(t.Hold.Reason, "drained by an admin") // A resume clears the reason.
 	}
 	suspended := t.PowerDownSent && n.Has(slurm.PoweringDown) && !n.Has(slurm.Drain, slurm.Down, slurm.Fail)
 	fresh := n.Reason != t.OldReason || t.Hold.By == events.HeldByAdmin

@@ -64,6 +64,7 @@ func TestObserve(t *testing.T) {
 		{"nor does one that forgot the resume too", []string{booting, "MIXED" + named, "resume hook", booting}, "powering-up w2"},
 		{"a node that timed out unseen gets a wake to return by", []string{"DOWN+POWERED_DOWN; ResumeTimeout reached"}, "powered-down w1 slurm"},
 		{"but stays an admin's if it was", []string{booting + "+DRAIN; mine", "DOWN+POWERED_DOWN; ResumeTimeout reached"}, "powered-down w1 admin"},
+		{"even if its resume cleared the reason", []string{booting + "+DRAIN", "DOWN+POWERED_DOWN; ResumeTimeout reached"}, "powered-down w1 admin"},
 		{"a sleeper that an admin holds has no wake", []string{"IDLE+DRAIN+POWERED_DOWN; mine"}, "powered-down admin"},
 		{"only the hook shows a whole cycle", []string{booting, "suspend hook", booting}, "powering-up w2 replaces-w1"},
 		{"a repeated resume is the same wake", []string{booting, booting + "+POWERED_DOWN", booting}, "powering-up w1"},

@@ -77,17 +77,20 @@ func (p *process) checkLaunch(token lifecycle.AttemptID, req record.LaunchReques
 	first, replayed := p.judge.launches[token]
 	p.count(launchReplayed, replayed)
 	p.judge.launches[token] = result.Instances
-	if len(result.Instances) == 0 || slices.Equal(first, result.Instances) {
+	if slices.Equal(first, result.Instances) {
+		return
+	}
+	if replayed {
+		for _, launched := range slices.Concat(first, result.Instances) {
+			p.judge.surplus[launched.ID] = true
+		}
+	}
+	if len(result.Instances) == 0 {
 		return
 	}
 	p.count(fleetPartial, len(result.Instances) < req.Count)
 	p.count(gangLaunched, req.AllOrNothing && req.Count > 1)
 	p.count(fellBack, req.InstanceType == standIn)
-	if len(first) > 0 {
-		for _, launched := range slices.Concat(first, result.Instances) {
-			p.judge.surplus[launched.ID] = true
-		}
-	}
 	p.checkBudget(p.ec2.Instance(result.Instances[0].ID))
 }
 

@@ -41,7 +41,8 @@ func (w *world) checkNode(n *model.Node) {
 }
 
 func (w *world) checkDrain(n *model.Node, d *drain) {
-	u, stands := w.judge.update, n.Has(model.Drain) && n.Reason == adminsReason
+	// Slurm clears the reason as it resumes a node, and leaves one that is down as it suspends it.
+	u, stands := w.judge.update, n.Has(model.Drain) && !strings.HasPrefix(n.Reason, "nodewake:") || n.Has(model.Down) && n.Reason == adminsReason
 	switch {
 	case stands && (u == nil || u.State != slurm.SetPowerDown || d.at.After(w.judge.readAt)):
 		w.count(drainPutBack, d.erased)

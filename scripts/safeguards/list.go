@@ -1,0 +1,47 @@
+package main
+
+// safeguard is something that nodewake does to keep a promise, and the patches that take it out.
+type safeguard struct {
+	name    string
+	patches []patch
+}
+
+// patch replaces the one place where a file under internal has some text. A
+// safeguard has one patch for a file at most.
+type patch struct{ file, old, new string }
+
+func safeguards() []safeguard {
+	return []safeguard{
+		// A write that lost counts as won, and its action goes ahead.
+		{"version-condition", []patch{{"control/write.go", "return err == nil\n", "return err == nil || errors.Is(err, record.ErrConflict)\n"}}},
+		// A launch whose reply was lost is sent again as a new one.
+		{"token-replay", []patch{{"control/act.go", "r.Fleet.Launch(ctx, a.ID,", "r.Fleet.Launch(ctx, a.ID+lifecycle.AttemptID(fmt.Sprint(\"/\", a.Calls)),"}}},
+		// The agent follows a desire that was meant for another wake.
+		{"wake-id", []patch{
+			{"agent/loop.go", "desire.Wake == wake && (held.Wake != wake || !desire.At.Before(held.At))", "!desire.At.Before(held.At)"},
+			{"agent/steer.go", "if d.Wake != t.Wake {", "if false {"},
+		}},
+		// An instance is ended once its release is asked for.
+		{"fence", []patch{{"plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
+		// A late report replaces a newer one.
+		{"stamp-order", []patch{{"plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
+		// The end of a release resumes a node that an admin holds.
+		{"admins-hold", []patch{{"agent/steer.go", "\tcase t.Hold.By == events.HeldByAdmin:\n\tcase rest.closed", "\tcase rest.closed"}}},
+		// A drain that Slurm erased stays erased.
+		{"erased-drain", []patch{{"agent/hold.go", "suspended := t.PowerDownSent &&", "suspended := false &&"}}},
+		// A wake launches without a share of the budget.
+		{"budget-admission", []patch{{"plan/budget.go", "fits := extra <= room+rounding", "fits := true"}}},
+		// An orphan is ended without the agent's word that no node uses it.
+		{"orphan-clearance", []patch{{"plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "room > 0"}}},
+		// An orphan is left alone.
+		{"orphan-sweep", []patch{{"plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "false"}}},
+		// EC2's events, which carry no tags, count as much as a listing by the cluster's tag.
+		{"cluster-tag", []patch{{"plan/orphan.go", "if !r.seen.Listed {", "if false {"}}},
+		// A closed node is set down without a wait for its jobs.
+		{"wait-for-jobs", []patch{{"agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
+		// A termination that failed isn't asked for again.
+		{"terminate-again", []patch{{"plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
+		// A warm instance's record is believed however old it is.
+		{"warm-record-age", []patch{{"plan/warm_instance.go", "instance.LaunchedAt)) < warmTrust", "instance.LaunchedAt)) < 1000*warmTrust"}}},
+	}
+}
