@@ -110,7 +110,9 @@ func FuzzStateFile(f *testing.F) {
 			if err := file.save(m); err != nil {
 				t.Fatalf("what was loaded can't be saved: %v", err)
 			}
-			saved[i] = file.last
+			if saved[i], err = os.ReadFile(path); err != nil {
+				t.Fatal(err)
+			}
 		}
 		if !bytes.Equal(saved[0], saved[1]) {
 			t.Fatalf("saved %s, and then %s", saved[0], saved[1])

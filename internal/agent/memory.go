@@ -99,6 +99,6 @@ func (f *memoryFile) holds(m memory) bool {
 		}
 	}
 	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
-	return kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
+	return f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
 		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.configMemory, f.last.configMemory)
 }
