@@ -22,7 +22,9 @@ type headNode struct {
 	spool []spool.Entry
 	queue []events.Instructions
 	// skew is how far its clock is ahead of the cloud's.
-	skew            time.Duration
+	skew time.Duration
+	// freshBoots has nodes show a boot as late as their slurmd, as hibernated ones do.
+	freshBoots      bool
 	sent, delivered int
 	agent           *agentRun
 }
@@ -41,6 +43,7 @@ type agentRun struct {
 
 func (w *world) wireHeadNode() {
 	w.head.files = map[string][]byte{includeFile: slurmconf.Render(nil)}
+	w.head.freshBoots = w.oneIn(4)
 	w.slurm.PowerSaveDelay, w.slurm.ResumesAtOnce = w.upTo(time.Second), w.oneIn(2)
 	w.slurm.StartDelay, w.slurm.CompletingTime = pick(w, 0, 0, 20*time.Second), pick(w, 0, 0, 2*time.Second)
 	w.slurm.OnJob, w.slurm.OnEviction = w.noteJob, w.checkEviction

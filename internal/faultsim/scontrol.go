@@ -22,7 +22,9 @@ func (s scontrol) Nodes(ctx context.Context) ([]slurm.Node, error) {
 		nodes, err := s.slurm.Nodes(ctx)
 		for i := range nodes {
 			s.skew(&nodes[i].LastBusyAt)
-			s.skew(&nodes[i].SlurmdStartedAt)
+			if s.skew(&nodes[i].SlurmdStartedAt); s.head.freshBoots {
+				nodes[i].BootedAt = nodes[i].SlurmdStartedAt
+			}
 		}
 		if err == nil {
 			s.judge.readAt = s.clock.Now()

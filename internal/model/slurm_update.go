@@ -54,6 +54,13 @@ func (s *Slurm) update(n *Node, u slurm.Update) (valid bool) {
 			s.evictFrom(n)
 		}
 		n.Flags, n.available = n.Flags|Drain, false
+	case slurm.SetUndrain:
+		n.Flags &^= Drain
+		if s.ping(n); !n.allocated() && !n.Has(Down) {
+			s.setIdle(n)
+		} else if n.Has(Down) {
+			s.setDown(n)
+		}
 	case slurm.SetIdle:
 		if valid = !n.allocated(); valid {
 			s.setIdle(n)
