@@ -115,6 +115,7 @@ type run struct {
 
 func (c *Controller) newRun(seen plan.Observation) *run {
 	seen.Launches, seen.Starts = map[lifecycle.AttemptID]plan.Reply{}, map[lifecycle.InstanceID]plan.StartReply{}
+	seen.FromTables = true
 	return &run{Controller: c, state: plan.NewState(), seen: seen}
 }
 

@@ -86,6 +86,9 @@ func (s *Slurm) Register(d *Slurmd) {
 	if n == nil || d.Silent || n.Has(PoweringDown) || n.Has(PoweringUp) && d.StartedAt.Before(n.ResumedAt.Truncate(time.Second)) {
 		return
 	}
+	if n.Has(PoweredDown) {
+		n.Reason = ""
+	}
 	if n.Has(PoweringUp | PoweredDown) {
 		n.LastBusyAt = s.second()
 	} else if n.Up() && n.Slurmd != d {

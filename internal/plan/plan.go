@@ -48,6 +48,8 @@ type Observation struct {
 	Boots        map[lifecycle.InstanceID]record.BootReport
 	Launches     map[lifecycle.AttemptID]Reply
 	Starts       map[lifecycle.InstanceID]StartReply
+	// FromTables says that the records were read from tables, which may have been restored from a backup.
+	FromTables bool
 	// Claims are the attempts that earlier rounds of this run began.
 	Claims []lifecycle.AttemptID
 }

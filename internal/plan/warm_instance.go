@@ -64,7 +64,7 @@ func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) I
 // haven't kept up may be from a backup, and a job may be on the instance by now.
 // Unless EC2 lists it as stopped, it then goes the way of an orphan.
 func (r round) surelyWarm(instance record.Instance) bool {
-	return r.now.Sub(firstKnown(instance.Warm.CheckedAt, instance.LaunchedAt)) < warmTrust
+	return !r.seen.FromTables || r.now.Sub(firstKnown(instance.Warm.CheckedAt, instance.LaunchedAt)) < warmTrust
 }
 
 func (r round) unneeded(instance record.Instance, pool policy.Pool) string {
