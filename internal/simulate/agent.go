@@ -87,7 +87,7 @@ func (c *cluster) steer(n *node, d events.Desire) {
 // sleep lifts the fence from a node whose instance has gone.
 func (c *cluster) sleep(n *node) {
 	c.update(n, slurm.SetResume, "")
-	n.report, n.record = events.NodeState{}, nil
+	n.report, n.record, c.spareRecords = events.NodeState{}, nil, append(c.spareRecords, n.record)
 	if n.pool.limit >= 0 || n.index <= n.pool.now.StaticNodes {
 		c.followGate(n.pool)
 	}

@@ -73,7 +73,7 @@ func (b Boots) draw(dice *rand.Rand, instanceType string, warm bool) time.Durati
 	return d
 }
 
-func (b Boots) longest() time.Duration { return b.cold[len(b.cold)-1] }
+func (b Boots) longest() time.Duration { return slices.Max(slices.Concat(b.cold, b.warm)) }
 
 func (b Boots) assumption() string {
 	return fmt.Sprintf("A start-up takes %s (%s), all of it billed.", span(b.cold), b.source)

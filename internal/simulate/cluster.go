@@ -11,7 +11,6 @@ import (
 	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -34,6 +33,13 @@ type cluster struct {
 	instances  map[lifecycle.InstanceID]record.Instance
 	machines   map[lifecycle.InstanceID]*machine
 
+	spareRecords []*record.Node
+
+	requests    []destination
+	submissions []submission
+	// heldBack says that some job waited beyond the scheduler's sight.
+	heldBack bool
+
 	// serial numbers the reports, and so the wakes.
 	serial                              int64
 	waiting, running, started, launches int
@@ -48,6 +54,7 @@ type partition struct {
 	record record.Partition
 	ledger record.Ledger
 	pools  []*pool
+	queue  queue
 	// shared says that its nodes share a budget or warm instances, so that a launch needs its ledger.
 	shared bool
 	// brief says that nothing else does.
@@ -89,6 +96,8 @@ type node struct {
 	// alarm is when its idle timer next rings, if it is set.
 	alarm   time.Time
 	changed bool
+	// twins are the nodes that it speaks for in this run of the planner.
+	twins []*node
 }
 
 func (n *node) awake() bool { return n.report.Wake != "" }
@@ -141,21 +150,6 @@ func (c *cluster) newPartition(p policy.Partition) *partition {
 }
 
 func (c *cluster) fail(err error) { c.err = cmp.Or(c.err, err) }
-
-func (c *cluster) jobChanged(j *model.Job) {
-	const jobsPerReport = 4096
-	switch {
-	case j.State == slurm.JobRunning:
-		first := c.nodes[j.On[0]].pool
-		first.waits = append(first.waits, j.StartedAt.Sub(j.SubmittedAt))
-		c.waiting, c.running, c.started = c.waiting-1, c.running+1, c.started+1
-		if c.Progress != nil && c.started%jobsPerReport == 0 {
-			c.Progress(c.started)
-		}
-	case j.Ended():
-		c.running--
-	}
-}
 
 // hasElasticNode says that some node is yet to be released.
 func (c *cluster) hasElasticNode() bool {

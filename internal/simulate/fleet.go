@@ -12,12 +12,12 @@ import (
 )
 
 func (c *cluster) stepAttempt(p *partition, step *plan.AttemptStep, seen *plan.Observation) {
-	const launchesRemembered = 4096
 	step.Attempt.Version++
 	if p.state.Attempts[step.Attempt.ID] = step.Attempt; !step.Launch {
 		return
 	}
-	if c.launches++; c.launches%launchesRemembered == 0 {
+	if c.launches > 20_000+len(c.ec2.Instances())/2 {
+		c.launches = 0
 		c.ec2.ForgetTokens()
 		_, err := c.ec2.List(context.Background()) // It forgets the long terminated.
 		c.fail(err)
@@ -65,6 +65,7 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 	m := c.machines[i.ID]
 	switch {
 	case i.State == record.Pending:
+		c.launches++
 		c.machines[i.ID] = &machine{
 			Instance: i, pool: c.pools[poolID{i.Partition, i.Pool}], launchedAt: c.clock.Now(),
 			hourlyUSD: c.Prices.HourlyUSD(i.InstanceType, i.Market), onDemandUSD: c.Prices.HourlyUSD(i.InstanceType, lifecycle.OnDemand),

@@ -31,6 +31,9 @@ func (c *cluster) load(p *partition) (nodes []*node, seen plan.Observation) {
 		n.changed = false
 		return !n.awake()
 	})
+	if len(state.Ledgers) == 0 {
+		nodes = withoutTwins(nodes)
+	}
 	seen.Slurm = make([]events.NodeState, len(nodes))
 	for i, n := range nodes {
 		if seen.Slurm[i] = c.report(n); n.record == nil {

@@ -34,6 +34,8 @@ type placement struct {
 type destination struct {
 	request model.Request
 	skip    history.Reason
+	// partition is an index into the policies, and pending counts the jobs before the scheduler.
+	partition, pending int
 	// rerouted marks a job of a partition that has no policy, and
 	// unrestricted one whose constraint no pool meets.
 	rerouted, unrestricted bool
@@ -81,7 +83,7 @@ func destine(slurm *model.Slurm, policies []policy.Partition, r history.Request)
 	if least.Constraint = strings.ReplaceAll(r.Constraint, ",", "&"); !slurm.Fits(least) {
 		least.Constraint, to.unrestricted = "", true
 	}
-	to.skip = NoPool
+	to.skip, to.partition = NoPool, i
 	for _, nodes := range widths(policies[i], r) {
 		one := least
 		one.Exclusive = r.WholeNodes

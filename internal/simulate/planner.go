@@ -44,7 +44,7 @@ func (c *cluster) runPlanner(p *partition) {
 	desires := c.rounds(p, &seen)
 	for _, n := range nodes {
 		if n.record == nil {
-			n.record = new(record.Node)
+			n.record = c.newRecord()
 		}
 		*n.record = p.state.Nodes[n.Name]
 		n.report.Instance = n.record.Wake.InstanceID
@@ -55,7 +55,7 @@ func (c *cluster) runPlanner(p *partition) {
 		}
 	}
 	for _, n := range nodes {
-		if desires[n.Name] {
+		if c.followSpeaker(n, desires[n.Name]); desires[n.Name] {
 			c.steer(n, n.record.Sent)
 		} else if kind == fullSweep {
 			c.watchIdle(n)

@@ -144,11 +144,14 @@ func (c *cluster) assumptions(placed placement) []string {
 	if placed.unrestricted > 0 {
 		list = append(list, fmt.Sprintf("Jobs whose constraint no pool of their partition meets (%d) run without it.", placed.unrestricted))
 	}
+	if c.heldBack {
+		list = append(list, fmt.Sprintf("At times over %d kinds of job were pending in a partition. The scheduler then looked no further down the queue.", queueDepth))
+	}
 	list = append(list, c.Boots.assumption())
 	some := func(is func(policy.Pool) bool) bool {
 		return slices.ContainsFunc(c.Policies, func(p policy.Partition) bool { return slices.ContainsFunc(p.Pools, is) })
 	}
-	if some(func(p policy.Pool) bool { return p.BootTimeout <= c.Boots.longest() }) {
+	if longest := c.Boots.longest(); some(func(p policy.Pool) bool { return p.BootTimeout <= longest }) {
 		list = append(list, "Some start-ups outlast boot_timeout. They finish here, but would fail on a cluster.")
 	}
 	if some(func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {

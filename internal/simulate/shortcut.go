@@ -2,7 +2,10 @@ package simulate
 
 import (
 	"context"
+	"slices"
+	"time"
 
+	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -22,7 +25,7 @@ func (p *partition) bindAtOnce(steps []plan.AttemptStep, launches map[lifecycle.
 			n, id := p.state.Nodes[name], launches[attempt.ID].Result.Instances[j].ID
 			n.Wake.OpenAttempt, n.Wake.InstanceID = "", id
 			p.state.Nodes[name] = n
-			p.state.Instances[id] = record.Instance{Meta: record.Meta{Version: 1}, ID: id, Owner: record.OwnedByNode, Node: name, State: record.Pending}
+			p.state.Instances[id] = ownedBy(name, id)
 		}
 	}
 }
@@ -43,4 +46,61 @@ func (c *cluster) releaseAtOnce(n *node) {
 	c.fail(err)
 	delete(c.instances, n.report.Instance)
 	c.sleep(n)
+}
+
+// plight is all that the planner's answer for a node depends on, where no ledger is involved.
+type plight struct {
+	pool                      *pool
+	waking, static, wasStatic bool
+	idleAt                    time.Time
+}
+
+// withoutTwins leaves one node of each plight to speak for the others, as of a job's thousand.
+func withoutTwins(nodes []*node) []*node {
+	if len(nodes) < 2 {
+		return nodes
+	}
+	speakers := map[plight]*node{}
+	return slices.DeleteFunc(nodes, func(n *node) bool {
+		own := plight{n.pool, n.record == nil, n.index <= n.pool.now.StaticNodes, n.record != nil && n.record.Wake.WasStatic, n.report.IdleAt}
+		speaker := speakers[own]
+		if speaker == nil {
+			speakers[own] = n
+		} else {
+			speaker.twins = append(speaker.twins, n)
+		}
+		return speaker != nil
+	})
+}
+
+// followSpeaker does for a node's twins what the planner did for it.
+func (c *cluster) followSpeaker(speaker *node, desired bool) {
+	for _, n := range speaker.twins {
+		if n.record == nil {
+			like := c.ec2.Instance(speaker.report.Instance)
+			id := c.ec2.Add(model.Instance{Launched: like.Launched, Partition: like.Partition, Pool: like.Pool}).ID
+			n.report.Instance, c.instances[id] = id, ownedBy(n.Name, id)
+			n.record = c.newRecord()
+			*n.record = record.Node{Meta: speaker.record.Meta, Name: n.Name, Slurm: c.report(n), Wake: speaker.record.Wake}
+			n.record.Wake.Node, n.record.Wake.Wake, n.record.Wake.InstanceID = n.Name, n.report.Wake, id
+		} else if desired {
+			c.steer(n, speaker.record.Sent)
+		}
+	}
+	speaker.twins = nil
+}
+
+func ownedBy(node lifecycle.NodeName, id lifecycle.InstanceID) record.Instance {
+	return record.Instance{Meta: record.Meta{Version: 1}, ID: id, Owner: record.OwnedByNode, Node: node, State: record.Pending}
+}
+
+// newRecord reuses that of a node which has gone to sleep, since each takes kilobytes.
+func (c *cluster) newRecord() *record.Node {
+	last := len(c.spareRecords) - 1
+	if last < 0 {
+		return new(record.Node)
+	}
+	spare := c.spareRecords[last]
+	c.spareRecords = c.spareRecords[:last]
+	return spare
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodewake/nodewake/internal/cost"
 	"github.com/nodewake/nodewake/internal/history"
-	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -59,19 +58,16 @@ func Run(ctx context.Context, in Input) (Result, error) {
 // feed submits each job at its arrival, so the clock holds only what is under way.
 func (c *cluster) feed(ctx context.Context, placed placement) error {
 	const jobsPerCheck = 4096
+	c.requests, c.submissions = placed.requests, make([]submission, 0, placed.jobs)
 	for i, job := range c.History.Jobs {
-		to := placed.requests[job.Request]
-		if to.skip != "" {
+		if c.requests[job.Request].skip != "" {
 			continue
 		}
 		// Jobs of one moment reach the scheduler together, and share a launch.
 		if at := job.Arrival(); at.After(c.clock.Now()) {
 			c.clock.RunUntil(at)
 		}
-		if _, err := c.slurm.Submit(model.JobSpec{Request: to.request, Runtime: job.Length, Requeueable: true}); err != nil {
-			return err
-		}
-		if c.waiting++; i%jobsPerCheck == 0 {
+		if c.arrive(job); i%jobsPerCheck == 0 {
 			if err := errors.Join(c.err, ctx.Err()); err != nil {
 				return err
 			}
@@ -84,7 +80,7 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 // then still wait, for a budget that those nodes use up. Unless a schedule
 // frees some of it within a week, the replay ends where it first stood still.
 func (c *cluster) finish(ctx context.Context) reading {
-	patience := time.Hour
+	patience := c.Boots.longest() + time.Hour
 	for _, p := range c.pools {
 		if len(p.Schedules) > 0 {
 			patience = scheduleCycle

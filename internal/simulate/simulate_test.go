@@ -126,6 +126,19 @@ func TestTimeIsSplitIntoBootingBusyAndIdle(t *testing.T) {
 	}
 }
 
+func TestJobsBeyondTheSchedulersSightKeepTheirTurn(t *testing.T) {
+	var jobs string
+	for i := range 500 {
+		jobs += fmt.Sprintf("0,10,1,1,%d ", 1+i)
+	}
+	for nodes, longest := range map[int]float64{1: 100 + 4990, 500: 100} {
+		r := must(simulate.Run(t.Context(), input(t, one(fmt.Sprint(`"max_nodes": `, nodes)), jobs, 100*time.Second)))(t)
+		if r.Jobs != 500 || r.Wakes != nodes || r.Wait.Max != longest || r.Wait.Mean != (100+longest)/2 {
+			t.Errorf("on %d nodes: %+v", nodes, r.Figures)
+		}
+	}
+}
+
 func TestStartUpsAreDrawnFromTheirOwnType(t *testing.T) {
 	var starts []lifecycle.Lifecycle
 	for i := range 40 {
