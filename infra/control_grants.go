@@ -6,7 +6,7 @@ import (
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
-// controlGrants are what the four functions that run the control loop need.
+// controlGrants are what the functions of the control loop and the doctor function need.
 func (r *resources) controlGrants(props Props) []grant {
 	records := []topology.Table{topology.Nodes(), topology.Attempts(), topology.Instances(), topology.Partitions(), topology.State(), topology.Ledgers()}
 	return slices.Concat(
@@ -25,6 +25,7 @@ func (r *resources) controlGrants(props Props) []grant {
 			}},
 		},
 		r.streamGrants(),
+		examineGrants(),
 		r.launchGrants(props),
 		diskKeyGrants(props.ImageKMSKeys),
 		r.zoneGrants(allEqual("route53:ChangeResourceRecordSetsRecordTypes", "A")),

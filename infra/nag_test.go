@@ -27,6 +27,7 @@ func suppressions() []suppression {
 		{stack + `.*:(instance|launch-template)/\*\]`, "EC2 picks these ids at run time. A condition demands the cluster's tag."},
 		{control + `.*:(network-interface|spot-instances-request)/\*\]`, "A launch makes these along with an instance, which must carry the cluster's tag."},
 		{control + `.*:(image|snapshot|subnet|security-group|placement-group|capacity-reservation|key-pair|group)/\*\]`, "A launch only uses these, and policies name them with no deploy."},
+		{control + `.*:servicequotas:.*:ec2/\*\]`, "This only reads EC2's quotas, and policies choose the families with no deploy."},
 		{control + `.*::parameter/aws/service/\*\]`, "These are AWS's public parameters."},
 		{`^/nodewake-eda/Cluster/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:\*\]`, "DescribeAlarms only lists, and IAM judges a listing by prefix against all alarms."},
 		{`^/nodewake-eda/Cluster/(Control|Stack)Role/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:nodewake-eda/startup/\*\]`, "Partitions come and go with no deploy. The prefix is this cluster's alone."},

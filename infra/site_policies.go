@@ -7,7 +7,7 @@ import (
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
-// addHeadNodePolicy allows what the agent does.
+// addHeadNodePolicy allows what the agent does, and `nodewake doctor`.
 func (r *resources) addHeadNodePolicy(props Props) awsiam.ManagedPolicy {
 	policy := r.newManagedPolicy("HeadNodePolicy", topology.HeadNodeRole, []grant{
 		{actions: []string{"events:PutEvents"}, resources: []string{*r.bus.EventBusArn()}},
@@ -16,6 +16,7 @@ func (r *resources) addHeadNodePolicy(props Props) awsiam.ManagedPolicy {
 			resources: []string{*r.agentQueue.QueueArn()},
 		},
 		r.onTables("Scan", topology.Partitions()),
+		r.callDoctorGrant(),
 	})
 	if props.HeadNodeRole != "" {
 		// Attached by the stack, the policy lasts through teardown's drain and is then detached.
@@ -34,9 +35,9 @@ func (r *resources) readerGrants() []grant {
 	}
 }
 
-// operatorGrants add the changing of policies and orders. IAM judges a transaction by the actions inside it.
+// operatorGrants add the changing of policies and orders, and `nodewake doctor`. IAM judges a transaction by the actions inside it.
 func (r *resources) operatorGrants() []grant {
-	return append(r.readerGrants(),
+	return append(r.readerGrants(), r.callDoctorGrant(),
 		r.onTables("PutItem", topology.Policies(), topology.Orders()),
 		r.onTables("DeleteItem", topology.Policies()),
 		r.onTables("BatchGetItem", topology.Orders()))

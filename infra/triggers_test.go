@@ -58,7 +58,7 @@ func TestFailedCallsEndAsDeadLetters(t *testing.T) {
 	}
 	want := map[string]config{}
 	for _, f := range topology.Functions() {
-		if f != topology.TableStreams { // Its streams have their own.
+		if f != topology.TableStreams && f != topology.Doctor { // Streams have their own, and doctor's caller waits.
 			want[functionID(f)+"FunctionEventInvokeConfig"] = config{600, 2, toDeadLetters()}
 		}
 	}

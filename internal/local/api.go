@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/local/awslog"
+	"github.com/nodewake/nodewake/internal/topology"
 )
 
 // The supervisor's own paths, beside those of the AWS stand-ins.
@@ -49,6 +50,7 @@ func (s *supervisor) routes(calls io.Writer) http.Handler {
 		return nil, s.cloud.functions.deliver(r.PathValue("name"), event)
 	})
 	logged := awslog.Record(http.HandlerFunc(s.cloud.serve), calls)
+	mux.Handle("POST /2015-03-31/functions/"+Cluster.Function(topology.Doctor)+"/invocations", logged)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "DynamoDBStreams_") {
 			s.cloud.serve(w, r) // Lambda's own polling, which would fill the log.
@@ -63,6 +65,12 @@ func (c *localCloud) serve(w http.ResponseWriter, r *http.Request) {
 	switch service := awslog.Service(r); service {
 	case "ec2", "pricing":
 		c.ec2.ServeHTTP(w, r)
+	case "servicequotas":
+		c.ec2.ServeQuota(w, r)
+	case "iam":
+		c.ec2.ServeRole(w, r)
+	case "lambda":
+		c.functions.serveDoctor(w, r)
 	case "monitoring":
 		c.cloudWatch.ServeHTTP(w, r)
 	case "route53":

@@ -85,7 +85,7 @@ func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
 	c.functions.install(cloud.Wiring{
 		AWS: emulator.ConfigAs(c.endpoint, topology.ControlRole), Settings: settings, Log: c.log,
 		Metrics: io.MultiWriter(c.cloudWatch, c.metricsLog),
-	}.Controller())
+	})
 
 	if err := c.store.PushPolicies(ctx, c.Policies); err != nil {
 		return nil, err

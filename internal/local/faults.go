@@ -22,6 +22,7 @@ const (
 	Unsupported  FaultKind = "unsupported"
 	SubnetFull   FaultKind = "subnet-full"
 	Unauthorized FaultKind = "unauthorized"
+	NoSpotRole   FaultKind = "no-spot-role"
 	BootHang     FaultKind = "boot-hang"
 	DropEvents   FaultKind = "drop-events"
 )
@@ -128,7 +129,10 @@ func failLaunches(ec2 *fakeec2.EC2, fault Fault) error {
 		ec2.FailLaunches(pool, fakeec2.CodeSubnetFull)
 	case Unauthorized:
 		ec2.Deny(fakeec2.CreateFleet)
+		ec2.Deny(fakeec2.RunInstances)
 		ec2.Deny(fakeec2.StartInstances)
+	case NoSpotRole:
+		ec2.FailLaunches(fakeec2.Pool{Market: lifecycle.Spot}, fakeec2.CodeNoSpotRole)
 	default:
 		return fmt.Errorf("unknown fault %q", fault.Kind)
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodbstreams"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodbstreams/types"
 
-	"github.com/nodewake/nodewake/internal/control"
+	"github.com/nodewake/nodewake/internal/cloud"
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
@@ -28,12 +31,14 @@ type functions struct {
 	handlers atomic.Pointer[map[topology.Function]lambda.Handler]
 }
 
-func (f *functions) install(c *control.Controller) {
+func (f *functions) install(w cloud.Wiring) {
+	c := w.Controller()
 	f.handlers.Store(&map[topology.Function]lambda.Handler{
 		topology.SlurmEvents:  lambda.NewHandler(c.SlurmEvent),
 		topology.EC2Events:    lambda.NewHandler(c.EC2Event),
 		topology.TableStreams: lambda.NewHandler(c.TableStream),
 		topology.Sweeper:      lambda.NewHandler(c.Sweep),
+		topology.Doctor:       lambda.NewHandler(w.Doctor().Examine),
 	})
 }
 
@@ -59,6 +64,24 @@ func (f *functions) deliver(name string, event []byte) error {
 		}
 	}
 	return fmt.Errorf("no rule leads to a function named %q", name)
+}
+
+// serveDoctor answers a caller who waits, as Lambda's Invoke does.
+func (f *functions) serveDoctor(w http.ResponseWriter, r *http.Request) {
+	handlers := f.handlers.Load()
+	if handlers == nil || !strings.HasSuffix(r.URL.Path, "/"+Cluster.Function(topology.Doctor)+"/invocations") {
+		http.Error(w, `{"__type": "ResourceNotFoundException"}`, http.StatusNotFound)
+		return
+	}
+	payload, err := io.ReadAll(r.Body)
+	if err == nil {
+		payload, err = (*handlers)[topology.Doctor].Invoke(r.Context(), payload)
+	}
+	if err != nil {
+		w.Header().Set("X-Amz-Function-Error", "Unhandled")
+		payload, _ = json.Marshal(map[string]string{"errorMessage": err.Error()})
+	}
+	_, _ = w.Write(payload) // It fails only when the client has gone.
 }
 
 func (f *functions) sweep(ctx context.Context) {

@@ -6,7 +6,8 @@ type Role string
 
 // The roles of a cluster.
 const (
-	// ControlRole is shared by the four functions that run the control loop.
+	// ControlRole is shared by the four functions that run the control loop,
+	// and by the doctor function, which tries their rights.
 	ControlRole Role = "control"
 	// StackRole is that of the stack-events function.
 	StackRole    Role = "stack"
@@ -14,6 +15,12 @@ const (
 	HeadNodeRole Role = "head-node"
 	OperatorRole Role = "operator"
 	ReaderRole   Role = "reader"
+)
+
+// The service-linked role that EC2 needs to launch spot instances.
+const (
+	SpotRole     = "AWSServiceRoleForEC2Spot"
+	SpotRolePath = "aws-service-role/spot.amazonaws.com/"
 )
 
 // Role is the role that a function runs as.

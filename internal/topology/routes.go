@@ -17,6 +17,8 @@ const (
 	Sweeper      Function = "sweeper"
 	// StackEvents serves the stack's own set-up and teardown.
 	StackEvents Function = "stack-events"
+	// Doctor runs the cloud's checks. It is the only one that people may call.
+	Doctor Function = "doctor"
 )
 
 // SweepInterval is how often the sweeper runs on AWS.
@@ -24,7 +26,7 @@ const SweepInterval = time.Minute
 
 // Functions lists all of a cluster's functions.
 func Functions() []Function {
-	return []Function{SlurmEvents, EC2Events, TableStreams, Sweeper, StackEvents}
+	return []Function{SlurmEvents, EC2Events, TableStreams, Sweeper, StackEvents, Doctor}
 }
 
 // Pattern is an EventBridge event pattern.

@@ -125,6 +125,10 @@ func (rec *recorder) read(r request) reading {
 		read = rec.readEC2(r)
 	case "events":
 		read = readEventBridge(r)
+	case "iam":
+		read = readIAM(r)
+	case "lambda":
+		read = readLambda(r)
 	case "monitoring":
 		read = readCloudWatch(r)
 	case "pricing":
@@ -135,6 +139,8 @@ func (rec *recorder) read(r request) reading {
 		read = readS3(r)
 	case "secretsmanager":
 		read = readSecretsManager(r)
+	case "servicequotas":
+		read = readQuotas(r)
 	case "sqs":
 		read = readSQS(r)
 	}

@@ -25,6 +25,8 @@ func (rec *recorder) readEC2(r request) reading {
 	switch read.operation {
 	case "CreateFleet":
 		read.needs = call.fleetNeeds()
+	case "RunInstances":
+		read.needs = call.runNeeds()
 	case "CreateLaunchTemplate":
 		read.needs = []Need{call.creating("launch-template")}
 		// Whoever makes a template first gives it its tags and settings.
@@ -81,6 +83,14 @@ func (c ec2Call) fleetNeeds() []Need {
 		needs = append(needs, c.using("subnet", subnet))
 	}
 	return append(needs, c.template(template).optionalNeeds()...)
+}
+
+func (c ec2Call) runNeeds() []Need {
+	needs := []Need{c.creating("instance"), c.creating("volume")}
+	if subnet := cmp.Or(c.form.Get("SubnetId"), c.form.Get("NetworkInterface.1.SubnetId")); subnet != "" {
+		needs = append(needs, c.using("subnet", subnet))
+	}
+	return append(needs, c.optionalNeeds()...)
 }
 
 // creating is the need for a resource that has no id yet.

@@ -35,7 +35,7 @@ func (c ec2Call) optionalNeeds() []Need {
 		}
 	}
 	if group := c.form.Get(target + "CapacityReservationResourceGroupArn"); group != "" {
-		needs = append(needs, Need{Action: "ec2:CreateFleet", Resource: group}, Need{Action: "resource-groups:ListGroupResources", Resource: group})
+		needs = append(needs, Need{Action: "ec2:" + c.form.Get("Action"), Resource: group}, Need{Action: "resource-groups:ListGroupResources", Resource: group})
 	}
 	for _, kind := range []string{"network-interface", "spot-instances-request"} {
 		if len(c.requestTags(kind)) > 0 {

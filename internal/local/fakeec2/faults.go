@@ -14,6 +14,7 @@ const (
 	CodeOnDemandQuota = "VcpuLimitExceeded"
 	CodeSpotQuota     = "MaxSpotInstanceCountExceeded"
 	CodeUnsupported   = "Unsupported"
+	CodeNoSpotRole    = "AuthFailure.ServiceLinkedRoleCreationNotPermitted"
 	CodeSubnetFull    = "InsufficientFreeAddressesInSubnet"
 )
 

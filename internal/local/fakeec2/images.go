@@ -19,10 +19,11 @@ type imagesReply struct {
 func (imagesReply) action() Action { return DescribeImages }
 
 type image struct {
-	ID      string   `xml:"imageId"`
-	State   string   `xml:"imageState"`
-	Root    string   `xml:"rootDeviceName"`
-	Devices []device `xml:"blockDeviceMapping>item"`
+	ID      string       `xml:"imageId"`
+	State   string       `xml:"imageState"`
+	Arch    catalog.Arch `xml:"architecture,omitempty"`
+	Root    string       `xml:"rootDeviceName"`
+	Devices []device     `xml:"blockDeviceMapping>item"`
 }
 
 type device struct {
@@ -55,10 +56,13 @@ func (e *EC2) checkImage(id string) *apiError {
 	return nil
 }
 
-// checkArchitecture knows that of local mode's own images. Any other suits every type.
+// architecture knows that of local mode's own images. Any other has none, and suits every type.
+func architecture(image string) catalog.Arch {
+	return map[string]catalog.Arch{"ami-local-x86": catalog.X86, "ami-local-arm": catalog.ARM}[image]
+}
+
 func checkArchitecture(image string, it catalog.InstanceType) *apiError {
-	arch, ours := map[string]catalog.Arch{"ami-local-x86": catalog.X86, "ami-local-arm": catalog.ARM}[image]
-	if ours && arch != it.Arch {
+	if arch := architecture(image); arch != "" && arch != it.Arch {
 		return badRequest("InvalidParameterValue", fmt.Sprintf(
 			"The architecture '%s' of the specified instance type does not match the architecture '%s' of the specified AMI.", it.Arch, arch))
 	}
@@ -77,7 +81,7 @@ func (e *EC2) describeImages(q query) (reply, *apiError) {
 		if failure := e.checkImage(id); failure != nil {
 			return nil, failure
 		}
-		answer.Images = append(answer.Images, image{ID: id, State: "available", Root: rootDevice, Devices: []device{
+		answer.Images = append(answer.Images, image{ID: id, State: "available", Arch: architecture(id), Root: rootDevice, Devices: []device{
 			{Name: rootDevice, Volume: &volume{SizeGiB: imageGiB, DeleteOnTermination: true}},
 			{Name: "/dev/sdb", InstanceStore: "ephemeral0"},
 			{Name: "/dev/sdf", Volume: &volume{SizeGiB: imageGiB}},

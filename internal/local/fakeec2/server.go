@@ -25,9 +25,11 @@ const (
 	DescribeLaunchTemplateVersions Action = "DescribeLaunchTemplateVersions"
 	DescribeLaunchTemplates        Action = "DescribeLaunchTemplates"
 	DescribeSubnets                Action = "DescribeSubnets"
-	StartInstances                 Action = "StartInstances"
-	StopInstances                  Action = "StopInstances"
-	TerminateInstances             Action = "TerminateInstances"
+	// RunInstances is served only as a dry run.
+	RunInstances       Action = "RunInstances"
+	StartInstances     Action = "StartInstances"
+	StopInstances      Action = "StopInstances"
+	TerminateInstances Action = "TerminateInstances"
 )
 
 const (
@@ -95,6 +97,9 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 	if failure := e.faults.refusals[action]; failure != nil {
 		return nil, failure
 	}
+	if q.get("DryRun") == "true" {
+		return nil, &apiError{Code: "DryRunOperation", Message: "Request would have succeeded, but DryRun flag is set.", status: http.StatusPreconditionFailed}
+	}
 	switch action {
 	case CreateFleet:
 		return e.createFleet(q)
@@ -119,14 +124,14 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 	case DescribeLaunchTemplates:
 		return e.describeLaunchTemplates(q)
 	case DescribeSubnets:
-		return describeSubnets(q)
+		return e.describeSubnets(q)
 	case StartInstances:
 		return e.startInstances(q)
 	case StopInstances:
 		return e.stopInstances(q)
 	case TerminateInstances:
 		return e.terminateInstances(q)
-	case GetProducts: // It is another service's.
+	case RunInstances, GetProducts: // The second is another service's.
 	}
 	return nil, badRequest("InvalidAction", fmt.Sprintf("The action %s is not valid for this web service.", action))
 }

@@ -53,12 +53,17 @@ func subnetNotFound(id string) *apiError {
 }
 
 type subnetsReply struct {
-	Subnets []subnet `xml:"subnetSet>item"`
+	Subnets []listedSubnet `xml:"subnetSet>item"`
+}
+
+type listedSubnet struct {
+	subnet
+	Free int `xml:"availableIpAddressCount"`
 }
 
 func (subnetsReply) action() Action { return DescribeSubnets }
 
-func describeSubnets(q query) (reply, *apiError) {
+func (e *EC2) describeSubnets(q query) (reply, *apiError) {
 	filters, failure := q.filters(func(name string) bool { return name == "subnet-id" })
 	if failure != nil {
 		return nil, failure
@@ -82,7 +87,15 @@ func describeSubnets(q query) (reply, *apiError) {
 	for _, f := range filters {
 		subnets = slices.DeleteFunc(subnets, func(s subnet) bool { return !f.accepts(s.ID) })
 	}
-	return subnetsReply{subnets}, nil
+	var answer subnetsReply
+	for _, s := range subnets {
+		listed := listedSubnet{s, roomySubnet}
+		if e.faults.fails(CodeSubnetFull, Pool{Zone: s.Zone}) {
+			listed.Free = 0
+		}
+		answer.Subnets = append(answer.Subnets, listed)
+	}
+	return answer, nil
 }
 
 // Zones lists the zones of the stand-in's subnets.

@@ -1,0 +1,57 @@
+package doctor
+
+import (
+	"errors"
+	"time"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// The bounds on how long the round trip may take.
+const (
+	DefaultWait = 20 * time.Second
+	LongestWait = time.Minute
+)
+
+// The reasons for getting no Reply that have a fix of their own.
+var (
+	ErrNoFunction = errors.New("there is no such function")
+	ErrDenied     = errors.New("these credentials may not call the function")
+	ErrBroken     = errors.New("the function failed")
+)
+
+// Request is all that a caller can tell the function. It holds no text, so
+// nothing of the caller's reaches the agent, a table or EC2.
+type Request struct {
+	WaitSeconds float64 `json:"wait_s,omitempty"`
+}
+
+// Wait is how long to wait for the agent's answer.
+func (r Request) Wait() time.Duration {
+	if r.WaitSeconds <= 0 {
+		return DefaultWait
+	}
+	return time.Duration(min(r.WaitSeconds, LongestWait.Seconds()) * float64(time.Second))
+}
+
+// Reply is the function's findings, and what the head node's checks need from the cloud.
+type Reply struct {
+	Release  string    `json:"release"`
+	Findings []Finding `json:"findings"`
+	// BeganAt and EndedAt are by the cloud's clock.
+	BeganAt time.Time `json:"began_at"`
+	EndedAt time.Time `json:"ended_at"`
+	// Applying says that the agent has yet to apply the policies in force.
+	Applying bool  `json:"applying,omitempty"`
+	Names    Names `json:"names,omitzero"`
+}
+
+// Names is what ought to resolve.
+type Names struct {
+	// HeadNode is the stack's setting, as a host or host:port.
+	HeadNode string `json:"head_node,omitempty"`
+	// Domain is empty where nodes keep EC2's host names.
+	Domain string `json:"domain,omitempty"`
+	// Addresses has those of a few nodes that are up.
+	Addresses map[lifecycle.NodeName]string `json:"addresses,omitempty"`
+}
