@@ -1,5 +1,112 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
 
-func newDoctor() *cobra.Command { return &cobra.Command{Use: "doctor", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/nodewake/nodewake/internal/aws/invoke"
+	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/doctor"
+	"github.com/nodewake/nodewake/internal/doctor/cloudcheck"
+	"github.com/nodewake/nodewake/internal/doctor/headcheck"
+	"github.com/nodewake/nodewake/internal/install"
+	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/version"
+)
+
+// callMargin covers a cold start, and then the head node's checks that wait for the answer.
+const callMargin = 10 * time.Second
+
+func newDoctor() *cobra.Command {
+	var asJSON bool
+	var wait time.Duration
+	var root, slurmConf string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the head node, the stack and the account, and give a fix for each failure",
+		Long:  "Check the head node, the stack and the account, and give a fix for each failure.\nIt changes nothing. It exits with 1 if a check fails; warnings don't count.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if wait < time.Second || wait > doctor.LongestWait {
+				return usageError{fmt.Errorf("--wait must be from 1s to %s", doctor.LongestWait)}
+			}
+			report, err := examine(cmd, headcheck.ThisHost(install.Root(root), slurmConf), wait)
+			switch {
+			case err != nil:
+			case asJSON:
+				err = writeJSON(cmd.OutOrStdout(), report)
+			default:
+				err = report.WriteText(cmd.OutOrStdout())
+			}
+			if err == nil && !report.OK {
+				return exitStatus(exitFailure)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	flags.DurationVar(&wait, "wait", doctor.DefaultWait, "how long the round trip through the cloud may take")
+	flags.StringVar(&slurmConf, "slurm-conf", "", "the `path` of slurm.conf (default the installed one, $SLURM_CONF, or where packages put it)")
+	flags.StringVar(&root, "root", "", "the `folder` that install was given as its --root")
+	return cmd
+}
+
+func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (doctor.Report, error) {
+	head, findings := host.Find(cmd.Context())
+	if head != nil {
+		head, findings = adopt(cmd, head)
+	}
+	limit := wait + cloudcheck.Margin + callMargin
+	ctx, cancel := context.WithTimeout(cmd.Context(), limit)
+	defer cancel()
+	cfg, cluster, errConnect := connect(cmd)
+	if errors.As(errConnect, &usageError{}) {
+		return doctor.Report{}, errConnect
+	}
+	call := sync.OnceValue(func() doctor.Call {
+		c := doctor.Call{SentAt: time.Now(), Err: errConnect}
+		if c.Err == nil {
+			c.Reply, c.Err = invoke.Doctor(ctx, cfg, cluster, doctor.Request{WaitSeconds: wait.Seconds()})
+		}
+		c.AnsweredAt = time.Now()
+		return c
+	})
+	if head != nil {
+		go call()
+		findings = head.Examine(cmd.Context(), limit+callMargin, headcheck.Cloud{
+			Reply: func() (doctor.Reply, error) { return call().Reply, call().Err },
+			Partitions: sync.OnceValues(func() ([]record.Partition, error) {
+				if errConnect != nil {
+					return nil, errConnect
+				}
+				return store.New(cfg, cluster).AllPartitions(ctx)
+			}),
+		})
+	}
+	report := doctor.Report{HeadNode: head != nil, Findings: append(findings, call().Findings(version.String(), head != nil)...)}
+	report.OK = report.Count(doctor.Failed) == 0
+	return report, nil
+}
+
+// adopt takes what install was told as the defaults, since sudo drops the
+// admin's variables. The head node of another cluster counts as none.
+func adopt(cmd *cobra.Command, head *headcheck.HeadNode) (*headcheck.HeadNode, []doctor.Finding) {
+	s := head.Manifest.Settings
+	if asked := cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable), s.Cluster); s.Cluster != "" && asked != s.Cluster {
+		return nil, []doctor.Finding{{Check: "head-node", Status: doctor.Skipped, Message: "this host serves cluster " + s.Cluster + ", so it wasn't checked"}}
+	}
+	for name, value := range map[string]string{clusterVariable: s.Cluster, "AWS_REGION": s.Region, "AWS_PROFILE": s.AWSProfile} {
+		if value != "" && os.Getenv(name) == "" {
+			_ = os.Setenv(name, value)
+		}
+	}
+	return head, nil
+}

@@ -163,7 +163,7 @@ func (e *EC2) describeInstanceTypeOfferings(q query) (reply, *apiError) {
 	var all []offering
 	for _, zone := range Zones() {
 		for _, t := range e.listTypes() {
-			if offered(t.Name, zone) {
+			if offered(t.Name, zone) && !e.faults.fails(CodeUnsupported, Pool{Type: t.Name, Zone: zone}) {
 				all = append(all, offering{t.Name, zone})
 			}
 		}

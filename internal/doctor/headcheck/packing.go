@@ -1,0 +1,80 @@
+package headcheck
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/doctor"
+	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
+	s, err := x.running()
+	if err != nil {
+		f.Skip(noSlurmctld)
+		return nil //nolint:nilerr // The check of Slurm reports it.
+	}
+	partitions, err := x.partitions()
+	if err != nil {
+		return err
+	}
+	s.judgeSelection(f)
+	ours, _ := x.include() // Its own check reports the error.
+	nodes, own, lines := ours.Nodes(), ours.Named("PartitionName"), x.conf.Named("PartitionName")
+	for _, p := range partitions {
+		name := p["PartitionName"]
+		members, _ := hostlist.Expand(p["Nodes"]) // A list that we can't read isn't one of our plain names.
+		if !slices.ContainsFunc(members, func(n lifecycle.NodeName) bool { return nodes[n] != nil }) {
+			continue
+		}
+		if line := lines[name]; line != nil && strings.EqualFold(line.Get("Nodes"), "ALL") {
+			f.Warn(line.Place()+": partition "+name+" has Nodes=ALL, so its jobs launch instances", edit("list its own nodes"))
+		}
+		// A policy that asks for one job to a node gets no advice against it.
+		s.judgePartition(f, p, own[name] != nil && own[name].Get("OverSubscribe") == "EXCLUSIVE")
+	}
+	f.Pass("jobs pack onto nodewake's nodes")
+	return nil
+}
+
+func (s settings) judgeSelection(f *doctor.Findings) {
+	const parameters = "SelectTypeParameters"
+	switch kind := s["SelectType"]; kind {
+	case "select/cons_tres":
+	case "select/cons_res":
+		f.Warn("select/cons_res doesn't know --gpus", edit("set SelectType=select/cons_tres, which loses no job,"))
+	default:
+		f.Fail(kind+" gives each job whole nodes", edit("once the queue is empty, since the change ends every job, set SelectType=select/cons_tres"))
+	}
+	if s.has(parameters, "CR_LLN") {
+		f.Warn("CR_LLN spreads jobs over more instances than they need", edit("take it out of "+parameters))
+	}
+	if strings.Contains(strings.ToUpper(s[parameters]), "CR_SOCKET") {
+		f.Warn("CR_Socket gives each job a whole instance", edit("set "+parameters+"=CR_CPU_Memory"))
+	}
+}
+
+func (s settings) judgePartition(f *doctor.Findings, p settings, exclusive bool) {
+	name := "partition " + p["PartitionName"]
+	fix := func(setting string) string {
+		return "give " + name + " " + setting + ", in its policy or its line of slurm.conf"
+	}
+	if exclusive {
+		return
+	}
+	if p["OverSubscribe"] == "EXCLUSIVE" {
+		f.Warn(name+" gives each job a whole instance", fix("OverSubscribe=NO"))
+	}
+	if p["ExclusiveUser"] == "YES" {
+		f.Warn(name+" keeps users' jobs on separate instances", fix("ExclusiveUser=NO"))
+	}
+	if p["LLN"] == "YES" {
+		f.Warn(name+" spreads jobs over more instances than they need", fix("LLN=NO"))
+	}
+	hasDefault := func(in settings) bool { return in.number("DefMemPerCPU")+in.number("DefMemPerNode") > 0 }
+	if strings.Contains(strings.ToUpper(s["SelectTypeParameters"]), "MEMORY") && !hasDefault(p) && !hasDefault(s) {
+		f.Warn("in "+name+", a job that names no memory takes all of an instance's", fix("a DefMemPerCPU"))
+	}
+}
