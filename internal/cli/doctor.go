@@ -17,6 +17,7 @@ import (
 	"github.com/nodewake/nodewake/internal/doctor/cloudcheck"
 	"github.com/nodewake/nodewake/internal/doctor/headcheck"
 	"github.com/nodewake/nodewake/internal/install"
+	"github.com/nodewake/nodewake/internal/local"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/version"
 )
@@ -36,6 +37,10 @@ func newDoctor() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if wait < time.Second || wait > doctor.LongestWait {
 				return usageError{fmt.Errorf("--wait must be from 1s to %s", doctor.LongestWait)}
+			}
+			if dir := os.Getenv(local.DirVariable); dir != "" && root == "" && askedCluster(cmd) == string(local.Cluster) {
+				// What is installed on this machine has nothing to do with a local cluster.
+				root, slurmConf = dir, cmp.Or(slurmConf, os.Getenv("SLURM_CONF"))
 			}
 			report, err := examine(cmd, headcheck.ThisHost(install.Root(root), slurmConf), wait)
 			switch {
@@ -96,11 +101,15 @@ func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (docto
 	return report, nil
 }
 
+func askedCluster(cmd *cobra.Command) string {
+	return cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable))
+}
+
 // adopt takes what install was told as the defaults, since sudo drops the
 // admin's variables. The head node of another cluster counts as none.
 func adopt(cmd *cobra.Command, head *headcheck.HeadNode) (*headcheck.HeadNode, []doctor.Finding) {
 	s := head.Manifest.Settings
-	if asked := cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable), s.Cluster); s.Cluster != "" && asked != s.Cluster {
+	if asked := cmp.Or(askedCluster(cmd), s.Cluster); s.Cluster != "" && asked != s.Cluster {
 		return nil, []doctor.Finding{{Check: "head-node", Status: doctor.Skipped, Message: "this host serves cluster " + s.Cluster + ", so it wasn't checked"}}
 	}
 	for name, value := range map[string]string{clusterVariable: s.Cluster, "AWS_REGION": s.Region, "AWS_PROFILE": s.AWSProfile} {

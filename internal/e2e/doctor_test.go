@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/doctor"
+	"github.com/nodewake/nodewake/internal/doctor/doctortest"
 	"github.com/nodewake/nodewake/internal/local"
 	"github.com/nodewake/nodewake/internal/local/awslog"
 	"github.com/nodewake/nodewake/internal/topology"
@@ -19,7 +18,7 @@ import (
 // briefly is the flag for a round trip that is meant to fail.
 const briefly = "--wait=2s"
 
-// doctor checks what every report has to hold.
+// doctor also checks the exit status against the report.
 func (c *cluster) doctor(flags ...string) (report doctor.Report) {
 	c.t.Helper()
 	stdout, stderr, exit := c.try("nodewake", append([]string{"doctor", "--json", "--wait=1m"}, flags...)...)
@@ -29,31 +28,12 @@ func (c *cluster) doctor(flags ...string) (report doctor.Report) {
 	if failed := min(report.Count(doctor.Failed), 1); exit != failed || report.OK != (failed == 0) {
 		c.t.Errorf("doctor gave exit status %d with %s", exit, stdout)
 	}
-	for _, f := range report.Findings {
-		if (f.Fix != "") != (f.Status == doctor.Failed || f.Status == doctor.Warned) {
-			c.t.Errorf("%+v: want a fix with each failure and warning, and with nothing else", f)
-		}
-	}
 	return report
 }
 
-// wantFindings takes "check status text". No other finding may be worse than skipped.
 func (c *cluster) wantFindings(report doctor.Report, wanted ...string) {
 	c.t.Helper()
-	matches := func(f doctor.Finding, want string) bool {
-		text, ok := strings.CutPrefix(want, f.Check+" "+string(f.Status)+" ")
-		return ok && strings.Contains(f.Message, text)
-	}
-	for _, want := range wanted {
-		if !slices.ContainsFunc(report.Findings, func(f doctor.Finding) bool { return matches(f, want) }) {
-			c.t.Errorf("no finding %q among %+v", want, report.Findings)
-		}
-	}
-	for _, f := range report.Findings {
-		if f.Fix != "" && !slices.ContainsFunc(wanted, func(want string) bool { return matches(f, want) }) {
-			c.t.Errorf("unexpected: %+v", f)
-		}
-	}
+	doctortest.Want(c.t, report.Findings, wanted...)
 }
 
 // editing changes one of Slurm's files until undo is called.
@@ -81,7 +61,7 @@ func TestDoctor(t *testing.T) {
 	if !healthy.HeadNode || healthy.Count(doctor.Passed) != len(healthy.Findings) {
 		t.Errorf("a healthy head node gave %+v, want every check to pass", healthy)
 	}
-	t.Log("\n" + c.run("nodewake", "doctor"))
+	c.wantSays("the text", c.run("nodewake", "doctor"), "ok       round-trip   a ping", "failed: 0, warnings: 0, skipped: 0")
 	c.let("j", j)
 
 	elsewhere := c.doctor("--slurm-conf", c.write("login.conf", "SlurmctldHost=another-host\n"))
@@ -124,9 +104,8 @@ func (c *cluster) provokeFiles() {
 	undoNodes()
 	c.editing("nodewake.conf", "PartitionName=p ", "#PartitionName=p ")
 	c.wantFindings(c.doctor(), "include failed lacks partition p")
-	must(c.t, syscall.Kill(c.pid("agent"), syscall.SIGTERM))
-	c.await("the agent to write the file again", func() bool { return !strings.Contains(c.read("c/etc/nodewake.conf"), "#PartitionName") })
-	c.await("doctor to pass", func() bool { return c.doctor().OK })
+	c.run("sh", "-c", "AWS_ACCESS_KEY_ID=operator nodewake policy get p | nodewake policy render - | nodewake local assign-ports >c/etc/nodewake.conf")
+	c.wantFindings(c.doctor(), "include ok agrees with the policies")
 }
 
 func (c *cluster) provokeRoundTrip() {

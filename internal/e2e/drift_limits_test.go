@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -74,6 +75,23 @@ func TestDriftFunctionsTouchOnlyTheirClustersInstances(t *testing.T) {
 			a.wantAllowed(t, ours && role == topology.ControlRole, role, awslog.Need{Action: "ec2:RunInstances", Resource: instance, Facts: asks})
 			// Tagging an instance that exists would be a way round both.
 			a.wantAllowed(t, false, role, awslog.Need{Action: "ec2:CreateTags", Resource: instance, Facts: asks})
+		}
+	}
+}
+
+// CloudFormation would find this out only halfway through a deploy.
+func TestDriftPoliciesFitIAM(t *testing.T) {
+	t.Parallel()
+	const suffix = "-0123456789ABCDEF"
+	longest := strings.NewReplacer(string(local.Cluster), strings.Repeat("c", 32), emulator.Region, "ap-southeast-1", ":role/", ":role/nodewake-"+suffix)
+	for kind, limit := range map[string]int{"AWS::IAM::Policy": 10240, "AWS::IAM::ManagedPolicy": 6144} {
+		policies, err := resourcesOf[struct{ PolicyDocument json.RawMessage }](templateOf(t), kind)
+		must(t, err)
+		for _, p := range policies {
+			size := len(longest.Replace(string(p.props.PolicyDocument)))
+			if t.Logf("%s takes %d of %d characters", p.id, size, limit); size > limit {
+				t.Errorf("%s is too large for IAM", p.id)
+			}
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
 		f.Warn(fmt.Sprintf("the stack is %s, and %s booted with %s", x.Release, doctor.Some(others[release]), cmp.Or(release, unnamed)),
 			"nodes get the stack's release at their next wake; `nodewake recycle` replaces them once their jobs end")
 	}
-	f.Pass(fmt.Sprintf("all are %s; nodes compared: %d", x.Release, booted))
+	f.Pass(fmt.Sprintf("all that are known are %s; nodes compared: %d", x.Release, booted))
 	return nil
 }
 

@@ -139,7 +139,7 @@ func (x *exam) stateDir() string {
 			return command[i+1]
 		}
 	}
-	return cmp.Or(x.Manifest.StateDir, hook.DefaultStateDir)
+	return cmp.Or(x.Manifest.StateDir, filepath.Join(string(x.Root), hook.DefaultStateDir))
 }
 
 func (x *exam) checkAgent(_ context.Context, f *doctor.Findings) error {

@@ -18,7 +18,9 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-const rewrite = "restart the agent, which writes the file again and restarts slurmctld: `systemctl restart nodewake-agent`"
+// The agent can't mend this: it takes a node that Slurm has and the file lacks for one of the site's.
+const rewrite = "before slurmctld restarts, put the file back: save each policy with `nodewake policy get`, " +
+	"and write what `nodewake policy render` makes of them all to it, through your --config-filter if you have one"
 
 // included gives the path of the file with a base name that a config includes, or "".
 func included(conf conffile.Config, name string) string {
