@@ -1,0 +1,225 @@
+//go:build chaos
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lambdaevents "github.com/aws/aws-lambda-go/events"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud"
+	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/topology"
+)
+
+// mischief is what the network does to messages for a while.
+type mischief string
+
+const (
+	behave         mischief = ""
+	holdBack       mischief = "messages held back"
+	replay         mischief = "old messages replayed"
+	loseReplies    mischief = "replies lost"
+	crashFunctions mischief = "functions crash"
+)
+
+var errReplyLost = errors.New("the reply was lost")
+
+// meddler is the link's transport. It keeps a copy of every report and
+// instruction, and delivers copies late, twice and in any order.
+type meddler struct {
+	wiring   cloud.Wiring
+	ctx      context.Context
+	inFlight sync.WaitGroup
+
+	mu         sync.Mutex
+	rand       *rand.Rand
+	mode       mischief
+	seen, held []func()
+	counts     map[string]int
+}
+
+func newMeddler(seed uint64) *meddler {
+	return &meddler{rand: rand.New(rand.NewPCG(seed, 3)), counts: map[string]int{}}
+}
+
+func (m *meddler) start(x *chaos) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.wiring, m.ctx = x.wiring(topology.ControlRole), x.t.Context()
+	m.wiring.AWS, m.wiring.Metrics = emulator.ConfigAs(x.link.endpoint, topology.ControlRole), io.Discard
+	m.inFlight.Go(func() { m.watchEC2(x) })
+	x.t.Cleanup(m.inFlight.Wait)
+}
+
+// set also lets go of what was held back, shuffled, over the next seconds.
+func (m *meddler) set(mode mischief) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.mode = mode
+	for _, deliver := range m.held {
+		m.deliverLater("late", deliver)
+	}
+	m.held = nil
+	if mode == replay && len(m.seen) > 0 {
+		for range 40 {
+			// Half are recent, and so about wakes that are still going on.
+			m.deliverLater("replayed", m.seen[m.rand.IntN(len(m.seen))])
+			m.deliverLater("replayed", m.seen[len(m.seen)-1-m.rand.IntN(min(len(m.seen), 100))])
+		}
+	}
+}
+
+func (m *meddler) deliverLater(why string, deliver func()) {
+	m.counts[why]++
+	delay := time.Duration(m.rand.Int64N(int64(stepTime)))
+	m.inFlight.Go(func() {
+		<-time.After(delay)
+		deliver()
+	})
+}
+
+// strikes says whether the mischief is afoot, and has picked this message.
+func (m *meddler) strikes(mode mischief, oneIn int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	struck := m.mode == mode && m.rand.IntN(oneIn) == 0
+	if struck {
+		m.counts[string(mode)]++
+	}
+	return struck
+}
+
+func (m *meddler) keep(held bool, deliver func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx == nil {
+		return
+	}
+	if m.seen = append(m.seen, deliver); held {
+		m.held = append(m.held, deliver)
+	}
+}
+
+func (m *meddler) tally() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return tally(m.counts)
+}
+
+func (m *meddler) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !signedBy(r, topology.HeadNodeRole) && !signedBy(r, topology.NodeRole) {
+		return http.DefaultTransport.RoundTrip(r)
+	}
+	operation := r.Header.Get("X-Amz-Target")
+	if strings.HasSuffix(operation, ".PutEvents") && m.takeReport(peek(&r.Body)) {
+		return cannedAnswer(r, `{"Entries": [{"EventId": "taken"}]}`), nil
+	}
+	response, err := http.DefaultTransport.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	if m.strikes(loseReplies, 2) {
+		return nil, errors.Join(errReplyLost, response.Body.Close())
+	}
+	if strings.HasSuffix(operation, ".ReceiveMessage") && m.takeInstructions(peek(&response.Body)) {
+		return cannedAnswer(r, `{}`), nil
+	}
+	return response, nil
+}
+
+// takeReport says whether the report is to be kept from the cluster's own functions.
+func (m *meddler) takeReport(body []byte) bool {
+	var put struct {
+		Entries []struct{ DetailType, Detail string }
+	}
+	if json.Unmarshal(body, &put) != nil || len(put.Entries) != 1 {
+		return false
+	}
+	event := lambdaevents.EventBridgeEvent{DetailType: put.Entries[0].DetailType, Detail: []byte(put.Entries[0].Detail)}
+	if m.strikes(crashFunctions, 1) {
+		m.inFlight.Go(func() { _ = m.doomedFunction().Controller().SlurmEvent(m.ctx, event) })
+		return true
+	}
+	held := m.strikes(holdBack, 1)
+	m.keep(held, func() { _ = m.wiring.Controller().SlurmEvent(m.ctx, event) })
+	return held
+}
+
+func (m *meddler) takeInstructions(body []byte) (held bool) {
+	var received struct{ Messages []struct{ Body string } }
+	_ = json.Unmarshal(body, &received)
+	held = len(received.Messages) > 0 && m.strikes(holdBack, 1)
+	for _, message := range received.Messages {
+		var instructions events.Instructions
+		if json.Unmarshal([]byte(message.Body), &instructions) == nil {
+			m.keep(held, func() { _ = m.wiring.Controller().Queue.Send(m.ctx, instructions) })
+		}
+	}
+	return held
+}
+
+// watchEC2 keeps an event for each state that it sees an instance in.
+func (m *meddler) watchEC2(x *chaos) {
+	var known []events.InstanceEvent
+	for ticks := time.Tick(time.Second); m.ctx.Err() == nil; <-ticks {
+		instances, _ := local.Dir(x.dir).Instances(m.ctx)
+		for _, i := range instances {
+			if change := (events.InstanceEvent{Instance: i.ID, State: string(i.State)}); !slices.Contains(known, change) {
+				known = append(known, change)
+				detail, _ := json.Marshal(change)
+				event := lambdaevents.EventBridgeEvent{DetailType: string(events.InstanceStateChanged), Time: time.Now(), Detail: detail}
+				m.keep(false, func() { _ = m.wiring.Controller().EC2Event(m.ctx, event) })
+			}
+		}
+	}
+}
+
+// doomedFunction dies after one of its calls has taken effect, without hearing the reply.
+func (m *meddler) doomedFunction() cloud.Wiring {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	w, client := m.wiring, &doomed{}
+	client.calls.Store(1 + m.rand.Int64N(25))
+	w.AWS.HTTPClient, w.AWS.RetryMaxAttempts = client, 1
+	return w
+}
+
+type doomed struct{ calls atomic.Int64 }
+
+func (d *doomed) Do(r *http.Request) (*http.Response, error) {
+	left := d.calls.Add(-1)
+	if left < 0 {
+		return nil, context.Canceled
+	}
+	response, err := http.DefaultTransport.RoundTrip(r)
+	if err == nil && left == 0 {
+		return nil, errors.Join(errReplyLost, response.Body.Close())
+	}
+	return response, err
+}
+
+// peek reads a body, and leaves it to be read again.
+func peek(body *io.ReadCloser) []byte {
+	data, _ := io.ReadAll(*body)
+	_ = (*body).Close()
+	*body = io.NopCloser(bytes.NewReader(data))
+	return data
+}
+
+func cannedAnswer(r *http.Request, body string) *http.Response {
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), ContentLength: -1, Request: r}
+}

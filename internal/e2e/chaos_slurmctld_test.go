@@ -1,0 +1,65 @@
+//go:build chaos
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/local/proc"
+)
+
+// keepAddresses has every node stay at 127.0.0.1. Slurm would otherwise look up
+// a booting node by name when it evicts a job. Nothing resolves the names here,
+// and Debian's slurmctld then stands still for 10 s of retries per job.
+func (x *chaos) keepAddresses() {
+	x.write("c/etc/slurm.conf", strings.Replace(x.read("c/etc/slurm.conf"), ",cloud_reg_addrs", "", 1))
+	x.run("nodewake", "local", "restart-slurmctld")
+}
+
+func (x *chaos) signalSlurmctld(signal syscall.Signal) (pid int) {
+	x.await("a slurmctld, which the agent may be restarting", func() bool {
+		pid, _ = strconv.Atoi(strings.TrimSpace(x.read("c/run/slurmctld.pid")))
+		return slices.Contains(proc.Descendants(x.supervisor()), pid) && syscall.Kill(pid, signal) == nil
+	})
+	return pid
+}
+
+// restartSlurmctld does as systemd would, with less patience. Having saved its
+// state, 22.05 now and then hangs as it ends the prologs that wait.
+func (x *chaos) restartSlurmctld() {
+	pid := x.signalSlurmctld(syscall.SIGTERM)
+	for asked := time.Now(); proc.Alive(pid); <-time.After(50 * time.Millisecond) {
+		if time.Since(asked) > 10*time.Second && syscall.Kill(pid, syscall.SIGKILL) == nil {
+			x.t.Log("slurmctld hung on its way out, and was killed")
+			break
+		}
+	}
+	x.run("nodewake", "local", "restart-slurmctld")
+}
+
+// killSlurmctld strikes just after a save. Slurm forgets what it did since its
+// last one, submissions and drains included, and no autoscaler could help that.
+func (x *chaos) killSlurmctld() {
+	savedAt := func(file string) time.Time {
+		info, err := os.Stat(filepath.Join(x.dir, "run", "slurmctld", file))
+		if err != nil {
+			return time.Time{} // It is being replaced.
+		}
+		return info.ModTime()
+	}
+	// Slurm saves within 5 s of a change, so with no save by then nothing has changed.
+	for asked := time.Now(); time.Since(asked) < 7*time.Second; <-time.After(5 * time.Millisecond) {
+		if savedAt("job_state").After(asked) && savedAt("node_state").After(x.drainedAt) {
+			break
+		}
+	}
+	x.signalSlurmctld(syscall.SIGKILL)
+	x.hits = append(x.hits, hit{cause: slurmForgot, from: savedAt("job_state"), to: time.Now()})
+	x.run("nodewake", "local", "restart-slurmctld")
+}
