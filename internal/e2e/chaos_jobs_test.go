@@ -23,7 +23,7 @@ type chaosJob struct {
 type slurmJob struct {
 	id, state, restarts string
 	nodes               []lifecycle.NodeName
-	endedAt             time.Time
+	startedAt, endedAt  time.Time
 }
 
 func (j slurmJob) String() string {
@@ -100,14 +100,14 @@ func (x *chaos) readQueue() (unfinished int) {
 	var out string
 	x.await("squeue", func() bool {
 		var exit int
-		out, _, exit = x.try("env", "SLURM_TIME_FORMAT=%s", "squeue", "-hr", "-tall", "-OName:|,ArrayTaskID:|,JobID:|,State:|,RestartCnt:|,NodeList:|,EndTime:")
+		out, _, exit = x.try("env", "SLURM_TIME_FORMAT=%s", "squeue", "-hr", "-tall", "-OName:|,ArrayTaskID:|,JobID:|,State:|,RestartCnt:|,NodeList:|,StartTime:|,EndTime:")
 		return exit == 0
 	})
 	for line := range strings.Lines(out) {
 		f := strings.Split(strings.TrimSpace(line), "|")
 		nodes, err := hostlist.Expand(f[5])
 		must(x.t, err)
-		x.states[strings.TrimSuffix(f[0]+"_"+f[1], "_N/A")] = slurmJob{f[2], f[3], f[4], nodes, unixTime(f[6])}
+		x.states[strings.TrimSuffix(f[0]+"_"+f[1], "_N/A")] = slurmJob{f[2], f[3], f[4], nodes, unixTime(f[6]), unixTime(f[7])}
 		if slices.Contains([]string{"PENDING", "CONFIGURING", "RUNNING", "COMPLETING"}, f[3]) {
 			unfinished++
 		}

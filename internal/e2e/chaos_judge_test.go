@@ -55,11 +55,20 @@ func (x *chaos) runsOf(j chaosJob) (runs []jobRun) {
 	return runs
 }
 
+func (h hit) near(at time.Time) bool {
+	return at.After(h.from.Add(-time.Second)) && at.Before(h.to.Add(time.Second))
+}
+
+// swallows says whether slurmctld died between saving a job's start and sending
+// its launch. It then takes the job for running until its time limit.
+func (h hit) swallows(s slurmJob) bool {
+	return h.cause == slurmForgot && s.state == "TIMEOUT" && (h.near(s.startedAt) || h.near(s.startedAt.Add(time.Second)))
+}
+
 // spoils says whether the hit can have cut a run short, or kept its end from Slurm.
 func (h hit) spoils(r jobRun, length time.Duration) bool {
 	if h.node == "" {
-		forgotten := func(at time.Time) bool { return at.After(h.from.Add(-time.Second)) && at.Before(h.to.Add(time.Second)) }
-		return forgotten(r.began) || forgotten(r.ended)
+		return h.near(r.began) || h.near(r.ended)
 	}
 	return slices.Contains(r.nodes, h.node) && r.began.Before(h.to.Add(time.Second)) && r.began.Add(length+lag).After(h.from)
 }
@@ -124,6 +133,8 @@ func (x *chaos) fate(j chaosJob, hung []hit) (fate string, excused bool) {
 		return "ran once", true
 	case completed:
 		return "ran again after " + cause, true
+	case cause == "" && slices.ContainsFunc(x.hits, func(h hit) bool { return h.swallows(slurm) }):
+		return "launch lost in " + slurmForgot, true
 	case cause == "":
 		hits := slices.Concat(x.hits, hung)
 		i := slices.IndexFunc(hits, func(h hit) bool { return h.strands(slurm) })

@@ -63,3 +63,21 @@ func (x *chaos) killSlurmctld() {
 	x.hits = append(x.hits, hit{cause: slurmForgot, from: savedAt("job_state"), to: time.Now()})
 	x.run("nodewake", "local", "restart-slurmctld")
 }
+
+// releaseForgotten does an admin's part. Slurm holds a job whose start it lost
+// in a crash, if the node refuses to launch it a second time.
+func (x *chaos) releaseForgotten() {
+	reasons, _, _ := x.try("squeue", "-h", "-tPENDING", "-OJobID:|,Reason:")
+	for _, j := range x.jobs {
+		id := x.states[j.name].id
+		if !strings.Contains("\n"+reasons, "\n"+id+"|launch failed") {
+			continue
+		}
+		if runs := x.runsOf(j); len(runs) > 0 && slices.ContainsFunc(x.hits, func(h hit) bool {
+			return h.cause == slurmForgot && h.spoils(runs[len(runs)-1], j.length)
+		}) {
+			x.t.Logf("releasing job %s, which Slurm holds since its crash", j.name)
+			x.try("scontrol", "release", id)
+		}
+	}
+}

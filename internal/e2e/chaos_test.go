@@ -18,6 +18,7 @@ import (
 	"github.com/nodewake/nodewake/internal/status"
 )
 
+//nolint:gochecknoglobals // The testing package reads flags before any test runs.
 var (
 	chaosSeed = flag.Uint64("chaos.seed", 0, "the seed of the jobs and the faults; 0 picks one")
 	chaosJobs = flag.Int("chaos.jobs", 500, "how many jobs to run")
@@ -112,6 +113,7 @@ func (x *chaos) calmDown() {
 	x.push()
 	x.t.Logf("%s the faults are over", time.Now().Format("15:04:05.000"))
 	for deadline := time.Now().Add(drainTime); x.readQueue() > 0; <-time.After(2 * time.Second) {
+		x.releaseForgotten()
 		if time.Now().After(deadline) {
 			x.t.Errorf("jobs still wait %s after the last fault:\n%s", drainTime, x.run("squeue", "-o%i %j %T %N %r"))
 			return
