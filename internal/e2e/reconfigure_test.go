@@ -35,14 +35,19 @@ func (c *cluster) reconfigureUnder(node string) {
 	var booted, started time.Time
 	c.await("slurmd to have run for a while", func() bool {
 		booted, started = c.nodeTime(node, "BootTime"), c.nodeTime(node, "SlurmdStartTime")
-		return started.Unix() > 0 && time.Since(started) > 2*rounding
+		return booted.Unix() > 0 && started.Unix() > 0 && time.Since(started) > 2*rounding
 	})
 	c.run("scontrol", "reconfigure")
 	if c.slurmRelease() >= 2311 {
 		c.await("slurmd to start again", func() bool { return c.nodeTime(node, "SlurmdStartTime").After(started) })
 	}
 	c.wantCompleted(c.sbatch("true", "-w"+node))
-	if now := c.nodeTime(node, "BootTime"); now.Sub(booted) > rounding {
+	var now time.Time
+	c.await("Slurm to know the boot time", func() bool {
+		now = c.nodeTime(node, "BootTime")
+		return now.Unix() > 0
+	})
+	if now.Sub(booted) > rounding {
 		c.t.Errorf("Slurm now has %s booting at %s, want %s as before", node, now, booted)
 	}
 }
