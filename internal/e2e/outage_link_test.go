@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"io"
 	"log"
 	"net/http"
@@ -48,6 +49,12 @@ func (c *cluster) interpose(transport http.RoundTripper) *link {
 			l.refused.Add(1)
 			panic(http.ErrAbortHandler)
 		}
+		// The server closes a body once the reply begins. A proxy that is still reading it would cut that reply short.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		proxy.ServeHTTP(w, r)
 	}))
 	c.t.Cleanup(func() {
