@@ -78,9 +78,9 @@ func (p *pair) startBoth() {
 }
 
 // after wants one controller to act after some seconds, or with -1 neither.
-func (p *pair) after(seconds time.Duration, acting int) {
+func (p *pair) after(seconds, acting int) {
 	p.t.Helper()
-	time.Sleep(seconds * time.Second)
+	time.Sleep(time.Duration(seconds) * time.Second)
 	synctest.Wait()
 	for index := range p.terms {
 		if acts := p.terms[index].Load() != nil; acts != (index == acting) {

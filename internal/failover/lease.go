@@ -36,7 +36,7 @@ func (c Config) readLease() (l lease, err error) {
 		return lease{Controller: c.Index}, nil
 	}
 	if err == nil && json.Unmarshal(data, &l) != nil {
-		return lease{Controller: -1, Held: true}, nil // It runs out like any other.
+		l = lease{Controller: -1, Held: true} // A damaged one runs out like any other.
 	}
 	return l, err
 }

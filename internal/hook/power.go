@@ -50,11 +50,10 @@ func (h *hook) handOver(isOurs ownership, theirs string, more []string, mixed bo
 	if whole := h.getenv(resumeFileVariable); whole != "" {
 		// Even a call with none of our nodes can have a job that holds some.
 		data, err := cutResumeFile(whole, theirs, isOurs)
-		file, path, fileErr := inMemory(data)
-		defer file.Close()
-		if err != nil && !mixed {
+		path, fileErr := inMemory(data)
+		if err = errors.Join(err, fileErr); err != nil && !mixed {
 			path = whole
-		} else if err = errors.Join(err, fileErr); err != nil {
+		} else if err != nil {
 			fmt.Fprintln(h.stderr, err)
 		}
 		cmd.Env = append(os.Environ(), resumeFileVariable+"="+path)

@@ -74,13 +74,15 @@ func (o object) cut(isOurs ownership, fields ...string) (left bool, err error) {
 	return left, nil
 }
 
-// inMemory makes a file as Slurm makes its own, so that it needs no disk and leaves nothing behind.
-func inMemory(data []byte) (file *os.File, path string, err error) {
+// inMemory makes a file as Slurm makes its own: it needs no disk, and goes when this process does.
+func inMemory(data []byte) (path string, err error) {
 	fd, err := unix.MemfdCreate("resumeprog", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, "", fmt.Errorf("make a resume file: %w", err)
+	if err == nil {
+		path = fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd)
+		err = os.WriteFile(path, data, 0o600)
 	}
-	file = os.NewFile(uintptr(fd), "resume file")
-	_, err = file.WriteAt(data, 0)
-	return file, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), err
+	if err != nil {
+		return "", fmt.Errorf("make a resume file: %w", err)
+	}
+	return path, nil
 }

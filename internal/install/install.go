@@ -101,7 +101,7 @@ func (s *site) read(ctx context.Context) (err error) {
 	if s.earlier, _, err = ReadManifest(s.Root); err != nil {
 		return err
 	}
-	if err := s.Settings.validate(s.Root, s.earlier); err != nil {
+	if err := s.validate(s.Root, s.earlier); err != nil {
 		return err
 	}
 	if s.release, err = s.controller(s.Settings).Release(ctx); err != nil {
