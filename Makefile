@@ -50,9 +50,10 @@ lint: ## Run go vet, golangci-lint with the import rules, shellcheck and the go.
 	shellcheck .ci/run $$(find examples internal packaging scripts -name cdk.out -prune -o -name '*.sh' -print)
 	go mod tidy -diff
 
-synth: ## Synthesize the stack into cdk.out/, with no credentials and no Docker
+synth: ## Synthesize the stack and the starter cluster, with no credentials and no Docker
 	@$(INSTALL) node cdk
 	$(WITHOUT_AWS) cdk synth --quiet --no-lookups --no-notices $(CDK_FLAGS)
+	cd examples/starter && $(WITHOUT_AWS) cdk synth --quiet --no-lookups --no-notices
 
 bench: ## Run every benchmark, one package at a time
 	@$(INSTALL) slurm namespaces

@@ -63,6 +63,9 @@ func newHeadNode(stack awscdk.Stack, s settings, cluster *infra.Cluster, port aw
 		)),
 	})
 	head.CfnOptions().SetCreationPolicy(&awscdk.CfnCreationPolicy{ResourceSignal: &awscdk.CfnResourceSignal{Timeout: jsii.String("PT20M")}})
+	awscdk.Validations_Of(head).Acknowledge(&awscdk.Acknowledgment{
+		Id: jsii.String("CloudFormation-Validate::E1152"), Reason: jsii.String("EC2 takes resolve:ssm: for an image's id"),
+	})
 	head.Node().AddDependency(role)
 	return head
 }
