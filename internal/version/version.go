@@ -8,7 +8,7 @@ import (
 )
 
 // stamped is set by the release build.
-var stamped string
+var stamped string //nolint:gochecknoglobals // The linker can set only a global.
 
 // String is the release, such as "v1.2.0". A build from a checkout has the
 // pseudo-version that Go gave it, or else "devel".
