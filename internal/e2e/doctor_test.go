@@ -127,6 +127,21 @@ func (c *cluster) provokeSlurm() {
 		"packing warning names no memory", "settings warning ResumeRate", "settings warning adds up to 9 s", "settings warning SuspendTimeout is 30 s", "gres warning GresTypes lacks gpu")
 }
 
+func TestDoctorAgreesWithInstall(t *testing.T) {
+	s := startOwnSite(t, fourCores)
+	h := s.addController("a", "", oneHost+"SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\n"+s.address("metal1")+"\nPartitionName=metal Nodes=metal1\n")
+	h.install()
+	h.awaitNode("p-n-1")
+	// As under sudo, only the manifest names the cluster.
+	s.env = append(s.env, "NODEWAKE_CLUSTER=")
+	s.wantFindings(s.doctor("--root", h.root), "hooks ok ", "agent ok ", "include ok ", "round-trip ok ")
+
+	s.write("a/usr/local/libexec/nodewake/resume", "#!/bin/sh\nexec /opt/other/resume \"$@\"\n")
+	s.wantFindings(s.doctor("--root", h.root), "hooks failed run `nodewake install`")
+	h.install()
+	s.wantFindings(s.doctor("--root", h.root), "hooks ok ")
+}
+
 func TestDriftPeopleCallNoFunctionButDoctor(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
