@@ -50,7 +50,7 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 	const twoPools = `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.large", "c7a.medium"]`
 	for _, c := range []struct {
 		name, policy, jobs string
-		boot               time.Duration
+		boot               int
 		usd                float64
 		wakes              int
 		// waits are the median and the longest.
@@ -97,7 +97,7 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		{"a boot past boot_timeout", one(`"idle_timeout": "300s"`), "0,100", 1000, 1400, 1, [2]float64{1000, 1000}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			in := input(t, c.policy, c.jobs, c.boot*time.Second)
+			in := input(t, c.policy, c.jobs, time.Duration(c.boot)*time.Second)
 			r := must(simulate.Run(t.Context(), in))(t)
 			if waits := [2]float64{r.Wait.P50, r.Wait.Max}; r.CostUSD != c.usd || r.Wakes != c.wakes || waits != c.waits {
 				t.Errorf("got %v USD, %d wakes and waits of %v; want %v, %d and %v", r.CostUSD, r.Wakes, waits, c.usd, c.wakes, c.waits)

@@ -141,8 +141,8 @@ func checkNames(policies []policy.Partition, names []string) error {
 // combinations fills in the empty ranges. Static nodes go up to the peak, at which nothing waits for a boot.
 func (r Ranges) combinations(d demand) (all []Settings, _ error) {
 	if len(r.IdleTimeouts) == 0 {
-		for _, minutes := range []time.Duration{1, 5, 10, 15, 30, 60, 120} {
-			r.IdleTimeouts = append(r.IdleTimeouts, Timeout(minutes*time.Minute))
+		for _, minutes := range []int{1, 5, 10, 15, 30, 60, 120} {
+			r.IdleTimeouts = append(r.IdleTimeouts, Timeout(time.Duration(minutes)*time.Minute))
 		}
 	}
 	if len(r.StaticNodes) == 0 {
