@@ -17,6 +17,8 @@ const (
 	// longestPath is the most steps in a row that a node needs. More mean that
 	// Slurm isn't following, and then there is no hurry to read back.
 	longestPath = 5
+	// largeCluster is the size from which reading every node once a second is dear.
+	largeCluster = 500
 	// remindAfter is a little over the planner's shortest back-off.
 	remindAfter = 2500 * time.Millisecond
 	// fullSnapshotEvery is how often a snapshot also lists the sleeping nodes.
@@ -77,6 +79,9 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		return 0
 	case a.inFlux():
 		return max(quickPoll, rest)
+	case len(a.Nodes) > largeCluster:
+		// A wake or a desire ends this pause, so only the news of a job's start or end can be late.
+		return max(slowPoll, min(30*time.Since(began), 15*time.Second))
 	}
 	return max(slowPoll, rest)
 }

@@ -74,7 +74,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
 			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete(), newPolicyImport()),
-		newResize(), newPause(), newUnpause(), newRecycle(),
+		newResize(), newPause(), newUnpause(), newRecycle(), newDeadLetters(),
 		newStatus(), newStartup(), newCost(), newSimulate(), newInstall(), newUninstall(), newDoctor(),
 		newLocal(), cleansUp(newAgent()), newHook(), newBoot(),
 	)

@@ -51,6 +51,7 @@ func InLambda() Wiring {
 // Controller returns the handlers of the control loop.
 func (w Wiring) Controller() *control.Controller {
 	s, tables := w.Settings, store.New(w.AWS, w.Settings.Cluster)
+	ec2 := fleet.New(w.AWS, s.Cluster)
 	c := &control.Controller{
 		Site: plan.Site{
 			Cluster: string(s.Cluster), Subnets: s.Subnets, SecurityGroups: s.SecurityGroups,
@@ -62,9 +63,9 @@ func (w Wiring) Controller() *control.Controller {
 		Store:   tables, Policies: tables,
 		Chores: w.regionChores(tables), Monitors: w.monitors(tables),
 		Reports: tables.Reports(s.InstanceARNPrefix),
-		Fleet:   fleet.New(w.AWS, s.Cluster),
-		Queue:   queue.NewSender(w.AWS, s.QueueURL),
-		Now:     time.Now, Sleep: sleep, Log: w.Log,
+		Fleet:   ec2, Health: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
+		Queue: queue.NewSender(w.AWS, s.QueueURL),
+		Now:   time.Now, Sleep: sleep, Log: w.Log,
 	}
 	if s.HostedZone != "" {
 		c.Zone = w.zone(tables)

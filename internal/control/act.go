@@ -18,6 +18,7 @@ const launchTimeout = 25 * time.Second
 // act carries out the actions of the steps whose writes won, and adds EC2's
 // replies to the observation.
 func (r *run) act(ctx context.Context, won plan.Plan) {
+	r.saveConsoles(ctx, won.Nodes)
 	r.instruct(ctx, won)
 	r.start(ctx, won.Instances)
 	r.terminate(ctx, won.Instances)

@@ -77,6 +77,9 @@ type Controller struct {
 	Reports  Reports
 	Fleet    Fleet
 	Queue    Queue
+	// Health and DeadLetters are nil in a model that lacks them.
+	Health      Health
+	DeadLetters DeadLetters
 	// Zone is nil where nodes keep EC2's host names.
 	Zone Zone
 	// Chores end each sweep.
@@ -94,6 +97,9 @@ type Controller struct {
 // maxRounds leaves room for a wake to fall back through dozens of types, at
 // three rounds each, and to lose some races on the way.
 const maxRounds = 200
+
+// stepsPerPart is as many instances as one call can terminate.
+const stepsPerPart = 1000
 
 // now drops what wouldn't survive being stored, so that records compare equal.
 func (c *Controller) now() time.Time { return c.Now().UTC().Truncate(time.Millisecond) }
@@ -116,6 +122,7 @@ type run struct {
 func (c *Controller) newRun(seen plan.Observation) *run {
 	seen.Launches, seen.Starts = map[lifecycle.AttemptID]plan.Reply{}, map[lifecycle.InstanceID]plan.StartReply{}
 	seen.FromTables = true
+	seen.Consoles = map[lifecycle.InstanceID]string{}
 	return &run{Controller: c, state: plan.NewState(), seen: seen}
 }
 
@@ -140,10 +147,13 @@ func (r *run) settle(ctx context.Context) error {
 			return nil
 		}
 		r.seen.Claims = append(r.seen.Claims, p.Claims...)
-		won, err := r.write(ctx, p)
-		r.act(ctx, won)
-		if err != nil {
-			return err
+		// A run that is cut short has then finished some of its work, and the next goes on from there.
+		for _, part := range p.Split(stepsPerPart) {
+			won, err := r.write(ctx, part)
+			r.act(ctx, won)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return fmt.Errorf("records still changing after %d rounds; the next sweep carries on", maxRounds)

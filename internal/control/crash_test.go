@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -103,5 +104,28 @@ func TestOneNodesEventCostsTheSameOnALargeCluster(t *testing.T) {
 	}
 	if small, large := cost(3), cost(1500); small != large {
 		t.Errorf("a wake takes %d calls beside 3 nodes and %d beside 1500", small, large)
+	}
+}
+
+func TestSweepsThatRunOutOfTimeStillFinishTheWork(t *testing.T) {
+	s := newStage(t, catalog.Builtin())
+	s.play(crashPolicy + "\nslurm p-n-[1-2000] powering-up wake=a\nslurm p-n-[1-2000] powered-up wake=a\nwait 10m")
+	s.calls, s.crashAt = 0, 1200
+	s.play("sweep")
+	told := 0
+	for _, desire := range s.sent {
+		if desire.State == events.Off {
+			told++
+		}
+	}
+	if told == 0 || told == 2000 {
+		t.Fatalf("a sweep that was cut short released %d nodes, want some", told)
+	}
+	s.calls = 0
+	s.play("sweep")
+	for name, n := range s.nodes {
+		if n.State != lifecycle.Releasing {
+			t.Fatalf("after a second sweep %s is %s", name, n.State)
+		}
 	}
 }

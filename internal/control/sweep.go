@@ -26,8 +26,8 @@ func (c *Controller) Sweep(ctx context.Context) error {
 	}
 
 	r.seen.Agent, err = c.Store.Agent(ctx)
-	r.failed = append(r.failed, err)
-	err = errors.Join(r.finishWhole(ctx), r.askAboutOrphans(ctx))
+	r.failed = append(r.failed, err, r.checkHealth(ctx))
+	err = errors.Join(r.finishWhole(ctx), r.askAboutOrphans(ctx), r.replay(ctx))
 	if c.Zone != nil && r.seen.Whole {
 		err = errors.Join(err, r.repairNames(ctx))
 	}

@@ -31,6 +31,7 @@ const (
 const (
 	Interrupt FaultKind = "interrupt"
 	Terminate FaultKind = "terminate"
+	Impair    FaultKind = "impair"
 	Clear     FaultKind = "clear"
 )
 
@@ -79,7 +80,7 @@ func (f *faults) drops(function topology.Function) bool {
 
 func (s *supervisor) inject(ctx context.Context, fault Fault) error {
 	s.log.Info("fault", "kind", fault.Kind)
-	if fault.Kind == Interrupt || fault.Kind == Terminate {
+	if fault.Kind == Interrupt || fault.Kind == Terminate || fault.Kind == Impair {
 		return s.endInstance(ctx, fault)
 	}
 	f := s.faults
@@ -149,6 +150,9 @@ func (s *supervisor) endInstance(ctx context.Context, fault Fault) error {
 		return fmt.Errorf("node %q has no instance; `nodewake status` lists those that do", fault.Node)
 	}
 	id := nodes[0].Wake.InstanceID
+	if fault.Kind == Impair {
+		return s.cloud.ec2.Impair(id)
+	}
 	if fault.Kind == Terminate {
 		return s.cloud.ec2.Terminate(id)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -27,7 +28,7 @@ func (r round) breakers(l record.Ledger, nodes []record.Node) map[string]record.
 		if f.BrokeAt.After(l.Breakers[pool].At) {
 			b := breakers[pool]
 			if b.Failures++; f.BrokeAt.After(b.At) {
-				b.Reason, b.At, b.ResumedAt = f.Reason, f.BrokeAt, n.Wake.ResumedAt
+				b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.BrokeAt, n.Wake.ResumedAt
 			}
 			breakers[pool] = b
 		}

@@ -144,6 +144,8 @@ func (r round) trouble(instance record.Instance) string {
 		return "was terminated from outside"
 	case instance.State == record.Stopping || instance.State == record.Stopped:
 		return "was stopped from outside"
+	case slices.Contains(r.seen.Impaired, instance.ID):
+		return "fails EC2's status checks"
 	}
 	return ""
 }

@@ -62,7 +62,7 @@ func (r round) judgeBoot(n record.Node) record.Failure {
 		return record.Failure{Reason: noPool, OfBoot: true, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if cause := r.seen.Boots[w.InstanceID].Error; cause != "" {
-		return record.Failure{Reason: "boot failed: " + oneLine(cause), OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
+		return record.Failure{Reason: "boot failed: " + oneLine(cause), ForSlurm: "boot failed; nodewake status has the cause", OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	if r.now.Sub(w.ResumedAt) < pool.BootTimeout {
 		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
@@ -97,9 +97,11 @@ func (r round) launchError(n record.Node) string {
 // instance, until the node next comes up.
 func (r round) bootLog(n record.Node) string {
 	boot := r.seen.Boots[n.Wake.InstanceID]
-	switch {
+	switch console, read := r.seen.Consoles[n.Wake.InstanceID]; {
 	case n.Wake.Outcome == lifecycle.Started:
 		return ""
+	case read:
+		boot.Log = console
 	case boot.Error == "" || !n.Wake.RegisteredAt.IsZero():
 		return n.BootLog
 	}

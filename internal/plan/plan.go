@@ -42,8 +42,11 @@ type Observation struct {
 	// Agent comes with a listing.
 	Agent record.Agent
 	// Whole says that the state holds every node, and Partitions names every partition.
-	Whole        bool
-	Partitions   []string
+	Whole      bool
+	Partitions []string
+	// Impaired fail a status check. They need not be the cluster's.
+	Impaired     []lifecycle.InstanceID
+	Consoles     map[lifecycle.InstanceID]string
 	SpotWarnings []lifecycle.InstanceID
 	Boots        map[lifecycle.InstanceID]record.BootReport
 	Launches     map[lifecycle.AttemptID]Reply
@@ -92,6 +95,8 @@ type NodeStep struct {
 	Archive []lifecycle.Lifecycle
 	Node    record.Node
 	Send    bool
+	// ReadConsole asks for that of the node's instance, which has failed to boot and not said why.
+	ReadConsole bool
 }
 
 // AttemptStep writes Attempt, then sends its request if Launch is set.
@@ -108,6 +113,21 @@ type InstanceStep struct {
 
 // Done says that the round has nothing to write.
 func (p Plan) Done() bool { return len(p.Ledgers)+len(p.Nodes)+len(p.Attempts)+len(p.Instances) == 0 }
+
+// Split gives the round's steps in parts of at most size, the ledgers aside.
+func (p Plan) Split(size int) []Plan {
+	if len(p.Nodes)+len(p.Attempts)+len(p.Instances) <= size {
+		return []Plan{p}
+	}
+	parts := []Plan{{Ledgers: p.Ledgers, Attempts: p.Attempts}}
+	for steps := range slices.Chunk(p.Instances, size) {
+		parts = append(parts, Plan{Instances: steps})
+	}
+	for steps := range slices.Chunk(p.Nodes, size) {
+		parts = append(parts, Plan{Nodes: steps})
+	}
+	return parts
+}
 
 // round holds the inputs of one call of Next, and what it works out once for all nodes.
 type round struct {
@@ -168,6 +188,7 @@ func (r round) dormant(name lifecycle.NodeName, reported events.Stamp) bool {
 // stepNode applies every rule about one node.
 func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	n.Ended = slices.Clone(n.Ended)
+	brokeAt := n.Wake.Failure.BrokeAt
 	n = r.hear(n, report)
 	for i, w := range n.Ended {
 		n.Ended[i] = r.follow(r.followWarm(w, false))
@@ -182,5 +203,6 @@ func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	}
 	n, archive := archiveEnded(n)
 	n, send := r.steer(n)
-	return NodeStep{Archive: archive, Node: n, Send: send}
+	silent := n.Wake.Failure.BrokeAt.After(brokeAt) && r.seen.Boots[n.Wake.InstanceID].Log == ""
+	return NodeStep{Archive: archive, Node: n, Send: send, ReadConsole: silent}
 }

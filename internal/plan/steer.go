@@ -36,6 +36,9 @@ func (r round) steer(n record.Node) (_ record.Node, send bool) {
 	}
 
 	desire := v.desire
+	if f := n.Wake.Failure; f.ForSlurm != "" && desire.Reason == f.Reason {
+		desire.Reason = f.ForSlurm
+	}
 	desire.Node, desire.Wake, desire.Instance, desire.At = n.Name, n.Wake.Wake, n.Wake.InstanceID, n.Sent.At
 	desire.Interrupted = !n.Wake.InterruptedAt.IsZero() && !n.Wake.InstanceGone && n.Slurm.Busy
 	sentLately := desire == n.Sent && n.SentEpoch == n.Slurm.Stamp.Epoch && r.now.Sub(n.Sent.At) < repeatAfter

@@ -64,6 +64,9 @@ type Wake struct {
 // Failure is why a node has to leave service before its idle timeout.
 type Failure struct {
 	Reason string `json:"reason"`
+	// ForSlurm stands in for a Reason that quotes the instance, whose words
+	// never reach a command line or another node.
+	ForSlurm string `json:"for_slurm,omitempty"`
 	// OfBoot marks a failure that a registration would disprove.
 	OfBoot bool `json:"of_boot,omitempty"`
 	// IfRequeueable marks one that a job which can't be requeued would put off.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -13,6 +14,8 @@ type Orders struct {
 	// PausedAll also covers the partitions that are added later.
 	PausedAll bool     `json:"paused_all,omitempty"`
 	Paused    []string `json:"paused,omitempty"`
+	// ReplayAt is when an admin last asked for the dead letters to be handled again.
+	ReplayAt time.Time `json:"replay_at,omitzero"`
 	// Recycle has the instances to replace once their jobs end.
 	Recycle []lifecycle.InstanceID `json:"recycle,omitempty"`
 }

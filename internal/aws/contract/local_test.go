@@ -10,8 +10,10 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/nodewake/nodewake/internal/local/awslog"
 	"github.com/nodewake/nodewake/internal/local/emulator"
 	"github.com/nodewake/nodewake/internal/local/fakeroute53"
+	"github.com/nodewake/nodewake/internal/topology"
 )
 
 // serveVariable makes the test binary the local endpoints' server. That has to
@@ -19,6 +21,9 @@ import (
 const serveVariable = "NODEWAKE_TEST_SERVE"
 
 func TestMain(m *testing.M) {
+	if settings := os.Getenv(topology.SettingsVariable); settings != "" {
+		os.Exit(sweepOnce(settings))
+	}
 	if os.Getenv(serveVariable) == "" {
 		os.Exit(m.Run())
 	}
@@ -41,7 +46,14 @@ func serve(socket *os.File) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/2013-04-01/", fakeroute53.New())
-	mux.Handle("/", handler)
+	ec2 := newHurriedEC2()
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if service := awslog.Service(r); service == "ec2" || service == "pricing" {
+			ec2.ServeHTTP(w, r)
+		} else {
+			handler.ServeHTTP(w, r)
+		}
+	})
 	return http.Serve(listener, mux)
 }
 

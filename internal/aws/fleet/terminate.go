@@ -49,12 +49,14 @@ type termination struct {
 	failures  []error
 	accepted  bool
 	denials   int
+	// throttled leaves the rest to a later sweep, when EC2's bucket has refilled.
+	throttled bool
 }
 
 // end terminates a batch. EC2 refuses a whole batch for one bad id, so a
 // refused batch is halved until the culprits stand alone.
 func (t *termination) end(ctx context.Context, ids []string) {
-	if !t.accepted && t.denials >= maxDenials {
+	if t.throttled || !t.accepted && t.denials >= maxDenials {
 		return
 	}
 	out, err := t.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
@@ -71,6 +73,8 @@ func (t *termination) end(ctx context.Context, ids []string) {
 		return
 	case cause.Code == codeInstanceNotFound:
 		return
+	case classify(errorCode(err), "") == record.Retry:
+		t.throttled = true
 	case cause.Code == codeUnauthorized || cause.Code == codeAuthFailure:
 		t.denials++
 	}

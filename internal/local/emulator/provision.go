@@ -41,6 +41,9 @@ func Provision(ctx context.Context, cfg aws.Config, cluster topology.Cluster, ta
 		return made, fmt.Errorf("create the agent's queue: %w", err)
 	}
 	made.QueueURL = aws.ToString(queue.QueueUrl)
+	if _, err := sqs.NewFromConfig(cfg).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: aws.String(cluster.DeadLetterQueue())}); err != nil {
+		return made, fmt.Errorf("create the dead-letter queue: %w", err)
+	}
 
 	bus := eventbridge.NewFromConfig(cfg)
 	if _, err := bus.CreateEventBus(ctx, &eventbridge.CreateEventBusInput{Name: aws.String(cluster.Bus())}); err != nil {

@@ -33,6 +33,7 @@ type instance struct {
 	terminatedAt time.Time
 	reason       string
 	canHibernate bool
+	impaired     bool
 	// reservedIn is the capacity reservation that it targets.
 	reservedIn string
 	// hibernating says how the last stop was asked for.

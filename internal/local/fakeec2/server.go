@@ -26,10 +26,12 @@ const (
 	DescribeLaunchTemplates        Action = "DescribeLaunchTemplates"
 	DescribeSubnets                Action = "DescribeSubnets"
 	// RunInstances is served only as a dry run.
-	RunInstances       Action = "RunInstances"
-	StartInstances     Action = "StartInstances"
-	StopInstances      Action = "StopInstances"
-	TerminateInstances Action = "TerminateInstances"
+	RunInstances           Action = "RunInstances"
+	StartInstances         Action = "StartInstances"
+	StopInstances          Action = "StopInstances"
+	TerminateInstances     Action = "TerminateInstances"
+	DescribeInstanceStatus Action = "DescribeInstanceStatus"
+	GetConsoleOutput       Action = "GetConsoleOutput"
 )
 
 const (
@@ -125,6 +127,10 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 		return e.describeLaunchTemplates(q)
 	case DescribeSubnets:
 		return e.describeSubnets(q)
+	case DescribeInstanceStatus:
+		return e.describeInstanceStatus(q)
+	case GetConsoleOutput:
+		return e.getConsoleOutput(q)
 	case StartInstances:
 		return e.startInstances(q)
 	case StopInstances:

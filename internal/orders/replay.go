@@ -1,0 +1,16 @@
+package orders
+
+import (
+	"context"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/record"
+)
+
+// Replay has the next sweeps handle the dead letters again.
+func Replay(ctx context.Context, store Store, now time.Time) error {
+	return amend(ctx, store, func(o *record.Orders) error {
+		o.ReplayAt = now.UTC()
+		return nil
+	})
+}
