@@ -89,7 +89,7 @@ func BenchmarkAgent(b *testing.B) {
 		agent := c.pid("agent")
 		before := cpuSeconds(b, agent)
 		<-time.After(window)
-		b.ReportMetric(100*(cpuSeconds(b, agent)-before)/window.Seconds(), fmt.Sprint("%core-at-", count))
+		b.ReportMetric(100*(cpuSeconds(b, agent)-before)/window.Seconds(), fmt.Sprint("cpu-percent-at-", count))
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", agent))
 		must(b, err)
 		kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
