@@ -109,7 +109,7 @@ func TestOneNodesEventCostsTheSameOnALargeCluster(t *testing.T) {
 
 func TestSweepsThatRunOutOfTimeStillFinishTheWork(t *testing.T) {
 	s := newStage(t, catalog.Builtin())
-	s.play(crashPolicy + "\nslurm p-n-[1-2000] powering-up wake=a\nslurm p-n-[1-2000] powered-up wake=a\nwait 10m")
+	s.play(crashPolicy + "\nslurm p-n-[1-2000] powering-up wake=a\nslurm p-n-[1-2000] powered-up wake=a\nsweep\nwait 10m")
 	s.calls, s.crashAt = 0, 1200
 	s.play("sweep")
 	told := 0
