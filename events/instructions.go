@@ -55,6 +55,8 @@ type Desire struct {
 	WhileBooting bool `json:"while_booting,omitempty"`
 	// IfRequeueable limits a Closed to a node whose waiting jobs would survive it.
 	IfRequeueable bool `json:"if_requeueable,omitempty"`
+	// KeepsHold leaves the jobs that a Closed requeues to Slurm's two-minute hold.
+	KeepsHold bool `json:"keeps_hold,omitempty"`
 	// Interrupted says that EC2 is reclaiming Instance, so its jobs are to be
 	// signalled, and requeued where they allow it.
 	Interrupted bool `json:"interrupted,omitempty"`

@@ -37,7 +37,7 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 		case m.update.State == slurm.SetPowerDown:
 			t.PowerDownSent = true
 			next[name] = t
-		case m.update.State == slurm.SetDrain && t.Power == events.PoweringUp:
+		case m.update.State == slurm.SetDrain && t.Power == events.PoweringUp && !desire.KeepsHold:
 			evicting = append(evicting, name)
 		}
 		if m.update.State != "" && t.Wake != "" {

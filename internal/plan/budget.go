@@ -35,7 +35,22 @@ func (r round) judgeBudget(n record.Node) record.Failure {
 	if !r.overBudget[n.Name] || !awaitsLaunch(n) || !n.Slurm.Requeueable {
 		return record.Failure{}
 	}
-	return record.Failure{Reason: budgetReached(r.state.Partitions[n.Slurm.Partition].Policy), OfBoot: true, IfRequeueable: true, Planned: true}
+	return record.Failure{
+		Reason: budgetReached(r.state.Partitions[n.Slurm.Partition].Policy), OfBoot: true, IfRequeueable: true, Planned: true,
+		// A gate can't keep out a job that is spread over several pools, each of which has room.
+		KeepsHold: batchOf(n).gang != "",
+	}
+}
+
+// awaitRoom stops the clock of a wake that the budget holds back.
+func (r round) awaitRoom(n record.Node) record.Wake {
+	w := n.Wake
+	if w.OverBudget && r.admitted(n) {
+		w.OverBudget, w.AdmittedAt = false, r.now
+	} else if r.overBudget[n.Name] && !r.admitted(n) {
+		w.OverBudget = true
+	}
+	return w
 }
 
 // account sets the shares of the nodes that this run has read, unless another

@@ -88,7 +88,13 @@ func (r round) judgeSupply(n record.Node) record.Failure {
 	if ok {
 		return record.Failure{}
 	}
-	return record.Failure{Reason: describeObstacles(obstacles), OfBoot: true, IfRequeueable: true, ClosesPoolAt: r.now}
+	f := record.Failure{Reason: describeObstacles(obstacles), OfBoot: true, IfRequeueable: true, ClosesPoolAt: r.now}
+	pool, _ := r.pool(n)
+	if _, _, elsewhere := r.nextWay(r.searchOf(n.Slurm.Partition, pool)); elsewhere {
+		// Only its job's zone is full. The job backs off, and the pool stays open to others.
+		f.ClosesPoolAt, f.KeepsHold, f.ReopenAt = time.Time{}, true, r.now.Add(r.site.CoolDown)
+	}
+	return f
 }
 
 // startOver has a wake go through its ways again after a wait, where failing

@@ -64,7 +64,7 @@ func (r round) judgeBoot(n record.Node) record.Failure {
 	if cause := r.seen.Boots[w.InstanceID].Error; cause != "" {
 		return record.Failure{Reason: "boot failed: " + oneLine(cause), ForSlurm: "boot failed; nodewake status has the cause", OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
-	if r.now.Sub(w.ResumedAt) < pool.BootTimeout {
+	if w.OverBudget || r.now.Sub(latest(w.ResumedAt, w.AdmittedAt)) < pool.BootTimeout {
 		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
 	}
 	limit := fmt.Sprintf("within boot_timeout (%s)", words(pool.BootTimeout))

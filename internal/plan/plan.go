@@ -196,6 +196,7 @@ func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	if n.Awake() {
 		n.Wake = r.follow(r.followWarm(r.adopt(n), wantsInstance(n)))
 		n.Wake.WasStatic = n.Wake.WasStatic || r.static(n)
+		n.Wake = r.awaitRoom(n)
 		n.Wake.Failure = r.judge(n)
 		n.Wake = r.startOver(n)
 		n.Wake.Outcome = outcome(n.Wake)

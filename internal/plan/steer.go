@@ -75,6 +75,7 @@ func (r round) decide(n record.Node) verdict {
 	case w.Failure.Reason != "":
 		v := decided(outOfService(slurm), events.Closed, w.Failure.Reason)
 		v.desire.WhileBooting, v.desire.IfRequeueable, v.desire.InstanceGone = w.Failure.OfBoot, w.Failure.IfRequeueable, w.InstanceGone
+		v.desire.KeepsHold = w.Failure.KeepsHold
 		return v
 	case slurm.Power == events.PoweringUp:
 		return r.starting(n)

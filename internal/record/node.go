@@ -42,6 +42,10 @@ type Wake struct {
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// Retries counts the waits before another attempt, which grow.
 	Retries int `json:"retries,omitempty"`
+	// OverBudget is set while the wake waits for room. Its boot_timeout then
+	// runs from AdmittedAt.
+	OverBudget bool      `json:"over_budget,omitempty"`
+	AdmittedAt time.Time `json:"admitted_at,omitzero"`
 	// StartedOverAt is when the wake last ran out of ways to launch, and had
 	// to keep trying. Cool-downs up to then don't hold it back.
 	StartedOverAt time.Time `json:"started_over_at,omitzero"`
@@ -71,6 +75,8 @@ type Failure struct {
 	OfBoot bool `json:"of_boot,omitempty"`
 	// IfRequeueable marks one that a job which can't be requeued would put off.
 	IfRequeueable bool `json:"if_requeueable,omitempty"`
+	// KeepsHold marks one that the same job would meet again at once.
+	KeepsHold bool `json:"keeps_hold,omitempty"`
 	// Planned marks one that an admin or a policy asked for, and that is no fault.
 	Planned bool `json:"planned,omitempty"`
 	// BrokeAt is set when an instance was launched and didn't boot.

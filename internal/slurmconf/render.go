@@ -108,6 +108,10 @@ func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, membe
 	for _, g := range groups {
 		longestBoot = max(longestBoot, g.pool.BootTimeout)
 	}
+	if p.MaxHourlyUSD > 0 && len(p.Pools) > 1 {
+		// A burst can wake more than fits. A job that can't be requeued then waits on its node.
+		longestBoot = policy.MaxBootTimeout
+	}
 	nodes, isDefault, overSubscribe := `""`, "NO", "NO"
 	if len(members) > 0 {
 		nodes = strings.Join(members, ",")
