@@ -16,12 +16,13 @@ func (r *resources) controlGrants(props Props) []grant {
 			r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies()),
 			// Lambda sends a failed event to the dead-letter queue as the function's role.
 			{actions: []string{"sqs:SendMessage"}, resources: []string{*r.agentQueue.QueueArn(), *r.deadLetters.QueueArn()}},
-			r.onInstances("ec2:StartInstances", "ec2:StopInstances", "ec2:TerminateInstances"),
+			{actions: []string{"sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage"}, resources: []string{*r.deadLetters.QueueArn()}},
+			r.onInstances("ec2:GetConsoleOutput", "ec2:StartInstances", "ec2:StopInstances", "ec2:TerminateInstances"),
 			listAlarmsGrant(), r.putAlarmsGrant(), r.deleteAlarmsGrant(),
 			// IAM can't confine these to resources.
 			{resources: []string{"*"}, actions: []string{
 				"ec2:DescribeCapacityReservations", "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes",
-				"ec2:DescribeInstances", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets", "pricing:GetProducts",
+				"ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets", "pricing:GetProducts",
 			}},
 		},
 		r.streamGrants(),

@@ -31,6 +31,7 @@ func (r *resources) readerGrants() []grant {
 		r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies(), topology.Lifecycles()),
 		r.onTables("Query", topology.History(), topology.Lifecycles()),
 		r.onTables("BatchGetItem", topology.State(), topology.Ledgers()),
+		{actions: []string{"sqs:GetQueueUrl", "sqs:GetQueueAttributes"}, resources: []string{*r.deadLetters.QueueArn()}},
 		listAlarmsGrant(),
 	}
 }

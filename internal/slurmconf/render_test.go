@@ -90,6 +90,7 @@ func TestKeepingEveryNodeLeavesTheFileAlone(t *testing.T) {
 // Any change to the file costs a restart of slurmctld.
 func TestWhatAppliesLiveLeavesTheFileAlone(t *testing.T) {
 	parts := cluster(t)
+	parts[len(parts)-1].MaxHourlyUSD = 1
 	want := string(Render(parts))
 	slices.Reverse(parts)
 	parts[0].MaxHourlyUSD, parts[0].StartupSLO = 5, policy.SLO{Percentile: 50}
@@ -117,5 +118,13 @@ func BenchmarkReadAndRender1000Pools(b *testing.B) {
 	text := `{"partition": "sim", "pools": [` + strings.Join(pools, ",") + "]}"
 	for b.Loop() {
 		Render(partitions(b, text))
+	}
+}
+
+func TestJobsCanWaitOutABudgetOverSeveralPools(t *testing.T) {
+	for pools, want := range map[string]string{`"c7a.large"`: "ResumeTimeout=780", `"c7a.large", "c7a.xlarge"`: "ResumeTimeout=64980"} {
+		if got := string(Render(partitions(t, `{"partition": "p", "max_hourly_usd": 1, "pools": [`+pools+`]}`))); !strings.Contains(got, want) {
+			t.Errorf("with the pools %s, want %s in:\n%s", pools, want, got)
+		}
 	}
 }
