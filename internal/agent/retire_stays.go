@@ -108,6 +108,12 @@ func (c change) keepForJobs(s stays, sc scene) {
 				node.open = node.open || job.Pending
 			}
 		}
+		for _, name := range job.Excluded {
+			// Slurm 24.11 refuses every update of a job that excludes an unknown node, even its release.
+			if c.stale[name].reason != "" && !c.want.defines(name) {
+				stayOf(s.nodes, name).add(job.ID)
+			}
+		}
 		for _, partition := range job.Partitions {
 			if !c.isDeleted(partition) {
 				continue

@@ -96,8 +96,8 @@ func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
 		{"one with too many tasks", four, two, queued(needs{CPUs: 5}), "p-n-[3-4]"},
 		{"one that never fitted holds nothing up", four, two, queued(needs{MinNodes: 5}), ""},
 		{"a node list", four, two, listing(queued(needs{}), "p-n-4", ""), "p-n-4"},
-		{"an excluded node may go", four, two, listing(queued(needs{}), "", "p-n-4"), ""},
-		{"but the rest may be too few", four, two, listing(queued(needs{MinNodes: 2}), "", "p-n-[1,4]"), "p-n-3"},
+		{"an excluded node may change", four, noSMT, listing(queued(needs{}), "", "p-n-4"), ""},
+		{"but the rest may be too few", four, two, listing(queued(needs{MinNodes: 2}), "", "p-n-1"), "p-n-[3-4]"},
 		{"too many CPUs a node", four, noSMT, queued(needs{CPUsPerNode: 2}), "p-n-[1-4]"},
 		{"its named node is enough", four, noSMT, listing(queued(needs{CPUsPerNode: 2}), "p-n-2", ""), "p-n-2"},
 		{"tasks can spread", four, noSMT, queued(needs{CPUs: 4}), ""},
@@ -121,6 +121,18 @@ func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
 			if s.nodes[name] != nil {
 				t.Errorf("%s: %s is closed to the job that needs it", c.story, name)
 			}
+		}
+	}
+}
+
+func TestAnExcludedNodeStaysClosedUntilItsJobEnds(t *testing.T) {
+	ch, _ := changeOf(t, four, two)
+	for _, pending := range []bool{true, false} {
+		job := queued(slurm.Needs{})
+		job.Pending, job.Excluded = pending, names("p-n-[1,4]")
+		s := ch.judge(closedScene(ch, job))
+		if got := slices.Collect(maps.Keys(s.nodes)); !slices.Equal(got, names("p-n-4")) || ch.retiring(s)["p-n-4"] == "" {
+			t.Errorf("pending is %t: %v stay and %v are closed, want p-n-4 among both", pending, got, ch.retiring(s))
 		}
 	}
 }

@@ -81,10 +81,10 @@ func TestAddingAPoolAndLoweringMaxNodesHarmNoJob(t *testing.T) {
 
 	const added = `, {"name": "m", "instance_type": "c7a.medium", "max_nodes": 1}`
 	remains := c.pushPools(poolN(`"max_nodes": 3, "features": ["lic"]`) + added)
-	if want := fmt.Sprintf("p-n-4 waits for job %s; p-n-5 waits for job %s", running, named); remains != want {
+	if want := fmt.Sprintf("p-n-4 waits for job %s; p-n-5 waits for job %s; p-n-6 waits for job %s", running, named, excluding); remains != want {
 		t.Errorf("what remains is %q, want %q", remains, want)
 	}
-	c.wantNodes("p", "p-m-1:1 p-n-1:2 p-n-2:2 p-n-3:2 p-n-4:2 p-n-5:2")
+	c.wantNodes("p", "p-m-1:1 p-n-1:2 p-n-2:2 p-n-3:2 p-n-4:2 p-n-5:2 p-n-6:2")
 	c.wantCompleted(c.sbatch("true", "-Cm"))
 	c.release(excluding)
 	c.wantCompleted(excluding)
@@ -93,7 +93,7 @@ func TestAddingAPoolAndLoweringMaxNodesHarmNoJob(t *testing.T) {
 	slurmctld := c.pid("slurmctld")
 	c.release(named)
 	c.wantCompleted(named)
-	c.awaitLingering("p-n-5 waits for the next restart")
+	c.awaitLingering("p-n-[5-6] wait for the next restart")
 	must(t, syscall.Kill(c.pid("agent"), syscall.SIGKILL))
 	remains = c.pushPools(poolN(`"max_nodes": 3, "features": ["lic"], "idle_timeout": "20m"`) + added)
 	if !strings.HasPrefix(remains, "p-n-4 waits for job") || c.pid("slurmctld") != slurmctld {
