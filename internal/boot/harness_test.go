@@ -44,6 +44,8 @@ type world struct {
 	slept atomic.Int64
 	// units is what systemd says of them.
 	units string
+	// slurmVersion is what slurmd -V says.
+	slurmVersion string
 }
 
 func newWorld(t *testing.T, settings topology.NodeSettings) *world {
@@ -119,6 +121,9 @@ func (w *world) do(words ...string) error {
 func (w *world) run(_ context.Context, program string, args ...string) (string, error) {
 	if program == "systemctl" && args[0] == "show" {
 		return w.units, w.do("list units")
+	}
+	if slices.Contains(args, "-V") {
+		return w.slurmVersion, nil
 	}
 	says := map[string]string{"resolvectl": "Link 2 (ens5): ec2.internal\n", "journalctl": "the unit's last words\n"}
 	return says[program], w.do(append([]string{program}, args...)...)

@@ -2,6 +2,7 @@ package boot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -37,6 +38,9 @@ func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKern
 	}
 	script := "exec " + command + " $SLURMD_OPTIONS\n"
 	if oldKernel {
+		if err := l.checkKeepsBootTime(ctx, program); err != nil {
+			return err
+		}
 		if err := l.write(rebootTicket, "", 0o644); err != nil {
 			return err
 		}
@@ -46,6 +50,15 @@ func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKern
 		return err
 	}
 	return l.restart(ctx, "slurmd.service")
+}
+
+// checkKeepsBootTime refuses the one release whose slurmd repeats its -b at each reconfigure.
+func (l linux) checkKeepsBootTime(ctx context.Context, slurmd string) error {
+	// One that can't tell its version will fail to start, with a better message.
+	if version, _ := l.system.run(ctx, slurmd, "-V"); strings.Contains(version, " 23.11.0") {
+		return errors.New("slurmd 23.11.0 would lose a thawed node's jobs at the next reconfigure; upgrade it, or set warm_mode to stop")
+	}
+	return nil
 }
 
 func (l linux) findSlurmd() (string, error) {

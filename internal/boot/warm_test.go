@@ -175,3 +175,13 @@ func TestWarmUpCutShortDoesNotCount(t *testing.T) {
 		t.Errorf("the boot ended with %v, and reported %+v", err, w.reports)
 	}
 }
+
+func TestSlurmdThatWouldRepeatItsRebootIsNotStarted(t *testing.T) {
+	for version, starts := range map[string]bool{"slurm 23.11.0\n": false, "slurm 23.11.1\n": true, "slurm-wlm 23.11.10\n": true} {
+		w := warmWorld(t)
+		w.owners, w.slurmVersion = []record.Owner{record.OwnedByWarmPool, record.OwnedByNode}, version
+		if err := w.boot(); (err == nil) != starts || w.node.has(slurmdScript) != starts {
+			t.Errorf("with %q the boot gave %v, want slurmd started: %t", version, err, starts)
+		}
+	}
+}

@@ -23,7 +23,7 @@ echo firewall >"$NODEWAKE_STEPS"
 nft flush ruleset
 `
 	s := newSite(newCluster(t), fromAWS(t, script), script)
-	stopped, hibernated := s.sbatch("true", "-wp-n-1"), s.sbatch("true", "-wp-n-2")
+	stopped, hibernated := s.sbatch("true", "-wp-n-1"), s.sbatch(held("thawed"), "-wp-n-2")
 
 	d, id := s.newDisk("stopped"), s.instanceOf("p-n-1")
 	metadata := serveMetadata(t, "127.0.0.1", id)
@@ -52,7 +52,10 @@ nft flush ruleset
 	if r := s.bootReport(id); r.KernelStartedAt.Before(thawedAt) || r.Units != nil {
 		t.Errorf("the report after a thaw at %s is %+v", thawedAt, r)
 	}
-	s.wantCompleted(hibernated)
+	s.awaitBegun("thawed")
+	s.run("nodewake", "local", "restart-slurmctld")
+	s.reconfigureUnder("p-n-2")
+	s.let("thawed", hibernated)
 	wantText(t, "what the set-up script saw", d.get("var/log/setups"), "[] first: true, warm-up: true\n[p-n-2] first: false, warm-up: false\n")
 }
 
