@@ -2,6 +2,7 @@ package infra
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -82,10 +83,15 @@ func (p programs) compile() error {
 	if source == "" {
 		return fmt.Errorf("the source of %s isn't on disk; run 'go mod download', or set ProgramsDir", module)
 	}
+	release, err := output(exec.Command("go", "list", "-m", "-f", "{{.Version}}", module))
+	if err != nil {
+		return err
+	}
+	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(release, releaseTag(source))
 	goarch := map[catalog.Arch]string{catalog.X86: "amd64", catalog.ARM: "arm64"}
 	for _, t := range p.targets() {
 		// With no commit or build id in it, a program whose code didn't change isn't deployed again.
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-tags="+t.tags, "-o", t.file, t.pkg)
+		cmd := exec.Command("go", "build", "-buildvcs=false", ldflags, "-tags="+t.tags, "-o", t.file, t.pkg)
 		cmd.Dir = source
 		cmd.Env = append(cmd.Environ(), "GOOS=linux", "GOARCH="+goarch[t.arch], "CGO_ENABLED=0")
 		if _, err := output(cmd); err != nil {
@@ -103,4 +109,10 @@ func output(cmd *exec.Cmd) (string, error) {
 		return "", fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
 	}
 	return strings.TrimSpace(string(out)), nil
+}
+
+// releaseTag is the release that a checkout is at, if it is at one.
+func releaseTag(source string) string {
+	tag, _ := output(exec.Command("git", "-C", source, "describe", "--tags", "--exact-match", "--match", "v[0-9]*"))
+	return tag
 }

@@ -52,11 +52,12 @@ func (f *memoryFile) load() (memory, error) {
 		return blank(), err
 	}
 	m := blank()
-	if err := json.Unmarshal(data, &m); err != nil || m.Nodes == nil || m.Evicted == nil || m.Gates == nil {
-		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
-	}
+	err = json.Unmarshal(data, &m) // It reads on past a field whose type a newer format has changed.
 	if m.Format > memoryFormat {
 		return blank(), fmt.Errorf("%s has format %d, but this release reads up to %d; upgrade nodewake, or delete the file", f.path, m.Format, memoryFormat)
+	}
+	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Gates == nil {
+		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
 	}
 	return m, nil
 }

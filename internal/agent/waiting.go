@@ -72,7 +72,7 @@ func (r *waitingRoom) answer(conn net.Conn) {
 	_ = conn.SetReadDeadline(time.Now().Add(lease))
 	err := json.NewDecoder(io.LimitReader(conn, maxCall)).Decode(&call)
 	nodes, _ := hostlist.Expand(call.Nodes) // A list that can't be read holds no job up.
-	admitted := err == nil && r.admit(conn, call, nodes)
+	admitted := err == nil && call.Version <= hook.CallVersion && r.admit(conn, call, nodes)
 	if !admitted {
 		_ = conn.Close()
 	}

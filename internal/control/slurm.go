@@ -17,7 +17,7 @@ import (
 // SlurmEvent handles a report from the agent.
 func (c *Controller) SlurmEvent(ctx context.Context, event lambdaevents.EventBridgeEvent) error {
 	var report events.Report
-	if err := json.Unmarshal(event.Detail, &report); err != nil {
+	if err := json.Unmarshal(event.Detail, &report); err != nil && report.Version <= events.Version {
 		return fmt.Errorf("read %q event %s: %w", event.DetailType, event.ID, err)
 	}
 	if report.Version != events.Version {

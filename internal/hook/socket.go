@@ -11,15 +11,19 @@ import (
 
 const socketName = "agent.sock"
 
+// CallVersion is the layout of a Call. An agent lets the job of a newer one go at once.
+const CallVersion = 1
+
 // Call is the one line that a hook sends on the agent's socket. One without a
 // job only asks the agent to look at the spool now.
 //
 // The agent answers a prolog with leases: lines that each give the number of
 // milliseconds for which it may go on waiting. It hangs up when the job can start.
 type Call struct {
-	At    time.Time `json:"at"`
-	Job   string    `json:"job,omitempty"`
-	Nodes string    `json:"nodes,omitempty"`
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+	Job     string    `json:"job,omitempty"`
+	Nodes   string    `json:"nodes,omitempty"`
 }
 
 // withSocketPath gives use a path to the agent's socket that fits the kernel's
@@ -56,6 +60,7 @@ func call(stateDir string, c Call) (net.Conn, error) {
 		return nil, err
 	}
 	_ = conn.SetDeadline(time.Now().Add(firstAnswer))
+	c.Version = CallVersion
 	if err := json.NewEncoder(conn).Encode(c); err != nil {
 		_ = conn.Close()
 		return nil, err

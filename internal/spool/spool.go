@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,11 +27,16 @@ const (
 
 // Entry is one call of a hook.
 type Entry struct {
-	Kind Kind      `json:"kind"`
-	At   time.Time `json:"at"`
+	// Version is set only on disk.
+	Version int       `json:"version"`
+	Kind    Kind      `json:"kind"`
+	At      time.Time `json:"at"`
 	// Nodes is a Slurm hostlist.
 	Nodes string `json:"nodes"`
 }
+
+// version is the layout of an entry. Adding a field doesn't raise it.
+const version = 1
 
 // Spool is the folder.
 type Spool struct{ dir string }
@@ -43,6 +49,7 @@ func (s Spool) Dir() string { return s.dir }
 
 // Add returns once the entry is on disk.
 func (s Spool) Add(entry Entry) error {
+	entry.Version = version
 	data, err := json.Marshal(entry)
 	if err != nil {
 		return err
@@ -54,7 +61,7 @@ func (s Spool) Add(entry Entry) error {
 // Batch is the entries that one Read found, oldest first.
 type Batch struct {
 	Entries []Entry
-	// Damaged names the files that hold no entry.
+	// Damaged names the files that hold no entry which this release knows.
 	Damaged []string
 	paths   []string
 }
@@ -78,7 +85,8 @@ func (s Spool) Read() (Batch, error) {
 			unread = errors.Join(unread, err) // It stays for the next read.
 			continue
 		}
-		if json.Unmarshal(data, &entry) == nil {
+		if json.Unmarshal(data, &entry) == nil && entry.Version <= version && slices.Contains([]Kind{Resume, Suspend, ResumeFail}, entry.Kind) {
+			entry.Version = 0
 			batch.Entries = append(batch.Entries, entry)
 		} else {
 			batch.Damaged = append(batch.Damaged, path)

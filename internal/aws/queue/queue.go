@@ -132,7 +132,7 @@ func isMissing(err error) bool {
 
 func read(body string) (events.Instructions, error) {
 	var message events.Instructions
-	if err := json.Unmarshal([]byte(body), &message); err != nil {
+	if err := json.Unmarshal([]byte(body), &message); err != nil && message.Version <= events.Version {
 		return message, err
 	}
 	if message.Version != events.Version {
