@@ -3,12 +3,11 @@ package account
 import (
 	"context"
 	"errors"
-	"strings"
-	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -18,30 +17,21 @@ type Quota struct{ Name, Code string }
 // quotaGroup has the codes of the families that share their quotas. Some aren't sold as spot.
 type quotaGroup struct{ name, onDemand, spot string }
 
-// groupOf goes by the letters before a type's generation, since no API gives its quota.
 func groupOf(instanceType string) quotaGroup {
-	letters := strings.TrimSuffix(instanceType, strings.TrimLeftFunc(instanceType, unicode.IsLetter))
-	switch letters {
-	case "dl":
-		return quotaGroup{"DL", "L-6E869C2A", "L-85EED4F7"}
-	case "f":
-		return quotaGroup{"F", "L-74FC7D96", "L-88CF9481"}
-	case "g", "gr", "vt":
-		return quotaGroup{"G and VT", "L-DB2E81BA", "L-3819A6DF"}
-	case "hpc":
-		return quotaGroup{"HPC", "L-F7808C92", ""}
-	case "inf":
-		return quotaGroup{"Inf", "L-1945791B", "L-B5D1601B"}
-	case "p":
-		return quotaGroup{"P", "L-417A185B", "L-7212CCBC"}
-	case "trn":
-		return quotaGroup{"Trn", "L-2C3B7624", "L-6B0D517C"}
-	case "u":
-		return quotaGroup{"High Memory", "L-43DA4232", ""}
-	case "x":
-		return quotaGroup{"X", "L-7295265B", "L-E3A00192"}
-	}
-	return quotaGroup{"Standard", "L-1216C47A", "L-34B43A08"}
+	name := catalog.QuotaGroup(instanceType)
+	codes := map[string][2]string{
+		"DL":          {"L-6E869C2A", "L-85EED4F7"},
+		"F":           {"L-74FC7D96", "L-88CF9481"},
+		"G and VT":    {"L-DB2E81BA", "L-3819A6DF"},
+		"HPC":         {"L-F7808C92", ""},
+		"Inf":         {"L-1945791B", "L-B5D1601B"},
+		"P":           {"L-417A185B", "L-7212CCBC"},
+		"Trn":         {"L-2C3B7624", "L-6B0D517C"},
+		"High Memory": {"L-43DA4232", ""},
+		"X":           {"L-7295265B", "L-E3A00192"},
+		"Standard":    {"L-1216C47A", "L-34B43A08"},
+	}[name]
+	return quotaGroup{name, codes[0], codes[1]}
 }
 
 // QuotaOf gives the quota that an instance counts against, if it can be bought in that market.
