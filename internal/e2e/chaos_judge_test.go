@@ -60,10 +60,9 @@ func (h hit) near(at time.Time) bool {
 }
 
 // swallows says whether slurmctld died between saving a job's start and sending
-// its launch. It then takes the job for running until its time limit, or
-// until the node next registers without it.
+// its launch. It then takes the job for running until its time limit.
 func (h hit) swallows(s slurmJob) bool {
-	return h.cause == slurmForgot && (s.state == "TIMEOUT" || s.state == "NODE_FAIL") && (h.near(s.startedAt) || h.near(s.startedAt.Add(time.Second)))
+	return h.cause == slurmForgot && s.state == "TIMEOUT" && (h.near(s.startedAt) || h.near(s.startedAt.Add(time.Second)))
 }
 
 // spoils says whether the hit can have cut a run short, or kept its end from Slurm.
