@@ -95,7 +95,7 @@ type agent struct {
 	// The last good readings of nodes, jobs and the prolog's rules.
 	lookedAt, queueReadAt, rulesReadAt time.Time
 	slurmWasAway, justRestarted        bool
-	remindedAt                         time.Time
+	remindedAt, restartAssumedAt       time.Time
 	snapshotAt                         time.Time
 	movingFor                          int
 	resumesAtOnce                      bool

@@ -27,6 +27,13 @@ func holdOn(n slurm.Node, t tracked) events.Hold {
 	if reason, ours := strings.CutPrefix(n.Reason, ourMark); ours {
 		return events.Hold{By: events.HeldByNodewake, Reason: reason}
 	}
+	// A late registration revives a node that Slurm has given up on, and clears its
+	// reason. scontrol sets no node down without one.
+	wasNoAdmins := t.Hold.By == events.HeldByNodewake || t.Hold.By == events.HeldBySlurm ||
+		t.Hold.By == "" && (!n.Has(slurm.Drain, slurm.Fail) || strings.HasPrefix(t.OldReason, ourMark) && !n.Has(slurm.PoweringUp))
+	if n.Reason == "" && wasNoAdmins && !n.Has(slurm.Rebooting) {
+		return events.Hold{By: events.HeldBySlurm, Reason: "it registered too late"}
+	}
 	if reason := strings.TrimPrefix(n.Reason, t.OldReason+" : "); setBySlurm(reason) && !n.Has(slurm.Rebooting) {
 		return events.Hold{By: events.HeldBySlurm, Reason: reason}
 	}

@@ -26,7 +26,8 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 		return move{}
 	}
 	switch {
-	case d.State == events.Up && d.Instance != "" && d.Instance != t.Instance:
+	case d.State == events.Up && d.Instance != "" && t.Instance == "":
+		// A wake never changes its instance. A desire that names another is from lost or restored tables.
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
 	case d.State == events.Off && d.InstanceGone && t.Power.Released():
 		return liftFence(t, n, rest)

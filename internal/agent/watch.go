@@ -14,6 +14,10 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// assumeRestartEvery covers a restart of slurmctld between two readings, or
+// within one: scontrol waits for it and says nothing.
+const assumeRestartEvery = 5 * time.Minute
+
 // watch reads Slurm, and reports the nodes that changed. It returns our nodes
 // as Slurm shows them, or nil if it didn't answer.
 func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, error) {
@@ -30,7 +34,9 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 		return nil, err
 	}
 	l := look{now: stamp(a.host.Now()), watching: a.since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake}
-	a.justRestarted = a.slurmWasAway || a.lookedAt.IsZero()
+	if a.justRestarted = a.slurmWasAway || a.since(a.restartAssumedAt) > assumeRestartEvery; a.justRestarted {
+		a.restartAssumedAt = a.host.Now()
+	}
 	a.lookedAt, a.slurmWasAway = a.host.Now(), false
 
 	nodes, next := a.observeAll(l, shown, a.readHooks(batch))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/topology"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -38,12 +39,15 @@ func (w *world) checkCalm() {
 
 func (w *world) liftDrains() {
 	for _, n := range w.slurm.AllNodes() {
-		if d := w.judge.drains[n]; d != nil && d.erased && w.judge.stateLostAt.IsZero() && w.clock.Since(w.calmAt) < 2*time.Minute {
-			continue
-		} else if d != nil && d.erased && w.judge.stateLostAt.IsZero() {
+		switch d := w.judge.drains[n]; {
+		case d == nil && n.Reason == adminsReason:
+			// An agent that was away can't tell an admin's RESUME from Slurm's erasure, and puts the drain back.
+			w.asAdmin(n, slurm.Update{State: slurm.SetResume})
+		case d == nil || !d.erased || !w.judge.stateLostAt.IsZero():
+			w.undrain(n)
+		case w.clock.Since(w.calmAt) > 2*time.Minute:
 			w.violate(drainsStay, string(n.Name), "Slurm erased the drain of %s, and it wasn't put back", n.Name)
 		}
-		w.undrain(n)
 	}
 	for n := range w.judge.drains {
 		if w.slurm.Node(n.Name) != n {

@@ -35,6 +35,9 @@ func (w *world) checkNode(n *model.Node) {
 		w.count(jobDuringRelease, len(n.Jobs) > 0)
 		delete(w.judge.sentDownByAdmin, n)
 	}
+	if n.Comment != "" && !w.judge.bindings[n.Comment] {
+		w.violate(oneOwner, string(n.Name), "%s has the comment %q, but that wake never had that instance", n.Name, n.Comment)
+	}
 	if d := w.judge.drains[n]; d != nil {
 		w.checkDrain(n, d)
 	}

@@ -79,7 +79,7 @@ const (
 	// The next two are races that scontrol, which has no conditional update, can't rule out.
 	drainRaced Occurrence = "admin's drain raced a command"
 	jobRaced   Occurrence = "allocation raced a drain"
-	// nameForgotten is a second instance for a node whose first was in neither the tables nor its comment.
+	// nameForgotten is a second instance for a node whose first was in neither the tables nor the last report.
 	nameForgotten Occurrence = "lost tables gave a node two instances"
 )
 

@@ -88,7 +88,7 @@ func (w *world) startAgent() {
 		cancel()
 		w.note("agent: gone")
 		w.head.agent = nil
-		w.clock.After(w.upTo(pick(w, 2*time.Second, 2*time.Second, 30*time.Second, 8*time.Minute)), w.startAgent)
+		w.clock.After(w.upTo(pick(w, 2*time.Second, 2*time.Second, 30*time.Second, 12*time.Minute)), w.startAgent)
 	}
 	host := host{run}
 	stepper, err := agent.NewStepper(agent.Config{

@@ -60,6 +60,8 @@ type judge struct {
 	forgotten map[lifecycle.InstanceID]bool
 	nodeOf    map[lifecycle.InstanceID]lifecycle.NodeName
 	launches  map[lifecycle.AttemptID][]record.Launched
+	// bindings has each wake and instance that a node's record has had together, as a comment puts them.
+	bindings map[string]bool
 	// surplus has the instances of a request that EC2 took for a new one twice.
 	surplus          map[lifecycle.InstanceID]bool
 	budgets          []budgetSpell
@@ -73,7 +75,7 @@ func newJudge() judge {
 		drains: map[*model.Node]*drain{}, sentDownByAdmin: map[*model.Node]bool{},
 		slurmds: map[*model.Node]*model.Slurmd{}, doomed: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
-		forgotten: map[lifecycle.InstanceID]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
+		forgotten: map[lifecycle.InstanceID]bool{}, bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 	}
 }
 

@@ -102,7 +102,7 @@ func (w *world) boot(i *model.Instance) model.Boot {
 	case w.strikes(bootHung, string(i.ID)):
 		boot.Hangs = true
 	case w.strikes(bootSlow, string(i.ID)):
-		boot.Setup = w.upTo(2 * bootTimeout)
+		boot.Setup = w.upTo(3 * bootTimeout)
 	}
 	return boot
 }

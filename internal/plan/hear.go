@@ -37,6 +37,17 @@ func (r round) hear(n record.Node, report events.NodeState) record.Node {
 	return n
 }
 
+// disown takes Slurm's word where a wake's comment names another instance than
+// its record does, which only lost or restored tables bring about. The record's
+// one is let go as if it had had a wake of its own.
+func disown(n record.Node) record.Node {
+	if wrong := n.Wake; n.Slurm.Instance != "" && wrong.InstanceID != "" && wrong.InstanceID != n.Slurm.Instance {
+		wrong.Wake += lifecycle.WakeID("-" + wrong.InstanceID)
+		n.Ended, n.Wake = append(n.Ended, wrong), record.Wake{Lifecycle: withSlurmFacts(lifecycle.Lifecycle{}, n.Slurm)}
+	}
+	return n
+}
+
 // understood guards against reading a report that we can't place, such as one
 // from a later release, as "no wake".
 func understood(report events.NodeState) bool {

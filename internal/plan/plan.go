@@ -189,7 +189,7 @@ func (r round) dormant(name lifecycle.NodeName, reported events.Stamp) bool {
 func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	n.Ended = slices.Clone(n.Ended)
 	brokeAt := n.Wake.Failure.BrokeAt
-	n = r.hear(n, report)
+	n = disown(r.hear(n, report))
 	for i, w := range n.Ended {
 		n.Ended[i] = r.follow(r.followWarm(w, false))
 	}
