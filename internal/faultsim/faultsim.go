@@ -77,7 +77,7 @@ func (w *world) play() Result {
 	w.scheduleJobs()
 	w.scheduleIncidents()
 	w.clock.After(w.upTo(time.Minute), w.sweep)
-	w.calmAt = w.began.Add(stormLasts * pick[time.Duration](w, 1, 1, 1, 1, 1, 2)) // A long one can outlast ResumeTimeout.
+	w.calmAt = w.began.Add(stormLasts * time.Duration(pick(w, 1, 1, 1, 1, 1, 2))) // A long one can outlast ResumeTimeout.
 	w.clock.At(w.calmAt, w.calmDown)
 	for !w.over && w.clock.Step() {
 	}

@@ -36,7 +36,7 @@ func safeguards() []safeguard {
 		// An orphan is left alone.
 		{"orphan-sweep", []patch{{"plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "false"}}},
 		// EC2's events, which carry no tags, count as much as a listing by the cluster's tag.
-		{"cluster-tag", []patch{{"plan/orphan.go", "if !r.seen.Listed {", "if false {"}}},
+		{"cluster-tag", []patch{{"plan/orphan.go", "if !r.seen.Listed {", "if !r.seen.Listed && (len(r.seen.Sightings) != 1 || r.seen.Sightings[0].State != record.Running) {"}}},
 		// A closed node is set down without a wait for its jobs.
 		{"wait-for-jobs", []patch{{"agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
 		// A termination that failed isn't asked for again.
