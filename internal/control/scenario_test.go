@@ -138,6 +138,8 @@ func (s *stage) do(verb, rest string) error {
 		return s.report(report)
 	case "agent-follows-gates":
 		return s.report(events.Report{Epoch: 1, SentAt: s.now, Config: &events.ConfigState{}, Gates: maps.Clone(s.gatesAt)})
+	case "crash-at-attempt":
+		s.crashAtAttempt = true
 	case "back-up":
 		nodes, attempts, instances := maps.Clone(s.nodes), maps.Clone(s.attempts), maps.Clone(s.instances)
 		ledgers, orders := maps.Clone(s.ledgers), s.orders

@@ -32,6 +32,8 @@ type world struct {
 	// set, that one takes effect first.
 	calls, crashAt int
 	crashAfter     bool
+	// crashAtAttempt fails the next write of an attempt.
+	crashAtAttempt bool
 
 	policyTables
 	ledgers    map[string]record.Ledger
@@ -150,6 +152,10 @@ func (w *world) Attempts(_ context.Context, ids []lifecycle.AttemptID) ([]record
 }
 
 func (w *world) PutAttempt(_ context.Context, a record.Attempt) error {
+	if w.crashAtAttempt {
+		w.crashAtAttempt = false
+		return errCrashed
+	}
 	return put(w, w.attempts, a.ID, &a, &a.Meta, func(a record.Attempt) int64 { return a.Version })
 }
 

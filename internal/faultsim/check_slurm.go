@@ -38,6 +38,11 @@ func (w *world) checkNode(n *model.Node) {
 	if n.Comment != "" && !w.judge.bindings[n.Comment] {
 		w.violate(oneOwner, string(n.Name), "%s has the comment %q, but that wake never had that instance", n.Name, n.Comment)
 	}
+	if w.judge.drains[n] == nil && n.Has(model.Drain) && n.Has(model.PoweringUp) && n.Reason == "" {
+		// Our drain met an admin's POWER_UP, and the resume cleared its reason. It now passes for the admin's.
+		w.count(drainRaced, true)
+		w.judge.drains[n] = &drain{at: w.clock.Now()}
+	}
 	if d := w.judge.drains[n]; d != nil {
 		w.checkDrain(n, d)
 	}

@@ -85,9 +85,11 @@ func (r round) openAttempts(settled []record.Node, changing []NodeStep) []Attemp
 				continue
 			}
 			// A wake that no longer wants an instance still needs the attempt
-			// stored: only that rules out another run launching for it.
+			// stored: only that rules out another run launching for it. Nor is another
+			// run's claim launched. It may be from a backup, and its token would then
+			// bring back instances that other nodes have.
 			nodes := members[id]
-			if w.Wake == n.Wake.Wake && wantsInstance(n) {
+			if w.Wake == n.Wake.Wake && wantsInstance(n) && slices.Contains(r.seen.Claims, id) {
 				nodes = append(nodes, n)
 			}
 			members[id] = nodes

@@ -7,7 +7,7 @@ import (
 
 const (
 	// claimLease is how long the run that claimed nodes for an attempt has to
-	// store it, before another run does so with the nodes that it sees.
+	// store it, before another run voids it and claims them afresh.
 	claimLease = 10 * time.Second
 	// callLease is how long a launch call may be in flight before another run replays it.
 	callLease = 30 * time.Second
