@@ -98,7 +98,7 @@ type agent struct {
 	remindedAt, restartAssumedAt       time.Time
 	snapshotAt                         time.Time
 	movingFor                          int
-	resumesAtOnce                      bool
+	resumesAtOnce, pollsNodes          bool
 	snapshots                          int
 	complaint                          string
 }

@@ -131,7 +131,9 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 		}
 	}
 	if a.needsRestart(ch.have, next) {
-		if err := a.hearBeforeRestart(ctx); err != nil {
+		reopen, err := a.quiesce(ctx, ch.have)
+		defer reopen()
+		if err != nil {
 			return err
 		}
 		sc, err := a.survey(ctx, ch)

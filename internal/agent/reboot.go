@@ -14,7 +14,8 @@ import (
 // now. Slurm works that time out anew at each registration, in whole seconds,
 // and it can come out a second later. If that is after Slurm last heard from the
 // node, it takes it for rebooted and kills its jobs. So Slurm is made to hear
-// from such a node again, once it is old enough for the second not to matter.
+// from such a node again, once it is old enough for the second not to matter,
+// unless it polls its nodes anyway, as in local mode.
 const oldEnough = 3 * time.Second
 
 func mayLookRebooted(t tracked, n slurm.Node) bool {
@@ -27,7 +28,7 @@ func mayLookRebooted(t tracked, n slurm.Node) bool {
 func (a *agent) hearAgain(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Node) error {
 	var due []lifecycle.NodeName
 	for name, n := range nodes {
-		if t := a.Nodes[name]; t.Busy && mayLookRebooted(t, n) && a.host.Now().Sub(t.RegisteredAt) >= oldEnough {
+		if t := a.Nodes[name]; !a.pollsNodes && t.Busy && mayLookRebooted(t, n) && a.host.Now().Sub(t.RegisteredAt) >= oldEnough {
 			due = append(due, name)
 		}
 	}
@@ -43,9 +44,13 @@ func (a *agent) hearAgain(ctx context.Context, nodes map[lifecycle.NodeName]slur
 }
 
 // hearBeforeRestart covers the rest, since a restart has every node register.
-// It waits for the youngest, but not for those that come up meanwhile.
+// It waits for the youngest, and twice more for those that come up meanwhile.
 func (a *agent) hearBeforeRestart(ctx context.Context) error {
-	for waited := false; ; waited = true {
+	age := oldEnough
+	if a.pollsNodes {
+		age += 2 * time.Second
+	}
+	for waits := 0; ; waits++ {
 		nodes, err := a.Slurm.Nodes(ctx)
 		if err != nil {
 			return err
@@ -55,13 +60,17 @@ func (a *agent) hearBeforeRestart(ctx context.Context) error {
 		for _, n := range nodes {
 			t := a.Nodes[n.Name]
 			if t.Power = powerOf(n, t.Power); mayLookRebooted(t, n) {
-				due, wait = append(due, n.Name), max(wait, n.SlurmdStartedAt.Add(oldEnough).Sub(a.host.Now()))
+				due, wait = append(due, n.Name), max(wait, n.SlurmdStartedAt.Add(age).Sub(a.host.Now()))
 			}
 		}
-		if waited || wait <= 0 {
+		switch {
+		case wait > 0 && waits < 3:
+			a.host.Sleep(min(wait, age))
+		case a.pollsNodes:
+			return nil
+		default:
 			return a.undrain(ctx, due)
 		}
-		a.host.Sleep(min(wait, oldEnough))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode"
 
 	lambdaevents "github.com/aws/aws-lambda-go/events"
 
@@ -108,14 +107,6 @@ func FuzzWhatANodeWrites(f *testing.F) {
 			t.Fatal("the report was never read")
 		}
 
-		// The one way out is as the reason for closing that same node.
-		own := s.sent["p-n-2"]
-		if len([]rune(own.Reason)) > 250 || strings.ContainsFunc(own.Reason, func(r rune) bool { return !unicode.IsPrint(r) }) ||
-			!fails && strings.Contains(own.Reason, mark) {
-			t.Fatalf("the agent is given the reason %q", own.Reason)
-		}
-		own.Reason = ""
-		s.sent["p-n-2"] = own
 		if beyond := fmt.Sprint(s.sent, s.gates, s.partitions, s.attempts, s.zone, s.nodes["p-n-1"], s.instances["i-1"]); strings.Contains(beyond, mark) {
 			t.Fatalf("the node's text reached %s", beyond)
 		}

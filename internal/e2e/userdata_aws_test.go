@@ -105,6 +105,11 @@ func serveGateway(t testing.TB, endpoint string) *gateway {
 	g, proxy := &gateway{}, httputil.NewSingleHostReverseProxy(backend)
 	proxy.ModifyResponse = g.disguise
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // A thaw gives up on the call in flight.
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		if got, want := r.Header.Get("Authorization"), authorization(r); got != want {
 			t.Errorf("%s %s was signed\n%s, want\n%s", r.Method, r.URL, got, want)
 		}
@@ -115,8 +120,6 @@ func serveGateway(t testing.TB, endpoint string) *gateway {
 		if strings.HasSuffix(r.URL.Path, bootProgramKey) {
 			g.downloads.Add(1)
 		}
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
 		proxy.ServeHTTP(w, r)
 		if bytes.Contains(body, []byte(`"warmed_at"`)) {
 			g.warmedUp.Add(1)
