@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
@@ -30,10 +31,16 @@ func (r *run) start(ctx context.Context, steps []plan.InstanceStep) {
 	})...)
 }
 
+// stopWithin is how soon a stop has to follow its write. After that the planner decides again.
+const stopWithin = 4 * time.Second
+
 // stop puts the warm instances that are set up to sleep.
 func (r *run) stop(ctx context.Context, steps []plan.InstanceStep) {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s plan.InstanceStep) bool { return !s.Stop })
 	r.failed = append(r.failed, inParallel(r.Controller, steps, func(s plan.InstanceStep) error {
+		if r.now().Sub(s.Instance.Warm.StopCalledAt) > stopWithin {
+			return nil // Another run may have stopped it since, and a node have started it.
+		}
 		r.Log.Info("stopping", "instance", s.Instance.ID, "hibernate", s.Instance.Warm.Hibernates, "reason", "it is set up for the warm pool")
 		if err := r.Fleet.Stop(ctx, s.Instance.ID, s.Instance.Warm.Hibernates); !errors.Is(err, record.ErrNotYet) {
 			return err

@@ -38,7 +38,9 @@ func (w *world) checkEnding(id lifecycle.InstanceID) {
 }
 
 func (w *world) checkOwner(id lifecycle.InstanceID, node lifecycle.NodeName) {
-	if first := w.judge.nodeOf[id]; first != "" && first != node {
+	// A backup can return an instance to the warm pool that someone has stopped, and that no node can be on.
+	returned := !w.judge.tablesLostAt.IsZero() && w.ec2.Instance(id).State == record.Stopped
+	if first := w.judge.nodeOf[id]; first != "" && first != node && !returned {
 		w.violate(oneOwner, string(id), "%s was given to %s, and then to %s", id, first, node)
 	}
 	w.judge.nodeOf[id] = node

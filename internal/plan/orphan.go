@@ -76,9 +76,12 @@ func (r round) vouchedUnused(instance record.Instance) bool {
 
 // surplus spots the instances of a replay that EC2 took for a new request.
 // Those that the stored result lacks are never told a name, so they have no job.
+// A result that fell short may be of a replay from a backup, after they were.
 func (r round) surplus(s record.Sighting) bool {
-	result := r.state.Attempts[s.Attempt].Result
-	return result != nil && !slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return l.ID == s.ID })
+	attempt := r.state.Attempts[s.Attempt]
+	result := attempt.Result
+	return result != nil && len(result.Instances) >= attempt.Request.Count &&
+		!slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return l.ID == s.ID })
 }
 
 // unowned says that an instance is there for a node to take.
