@@ -41,6 +41,12 @@ func TestScenarios(t *testing.T) {
 				t.Fatal(err)
 			}
 			s := newStage(t, catalog.Builtin())
+			s.control.InTurn = func(calls int) (order []int) {
+				for i := range calls {
+					order = append(order, i)
+				}
+				return order
+			}
 			var paragraphs []string
 			for paragraph := range strings.SplitSeq(strings.TrimSpace(string(want)), "\n\n") {
 				commands, _, _ := strings.Cut(paragraph, "\n----")

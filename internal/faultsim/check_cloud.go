@@ -39,7 +39,7 @@ func (w *world) checkEnding(id lifecycle.InstanceID) {
 
 func (w *world) checkOwner(id lifecycle.InstanceID, node lifecycle.NodeName) {
 	// A backup can return an instance to the warm pool that someone has stopped, and that no node can be on.
-	returned := !w.judge.tablesLostAt.IsZero() && w.ec2.Instance(id).State == record.Stopped
+	returned := !w.judge.tablesLostAt.IsZero() && !w.ec2.Instance(id).Alive()
 	if first := w.judge.nodeOf[id]; first != "" && first != node && !returned {
 		w.violate(oneOwner, string(id), "%s was given to %s, and then to %s", id, first, node)
 	}

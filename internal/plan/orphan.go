@@ -76,11 +76,11 @@ func (r round) vouchedUnused(instance record.Instance) bool {
 
 // surplus spots the instances of a replay that EC2 took for a new request.
 // Those that the stored result lacks are never told a name, so they have no job.
-// A result that fell short may be of a replay from a backup, after they were.
+// But a result that fell short, or an old attempt's, may be of a replay from a backup.
 func (r round) surplus(s record.Sighting) bool {
 	attempt := r.state.Attempts[s.Attempt]
 	result := attempt.Result
-	return result != nil && len(result.Instances) >= attempt.Request.Count &&
+	return result != nil && len(result.Instances) >= attempt.Request.Count && r.now.Sub(attempt.RequestedAt) < longestRun &&
 		!slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return l.ID == s.ID })
 }
 
