@@ -127,6 +127,8 @@ type NodeState struct {
 	Job          Job       `json:"job,omitzero"`
 	ResumedAt    time.Time `json:"resumed_at,omitzero"`
 	RegisteredAt time.Time `json:"registered_at,omitzero"`
+	// IdledSeconds adds up the spells of idleness that a job has ended.
+	IdledSeconds float64 `json:"idled_s,omitempty"`
 	// IdleAt is when the node last became idle. It is zero while it is busy.
 	IdleAt     time.Time `json:"idle_at,omitzero"`
 	ReleasedAt time.Time `json:"released_at,omitzero"`

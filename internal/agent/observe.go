@@ -159,6 +159,13 @@ func (l look) whileUp(t tracked, n slurm.Node) tracked {
 	}
 	// A job can come and go between two looks, leaving only Slurm's busy clock moved.
 	wasBusy := !n.LastBusyAt.Equal(t.LastBusyAt) && n.LastBusyAt.After(t.IdleAt) && !l.restarted
+	if !t.IdleAt.IsZero() && (t.Busy || wasBusy) {
+		endedAt := l.now
+		if !t.Busy {
+			endedAt = l.within(n.LastBusyAt)
+		}
+		t.IdledSeconds += max(0, endedAt.Sub(t.IdleAt)).Round(time.Second).Seconds()
+	}
 	switch {
 	case t.Busy:
 		t.IdleAt = time.Time{}

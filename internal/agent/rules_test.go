@@ -120,6 +120,9 @@ func TestIdleClock(t *testing.T) {
 	if diff := cmp.Diff([]time.Time{at(201), at(201), at(451), at(451), at(451)}, got); diff != "" {
 		t.Error(diff)
 	}
+	if n.IdledSeconds != 250 {
+		t.Errorf("the spell that the job ended lasted %v s, want 250", n.IdledSeconds)
+	}
 }
 
 func TestSteer(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 type waitFlag struct{ patience time.Duration }
 
 func (f *waitFlag) addTo(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&f.patience, "wait", 3*time.Minute, "how long to wait for Slurm; 0 returns once the change is stored")
+	cmd.Flags().DurationVar(&f.patience, "wait", 3*time.Minute, "how long to wait for it to take effect; 0 returns once the change is stored")
 }
 
 func waitFor(cmd *cobra.Command, patience time.Duration) push.Wait {

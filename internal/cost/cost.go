@@ -121,7 +121,7 @@ func (b *bill) report() Report {
 		Markets:    b.rows(func(g Group) Group { return Group{Market: g.Market} }),
 		Notes: []string{
 			"This is an estimate from list prices, not a bill. " + b.prices.Assumption(),
-			"A lifecycle keeps only its last idle spell. Earlier gaps between jobs count as busy, so idle is a lower bound, most of all for static nodes.",
+			"Idle includes what the minimum charge adds. Where the period cuts a node's life, its gaps between jobs are spread evenly.",
 			"Left out: disks, network, licences, savings plans and reservations, the head node, the stack itself, " +
 				"the first boots of warm instances, and lifecycles that have expired.",
 		},

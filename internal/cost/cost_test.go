@@ -89,7 +89,7 @@ p,spot,spot,1,15,1,45,0.8,12,0.1,1.5,0.1,1.5
 	if r.Markets[0].CostUSD != 97 || r.Partitions[0].CostUSD != 112 {
 		t.Errorf("the sums are %+v and %+v", r.Markets, r.Partitions)
 	}
-	for _, want := range []string{"An estimated 112.00 USD", "1 instance still running", "list prices", "75% less", "lower bound", "end wasn't recorded (1)"} {
+	for _, want := range []string{"An estimated 112.00 USD", "1 instance still running", "list prices", "75% less", "gaps between jobs", "end wasn't recorded (1)"} {
 		if !strings.Contains(strings.Join(strings.Fields(text.String()), " "), want) {
 			t.Errorf("no %q in:\n%s", want, &text)
 		}

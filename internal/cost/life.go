@@ -13,6 +13,8 @@ type life struct {
 	launched, up, idle, ended time.Time
 	// padding is what the minimum charge adds.
 	padding time.Duration
+	// gaps is the share of the time from up to idle that lay between jobs.
+	gaps float64
 }
 
 func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) life {
@@ -28,7 +30,11 @@ func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) life {
 	ended = latest(launched, ended)
 	up := earliest(latest(launched, cmp.Or(l.RegisteredAt, l.JobStartedAt, l.IdleAt, ended)), ended)
 	idle := earliest(latest(up, cmp.Or(l.IdleAt, l.ReleasedAt, ended)), ended)
-	return life{launched, up, idle, ended, max(0, MinimumCharge-ended.Sub(launched))}
+	spent := life{launched: launched, up: up, idle: idle, ended: ended, padding: max(0, MinimumCharge-ended.Sub(launched))}
+	if idle.After(up) {
+		spent.gaps = min(1, l.IdledSeconds/idle.Sub(up).Seconds())
+	}
+	return spent
 }
 
 // within puts the padding at the launch, so that adjacent periods add up.
@@ -37,6 +43,8 @@ func (l life) within(p startup.Period) Spent {
 		return max(0, earliest(to, p.Until).Sub(latest(from, p.Since)))
 	}
 	s := Spent{Booting: overlap(l.launched, l.up), Busy: overlap(l.up, l.idle), Idle: overlap(l.idle, l.ended)}
+	gaps := time.Duration(l.gaps * float64(s.Busy)).Round(time.Millisecond)
+	s.Busy, s.Idle = s.Busy-gaps, s.Idle+gaps
 	if p.Has(l.launched) {
 		s.Idle += l.padding
 	}

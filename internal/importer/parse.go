@@ -24,6 +24,7 @@ func (im *importer) parse(data []byte) *node {
 	if !ok {
 		return nil
 	}
+	text = withoutTitle(text)
 	b := &builder{importer: im}
 	var root *node
 	if isJSON(im.file, text) {
@@ -55,6 +56,16 @@ func (im *importer) decode(data []byte) (string, bool) {
 	}
 	// Text pasted from a web page is often indented with no-break spaces.
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "").Replace(text), true
+}
+
+// withoutTitle blanks a first line of prose, which no YAML or JSON object begins with.
+func withoutTitle(text string) string {
+	body := strings.TrimLeft(text, " \t\n")
+	title, rest, more := strings.Cut(body, "\n")
+	if !more || strings.ContainsAny(title, ":{[") || strings.IndexAny(title, "#/-%") == 0 || !strings.Contains(rest, ":") {
+		return text
+	}
+	return text[:len(text)-len(body)] + "\n" + rest
 }
 
 func isJSON(name, text string) bool {

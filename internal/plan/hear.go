@@ -94,6 +94,10 @@ func withSlurmFacts(l lifecycle.Lifecycle, report events.NodeState) lifecycle.Li
 	l.ResumedAt = firstKnown(report.ResumedAt, l.ResumedAt)
 	l.RegisteredAt = firstKnown(l.RegisteredAt, report.RegisteredAt)
 	l.IdleAt, l.ReleasedAt = report.IdleAt, report.ReleasedAt
+	l.IdledSeconds = max(l.IdledSeconds, report.IdledSeconds)
+	if !l.IdleAt.IsZero() {
+		l.IdleAt = latest(l.IdleAt, l.JobStartedAt) // A very short job's stamps can cross.
+	}
 	return l
 }
 

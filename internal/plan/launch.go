@@ -69,8 +69,10 @@ func (r round) claimAttempts(steps []NodeStep) (begun []lifecycle.AttemptID) {
 	return begun
 }
 
+// attemptID takes in the time, because a serial starts again when records are
+// lost, and EC2 would answer an old token with another node's instance.
 func (r round) attemptID(owner, occasion string, serial int) lifecycle.AttemptID {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d", r.site.Cluster, owner, occasion, serial))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d/%d", r.site.Cluster, owner, occasion, serial, r.now.UnixMilli()))
 	return lifecycle.AttemptID(hex.EncodeToString(sum[:16]))
 }
 

@@ -92,7 +92,7 @@ func (r round) refill(l record.Ledger) record.Ledger {
 			continue
 		}
 		if _, obstacles, ok := r.nextWay(s); ok {
-			warm.Attempt = r.attemptID(l.Partition+"/"+listed.Name, r.now.String(), int(l.Version))
+			warm.Attempt = r.attemptID(l.Partition, listed.Name, int(l.Version))
 			warm.Count, warm.AttemptUSD = count, float64(count)*s.pool.WorstHourlyUSD()
 		} else {
 			warm.Problem, warm.FailedAt, warm.RetryAt = describeObstacles(obstacles), r.now, r.now.Add(r.site.CoolDown)

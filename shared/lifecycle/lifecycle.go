@@ -103,6 +103,8 @@ type Lifecycle struct {
 	// Steps and Units are the instance's own word, and so untrusted text.
 	Steps []Step `json:"steps,omitempty"`
 	Units []Unit `json:"units,omitempty"`
+	// IdledSeconds is the idle time between jobs, before the spell that idle_at begins.
+	IdledSeconds float64 `json:"idled_s,omitempty"`
 	// InterruptedAt is when EC2 warned that it would reclaim the instance.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
 	// Reason says why the wake failed or why the node was released.
