@@ -41,5 +41,5 @@ func (r *resources) operatorGrants() []grant {
 	return append(r.readerGrants(), r.callDoctorGrant(),
 		r.onTables("PutItem", topology.Policies(), topology.Orders()),
 		r.onTables("DeleteItem", topology.Policies()),
-		r.onTables("BatchGetItem", topology.Orders()))
+		r.onTables("BatchGetItem", topology.Orders(), topology.Nodes()))
 }

@@ -112,6 +112,7 @@ func TestDriftReaderSeesStatusAndStartup(t *testing.T) {
 			}
 		}
 		c.wantSays("the policy", c.run("nodewake", "policy", "get", "p"), "c7a.large")
+		c.wantSays("the dead letters", c.run("nodewake", "dead-letters"), ": 0")
 		c.wantSays("the history", c.run("nodewake", "policy", "history", "p"), "\n1 ")
 	}
 	if !strings.Contains(c.read("c/log/aws-calls.jsonl"), `"key":"reader"`) {

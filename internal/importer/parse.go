@@ -62,7 +62,7 @@ func (im *importer) decode(data []byte) (string, bool) {
 func withoutTitle(text string) string {
 	body := strings.TrimLeft(text, " \t\n")
 	title, rest, more := strings.Cut(body, "\n")
-	if !more || strings.ContainsAny(title, ":{[") || strings.IndexAny(title, "#/-%") == 0 || !strings.Contains(rest, ":") {
+	if !more || strings.ContainsAny(title, ":{[") || strings.IndexAny(title, "#/-%`") == 0 || !strings.Contains(rest, ":") {
 		return text
 	}
 	return text[:len(text)-len(body)] + "\n" + rest
