@@ -34,6 +34,9 @@ func holdOn(n slurm.Node, t tracked) events.Hold {
 	if n.Reason == "" && wasNoAdmins && !n.Has(slurm.Rebooting) {
 		return events.Hold{By: events.HeldBySlurm, Reason: "it registered too late"}
 	}
+	if t.Hold == (events.Hold{By: events.HeldByAdmin}) && n.Has(slurm.Drain) && setBySlurm(n.Reason) {
+		return t.Hold // A drain that has lost its reason takes on Slurm's next, and is the admin's still.
+	}
 	if reason := strings.TrimPrefix(n.Reason, t.OldReason+" : "); setBySlurm(reason) && !n.Has(slurm.Rebooting) {
 		return events.Hold{By: events.HeldBySlurm, Reason: reason}
 	}

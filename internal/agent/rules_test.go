@@ -106,6 +106,13 @@ func TestErasedDrain(t *testing.T) {
 	}
 }
 
+func TestADrainWithNoReasonStaysTheAdmins(t *testing.T) {
+	const silent = "DOWN+DRAIN+NOT_RESPONDING; Not responding"
+	if got := after(booting, "IDLE", "IDLE+DRAIN", silent, silent).Hold; got.By != events.HeldByAdmin {
+		t.Errorf("the hold is %+v", got)
+	}
+}
+
 func TestIdleClock(t *testing.T) {
 	at := func(s int64) time.Time { return time.Unix(1_800_000_000+s, 0).UTC() }
 	n := after(booting, "MIXED")

@@ -14,7 +14,7 @@ func TestMain(m *testing.M) {
 	programs := flag.String("programs", "", "take the programs from this `folder` instead of building them")
 	release := flag.String("slurm", "", "fail unless Slurm is this `release`, such as 24.11, and leave the check for drift to another run")
 	// The tests mostly wait for Slurm, so more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "9")
 	flag.Parse()
 	if os.Getenv(suiteVariable) != "" && *release == "" {
 		// A test has run this binary again. The programs are built, and the outer run checks for drift.

@@ -66,7 +66,7 @@ func (r round) accountedFor(instance record.Instance, s record.Sighting) bool {
 		return false
 	}
 	attempt := r.state.Attempts[s.Attempt]
-	return attempt.Version > 0 && (attempt.Result == nil || r.now.Sub(attempt.Result.At) < longestRun)
+	return attempt.Version > 0 && (attempt.Result == nil || r.now.Sub(attempt.RequestedAt) < longestRun)
 }
 
 func (r round) vouchedUnused(instance record.Instance) bool {
