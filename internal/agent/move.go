@@ -6,11 +6,16 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
+
+// killRetried is how long slurmctld keeps trying to tell a node that a job was
+// evicted. A new slurmd there would kill that job's next run, so the fence stays up.
+const killRetried = 12 * time.Second
 
 // move takes one step for each node that isn't where the cloud wants it, with
 // one scontrol call for all that need the same.
@@ -21,6 +26,9 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 	reposes, gated := a.reposes(nodes), true
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		n, t, desire := nodes[name], a.Nodes[name], a.desires[name]
+		if t.Power.Released() && a.host.Now().Sub(t.EvictedAt).Abs() < killRetried {
+			desire.InstanceGone = false
+		}
 		m := steer(t, n, desire, reposes[name])
 		switch {
 		case m.finish:
@@ -39,6 +47,10 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 			next[name] = t
 		case m.update.State == slurm.SetDrain && t.Power == events.PoweringUp && !desire.KeepsHold:
 			evicting = append(evicting, name)
+			if t.Busy {
+				t.EvictedAt = a.host.Now()
+				next[name] = t
+			}
 		}
 		if m.update.State != "" && t.Wake != "" {
 			a.Log.Info("setting "+string(m.update.State), "node", name, "wake", t.Wake, "reason", desire.Reason)

@@ -19,6 +19,8 @@ type tracked struct {
 	// OldReason is what the node showed while nobody held it: later releases
 	// leave a reason behind after RESUME, and append their own to it.
 	OldReason string `json:"old_reason,omitempty"`
+	// EvictedAt is when we drained it with jobs waiting for it.
+	EvictedAt time.Time `json:"evicted_at,omitzero"`
 	// HeardAgain is set once Slurm has been made to hear from it a second time.
 	HeardAgain bool `json:"heard_again,omitempty"`
 	// JobsWarned is set once its jobs know that EC2 is reclaiming its instance.

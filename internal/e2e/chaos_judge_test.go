@@ -133,6 +133,8 @@ func (x *chaos) fate(j chaosJob, hung []hit) (fate string, excused bool) {
 		return "ran once", true
 	case completed:
 		return "ran again after " + cause, true
+	case cause == slurmForgot && len(runs) == 1 && !runs[0].ended.IsZero() && slurm.state == "TIMEOUT":
+		return "ran once, but its end was lost in " + slurmForgot, true
 	case cause == "" && slices.ContainsFunc(x.hits, func(h hit) bool { return h.swallows(slurm) }):
 		return "launch lost in " + slurmForgot, true
 	case cause == "":
