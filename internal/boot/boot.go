@@ -94,6 +94,9 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 		return fmt.Errorf("start munge: %w", err)
 	}
 	starting := stamp(b.Now())
+	// Slurm can date a slurmd -b a second early, and ignores for good one that
+	// seems older than the resume. So none starts in the second of the resume.
+	time.Sleep(min(instance.NamedAt.Truncate(time.Second).Add(time.Second).Sub(b.Now()), time.Second))
 	if err := b.Host.StartSlurmd(ctx, instance.Node, oldKernel); err != nil {
 		return fmt.Errorf("start slurmd: %w", err)
 	}

@@ -97,7 +97,7 @@ func TestAnEarlyLaunchGetsItsNameOnlyAfterTheResume(t *testing.T) {
 	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a busy early")
 	early := s.instances["i-1"]
 	s.play("slurm p-n-1 powering-up wake=a busy")
-	if resumed := s.instances["i-1"]; !early.Withheld || resumed.Withheld {
+	if resumed := s.instances["i-1"]; !early.Withheld || !early.NamedAt.IsZero() || resumed.Withheld || resumed.NamedAt.IsZero() {
 		t.Errorf("the instance is %+v before the resume, and %+v after", early, resumed)
 	}
 	s.wantBound(1)

@@ -73,6 +73,9 @@ func (r round) withhold(next map[lifecycle.InstanceID]record.Instance, n record.
 	if instance := next[id]; instance.Owner == record.OwnedByNode && instance.Node == n.Name {
 		justBound := r.state.Instances[id].Owner != record.OwnedByNode
 		instance.Withheld = (justBound || instance.Withheld) && (n.Slurm.Early || n.Slurm.Power.Released())
+		if !instance.Withheld {
+			instance.NamedAt = firstKnown(instance.NamedAt, r.now)
+		}
 		next[id] = instance
 	}
 }

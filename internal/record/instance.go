@@ -48,6 +48,8 @@ type Instance struct {
 	// Withheld keeps the name from the boot program until Slurm has resumed the
 	// node. Slurm would ignore a slurmd that had started before that.
 	Withheld bool `json:"withheld,omitempty"`
+	// NamedAt is when it could first read its name, which is after the resume.
+	NamedAt time.Time `json:"named_at,omitzero"`
 	// Address is its private IPv4 address, as EC2 gave it.
 	Address    string    `json:"address,omitempty"`
 	LaunchedAt time.Time `json:"launched_at,omitzero"`

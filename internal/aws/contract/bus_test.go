@@ -19,6 +19,7 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/bus"
 	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/version"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -69,7 +70,7 @@ func reportsReachTheirFunction(t *testing.T, s stack) {
 		report := filled[events.Report]()
 		must(t, bus.New(s.cfg, s.cluster).Publish(s.ctx, kind, report))
 		event := function.next(t)
-		report.Version = events.Version
+		report.Version, report.Release = events.Version, version.String()
 		same(t, "kind", string(kind), event.DetailType)
 		same(t, "report", report, detailOf[events.Report](t, event))
 	}
