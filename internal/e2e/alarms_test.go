@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -86,6 +88,9 @@ func (c *cluster) wantStatusWithoutAlarms() {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
+		// A reply that begins while the proxy still reads the request is cut off.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		httputil.NewSingleHostReverseProxy(endpoint).ServeHTTP(w, r)
 	}))
 	defer proxy.Close()

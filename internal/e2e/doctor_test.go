@@ -139,6 +139,10 @@ func TestDoctorAgreesWithInstall(t *testing.T) {
 	s.write("a/usr/local/libexec/nodewake/resume", "#!/bin/sh\nexec /opt/other/resume \"$@\"\n")
 	s.wantFindings(s.doctor("--root", h.root), "hooks failed run `nodewake install`")
 	h.install()
+	s.await("the agent, which install restarts", func() bool {
+		_, _, exit := s.try("nodewake", "doctor", "--root", h.root)
+		return exit == 0
+	})
 	s.wantFindings(s.doctor("--root", h.root), "hooks ok ")
 }
 
