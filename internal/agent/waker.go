@@ -64,7 +64,7 @@ func (l look) withWaker(t tracked, q queueView, hasInstance func(lifecycle.NodeN
 		switch {
 		case !sameRun:
 		case job.State == slurm.JobConfiguring, job.State == slurm.JobCompleting && !moved:
-			return t
+			return withPeer(t, job, hasInstance)
 		case t.RegisteredAt.IsZero() && t.Power == events.PoweringUp && (moved || job.State == slurm.JobRunning):
 			return t // The node registered between the two readings.
 		case moved || job.State == slurm.JobRunning || job.State == slurm.JobCompleted:
@@ -80,10 +80,18 @@ func (l look) withWaker(t tracked, q queueView, hasInstance func(lifecycle.NodeN
 	if called := q.prologs[job.Key].calledAt; called.After(job.StartedAt) {
 		t.Job.AllocatedAt = called
 	}
-	if i := slices.IndexFunc(job.Nodes, hasInstance); i >= 0 && job.Nodes[i] != t.Node {
+	return allocatedFirst(withPeer(t, job, hasInstance))
+}
+
+// withPeer names a node of the job that has an instance, for one that has none.
+func withPeer(t tracked, job slurm.Job, hasInstance func(lifecycle.NodeName) bool) tracked {
+	if t.Job.Peer != "" || hasInstance(t.Node) {
+		return t
+	}
+	if i := slices.IndexFunc(job.Nodes, hasInstance); i >= 0 {
 		t.Job.Peer = job.Nodes[i]
 	}
-	return allocatedFirst(t)
+	return t
 }
 
 // allocatedFirst corrects for a prolog that started a moment after the resume which its job caused.

@@ -92,13 +92,20 @@ func TestAWarmPoolSurvivesACrashAtEveryCall(t *testing.T) {
 	}
 }
 
-func TestAnEarlyLaunchGetsItsNameOnlyAfterTheResume(t *testing.T) {
-	s := newStage(t, catalog.Builtin())
-	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a busy early")
-	early := s.instances["i-1"]
-	s.play("slurm p-n-1 powering-up wake=a busy")
-	if resumed := s.instances["i-1"]; !early.Withheld || !early.NamedAt.IsZero() || resumed.Withheld || resumed.NamedAt.IsZero() {
-		t.Errorf("the instance is %+v before the resume, and %+v after", early, resumed)
+func TestAnInstanceGetsItsNameOnlyAfterTheCommentAndTheResume(t *testing.T) {
+	for _, first := range []string{"early instance=i-1", "", "instance=i-9"} {
+		s := newStage(t, catalog.Builtin())
+		s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a busy early\nslurm p-n-1 powering-up wake=a busy " + first)
+		if got := s.instances["i-1"]; !got.Withheld || !got.NamedAt.IsZero() {
+			t.Errorf("%q: the instance is %+v", first, got)
+		}
+		if first == "instance=i-9" {
+			continue
+		}
+		s.play("slurm p-n-1 powering-up wake=a busy instance=i-1")
+		if got := s.instances["i-1"]; got.Withheld || got.NamedAt.IsZero() {
+			t.Errorf("%q and then both: the instance is %+v", first, got)
+		}
+		s.wantBound(1)
 	}
-	s.wantBound(1)
 }

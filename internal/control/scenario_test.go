@@ -69,6 +69,7 @@ type stage struct {
 	*world
 	t       *testing.T
 	control *control.Controller
+	epoch   int64
 	seq     int64
 	slurm   map[lifecycle.NodeName]events.NodeState
 	delayed []events.Report
@@ -78,7 +79,7 @@ type stage struct {
 
 func newStage(t *testing.T, cat *catalog.Catalog) *stage {
 	w := newWorld()
-	return &stage{world: w, t: t, control: w.controller(cat), slurm: map[lifecycle.NodeName]events.NodeState{}, shown: map[string]string{}}
+	return &stage{world: w, t: t, control: w.controller(cat), epoch: 1, slurm: map[lifecycle.NodeName]events.NodeState{}, shown: map[string]string{}}
 }
 
 func (s *stage) play(commands string) []string {
@@ -126,6 +127,10 @@ func (s *stage) do(verb, rest string) error {
 		}
 	case "slurm":
 		return s.report(s.change(args))
+	case "epoch":
+		s.epoch, _ = strconv.ParseInt(rest, 10, 64)
+	case "agent-confirms":
+		return s.report(s.confirm())
 	case "delayed":
 		s.delayed = append(s.delayed, s.change(args))
 	case "deliver":
@@ -250,7 +255,7 @@ func (s *stage) change(args []string) (report events.Report) {
 	for _, name := range names {
 		s.seq++
 		was, parts := s.slurm[name], strings.Split(string(name), "-")
-		n := events.NodeState{Node: name, Partition: parts[0], Pool: parts[1], Stamp: events.Stamp{Epoch: 1, Seq: s.seq}, Power: events.Power(args[1])}
+		n := events.NodeState{Node: name, Partition: parts[0], Pool: parts[1], Stamp: events.Stamp{Epoch: s.epoch, Seq: s.seq}, Power: events.Power(args[1])}
 		for _, word := range args[2:] {
 			s.setWord(&n, word)
 		}
@@ -270,6 +275,18 @@ func (s *stage) change(args []string) (report events.Report) {
 		}
 		s.slurm[name] = n
 		report.Nodes = append(report.Nodes, n)
+	}
+	return report
+}
+
+// confirm has each node's comment name the instance that the agent was told of.
+func (s *stage) confirm() (report events.Report) {
+	for _, name := range slices.Sorted(maps.Keys(s.slurm)) {
+		if n, sent := s.slurm[name], s.nodes[name].Sent; n.Instance == "" && sent.Instance != "" && sent.Wake == n.Wake {
+			s.seq++
+			n.Instance, n.Stamp.Seq = sent.Instance, s.seq
+			s.slurm[name], report.Nodes = n, append(report.Nodes, n)
+		}
 	}
 	return report
 }

@@ -24,15 +24,16 @@ func (c *Controller) SlurmEvent(ctx context.Context, event lambdaevents.EventBri
 		return fmt.Errorf("event %s has version %d, but this stack reads version %d; deploy the stack of the agent's release",
 			event.ID, report.Version, events.Version)
 	}
-	err := c.newRun(plan.Observation{Slurm: report.Nodes}).finish(ctx)
+	r := c.newRun(plan.Observation{Slurm: report.Nodes})
+	err := r.finish(ctx)
 	if report.Config != nil {
-		err = errors.Join(err, c.greet(ctx, report))
+		err = errors.Join(err, c.greet(ctx, report, r.state.LatestEpoch()))
 	}
 	return err
 }
 
 // greet stores the agent's heartbeat, and tells it if it has fallen behind.
-func (c *Controller) greet(ctx context.Context, report events.Report) error {
+func (c *Controller) greet(ctx context.Context, report events.Report, heard int64) error {
 	partitions, err := c.Store.AllPartitions(ctx)
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func (c *Controller) greet(ctx context.Context, report events.Report) error {
 		if err != nil {
 			return err
 		}
-		agent, reply := plan.Greet(stored, report, config, ledgers, c.now())
+		agent, reply := plan.Greet(stored, heard, report, config, ledgers, c.now())
 		if !reflect.DeepEqual(agent, stored) {
 			if err := c.Store.PutAgent(ctx, agent); err != nil {
 				return err

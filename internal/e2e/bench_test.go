@@ -97,11 +97,14 @@ done
 	}
 	text = regexp.MustCompile(`(?m)^PrologSlurmctld=.*$`).ReplaceAllString(text, "SlurmdSpoolDir="+home+"/%n\nSlurmdPidFile="+home+"/%n/pid")
 	var reserved []net.Listener
-	text = regexp.MustCompile(`Port=\d+`).ReplaceAllStringFunc(text, func(string) string {
+	freePort := func(string) string {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		must(c.t, err)
 		reserved = append(reserved, l)
-		return "Port=" + strings.TrimPrefix(l.Addr().String(), "127.0.0.1:")
+		return strings.TrimPrefix(l.Addr().String(), "127.0.0.1:")
+	}
+	text = regexp.MustCompile(`Port=[\d,]+`).ReplaceAllStringFunc(text, func(ports string) string {
+		return regexp.MustCompile(`\d+`).ReplaceAllStringFunc(ports, freePort)
 	})
 	for _, l := range reserved {
 		must(c.t, l.Close())

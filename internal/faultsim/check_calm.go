@@ -57,12 +57,10 @@ func (w *world) liftDrains() {
 }
 
 func (w *world) checkAccounts() {
-	// A node that is up on no known instance could be on any, and doubt ends nothing.
-	doubt := slices.ContainsFunc(w.slurm.AllNodes(), func(n *model.Node) bool { return n.Up() && w.judge.forgotten[n.Slurmd.Instance] && n.Comment == "" })
 	for _, i := range w.ec2.Instances() {
 		since, was := w.judge.unaccountedSince[i.ID]
 		switch {
-		case doubt || i.Foreign || i.State.Going() || w.accountedFor(i) || w.clock.Since(i.Billed[0].From) < longestRun:
+		case i.Foreign || i.State.Going() || w.accountedFor(i) || w.clock.Since(i.Billed[0].From) < longestRun:
 			delete(w.judge.unaccountedSince, i.ID)
 		case !was:
 			w.judge.unaccountedSince[i.ID] = w.clock.Now()

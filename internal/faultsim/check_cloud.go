@@ -52,9 +52,6 @@ func (p *process) checkNodeRecord(n record.Node) {
 		p.checkOwner(n.Wake.InstanceID, n.Name)
 		p.judge.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
 	}
-	if node := p.slurm.Node(n.Name); node != nil && node.Slurmd != nil && n.Wake.Pending() && n.Slurm.Instance == "" && !p.judge.tablesLostAt.IsZero() {
-		p.judge.forgotten[node.Slurmd.Instance] = true // A report from before the comment has met tables that know no better.
-	}
 	p.count(budgetRefused, strings.HasPrefix(n.Wake.Failure.Reason, "max_hourly_usd"))
 }
 

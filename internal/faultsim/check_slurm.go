@@ -22,10 +22,6 @@ type drain struct {
 func (w *world) checkNode(n *model.Node) {
 	w.noteNode(n)
 	if last := w.judge.slurmds[n]; n.Up() && last != nil && last != n.Slurmd && !last.Silent {
-		if w.judge.forgotten[last.Instance] || w.judge.forgotten[n.Slurmd.Instance] {
-			w.count(nameForgotten, true)
-			w.over = true
-		}
 		w.violate(oneInstance, string(n.Name), "%s registered as %s, which was up on %s", n.Slurmd.Instance, n.Name, last.Instance)
 	}
 	if w.judge.slurmds[n] = nil; n.Up() {

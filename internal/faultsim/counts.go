@@ -79,8 +79,6 @@ const (
 	// The next two are races that scontrol, which has no conditional update, can't rule out.
 	drainRaced Occurrence = "admin's drain raced a command"
 	jobRaced   Occurrence = "allocation raced a drain"
-	// nameForgotten is a second instance for a node whose first was in neither the tables nor the last report.
-	nameForgotten Occurrence = "lost tables gave a node two instances"
 )
 
 func chanceFaults() []Occurrence {
@@ -109,7 +107,7 @@ func Paths() []Occurrence {
 }
 
 // Races lists the breaches that nodewake has no way to rule out. They are counted, and fail no run.
-func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced, nameForgotten} }
+func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced} }
 
 func (w *world) count(what Occurrence, when bool) {
 	if when {

@@ -17,9 +17,11 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
+const usualRuns = 1000
+
 //nolint:gochecknoglobals // go test's flags have to be.
 var (
-	runs     = flag.Uint64("runs", 1000, "how many seeds to play")
+	runs     = flag.Uint64("runs", usualRuns, "how many seeds to play")
 	first    = flag.Uint64("seed", 1, "the first seed")
 	failures = flag.Int("failures", 1, "how many failures end the batch")
 )
@@ -72,7 +74,9 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	if t.Failed() {
 		t.Fatalf("%d of %d runs failed", len(b.failed), b.runs)
 	}
-	t.Logf("%d runs with no violation", b.runs)
+	if t.Logf("%d runs with no violation", b.runs); b.runs < usualRuns {
+		return // Too few to meet every fault.
+	}
 	for _, what := range slices.Concat(faultsim.Faults(), faultsim.Paths()) {
 		if t.Logf("%9d %s", b.counts[what], what); b.counts[what] == 0 {
 			t.Errorf("%q never occurred, so these runs say nothing of it", what)

@@ -2,7 +2,6 @@ package faultsim
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodewake/nodewake/events"
@@ -177,10 +176,6 @@ func (w *world) restoreTables() bool {
 func (w *world) replaceTables(records model.Records) {
 	w.note("FAULT the tables are replaced")
 	w.store.Records, w.judge.tablesLostAt = records, w.clock.Now()
-	for _, i := range w.ec2.Instances() {
-		n := w.slurm.Node(w.judge.nodeOf[i.ID])
-		w.judge.forgotten[i.ID] = w.judge.forgotten[i.ID] || n == nil || !strings.HasSuffix(n.Comment, "="+string(i.ID))
-	}
 }
 
 // calmDown ends the faults. What they left in flight still arrives.

@@ -55,11 +55,9 @@ type judge struct {
 	sentDownByAdmin map[*model.Node]bool
 	slurmds         map[*model.Node]*model.Slurmd
 	// doomed has the instances that EC2 has said it will reclaim.
-	doomed map[lifecycle.InstanceID]bool
-	// forgotten has those that were launched before the tables were lost, and that no comment named by then.
-	forgotten map[lifecycle.InstanceID]bool
-	nodeOf    map[lifecycle.InstanceID]lifecycle.NodeName
-	launches  map[lifecycle.AttemptID][]record.Launched
+	doomed   map[lifecycle.InstanceID]bool
+	nodeOf   map[lifecycle.InstanceID]lifecycle.NodeName
+	launches map[lifecycle.AttemptID][]record.Launched
 	// bindings has each wake and instance that a node's record has had together, as a comment puts them.
 	bindings map[string]bool
 	// surplus has the instances of a request that EC2 took for a new one twice.
@@ -75,7 +73,7 @@ func newJudge() judge {
 		drains: map[*model.Node]*drain{}, sentDownByAdmin: map[*model.Node]bool{},
 		slurmds: map[*model.Node]*model.Slurmd{}, doomed: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
-		forgotten: map[lifecycle.InstanceID]bool{}, bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
+		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 	}
 }
 

@@ -7,11 +7,20 @@ import (
 	"github.com/nodewake/nodewake/internal/record"
 )
 
+// LatestEpoch is the latest that any node read has been reported in. The agent's
+// own record misses one in which no snapshot got through.
+func (s State) LatestEpoch() (epoch int64) {
+	for _, n := range s.Nodes {
+		epoch = max(epoch, n.Slurm.Stamp.Epoch)
+	}
+	return epoch
+}
+
 // Greet takes in what a snapshot says about the agent itself. It returns the
 // agent's record and what the agent has to be told, which may be nothing.
-func Greet(agent record.Agent, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
-	if report.Epoch < agent.Epoch {
-		return agent, events.Instructions{Epoch: agent.Epoch}
+func Greet(agent record.Agent, heard int64, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
+	if epoch := max(agent.Epoch, heard); report.Epoch < epoch {
+		return agent, events.Instructions{Epoch: epoch}
 	}
 	if report.Epoch == agent.Epoch && !report.SentAt.After(agent.SentAt) && now.Sub(agent.SeenAt) < time.Minute {
 		return agent, events.Instructions{} // Late. The minute lets a head node's clock be set back.

@@ -39,7 +39,7 @@ func (r round) hear(n record.Node, report events.NodeState) record.Node {
 
 // disown takes Slurm's word where a wake's comment names another instance than
 // its record does, which only lost or restored tables bring about. The record's
-// one is let go as if it had had a wake of its own.
+// one was never told its name, and is let go as if it had had a wake of its own.
 func disown(n record.Node) record.Node {
 	if wrong := n.Wake; n.Slurm.Instance != "" && wrong.InstanceID != "" && wrong.InstanceID != n.Slurm.Instance {
 		wrong.Wake += lifecycle.WakeID("-" + wrong.InstanceID)

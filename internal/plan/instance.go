@@ -20,7 +20,7 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, suspe
 	for _, n := range settled {
 		r.bind(next, n)
 		start = append(start, r.takeWarm(next, n)...)
-		r.withhold(next, n)
+		r.tellName(next, n)
 	}
 	sightings := map[lifecycle.InstanceID][]record.Sighting{}
 	for _, s := range r.seen.Sightings {
@@ -49,7 +49,7 @@ func (r round) stepInstances(settled []record.Node) (steps []InstanceStep, suspe
 	return steps, suspects
 }
 
-// bind makes the record that tells a new instance which node it is.
+// bind gives each of a node's instances a record that says so.
 func (r round) bind(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
 	for w := range wakesOf(&n) {
 		attempt := r.state.Attempts[w.OpenAttempt]
@@ -66,23 +66,21 @@ func (r round) bind(next map[lifecycle.InstanceID]record.Instance, n record.Node
 	}
 }
 
-// withhold keeps a new instance from its name for as long as its wake is early.
-func (r round) withhold(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
-	launched, _ := share(r.state.Attempts[n.Wake.OpenAttempt], n.Name)
-	id := cmp.Or(n.Wake.InstanceID, n.Wake.WarmClaim, launched.ID)
-	if instance := next[id]; instance.Owner == record.OwnedByNode && instance.Node == n.Name {
-		justBound := r.state.Instances[id].Owner != record.OwnedByNode
-		instance.Withheld = (justBound || instance.Withheld) && (n.Slurm.Early || n.Slurm.Power.Released())
-		if !instance.Withheld {
-			instance.NamedAt = firstKnown(instance.NamedAt, r.now)
-		}
-		next[id] = instance
+// tellName lets an instance read its name once the node's comment names it. The
+// comment takes one instance per wake and outlives the tables, so no second one
+// can register, whatever is lost here.
+func (r round) tellName(next map[lifecycle.InstanceID]record.Instance, n record.Node) {
+	instance := next[n.Slurm.Instance]
+	chosen := instance.Owner == record.OwnedByNode && instance.Node == n.Name && instance.ID == n.Wake.InstanceID
+	if chosen && instance.Withheld && !n.Slurm.Early && !n.Slurm.Power.Released() {
+		instance.Withheld, instance.NamedAt = false, r.now
+		next[instance.ID] = instance
 	}
 }
 
 func ownedBy(w record.Wake, id lifecycle.InstanceID, meta record.Meta) record.Instance {
 	return record.Instance{
-		Meta: meta, ID: id, Owner: record.OwnedByNode, State: record.Pending,
+		Meta: meta, ID: id, Owner: record.OwnedByNode, State: record.Pending, Withheld: true,
 		Node: w.Node, Partition: w.Partition, Pool: w.Pool,
 	}
 }

@@ -64,10 +64,14 @@ func (r round) judgeBoot(n record.Node) record.Failure {
 	if cause := r.seen.Boots[w.InstanceID].Error; cause != "" {
 		return record.Failure{Reason: "boot failed: " + oneLine(cause), ForSlurm: "boot failed; nodewake status has the cause", OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
-	if w.OverBudget || r.now.Sub(latest(w.ResumedAt, w.AdmittedAt)) < pool.BootTimeout {
+	// A job that holds other instances may be waiting for room that only they can give.
+	if w.OverBudget && n.Slurm.Job.Peer == "" || r.now.Sub(latest(w.ResumedAt, w.AdmittedAt)) < pool.BootTimeout {
 		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
 	}
 	limit := fmt.Sprintf("within boot_timeout (%s)", words(pool.BootTimeout))
+	if r.state.Instances[w.InstanceID].Withheld {
+		return record.Failure{Reason: fmt.Sprintf("the agent didn't confirm instance %s %s", w.InstanceID, limit), OfBoot: true}
+	}
 	if w.InstanceID != "" {
 		return record.Failure{Reason: fmt.Sprintf("instance %s didn't register %s", w.InstanceID, limit), OfBoot: true, BrokeAt: r.now}
 	}

@@ -79,7 +79,7 @@ func (r round) takeWarm(next map[lifecycle.InstanceID]record.Instance, n record.
 			// Only a new owner rules out a slower run starting it for this wake.
 			instance.Owner, instance.Reason = record.OwnedByTermination, "the wake that claimed it is over"
 		case instance.Owner == record.OwnedByWarmPool:
-			instance.Owner, instance.Node, instance.State = record.OwnedByNode, n.Name, record.Pending
+			instance.Owner, instance.Node, instance.State, instance.Withheld = record.OwnedByNode, n.Name, record.Pending, true
 			instance.LaunchedAt, instance.RunningAt, instance.Warm.TakenAt = time.Time{}, time.Time{}, r.now
 		case instance.Owner != record.OwnedByNode || instance.Node != n.Name || !wanted:
 			continue

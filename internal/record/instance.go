@@ -45,8 +45,8 @@ type Instance struct {
 	Partition string             `json:"partition,omitempty"`
 	Pool      string             `json:"pool,omitempty"`
 	State     InstanceState      `json:"state"`
-	// Withheld keeps the name from the boot program until Slurm has resumed the
-	// node. Slurm would ignore a slurmd that had started before that.
+	// Withheld keeps the name from the boot program until the node's comment names
+	// the instance, and Slurm has resumed the node. It would ignore an earlier slurmd.
 	Withheld bool `json:"withheld,omitempty"`
 	// NamedAt is when it could first read its name, which is after the resume.
 	NamedAt time.Time `json:"named_at,omitzero"`

@@ -71,10 +71,14 @@ func (p Partition) Changing() bool { return p.Deleted || len(p.Former) > 0 }
 // ever, and hold up every change behind it.
 func (p Partition) CheckSize() error {
 	const most = 380_000 // Leaves room for a rejection.
-	var packed bytes.Buffer
+	var plain, packed bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	if err := errors.Join(encoder.Encode(p.Policy), encoder.Encode(p.Former)); err != nil || plain.Len() <= most {
+		return err
+	}
 	zipper := gzip.NewWriter(&packed)
-	encoder := json.NewEncoder(zipper)
-	if err := errors.Join(encoder.Encode(p.Policy), encoder.Encode(p.Former), zipper.Close()); err != nil || packed.Len() <= most {
+	_, err := plain.WriteTo(zipper)
+	if err = errors.Join(err, zipper.Close()); err != nil || packed.Len() <= most {
 		return err
 	}
 	return fmt.Errorf("partition %s: its pools, with the %d that have yet to go, take %d bytes when compressed, but an item holds %d; use fewer alternatives, or split the partition",

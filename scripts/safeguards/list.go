@@ -41,6 +41,8 @@ func safeguards() []safeguard {
 		{"wait-for-jobs", []patch{{"agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
 		// A termination that failed isn't asked for again.
 		{"terminate-again", []patch{{"plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
+		// An instance reads its name before the node's comment names it.
+		{"name-after-comment", []patch{{"plan/instance.go", "instance := next[n.Slurm.Instance]", "instance := next[n.Wake.InstanceID]"}}},
 		// A warm instance's record is believed however old it is.
 		{"warm-record-age", []patch{{"plan/warm_instance.go", "instance.LaunchedAt)) < warmTrust", "instance.LaunchedAt)) < 1000*warmTrust"}}},
 	}
