@@ -22,6 +22,7 @@ func TestTablesFollowTheTopology(t *testing.T) {
 	type table struct {
 		TableName, BillingMode           string
 		KeySchema                        []key
+		OnDemandThroughput               struct{ MaxWriteRequestUnits int }
 		StreamSpecification              struct{ StreamViewType string }
 		PointInTimeRecoverySpecification struct{ PointInTimeRecoveryEnabled bool }
 		TimeToLiveSpecification          struct {
@@ -35,6 +36,9 @@ func TestTablesFollowTheTopology(t *testing.T) {
 		w.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled = true
 		if def.SortKey != "" {
 			w.KeySchema = append(w.KeySchema, key{def.SortKey, "RANGE"})
+		}
+		if def == topology.Reports() {
+			w.OnDemandThroughput.MaxWriteRequestUnits = 500
 		}
 		if def.Streams {
 			w.StreamSpecification.StreamViewType = "KEYS_ONLY"

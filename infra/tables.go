@@ -8,6 +8,9 @@ import (
 	"github.com/nodewake/nodewake/internal/topology"
 )
 
+// reportWritesPerSecond, in KiB, bounds what a job that floods its node's report can cost.
+const reportWritesPerSecond = 500
+
 func (r *resources) addTables(props Props) {
 	group := r.group("Tables")
 	r.tables = map[topology.Table]awsdynamodb.Table{}
@@ -29,6 +32,9 @@ func (r *resources) addTables(props Props) {
 		}
 		if t.Streams {
 			table.Stream = awsdynamodb.StreamViewType_KEYS_ONLY
+		}
+		if t == topology.Reports() {
+			table.MaxWriteRequestUnits = jsii.Number(reportWritesPerSecond)
 		}
 		if t == topology.Lifecycles() && !props.DeleteHistory {
 			// The history outlives the stack, but not a first deploy that

@@ -101,6 +101,8 @@ type agent struct {
 	resumesAtOnce, pollsNodes          bool
 	snapshots                          int
 	complaint                          string
+	// commentsAtOnce is for a large wake, in which each node's comment takes a call of its own.
+	commentsAtOnce int
 }
 
 func newAgent(cfg Config, host Host) *agent {
@@ -124,6 +126,7 @@ func (a *agent) begin() (err error) {
 // Run serves until ctx ends. It returns an error only if it can't start.
 func Run(ctx context.Context, cfg Config) error {
 	a := newAgent(cfg, thisMachine{spool.In(cfg.StateDir)})
+	a.commentsAtOnce = 8
 	lock, err := a.claimStateDir()
 	if err != nil {
 		return err

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -71,24 +73,46 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 }
 
 // update closes sleeping nodes before it does anything else, so that a job
-// which the rest requeues finds them closed.
+// which the rest requeues finds them closed. Comments come last, so that the
+// other commands follow the reading as closely as they can.
 func (a *agent) update(ctx context.Context, updates map[slurm.Update][]lifecycle.NodeName) error {
-	var errs []error
+	var closings, others, comments []slurm.Update
 	awake := func(name lifecycle.NodeName) bool { return a.Nodes[name].Wake != "" }
-	order := slices.SortedFunc(maps.Keys(updates), func(x, y slurm.Update) int { return cmp.Compare(updates[x][0], updates[y][0]) })
-	for _, first := range []bool{true, false} {
-		for _, update := range order {
-			names := updates[update]
-			asleep := !slices.ContainsFunc(names, awake)
-			if first != (asleep && update.State == slurm.SetDrain) {
-				continue
-			}
-			if asleep {
-				a.Log.Info("setting "+string(update.State)+" on sleeping nodes", "count", len(names), "node", names[0], "reason", update.Reason)
-			}
-			errs = append(errs, a.Slurm.UpdateNodes(ctx, names, update))
+	for _, u := range slices.SortedFunc(maps.Keys(updates), func(x, y slurm.Update) int { return cmp.Compare(updates[x][0], updates[y][0]) }) {
+		names := updates[u]
+		asleep := !slices.ContainsFunc(names, awake)
+		switch {
+		case u.Comment != "":
+			comments = append(comments, u)
+		case asleep && u.State == slurm.SetDrain:
+			closings = append(closings, u)
+		default:
+			others = append(others, u)
+		}
+		if asleep {
+			a.Log.Info("setting "+string(u.State)+" on sleeping nodes", "count", len(names), "node", names[0], "reason", u.Reason)
 		}
 	}
+	send := func(u slurm.Update) error { return a.Slurm.UpdateNodes(ctx, updates[u], u) }
+	return errors.Join(sendAll(slices.Concat(closings, others), 1, send), sendAll(comments, a.commentsAtOnce, send))
+}
+
+// sendAll keeps to the order, and to the caller's goroutine, unless several may run at once.
+func sendAll(updates []slurm.Update, atOnce int, send func(slurm.Update) error) error {
+	errs := make([]error, len(updates))
+	var group errgroup.Group
+	group.SetLimit(max(atOnce, 1))
+	for i, u := range updates {
+		if atOnce <= 1 {
+			errs[i] = send(u)
+			continue
+		}
+		group.Go(func() error {
+			errs[i] = send(u)
+			return nil
+		})
+	}
+	_ = group.Wait()
 	return errors.Join(errs...)
 }
 
