@@ -120,6 +120,9 @@ func (a *agent) begin() (err error) {
 	} else if err != nil {
 		return err
 	}
+	if err := a.recallRestarting(); err != nil {
+		return err
+	}
 	return a.beginEpoch(a.Epoch)
 }
 

@@ -25,7 +25,7 @@ type configurable interface {
 // configMemory is the part of the agent's memory that is about the config.
 type configMemory struct {
 	// Restarting is set from before the include file changes until slurmctld
-	// runs with it, and has the partition states to put back.
+	// runs with it, and has the partition states that are yet to be put back.
 	Restarting map[string]slurm.PartitionState `json:"restarting,omitzero"`
 	// Drained has the deleted partitions that were up until the agent drained them.
 	Drained []string `json:"drained_partitions,omitempty"`

@@ -15,6 +15,8 @@ type Host interface {
 	ReadFile(path string) ([]byte, error)
 	// WriteFile replaces the whole file or nothing, and returns once it is on disk.
 	WriteFile(path string, data []byte) error
+	// RemoveFile takes one that isn't there for removed.
+	RemoveFile(path string) error
 	ReadSpool() (spool.Batch, error)
 	RemoveFromSpool(spool.Batch) error
 }
@@ -27,6 +29,8 @@ func (thisMachine) Sleep(d time.Duration)                   { time.Sleep(d) }
 func (thisMachine) ReadFile(path string) ([]byte, error)    { return os.ReadFile(path) }
 func (m thisMachine) ReadSpool() (spool.Batch, error)       { return m.spool.Read() }
 func (thisMachine) RemoveFromSpool(batch spool.Batch) error { return batch.Remove() }
+
+func (thisMachine) RemoveFile(path string) error { return os.RemoveAll(path) }
 
 func (thisMachine) WriteFile(path string, data []byte) error {
 	return durable.WriteFile(path, data, 0o644)

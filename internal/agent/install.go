@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"time"
 
@@ -110,18 +111,6 @@ func (c change) digest() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(slices.Concat(c.have.text, c.want.text)))
 }
 
-// check says why the wanted config could never be installed.
-func (c change) check(sc scene) error {
-	if c.want.hasGPUs() && !sc.site.HasGPUs {
-		return errors.New(`the policies have GPUs, but slurmctld doesn't know them; add gpu to GresTypes in slurm.conf, ` +
-			`put "Include ` + slurmconf.GresFile + `" in gres.conf, and restart slurmctld`)
-	}
-	if c.want.hasGPUs() && !slices.Contains(sc.site.GresFiles, slurmconf.GresFile) {
-		return errors.New(`the policies have GPUs, and slurmd would find none of them; put "Include ` + slurmconf.GresFile + `" in gres.conf`)
-	}
-	return c.want.canReplace(c.freeing(stays{}), sc.nodes, sc.states)
-}
-
 // install restarts slurmctld with all but what stays, unless that changes nothing.
 func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 	next := ch.want
@@ -131,16 +120,7 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 		}
 	}
 	if a.needsRestart(ch.have, next) {
-		reopen, err := a.quiesce(ctx, ch.have)
-		defer reopen()
-		if err != nil {
-			return err
-		}
-		sc, err := a.survey(ctx, ch)
-		if err != nil || !s.covers(ch.judge(sc)) {
-			return err // If a job came just now, the next step will see it.
-		}
-		if err := a.replace(ctx, ch.freeing(s), next, sc); err != nil {
+		if restarted, err := a.restart(ctx, ch, s, next); !restarted {
 			return err
 		}
 	}
@@ -151,17 +131,39 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 	return a.file.save(a.memory)
 }
 
+// restart takes a last look at the jobs once none can start.
+func (a *agent) restart(ctx context.Context, ch change, s stays, next includeFile) (restarted bool, _ error) {
+	owed := a.Restarting != nil
+	var sc scene
+	err := a.quiesce(ctx)
+	if err == nil {
+		sc, err = a.survey(ctx, ch)
+	}
+	if err == nil {
+		err = errors.Join(next.canReplace(ch.freeing(s), sc.nodes, sc.states), ch.sparesSite(sc))
+	}
+	if err != nil || !s.covers(ch.judge(sc)) { // If a job came just now, the next step will see it.
+		return false, errors.Join(err, a.reopen(ctx, owed))
+	}
+	err = a.replace(ctx, ch.have, next, sc)
+	return err == nil, err
+}
+
 // survey lists the jobs last, so that they are the freshest thing before a restart.
 func (a *agent) survey(ctx context.Context, ch change) (sc scene, err error) {
 	sc.tracked = a.Nodes
 	if sc.nodes, err = a.Slurm.Nodes(ctx); err != nil {
 		return sc, err
 	}
-	if sc.states, err = a.Slurm.PartitionStates(ctx); err != nil || !ch.pending() && !ch.want.hasGPUs() {
+	if sc.states, err = a.Slurm.PartitionStates(ctx); err != nil {
 		return sc, err
 	}
-	if sc.site, err = a.Slurm.Site(ctx, a.IncludeFile); err != nil || !ch.pending() {
+	if sc.site, err = a.Slurm.Site(ctx, a.IncludeFile); err != nil {
 		return sc, err
+	}
+	undefined := func(partition string) bool { return ch.undefined(partition, sc) }
+	if !ch.pending() && !slices.ContainsFunc(slices.Collect(maps.Keys(sc.states)), undefined) {
+		return sc, nil
 	}
 	if sc.members, err = a.Slurm.PartitionNodes(ctx); err != nil {
 		return sc, err

@@ -49,7 +49,9 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery) {
 // turn looks at Slurm once and takes one step per node. It returns how long
 // the next turn can wait.
 func (a *agent) turn(ctx context.Context) time.Duration {
+	reopenErr := a.finishReopening(ctx)
 	if a.config.wanted == "" {
+		a.complain(reopenErr)
 		return slowPoll // Without the policies no node is known to be ours.
 	}
 	a.applyConfig(ctx)
@@ -58,7 +60,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 	nodes, err := a.watch(ctx)
 	// On a large cluster a reading is slow, and must leave slurmctld its rest.
 	rest := min(2*a.since(began), 10*time.Second)
-	moved := false
+	moved, err := false, errors.Join(reopenErr, err)
 	if nodes != nil {
 		err = errors.Join(err, a.hearAgain(ctx, nodes))
 		var moveErr error

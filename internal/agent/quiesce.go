@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -13,38 +14,79 @@ import (
 // launchesLand is how long slurmctld gets to launch the jobs that it has just placed.
 const launchesLand = 500 * time.Millisecond
 
-// quiesce stops jobs from starting in our partitions, because a launch that is
-// on its way when slurmctld stops is lost, and its job shows as running. The
-// restart puts the partitions' states back, and reopen does if none follows.
-func (a *agent) quiesce(ctx context.Context, file includeFile) (reopen func(), err error) {
-	states, err := a.Slurm.PartitionStates(ctx)
-	if err != nil {
-		return func() {}, err
-	}
-	unfinished := a.Restarting != nil
-	if !unfinished {
-		a.Restarting = states
-	}
-	setOurs := func(state slurm.PartitionState) (err error) {
-		for _, name := range slices.Sorted(maps.Keys(file.partitions)) {
-			if states[name] != "" && a.Restarting[name] == slurm.PartitionUp {
-				err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, state))
-			}
-		}
+type partitionStates = map[string]slurm.PartitionState
+
+// quiesce stops jobs from starting in the partitions that are up, because a launch that is on its
+// way when slurmctld stops is lost, and its job shows as running.
+func (a *agent) quiesce(ctx context.Context) error {
+	if err := a.finishReopening(ctx); err != nil {
 		return err
 	}
-	reopen = func() {
-		// While Restarting is set, the next step restarts slurmctld, which also reopens them.
-		if a.Restarting != nil && setOurs(slurm.PartitionUp) == nil && !unfinished {
-			a.Restarting = nil
+	states, err := a.Slurm.PartitionStates(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.noteRestarting(states); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		if states[name] != slurm.PartitionUp {
+			continue
+		}
+		if err := a.Slurm.SetPartitionState(ctx, name, slurm.PartitionDown); err != nil {
+			return err
 		}
 	}
-	if err := a.file.save(a.memory); err != nil {
-		return reopen, err
-	}
-	if err := setOurs(slurm.PartitionDown); err != nil {
-		return reopen, err
-	}
 	a.host.Sleep(launchesLand)
-	return reopen, a.hearBeforeRestart(ctx)
+	return a.hearBeforeRestart(ctx)
+}
+
+// reopen gives the partitions the states that they had before quiesce.
+func (a *agent) reopen(ctx context.Context, restartOwed bool) error {
+	if a.Restarting == nil {
+		return nil
+	}
+	states, err := a.Slurm.PartitionStates(ctx)
+	for _, name := range slices.Sorted(maps.Keys(a.Restarting)) {
+		if now, exists := states[name]; exists && now != a.Restarting[name] {
+			err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, a.Restarting[name]))
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case restartOwed:
+		return a.noteRestarting(partitionStates{})
+	}
+	return a.noteRestarting(nil)
+}
+
+// finishReopening follows a crash or a failure, and needs no word from the cloud.
+func (a *agent) finishReopening(ctx context.Context) error {
+	if len(a.Restarting) == 0 {
+		return nil
+	}
+	return a.reopen(ctx, true)
+}
+
+// restartingFile is a copy of Restarting beside the include file. An agent that
+// had lost its memory would otherwise take our downs for an admin's.
+func (a *agent) restartingFile() string { return a.IncludeFile + ".restarting" }
+
+func (a *agent) noteRestarting(states partitionStates) error {
+	if a.Restarting = states; states == nil {
+		return errors.Join(a.host.RemoveFile(a.restartingFile()), a.file.save(a.memory))
+	}
+	data, err := json.Marshal(states)
+	return errors.Join(err, a.host.WriteFile(a.restartingFile(), data), a.file.save(a.memory))
+}
+
+// recallRestarting believes the copy only in place of a lost memory. Beside a
+// whole one, it is from a restart that another controller has finished.
+func (a *agent) recallRestarting() error {
+	data, err := a.host.ReadFile(a.restartingFile())
+	if err != nil || a.Restarting != nil || a.Epoch == 0 && json.Unmarshal(data, &a.Restarting) == nil {
+		return nil //nolint:nilerr // There is hardly ever a copy.
+	}
+	return a.host.RemoveFile(a.restartingFile())
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 )
 
@@ -42,9 +41,6 @@ func (a *agent) needsRestart(old, next includeFile) bool {
 // replace restarts slurmctld with a new include file. On 22.05 a reconfigure
 // that adds nodes makes it exit, and a restart harms no job.
 func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) error {
-	if err := next.canReplace(old, sc.nodes, sc.states); err != nil {
-		return err
-	}
 	for _, name := range slices.Sorted(maps.Keys(old.partitions)) {
 		if sc.states[name] != "" && !next.hasPartition(name) && name != slurmconf.Placeholder {
 			if err := a.Slurm.DeletePartition(ctx, name); err != nil {
@@ -52,26 +48,20 @@ func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) er
 			}
 		}
 	}
-	if a.Restarting == nil {
-		a.Restarting = sc.states
-	}
-	if err := a.file.save(a.memory); err != nil {
-		return err
-	}
 	a.waiting.dismissAll()
 	a.slurmWasAway = true
 	err := a.restartWith(ctx, next)
 	if err != nil && ctx.Err() == nil {
 		err = errors.Join(errBrokeSlurm, err, a.restartWith(ctx, old))
 	}
-	if ctx.Err() == nil {
-		a.Restarting = nil
+	if ctx.Err() != nil {
+		return err
 	}
-	return errors.Join(err, a.file.save(a.memory))
+	return errors.Join(err, a.reopen(ctx, false))
 }
 
-// restartWith keeps the partitions' states, which slurmctld forgets. Ours start
-// in theirs, so that no job slips into a partition that an admin has downed.
+// restartWith has our partitions start in their states, which slurmctld forgets,
+// so that no job slips into one that an admin has downed.
 func (a *agent) restartWith(ctx context.Context, file includeFile) error {
 	a.Log.Info("restarting slurmctld", "reason", "its nodes or partitions changed")
 	if err := a.writeGres(file); err != nil {
@@ -83,23 +73,17 @@ func (a *agent) restartWith(ctx context.Context, file includeFile) error {
 	if err := a.RestartSlurmctld(ctx); err != nil {
 		return err
 	}
-	states, err := a.awaitSlurm(ctx)
-	if err != nil {
+	if err := a.awaitSlurm(ctx); err != nil {
 		return err
 	}
-	for name, state := range a.Restarting {
-		if now, exists := states[name]; exists && now != state {
-			err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, state))
-		}
-	}
-	return errors.Join(err, a.host.WriteFile(a.IncludeFile, file.text))
+	return a.host.WriteFile(a.IncludeFile, file.text)
 }
 
-func (a *agent) awaitSlurm(ctx context.Context) (map[string]slurm.PartitionState, error) {
+func (a *agent) awaitSlurm(ctx context.Context) error {
 	for deadline := a.host.Now().Add(2 * time.Minute); ; a.host.Sleep(quickPoll) {
-		states, err := a.Slurm.PartitionStates(ctx)
+		_, err := a.Slurm.PartitionStates(ctx)
 		if err == nil || ctx.Err() != nil || a.host.Now().After(deadline) {
-			return states, err
+			return err
 		}
 	}
 }

@@ -14,7 +14,7 @@ type scene struct {
 	tracked map[lifecycle.NodeName]tracked
 	states  map[string]slurm.PartitionState
 	site    slurm.Site
-	// The rest is read only while something is stale.
+	// The rest is read only while something is stale, or no file defines a partition.
 	members      map[string][]lifecycle.NodeName
 	reservations []slurm.Reservation
 	jobs         []slurm.Claim

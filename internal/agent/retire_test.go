@@ -225,19 +225,6 @@ func TestNodesThatNoRecordExplainsAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestGPUsAreRefusedUntilTheSiteIsReady(t *testing.T) {
-	ch, _ := changeOf(t, two, two+","+gpuPool)
-	for want, site := range map[string]slurm.Site{
-		"add gpu to GresTypes":                           {GresFiles: []string{slurmconf.GresFile}},
-		`none of them; put "Include nodewake-gres.conf"`: {HasGPUs: true, GresFiles: []string{"gres.conf"}},
-		"<nil>": {HasGPUs: true, GresFiles: []string{"gres.conf", slurmconf.GresFile}},
-	} {
-		if err := ch.check(scene{site: site}); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%+v: got %v, want %s", site, err, want)
-		}
-	}
-}
-
 // Whatever stays is in the next file as it was, all else as it is wanted, and something is said to linger.
 func TestTheNextFileKeepsWhatJobsHave(t *testing.T) {
 	versions := []string{four, two, noSMT, smaller, unmarked, gpuPool, two + "," + gpuPool}

@@ -227,3 +227,19 @@ func TestWhatTheSiteBuiltOnStays(t *testing.T) {
 	c.awaitSettled()
 	c.wantNodes("everything", "p-kept-1:2")
 }
+
+func TestARestartWaitsForJobsThatSlurmConfKnowsNothingOf(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "pools": [`+poolN(`"max_nodes": 1`)+`]}`)
+	c.run("scontrol", "create", "PartitionName=urgent", "Nodes=p-n-1")
+	j := c.sbatch(held("urgent"), "-purgent")
+	c.awaitBegun("urgent")
+
+	file := c.write("p.json", `{"partition": "p", "default": true, "pools": [`+poolN(`"max_nodes": 2`)+`]}`)
+	if _, stderr, exit := c.try("nodewake", "policy", "push", file); exit != 1 || !strings.Contains(stderr, "doesn't have partition urgent") {
+		t.Errorf("the push gave exit status %d, and said: %s", exit, stderr)
+	}
+	c.write("urgent.go", "")
+	c.wantCompleted(j)
+	c.awaitSettled()
+	c.wantNodes("p", "p-n-1:2 p-n-2:2")
+}

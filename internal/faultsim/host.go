@@ -39,6 +39,14 @@ func (h host) WriteFile(path string, data []byte) error {
 	return nil
 }
 
+func (h host) RemoveFile(path string) error {
+	if h.dead {
+		return errCrashed
+	}
+	delete(h.head.files, path)
+	return nil
+}
+
 func (h host) ReadSpool() (spool.Batch, error) {
 	return spool.Batch{Entries: slices.Clone(h.head.spool)}, nil
 }

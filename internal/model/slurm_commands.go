@@ -143,7 +143,7 @@ func (s *Slurm) Reservations(context.Context) ([]slurm.Reservation, error) {
 
 // Site has no partitions of its own.
 func (s *Slurm) Site(context.Context, string) (slurm.Site, error) {
-	return answer(s, slurm.Site{HasGPUs: true, GresFiles: []string{slurmconf.GresFile}})
+	return answer(s, slurm.Site{HasGPUs: true, IncludesOurs: true, GresFiles: []string{slurmconf.GresFile}})
 }
 
 // PartitionStates lists every partition's state.

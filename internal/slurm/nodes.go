@@ -21,6 +21,7 @@ const (
 	Completing    Flag = "COMPLETING"
 	Down          Flag = "DOWN"
 	Drain         Flag = "DRAIN"
+	Dynamic       Flag = "DYNAMIC_NORM"
 	Fail          Flag = "FAIL"
 	NotResponding Flag = "NOT_RESPONDING"
 	Rebooting     Flag = "REBOOT_ISSUED"

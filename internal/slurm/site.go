@@ -7,11 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // Site is the part of Slurm's config that the admin writes.
@@ -24,9 +25,16 @@ type Site struct {
 	// NodeSets list, and one that does, as "partition batch". slurmctld won't
 	// start without them.
 	Names map[string]string
+	// IncludesOurs says whether slurm.conf still takes in our file.
+	IncludesOurs bool
+	// Nodes and Partitions are those that the site's files define.
+	Nodes      map[lifecycle.NodeName]bool
+	Partitions map[string]bool
 }
 
 // Site reads the running slurmctld's settings, and slurm.conf less our own file.
+// It goes to the files, because they are what the next slurmctld will get, and
+// scontrol shows Nodes=ALL just as it does a list.
 func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	out, err := c.run(ctx, "scontrol", "show", "config")
 	if err != nil {
@@ -37,88 +45,52 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 		key, value, _ := strings.Cut(line, "=")
 		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
-	r := siteReader{cluster: settings["ClusterName"], names: map[string]string{}}
-	if ours, err := os.Stat(ourFile); err == nil {
-		r.seen = append(r.seen, ours)
-	}
-	site := Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu"), Names: r.names}
-	if err := r.read(settings["SLURM_CONF"]); err != nil {
-		return site, err
-	}
-	gres := siteReader{cluster: r.cluster, names: map[string]string{}}
-	if err := gres.read(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return site, err
-	}
-	for _, file := range gres.seen {
-		site.GresFiles = append(site.GresFiles, file.Name())
-	}
-	return site, nil
-}
-
-// siteReader goes to the files, because they are what the next slurmctld will
-// get, and scontrol shows Nodes=ALL just as it does a list.
-type siteReader struct {
-	cluster string
-	seen    []os.FileInfo
-	names   map[string]string
-}
-
-func (r *siteReader) read(path string) error {
-	info, err := os.Stat(path)
+	site := Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu")}
+	conf, err := conffile.ReadWith(settings["SLURM_CONF"], func(path string) (string, error) {
+		if filepath.Base(path) == filepath.Base(ourFile) {
+			site.IncludesOurs = true
+			return "", nil
+		}
+		return readText(path)
+	})
 	if err != nil {
-		return fmt.Errorf("read Slurm's config: %w", err)
+		return site, fmt.Errorf("read Slurm's config: %w", err)
 	}
-	if slices.ContainsFunc(r.seen, func(seen os.FileInfo) bool { return os.SameFile(seen, info) }) {
-		return nil
-	}
-	r.seen = append(r.seen, info)
+	site.note(conf)
+	_, err = conffile.ReadWith(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf"), func(path string) (string, error) {
+		text, err := readText(path)
+		if err == nil {
+			site.GresFiles = append(site.GresFiles, filepath.Base(path))
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return "", nil
+		}
+		return text, err
+	})
+	return site, err
+}
+
+func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("read Slurm's config: %w", err)
-	}
-	text := regexp.MustCompile(`#.*`).ReplaceAllString(string(data), "")
-	text = regexp.MustCompile(`\\[ \t\r]*\n`).ReplaceAllString(text, "")
-	text = regexp.MustCompile(`[ \t]*=[ \t]*`).ReplaceAllString(text, "=")
-	for line := range strings.Lines(text) {
-		fields := strings.Fields(line)
-		if len(fields) < 2 {
-			continue
-		}
-		if !strings.EqualFold(fields[0], "include") {
-			r.note(fields)
-		} else if err := r.include(filepath.Dir(path), fields[1]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return string(data), err
 }
 
-func (r *siteReader) include(dir, name string) error {
-	if name = strings.ReplaceAll(name, "%c", r.cluster); !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
+func (s *Site) note(conf conffile.Config) {
+	s.Names, s.Nodes, s.Partitions = map[string]string{}, map[lifecycle.NodeName]bool{}, map[string]bool{}
+	for name := range conf.Nodes() {
+		s.Nodes[name] = true
 	}
-	paths := []string{name}
-	if strings.Contains(name, "*") {
-		paths, _ = filepath.Glob(name)
+	for name := range conf.Named("PartitionName") {
+		s.Partitions[name] = true
 	}
-	for _, path := range paths {
-		if err := r.read(path); err != nil {
-			return err
+	for _, line := range conf {
+		lister := "partition " + line.Get("PartitionName")
+		if set := line.Get("NodeSet"); set != "" {
+			lister = "NodeSet " + set
 		}
-	}
-	return nil
-}
-
-func (r *siteReader) note(fields []string) {
-	key, name, _ := strings.Cut(fields[0], "=")
-	kind := map[string]string{"partitionname": "partition", "nodeset": "NodeSet"}[strings.ToLower(key)]
-	for _, field := range fields[1:] {
-		if key, list, _ := strings.Cut(field, "="); kind != "" && strings.EqualFold(key, "Nodes") {
-			// A list that we can't read isn't one of our plain names.
-			names, _ := hostlist.Expand(strings.Trim(list, `",`))
-			for _, listed := range names {
-				r.names[string(listed)] = kind + " " + name
-			}
+		// A list that we can't read isn't one of our plain names.
+		names, _ := hostlist.Expand(strings.Trim(line.Get("Nodes"), ","))
+		for _, listed := range names {
+			s.Names[string(listed)] = lister
 		}
 	}
 }

@@ -12,9 +12,9 @@ import (
 func TestSite(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"slurm.conf": "Include nodewake.conf\ninclude %c.conf\nPartitionName=all Nodes=ALL\n# PartitionName=old Nodes=sim-old\n" +
+		"slurm.conf": "ClusterName=eda\nNodeName=n[1-2]\nInclude nodewake.conf\ninclude %c.conf\nPartitionName=all Nodes=ALL\n# PartitionName=old Nodes=sim-old\n" +
 			"partitionname = batch MaxNodes=4 \\\n  nodes = \"sim-a,sim-b-[1-2]\" # sim-c\n",
-		"eda.conf":      "NodeSet=fast Nodes=sim-d\nNodeSet=gpus Feature=g5\nInclude slurm.conf\n",
+		"eda.conf":      "NodeSet=fast Nodes=sim-d\nNodeSet=gpus Feature=g5\n",
 		"gres.conf":     "Include more.conf\n",
 		"more.conf":     "NodeName=x Name=gpu File=/dev/nvidia0\n",
 		"nodewake.conf": "PartitionName=sim Nodes=sim-e\n",
@@ -27,7 +27,7 @@ func TestSite(t *testing.T) {
 		must(t, err)
 		same(t, slurm.Site{HasGPUs: hasGPUs, GresFiles: []string{"gres.conf", "more.conf"}, Names: map[string]string{
 			"ALL": "partition all", "sim-a": "partition batch", "sim-b-1": "partition batch", "sim-b-2": "partition batch", "sim-d": "NodeSet fast",
-		}}, got)
+		}, IncludesOurs: true, Nodes: map[lifecycle.NodeName]bool{"n1": true, "n2": true}, Partitions: map[string]bool{"all": true, "batch": true}}, got)
 	}
 }
 

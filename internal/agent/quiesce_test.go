@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodewake/nodewake/internal/model"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/spool"
+)
+
+type sleeplessMachine struct{ thisMachine }
+
+func (sleeplessMachine) Sleep(time.Duration) {}
+
+func TestPartitionsReopenAfterACrashBeforeARestart(t *testing.T) {
+	for _, memoryLost := range []bool{false, true} {
+		s, ctx := model.NewSlurm(model.NewClock(time.Unix(1_800_000_000, 0))), t.Context()
+		cfg := Config{StateDir: t.TempDir(), IncludeFile: filepath.Join(t.TempDir(), "ours.conf"), Slurm: s, Log: slog.New(slog.DiscardHandler)}
+		host := sleeplessMachine{thisMachine{spool.In(cfg.StateDir)}}
+		wantStates := func(p slurm.PartitionState) {
+			t.Helper()
+			got, err := s.PartitionStates(ctx)
+			if diff := cmp.Diff(partitionStates{"p": p, "q": slurm.PartitionDown}, got); err != nil || diff != "" {
+				t.Fatalf("memory lost %v: %v %s", memoryLost, err, diff)
+			}
+		}
+		first, second := newAgent(cfg, host), newAgent(cfg, host)
+		err := errors.Join(s.Start([]byte("NodeName=p-n-1 CPUs=1\nPartitionName=p\nNodeName=q-n-1 CPUs=1\nPartitionName=q\n")),
+			s.SetPartitionState(ctx, "q", slurm.PartitionDown), first.begin(), first.quiesce(ctx))
+		wantStates(slurm.PartitionDown)
+		if memoryLost {
+			err = errors.Join(err, os.Remove(first.file.path))
+		}
+		if err = errors.Join(err, second.begin()); err != nil {
+			t.Fatal(err)
+		}
+		second.turn(ctx) // It has heard nothing from the cloud.
+		wantStates(slurm.PartitionUp)
+	}
+}
