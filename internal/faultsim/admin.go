@@ -136,7 +136,7 @@ func (w *world) drainNode(n *model.Node) bool {
 	if n == nil || w.judge.drains[n] != nil || !w.asAdmin(n, slurm.Update{State: slurm.SetDrain, Reason: adminsReason}) {
 		return false
 	}
-	w.judge.drains[n] = &drain{at: w.clock.Now()}
+	w.judge.drains[n], w.judge.everDrained[n] = &drain{at: w.clock.Now()}, true
 	if w.oneIn(2) {
 		w.clock.After(w.upTo(3*time.Minute), func() { w.undrain(n) })
 	}

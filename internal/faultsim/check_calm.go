@@ -40,7 +40,7 @@ func (w *world) checkCalm() {
 func (w *world) liftDrains() {
 	for _, n := range w.slurm.AllNodes() {
 		switch d := w.judge.drains[n]; {
-		case d == nil && (n.Reason == adminsReason || n.Reason == "drained by an admin"):
+		case d == nil && (n.Reason == adminsReason || n.Reason == "drained by an admin" || n.Reason == "" && n.Has(model.Down) && w.judge.everDrained[n]):
 			// An agent that was away can't tell an admin's RESUME from Slurm's erasure, and puts the drain back.
 			w.asAdmin(n, slurm.Update{State: slurm.SetResume})
 		case d == nil || !d.erased || !w.judge.stateLostAt.IsZero():

@@ -64,6 +64,8 @@ func (p *process) checkInstanceRecord(before, after record.Instance) {
 	case i != nil && i.Foreign:
 		p.violate(foreignUntouched, string(id), "%s was given a record", id)
 	case after.Owner == before.Owner && after.Node == before.Node:
+	case before.Owner == record.OwnedByTermination && p.startedAt.Before(p.judge.tablesLostAt):
+		p.count(versionMetAgain, true)
 	case before.Owner == record.OwnedByTermination:
 		p.violate(oneOwner, string(id), "%s went from termination to %s", id, after.Owner)
 	case after.Owner == record.OwnedByNode:

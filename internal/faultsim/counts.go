@@ -79,6 +79,8 @@ const (
 	// The next two are races that scontrol, which has no conditional update, can't rule out.
 	drainRaced Occurrence = "admin's drain raced a command"
 	jobRaced   Occurrence = "allocation raced a drain"
+	// versionMetAgain is a write from before the tables were replaced, whose record has since reached the same version again.
+	versionMetAgain Occurrence = "a write outlived its tables"
 )
 
 func chanceFaults() []Occurrence {
@@ -107,7 +109,7 @@ func Paths() []Occurrence {
 }
 
 // Races lists the breaches that nodewake has no way to rule out. They are counted, and fail no run.
-func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced} }
+func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced, versionMetAgain} }
 
 func (w *world) count(what Occurrence, when bool) {
 	if when {

@@ -28,6 +28,7 @@ var (
 
 // batch is the outcome of many runs.
 type batch struct {
+	t      *testing.T
 	mu     sync.Mutex
 	runs   int
 	counts faultsim.Counts
@@ -43,13 +44,17 @@ func (b *batch) add(seed uint64, result faultsim.Result) (more bool) {
 	}
 	if result.Violation != nil {
 		b.failed[seed] = *result.Violation
+		b.t.Errorf("seed %d breaks %q: %s", seed, result.Violation.Invariant, result.Violation.Detail)
+	}
+	if b.runs%10_000 == 0 {
+		b.t.Logf("%d runs so far", b.runs)
 	}
 	return len(b.failed) < *failures
 }
 
-func playBatch(types *catalog.Catalog) *batch {
+func playBatch(t *testing.T, types *catalog.Catalog) *batch {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // Runs make much garbage and keep none.
-	b := &batch{counts: faultsim.Counts{}, failed: map[uint64]faultsim.Violation{}}
+	b := &batch{t: t, counts: faultsim.Counts{}, failed: map[uint64]faultsim.Violation{}}
 	var taken atomic.Uint64
 	var players sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
@@ -64,14 +69,10 @@ func playBatch(types *catalog.Catalog) *batch {
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	types := catalog.Builtin()
-	b := playBatch(types)
-	for i, seed := range slices.Sorted(maps.Keys(b.failed)) {
-		t.Errorf("seed %d breaks %q: %s", seed, b.failed[seed].Invariant, b.failed[seed].Detail)
-		if i == 0 {
-			t.Logf("%s\nfor the whole trace: go test ./internal/faultsim -v -run TestTrace -seed %d", strings.Join(faultsim.Replay(types, seed).Short(), "\n"), seed)
-		}
-	}
+	b := playBatch(t, types)
 	if t.Failed() {
+		seed := slices.Min(slices.Collect(maps.Keys(b.failed)))
+		t.Logf("%s\nfor the whole trace: go test ./internal/faultsim -v -run TestTrace -seed %d", strings.Join(faultsim.Replay(types, seed).Short(), "\n"), seed)
 		t.Fatalf("%d of %d runs failed", len(b.failed), b.runs)
 	}
 	if t.Logf("%d runs with no violation", b.runs); b.runs < usualRuns {

@@ -76,7 +76,7 @@ func (w *world) sweep() {
 
 // invoke runs a function. Lambda may or may not get to retry one that fails.
 func (w *world) invoke(timeout time.Duration, handle handler) {
-	p := &process{world: w, limit: w.clock.Now().Add(timeout), latency: pick(w, 10*time.Millisecond, 200*time.Millisecond)}
+	p := &process{world: w, startedAt: w.clock.Now(), limit: w.clock.Now().Add(timeout), latency: pick(w, 10*time.Millisecond, 200*time.Millisecond)}
 	if w.judge.invocations++; w.tracing {
 		p.name = fmt.Sprint("run ", w.judge.invocations)
 	}

@@ -87,7 +87,7 @@ func (w *world) startAgent() {
 	run.onDeath = func() {
 		cancel()
 		w.note("agent: gone")
-		w.head.agent = nil
+		w.head.agent, w.judge.readAt = nil, w.judge.storedReadAt
 		w.clock.After(w.upTo(pick(w, 2*time.Second, 2*time.Second, 30*time.Second, 12*time.Minute)), w.startAgent)
 	}
 	host := host{run}
@@ -137,6 +137,9 @@ func (r *agentRun) turn() {
 	r.news = false
 	heard := r.stepper.Hear(r.ctx)
 	pause := r.stepper.Turn(r.ctx)
+	if !r.dead {
+		r.judge.storedReadAt = r.judge.readAt
+	}
 	reported := r.stepper.Report(r.ctx)
 	r.turning = false
 

@@ -50,8 +50,11 @@ type judge struct {
 	byAdmin bool
 	// readAt is the agent's last reading of the nodes, and restartedAt its last restart of slurmctld.
 	readAt, restartedAt time.Time
+	// storedReadAt is the last reading that an agent lived to store.
+	storedReadAt time.Time
 
 	drains          map[*model.Node]*drain
+	everDrained     map[*model.Node]bool
 	sentDownByAdmin map[*model.Node]bool
 	slurmds         map[*model.Node]*model.Slurmd
 	// doomed has the instances that EC2 has said it will reclaim.
@@ -70,7 +73,7 @@ type judge struct {
 
 func newJudge() judge {
 	return judge{
-		drains: map[*model.Node]*drain{}, sentDownByAdmin: map[*model.Node]bool{},
+		drains: map[*model.Node]*drain{}, everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
 		slurmds: map[*model.Node]*model.Slurmd{}, doomed: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},

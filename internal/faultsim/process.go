@@ -52,8 +52,9 @@ func (ws *workers) stop() {
 // its code runs on to its end, but none of its calls has any effect.
 type process struct {
 	*world
-	name string
-	dead bool
+	name      string
+	dead      bool
+	startedAt time.Time
 	// limit, if set, is when Lambda ends it.
 	limit time.Time
 	// latency is the most that a call takes when all is well.

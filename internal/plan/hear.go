@@ -48,6 +48,15 @@ func disown(n record.Node) record.Node {
 	return n
 }
 
+// cede has an ended wake give up the instance that the node's comment names. A
+// wake from a backup can learn of it only after the next has begun.
+func cede(ended record.Wake, n record.Node) record.Wake {
+	if n.Awake() && ended.InstanceID == n.Slurm.Instance {
+		ended.InstanceID = ""
+	}
+	return ended
+}
+
 // understood guards against reading a report that we can't place, such as one
 // from a later release, as "no wake".
 func understood(report events.NodeState) bool {

@@ -16,6 +16,7 @@ const (
 	// orphansPerSweep bounds the harm of a mistake that makes many at once.
 	orphansPerSweep = 10
 	orphaned        = "no record or node accounts for it"
+	inExcess        = "its launch was recorded without it"
 )
 
 // watchOrphans marks the listed instances that nothing accounts for. One is
@@ -37,12 +38,14 @@ func (r round) watchOrphans(next map[lifecycle.InstanceID]record.Instance) (susp
 		case s.State.Going() || instance.Owner == record.OwnedByTermination:
 			continue
 		case instance.Owner == "" && r.surplus(s):
-			instance = record.Instance{ID: s.ID, Owner: record.OwnedByTermination, State: s.State, Reason: "its launch was recorded without it"}
+			instance = record.Instance{ID: s.ID, Owner: record.OwnedByNobody, State: s.State, OrphanedAt: r.now, Reason: inExcess}
 		case r.accountedFor(instance, s):
 			instance.OrphanedAt = time.Time{}
 		case instance.OrphanedAt.IsZero():
 			instance.ID, instance.Owner, instance.OrphanedAt = s.ID, cmp.Or(instance.Owner, record.OwnedByNobody), r.now
-		case r.now.Sub(instance.OrphanedAt) < orphanGrace*r.site.CoolDown:
+		case instance.Reason == inExcess && r.vouchedUnused(instance):
+			instance.Owner = record.OwnedByTermination
+		case instance.Reason != inExcess && r.now.Sub(instance.OrphanedAt) < orphanGrace*r.site.CoolDown:
 		case room > 0 && r.vouchedUnused(instance):
 			instance.Owner, instance.Reason = record.OwnedByTermination, orphaned
 			room--
@@ -75,8 +78,8 @@ func (r round) vouchedUnused(instance record.Instance) bool {
 }
 
 // surplus spots the instances of a replay that EC2 took for a new request.
-// Those that the stored result lacks are never told a name, so they have no job.
-// But a result that fell short, or an old attempt's, may be of a replay from a backup.
+// Those that the stored result lacks are never told a name, so they need no grace.
+// The agent is still asked, because the replay may have been from a backup.
 func (r round) surplus(s record.Sighting) bool {
 	attempt := r.state.Attempts[s.Attempt]
 	result := attempt.Result

@@ -191,7 +191,7 @@ func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
 	brokeAt := n.Wake.Failure.BrokeAt
 	n = disown(r.hear(n, report))
 	for i, w := range n.Ended {
-		n.Ended[i] = r.follow(r.followWarm(w, false))
+		n.Ended[i] = cede(r.follow(r.followWarm(w, false)), n)
 	}
 	if n.Awake() {
 		n.Wake = r.follow(r.followWarm(r.adopt(n), wantsInstance(n)))
