@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // Change is how one time differs between the sides, in seconds. What there are
@@ -31,6 +32,14 @@ type quantity func(*startup.Start) (ms int64, known bool)
 
 func total(s *startup.Start) (int64, bool) { return int64(math.Round(*s.Seconds * 1000)), true }
 
+// failure is no time, but 1 or 0, so that its mean is the share that failed.
+func failure(s *startup.Start) (int64, bool) {
+	if s.Outcome == lifecycle.Failed {
+		return 1, true
+	}
+	return 0, true
+}
+
 func phase(index int) quantity {
 	return func(s *startup.Start) (int64, bool) {
 		return s.Spans[index].Duration.Milliseconds(), s.Spans[index].Known
@@ -49,8 +58,17 @@ func (q quantity) of(starts [2][]*startup.Start) (p pair, both bool) {
 	return p, len(p.a) > 0 && len(p.b) > 0
 }
 
+func (q quantity) independent(strata []stratum) (pairs []pair) {
+	for _, s := range strata {
+		if p, both := q.of(s.independent); both {
+			pairs = append(pairs, p)
+		}
+	}
+	return pairs
+}
+
 func measure(strata []stratum, q quantity, confidence float64) (c Change) {
-	var test ranks
+	test := ranks(q.independent(strata))
 	var sumA, sumB, weights float64
 	for _, s := range strata {
 		if p, both := q.of(s.all); both {
@@ -58,9 +76,6 @@ func measure(strata []stratum, q quantity, confidence float64) (c Change) {
 			weight := 1 / (1/float64(len(p.a)) + 1/float64(len(p.b)))
 			sumA, sumB, weights = sumA+weight*meanSeconds(p.a), sumB+weight*meanSeconds(p.b), weights+weight
 			c.StartsA, c.StartsB = c.StartsA+len(p.a), c.StartsB+len(p.b)
-		}
-		if p, both := q.of(s.independent); both {
-			test = append(test, p)
 		}
 	}
 	if weights > 0 {
@@ -75,29 +90,25 @@ func measure(strata []stratum, q quantity, confidence float64) (c Change) {
 	return c
 }
 
-func meanSeconds(ms []int64) (mean float64) {
-	for _, v := range ms {
-		mean += float64(v)
-	}
-	return mean / float64(len(ms)) / 1000
-}
+func meanSeconds(ms []int64) float64 { return sum(ms) / float64(len(ms)) / 1000 }
 
 const (
-	// totalsShare is the part of the chance of a false claim that is spent on the total.
-	totalsShare = 0.8
+	// The chance of a false claim is shared among the total, its mean, the
+	// failures, and the phases and groups together.
+	totalsShare, meansShare, failuresShare, partsShare = 0.7, 0.1, 0.1, 0.1
 	// leastChange is the smallest that shows in a tenth of a second.
 	leastChange = 0.05
 )
 
-// markChanges keeps the chance of any false mark within 1-confidence. The phases
-// and groups share, by Holm's method, what the total leaves of it, which is all
-// once the total has changed.
+// markChanges marks the rows. The phases and groups split their share of the
+// risk by Holm's method, and the total's too once that has changed.
 func (r *Result) markChanges() {
 	risk := 1 - r.Confidence
 	if r.Total.PValue != nil && *r.Total.PValue <= totalsShare*risk {
 		r.Total.Changed = math.Abs(*r.Total.Shift) >= leastChange
+		risk *= totalsShare + partsShare
 	} else {
-		risk *= 1 - totalsShare
+		risk *= partsShare
 	}
 	var rows []*Change
 	for i := range r.Phases {
@@ -118,4 +129,17 @@ func (r *Result) markChanges() {
 		}
 		c.Changed = math.Abs(*c.Shift) >= leastChange
 	}
+}
+
+// markMean finds a change in a few of the starts, which moves no typical one.
+func (r *Result) markMean(strata []stratum) {
+	if t := r.Total; !t.Changed && t.MeanA != nil {
+		way := meansDiffer(quantity(total).independent(strata), meansShare*(1-r.Confidence))
+		r.MeanChanged = float64(way)*(*t.MeanB-*t.MeanA) >= leastChange
+	}
+}
+
+func (r *Result) markFailures(strata []stratum) {
+	way := meansDiffer(quantity(failure).independent(strata), failuresShare*(1-r.Confidence))
+	r.FailsMore = map[int]string{-1: "A", 1: "B"}[way]
 }

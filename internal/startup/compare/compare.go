@@ -31,6 +31,10 @@ type Result struct {
 	Total  Change              `json:"total"`
 	Groups []GroupChange       `json:"groups"`
 	Phases []PhaseChange       `json:"phases"`
+	// MeanChanged says that the mean differs, though a typical start shows no change.
+	MeanChanged bool `json:"mean_changed"`
+	// FailsMore is "A" or "B" if that side's starts fail more often than their like.
+	FailsMore string `json:"fails_more,omitempty"`
 	// OnlyA and OnlyB are the groups that have timed starts on one side alone.
 	OnlyA []startup.Key `json:"only_a"`
 	OnlyB []startup.Key `json:"only_b"`
@@ -69,7 +73,8 @@ func Compare(a, b Side, by []startup.Dimension, confidence float64) Result {
 		Groups: []GroupChange{}, Phases: []PhaseChange{}, OnlyA: []startup.Key{}, OnlyB: []startup.Key{}, Notes: []string{},
 	}
 	a, b = withSameStamps(a, b)
-	shared := r.match(timed(a), timed(b))
+	startsA, startsB := startup.NewStarts(a.Lifecycles), startup.NewStarts(b.Lifecycles)
+	shared := r.match(group(by, pick(startsA, timed), pick(startsB, timed)))
 	for _, s := range shared {
 		alone := []stratum{s}
 		r.Groups = append(r.Groups, GroupChange{startup.KeyOf(&s.all[0][0].Lifecycle, by), measure(thin(alone), total, confidence)})
@@ -87,6 +92,8 @@ func Compare(a, b Side, by []startup.Dimension, confidence float64) Result {
 		}
 	}
 	r.markChanges()
+	r.markMean(shared)
+	r.markFailures(thin(group(by, pick(startsA, ended), pick(startsB, ended))))
 	r.judge()
 	return r
 }
@@ -123,11 +130,13 @@ func withSameStamps(a, b Side) (Side, Side) {
 	return a, b
 }
 
-func timed(s Side) []*startup.Start {
-	var list []*startup.Start
-	starts := startup.NewStarts(s.Lifecycles)
+func timed(s *startup.Start) bool { return s.Seconds != nil }
+
+func ended(s *startup.Start) bool { return s.Outcome != lifecycle.Unfinished }
+
+func pick(starts []startup.Start, wanted func(*startup.Start) bool) (list []*startup.Start) {
 	for i := range starts {
-		if starts[i].Seconds != nil {
+		if wanted(&starts[i]) {
 			list = append(list, &starts[i])
 		}
 	}
@@ -137,19 +146,26 @@ func timed(s Side) []*startup.Start {
 // stratum is one group's starts on side A and on side B.
 type stratum struct{ all, independent [2][]*startup.Start }
 
-// match returns the groups that both sides have, and notes the others.
-func (r *Result) match(a, b []*startup.Start) (shared []stratum) {
+func group(by []startup.Dimension, a, b []*startup.Start) (strata []stratum) {
 	byID := map[string]stratum{}
 	for side, starts := range [][]*startup.Start{a, b} {
 		for _, start := range starts {
-			id := startup.GroupID(&start.Lifecycle, r.By)
+			id := startup.GroupID(&start.Lifecycle, by)
 			s := byID[id]
 			s.all[side] = append(s.all[side], start)
 			byID[id] = s
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
-		switch s := byID[id]; {
+		strata = append(strata, byID[id])
+	}
+	return strata
+}
+
+// match returns the groups that both sides have, and notes the others.
+func (r *Result) match(strata []stratum) (shared []stratum) {
+	for _, s := range strata {
+		switch {
 		case len(s.all[1]) == 0:
 			r.OnlyA = append(r.OnlyA, startup.KeyOf(&s.all[0][0].Lifecycle, r.By))
 		case len(s.all[0]) == 0:

@@ -31,6 +31,8 @@ type sample struct {
 	nodes int
 	// setup and os are added to those phases, in seconds.
 	setup, os float64
+	// fails is the chance that a launch of the second type fails, and twice that for the third.
+	fails float64
 }
 
 func (w *world) skewed(median float64) float64 { return median * math.Exp(0.8*w.NormFloat64()) }
@@ -40,14 +42,22 @@ func (w *world) side(s sample) (side compare.Side) {
 		for range launches {
 			w.launches++
 			launch, os := w.skewed(8), w.skewed(15)*float64(1+kind)
+			failed := s.fails > 0 && w.Float64() < s.fails*float64(kind)
 			for range max(1, s.nodes) {
 				l := startOf(w.launches, w.skewed(0.3), w.skewed(0.2), launch, w.skewed(3), os+s.os, w.skewed(4)+s.setup, w.skewed(1), w.skewed(0.2))
 				l.InstanceType, l.Job = fmt.Sprint("type", kind), lifecycle.JobID(fmt.Sprint(w.Int()))
+				if failed {
+					fail(&l)
+				}
 				side.Lifecycles = append(side.Lifecycles, l)
 			}
 		}
 	}
 	return side
+}
+
+func fail(l *lifecycle.Lifecycle) {
+	l.Outcome, l.Timestamps = lifecycle.Failed, lifecycle.Timestamps{AllocatedAt: l.AllocatedAt}
 }
 
 // startOf takes each phase's seconds, in order.
@@ -93,6 +103,8 @@ func TestFalseClaimsStayWithinTheLevel(t *testing.T) {
 		"opposite mixes":          {sample{mix: []int{40, 8, 2}}, sample{mix: []int{2, 8, 40}}, 0.95},
 		"one of each type":        {sample{mix: slices.Repeat([]int{1}, 15)}, sample{mix: slices.Repeat([]int{1}, 15)}, 0.95},
 		"nodes launched together": {sample{mix: []int{6}, nodes: 12}, sample{mix: []int{12}, nodes: 2}, 0.95},
+		"failures by type":        {sample{mix: []int{40, 8, 8}, fails: 0.3}, sample{mix: []int{8, 8, 40}, fails: 0.3}, 0.95},
+		"failures together":       {sample{mix: []int{5, 10}, nodes: 6, fails: 0.4}, sample{mix: []int{5, 10}, fails: 0.4}, 0.95},
 		"at 99%":                  {sample{mix: []int{20, 5}}, sample{mix: []int{5, 20}}, 0.99},
 		"at 80%":                  {sample{mix: []int{20, 5}}, sample{mix: []int{5, 20}}, 0.8},
 	} {

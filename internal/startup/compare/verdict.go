@@ -17,7 +17,7 @@ type Verdict string
 const (
 	Slower Verdict = "slower"
 	Faster Verdict = "faster"
-	// PartlyChanged says that a phase or a group changed, though the total shows no change.
+	// PartlyChanged says that the mean, the failures, a phase or a group changed, though the total shows no change.
 	PartlyChanged Verdict = "partly_changed"
 	NoChange      Verdict = "no_change"
 	TooFew        Verdict = "too_few"
@@ -27,7 +27,24 @@ const (
 // to show that nothing changed. A wider one shows only that we can't tell.
 const tolerance = 0.1
 
+// failureTolerance is the same for the difference of the shares of starts that failed.
+const failureTolerance = 0.02
+
 func (r *Result) judge() {
+	r.judgeTimes()
+	if r.FailsMore == "" {
+		return
+	}
+	if r.Verdict == NoChange || r.Verdict == TooFew {
+		r.Verdict, r.Text = PartlyChanged, "Too few starts came up to compare their times."
+		if r.Total.Low != nil {
+			r.Text = "A typical start that came up shows no change (" + r.Total.interval() + ")."
+		}
+	}
+	r.Text += fmt.Sprintf(" %s fails more often: %s.", r.FailsMore, r.failures())
+}
+
+func (r *Result) judgeTimes() {
 	t := r.Total
 	phases := slices.DeleteFunc(slices.Clone(r.Phases), func(p PhaseChange) bool { return !p.Changed })
 	slices.SortStableFunc(phases, func(a, b PhaseChange) int { return cmp.Compare(math.Abs(*b.Shift), math.Abs(*a.Shift)) })
@@ -40,8 +57,8 @@ func (r *Result) judge() {
 		}
 		r.Text = fmt.Sprintf("B is %s than A, by %s (%s).", r.Verdict, show.Seconds(new(math.Abs(*t.Shift))), t.interval())
 		r.Text += r.blame(phases)
-	case len(phases)+len(groups) > 0:
-		r.Verdict, r.Text = PartlyChanged, "The total shows no change, but a part does: "+r.list(phases, groups)+"."
+	case r.MeanChanged || len(phases)+len(groups) > 0:
+		r.Verdict, r.Text = PartlyChanged, r.parts(phases, groups)
 		if len(phases) > 0 {
 			r.Phase = phases[0].Phase
 		}
@@ -49,9 +66,45 @@ func (r *Result) judge() {
 		r.Verdict, r.Text = TooFew, "Too few starts to tell: "+r.lack()+"."
 	case *t.Low < leastChange && *t.High > -leastChange && max(-*t.Low, *t.High) <= tolerance**t.MeanA:
 		r.Verdict, r.Text = NoChange, "No change: any difference lies within "+t.interval()+"."
+		if doubts := r.doubts(); doubts != "" {
+			r.Verdict, r.Text = TooFew, "Too few starts to tell: a typical start shows no change, but "+doubts+", which may be chance."
+		}
 	default:
 		r.Verdict, r.Text = TooFew, "Too few starts to tell: the change may be anything from "+t.interval()+"."
 	}
+}
+
+func (r *Result) parts(phases []PhaseChange, groups []GroupChange) string {
+	list := r.list(phases, groups)
+	if !r.MeanChanged {
+		return "The total shows no change, but a part does: " + list + "."
+	}
+	text := "A typical start shows no change, but " + r.means() + "."
+	if list != "" {
+		text += " Also changed: " + list + "."
+	}
+	return text
+}
+
+// doubts lists what differs too much to be called no change, though it isn't certain.
+func (r *Result) doubts() string {
+	var doubts []string
+	if t := r.Total; math.Abs(*t.MeanB-*t.MeanA) > tolerance**t.MeanA {
+		doubts = append(doubts, r.means())
+	}
+	share := func(c Counts) float64 { return float64(c.Failed) / float64(c.Count) }
+	if math.Abs(share(r.B)-share(r.A)) > failureTolerance {
+		doubts = append(doubts, r.failures())
+	}
+	return strings.Join(doubts, " and ")
+}
+
+func (r *Result) means() string {
+	return fmt.Sprintf("the mean goes from %s to %s", show.Seconds(r.Total.MeanA), show.Seconds(r.Total.MeanB))
+}
+
+func (r *Result) failures() string {
+	return fmt.Sprintf("failures go from %d of %d to %d of %d", r.A.Failed, r.A.Count, r.B.Failed, r.B.Count)
 }
 
 // blame names the phase that moved furthest the way the total did, and any others that changed.
