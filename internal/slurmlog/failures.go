@@ -36,12 +36,18 @@ func (t *tracker) wasStarting(n *node) bool {
 		return true
 	case t.now.kind != setDown:
 		return !n.stopped || c != nil
-	case c == nil || c.job.over():
+	case c == nil || c.job.over() && !c.job.justEvicted(t.now.at):
 		return false
 	case n.wake != nil && n.wake.holds(c.job):
 		return n.wake.awaitsJob()
 	}
 	return c.found >= dozing && !t.logs.wakes && n.silentAt < c.job.allocatedAt
+}
+
+// justEvicted is for nodes that fail together. Slurm ends their job at the
+// first, before it logs the others.
+func (j *job) justEvicted(now instant) bool {
+	return j.evictedAt != 0 && now.since(j.evictedAt) < time.Minute
 }
 
 func (n *node) failure(e *event) string {

@@ -152,12 +152,8 @@ func TestRefusals(t *testing.T) {
 	damaged := []byte(zipped(example))
 	damaged[len(damaged)-6] ^= 1
 	for name, c := range map[string]struct{ log, want string }{
-		"empty":         {"", "it is empty"},
-		"blank":         {zipped("\n \n"), "it is empty"},
 		"binary":        {"\x7fELF\x02\x01\x01\x00\x00\x00\x03", "binary data"},
 		"prose":         {"Dear admin,\nthe nodes are slow.\n", "not a Slurm log"},
-		"another log":   {"[2025-03-04T12:00:00.000] INFO listening on :80\n", "not a Slurm log"},
-		"resume's log":  {"2025-03-04 12:00:00,889 - [slurm_plugin.resume:main] - INFO - ResumeProgram startup.\n", "not a Slurm log"},
 		"slurmd":        {"[2025-03-04T12:00:00.000] slurmd version 23.11.10 started\n[2025-03-04T12:00:09.000] error: JobId=4 lost\n", "a slurmd log"},
 		"slurmd's tail": {"[2025-03-04T12:00:00.000] [41.batch] done with job\n", "a slurmd log"},
 		"slurmdbd":      {"[2025-03-04T12:00:00.000] slurmdbd version 23.11.10 started\n", "a slurmdbd log"},
@@ -175,6 +171,23 @@ func TestRefusals(t *testing.T) {
 	failing := io.MultiReader(strings.NewReader(example), iotest.ErrReader(io.ErrClosedPipe))
 	if _, err := slurmlog.Read([]slurmlog.Source{{Name: "pipe", Reader: failing}}, slurmlog.Options{}); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a failed read gave %v", err)
+	}
+}
+
+func TestAFileWithoutASignOfSlurmIsSkippedOnlyBesideALog(t *testing.T) {
+	for name, c := range map[string]struct{ log, want string }{
+		"empty":        {"", "it is empty"},
+		"blank":        {zipped("\n \n"), "it is empty"},
+		"just rotated": {"[2025-03-09T03:00:00.000] error: Munge decode failed: Expired credential\n", "not a Slurm log"},
+		"resume's log": {"2025-03-04 12:00:00,889 - [slurm_plugin.resume:main] - INFO - ResumeProgram startup.\n", "not a Slurm log"},
+	} {
+		_, err := slurmlog.Read(sources(c.log, ""), slurmlog.Options{})
+		if err == nil || !strings.HasPrefix(err.Error(), "log1: ") || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want an error about log1 that says %q", name, err, c.want)
+		}
+		r := read(t, c.log, example)
+		same(t, read(t, example).Lifecycles, r.Lifecycles)
+		wantNote(t, r, "log1: skipped")
 	}
 }
 

@@ -56,6 +56,12 @@ func (s *signs) see(e entry, k kind) {
 // isForeign is for the other programs in a machine's syslog.
 func isForeign(program []byte) bool { return len(program) > 0 && !hasPrefix(program, "slurmctld") }
 
+// quietError is the verdict on a source that shows nothing of who wrote it, as
+// slurmctld.log may just after its rotation.
+type quietError string
+
+func (e quietError) Error() string { return string(e) }
+
 // verdict says why a source that has been read to its end is no slurmctld.log.
 func (s *signs) verdict(binary bool) error {
 	const where = "; `scontrol show config | grep SlurmctldLogFile` on the head node names the right file"
@@ -71,11 +77,11 @@ func (s *signs) verdict(binary bool) error {
 	case binary:
 		return errors.New("this is binary data, not a Slurm log" + where)
 	case !s.text:
-		return errors.New("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
+		return quietError("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
 	case s.unstamped:
 		return errors.New("its lines have no times that can be read; use slurmctld.log itself, or `journalctl -u slurmctld -o short-iso-precise`")
 	case s.stamps:
-		return errors.New("this is not a Slurm log: none of its lines is slurmctld's" + where)
+		return quietError("this is not a Slurm log: none of its lines is slurmctld's" + where)
 	}
 	return errors.New("this is not a Slurm log: no line starts with a time such as [2025-03-01T12:00:00.000]" + where)
 }

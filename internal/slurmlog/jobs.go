@@ -32,6 +32,8 @@ type job struct {
 	// exited and aborted are its ends: see the events of those names.
 	exited, aborted bool
 	allCancelled    *bool
+	// evictedAt is when the failure of one of its nodes ended it.
+	evictedAt instant
 }
 
 func (j *job) over() bool { return j.exited || j.aborted || j.allCancelled != nil && *j.allCancelled }
@@ -165,6 +167,13 @@ func (t *tracker) end(id jobID, how kind) {
 			t.release(n, i)
 		}
 	}
+}
+
+func (t *tracker) evict() {
+	if j := t.jobs[t.now.job]; j != nil && !j.over() {
+		j.evictedAt = t.now.at
+	}
+	t.end(t.now.job, aborted)
 }
 
 // requeue moves the job's submission up, as Slurm does. An array's is that of its other tasks too.

@@ -1,6 +1,10 @@
 package slurmlog
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
 
 // isDynamic is for the nodes that ParallelCluster wakes for jobs.
 func isDynamic(node string) bool {
@@ -33,4 +37,27 @@ func cutParallelCluster(node, logged string) (queue, kind, resource string, ok b
 		return "", "", "", false
 	}
 	return stem[:at], stem[at:end], stem[end:], true
+}
+
+// trimPools reads nodewake's names, <partition>-<pool>-N, as its records have
+// them. A wake without a partition gets the longest of the log's that fits.
+func trimPools(all []lifecycle.Lifecycle, partitions map[string]string) {
+	asHost := strings.NewReplacer("_", "-", ".", "-")
+	prefix := func(partition string) string { return asHost.Replace(strings.ToLower(partition)) + "-" }
+	byPrefix := map[string]string{}
+	for name := range partitions {
+		byPrefix[prefix(name)] = max(name, byPrefix[prefix(name)])
+	}
+	for i := range all {
+		l := &all[i]
+		if _, _, _, theirs := cutParallelCluster(string(l.Node), l.Partition); theirs {
+			continue
+		}
+		for end := len(l.Pool); l.Partition == "" && end > 0; end-- {
+			l.Partition = byPrefix[l.Pool[:end]]
+		}
+		if pool, found := strings.CutPrefix(l.Pool, prefix(l.Partition)); found && l.Partition != "" && pool != "" {
+			l.Pool = pool
+		}
+	}
 }

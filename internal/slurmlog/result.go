@@ -25,6 +25,7 @@ func (t *tracker) finish(end instant) Result {
 		all = withoutCopies(all)
 	}
 	fillPartitions(all)
+	trimPools(all, t.partitions)
 	r := Result{Lifecycles: all}
 	r.countIncomplete(t.headless.nodes)
 	if len(all) > 0 && !t.logs.wakes {

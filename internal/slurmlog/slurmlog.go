@@ -5,6 +5,8 @@
 package slurmlog
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"math"
 	"time"
@@ -48,22 +50,19 @@ func Read(sources []Source, opts Options) (Result, error) {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
-	streams, began := make([]*stream, len(sources)), instant(math.MaxInt64)
-	for i, source := range sources {
-		var err error
-		if streams[i], err = newStream(source, opts); err != nil {
-			return Result{}, err
-		}
-		began = min(began, streams[i].clock.first)
+	streams, notes, err := open(sources, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	began := instant(math.MaxInt64)
+	for _, s := range streams {
+		began = min(began, s.clock.first)
 	}
 	t := newTracker(began)
 	if err := merge(streams, t.apply); err != nil {
 		return Result{}, err
 	}
-	var (
-		end   instant
-		notes []string
-	)
+	var end instant
 	for _, s := range streams {
 		end = max(end, s.clock.latest)
 		notes = append(notes, s.notes()...)
@@ -71,4 +70,25 @@ func Read(sources []Source, opts Options) (Result, error) {
 	result := t.finish(end)
 	result.Notes = append(result.Notes, notes...)
 	return result, nil
+}
+
+// open leaves out the quiet sources with a note, unless there is no other.
+func open(sources []Source, opts Options) (streams []*stream, notes []string, err error) {
+	var firstQuiet error
+	for _, source := range sources {
+		s, err := newStream(source, opts)
+		switch {
+		case err == nil:
+			streams = append(streams, s)
+		case errors.As(err, new(quietError)):
+			firstQuiet = cmp.Or(firstQuiet, err)
+			notes = append(notes, source.Name+": skipped, as it has no line that is known to be slurmctld's.")
+		default:
+			return nil, nil, err
+		}
+	}
+	if len(streams) == 0 {
+		return nil, nil, firstQuiet
+	}
+	return streams, notes, nil
 }

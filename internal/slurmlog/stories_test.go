@@ -83,7 +83,10 @@ func TestGroups(t *testing.T) {
 		{"q-st-c5-xlarge-12", "q", "q/c5-xlarge"},
 		{"q-dy-a-st-b-1", "q", "q/a-st-b"},
 		{"q-st-a-dy-b-1", "all", "q-st-a/b"},
-		{"sim-r7a-medium-7", "sim", "sim/sim-r7a-medium"},
+		{"sim-r7a-medium-7", "sim", "sim/r7a-medium"},
+		{"my-sim-big-7", "My_Sim", "My_Sim/big"},
+		{"sim-big-7", "all", "all/sim-big"},
+		{"q-dy-q-a-1", "q", "q/q-a"},
 		{"gpu007", "gpu", "gpu/gpu"},
 		{"q-dy-1", "p", "p/q-dy"},
 		{"bigmem", "p", "p/bigmem"},
@@ -93,6 +96,11 @@ func TestGroups(t *testing.T) {
 		l := read(t, log).Lifecycles[0]
 		same(t, c.want, l.Partition+"/"+l.Pool)
 	}
+}
+
+func TestAWakeWithoutAJobTakesThePartitionInItsName(t *testing.T) {
+	l := read(t, example+"[2025-03-04T13:00:00] POWER: power_save: waking nodes od-r7a-base-1\n").Lifecycles[1]
+	same(t, "od-r7a/base", l.Partition+"/"+l.Pool)
 }
 
 // Each pair of files is one run of local mode: its log, and what `nodewake startup --json` said.
@@ -124,6 +132,9 @@ func wantAgreement(t *testing.T, run string, untimed ...lifecycle.JobID) {
 		}
 		got := found[i]
 		same(t, "demo", got.Partition)
+		if !strings.HasPrefix(string(got.Node), "demo-"+got.Pool+"-") {
+			t.Errorf("%s is put in the pool %s", got.Node, got.Pool)
+		}
 		for j, m := range got.Moments() {
 			if other := want.Moments()[j].At; !m.At.IsZero() && m.At.Sub(other).Abs() > lag {
 				t.Errorf("%s, job %q: %s is %v, want %v", want.Node, want.Job, m.Name, m.At, other)

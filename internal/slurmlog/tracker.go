@@ -66,7 +66,7 @@ func (t *tracker) apply(e *event) {
 			t.applyTo(n)
 		}
 		if e.job.number != 0 {
-			t.end(e.job, aborted)
+			t.evict()
 		}
 	}
 }
