@@ -105,7 +105,7 @@ func inheritedFields() table[spec] {
 		{"memory_headroom", rule[spec]{headroomForm(), readHeadroom},
 			"5%, or if that is under 256 MiB, 256 MiB but at most 20%", "Memory kept back from `RealMemory`."},
 		{"features", rule[spec]{featuresForm(), readFeatures},
-			"none", "Further node features, for `--constraint`. A pool's are added to its partition's. Markets and architectures are nodewake's to set."},
+			"none", "Further node features, for `--constraint`. A pool's are added to its partition's. Markets and architectures are nodewake's to set, and another instance type's name is refused."},
 	}
 }
 

@@ -91,7 +91,7 @@ func (g schemaGenerator) single(f form) *schema {
 	case asPrice:
 		return &schema{Type: "number", ExclusiveMinimum: "0"}
 	case asPercentile:
-		return anyOf(&schema{Type: "number", ExclusiveMinimum: "0", Maximum: "100"}, textSchema(`p(100|[1-9]\d?(\.\d+)?)`, 0))
+		return anyOf(&schema{Type: "number", ExclusiveMinimum: "1", Maximum: "100"}, textSchema(`p(100|([2-9]|[1-9]\d)(\.\d+)?)`, 0))
 	case asDuration:
 		return textSchema(duration, 0)
 	case asIdleTimeout:

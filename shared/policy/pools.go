@@ -18,6 +18,8 @@ type entry struct {
 	at           place
 	name         string
 	alternatives []selection
+	// misnamed keeps a glob from repeating one bad feature for each of its types.
+	misnamed bool
 }
 
 func poolsForm() form {
@@ -143,6 +145,7 @@ func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) 
 	if pool.nameMisleads() {
 		r.fail(e.at, `a pool's name is a feature of its nodes, and %q isn't true of these; give the pool another "name"`, pool.Name)
 	}
+	e.misnamed = e.misnamed || !r.checkTypeFeatures(e.at, pool)
 	pool.Alternatives, ok = r.alternativesTo(pool, e.alternatives)
 	return pool, ok && !r.stopped
 }

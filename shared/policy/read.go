@@ -44,6 +44,7 @@ func Read(cat *catalog.Catalog, files ...File) ([]Document, error) {
 	}
 	reportClashes(drafts)
 	reportSharedImages(drafts)
+	reportSharedReservations(drafts)
 
 	var problems Problems
 	for _, r := range readers {

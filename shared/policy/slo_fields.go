@@ -10,7 +10,7 @@ func sloForm() form {
 }
 
 func sloFields() table[SLO] {
-	percentile := form{sort: "a percentile above 0 and at most 100", example: `90 or "p90"`, layout: asPercentile}
+	percentile := form{sort: "a percentile above 1 and at most 100", example: `90 or "p90"`, layout: asPercentile}
 	return table[SLO]{
 		{"percentile", into(percentile, (*reader).percentile, func(s *SLO) *float64 { return &s.Percentile }),
 			"90", "The share of starts that must be within `target`."},
@@ -35,6 +35,7 @@ func (r *reader) percentile(v value, f form) (float64, bool) {
 		r.expected(v, f.sort, f.example)
 		return 0, false
 	}
+	r.checkPercentile(v, n)
 	return n, true
 }
 
