@@ -65,19 +65,32 @@ func (c *cluster) logErrors() (errs []float64) {
 	return errs
 }
 
-// A loaded machine only ever adds time, so the upper bounds are BenchmarkStartupAccuracy's.
+// phaseTimes lists a phase's known times, shortest first.
+func phaseTimes(starts []startup.Start, phase lifecycle.Phase) (times []float64) {
+	for _, s := range starts {
+		if took, known := s.Spans.Seconds(phase); known {
+			times = append(times, took)
+		}
+	}
+	slices.Sort(times)
+	return times
+}
+
+// A loaded machine adds time, so the upper bounds here allow for what it added
+// without the delays. BenchmarkStartupAccuracy holds every start to the targets.
 func TestStartupExplainsKnownDelays(t *testing.T) {
 	c := startCluster(t, labelledPolicy("before"), "--boot-time", "0s")
-	c.probeStarts(probedStarts)
+	before := c.probeStarts(probedStarts).Starts
 	delays := c.slowEveryPhase()
 	c.run("nodewake", "policy", "push", c.write("after.json", labelledPolicy("after")))
 	c.probeStarts(probedStarts)
 
 	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.ReaderRole))
-	after := readJSON[startup.Report](c, "startup", "--label", "after", "--since", "1h").Summary
-	for _, p := range after.Phases {
-		if delay, slowed := delays[p.Phase]; slowed && (p.Timed != probedStarts || *p.P50 < delay-0.5) {
-			t.Errorf("%s was slowed by %g s, and shows as:\n%s", p.Phase, delay, c.run("nodewake", "startup", "--label", "after"))
+	after := readJSON[startup.Report](c, "startup", "--label", "after", "--since", "1h").Starts
+	for phase, delay := range delays {
+		times, load := phaseTimes(after, phase), slices.Max(append(phaseTimes(before, phase), 0))
+		if len(times) != probedStarts || times[1] < delay-0.5 || times[0] > delay+0.5+load {
+			t.Errorf("%s was slowed by %g s from %g s at most, and shows as %v", phase, delay, load, times)
 		}
 	}
 
@@ -86,7 +99,8 @@ func TestStartupExplainsKnownDelays(t *testing.T) {
 		t.Errorf("want set-up blamed, on a launch for each start:\n%s", c.run("nodewake", "startup", "compare", "label=before", "label=after"))
 	}
 
-	if errs := c.logErrors(); median(errs) > 1 {
+	// The agent may be kept from looking, but only now and then, and not for long.
+	if errs := slices.Sorted(slices.Values(c.logErrors())); errs[len(errs)-3] > 1 || errs[len(errs)-1] > 5 {
 		t.Errorf("the log and the tables differ by %v s", errs)
 	}
 	if text := c.run("nodewake", "startup", string(c.starts()[0].Node)); !strings.Contains(text, "gave the instance") {
@@ -144,29 +158,39 @@ func BenchmarkStartupAccuracy(b *testing.B) {
 	c := newCluster(b).up(labelledPolicy("v1"), "--boot-time", "0s")
 	delays := c.slowEveryPhase()
 	report := c.probeStarts(12)
-	var worstMedian, worstStart float64
-	for _, p := range report.Summary.Phases {
-		delay, slowed := delays[p.Phase]
-		if !slowed {
-			continue
+	worst := map[lifecycle.Phase]float64{}
+	for _, s := range report.Starts {
+		errs := map[lifecycle.Phase]float64{}
+		for phase, delay := range delays {
+			took, known := s.Spans.Seconds(phase)
+			if !known {
+				b.Fatalf("%s is unknown for %s", phase, s.Node)
+			}
+			errs[phase] = took - delay
+			worst[phase] = max(worst[phase], math.Abs(errs[phase]))
 		}
-		if p.Timed != len(report.Starts) {
-			b.Fatalf("%s is known for only %d starts", p.Phase, p.Timed)
+		// EC2's whole seconds move up to 0.5 s between these two, on top of the error of their sum.
+		both := math.Abs(errs[lifecycle.PhaseLaunch] + errs[lifecycle.PhaseFirmware])
+		for phase, err := range errs {
+			limit := 0.5
+			if phase == lifecycle.PhaseLaunch || phase == lifecycle.PhaseFirmware {
+				limit += both
+			}
+			if math.Abs(err) > limit || both > 0.5 {
+				b.Errorf("%s on %s is %.2f s off, and launch and firmware together %.2f s", phase, s.Node, err, both)
+			}
 		}
-		worstMedian = max(worstMedian, math.Abs(*p.P50-delay))
-		var worst float64
-		for _, s := range report.Starts {
-			took, _ := s.Spans.Seconds(p.Phase)
-			worst = max(worst, math.Abs(took-delay))
-		}
-		b.ReportMetric(worst, string(p.Phase)+"-worst-error-s")
-		worstStart = max(worstStart, worst)
+	}
+	var worstMedian float64
+	for phase, delay := range delays {
+		worstMedian = max(worstMedian, math.Abs(median(phaseTimes(report.Starts, phase))-delay))
+		b.ReportMetric(worst[phase], string(phase)+"-worst-error-s")
 	}
 	worstLog := slices.Max(c.logErrors())
 	b.ReportMetric(worstMedian, "median-worst-error-s")
 	b.ReportMetric(worstLog, "log-worst-error-s")
 	b.ReportMetric(0, "ns/op")
 	if worstMedian > 0.5 || worstLog > 1 {
-		b.Errorf("a phase's median is %.2f s off, a single start's %.2f s, and the log %.2f s", worstMedian, worstStart, worstLog)
+		b.Errorf("a phase's median is %.2f s off, and the log %.2f s", worstMedian, worstLog)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/status"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -60,6 +61,23 @@ func TestStaticNodesResizeLive(t *testing.T) {
 	c.wantLaunched(19)
 }
 
+// wantScheduleInForce raises a pool of two static nodes to three, by the one of two windows that is open.
+func (c *cluster) wantScheduleInForce(image string) {
+	c.t.Helper()
+	const zone = "Asia/Kolkata" // So far from UTC that neither window is open by that clock.
+	there := time.Now().In(time.FixedZone(zone, 5*3600+1800))
+	window := func(from, to time.Duration, static int) string {
+		return fmt.Sprintf(`{"from": %q, "to": %q, "timezone": %q, "static_nodes": %d}`,
+			there.Add(from).Format("15:04"), there.Add(to).Format("15:04"), zone, static)
+	}
+	c.run("nodewake", "policy", "push", c.write("scheduled.json", fmt.Sprintf(`{"partition": "p", "default": true, "image": %q,
+		"pools": [{"name": "n", "instance_type": "c7a.large", "static_nodes": 2, "schedules": [%s, %s]}]}`,
+		image, window(2*time.Hour, 3*time.Hour, 5), window(-time.Hour, time.Hour, 3))))
+	if third := c.awaitUp(3)[2]; third.Name != "p-n-3" || !third.Static {
+		c.t.Errorf("the schedule brought up %+v, want the static p-n-3", third)
+	}
+}
+
 func TestOutdatedAndRecycledNodesAreReplacedAfterTheirJobs(t *testing.T) {
 	policy := func(image string) string {
 		return `{"partition": "p", "default": true, "image": "` + image + `", "pools": [{"name": "n", "instance_type": "c7a.large", "static_nodes": 2}]}`
@@ -85,4 +103,5 @@ func TestOutdatedAndRecycledNodesAreReplacedAfterTheirJobs(t *testing.T) {
 			t.Errorf("%+v is still there", instance)
 		}
 	}
+	c.wantScheduleInForce("ami-0002")
 }
