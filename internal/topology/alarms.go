@@ -67,7 +67,7 @@ func (c Cluster) Alarms(topic string) []Alarm {
 	}
 	return []Alarm{
 		onAny("dead-letters", deadLetters, 1, "An event failed on every try. Read it in the queue "+c.DeadLetterQueue()+
-			", find the cause in the function's log, then purge the queue. Sweeps redo the work, so nothing needs replaying."),
+			", find the cause in the function's log, then run `nodewake dead-letters --replay`."),
 		// Staying raised for a while makes a run of failures one notice.
 		onAny("failed-starts", c.Query(FailedStarts, Sum, ""), 15,
 			"A node failed to start in the last 15 minutes. `nodewake startup` has the cause, and `nodewake status NODE` the end of its boot log."),
