@@ -63,7 +63,7 @@ func (in *installer) host(settings install.Settings) (install.Host, error) {
 	if _, err := os.Stat(filepath.Join(prefix, "bin", "scontrol")); err == nil {
 		_ = os.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(prefix, "bin")+":"+filepath.Join(prefix, "sbin"))
 	}
-	host := install.Host{Root: in.root(), Env: os.Environ(), Systemctl: in.systemctl, Patience: in.patience}
+	host := install.Host{Root: in.root(), Env: os.Environ(), Systemctl: in.systemctl, Patience: in.patience, Sleep: time.Sleep}
 	usesSystemd := settings.RestartCommand == controller.DefaultRestartCommand
 	switch {
 	case in.systemctl != "":

@@ -21,6 +21,8 @@ type run struct {
 	states map[string]slurm.PartitionState
 	// What has been done that the old files have to go through again.
 	synced, restarted, stoppedAgent bool
+	// noWayBack says that a restart with the old files would end jobs.
+	noWayBack bool
 }
 
 // Apply does all of the plan, or puts back what was there.
@@ -37,7 +39,16 @@ func (p *Plan) Apply(ctx context.Context, progress io.Writer) error {
 	if err = r.forward(ctx); err == nil {
 		return r.tidy()
 	}
-	if backErr := r.back(context.WithoutCancel(ctx)); backErr != nil {
+	ctx = context.WithoutCancel(ctx)
+	if r.restarted && r.controller.Up(ctx) {
+		_ = r.quiesce(ctx) // The way back matters more than a launch.
+		r.lookBack(ctx)
+	}
+	if r.restarted && r.noWayBack {
+		return errors.Join(err, r.reopen(ctx), errors.New("the new files stay, because the old ones lack nodes or partitions that have jobs; "+
+			"fix that failure, see that slurmctld runs, and run this command again"))
+	}
+	if backErr := r.back(ctx); backErr != nil {
 		return fmt.Errorf("%w\nputting everything back failed too: %w\nthe old files are under %s", err, backErr, p.host.Root.backups())
 	}
 	return explained(fmt.Errorf("%w\neverything was put back as it was", err))
@@ -73,9 +84,13 @@ func (r *run) back(ctx context.Context) error {
 	}
 	if r.restarted {
 		err = errors.Join(err, r.restart(ctx))
-	} else if r.states != nil {
-		err = errors.Join(err, r.controller.RestoreStates(ctx, r.states))
 	}
+	return errors.Join(err, r.reopen(ctx))
+}
+
+// reopen has the partitions and the agent go on as before, whatever else has failed.
+func (r *run) reopen(ctx context.Context) error {
+	err := r.restoreStates(ctx)
 	if r.stoppedAgent {
 		err = errors.Join(err, r.systemctl("enable", Unit), r.whenLive("daemon-reload"), r.whenLive("start", Unit))
 	}
@@ -126,6 +141,12 @@ func (r *run) bringIntoForce(ctx context.Context) error {
 	if !r.restarts {
 		return nil
 	}
+	if err := r.quiesce(ctx); err != nil {
+		return err
+	}
+	if err := r.lastLook(ctx); err != nil {
+		return err
+	}
 	r.restarted = true
 	// A job that was sent to several partitions still names ours, unseen, and would end with it.
 	for _, name := range r.closing {
@@ -135,19 +156,10 @@ func (r *run) bringIntoForce(ctx context.Context) error {
 			}
 		}
 	}
-	return r.restart(ctx)
-}
-
-func (r *run) restart(ctx context.Context) error {
-	fmt.Fprintln(r.progress, "Restarting slurmctld.")
-	// A standby's reconfigure would reach the one in charge, which on 22.05 exits if it finds new nodes.
-	if err := r.controller.Restart(ctx); err != nil || r.states == nil {
+	if err := r.restart(ctx); err != nil {
 		return err
 	}
-	if err := r.controller.Reconfigure(ctx); err != nil {
-		return err
-	}
-	return r.controller.RestoreStates(ctx, r.states)
+	return r.restoreStates(ctx)
 }
 
 func (r *run) tidy() (err error) {

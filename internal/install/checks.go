@@ -73,8 +73,7 @@ func (s *site) checkAllNodes() {
 
 // ourLines are those that the include file has, and those that the policies will give it.
 func (s *site) ourLines() conffile.Config {
-	text, _ := os.ReadFile(s.includeFile())
-	return conffile.Parse(s.includeFile(), string(text)+"\n"+string(slurmconf.Render(s.Policies)))
+	return conffile.Parse(s.includeFile(), s.include.text+"\n"+string(slurmconf.Render(s.Policies)))
 }
 
 func (s *site) checkNames() {
@@ -146,33 +145,9 @@ func (s *site) checkRunning(ctx context.Context, c controller.Controller) map[st
 	if isLinear(running["SelectType"]) && !isLinear(s.conf.Get("SelectType")) && s.conf.Get("SelectType") != "" {
 		s.refuse("slurmctld", "it still runs with select/linear; %s", leavingLinearLosesIt)
 	}
-	s.checkJobsSurvive(ctx, c, slices.Concat(s.conf, s.ourLines()))
+	refused := len(s.refusals)
+	if s.checkJobsSurvive(ctx, c, s.next()); len(s.refusals) > refused && s.include.blank() {
+		s.refuse(s.includeFile(), "it has no nodes; if those are nodewake's, %s", PutIncludeBack)
+	}
 	return running
-}
-
-func (f *findings) checkJobsSurvive(ctx context.Context, c controller.Controller, next conffile.Config) {
-	nodes, err := c.Slurm().Nodes(ctx)
-	if err != nil {
-		f.refuse("slurmctld", "%v; try again when it answers", err)
-		return
-	}
-	defined := next.Nodes()
-	for _, n := range nodes {
-		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has("DYNAMIC_NORM") {
-			f.refuse("node "+string(n.Name), "slurm.conf no longer has it, so a restart of slurmctld would end its jobs; put it back, or wait for them")
-		}
-	}
-	jobs, err := c.Slurm().ClaimsOfJobs(ctx)
-	if err != nil {
-		f.refuse("slurmctld", "%v; try again when it answers", err)
-	}
-	partitions := next.Named("PartitionName")
-	for _, job := range jobs {
-		for _, name := range job.Partitions {
-			if partitions[name] == nil {
-				partitions[name] = &conffile.Line{}
-				f.refuse("partition "+name, "slurm.conf doesn't have it, so a restart of slurmctld would end its jobs, such as %s; add it there, or wait for them", job.ID)
-			}
-		}
-	}
 }

@@ -72,6 +72,7 @@ func newHeadNode(t *testing.T, release, conf string) *headNode {
 	h.host = install.Host{
 		Root: install.Root(t.TempDir()), Env: os.Environ(), Systemctl: h.bin + "/systemctl", Live: true, Patience: time.Minute, Program: h.bin + "/nodewake",
 	}
+	h.host.Sleep = func(d time.Duration) { h.steer("calls", h.calls()+"sleep "+d.String()+"\n") }
 	h.settings = install.Settings{
 		Cluster: "eda", Region: "us-east-1", SlurmConf: h.path(slurmConf), Configless: true, RestartCommand: h.bin + "/systemctl restart slurmctld",
 	}

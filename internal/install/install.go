@@ -26,6 +26,8 @@ type Host struct {
 	Live bool
 	// Patience is how long slurmctld may take to come back.
 	Patience time.Duration
+	// Sleep waits, as time.Sleep does.
+	Sleep func(time.Duration)
 	// Program is the nodewake that the agent's unit runs.
 	Program string
 	// Policies are those in force or about to be, as far as they are known.
@@ -40,6 +42,7 @@ type site struct {
 	draft   *draft
 	// conf and gres are the site's own lines: all that nodewake did to them is undone.
 	conf, gres conffile.Config
+	include    include
 	earlier    Manifest
 	programs   SitePrograms
 	owner      owner
@@ -78,8 +81,14 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	if plan.controller, err = host.controller(s.Settings).Among(s.conf, s.Controller); err != nil {
 		return nil, err
 	}
+	if err := s.readInclude(plan.controller); err != nil {
+		return nil, err
+	}
 	s.check()
 	running := s.checkRunning(ctx, plan.controller)
+	if running == nil {
+		s.checkLostInclude()
+	}
 	if err := s.err(); err != nil {
 		return nil, err
 	}
@@ -92,6 +101,8 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 		return nil, err
 	}
 	plan.changes, plan.folders, plan.Notes = s.draft.changes(), s.folders(), s.notes
+	plan.next = s.next()
+	plan.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read would keep no job.
 	// The second test finishes a run that was cut short, or that was told not to restart.
 	plan.restarts = running != nil && (plan.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
 	return plan, nil

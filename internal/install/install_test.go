@@ -124,7 +124,7 @@ func TestWaysToDistribute(t *testing.T) {
 	must(t, h.install())
 	wantIn(t, h.read(slurmConf)+h.read("etc/slurm/gres.conf"), "\nInclude /shared/nodewake.conf\n", "\nInclude /shared/nodewake-gres.conf\n")
 	wantIn(t, h.read("shared/nodewake.conf"), "NodeName=nodewake-placeholder")
-	wantIn(t, h.calls(), "systemctl copy\nsystemctl restart slurmctld\nscontrol reconfigure\n")
+	wantIn(t, h.calls(), "systemctl copy\n"+quiesced+"systemctl restart slurmctld\nscontrol reconfigure\n")
 }
 
 func TestSelectTypeParametersChangeOnlyWhenTold(t *testing.T) {

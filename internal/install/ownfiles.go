@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/internal/spool"
@@ -35,16 +34,13 @@ func (s *site) draftOwnFiles() error {
 		// Slurm turns power saving off if a hook is group-writable.
 		err = errors.Join(err, s.draft.put(s.Root.hook(key), ownFile, s.hookScript(key), 0o755))
 	}
-	include, readErr := readContent(s.includeFile())
-	if !strings.Contains(include.text, "NodeName=") {
-		// The agent adds the policies, with all its checks.
-		include.text = string(slurmconf.Render(nil))
-		err = errors.Join(err, s.draft.put(s.includeFile(), includedFile, include.text, 0o644))
+	if s.include.written {
+		err = errors.Join(err, s.draft.put(s.includeFile(), includedFile, s.include.text, 0o644))
 	}
-	if _, missing := os.Stat(gresFileOf(s.includeFile())); missing != nil {
-		err = errors.Join(err, s.draft.put(gresFileOf(s.includeFile()), includedFile, string(slurmconf.Gres([]byte(include.text))), 0o644))
+	if gres, missing := os.Stat(gresFileOf(s.includeFile())); missing != nil || gres.Size() == 0 || s.include.written {
+		err = errors.Join(err, s.draft.put(gresFileOf(s.includeFile()), includedFile, string(slurmconf.Gres([]byte(s.include.text))), 0o644))
 	}
-	return errors.Join(err, readErr)
+	return err
 }
 
 func gresFileOf(includeFile string) string {

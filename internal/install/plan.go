@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/controller"
 )
 
@@ -25,6 +26,8 @@ type Plan struct {
 	changes         []*change
 	folders         []folder
 	restarts        bool
+	// previous and next have the nodes and partitions of the old files and of the new.
+	previous, next conffile.Config
 	// closing are the partitions that must take no more jobs, and recheck says whether one came meanwhile.
 	closing []string
 	recheck func(context.Context) error
@@ -64,7 +67,7 @@ func (p *Plan) Show(w io.Writer) {
 		steps = append(steps, "run "+p.controller.SyncCommand)
 	}
 	if p.restarts {
-		steps = append(steps, "run "+p.controller.RestartCommand+", which harms no job", "have the running slurmds read the config")
+		steps = append(steps, "keep jobs from starting for a moment", "run "+p.controller.RestartCommand+", which harms no job", "have the running slurmds read the config")
 	}
 	switch {
 	case p.host.Systemctl == "":

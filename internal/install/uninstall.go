@@ -62,7 +62,7 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 	found.note("The stack and its policies stay in AWS. `cdk destroy` removes them.")
 	plan.changes, plan.Notes, plan.closing = d.changes(), found.notes, slices.Sorted(maps.Keys(r.partitions()))
 	// Even if another controller has changed the files already, this one still runs our hooks.
-	plan.restarts = up
+	plan.restarts, plan.previous, plan.next = up, slices.Concat(r.conf, r.ours), r.conf
 	return plan, nil
 }
 

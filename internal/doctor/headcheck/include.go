@@ -12,6 +12,7 @@ import (
 	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/doctor"
 	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/install"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -19,8 +20,7 @@ import (
 )
 
 // The agent can't mend this: it takes a node that Slurm has and the file lacks for one of the site's.
-const rewrite = "before slurmctld restarts, put the file back: save each policy with `nodewake policy get`, " +
-	"and write what `nodewake policy render` makes of them all to it, through your --config-filter if you have one"
+const rewrite = "before slurmctld restarts, " + install.PutIncludeBack
 
 // included gives the path of the file with a base name that a config includes, or "".
 func included(conf conffile.Config, name string) string {
