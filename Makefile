@@ -19,6 +19,9 @@ WITHOUT_AWS := env $(addprefix -u ,$(filter-out AWS_EC2_METADATA_DISABLED,$(filt
 # Debian 13 ships Node 20, which synthesizes the stack well enough.
 export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
+# A cache that checkouts share names files of the others, whose exclusions it then can't read.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
+
 INSTALL := scripts/install-tools.sh
 
 # These don't depend on Slurm's release, need a program that only the machine has, or describe 22.05.
