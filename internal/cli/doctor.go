@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/invoke"
 	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/doctor"
@@ -79,7 +80,7 @@ func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (docto
 	call := sync.OnceValue(func() doctor.Call {
 		c := doctor.Call{SentAt: time.Now(), Err: errConnect}
 		if c.Err == nil {
-			c.Reply, c.Err = invoke.Doctor(ctx, cfg, cluster, doctor.Request{WaitSeconds: wait.Seconds()})
+			c.Reply, c.Err = invoke.Doctor(ctx, cfg, cluster, doctor.Request{Version: events.Version, WaitSeconds: wait.Seconds()})
 		}
 		c.AnsweredAt = time.Now()
 		return c

@@ -23,6 +23,8 @@ var (
 // Request is all that a caller can tell the function. It holds no text, so
 // nothing of the caller's reaches the agent, a table or EC2.
 type Request struct {
+	// Version is that of the events. The function answers any.
+	Version     int     `json:"version"`
 	WaitSeconds float64 `json:"wait_s,omitempty"`
 }
 

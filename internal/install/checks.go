@@ -27,6 +27,7 @@ func (s *site) check() {
 	s.checkSelect()
 	s.checkAllNodes()
 	s.checkNames()
+	s.noteSets()
 	s.checkSuspendTime()
 	s.checkAutoDetect()
 	s.checkDistribution()
@@ -74,6 +75,14 @@ func (s *site) checkAllNodes() {
 // ourLines are those that the include file has, and those that the policies will give it.
 func (s *site) ourLines() conffile.Config {
 	return conffile.Parse(s.includeFile(), s.include.text+"\n"+string(slurmconf.Render(s.Policies)))
+}
+
+// noteSets refuses nothing, since a site may well mean to share the nodes.
+func (s *site) noteSets() {
+	for _, set := range s.conf.SetsWith(s.ourLines().Features()) {
+		s.note("%s: NodeSet %s takes every node with the feature %s, nodewake's too, so its partitions' jobs would start instances. If you don't want that, list its nodes.",
+			set.Place(), set.Get("NodeSet"), set.Get("Feature"))
+	}
 }
 
 func (s *site) checkNames() {

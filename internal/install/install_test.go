@@ -111,6 +111,15 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestANodeSetThatTakesOurNodesIsNoted(t *testing.T) {
+	h := newHeadNode(t, "22.05.8", plainConf+"NodeSet=intel Feature=x86_64\nNodeSet=old Feature=haswell\n")
+	h.withPolicy(cloudPolicy)
+	must(t, h.install())
+	if wantIn(t, h.notes, "slurm.conf:5: NodeSet intel"); strings.Contains(h.notes, "haswell") {
+		t.Errorf("the notes are:\n%s", h.notes)
+	}
+}
+
 func TestWaysToDistribute(t *testing.T) {
 	h := newHeadNode(t, "24.11.5", plainConf)
 	h.settings.Configless = false

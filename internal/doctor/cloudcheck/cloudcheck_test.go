@@ -1,6 +1,7 @@
 package cloudcheck_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http/httptest"
@@ -43,6 +44,13 @@ type world struct {
 	limits         map[string]int
 	noSpotRole     bool
 	tablesErr      error
+	imageState     string
+}
+
+func (w *world) Image(ctx context.Context, id string) (account.Image, error) {
+	image, err := w.Account.Image(ctx, id)
+	image.State = cmp.Or(w.imageState, image.State)
+	return image, err
 }
 
 func (w *world) Agent(context.Context) (record.Agent, error)     { return w.agent, w.tablesErr }
@@ -146,6 +154,7 @@ func TestEachFinding(t *testing.T) {
 
 		{one, func(w *world) { w.settings.Images[catalog.X86] = "ami-local-arm" }, []string{"images failed is for arm64, and the types are x86_64"}},
 		{one, func(w *world) { w.ec2.DeregisterImage("ami-local-x86") }, []string{"images failed doesn't exist", "permissions failed InvalidAMIID.NotFound"}},
+		{one, func(w *world) { w.imageState = "pending" }, []string{"images failed ami-local-x86 is pending"}},
 		{`"pools": ["c7g.large"]`, nothing, []string{"images failed no image for arm64", "permissions failed has no image"}},
 		{one + `, "launch_template": "mine"`, func(w *world) { w.ec2.DeleteTemplate("mine") }, []string{"images failed launch template mine", "permissions failed launch template mine"}},
 

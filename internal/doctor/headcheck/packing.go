@@ -2,9 +2,11 @@ package headcheck
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/doctor"
 	"github.com/nodewake/nodewake/internal/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -23,6 +25,10 @@ func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
 	s.judgeSelection(f)
 	ours, _ := x.include() // Its own check reports the error.
 	nodes, own, lines := ours.Nodes(), ours.Named("PartitionName"), x.conf.Named("PartitionName")
+	for _, set := range slices.DeleteFunc(x.conf.SetsWith(ours.Features()), func(l conffile.Line) bool { return filepath.Base(l.Path) == includeName }) {
+		f.Warn(set.Place()+": NodeSet "+set.Get("NodeSet")+" takes nodewake's nodes by their feature "+set.Get("Feature")+", so its partitions' jobs launch instances",
+			edit("unless you mean that, list its own nodes"))
+	}
 	for _, p := range partitions {
 		name := p["PartitionName"]
 		members, _ := hostlist.Expand(p["Nodes"]) // A list that we can't read isn't one of our plain names.
