@@ -19,14 +19,14 @@ import (
 )
 
 type simulateCommand struct {
-	policies            []string
-	jobs                string
-	reading             history.Options
-	dateOrder, timezone string
-	boots               bootFlags
-	prices              priceFlags
-	sweep               sweepFlags
-	asJSON              bool
+	policies             []string
+	jobs                 string
+	reading              history.Options
+	dateOrder, timezone  string
+	boots                bootFlags
+	prices               priceFlags
+	sweep                sweepFlags
+	ignoreMemory, asJSON bool
 }
 
 func newSimulate() *cobra.Command {
@@ -37,7 +37,7 @@ func newSimulate() *cobra.Command {
 		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
 			"The jobs are sacct's output, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
 			"With --sweep, try ranges of idle timeout, static and warm nodes, and show the frontier of cost against wait.",
-		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes > jobs.txt\n" +
+		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints > jobs.txt\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --boot-time 90s\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
 		Args: cobra.ArbitraryArgs,
@@ -51,6 +51,7 @@ func newSimulate() *cobra.Command {
 	flags.StringVar(&c.dateOrder, "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
 	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
 	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
+	flags.BoolVar(&c.ignoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
 	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	c.boots.register(cmd)
 	c.prices.register(cmd)
@@ -69,6 +70,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	in.IgnoreMemory = c.ignoreMemory
 	progress := newProgress(cmd.ErrOrStderr())
 	in.Progress = func(started int) { progress.tell("jobs", started, len(in.History.Jobs)) }
 	if c.sweep.on {

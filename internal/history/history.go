@@ -96,9 +96,12 @@ func read(r io.Reader, opts Options) (History, error) {
 		return History{}, err
 	}
 	c := newCollector()
-	if len(opts.Columns) == 0 && isSWF(text.sample) {
+	switch {
+	case len(opts.Columns) == 0 && isSWF(text.sample):
 		err = readSWF(text, opts, c)
-	} else {
+	case opts.WholeNodes:
+		err = errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
+	default:
 		err = readTable(text, opts, c)
 	}
 	if err = cmp.Or(text.err, err, c.verdict()); err != nil {

@@ -191,6 +191,9 @@ func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
 			t.Errorf("%.40q: got %v; want %q", c.text, err, c.want)
 		}
 	}
+	if _, err := history.Read("jobs", strings.NewReader(header+rows), history.Options{WholeNodes: true}); err == nil || !strings.Contains(err.Error(), `"exclusive"`) {
+		t.Errorf("--whole-nodes with sacct's output: got %v", err)
+	}
 }
 
 func TestDamageNeverYieldsAnImpossibleJob(t *testing.T) {

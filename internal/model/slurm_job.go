@@ -26,7 +26,7 @@ type Request struct {
 	// and the partition's default memory if it names none.
 	Nodes int
 	Resources
-	// Constraint lists features, with & between all of them or | between all of them.
+	// Constraint has features, with &, | and brackets.
 	Constraint string
 	Exclusive  bool
 }

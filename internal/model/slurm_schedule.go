@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/slurm"
 )
@@ -39,14 +38,6 @@ func (p *partition) queueFor(r Request) *queue {
 	}
 	q.feasible, p.queues[r] = count >= r.Nodes, q
 	return q
-}
-
-func (l *nodeLine) meets(constraint string) bool {
-	has := func(feature string) bool { return slices.Contains(l.features, feature) }
-	if strings.Contains(constraint, "|") {
-		return slices.ContainsFunc(strings.Split(constraint, "|"), has)
-	}
-	return constraint == "" || !slices.ContainsFunc(strings.Split(constraint, "&"), func(f string) bool { return !has(f) })
 }
 
 func (s *Slurm) enqueue(j *Job) {

@@ -49,7 +49,7 @@ func place(in Input) (placement, error) {
 	}
 	p := placement{skipped: slices.Clone(in.History.Skipped)}
 	for _, r := range in.History.Requests {
-		p.requests = append(p.requests, destine(slurm, in.Policies, r))
+		p.requests = append(p.requests, destine(slurm, in, r))
 	}
 	for _, job := range in.History.Jobs {
 		to := p.requests[job.Request]
@@ -70,7 +70,11 @@ func place(in Input) (placement, error) {
 	return p, nil
 }
 
-func destine(slurm *model.Slurm, policies []policy.Partition, r history.Request) (to destination) {
+func destine(slurm *model.Slurm, in Input, r history.Request) (to destination) {
+	policies := in.Policies
+	if in.IgnoreMemory {
+		r.MemoryMiB = 1 // With none, the partition's default would count.
+	}
 	i := named(policies, r.Partition)
 	if i < 0 {
 		i = slices.IndexFunc(policies, func(p policy.Partition) bool { return p.Default || len(policies) == 1 })

@@ -144,6 +144,9 @@ func (c *cluster) assumptions(placed placement) []string {
 	if placed.unrestricted > 0 {
 		list = append(list, fmt.Sprintf("Jobs whose constraint no pool of their partition meets (%d) run without it.", placed.unrestricted))
 	}
+	if c.IgnoreMemory {
+		list = append(list, "Memory keeps no job off a node, as under CR_CPU.")
+	}
 	if c.heldBack {
 		list = append(list, fmt.Sprintf("At times over %d kinds of job were pending in a partition. The scheduler then looked no further down the queue.", queueDepth))
 	}

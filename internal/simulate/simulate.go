@@ -26,6 +26,8 @@ type Input struct {
 	History  history.History
 	Boots    Boots
 	Prices   cost.Prices
+	// IgnoreMemory is for a cluster that doesn't schedule by memory, where sacct shows a node's whole memory for each job.
+	IgnoreMemory bool
 	// Progress, if set, hears now and then how many jobs have started.
 	Progress func(started int)
 

@@ -70,6 +70,8 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		{"a job with no node count spreads", large + "}", "0,100,5", 100, 2 * 1500, 3, [2]float64{100, 100}, ""},
 		{"the cheapest pool that fits", twoPools + "}", "0,100 1000,100,2,1", 100, 500 + 2*500, 2, [2]float64{100, 100}, ""},
 		{"a constraint", twoPools + "}", "0,100,1,1,,,c7a.large 1000,100,1,1,,,skylake", 100, 2*500 + 500, 2, [2]float64{100, 100}, ""},
+		{"brackets in a constraint", twoPools + "}", "0,100,1,1,,,(m5|c7a.large)&x86_64 1000,100,1,1,,,[c7a.large*1|m5]", 100, 2 * 1000, 2, [2]float64{100, 100}, ""},
+		{"a constraint is read from the left", twoPools + "}", "0,100,1,1,,,c7a.medium&arm64|c7a.large", 100, 1000, 1, [2]float64{100, 100}, ""},
 		{"spot", one(`"idle_timeout": "300s", "purchase": "spot-then-on-demand"`), "0,1000", 100, 350, 1, [2]float64{100, 100}, ""},
 		{"never ends with the last job", one(`"idle_timeout": "never"`), "0,100 5000,100", 100, 5100, 1, [2]float64{0, 100}, ""},
 		{"static nodes are ready", one(`"static_nodes": 2`), "0,100 5000,100", 100, 2 * 5100, 0, [2]float64{0, 0}, ""},
@@ -110,6 +112,14 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 				t.Errorf("replayed %d and skipped %+v", r.Jobs, r.SkippedByReason)
 			}
 		})
+	}
+}
+
+func TestMemoryCanBeIgnored(t *testing.T) {
+	in := input(t, `{"partition": "p", "pools": ["c7a.large"]}`, "0,100,1,1,3G 0,100,1,1,30G", time.Minute)
+	in.IgnoreMemory = true
+	if r := must(simulate.Run(t.Context(), in))(t); r.Jobs != 2 || r.Wakes != 1 {
+		t.Errorf("%d jobs woke %d nodes, want both on one", r.Jobs, r.Wakes)
 	}
 }
 

@@ -55,14 +55,18 @@ func (g Goal) String() string {
 	return fmt.Sprintf("a %s wait of at most %s", g.Measure, simulate.Seconds(*g.Seconds))
 }
 
-// frontier lists, cheapest first, the trials that no other beats in both cost
-// and wait. One that leaves more jobs unrun would win unfairly.
-func (g Goal) frontier(trials []*Trial) (best []*Trial) {
+// complete lists the trials that ran the most jobs. Any other would win unfairly.
+func complete(trials []*Trial) []*Trial {
 	jobs := slices.MaxFunc(trials, func(a, b *Trial) int { return a.Jobs - b.Jobs }).Jobs
-	for _, t := range slices.SortedStableFunc(slices.Values(trials), func(a, b *Trial) int {
+	return slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Jobs < jobs })
+}
+
+// frontier lists, cheapest first, the trials that no other beats in both cost and wait.
+func (g Goal) frontier(trials []*Trial) (best []*Trial) {
+	for _, t := range slices.SortedStableFunc(slices.Values(complete(trials)), func(a, b *Trial) int {
 		return cmp.Or(cmp.Compare(a.CostUSD, b.CostUSD), cmp.Compare(g.of(a), g.of(b)), cmp.Compare(a.Wait.Mean, b.Wait.Mean))
 	}) {
-		if t.Jobs == jobs && (len(best) == 0 || g.of(t) < g.of(best[len(best)-1])) {
+		if len(best) == 0 || g.of(t) < g.of(best[len(best)-1]) {
 			best = append(best, t)
 		}
 	}

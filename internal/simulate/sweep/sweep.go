@@ -131,6 +131,12 @@ func (r *Report) addAssumptions(boots simulate.Boots) {
 	}
 	r.Assumptions = append(r.Assumptions, fmt.Sprintf(
 		"Every pool gets the idle timeout. Static and warm nodes are varied in %s (--pool), up to max_nodes. Schedules stay as written.", strings.Join(names, " and ")))
+	if short := len(r.Trials) - len(complete(r.Trials)); short > 0 {
+		r.Assumptions = append(r.Assumptions, fmt.Sprintf("The policies under which max_hourly_usd leaves more jobs unrun (%d) are kept off the frontier.", short))
+	}
+	if slices.ContainsFunc(r.source.policies, func(p policy.Partition) bool { return p.MaxHourlyUSD > 0 }) {
+		r.Assumptions = append(r.Assumptions, "Static nodes for which max_hourly_usd has no room stay off.")
+	}
 	warm := slices.ContainsFunc(r.Trials[1:], func(t *Trial) bool { return t.WarmNodes > 0 })
 	if warm && !slices.Contains(r.Assumptions, boots.WarmAssumption()) {
 		r.Assumptions = append(r.Assumptions, boots.WarmAssumption())

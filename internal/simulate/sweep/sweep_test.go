@@ -77,6 +77,25 @@ func TestATargetThatNothingMeets(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatStarvesJobsIsKeptOffTheFrontier(t *testing.T) {
+	jobs, err := history.Read("jobs", strings.NewReader("Submit,Elapsed,CPUs,Nodes\n0,100,1,1\n4000,100,2,1\n"), history.Options{})
+	check(t, err)
+	r, err := sweep.Run(t.Context(), sweep.Input{
+		Replay: simulate.Input{History: jobs, Prices: cost.Prices{Catalog: catalog.Builtin()}, Boots: simulate.FixedBoots(time.Minute, "given")},
+		Files:  []policy.File{{Name: "policy", Data: []byte(`{"partition": "p", "max_hourly_usd": 0.11, "pools": ["c7a.medium", "c7a.large"]}`)}},
+		Ranges: few(), Pools: []string{"c7a-medium"},
+	})
+	check(t, err)
+	for _, trial := range r.Frontier {
+		if trial.Jobs != 2 {
+			t.Errorf("%s ran %d jobs", trial, trial.Jobs)
+		}
+	}
+	if notes := strings.Join(r.Assumptions, "\n"); !strings.Contains(notes, "leaves more jobs unrun (2)") {
+		t.Errorf("the assumptions are:\n%s", notes)
+	}
+}
+
 func TestTheRestOfAPolicyStaysAsWritten(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"best.json", `// Ours.
