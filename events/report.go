@@ -121,6 +121,8 @@ type NodeState struct {
 	// Requeueable is set while the node powers up, if Slurm can requeue every
 	// job that waits for it.
 	Requeueable bool `json:"requeueable,omitempty"`
+	// Pins is set while the node has no instance, and a job that waits for it holds a node that has one.
+	Pins bool `json:"pins,omitempty"`
 	// Leaving is set while Slurm holds a power-down until the node is empty.
 	Leaving      bool      `json:"leaving,omitempty"`
 	Hold         Hold      `json:"hold,omitzero"`

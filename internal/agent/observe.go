@@ -63,6 +63,7 @@ func (l look) observe(t tracked, n slurm.Node, h hooks) tracked {
 	t.Early = early
 	t.Busy, t.Leaving, t.Hold = n.Busy(), n.Has(slurm.PowerDown), holdOn(n, t)
 	t.Requeueable = t.Requeueable && t.Power == events.PoweringUp
+	t.Pins = t.Pins && t.Power == events.PoweringUp && t.Instance == ""
 	if t.Wake == "" && t.Hold.By == events.HeldByNodewake {
 		t.Hold = events.Hold{} // The gate's doing, which may close thousands of nodes. The cloud knows.
 	}

@@ -94,6 +94,19 @@ func withPeer(t tracked, job slurm.Job, hasInstance func(lifecycle.NodeName) boo
 	return t
 }
 
+// pinning has the nodes without an instance for which a job waits that holds one.
+func pinning(jobs []slurm.Job, hasInstance func(lifecycle.NodeName) bool) map[lifecycle.NodeName]bool {
+	nodes := map[lifecycle.NodeName]bool{}
+	for _, job := range jobs {
+		if job.State == slurm.JobConfiguring && slices.ContainsFunc(job.Nodes, hasInstance) {
+			for _, node := range job.Nodes {
+				nodes[node] = !hasInstance(node)
+			}
+		}
+	}
+	return nodes
+}
+
 // allocatedFirst corrects for a prolog that started a moment after the resume which its job caused.
 func allocatedFirst(t tracked) tracked {
 	if lag := t.Job.AllocatedAt.Sub(t.ResumedAt); lag > 0 && lag < time.Second {

@@ -136,11 +136,13 @@ func (a *agent) watchQueue(ctx context.Context, l look, next map[lifecycle.NodeN
 	q := newQueueView(jobs, a.waiting.sift(jobs, began))
 	l.now = stamp(a.host.Now())
 	hasInstance := func(name lifecycle.NodeName) bool { return next[name].Instance != "" }
+	pinning := pinning(jobs, hasInstance)
 	var started lifecycle.JobID
 	for name, t := range next {
 		if t.Wake == "" {
 			continue
 		}
+		t.Pins = pinning[name] && t.Power == events.PoweringUp
 		next[name] = l.withWaker(t, q, hasInstance)
 		if next[name].Waker.Key == "" && q.byKey[t.Waker.Key].State == slurm.JobRunning {
 			started = max(started, t.Job.ID)

@@ -313,6 +313,8 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 		n.Job.ID = lifecycle.JobID(value)
 	case "nodes":
 		n.Job.Nodes, _ = strconv.Atoi(value)
+	case "pins":
+		n.Pins = true
 	case "peer":
 		n.Job.Peer = lifecycle.NodeName(value)
 	case "hold":
