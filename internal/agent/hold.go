@@ -63,10 +63,11 @@ func setBySlurm(reason string) bool {
 
 // erasedDrain gives the reason of an admin's drain that Slurm has dropped. It
 // does that, but leaves the reason, when it suspends a node that was drained after
-// our POWER_DOWN. It also does when a drained node's boot times out.
+// our POWER_DOWN. It also does when a drained node's boot times out, and a
+// late registration then clears that reason too.
 func erasedDrain(n slurm.Node, t tracked) string {
-	if t.Hold.By == events.HeldByAdmin && n.Has(slurm.Down) && !n.Has(slurm.Drain) &&
-		strings.HasSuffix(n.Reason, resumeTimedOut) && n.Reason != t.Hold.Reason {
+	timedOut := n.Reason == "" || strings.HasSuffix(n.Reason, resumeTimedOut) && n.Reason != t.Hold.Reason
+	if t.Hold.By == events.HeldByAdmin && n.Has(slurm.Down) && !n.Has(slurm.Drain) && timedOut {
 		return cmp.Or(t.Hold.Reason, "drained by an admin") // A resume clears the reason.
 	}
 	suspended := t.PowerDownSent && n.Has(slurm.PoweringDown) && !n.Has(slurm.Drain, slurm.Down, slurm.Fail)

@@ -85,7 +85,10 @@ func (f *memoryFile) save(m memory) error {
 	return nil
 }
 
-func (t tracked) worthKeeping() bool { return t.Wake != "" || t.LeftFenced }
+// worthKeeping includes an admin's hold, which Slurm may erase while the agent is away.
+func (t tracked) worthKeeping() bool {
+	return t.Wake != "" || t.LeftFenced || t.Hold.By == events.HeldByAdmin
+}
 
 // holds says that the file has m already. Most turns change nothing, and this
 // costs them far less than encoding it.

@@ -31,6 +31,9 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 		if t.Power.Released() && a.host.Now().Sub(t.EvictedAt).Abs() < killRetried {
 			desire.InstanceGone = false
 		}
+		if desire.IfRequeueable && t.Hold.By != events.HeldByNodewake && a.queueReadAt.Before(a.lookedAt) {
+			desire = events.Desire{} // A job that would die of it may have come since the queue was read.
+		}
 		m := steer(t, n, desire, reposes[name])
 		switch {
 		case m.finish:

@@ -16,6 +16,8 @@ type drain struct {
 	at time.Time
 	// erased is set while Slurm itself has dropped it, until the agent puts it back.
 	erased bool
+	// seeming marks one of our own that has lost its reason. The agent may know it or leave it.
+	seeming bool
 }
 
 // checkNode follows each change of a node.
@@ -35,9 +37,9 @@ func (w *world) checkNode(n *model.Node) {
 		w.violate(oneOwner, string(n.Name), "%s has the comment %q, but that wake never had that instance", n.Name, n.Comment)
 	}
 	if w.judge.drains[n] == nil && n.Has(model.Drain) && n.Has(model.PoweringUp) && n.Reason == "" {
-		// Our drain met an admin's POWER_UP, and the resume cleared its reason. It now passes for the admin's.
+		// Our drain met a POWER_UP, and the resume cleared its reason. It may now pass for an admin's.
 		w.count(drainRaced, true)
-		w.judge.drains[n] = &drain{at: w.clock.Now()}
+		w.judge.drains[n] = &drain{at: w.clock.Now(), seeming: true}
 	}
 	if d := w.judge.drains[n]; d != nil {
 		w.checkDrain(n, d)
@@ -51,6 +53,8 @@ func (w *world) checkDrain(n *model.Node, d *drain) {
 	case stands && (u == nil || u.State != slurm.SetPowerDown || d.at.After(w.judge.readAt)):
 		w.count(drainPutBack, d.erased)
 		d.erased = false
+	case d.seeming:
+		delete(w.judge.drains, n)
 	case u == nil && !d.erased && !n.Has(model.PoweringDown) && d.at.After(w.judge.readAt):
 		// Slurm has dropped it, reason and all, before the agent could see it.
 		w.count(drainRaced, true)
