@@ -29,6 +29,8 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	case d.State == events.Up && d.Instance != "" && t.Instance == "":
 		// A wake never changes its instance. A desire that names another is from lost or restored tables.
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
+	case d.State == events.Off && d.InstanceGone && stranded(t) && (t.Instance == "" || t.Instance == d.Instance):
+		return move{update: slurm.Update{State: slurm.SetDown, Reason: ourMark + "a job came as it was powered down"}}
 	case d.State == events.Off && d.InstanceGone && t.Power.Released():
 		return liftFence(t, n, rest)
 	case d.Interrupted && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
@@ -41,6 +43,12 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 		return closeNode(t, n, d)
 	}
 	return move{}
+}
+
+// stranded says that a job came to a sleeping node just before our POWER_DOWN.
+// Slurm then neither resumes the node nor suspends it.
+func stranded(t tracked) bool {
+	return t.Power == events.PoweredDown && t.PowerDownSent && t.Leaving && t.Busy && t.Hold.By == ""
 }
 
 // powerDown asks for the plain kind, which Slurm holds until the node is

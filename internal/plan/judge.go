@@ -65,7 +65,7 @@ func (r round) judgeBoot(n record.Node) record.Failure {
 		return record.Failure{Reason: "boot failed: " + oneLine(cause), ForSlurm: "boot failed; nodewake status has the cause", OfBoot: true, BrokeAt: r.now, ReopenAt: r.now.Add(r.site.CoolDown)}
 	}
 	// A job that holds other instances may be waiting for room that only they can give.
-	if w.OverBudget && !n.Slurm.Pins || r.now.Sub(latest(w.ResumedAt, w.AdmittedAt)) < pool.BootTimeout {
+	if w.OverBudget && w.InstanceID == "" && !n.Slurm.Pins || r.now.Sub(latest(w.ResumedAt, w.AdmittedAt)) < pool.BootTimeout {
 		return cmp.Or(r.judgeBudget(n), r.judgeSupply(n))
 	}
 	limit := fmt.Sprintf("within boot_timeout (%s)", words(pool.BootTimeout))
