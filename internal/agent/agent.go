@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"syscall"
@@ -126,10 +127,14 @@ func (a *agent) begin() (err error) {
 	return a.beginEpoch(a.Epoch)
 }
 
+// gcPercent spends a little CPU to keep the agent small beside a large slurmctld.
+const gcPercent = 25
+
 // Run serves until ctx ends. It returns an error only if it can't start.
 func Run(ctx context.Context, cfg Config) error {
 	a := newAgent(cfg, thisMachine{spool.In(cfg.StateDir)})
 	a.commentsAtOnce = 8
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	lock, err := a.claimStateDir()
 	if err != nil {
 		return err

@@ -83,7 +83,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		return max(quickPoll, rest)
 	case len(a.Nodes) > largeCluster:
 		// A wake or a desire ends this pause, so only the news of a job's start or end can be late.
-		return max(slowPoll, min(30*time.Since(began), 15*time.Second))
+		return max(slowPoll, min(50*time.Since(began), 15*time.Second))
 	}
 	return max(slowPoll, rest)
 }
@@ -178,11 +178,13 @@ func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
 	for name, gate := range a.followed {
 		report.Gates[name] = gate.At
 	}
-	for _, t := range a.Nodes {
+	var listed []lifecycle.NodeName
+	for name, t := range a.Nodes {
 		if t.Stamp.Epoch == a.Epoch && (full || t.Wake != "" || t.Hold.By != "") {
-			report.Nodes = append(report.Nodes, t.NodeState)
+			listed = append(listed, name)
 		}
 	}
+	report.Nodes = a.states(listed)
 	a.outbox.putSnapshot(report)
 	a.snapshotAt = a.host.Now()
 	a.snapshots++

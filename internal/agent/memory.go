@@ -73,6 +73,7 @@ func (f *memoryFile) save(m memory) error {
 			m.Nodes[name] = t
 		}
 	}
+	f.last = memory{} // Two copies of 10,000 nodes are enough.
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err

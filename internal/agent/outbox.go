@@ -69,7 +69,8 @@ func (o *outbox) run(ctx context.Context, bus Bus, log *slog.Logger) {
 
 func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	o.mu.Lock()
-	changes := events.Report{Epoch: o.epoch, SentAt: stamp(o.host.Now()), Nodes: slices.Collect(maps.Values(o.changes))}
+	changes := events.Report{Epoch: o.epoch, SentAt: stamp(o.host.Now())}
+	changes.Nodes = slices.AppendSeq(slices.Grow(changes.Nodes, len(o.changes)), maps.Values(o.changes))
 	snapshot := o.snapshot
 	clear(o.changes)
 	o.snapshot = nil

@@ -63,7 +63,7 @@ func (a *agent) readPrologRules(ctx context.Context) error {
 func (a *agent) observeAll(l look, shown []slurm.Node, called map[lifecycle.NodeName]hooks) (
 	nodes map[lifecycle.NodeName]slurm.Node, next map[lifecycle.NodeName]tracked,
 ) {
-	nodes, next = map[lifecycle.NodeName]slurm.Node{}, map[lifecycle.NodeName]tracked{}
+	nodes, next = make(map[lifecycle.NodeName]slurm.Node, len(shown)), make(map[lifecycle.NodeName]tracked, len(shown))
 	for _, n := range shown {
 		t := a.Nodes[n.Name]
 		place, listed := a.config.places[n.Name]
@@ -181,7 +181,7 @@ func (a *agent) readQueue(ctx context.Context, followed []slurm.JobKey) ([]slurm
 // commit stamps what changed, stores it and only then reports it, so that the
 // cloud never hears of a wake id that a crash could make the agent forget.
 func (a *agent) commit(next map[lifecycle.NodeName]tracked) error {
-	var changed []events.NodeState
+	var changed []lifecycle.NodeName
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		t, before := next[name], a.Nodes[name]
 		news := t.NodeState != before.NodeState
@@ -190,7 +190,7 @@ func (a *agent) commit(next map[lifecycle.NodeName]tracked) error {
 		}
 		// A first sight of a sleeping node is left to the snapshot.
 		if news && (before.Power != "" || t.Wake != "") || a.repeat[name] {
-			changed = append(changed, t.NodeState)
+			changed = append(changed, name)
 		}
 		if t.Wake != "" && (t.Power != before.Power || t.Wake != before.Wake) {
 			a.Log.Info("node is "+string(t.Power), "node", name, "wake", t.Wake)
@@ -200,6 +200,14 @@ func (a *agent) commit(next map[lifecycle.NodeName]tracked) error {
 	// A full disk must not stop the cluster: the node comments still hold the wake ids.
 	err := a.file.save(a.memory)
 	clear(a.repeat)
-	a.outbox.putChanges(a.Epoch, changed)
+	a.outbox.putChanges(a.Epoch, a.states(changed))
 	return err
+}
+
+func (a *agent) states(names []lifecycle.NodeName) []events.NodeState {
+	states := slices.Grow([]events.NodeState(nil), len(names))
+	for _, name := range names {
+		states = append(states, a.Nodes[name].NodeState)
+	}
+	return states
 }

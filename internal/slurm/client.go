@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -29,19 +30,33 @@ func New(env []string) Client {
 }
 
 func (c Client) run(ctx context.Context, program string, args ...string) (string, error) {
+	var stdout strings.Builder
+	if err := c.runInto(ctx, &stdout, program, args...); err != nil {
+		return "", err
+	}
+	return stdout.String(), nil
+}
+
+// output takes what a command prints, and can show what it holds if the command fails.
+type output interface {
+	io.Writer
+	fmt.Stringer
+}
+
+func (c Client) runInto(ctx context.Context, stdout output, program string, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Stdout, cmd.Stderr = c.env, &stdout, &stderr
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stdout, cmd.Stderr = c.env, stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		said := strings.TrimSpace(stderr.String())
 		if said == "" {
 			said = strings.TrimSpace(stdout.String())
 		}
-		return "", fmt.Errorf("%s %.200s: %w: %.500s", program, strings.Join(args, " "), err, said)
+		return fmt.Errorf("%s %.200s: %w: %.500s", program, strings.Join(args, " "), err, said)
 	}
-	return stdout.String(), nil
+	return nil
 }
 
 // seconds reads a time as SLURM_TIME_FORMAT=%s prints it. "None", "Unknown"

@@ -59,22 +59,21 @@ func (n Node) Busy() bool { return n.InUse || n.Has(Allocated, Mixed, Completing
 
 // Nodes lists every node that Slurm shows.
 func (c Client) Nodes(ctx context.Context) ([]Node, error) {
-	out, err := c.run(ctx, "scontrol", "--all", "show", "nodes")
-	if err != nil {
+	var out nodeStream
+	if err := c.runInto(ctx, &out, "scontrol", "--all", "show", "nodes"); err != nil {
 		return nil, err
 	}
-	nodes, err := parseNodes(out)
-	if err != nil {
-		return nil, err
+	if out.parse(len(out.rest)); out.err != nil {
+		return nil, out.err
 	}
-	return c.withoutCopies(ctx, nodes)
+	return c.withoutCopies(ctx, out.nodes)
 }
 
 // withoutCopies asks again for a node that is listed twice, which happens when
 // an admin has pasted its whole record into a comment. Shown alone, a node's own
 // record comes first.
 func (c Client) withoutCopies(ctx context.Context, listed []Node) ([]Node, error) {
-	nodes := make([]Node, 0, len(listed))
+	nodes := listed[:0]
 	places := make(map[lifecycle.NodeName]int, len(listed))
 	for _, n := range listed {
 		place, seen := places[n.Name]

@@ -45,7 +45,7 @@ func startsRecord(lines []string, i int) bool {
 
 func parseNode(lines []string) Node {
 	name, _, _ := strings.Cut(strings.TrimPrefix(lines[0], "NodeName="), " ")
-	n := Node{Name: lifecycle.NodeName(name)}
+	n := Node{Name: lifecycle.NodeName(strings.Clone(name))} // A part of the output would keep all of it in memory.
 	for _, line := range lines[1:] {
 		if more, ok := strings.CutPrefix(line, reasonIndent); ok && n.Reason != "" {
 			n.Reason += "\n" + more
@@ -61,9 +61,9 @@ func parseNode(lines []string) Node {
 			if by := strings.LastIndex(text, " ["); by >= 0 && strings.HasSuffix(text, "]") {
 				text = text[:by] // Who set it, and when.
 			}
-			n.Reason = text
+			n.Reason = strings.Clone(text)
 		case "Comment":
-			n.Comment = text
+			n.Comment = strings.Clone(text)
 			return n // Any line from here on may be free text.
 		case "Extra":
 			return n
@@ -77,11 +77,11 @@ func (n *Node) readField(name, value string) {
 	case "CPUAlloc", "AllocMem":
 		n.InUse = n.InUse || value != "0"
 	case "State":
-		for word := range strings.SplitSeq(value, "+") {
+		for word := range strings.SplitSeq(strings.Clone(value), "+") {
 			n.Flags = append(n.Flags, Flag(word))
 		}
 	case "NodeAddr":
-		n.Address = value
+		n.Address = strings.Clone(value)
 	case "BootTime":
 		n.BootedAt = seconds(value)
 	case "SlurmdStartTime":

@@ -37,18 +37,16 @@ func New(cfg aws.Config, cluster topology.Cluster) *Bus {
 // Publish sends a report, as several events if it is too large for one.
 func (b *Bus) Publish(ctx context.Context, kind events.DetailType, report events.Report) error {
 	report.Version, report.Release = events.Version, version.String()
+	const surelyTooMany = 1200 // Encoding them only to find that out takes much memory.
+	if len(report.Nodes) > surelyTooMany {
+		return b.publishHalves(ctx, kind, report)
+	}
 	detail, err := json.Marshal(report)
 	if err != nil {
 		return fmt.Errorf("encode a report: %w", err)
 	}
 	if len(detail) > maxDetail && len(report.Nodes) > 1 {
-		cut := middle(report.Nodes)
-		first, second := report, report
-		first.Nodes, second.Nodes, second.Config, second.Gates, second.Unused = report.Nodes[:cut], report.Nodes[cut:], nil, nil, nil
-		if err := b.Publish(ctx, kind, first); err != nil {
-			return err
-		}
-		return b.Publish(ctx, kind, second)
+		return b.publishHalves(ctx, kind, report)
 	}
 	out, err := b.client.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
 		EventBusName: aws.String(b.name), Source: aws.String(events.SlurmSource),
@@ -63,6 +61,16 @@ func (b *Bus) Publish(ctx context.Context, kind events.DetailType, report events
 		}
 	}
 	return nil
+}
+
+func (b *Bus) publishHalves(ctx context.Context, kind events.DetailType, report events.Report) error {
+	cut := middle(report.Nodes)
+	first, second := report, report
+	first.Nodes, second.Nodes, second.Config, second.Gates, second.Unused = report.Nodes[:cut], report.Nodes[cut:], nil, nil, nil
+	if err := b.Publish(ctx, kind, first); err != nil {
+		return err
+	}
+	return b.Publish(ctx, kind, second)
 }
 
 // middle is where to split nodes: as near half way as it can be without parting
