@@ -132,17 +132,6 @@ func TestIdleClock(t *testing.T) {
 	}
 }
 
-func TestAJobThatMetOurPowerDownOfASleeperIsRequeued(t *testing.T) {
-	const state = "MIXED+POWER_DOWN"
-	node := after(booting, "DOWN+POWERED_DOWN; ResumeTimeout reached", asleep, state)
-	node.PowerDownSent = true
-	for gone, want := range map[bool]slurm.Update{true: {State: slurm.SetDown}, false: {}} {
-		if m := steer(node, shown(state), events.Desire{State: events.Off, Wake: "w1", InstanceGone: gone}, repose{}); m.update.State != want.State {
-			t.Errorf("instance gone: %t; got %+v", gone, m.update)
-		}
-	}
-}
-
 func TestSteer(t *testing.T) {
 	off, gone := events.Desire{State: events.Off}, events.Desire{State: events.Off, InstanceGone: true}
 	failBoot := events.Desire{State: events.Closed, WhileBooting: true}
@@ -153,6 +142,8 @@ func TestSteer(t *testing.T) {
 		want         string
 	}{
 		{"an idle node is powered down", "IDLE", off, "POWER_DOWN"},
+		{"a sleeping one is drained first", asleep, off, "DRAIN"},
+		{"and then fenced", asleep + "+DRAIN; nodewake: going", off, "POWER_DOWN"},
 		{"a busy one isn't", "MIXED", off, ""},
 		{"nor one that was busy since", "IDLE", events.Desire{State: events.Off, IdleAt: time.Unix(1, 0)}, ""},
 		{"nor an admin's", "IDLE+DRAIN; mine", off, ""},

@@ -29,8 +29,6 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	case d.State == events.Up && d.Instance != "" && t.Instance == "":
 		// A wake never changes its instance. A desire that names another is from lost or restored tables.
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
-	case d.State == events.Off && d.InstanceGone && stranded(t) && (t.Instance == "" || t.Instance == d.Instance):
-		return move{update: slurm.Update{State: slurm.SetDown, Reason: ourMark + "a job came as it was powered down"}}
 	case d.State == events.Off && d.InstanceGone && t.Power.Released():
 		return liftFence(t, n, rest)
 	case d.Interrupted && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
@@ -45,18 +43,16 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	return move{}
 }
 
-// stranded says that a job came to a sleeping node just before our POWER_DOWN.
-// Slurm then neither resumes the node nor suspends it.
-func stranded(t tracked) bool {
-	return t.Power == events.PoweredDown && t.PowerDownSent && t.Leaving && t.Busy && t.Hold.By == ""
-}
-
 // powerDown asks for the plain kind, which Slurm holds until the node is
 // empty. That request can't be withdrawn, so it isn't made once a job has come.
 func powerDown(t tracked, d events.Desire) move {
 	sameSpell := d.IdleAt.IsZero() || d.IdleAt.Equal(t.IdleAt)
 	if t.Busy || t.Leaving || !sameSpell || t.Power == events.PoweringDown || t.Power == events.PoweringUp {
 		return move{}
+	}
+	if t.Power == events.PoweredDown && t.Hold.By == "" {
+		// If a job came just before the POWER_DOWN, Slurm would neither resume the node nor suspend it.
+		return move{update: slurm.Update{State: slurm.SetDrain, Reason: ourMark + "its last instance is being ended"}}
 	}
 	return move{update: slurm.Update{State: slurm.SetPowerDown}}
 }

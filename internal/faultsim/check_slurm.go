@@ -95,7 +95,7 @@ func (w *world) checkEviction(j *model.Job) {
 	case j.State == slurm.JobPending:
 		w.violate(jobsRun, subject, "job %d lost its partition while it waited", j.Number)
 	case j.Requeueable || u == nil || bootFailure(u.Reason):
-	case !j.AllocatedAt.Before(w.judge.readAt), strings.HasSuffix(u.Reason, "a job came as it was powered down"):
+	case !j.AllocatedAt.Before(w.judge.readAt):
 		w.count(jobRaced, true)
 	default:
 		w.violate(waitersSurvive, subject, "job %d was ended by %s for %q", j.Number, u.State, u.Reason)
