@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -97,6 +98,8 @@ func cleansUp(cmd *cobra.Command) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
+		// Ctrl-C also ends a tee, and the next message mustn't kill us. Children would inherit an Ignore.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		cmd.SetContext(ctx)
 		return run(cmd, args)
 	}

@@ -18,7 +18,7 @@ type run struct {
 	journal
 	progress io.Writer
 	// states are the partitions' from before, which slurmctld forgets. They are nil on a controller that stands by.
-	states map[string]slurm.PartitionState
+	states partitionStates
 	// What has been done that the old files have to go through again.
 	synced, restarted, stoppedAgent bool
 	// noWayBack says that a restart with the old files would end jobs.
@@ -61,13 +61,8 @@ func explained(err error) error {
 	return err
 }
 
-func (r *run) forward(ctx context.Context) (err error) {
-	if inCharge, _ := r.controller.InCharge(); r.restarts && inCharge {
-		if r.states, err = r.controller.Slurm().PartitionStates(ctx); err != nil {
-			return err
-		}
-	}
-	steps := []func(context.Context) error{r.closePartitions, r.stopAgent, r.writeFiles, r.bringIntoForce, r.removeFiles, r.startAgent}
+func (r *run) forward(ctx context.Context) error {
+	steps := []func(context.Context) error{r.noteStates, r.closePartitions, r.stopAgent, r.writeFiles, r.bringIntoForce, r.removeFiles, r.startAgent}
 	for _, step := range steps {
 		if err := errors.Join(step(ctx), ctx.Err()); err != nil {
 			return err

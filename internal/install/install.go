@@ -76,7 +76,7 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
-	plan := &Plan{host: host, lockDir: filepath.Dir(s.SlurmConf), installs: true, first: s.earlier.Format == 0}
+	plan := &Plan{host: host, lockDir: filepath.Dir(s.SlurmConf), includeFile: s.includeFile(), installs: true, first: s.earlier.Format == 0}
 	var err error
 	if plan.controller, err = host.controller(s.Settings).Among(s.conf, s.Controller); err != nil {
 		return nil, err

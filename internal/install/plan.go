@@ -18,9 +18,10 @@ type Plan struct {
 	// Notes are what the admin should know before agreeing.
 	Notes []string
 
-	host       Host
-	controller controller.Controller
-	lockDir    string
+	host        Host
+	controller  controller.Controller
+	lockDir     string
+	includeFile string
 	// first says that nothing was installed before.
 	installs, first bool
 	changes         []*change

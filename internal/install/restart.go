@@ -65,16 +65,6 @@ func (r *run) restart(ctx context.Context) error {
 	return r.controller.Reconfigure(ctx)
 }
 
-func (r *run) restoreStates(ctx context.Context) error {
-	if r.states == nil {
-		return nil
-	}
-	if err := r.controller.RestoreStates(ctx, r.states); err != nil {
-		return fmt.Errorf("put the partitions' states back, which were %v: %w", r.states, err)
-	}
-	return nil
-}
-
 func (f *findings) checkJobsSurvive(ctx context.Context, c controller.Controller, next conffile.Config) {
 	lacking, err := endedBy(ctx, c, next)
 	if f.refusals = append(f.refusals, lacking.refusals...); err != nil {

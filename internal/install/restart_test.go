@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -133,5 +135,28 @@ func TestPartitionsReopenAfterAnInterrupt(t *testing.T) {
 	must(t, err)
 	wantError(t, plan.Apply(ctx, io.Discard), "everything was put back")
 	h.wantNoRestart()
+	h.wantState("UP")
+}
+
+func TestTheNextRunReopensWhatAKilledOneClosed(t *testing.T) {
+	h := newHeadNode(t, "22.05.8", plainConf)
+	sleep := h.host.Sleep
+	h.host.Sleep = func(time.Duration) { runtime.Goexit() }
+	var killed sync.WaitGroup
+	killed.Go(func() { _ = h.install() })
+	killed.Wait()
+	h.wantState("DOWN")
+
+	h.host.Sleep = sleep
+	must(t, h.install())
+	h.wantState("UP")
+}
+
+func TestTheAgentsOwnDownIsNotKept(t *testing.T) {
+	h := newHeadNode(t, "22.05.8", plainConf)
+	must(t, h.install())
+	h.steer("state", "DOWN")
+	h.write(includeFile+".restarting", `{"metal": "UP"}`)
+	must(t, h.uninstall())
 	h.wantState("UP")
 }

@@ -41,7 +41,7 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 	if r.controller, err = r.controller.Among(r.conf, m.Settings.Controller); err != nil {
 		return nil, err
 	}
-	plan := &Plan{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), leftovers: []string{host.Root.stateDir()}}
+	plan := &Plan{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), includeFile: m.IncludeFile, leftovers: []string{host.Root.stateDir()}}
 	up := (host.Live || host.Root == "") && r.controller.Up(ctx)
 	plan.recheck = func(ctx context.Context) error { return errors.Join(r.inUse(ctx).refusals...) }
 
