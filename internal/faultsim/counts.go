@@ -103,10 +103,13 @@ func Faults() []Occurrence {
 func Paths() []Occurrence {
 	return []Occurrence{
 		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, gangLaunched, fellBack, warmStarted, budgetChecked,
-		budgetRefused, poolClosed, breakerTripped, orphanEnded, surplusEnded, recordRebuilt, configInstalled, jobDuringRelease,
+		budgetRefused, poolClosed, breakerTripped, orphanEnded, recordRebuilt, configInstalled, jobDuringRelease,
 		jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
 	}
 }
+
+// RarePaths lists what about one run in 5,000 reaches, so that only a soak has to.
+func RarePaths() []Occurrence { return []Occurrence{surplusEnded} }
 
 // Races lists the breaches that nodewake has no way to rule out. They are counted, and fail no run.
 func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced, versionMetAgain} }

@@ -17,7 +17,7 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-const usualRuns = 1000
+const usualRuns, soakRuns = 1000, 100_000
 
 //nolint:gochecknoglobals // go test's flags have to be.
 var (
@@ -78,7 +78,11 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	if t.Logf("%d runs with no violation", b.runs); b.runs < usualRuns {
 		return // Too few to meet every fault.
 	}
-	for _, what := range slices.Concat(faultsim.Faults(), faultsim.Paths()) {
+	wanted := slices.Concat(faultsim.Faults(), faultsim.Paths())
+	if b.runs >= soakRuns {
+		wanted = append(wanted, faultsim.RarePaths()...)
+	}
+	for _, what := range wanted {
 		if t.Logf("%9d %s", b.counts[what], what); b.counts[what] == 0 {
 			t.Errorf("%q never occurred, so these runs say nothing of it", what)
 		}
