@@ -6,13 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
 )
-
-// launchesLand is how long slurmctld gets to launch the jobs that it has just placed.
-const launchesLand = 500 * time.Millisecond
 
 type partitionStates = map[string]slurm.PartitionState
 
@@ -37,7 +34,7 @@ func (a *agent) quiesce(ctx context.Context) error {
 			return err
 		}
 	}
-	a.host.Sleep(launchesLand)
+	a.host.Sleep(slurm.LaunchesLand)
 	return a.hearBeforeRestart(ctx)
 }
 
@@ -46,13 +43,7 @@ func (a *agent) reopen(ctx context.Context, restartOwed bool) error {
 	if a.Restarting == nil {
 		return nil
 	}
-	states, err := a.Slurm.PartitionStates(ctx)
-	for _, name := range slices.Sorted(maps.Keys(a.Restarting)) {
-		if now, exists := states[name]; exists && now != a.Restarting[name] {
-			err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, a.Restarting[name]))
-		}
-	}
-	switch {
+	switch err := slurm.RestoreStates(ctx, a.Slurm, a.Restarting); {
 	case err != nil:
 		return err
 	case restartOwed:
@@ -71,7 +62,7 @@ func (a *agent) finishReopening(ctx context.Context) error {
 
 // restartingFile is a copy of Restarting beside the include file. An agent that
 // had lost its memory would otherwise take our downs for an admin's.
-func (a *agent) restartingFile() string { return a.IncludeFile + ".restarting" }
+func (a *agent) restartingFile() string { return slurmconf.RestartingFile(a.IncludeFile) }
 
 func (a *agent) noteRestarting(states partitionStates) error {
 	if a.Restarting = states; states == nil {

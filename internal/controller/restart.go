@@ -2,12 +2,9 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
-
-	"github.com/nodewake/nodewake/internal/slurm"
 )
 
 // Sync runs the site's command, if it has one.
@@ -59,16 +56,5 @@ func await(ctx context.Context, done func() bool) bool {
 // resets the partitions' states.
 func (c Controller) Reconfigure(ctx context.Context) error {
 	_, err := c.run(ctx, nil, "scontrol", "reconfigure")
-	return err
-}
-
-// RestoreStates gives the partitions that still exist the states that they had.
-func (c Controller) RestoreStates(ctx context.Context, before map[string]slurm.PartitionState) error {
-	states, err := c.Slurm().PartitionStates(ctx)
-	for name, state := range before {
-		if now, exists := states[name]; exists && now != state {
-			err = errors.Join(err, c.Slurm().SetPartitionState(ctx, name, state))
-		}
-	}
 	return err
 }

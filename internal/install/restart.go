@@ -6,15 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/controller"
 	"github.com/nodewake/nodewake/internal/slurm"
 )
-
-// launchesLand is how long slurmctld gets to launch the jobs that it has just placed.
-const launchesLand = 500 * time.Millisecond
 
 // quiesce stops jobs from starting, because a launch that is on its way when
 // slurmctld stops is lost, and its job shows as running. Each partition takes
@@ -36,7 +32,7 @@ func (r *run) quiesce(ctx context.Context) error {
 			}
 		}
 	}
-	r.host.Sleep(launchesLand)
+	r.host.Sleep(slurm.LaunchesLand)
 	return ctx.Err()
 }
 
@@ -80,7 +76,7 @@ func endedBy(ctx context.Context, c controller.Controller, next conffile.Config)
 	}
 	defined := next.Nodes()
 	for _, n := range nodes {
-		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has("DYNAMIC_NORM") {
+		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has(slurm.Dynamic) {
 			f.refuse("node "+string(n.Name), "slurm.conf no longer has it, so a restart of slurmctld would end its jobs; put it back, or wait for them")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/durable"
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurmconf"
 )
 
 type partitionStates = map[string]slurm.PartitionState
@@ -24,7 +25,7 @@ func (r *run) noteStates(ctx context.Context) (err error) {
 	if inCharge, _ := r.controller.InCharge(); !inCharge || !r.restarts && (left == nil || !r.host.Live || !r.controller.Up(ctx)) {
 		return nil
 	}
-	agents := r.includeFile + ".restarting"
+	agents := slurmconf.RestartingFile(r.includeFile)
 	before := statesIn(agents)
 	if r.states, err = r.controller.Slurm().PartitionStates(ctx); err != nil {
 		return err
@@ -61,7 +62,7 @@ func (r *run) restoreStates(ctx context.Context) error {
 	if r.states == nil {
 		return nil
 	}
-	if err := r.controller.RestoreStates(ctx, r.states); err != nil {
+	if err := slurm.RestoreStates(ctx, r.controller.Slurm(), r.states); err != nil {
 		return fmt.Errorf("put the partitions' states back, which were %v: %w", r.states, err)
 	}
 	return ignoreMissing(os.Remove(r.statesFile()))

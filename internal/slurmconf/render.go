@@ -139,3 +139,6 @@ func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, membe
 
 // seconds rounds up.
 func seconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
+
+// RestartingFile lies beside an include file, and has the partitions' states while the agent has them down for a restart.
+func RestartingFile(includeFile string) string { return includeFile + ".restarting" }
