@@ -148,6 +148,16 @@ func (c *cluster) awaitState(name string, state lifecycle.State) (n status.Node)
 	return n
 }
 
+// awaitBootReport waits until the cluster's one wake has its node's own stamps.
+// A node reports after it starts slurmd, so a job can be running before then.
+func (c *cluster) awaitBootReport() {
+	c.t.Helper()
+	c.await("an event or a sweep to fetch the boot report", func() bool {
+		starts := c.starts()
+		return len(starts) == 1 && !starts[0].SlurmdStartedAt.IsZero()
+	})
+}
+
 // awaitQuiet waits until nothing is left in EC2, and every node is off.
 func (c *cluster) awaitQuiet() {
 	c.t.Helper()

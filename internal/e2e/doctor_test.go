@@ -55,6 +55,7 @@ func TestDoctor(t *testing.T) {
 	j := c.sbatch(held("j"))
 	c.awaitBegun("j")
 	c.awaitState("p-n-1", lifecycle.Busy)
+	c.awaitBootReport()
 	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.HeadNodeRole))
 	healthy := c.doctor()
 	c.wantFindings(healthy, "permissions ok CreateFleet, StartInstances, StopInstances, TerminateInstances", "versions ok nodes compared: 1")

@@ -16,10 +16,7 @@ func TestWithoutEC2EventsJobsRunAndInstancesGo(t *testing.T) {
 	c.fault("drop-events", "--source", "ec2")
 	c.fault("drop-events", "--source", "streams")
 	j := c.sbatch(held("j"))
-	c.await("a sweep to fetch the boot report", func() bool {
-		s := c.starts()
-		return len(s) == 1 && !s[0].SlurmdStartedAt.IsZero()
-	})
+	c.awaitBootReport()
 	c.let("j", j)
 	c.awaitQuiet()
 	c.wantLaunched(1)

@@ -85,10 +85,7 @@ echo set-up >>/var/log/units
 			t.Errorf("there is no rule for %s:\n%s", want, rules)
 		}
 	}
-	s.await("the boot's report", func() bool {
-		starts := s.starts()
-		return len(starts) == 1 && !starts[0].SlurmdStartedAt.IsZero()
-	})
+	s.awaitBootReport()
 
 	powerOff()
 	metadata = serveMetadata(t, "::1", id)
