@@ -25,6 +25,34 @@ func TestJobWakesTheNodeThatFits(t *testing.T) {
 	}
 }
 
+func TestJobBesideAFullNodeWakesAnotherOfItsPool(t *testing.T) {
+	c := startCluster(t, smallAndLarge)
+	first := c.sbatch(held("first"))
+	c.awaitBegun("first")
+	var flags []string
+	if c.slurmRelease() < 2302 {
+		// This release prefers a pool that is all asleep, which doctor must tell, with a fix that works.
+		c.wantCompleted(c.sbatch("true"))
+		c.awaitState("p-large-1", lifecycle.Off)
+		c.wantFindings(c.doctor(), "packing warning a small job can wake a dear node", "packing warning --constraint")
+		flags = []string{"--constraint=small"}
+	}
+	c.wantCompleted(c.sbatch("true", flags...))
+	c.let("first", first)
+	c.awaitQuiet()
+	want := []lifecycle.NodeName{"p-small-1", "p-small-2"}
+	if flags != nil {
+		want = slices.Insert(want, 1, "p-large-1")
+	}
+	var woken []lifecycle.NodeName
+	for _, start := range c.starts() {
+		woken = append(woken, start.Node)
+	}
+	if !slices.Equal(woken, want) {
+		t.Errorf("the jobs woke %v, want %v", woken, want)
+	}
+}
+
 func TestMultiNodeJob(t *testing.T) {
 	c := startCluster(t, strings.Replace(fourCores, "2s", "10m", 1))
 	// With one node already up in the second zone, the others have to join it there.

@@ -115,6 +115,12 @@ func TestEachFinding(t *testing.T) {
 			}
 		}
 	}
+	twoPrices := func(version string) func(*site) {
+		return func(s *site) {
+			set("SLURM_VERSION", version, "SlurmctldParameters", "cloud_reg_addrs,power_save_interval=0")(s)
+			s.edit("nodewake.conf", "NodeName=p-n-[1-10]", "NodeName=p-n-10 Weight=2\nNodeName=p-n-[1-9]")
+		}
+	}
 	const parameters = "SlurmctldParameters"
 	for wanted, spoil := range map[string]func(*site){
 		"hooks ok |agent ok |include ok |names ok resolve to their instances": set(),
@@ -134,6 +140,8 @@ func TestEachFinding(t *testing.T) {
 		"packing failed select/linear":                            set("SelectType", "select/linear"),
 		"packing warning cons_res|packing warning CR_Socket":      set("SelectType", "select/cons_res", "SelectTypeParameters", "CR_SOCKET"),
 		"packing warning LLN=NO|packing warning ExclusiveUser=NO": func(s *site) { s.partition["LLN"], s.partition["ExclusiveUser"] = "YES", "YES" },
+		"packing warning a small job can wake a dear node":        twoPrices("22.05.8"),
+		"packing ok ": twoPrices("23.02.7"),
 		"packing warning NodeSet intel": func(s *site) {
 			s.edit("slurm.conf", "\nSuspendProgram=", "\nNodeSet=intel Feature=x86_64\nSuspendProgram=")
 		},

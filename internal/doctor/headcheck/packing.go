@@ -2,6 +2,7 @@ package headcheck
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,9 +41,23 @@ func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
 		}
 		// A policy that asks for one job to a node gets no advice against it.
 		s.judgePartition(f, p, own[name] != nil && own[name].Get("OverSubscribe") == "EXCLUSIVE")
+		if s.release() < weighsSleepersFrom && differInWeight(members, nodes) {
+			f.Warn(fmt.Sprintf("in partition %s, a small job can wake a dear node: Slurm %s ignores the prices of sleeping nodes, and prefers a pool that is all asleep", name, s.release()),
+				fmt.Sprintf("upgrade to %s or later; until then, have jobs name a pool with --constraint, or give each size a partition", weighsSleepersFrom))
+		}
 	}
 	f.Pass("jobs pack onto nodewake's nodes")
 	return nil
+}
+
+func differInWeight(members []lifecycle.NodeName, ours map[lifecycle.NodeName]*conffile.Line) bool {
+	weights := map[string]bool{}
+	for _, name := range members {
+		if line := ours[name]; line != nil {
+			weights[line.Get("Weight")] = true
+		}
+	}
+	return len(weights) > 1
 }
 
 func (s settings) judgeSelection(f *doctor.Findings) {

@@ -15,6 +15,7 @@ import (
 const (
 	oldest             controller.Release = 2205
 	showsSleepersFrom  controller.Release = 2302
+	weighsSleepersFrom controller.Release = 2302
 	takesAddressesFrom controller.Release = 2311
 	newest             controller.Release = 2605
 )

@@ -75,12 +75,8 @@ func show(ctx context.Context, dir local.Dir, out io.Writer) error {
 		return err
 	}
 	w := &watcher{dir: dir, env: env, store: store.New(cfg, local.Cluster), out: out, began: time.Now(), said: map[string]string{}}
-	for _, args := range submissions() {
-		id, err := w.slurm(ctx, "sbatch", append([]string{"--parsable", "--output=/dev/null"}, args...)...)
-		if err != nil {
-			return err
-		}
-		w.say("job "+strings.TrimSpace(id), fmt.Sprintf("submitted: sbatch %s %s '%s'", args[0], args[1], args[2]))
+	if err := w.submit(ctx); err != nil {
+		return err
 	}
 	if err := w.watch(ctx); err != nil {
 		return err
@@ -92,6 +88,23 @@ func show(ctx context.Context, dir local.Dir, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "\n%d jobs ran on %d instances, and none is left. `nodewake startup` has their timelines:\n\n", len(submissions()), len(lifecycles))
 	return startup.NewReport(lifecycles).WriteText(out)
+}
+
+// submit keeps the partition down meanwhile, so that Slurm places all the jobs
+// in one pass. In a second pass, 22.05 would prefer the pool that is all asleep.
+func (w *watcher) submit(ctx context.Context) error {
+	if _, err := w.slurm(ctx, "scontrol", "update", "PartitionName=demo", "State=DOWN"); err != nil {
+		return err
+	}
+	for _, args := range submissions() {
+		id, err := w.slurm(ctx, "sbatch", append([]string{"--parsable", "--output=/dev/null"}, args...)...)
+		if err != nil {
+			return err
+		}
+		w.say("job "+strings.TrimSpace(id), fmt.Sprintf("submitted: sbatch %s %s '%s'", args[0], args[1], args[2]))
+	}
+	_, err := w.slurm(ctx, "scontrol", "update", "PartitionName=demo", "State=UP")
+	return err
 }
 
 func (w *watcher) slurm(ctx context.Context, program string, args ...string) (string, error) {
