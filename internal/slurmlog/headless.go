@@ -8,12 +8,14 @@ import (
 // longestTick is more than Slurm takes to start a job whose nodes are up.
 const longestTick = time.Minute
 
-// headless gathers the starts whose allocation is older than the log.
+// headless gathers the starts whose allocation the log lacks.
 type headless struct {
 	// unclaimed are the nodes that have just responded with no job known.
 	unclaimed []*wake
 	// nodes counts, for each job that waited, those that nothing else shows to have woken.
 	nodes map[jobID]int
+	// unallocated counts the like for jobs whose submission the log has.
+	unallocated int
 }
 
 func (h *headless) see(w *wake) {
@@ -32,6 +34,10 @@ func (h *headless) forget(now instant) {
 // adopt takes the end of a wait by a job that the log doesn't know.
 func (t *tracker) adopt() {
 	e, h := t.now, &t.headless
+	if s := t.submission(e.job); s.number == e.job.number && s.at != 0 && !s.allocated {
+		t.adoptUnallocated(s)
+		return
+	}
 	// Later on, an unknown job is one of many that were packed on a node.
 	if e.at.since(e.clock.first) > longestBoot {
 		return
@@ -53,4 +59,18 @@ func (t *tracker) adopt() {
 		}
 		return true
 	})
+}
+
+// adoptUnallocated takes the end of a wait by a job that Slurm started without a word.
+func (t *tracker) adoptUnallocated(s *submission) {
+	e, h := t.now, &t.headless
+	h.forget(e.at)
+	for _, w := range h.unclaimed {
+		if w.certain {
+			w.job, w.started = &job{id: e.job, submittedAt: s.at, startedAt: e.at}, true
+		} else {
+			h.unallocated++
+		}
+	}
+	h.unclaimed = nil
 }

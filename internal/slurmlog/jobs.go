@@ -10,6 +10,8 @@ import (
 type submission struct {
 	number uint32
 	at     instant
+	// allocated says that the log has an allocation of the job, or of one of its tasks.
+	allocated bool
 	// cancelled is shared by the tasks allocated so far, which one scancel ends together.
 	cancelled *bool
 }
@@ -53,7 +55,7 @@ func (t *tracker) allocate() {
 	if s.number != e.job.number || s.at > e.at {
 		*s = submission{number: e.job.number}
 	}
-	j.submittedAt = s.at
+	j.submittedAt, s.allocated = s.at, true
 	if j.submittedAt == 0 && len(e.text) == 0 {
 		j.submittedAt = e.at // One line has both for an srun that needn't queue.
 	}

@@ -150,8 +150,15 @@ func parsePower(word, rest []byte, whole bool) event {
 		k = cmp.Or(only(wakeAsked, hasPrefix(rest, "up node ")), only(sleepAsked, hasPrefix(rest, "down node ")))
 	case "DRAIN/FAIL":
 		k = only(bootStopped, contains(rest, "being powered up"))
-	case "Issued":
-		return event{kind: only(perhapsWaking, isResumeAction(rest)), nodes: rest}
+	case "Issued": // From 26.05.
+		switch {
+		case hasPrefix(rest, "slurmctld power action __resumeprog__ "):
+			k = waking
+		case hasPrefix(rest, "slurmctld power action __suspendprog__ "):
+			k = suspending
+		default:
+			return event{kind: only(perhapsWaking, isResumeAction(rest)), nodes: rest}
+		}
 	}
 	if k == nothing {
 		return event{}
@@ -169,7 +176,7 @@ func endsLikeAList(b []byte) bool {
 	return hasSuffix(b, "]") || len(b) > 0 && isDigit(b[len(b)-1])
 }
 
-// isResumeAction reads 26.05's line, in which the site may have named the action.
+// isResumeAction guesses at a PowerAction that the site has named.
 func isResumeAction(b []byte) bool {
 	action, found := bytes.CutPrefix(b, []byte("slurmctld power action"))
 	action, _, _ = bytes.Cut(bytes.ToLower(action), []byte(" node"))

@@ -27,7 +27,7 @@ func (t *tracker) finish(end instant) Result {
 	fillPartitions(all)
 	trimPools(all, t.partitions)
 	r := Result{Lifecycles: all}
-	r.countIncomplete(t.headless.nodes)
+	r.countIncomplete(t.headless)
 	if len(all) > 0 && !t.logs.wakes {
 		r.Notes = append(r.Notes, "The log doesn't say when Slurm resumed each node, so Slurm's delay counts as part of the boot. DebugFlags=Power with SlurmctldDebug=verbose adds that.")
 	}
@@ -121,18 +121,21 @@ func fillPartitions(all []lifecycle.Lifecycle) {
 	}
 }
 
-func (r *Result) countIncomplete(headless map[jobID]int) {
+func (r *Result) countIncomplete(h headless) {
 	unlisted := map[lifecycle.JobID]int{}
-	for id, nodes := range headless {
+	for id, nodes := range h.nodes {
 		unlisted[id.printed()] = nodes
 	}
 	var early, late, jobless int
+	unallocated := h.unallocated
 	for _, l := range r.Lifecycles {
 		delete(unlisted, l.Job)
 		switch _, known := l.Startup(); {
 		case known, l.Outcome == lifecycle.Failed:
 		case l.Outcome == lifecycle.Unfinished:
 			late++
+		case l.AllocatedAt.IsZero() && !l.SubmittedAt.IsZero():
+			unallocated++
 		case l.AllocatedAt.IsZero():
 			early++
 		default:
@@ -149,6 +152,7 @@ func (r *Result) countIncomplete(headless map[jobID]int) {
 		}
 	}
 	add(early, "began before the log does")
+	add(unallocated, "had no line for the job's allocation, which Slurm 26.05's backfill logs only with DebugFlags=Hetjob and SlurmctldDebug=verbose")
 	add(late, "had no end in the log")
 	add(jobless, "came up for a job whose start wasn't logged, such as a cancelled one")
 	if len(causes) > 0 {

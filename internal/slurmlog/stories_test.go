@@ -108,6 +108,28 @@ func TestARealLogAgreesWithTheStoredLifecycles(t *testing.T) {
 	// Job 8 is an salloc that ended before Slurm's tick, so no line gives its start.
 	t.Run("22.05.8", func(t *testing.T) { wantAgreement(t, "testdata/local", "8") })
 	t.Run("24.11.5", func(t *testing.T) { wantAgreement(t, "testdata/local-24.11") })
+	// This one has DebugFlags=Hetjob and SlurmctldDebug=verbose.
+	t.Run("26.05.5", func(t *testing.T) { wantAgreement(t, "testdata/local-26.05") })
+}
+
+func TestStartsByTheBackfillOf2605(t *testing.T) {
+	const (
+		submitted = "[2026-12-25T20:54:06.093] _slurm_rpc_submit_batch_job: JobId=3 SLUID=s72DMAQFPYGC00 InitPrio=1 usec=390\n"
+		allocated = "[2026-12-25T20:54:33.001] sched/backfill: _start_job: HETJOB: Started JobId=3 in demo on demo-n-2\n"
+		resumed   = "[2026-12-25T20:54:33.436] POWER: Issued slurmctld power action __resumeprog__ on nodes demo-n-2\n"
+		started   = "[2026-12-25T21:54:34.501] Node demo-n-2 now responding\n" +
+			"[2026-12-25T21:54:34.592] prolog_running_decr: Configuration for JobId=3 is complete\n" +
+			"[2026-12-25T21:54:34.592] Resetting JobId=3 start time for node power up\n"
+	)
+	for _, log := range []string{submitted + started, submitted + resumed + started} {
+		r := read(t, log)
+		same(t, 1, r.Incomplete)
+		wantNote(t, r, "1 had no line for the job's allocation")
+	}
+	r := read(t, submitted+allocated+resumed+strings.ReplaceAll(started, "T21", "T20"))
+	same(t, 0, r.Incomplete)
+	took, _ := r.Lifecycles[0].Startup()
+	same(t, 1591*time.Millisecond, took)
 }
 
 func wantAgreement(t *testing.T, run string, untimed ...lifecycle.JobID) {
