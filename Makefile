@@ -27,12 +27,16 @@ INSTALL := scripts/install-tools.sh
 # These don't depend on Slurm's release, need a program that only the machine has, or describe 22.05.
 TESTED_ONCE := ^Test(Drift|BuiltFunctions|EveryAlarm|Packages|InstallFromAClone|UpgradeAndRollback|StarterHeadNode|Snakemake|TheModelOfSlurm)
 
+# The end-to-end tests on one Debian's Slurm, which must be the given release.
+TEST_ON = $(WITHOUT_AWS) go test -count=1 -timeout 25m -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '$(TESTED_ONCE)' \
+	./internal/e2e -args -slurm=$(2) -programs='$(CURDIR)/bin'
+
 # A starved CPU slows the tests on real Slurm, so nothing runs beside them.
 .NOTPARALLEL:
-.PHONY: help build demo test lint synth bench soak safeguards chaos release smoke-aws tools clean
+.PHONY: help build demo test test-newest lint synth bench soak safeguards chaos release smoke-aws tools clean
 
 help: ## List the tasks
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build nodewake, nodewake-hook and nodewake-boot into bin/
 	go build -o bin/ ./cmd/...
@@ -47,8 +51,12 @@ test: tools build lint synth ## Run every check and test; installs what is missi
 	@echo "Compiling the tests first, so that the compiler doesn't starve them."
 	@go list -test -export -deps ./... >/dev/null
 	$(WITHOUT_AWS) go test -count=1 -timeout 25m ./...
-	$(WITHOUT_AWS) go test -count=1 -timeout 25m -exec '$(CURDIR)/scripts/with-slurm-24.sh' -skip '$(TESTED_ONCE)' \
-		./internal/e2e -args -slurm=24.11 -programs='$(CURDIR)/bin'
+	$(call TEST_ON,trixie,24.11)
+
+NEWEST ?= 26.05
+test-newest: tools build ## Run the end-to-end tests on Debian testing's Slurm, which must be NEWEST
+	@$(INSTALL) testing
+	$(call TEST_ON,testing,$(NEWEST))
 
 lint: ## Run go vet, golangci-lint with the import rules, shellcheck and the go.mod check
 	@$(INSTALL) shellcheck golangci-lint

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: install-tools.sh TOOL...
-# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk nfpm trixie
+# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk nfpm trixie testing
 #
 # Installs whichever of the named tools the machine lacks. Debian's packages go
 # on the machine; the rest go under .tools/, with their commands in .tools/bin.
@@ -14,7 +14,7 @@ readonly oldest_node=20
 readonly node_version=22
 # Slurm, what the end-to-end tests call, and what the starter cluster's scripts install.
 # The last provides a virtual package, which debootstrap would not find by itself.
-readonly trixie_packages=slurmctld,slurmd,slurm-client,munge,iproute2,nftables,curl,systemd,python3,procps,hostname,awscli,nfs-common,python3-cffi-backend
+readonly debian_packages=slurmctld,slurmd,slurm-client,munge,iproute2,nftables,curl,systemd,python3,procps,hostname,awscli,nfs-common,python3-cffi-backend
 
 scripts=$(cd "$(dirname "$0")" && pwd)
 readonly scripts tools=${scripts%/*}/.tools
@@ -145,15 +145,19 @@ install_nfpm() {
 }
 
 # The list of its packages is written last, so half a system doesn't count.
-has_trixie() { [[ $(cat "$tools/trixie/.packages" 2>/dev/null) == "$trixie_packages" ]]; }
+has_debian() { [[ $(cat "$tools/$1/.packages" 2>/dev/null) == "$debian_packages" ]]; }
+has_trixie() { has_debian trixie; }
+has_testing() { has_debian testing; }
+install_trixie() { install_debian trixie; }
+install_testing() { install_debian testing; }
 
 debian_mirror() {
 	# shellcheck disable=SC2016 # The field is apt's.
 	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | awk '/^(https?|file):/ && !seen++'
 }
 
-install_trixie() {
-	local root=$tools/trixie mirror proxy=
+install_debian() {
+	local suite=$1 root=$tools/$1 mirror proxy=
 	has debootstrap || from_apt debootstrap debian-archive-keyring
 	mirror=${DEBIAN_MIRROR:-$(debian_mirror || true)}
 	[[ $mirror ]] || die "apt knows no Debian mirror; run 'apt-get update', or set DEBIAN_MIRROR to one"
@@ -161,13 +165,13 @@ install_trixie() {
 	# Whatever debootstrap mounts or starts ends with its namespaces.
 	local apart=(unshare --mount --uts --pid --fork --kill-child)
 	((EUID == 0)) || apart+=(--map-root-user --map-auto env container=lxc)
-	say "building Debian 13 with Slurm 24.11 into .tools/trixie, which takes a minute or two"
+	say "building Debian $suite with its Slurm into .tools/$suite, which takes a minute or two"
 	mkdir -p "$tools"
 	"${apart[@]}" rm -rf --one-file-system "$root"
-	"${apart[@]}" env ${proxy:+"http_proxy=$proxy"} debootstrap --variant=minbase --include="$trixie_packages" trixie "$root" "$mirror" >"$root.log" 2>&1 ||
+	"${apart[@]}" env ${proxy:+"http_proxy=$proxy"} debootstrap --variant=minbase --include="$debian_packages" "$suite" "$root" "$mirror" >"$root.log" 2>&1 ||
 		die "debootstrap failed:"$'\n'"$(tail "$root.log")"
 	rm -f "$root.log" "$root"/var/cache/apt/archives/*.deb
-	echo "$trixie_packages" >"$root/.packages"
+	echo "$debian_packages" >"$root/.packages"
 }
 
 ensure() {
@@ -200,7 +204,7 @@ for tool in "$@"; do
 		((EUID == 0)) || want newuidmap uidmap
 		;;
 	snakemake | shellcheck | chromium) want "$tool" "$tool" ;;
-	moto | golangci-lint | node | cdk | nfpm | trixie) own+=("$tool") ;;
+	moto | golangci-lint | node | cdk | nfpm | trixie | testing) own+=("$tool") ;;
 	*) die "unknown tool '$tool'; see the top of $0" ;;
 	esac
 done

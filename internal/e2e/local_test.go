@@ -92,9 +92,9 @@ func TestOrdinaryUser(t *testing.T) {
 	c.dir += "-with-a-name-too-long-for-slurms-sockets"
 	uid := os.Getuid()
 	if uid == 0 {
-		const nobody = 65534
-		uid, c.user = nobody, &syscall.Credential{Uid: nobody, Gid: nobody}
-		must(t, os.Chown(c.work, nobody, nobody))
+		const daemon = 1 // Slurm 26.05 refuses to run as nobody.
+		uid, c.user = daemon, &syscall.Credential{Uid: daemon, Gid: daemon}
+		must(t, os.Chown(c.work, daemon, daemon))
 	}
 	c.env[0] = strings.ReplaceAll(c.env[0], "sbin", "not-on-a-users-path")
 	c.up(fourCores)

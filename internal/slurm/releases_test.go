@@ -8,8 +8,13 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// answeringAs2411 prints what Slurm 24.11.5 did, less the records and lines that nothing reads.
-const answeringAs2411 = `cd testdata/24.11; mark=$(echo "$*" | grep -oE '\|[A-Z2-7]{20,}\|' | head -1)
+// These print what Slurm 24.11.5 and 26.05.5 did for the same nodes and jobs, less what nothing reads.
+const (
+	answeringAs2411 = "cd testdata/24.11; " + answeringFromFiles
+	answeringAs2605 = "cd testdata/26.05; " + answeringFromFiles
+)
+
+const answeringFromFiles = `mark=$(echo "$*" | grep -oE '\|[A-Z2-7]{20,}\|' | head -1)
 case "$*" in
 *--Format=*) sed "s/¦/$mark/g; $EDIT" claims.txt ;;
 *--format=*) sed "s/¦/$mark/g" excluded.txt ;;
@@ -77,6 +82,31 @@ func TestNeedsOf2411(t *testing.T) {
 	}
 }
 
+func TestNodesOf2605(t *testing.T) {
+	got, err := answering(t, answeringAs2605).Nodes(t.Context())
+	must(t, err)
+	want, err := answering(t, answeringAs2411).Nodes(t.Context())
+	must(t, err)
+	booted := time.Unix(1798231833, 0)
+	want[0].BootedAt, want[0].SlurmdStartedAt, want[0].LastBusyAt = booted, booted, booted.Add(4*time.Second)
+	want[0].Comment = "nodewake: wake=my3gswyy-10 instance=i-0526369382bfc33fd"
+	same(t, want, got)
+}
+
+func TestNeedsOf2605(t *testing.T) {
+	got, err := answering(t, answeringAs2605).ClaimsOfJobs(t.Context())
+	must(t, err)
+	want, err := answering(t, answeringAs2411).ClaimsOfJobs(t.Context())
+	must(t, err)
+	// A job that gives only its tasks may have a node for each.
+	for i, c := range want {
+		if tasks, differs := map[lifecycle.JobID]int{"4": 6, "8": 100, "9": 3}[c.ID]; differs {
+			want[i].Needs.MaxNodes = tasks
+		}
+	}
+	same(t, want, got)
+}
+
 // Slurm 25.11 adds this state, for a job on its way back to the queue.
 func TestAnExpeditingJobIsPending(t *testing.T) {
 	claims, err := answering(t, answeringAs2411, "EDIT=s/RUNNING/EXPEDITING/").ClaimsOfJobs(t.Context())
@@ -84,14 +114,16 @@ func TestAnExpeditingJobIsPending(t *testing.T) {
 	same(t, []bool{true, false}, []bool{claims[0].Pending, claims[1].Pending})
 }
 
-func TestPartitionsAndReservationsOf2411(t *testing.T) {
-	c := answering(t, answeringAs2411)
-	nodes, err := c.PartitionNodes(t.Context())
-	must(t, err)
-	same(t, map[string][]lifecycle.NodeName{"a": {"a-g-1", "a-g-2", "a-g-3", "a-g-4", "a-n-1", "a-n-2", "a-n-3", "a-n-4"}}, nodes)
-	reservations, err := c.Reservations(t.Context())
-	must(t, err)
-	same(t, []slurm.Reservation{{Name: "r1", Nodes: []lifecycle.NodeName{"a-n-3", "a-n-4"}}}, reservations)
+func TestPartitionsAndReservationsOfLaterReleases(t *testing.T) {
+	for _, script := range []string{answeringAs2411, answeringAs2605} {
+		c := answering(t, script)
+		nodes, err := c.PartitionNodes(t.Context())
+		must(t, err)
+		same(t, map[string][]lifecycle.NodeName{"a": {"a-g-1", "a-g-2", "a-g-3", "a-g-4", "a-n-1", "a-n-2", "a-n-3", "a-n-4"}}, nodes)
+		reservations, err := c.Reservations(t.Context())
+		must(t, err)
+		same(t, []slurm.Reservation{{Name: "r1", Nodes: []lifecycle.NodeName{"a-n-3", "a-n-4"}}}, reservations)
+	}
 }
 
 func TestWhenSlurmResumesAtOnce(t *testing.T) {

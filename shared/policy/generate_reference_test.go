@@ -41,7 +41,7 @@ func writeFields[T any](page *bytes.Buffer, heading, intro string, fields table[
 
 func writeSlurmKeys(page *bytes.Buffer, keys []slurmKey) {
 	page.WriteString("\n## `slurm`\n\nKeys may be in any case, and mean what they do in slurm.conf. " +
-		"See [Extra Slurm settings](policy.md#extra-slurm-settings) before using `QOS` or `TRESBillingWeights`.\n\n| Key | Value |\n|---|---|\n")
+		"See [Extra Slurm settings](policy.md#extra-slurm-settings) before naming a QOS or using `TRESBillingWeights`.\n\n| Key | Value |\n|---|---|\n")
 	for _, key := range keys {
 		fmt.Fprintf(page, "| `%s` | %s |\n", key.name, describeForm(key.form))
 	}

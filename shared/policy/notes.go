@@ -51,8 +51,10 @@ func (p Partition) warmNotes() (notes []string) {
 
 // accountingNotes are about names that only the site's accounting can vouch for.
 func (p Partition) accountingNotes() (notes []string) {
-	if qos := p.Slurm["QOS"]; qos != "" {
-		notes = append(notes, fmt.Sprintf("QOS %s must exist in Slurm's accounting, or slurmctld may refuse to start", qos))
+	for _, key := range []string{"QOS", "AllowQos", "DenyQos"} {
+		if qos := p.Slurm[key]; qos != "" && !strings.EqualFold(qos, "ALL") {
+			notes = append(notes, fmt.Sprintf("%s %s must exist in Slurm's accounting, or slurmctld may refuse to start", key, qos))
+		}
 	}
 	for weight := range strings.SplitSeq(p.Slurm["TRESBillingWeights"], ",") {
 		if tres, _, _ := strings.Cut(weight, "="); strings.Contains(tres, "/") {

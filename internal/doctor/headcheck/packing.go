@@ -91,6 +91,14 @@ func (s settings) judgePartition(f *doctor.Findings, p settings, exclusive bool)
 	if p["ExclusiveUser"] == "YES" {
 		f.Warn(name+" keeps users' jobs on separate instances", fix("ExclusiveUser=NO"))
 	}
+	// 26.05 shows both of those as Exclusive, which only slurm.conf can set by that name.
+	const lift = "take Exclusive, ExclusiveUser, ExclusiveTopo or OverSubscribe=EXCLUSIVE out of its policy, its line of slurm.conf or a DEFAULT line above it"
+	switch p["Exclusive"] {
+	case "NODE", "TOPO":
+		f.Warn(name+" gives each job a whole instance", lift)
+	case "USER":
+		f.Warn(name+" keeps users' jobs on separate instances", lift)
+	}
 	if p["LLN"] == "YES" {
 		f.Warn(name+" spreads jobs over more instances than they need", fix("LLN=NO"))
 	}

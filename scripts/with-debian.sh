@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
-# Usage: with-slurm-24.sh COMMAND [ARGUMENT...]
+# Usage: with-debian.sh trixie|testing COMMAND [ARGUMENT...]
 #
-# Runs a command with Debian 13's /usr, and so with its Slurm 24.11, in place of
-# the machine's. It is read-only, and only the command sees it.
-# `install-tools.sh trixie` builds it. This script also suits `go test -exec`.
+# Runs a command with that Debian's /usr, and so with its Slurm, in place of the
+# machine's. It is read-only, and only the command sees it. `install-tools.sh`
+# builds it. This script also suits `go test -exec`.
 set -euo pipefail
 
-readonly release=24.11
+if (($# < 2)) || [[ $1 != trixie && $1 != testing ]]; then
+	echo "Usage: ${0##*/} trixie|testing COMMAND [ARGUMENT...]" >&2
+	exit 2
+fi
 scripts=$(cd "$(dirname "$0")" && pwd)
-readonly scripts root=${scripts%/*}/.tools/trixie
+readonly scripts suite=$1 root=${scripts%/*}/.tools/$1
+shift
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -30,27 +34,21 @@ swap_system() {
 }
 
 # Another Slurm may still come first on PATH, from /opt or /usr/local.
-check_release() {
-	local program version
+check_path() {
+	local program
 	for program in slurmctld slurmd scontrol squeue sinfo sbatch srun salloc scancel; do
 		[[ $(type -P "$program") -ef /usr/bin/$program || $(type -P "$program") -ef /usr/sbin/$program ]] ||
-			die "$program is '$(type -P "$program")', not Debian 13's; take its folder off PATH"
+			die "$program is '$(type -P "$program")', not that of Debian $suite; take its folder off PATH"
 	done
-	version=$(slurmctld -V)
-	[[ $version == *" $release."* ]] || die "$root has $version, not Slurm $release"
 }
 
-if (($# == 0)) || [[ $1 == -* ]]; then
-	echo "Usage: ${0##*/} COMMAND [ARGUMENT...]" >&2
-	exit 2
-fi
-[[ -e $root/.packages ]] || die "there is no Debian 13 in $root; run 'scripts/install-tools.sh trixie'"
+[[ -e $root/.packages ]] || die "there is no Debian $suite in $root; run 'scripts/install-tools.sh $suite'"
 [[ /bin -ef /usr/bin && /lib -ef /usr/lib ]] || die "/bin and /lib must be links into /usr; install the usrmerge package"
 apart=(unshare --mount --propagation private)
 # slurmd and munged change users and groups, which takes a whole range of ids.
 ((EUID == 0)) || apart+=(--map-root-user --map-auto)
 export PATH=$PATH:/usr/sbin
-exec "${apart[@]}" bash -euc "$(declare -p root release && declare -f)"'
+exec "${apart[@]}" bash -euc "$(declare -p root suite && declare -f)"'
 	swap_system
-	check_release
+	check_path
 	exec "$@"' "$0" "$@"
