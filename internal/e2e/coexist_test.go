@@ -7,9 +7,12 @@ import (
 )
 
 // siteResume is another autoscaler. It notes what it is given, and starts a slurmd for each node.
+// Slurm can date a slurmd -b a second early and then ignores it, so none starts in the second of the resume.
 const siteResume = `#!/bin/sh
 export PATH=%[2]s
 echo "resume $1 $(cat $SLURM_RESUME_FILE)" >>%[1]s/theirs.log
+resumed=$(date +%%s)
+until [ $(date +%%s) -gt $resumed ]; do sleep 0.1; done
 for node in $(scontrol show hostnames "$1"); do boot=-b; %[3]s
 done
 `
@@ -55,6 +58,7 @@ func TestBesideAnotherAutoscaler(t *testing.T) {
 		t.Run(selectParameters, func(t *testing.T) {
 			s := startOwnSite(t, strings.Replace(fourCores, `"2s"`, `"4s"`, 1))
 			h := s.addController("a", "", s.parallelCluster(selectParameters))
+			t.Cleanup(func() { t.Logf("the site's programs got:\n%s", s.read("theirs.log")) })
 			h.install()
 			h.awaitNode("p-n-1")
 			s.wantSays("the running config", strings.Join(strings.Fields(s.run("scontrol", "show", "config")), " "),
