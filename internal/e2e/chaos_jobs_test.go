@@ -33,6 +33,7 @@ func (j slurmJob) String() string {
 // traced has a multi-node job sleep on all of its nodes, so that it fails if any goes.
 const traced = `#!/bin/sh
 trace=traces/$SLURM_JOB_NAME${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+exec 2>>$trace.errors
 echo "began $(date +%s.%N) $SLURM_JOB_NODELIST" >>$trace
 if [ $SLURM_JOB_NUM_NODES -gt 1 ]; then srun sleep $1; else sleep $1; fi || exit
 echo "ended $(date +%s.%N)" >>$trace

@@ -101,7 +101,8 @@ func (x *chaos) judge() {
 		kinds[j.kind]++
 		fates[fate]++
 		if !excused {
-			x.t.Errorf("%s job %s %s. Slurm says %s, and its trace:\n%s", j.kind, j.name, fate, x.states[j.name].String(), x.read("traces/"+j.name))
+			x.t.Errorf("%s job %s of %s %s. Slurm says %s, and its trace:\n%s%s",
+				j.kind, j.name, j.length, fate, x.states[j.name].String(), x.read("traces/"+j.name), x.read("traces/"+j.name+".errors"))
 		}
 	}
 	x.t.Logf("%d jobs: %s", len(x.jobs), tally(kinds))

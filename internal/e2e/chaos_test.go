@@ -147,9 +147,14 @@ func tally(counts map[string]int) string {
 }
 
 func (x *chaos) keepLogs() {
-	if *chaosLogs != "" {
-		must(x.t, os.CopyFS(*chaosLogs, os.DirFS(filepath.Join(x.dir, "log"))))
-		must(x.t, os.CopyFS(filepath.Join(*chaosLogs, "traces"), os.DirFS(filepath.Join(x.work, "traces"))))
+	dir := *chaosLogs
+	if dir == "" && x.t.Failed() {
+		dir = x.work + "-logs"
+	}
+	if dir != "" {
+		must(x.t, os.CopyFS(dir, os.DirFS(filepath.Join(x.dir, "log"))))
+		must(x.t, os.CopyFS(filepath.Join(dir, "traces"), os.DirFS(filepath.Join(x.work, "traces"))))
+		x.t.Log("the logs are in", dir)
 	}
 }
 
