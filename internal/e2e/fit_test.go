@@ -30,20 +30,17 @@ func TestJobBesideAFullNodeWakesAnotherOfItsPool(t *testing.T) {
 	first := c.sbatch(held("first"))
 	c.awaitBegun("first")
 	var flags []string
+	want := []lifecycle.NodeName{"p-small-1", "p-small-2"}
 	if c.slurmRelease() < 2302 {
 		// This release prefers a pool that is all asleep, which doctor must tell, with a fix that works.
 		c.wantCompleted(c.sbatch("true"))
 		c.awaitState("p-large-1", lifecycle.Off)
 		c.wantFindings(c.doctor(), "packing warning a small job can wake a dear node", "packing warning --constraint")
-		flags = []string{"--constraint=small"}
+		flags, want = []string{"--constraint=small"}, []lifecycle.NodeName{"p-small-1", "p-large-1", "p-small-2"}
 	}
 	c.wantCompleted(c.sbatch("true", flags...))
 	c.let("first", first)
 	c.awaitQuiet()
-	want := []lifecycle.NodeName{"p-small-1", "p-small-2"}
-	if flags != nil {
-		want = slices.Insert(want, 1, "p-large-1")
-	}
 	var woken []lifecycle.NodeName
 	for _, start := range c.starts() {
 		woken = append(woken, start.Node)

@@ -55,23 +55,24 @@ func TestImportedConfigsLoad(t *testing.T) {
 	must(t, err)
 	c.up(string(policies))
 
-	got := strings.Split(c.run("sinfo", "--noheader", "--exact", "--format=%P %N %c %m %l %f"), "\n")
+	got := strings.Split(c.run("sinfo", "--noheader", "--exact", "--format=%P %N %c %m %l %h %f"), "\n")
 	slices.Sort(got)
+	exclusive := "EXCLUSIVE"
+	if c.slurmRelease() >= 2605 {
+		// It shows that under a key of its own.
+		exclusive = "NO"
+		for partition, want := range map[string]string{"batch": "NO", "burst": "NO", "sim": "NODE"} {
+			c.wantSays("partition "+partition, c.run("scontrol", "--oneliner", "show", "partition", partition), " Exclusive="+want+" ")
+		}
+	}
 	want := []string{
-		"batch* batch-od-r7a-m-[1-2] 1 7782 infinite od-r7a-m,x86_64,r7a.medium,r7a,on-demand,od-8-gb-1-cores",
-		"batch* batch-sp-r7a-m-[1-4] 1 7782 infinite sp-r7a-m,x86_64,r7a.medium,r7a,spot,sp-8-gb-1-cores",
-		"burst burst-node-[1-5] 4 7000 30:00 node,x86_64,c5.xlarge,c5,spot,zone-a",
-		"sim sim-flex-[1-3] 2 15000 4:00:00 flex,x86_64,on-demand",
+		"batch* batch-od-r7a-m-[1-2] 1 7782 infinite NO od-r7a-m,x86_64,r7a.medium,r7a,on-demand,od-8-gb-1-cores",
+		"batch* batch-sp-r7a-m-[1-4] 1 7782 infinite NO sp-r7a-m,x86_64,r7a.medium,r7a,spot,sp-8-gb-1-cores",
+		"burst burst-node-[1-5] 4 7000 30:00 NO node,x86_64,c5.xlarge,c5,spot,zone-a",
+		"sim sim-flex-[1-3] 2 15000 4:00:00 " + exclusive + " flex,x86_64,on-demand",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("sinfo (-want +got):\n%s", diff)
-	}
-
-	for partition, want := range map[string]bool{"batch": false, "burst": false, "sim": true} {
-		shown := strings.Fields(c.run("scontrol", "show", "partition", partition))
-		if got := slices.Contains(shown, "OverSubscribe=EXCLUSIVE") || slices.Contains(shown, "Exclusive=NODE"); got != want {
-			t.Errorf("partition %s is exclusive: %t, want %t", partition, got, want)
-		}
 	}
 
 	// A job that asks for a compute resource by its old name still gets it.
