@@ -170,6 +170,29 @@ func TestFlippingSMTAndRollingBackHarmNoJob(t *testing.T) {
 	}
 }
 
+func TestAReshapeWaitsForAJobThatIsCompletingElsewhere(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "pools": [`+poolN(`"max_nodes": 2`)+`]}`)
+	epilog := c.write("epilog", "#!/bin/sh\nuntil [ $SLURMD_NODENAME = p-n-1 ] || [ -e "+c.work+"/epilog.go ]; do /bin/sleep 0.2; done\n")
+	c.write("c/etc/slurm.conf", c.read("c/etc/slurm.conf")+"Epilog="+epilog+"\n")
+	c.run("nodewake", "local", "restart-slurmctld")
+	j := c.sbatch(held("j"), "-N2")
+	c.awaitBegun("j")
+	c.run("scontrol", "requeue", string(j))
+	c.await("the job to leave one node", func() bool { return c.outcome(j).nodes == "p-n-2" })
+
+	if remains, want := c.pushPools(poolN(`"max_nodes": 2, "smt": false`)), "p-n-[1-2] wait for job "+string(j); remains != want {
+		t.Fatalf("what remains is %q, want %q", remains, want)
+	}
+	c.write("epilog.go", "")
+	c.write("j.go", "")
+	c.awaitSettled()
+	c.wantNodes("p", "p-n-1:1 p-n-2:1")
+	c.run("scontrol", "update", "JobId="+string(j), "StartTime=now")
+	if o := c.awaitEnd(j); o.state != "COMPLETED" || o.restarts != "1" {
+		t.Errorf("the job ended as %s after %s restarts, want COMPLETED after its one requeue", o.state, o.restarts)
+	}
+}
+
 func TestDeletingPartitionsHarmsNoJob(t *testing.T) {
 	const other = `{"partition": "other", "max_nodes": 1, "pools": ["c7a.large"]}`
 	c := startCluster(t, `[{"partition": "p", "default": true, "pools": [`+poolN(`"max_nodes": 3`)+`]}, `+other+`]`)

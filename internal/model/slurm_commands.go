@@ -82,7 +82,7 @@ func (s *Slurm) ClaimsOfJobs(context.Context) ([]slurm.Claim, error) {
 			needs.MemoryPerCPU = s.partition(j.Partition).memoryPerCPU
 		}
 		claims = append(claims, slurm.Claim{
-			Key: j.key, ID: lifecycle.JobID(j.key), Pending: j.State == slurm.JobPending,
+			Key: j.key, ID: lifecycle.JobID(j.key), Pending: j.State == slurm.JobPending, Completing: j.State == slurm.JobCompleting,
 			Partitions: []string{j.Partition}, Nodes: namesOf(j.On), Needs: needs,
 		})
 	}
@@ -125,7 +125,7 @@ func (s *Slurm) StartNow(_ context.Context, id lifecycle.JobID) error {
 	return err
 }
 
-// SaveState has nothing to do, because this slurmctld loses no state.
+// SaveState has nothing to do, because this slurmctld loses no job's state.
 func (s *Slurm) SaveState(context.Context, lifecycle.JobID) error {
 	_, err := answer(s, true)
 	return err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/hostlist"
@@ -19,9 +18,12 @@ type Claim struct {
 	Key     JobKey
 	ID      lifecycle.JobID
 	Pending bool
+	// Completing is set while some of its nodes still clean up after it. It may then be requeued.
+	Completing bool
 	// Partitions has only its own for a job that has started.
 	Partitions []string
-	Nodes      []lifecycle.NodeName
+	// Nodes includes those that a completing job has left.
+	Nodes []lifecycle.NodeName
 	// Required and Excluded are its --nodelist and --exclude.
 	Required, Excluded []lifecycle.NodeName
 	Needs              Needs
@@ -42,6 +44,9 @@ func (c Client) ClaimsOfJobs(ctx context.Context) ([]Claim, error) {
 		return nil, err
 	}
 	if err := c.addExcluded(ctx, claims, mark); err != nil {
+		return nil, err
+	}
+	if err := c.addNodesLeft(ctx, claims); err != nil {
 		return nil, err
 	}
 	return claims, c.liftNodeLimits(ctx, claims)
@@ -87,6 +92,7 @@ func parseClaims(out, mark string) ([]Claim, error) {
 		id, _, _ := strings.Cut(field("JobArrayID"), "_[") // The tasks that still wait go by their array.
 		claims[i] = Claim{
 			Key: JobKey(field("JobID")), ID: lifecycle.JobID(id), Pending: waits(field("State")),
+			Completing: JobState(field("State")) == JobCompleting,
 			Partitions: strings.FieldsFunc(field("Partition"), func(r rune) bool { return r == ',' }),
 			Nodes:      nodes, Required: required, Needs: parseNeeds(field),
 		}
@@ -117,39 +123,4 @@ func (c Client) addExcluded(ctx context.Context, claims []Claim, mark string) er
 		claims[i].Excluded, _ = hostlist.Expand(lists[claims[i].Key])
 	}
 	return cmp.Or(err, errRows)
-}
-
-// liftNodeLimits finds the jobs that will take as many nodes as their tasks
-// need. squeue shows its guess for those just as it shows a limit. So does
-// 24.11's scontrol for some held jobs, which then count as limited.
-func (c Client) liftNodeLimits(ctx context.Context, claims []Claim) error {
-	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending && c.Needs.CPUs > c.Needs.MaxNodes*c.Needs.CPUsPerNode }) {
-		return nil
-	}
-	out, err := c.run(ctx, "scontrol", "--all", "show", "jobs")
-	limited := parseNodeLimits(out)
-	for i := range claims {
-		if has, shown := limited[claims[i].Key]; shown && !has {
-			claims[i].Needs.MaxNodes = 0
-		}
-	}
-	return err
-}
-
-// parseNodeLimits says of each job whether it has a most. A user's text can add
-// lines that speak of another job, but can't take that job's own away.
-func parseNodeLimits(out string) map[JobKey]bool {
-	limited := map[JobKey]bool{}
-	var job JobKey
-	for line := range strings.Lines(out) {
-		if rest, ok := strings.CutPrefix(line, "JobId="); ok {
-			key, _, _ := strings.Cut(rest, " ")
-			job = JobKey(key)
-		} else if rest, ok := strings.CutPrefix(line, fieldIndent+"NumNodes="); ok {
-			count, _, _ := strings.Cut(rest, " ")
-			_, err := strconv.Atoi(count)
-			limited[job] = limited[job] || err != nil
-		}
-	}
-	return limited
 }

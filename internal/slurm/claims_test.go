@@ -1,6 +1,7 @@
 package slurm_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -56,6 +57,23 @@ func TestClaimsOfJobs(t *testing.T) {
 	got, err := answering(t, answeringClaims, "CLAIMS=testdata/claims.txt").ClaimsOfJobs(t.Context())
 	must(t, err)
 	same(t, want, got)
+}
+
+func TestACompletingJobClaimsTheNodesThatItHasLeft(t *testing.T) {
+	const details = `case "$*" in *--details*)
+	printf 'JobId=2 JobName=wrap\n   NodeList=a-g-1\n     Nodes=a-g-[1-2] CPU_IDs=0 Mem=1 GRES=\n     Nodes=a-n-3 CPU_IDs=0-1 Mem=1 GRES=\n\n'
+	printf 'JobId=4 JobName=x\n     Nodes=a-n-9 CPU_IDs=0\nJobId=2 \n     Nodes=a-n-[ \n'
+	exit ;;
+esac
+`
+	running, err := os.ReadFile("testdata/claims.txt")
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "claims")
+	must(t, os.WriteFile(path, bytes.Replace(running, []byte("RUNNING"), []byte("COMPLETING"), 1), 0o600))
+	claims, err := answering(t, details+answeringClaims, "CLAIMS="+path).ClaimsOfJobs(t.Context())
+	must(t, err)
+	same(t, []lifecycle.NodeName{"a-g-1", "a-g-2", "a-n-3"}, claims[0].Nodes)
+	same(t, 0, len(claims[1].Nodes))
 }
 
 func TestClaimsThatAreCutShortAreAnError(t *testing.T) {
