@@ -15,8 +15,9 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// killRetried is how long slurmctld keeps trying to tell a node that a job was
-// evicted. A new slurmd there would kill that job's next run, so the fence stays up.
+// killRetried is how long slurmctld keeps trying to tell a node of a job's launch
+// or eviction. A new slurmd there would begin a run that Slurm has given up, or
+// kill the job's next one, so the fence stays up.
 const killRetried = 12 * time.Second
 
 // move takes one step for each node that isn't where the cloud wants it, with
@@ -49,6 +50,9 @@ func (a *agent) move(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Nod
 			interrupted = append(interrupted, name)
 		case m.update.State == slurm.SetPowerDown:
 			t.PowerDownSent = true
+			next[name] = t
+		case m.update.State == slurm.SetDown && t.Busy:
+			t.EvictedAt = a.host.Now()
 			next[name] = t
 		case m.update.State == slurm.SetDrain && t.Power == events.PoweringUp && !desire.KeepsHold:
 			evicting = append(evicting, name)
