@@ -123,6 +123,8 @@ type NodeState struct {
 	Requeueable bool `json:"requeueable,omitempty"`
 	// Pins is set while the node has no instance, and a job that waits for it holds a node that has one.
 	Pins bool `json:"pins,omitempty"`
+	// Unsaved is set while the node is powering down, but a crash of slurmctld could still bring it back up.
+	Unsaved bool `json:"unsaved,omitempty"`
 	// Leaving is set while Slurm holds a power-down until the node is empty.
 	Leaving      bool      `json:"leaving,omitempty"`
 	Hold         Hold      `json:"hold,omitzero"`

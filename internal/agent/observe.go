@@ -19,7 +19,7 @@ type tracked struct {
 	// OldReason is what the node showed while nobody held it: later releases
 	// leave a reason behind after RESUME, and append their own to it.
 	OldReason string `json:"old_reason,omitempty"`
-	// EvictedAt is when we drained it with jobs waiting for it.
+	// EvictedAt is when we took off it the jobs that waited for it, or whose instance had died.
 	EvictedAt time.Time `json:"evicted_at,omitzero"`
 	// HeardAgain is set once Slurm has been made to hear from it a second time.
 	HeardAgain bool `json:"heard_again,omitempty"`
@@ -28,6 +28,8 @@ type tracked struct {
 	// LeftFenced marks a node whose wake is over, but which an admin's hold or
 	// a gate keeps powering down.
 	LeftFenced bool `json:"left_fenced,omitempty"`
+	// fencedAt is when this agent first saw it powering down. A stored time could be from another clock.
+	fencedAt time.Time
 }
 
 // hooks are the times of the latest hook calls for a node since the last look.
@@ -35,7 +37,8 @@ type hooks struct{ resumedAt, suspendedAt time.Time }
 
 // look is the circumstances of one reading of Slurm's nodes.
 type look struct {
-	now time.Time
+	// began is from before the reading, and now from after it.
+	began, now time.Time
 	// watching says that the last reading was a moment ago.
 	watching bool
 	// restarted says that slurmctld may have restarted, and reset its busy clocks.
@@ -91,6 +94,20 @@ func (l look) observe(t tracked, n slurm.Node, h hooks) tracked {
 			t.ReleasedAt = l.orNow(h.suspendedAt)
 		}
 	}
+	return l.withUnsaved(t)
+}
+
+// withUnsaved marks a release that slurmctld could forget. It would then take the node
+// for up, and give it jobs. No command makes it save at once, or says that it has.
+func (l look) withUnsaved(t tracked) tracked {
+	if t.Power != events.PoweringDown || t.Instance == "" {
+		t.fencedAt, t.Unsaved = time.Time{}, false
+		return t
+	}
+	if t.fencedAt.IsZero() {
+		t.fencedAt = l.began
+	}
+	t.Unsaved = l.began.Sub(t.fencedAt) < slurm.SavedWithin
 	return t
 }
 

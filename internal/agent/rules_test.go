@@ -39,6 +39,7 @@ func after(states ...string) (t tracked) {
 		case "resume hook":
 			h.resumedAt = l.now
 		default:
+			l.began = l.now
 			t, h = l.observe(t, shown(state), h), hooks{}
 		}
 	}
@@ -132,6 +133,28 @@ func TestIdleClock(t *testing.T) {
 	}
 }
 
+func TestAReleaseIsUnsavedUntilSlurmHasShownItForLongEnough(t *testing.T) {
+	const up, released = "IDLE" + named, "IDLE+POWERING_DOWN" + named
+	n, gone := after(booting, up), events.Desire{Wake: "w1", State: events.Off, InstanceGone: true}
+	for _, step := range []struct {
+		second  int64
+		state   string
+		unsaved bool
+	}{
+		{0, released, true}, {5, released, true},
+		{6, up, false}, // A crash has undone it.
+		{7, released, true}, {12, released, true}, {13, released, false},
+	} {
+		// Only a reading that began late enough counts.
+		began := time.Unix(1_900_000_000+step.second, 0)
+		n = look{began: began, now: began.Add(time.Minute)}.observe(n, shown(step.state), hooks{})
+		lifts := steer(n, shown(step.state), gone, repose{}).update.State == slurm.SetResume
+		if n.Unsaved != step.unsaved || lifts != (step.second == 13) {
+			t.Errorf("at %d s unsaved is %t, and the fence is lifted: %t", step.second, n.Unsaved, lifts)
+		}
+	}
+}
+
 func TestSteer(t *testing.T) {
 	off, gone := events.Desire{State: events.Off}, events.Desire{State: events.Off, InstanceGone: true}
 	failBoot := events.Desire{State: events.Closed, WhileBooting: true}
@@ -162,7 +185,7 @@ func TestSteer(t *testing.T) {
 		if c.desire.Wake == "" {
 			c.desire.Wake = "w1"
 		}
-		m := steer(after(booting, c.state), shown(c.state), c.desire, repose{})
+		m := steer(after(booting, c.state, c.state), shown(c.state), c.desire, repose{})
 		got := string(m.update.State)
 		if m.update.SetComment {
 			got += " comment"

@@ -29,7 +29,7 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	case d.State == events.Up && d.Instance != "" && t.Instance == "":
 		// A wake never changes its instance. A desire that names another is from lost or restored tables.
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
-	case d.State == events.Off && d.InstanceGone && t.Power.Released():
+	case d.State == events.Off && d.InstanceGone && t.Power.Released() && !t.Unsaved:
 		return liftFence(t, n, rest)
 	case d.Interrupted && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
 		return move{warn: true} // It is drained by now, so no job comes after.

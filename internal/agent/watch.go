@@ -33,7 +33,10 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 		a.waiting.dismissAll()
 		return nil, err
 	}
-	l := look{now: stamp(a.host.Now()), watching: a.since(a.lookedAt) < 3*time.Second, restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake}
+	l := look{
+		began: began, now: stamp(a.host.Now()), watching: a.since(a.lookedAt) < 3*time.Second,
+		restarted: a.slurmWasAway, early: a.resumesAtOnce, newWake: a.newWake,
+	}
 	if a.justRestarted = a.slurmWasAway || a.since(a.restartAssumedAt) > assumeRestartEvery; a.justRestarted {
 		a.restartAssumedAt = a.host.Now()
 	}

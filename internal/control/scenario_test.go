@@ -309,6 +309,8 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 		n.Retiring = "the policy removes it"
 	case "leaving":
 		n.Leaving = true
+	case "unsaved":
+		n.Unsaved = true
 	case "job":
 		n.Job.ID = lifecycle.JobID(value)
 	case "nodes":

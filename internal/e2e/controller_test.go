@@ -28,6 +28,24 @@ func TestJobSurvivesACrashOfSlurmctld(t *testing.T) {
 	c.awaitQuiet()
 }
 
+func TestACrashOfSlurmctldRevivesNoNodeWhoseInstanceIsGone(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "pools": [{"name": "n", "instance_type": "c7a.large", "max_nodes": 2}]}`)
+	c.wantCompleted(c.sbatch("true", "-wp-n-1"))
+	first := c.awaitState("p-n-1", lifecycle.Idle).InstanceID
+	// Slurm saves at most every 5 s, so a release just after a save stays unsaved for longest.
+	c.run("scontrol", "update", "NodeName=p-n-2", "Comment=just saved")
+	c.await("slurmctld to save", func() bool { return strings.Contains(c.read("c/run/slurmctld/node_state"), "just saved") })
+	c.run("scontrol", "update", "NodeName=p-n-1", "State=POWER_DOWN")
+	c.await("the instance to be ended", func() bool { return !c.running(first) })
+	must(t, syscall.Kill(c.pid("slurmctld"), syscall.SIGKILL))
+	c.run("nodewake", "local", "restart-slurmctld")
+	if state := c.slurmState("p-n-1"); !strings.Contains(state, "POWER") {
+		t.Fatalf("Slurm shows %s, and would start a job there", state)
+	}
+	c.wantCompleted(c.sbatch("true", "-wp-n-1", "--no-requeue"))
+	c.wantLaunched(2)
+}
+
 // shortenResumeTimeout makes Slurm give up on a wake before nodewake does.
 func (c *cluster) shortenResumeTimeout() {
 	c.write("c/etc/nodewake.conf", regexp.MustCompile(`ResumeTimeout=\d+`).ReplaceAllString(c.read("c/etc/nodewake.conf"), "ResumeTimeout=12"))

@@ -28,12 +28,25 @@ func (w *world) checkEnding(id lifecycle.InstanceID) {
 	if i := w.ec2.Instance(id); i != nil && i.Foreign {
 		w.violate(foreignUntouched, string(id), "EC2 was asked to end %s", id)
 	}
+	if d := w.machines.Slurmd(id); d != nil && !d.Silent {
+		w.judge.ended[d] = true
+	}
 	switch n := w.nodeOn(id); {
 	case n == nil:
 	case slices.ContainsFunc(n.Jobs, func(j *model.Job) bool { return j.State == slurm.JobRunning }):
 		w.violate(jobsSurvive, string(n.Name), "%s was ended under a job on %s", id, n.Name)
 	case len(n.Jobs) > 0 || !n.Has(model.Down|model.Drain|model.PowerDown):
 		w.violate(jobsSurvive, string(n.Name), "%s was ended while Slurm could start a job on %s", id, n.Name)
+	}
+}
+
+// checkRevived looks at a node that a crash of slurmctld has brought back up.
+func (w *world) checkRevived(n *model.Node) {
+	if w.judge.ended[n.Slurmd] && !n.Has(model.Down|model.Drain) {
+		w.violate(jobsSurvive, string(n.Name), "%s was ended before Slurm had saved the release of %s", n.Slurmd.Instance, n.Name)
+	}
+	if !n.Has(model.Drain) || strings.HasPrefix(n.Reason, "nodewake:") {
+		delete(w.judge.drains, n) // One that came after the release is lost with it.
 	}
 }
 

@@ -43,6 +43,7 @@ const (
 	clockSkewed     Occurrence = "head node's clock skewed"
 	spoolLost       Occurrence = "spool lost"
 	slurmRestarted  Occurrence = "slurmctld restarted"
+	slurmCrashed    Occurrence = "slurmctld crashed after a release"
 	tablesEmptied   Occurrence = "tables emptied"
 	tablesRestored  Occurrence = "tables restored from a backup"
 	policyChanged   Occurrence = "policy changed"
@@ -72,6 +73,7 @@ const (
 	recordRebuilt    Occurrence = "record rebuilt for a live node"
 	configInstalled  Occurrence = "slurmctld restarted for a policy"
 	jobDuringRelease Occurrence = "job came during a release"
+	releaseUndone    Occurrence = "release lost in a crash"
 	jobRequeued      Occurrence = "job requeued"
 	jobCompleted     Occurrence = "job completed"
 	drainPutBack     Occurrence = "erased drain put back"
@@ -104,7 +106,7 @@ func Paths() []Occurrence {
 	return []Occurrence{
 		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, gangLaunched, fellBack, warmStarted, budgetChecked,
 		budgetRefused, poolClosed, breakerTripped, orphanEnded, recordRebuilt, configInstalled, jobDuringRelease,
-		jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
+		releaseUndone, jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
 	}
 }
 

@@ -25,7 +25,7 @@ func incidents() []incident {
 		{clockSkewed, (*world).skewClock}, {spoolLost, (*world).loseSpool}, {slurmRestarted, (*world).bounceSlurm},
 		{tablesEmptied, (*world).emptyTables}, {tablesRestored, (*world).restoreTables}, {policyChanged, (*world).changePolicy},
 		{budgetChanged, (*world).changeBudget}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
-		{paused, (*world).pause}, {recycled, (*world).recycle},
+		{slurmCrashed, (*world).crashSlurm}, {paused, (*world).pause}, {recycled, (*world).recycle},
 	}
 }
 
@@ -151,6 +151,25 @@ func (w *world) loseSpool() bool {
 
 func (w *world) bounceSlurm() bool {
 	w.restartSlurm(w.upTo(pick(w, 3*time.Second, 2*time.Minute)))
+	return true
+}
+
+// crashSlurm waits for a release, and strikes while it is unsaved or just after.
+func (w *world) crashSlurm() bool {
+	if !slices.ContainsFunc(w.slurm.AllNodes(), w.slurm.Unsaved) {
+		return false
+	}
+	w.clock.After(w.upTo(7*time.Second), func() {
+		if w.weather.calm {
+			return
+		}
+		for _, n := range w.slurm.Crash() {
+			w.note("slurm: a crash undoes the release of %s", n.Name)
+			w.count(releaseUndone, true)
+			w.checkRevived(n)
+		}
+		w.bounceSlurm()
+	})
 	return true
 }
 

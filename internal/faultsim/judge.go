@@ -57,6 +57,8 @@ type judge struct {
 	everDrained     map[*model.Node]bool
 	sentDownByAdmin map[*model.Node]bool
 	slurmds         map[*model.Node]*model.Slurmd
+	// ended has those whose instances we have terminated or stopped.
+	ended map[*model.Slurmd]bool
 	// doomed has the instances that EC2 has said it will reclaim.
 	doomed   map[lifecycle.InstanceID]bool
 	nodeOf   map[lifecycle.InstanceID]lifecycle.NodeName
@@ -74,7 +76,7 @@ type judge struct {
 func newJudge() judge {
 	return judge{
 		drains: map[*model.Node]*drain{}, everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
-		slurmds: map[*model.Node]*model.Slurmd{}, doomed: map[lifecycle.InstanceID]bool{},
+		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, doomed: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 	}

@@ -73,7 +73,12 @@ func (s *Slurm) AllNodes() []*Node { return s.nodes }
 func (s *Slurm) Away() bool { return s.away }
 
 // Stop ends slurmctld in good order. Running jobs carry on.
-func (s *Slurm) Stop() { s.away = true }
+func (s *Slurm) Stop() {
+	s.away = true
+	for _, n := range s.nodes {
+		n.unsaved = nil
+	}
+}
 
 // later is Clock.After for what only a running slurmctld does.
 func (s *Slurm) later(wait time.Duration, do func()) {

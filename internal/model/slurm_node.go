@@ -64,6 +64,7 @@ type Node struct {
 	available  bool
 	completing int
 	passDue    bool
+	unsaved    *unsavedRelease
 }
 
 // Has says whether the node has any of the flags.

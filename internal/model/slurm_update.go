@@ -42,6 +42,7 @@ func (s *Slurm) update(n *Node, u slurm.Update) (valid bool) {
 	valid = true
 	switch u.State {
 	case slurm.SetPowerDown:
+		s.noteRelease(n)
 		n.powerDown()
 		return true
 	case slurm.SetPowerUp:

@@ -11,9 +11,10 @@ import (
 //
 // While a node is powering down, Slurm ignores its registrations. Once it is
 // powered down, a registration would revive it, so the agent is first asked to
-// power it down again, unless an admin's hold keeps jobs away as it is.
+// power it down again, unless an admin's hold keeps jobs away as it is. A
+// release that a crash of slurmctld could undo is no fence yet.
 func (r round) fenced(slurm events.NodeState) bool {
-	if slurm.Busy {
+	if slurm.Busy || slurm.Unsaved {
 		return false
 	}
 	if slurm.Power == events.PoweredDown {

@@ -162,7 +162,7 @@ func (c *cluster) assumptions(placed placement) []string {
 	}
 	return append(list, c.Prices.Assumption(),
 		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",
-		"Timers are exact. On AWS a sweep comes once a minute, so a release is 30 s later on average.",
+		"Timers are exact. On AWS a release waits for a sweep and for Slurm to save it, about 40 s on average.",
 		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait holds no other back.",
 		"EC2 always has a pool's first type and market.")
 }

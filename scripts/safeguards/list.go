@@ -23,6 +23,8 @@ func safeguards() []safeguard {
 		}},
 		// An instance is ended once its release is asked for.
 		{"fence", []patch{{"plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
+		// An instance is ended before Slurm has saved its node's release.
+		{"saved-release", []patch{{"plan/release.go", "slurm.Busy || slurm.Unsaved", "slurm.Busy"}}},
 		// A late report replaces a newer one.
 		{"stamp-order", []patch{{"plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
 		// The end of a release resumes a node that an admin holds.
