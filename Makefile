@@ -25,7 +25,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 INSTALL := scripts/install-tools.sh
 
 # These don't depend on Slurm's release, need a program that only the machine has, or describe 22.05.
-TESTED_ONCE := ^Test(Drift|BuiltFunctions|EveryAlarm|Packages|InstallFromAClone|UpgradeAndRollback|StarterHeadNode|Snakemake|TheModelOfSlurm)
+TESTED_ONCE := ^Test(Drift|BuiltFunctions|EveryAlarm|Packages|InstallFromAClone|UpgradeAndRollback|StarterHeadNode|Snakemake|TheModelOfSlurm|ReplayAgrees)
 
 # The end-to-end tests on one Debian's Slurm, which must be the given release.
 TEST_ON = $(WITHOUT_AWS) go test -count=1 -timeout 25m -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '$(TESTED_ONCE)' \
@@ -33,7 +33,7 @@ TEST_ON = $(WITHOUT_AWS) go test -count=1 -timeout 25m -exec '$(CURDIR)/scripts/
 
 # A starved CPU slows the tests on real Slurm, so nothing runs beside them.
 .NOTPARALLEL:
-.PHONY: help build demo test test-newest lint synth bench soak safeguards chaos release smoke-aws tools clean
+.PHONY: help build demo prepare test test-newest lint synth bench soak safeguards chaos release smoke-aws tools clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,9 +47,14 @@ demo: ## Run real jobs on a local cluster; installs Slurm and munge if they are 
 	@$(MAKE) --no-print-directory build
 	@exec bin/nodewake local demo
 
-test: tools build lint synth ## Run every check and test; installs what is missing
-	@echo "Compiling the tests first, so that the compiler doesn't starve them."
-	@go list -test -export -deps ./... >/dev/null
+# The compiler would starve the tests, so it works first, while the tools wait for the network and the disk.
+prepare:
+	@echo "Compiling the programs and tests. The first time takes a few minutes."
+	@go list -test -export -deps ./... >/dev/null & \
+		trap 'kill $$! 2>/dev/null' EXIT; \
+		$(MAKE) --no-print-directory tools && wait $$!
+
+test: prepare build lint synth ## Run every check and test; installs what is missing
 	$(WITHOUT_AWS) go test -count=1 -timeout 25m ./...
 	$(call TEST_ON,trixie,24.11)
 
