@@ -6,12 +6,16 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 )
 
 type partitionStates = map[string]slurm.PartitionState
+
+// prologLeaves is ten times what slurmctld took for each of two dozen prologs that left at once.
+const prologLeaves = 5 * time.Millisecond
 
 // quiesce stops jobs from starting in the partitions that are up, because a launch that is on its
 // way when slurmctld stops is lost, and its job shows as running.
@@ -34,7 +38,9 @@ func (a *agent) quiesce(ctx context.Context) error {
 			return err
 		}
 	}
-	a.host.Sleep(slurm.LaunchesLand)
+	// slurmctld would end the waiting prologs, and each that leaves launches its job if the nodes have come up.
+	dismissed := a.waiting.dismissAll()
+	a.host.Sleep(slurm.LaunchesLand + time.Duration(dismissed)*prologLeaves)
 	return a.hearBeforeRestart(ctx)
 }
 

@@ -48,7 +48,6 @@ func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) er
 			}
 		}
 	}
-	a.waiting.dismissAll()
 	a.slurmWasAway = true
 	err := a.restartWith(ctx, next)
 	if err != nil && ctx.Err() == nil {

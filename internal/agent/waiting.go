@@ -185,9 +185,12 @@ func (r *waitingRoom) setRules(rules slurm.PrologRules) {
 }
 
 // dismissAll leaves every job to Slurm's own tick until the next good reading.
-func (r *waitingRoom) dismissAll() {
+// It returns how many were waiting.
+func (r *waitingRoom) dismissAll() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	waiting := len(r.waiters)
 	r.notUp = nil
 	r.dismiss(func(*waiter) bool { return true })
+	return waiting
 }
