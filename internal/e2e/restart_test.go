@@ -49,3 +49,28 @@ func TestAnEvictedJobIsNotKilledOnItsOldNodesNextInstance(t *testing.T) {
 		t.Errorf("the job ended as %+v, want it completed after a requeue", o)
 	}
 }
+
+func TestARestartLosesNoLaunchOnNodesThatComeUpJustBeforeIt(t *testing.T) {
+	const count = 8
+	t.Parallel()
+	c := newCluster(t)
+	// The boots end once the agent has set the partition down for the restart.
+	setup := c.write("setup.sh", fmt.Sprintf("#!/bin/sh\necho >> %s/booting\nuntil grep -q 'state_up to 1' %s/log/slurmctld.log; do sleep 0.05; done\n", c.work, c.dir))
+	policy := func(nodes int) string {
+		return fmt.Sprintf(`{"partition": "p", "default": true, "setup_script": %q,
+			"pools": [{"name": "n", "instance_type": "c7a.medium", "max_nodes": %d}]}`, setup, nodes)
+	}
+	c.up(policy(count))
+	c.write("c/log/slurmctld.log", "")
+	jobs := map[string]job{}
+	for i := range count {
+		name := fmt.Sprint("j", i)
+		jobs[name] = c.sbatch(held(name), "--no-requeue")
+	}
+	c.await("every node to be in its set-up", func() bool { return len(c.read("booting")) == count })
+	c.run("nodewake", "policy", "push", c.write("more.json", policy(count+1)))
+	for name, j := range jobs {
+		c.awaitBegun(name)
+		c.let(name, j)
+	}
+}
