@@ -97,9 +97,10 @@ type Job struct {
 
 // NodeState is the whole state of one node.
 type NodeState struct {
-	Node      lifecycle.NodeName `json:"node"`
-	Partition string             `json:"partition"`
-	Pool      string             `json:"pool"`
+	Node lifecycle.NodeName `json:"node"`
+	// Partition and Pool are empty for a node that has been removed.
+	Partition string `json:"partition"`
+	Pool      string `json:"pool"`
 	// Shape is that of the pool as Slurm's config has it for this node.
 	Shape string `json:"shape,omitempty"`
 	// Retiring, when set, says why the node has to go so that its config can change.

@@ -44,6 +44,7 @@ func (a *agent) watch(ctx context.Context) (map[lifecycle.NodeName]slurm.Node, e
 
 	nodes, next := a.observeAll(l, shown, a.readHooks(batch))
 	a.waiting.update(next, began)
+	a.reportRemoved(shown)
 	queueErr := a.watchQueue(ctx, l, next)
 
 	return nodes, errors.Join(spoolErr, queueErr, a.commit(next), a.host.RemoveFromSpool(batch))

@@ -295,6 +295,8 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 	switch key, value, _ := strings.Cut(word, "="); key {
 	case "wake":
 		n.Wake = lifecycle.WakeID(value + strings.TrimPrefix(string(n.Node), n.Partition+"-"+n.Pool+"-"))
+	case "removed":
+		n.Partition, n.Pool = "", ""
 	case "replaces":
 		n.Replaces = lifecycle.WakeID(value)
 	case "instance":

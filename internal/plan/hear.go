@@ -23,6 +23,9 @@ func (r round) hear(n record.Node, report events.NodeState) record.Node {
 	if !report.Stamp.After(n.Slurm.Stamp) || !understood(report) {
 		return n
 	}
+	if report.Partition == "" { // The node has been removed.
+		report.Partition, report.Pool, report.Shape = n.Slurm.Partition, n.Slurm.Pool, n.Slurm.Shape
+	}
 	n.Slurm = report
 	if n.Awake() && n.Wake.Wake != report.Wake {
 		if r.mayStillServe(n.Wake, report) {
