@@ -159,6 +159,7 @@ func TestSteer(t *testing.T) {
 	off, gone := events.Desire{State: events.Off}, events.Desire{State: events.Off, InstanceGone: true}
 	failBoot := events.Desire{State: events.Closed, WhileBooting: true}
 	dead := events.Desire{State: events.Closed, InstanceGone: true, Instance: "i-1"}
+	reclaimed := events.Desire{State: events.Closed, Interrupted: true, Instance: "i-1"}
 	for _, c := range []struct {
 		story, state string
 		desire       events.Desire
@@ -181,6 +182,10 @@ func TestSteer(t *testing.T) {
 		{"one that registered just before the drain keeps its job", "MIXED+DRAIN; nodewake: late", failBoot, ""},
 		{"a dead instance's jobs are requeued", "MIXED+DRAIN; nodewake: dead; nodewake: wake=w1 instance=i-1", dead, "DOWN"},
 		{"but not for another instance's death", "MIXED+DRAIN; nodewake: dead; nodewake: wake=w1 instance=i-2", dead, ""},
+		{"a reclaimed instance's node is drained", "MIXED" + named, reclaimed, "DRAIN"},
+		{"and its jobs are warned", "MIXED+DRAIN; nodewake: spot; nodewake: wake=w1 instance=i-1", reclaimed, "warn"},
+		{"but a node on another instance isn't drained", "MIXED; ; nodewake: wake=w1 instance=i-2", reclaimed, ""},
+		{"nor are its jobs warned", "MIXED+DRAIN; mine; nodewake: wake=w1 instance=i-2", events.Desire{State: events.Up, Interrupted: true, Instance: "i-1"}, ""},
 	} {
 		if c.desire.Wake == "" {
 			c.desire.Wake = "w1"
@@ -192,6 +197,9 @@ func TestSteer(t *testing.T) {
 		}
 		if m.finish {
 			got += "finish"
+		}
+		if m.warn {
+			got += "warn"
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.story, got, c.want)

@@ -22,16 +22,16 @@ func steer(t tracked, n slurm.Node, d events.Desire, rest repose) move {
 	if t.Wake == "" {
 		return move{update: steerSleeping(t, n, rest)}
 	}
-	if d.Wake != t.Wake {
+	// A wake never changes its instance. A desire that names another is from lost or restored tables.
+	if d.Wake != t.Wake || d.State == events.Closed && d.Instance != "" && t.Instance != "" && d.Instance != t.Instance {
 		return move{}
 	}
 	switch {
 	case d.State == events.Up && d.Instance != "" && t.Instance == "":
-		// A wake never changes its instance. A desire that names another is from lost or restored tables.
 		return move{update: slurm.Update{SetComment: true, Comment: comment(t.Wake, d.Instance)}}
 	case d.State == events.Off && d.InstanceGone && t.Power.Released() && !t.Unsaved:
 		return liftFence(t, n, rest)
-	case d.Interrupted && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
+	case d.Interrupted && d.Instance == t.Instance && t.Hold.By != "" && t.Power == events.PoweredUp && !t.JobsWarned:
 		return move{warn: true} // It is drained by now, so no job comes after.
 	case t.Hold.By == events.HeldByAdmin:
 		return move{} // Powering down would erase the hold.
