@@ -259,7 +259,7 @@ func (s *stage) change(args []string) (report events.Report) {
 		for _, word := range args[2:] {
 			s.setWord(&n, word)
 		}
-		if n.Wake == was.Wake {
+		if n.Wake == was.Wake && !slices.Contains(args, "afresh") {
 			n.Job, n.ResumedAt, n.RegisteredAt, n.IdleAt, n.ReleasedAt = cmp.Or(n.Job, was.Job), was.ResumedAt, was.RegisteredAt, was.IdleAt, was.ReleasedAt
 		}
 		switch n.Power {
@@ -295,6 +295,7 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 	switch key, value, _ := strings.Cut(word, "="); key {
 	case "wake":
 		n.Wake = lifecycle.WakeID(value + strings.TrimPrefix(string(n.Node), n.Partition+"-"+n.Pool+"-"))
+	case "afresh": // The agent has lost the wake's times.
 	case "removed":
 		n.Partition, n.Pool = "", ""
 	case "replaces":

@@ -34,6 +34,10 @@ func (r round) hear(n record.Node, report events.NodeState) record.Node {
 			n.Ended, n.Wake = append(n.Ended, n.Wake), record.Wake{}
 		}
 	}
+	// An agent that lost its state takes the id in the node's comment, even if the node was resumed again meanwhile.
+	if report.RegisteredAt.IsZero() && !n.Wake.RegisteredAt.IsZero() {
+		n.Wake = carryOver(n.Wake, report)
+	}
 	if report.Wake != "" {
 		n.Wake.Lifecycle = withSlurmFacts(n.Wake.Lifecycle, report)
 	}
