@@ -19,7 +19,7 @@ func safeguards() []safeguard {
 		// The agent follows a desire that was meant for another wake.
 		{"wake-id", []patch{
 			{"agent/loop.go", "desire.Wake == wake && (held.Wake != wake || !desire.At.Before(held.At))", "!desire.At.Before(held.At)"},
-			{"agent/steer.go", "if d.Wake != t.Wake {", "if false {"},
+			{"agent/steer.go", "if d.Wake != t.Wake || ", "if "},
 		}},
 		// An instance is ended once its release is asked for.
 		{"fence", []patch{{"plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
