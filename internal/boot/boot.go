@@ -18,6 +18,8 @@ import (
 // Host is the machine that is booting. Everything that changes it is here.
 type Host interface {
 	KernelStartedAt() (time.Time, error)
+	// Hardware returns the figures that could be read, even with an error.
+	Hardware() (record.Hardware, error)
 	// WarmUp does the once-only set-up, unless the disk has it already.
 	WarmUp(context.Context, record.Instance) error
 	TakeName(context.Context, lifecycle.NodeName) error
@@ -64,6 +66,8 @@ func (b Boot) Run(ctx context.Context) error {
 	if err != nil {
 		report.Error, report.Log = err.Error(), b.Host.LogTail()
 	}
+	// Read last: it delays no job, and the set-up may have taken CPUs offline.
+	report.Hardware = b.hardware()
 	b.send(ctx, report)
 	// A warm instance's units started long before its wake, and cost that nothing.
 	if err == nil && !warm {
@@ -79,6 +83,14 @@ func (b Boot) kernelStartedAt() time.Time {
 		return time.Time{}
 	}
 	return stamp(at)
+}
+
+func (b Boot) hardware() record.Hardware {
+	hardware, err := b.Host.Hardware()
+	if err != nil {
+		b.Log.Warn("some of the hardware is unknown", "error", err)
+	}
+	return hardware
 }
 
 func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKernel bool, report *record.BootReport) (err error) {

@@ -50,6 +50,17 @@ func (h *machineHost) needPower() {
 
 func (h *machineHost) KernelStartedAt() (time.Time, error) { return h.KernelAt, nil }
 
+// Hardware is that of the instance's type, and not of the machine that all instances share.
+func (h *machineHost) Hardware() (record.Hardware, error) {
+	// A kernel keeps part of the memory to itself: 5.5% on an r7a.medium.
+	const keptPerMille = 55
+	i := h.Instance
+	return record.Hardware{
+		CPUs: i.Cores * i.ThreadsPerCore, ThreadsPerCore: i.ThreadsPerCore, Sockets: 1, NUMANodes: 1,
+		MemoryMiB: i.MemoryMiB - i.MemoryMiB*keptPerMille/1000,
+	}, nil
+}
+
 // TakeName leaves the real machine's name alone: slurmd is told its node's. A
 // machine that has thawed takes up its new timetable here.
 func (h *machineHost) TakeName(context.Context, lifecycle.NodeName) error {

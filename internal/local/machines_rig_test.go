@@ -119,7 +119,7 @@ func (r rig) launch(id lifecycle.InstanceID, owner record.Owner, script string) 
 		Name: string(id), Policy: policy.Partition{Pools: []policy.Pool{{Name: "n", Launch: policy.Launch{SetupScript: script}}}},
 	}))
 	r.giveTo(id, owner)
-	instance := fakeec2.Instance{ID: id, Type: "c7a.large", Zone: "us-east-1b", Address: "10.0.0.9"}
+	instance := fakeec2.Instance{ID: id, Type: "c7a.large", Zone: "us-east-1b", Address: "10.0.0.9", Cores: 2, ThreadsPerCore: 1, MemoryMiB: 4096}
 	must(r.T, r.Start(instance))
 	return instance
 }

@@ -120,8 +120,21 @@ type BootReport struct {
 	WarmedAt time.Time        `json:"warmed_at,omitzero"`
 	Steps    []lifecycle.Step `json:"steps,omitempty"`
 	Units    []lifecycle.Unit `json:"units,omitempty"`
+	Hardware Hardware         `json:"hardware,omitzero"`
 	// Error says why slurmd wasn't started.
 	Error string `json:"error,omitempty"`
 	// Log is the end of the boot's output, if it failed.
 	Log string `json:"log,omitempty"`
+}
+
+// Hardware is a machine as its kernel sees it. A figure that is unknown is zero.
+type Hardware struct {
+	// CPUs counts the hardware threads that are online.
+	CPUs           int `json:"cpus,omitempty"`
+	ThreadsPerCore int `json:"threads_per_core,omitempty"`
+	Sockets        int `json:"sockets,omitempty"`
+	// NUMANodes counts those that have CPUs.
+	NUMANodes int `json:"numa_nodes,omitempty"`
+	// MemoryMiB is the kernel's MemTotal, which is less than the instance type's memory.
+	MemoryMiB int `json:"memory_mib,omitempty"`
 }

@@ -89,6 +89,8 @@ const (
 	maxNameRunes = 64
 	maxTextRunes = 4000
 	maxSeconds   = 24 * 60 * 60
+	maxCPUs      = 1 << 16
+	maxMemoryMiB = 1 << 30
 )
 
 // bounded keeps what is plausible of a report, since it is copied into the
@@ -100,6 +102,7 @@ func bounded(r record.BootReport) record.BootReport {
 	cause, log := []rune(r.Error), []rune(r.Log)
 	r.Error, r.Log = string(cause[:min(len(cause), maxTextRunes)]), string(log[max(0, len(log)-maxTextRunes):])
 	r.Release = TidyName(r.Release)
+	r.Hardware = plausibleHardware(r.Hardware)
 	r.Steps = keepFirst(MaxSteps, r.Steps, func(s *lifecycle.Step) bool {
 		s.Name, s.StartedAt = TidyName(s.Name), plausibleTime(s.StartedAt)
 		return s.Name != "" && !s.StartedAt.IsZero() && plausibleSeconds(s.Seconds)
@@ -133,6 +136,21 @@ func plausibleTime(at time.Time) time.Time {
 		return time.Time{}
 	}
 	return at
+}
+
+// plausibleHardware makes each figure that no machine could have unknown.
+func plausibleHardware(h record.Hardware) record.Hardware {
+	upTo := func(most, figure int) int {
+		if figure < 0 || figure > most {
+			return 0
+		}
+		return figure
+	}
+	cpus := upTo(maxCPUs, h.CPUs)
+	return record.Hardware{
+		CPUs: cpus, ThreadsPerCore: upTo(cpus, h.ThreadsPerCore), Sockets: upTo(cpus, h.Sockets), NUMANodes: upTo(cpus, h.NUMANodes),
+		MemoryMiB: upTo(maxMemoryMiB, h.MemoryMiB),
+	}
 }
 
 func plausibleSeconds(seconds float64) bool { return seconds >= 0 && seconds <= maxSeconds }

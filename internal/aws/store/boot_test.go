@@ -39,3 +39,17 @@ func TestReportIsBounded(t *testing.T) {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
+
+func TestReportedHardwareIsBounded(t *testing.T) {
+	largest := record.Hardware{CPUs: 1920, ThreadsPerCore: 2, Sockets: 16, NUMANodes: 16, MemoryMiB: 32 << 20}
+	for reported, want := range map[record.Hardware]record.Hardware{
+		largest: largest,
+		{CPUs: 4, ThreadsPerCore: -2, Sockets: 5, NUMANodes: 1, MemoryMiB: math.MaxInt}: {CPUs: 4, NUMANodes: 1},
+		{CPUs: math.MaxInt, ThreadsPerCore: 2, Sockets: 1, MemoryMiB: 512}:              {MemoryMiB: 512},
+	} {
+		got := bounded(record.BootReport{Hardware: reported}).Hardware
+		if got != want {
+			t.Errorf("of %+v, kept %+v, want %+v", reported, got, want)
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 // must be small, name no instance, and be fit to store in the node's record.
 func FuzzBootReport(f *testing.F) {
 	for _, seed := range []string{
-		`{"kernel_started_at": "2030-01-02T03:04:05Z", "release": "v1", "error": "no mount", "log": "a\nb"}`,
+		`{"kernel_started_at": "2030-01-02T03:04:05Z", "release": "v1", "error": "no mount", "log": "a\nb", "hardware": {"cpus": 4, "sockets": -1}}`,
 		`{"steps": [{"name": "a\u001b[2J", "started_at": "2030-01-02T03:04:05+23:59", "seconds": 1e-300}], "units": [{"name": "u", "seconds": 2}]}`,
 		`{"Instance": "i-other", "-": "i-other", "warmed_at": "9999-12-31T23:59:59-23:59", "release": "\u001b` + strings.Repeat("v", 100) + `"}`,
 	} {

@@ -155,7 +155,7 @@ func (r *instancesReply) add(i *instance) {
 		Zone:       i.Zone,
 		Subnet:     i.subnet,
 		Address:    i.Address,
-		CPU:        i.cpu,
+		CPU:        cpuOptions{i.Cores, i.ThreadsPerCore},
 		Tags:       i.tags,
 	}
 	if i.Market == lifecycle.Spot {

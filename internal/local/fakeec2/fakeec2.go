@@ -28,6 +28,10 @@ type Instance struct {
 	// Address is only a label: nothing listens there. A terminated instance has none.
 	Address string `json:"address,omitempty"`
 	Image   string `json:"image"`
+	// Cores and ThreadsPerCore are the type's, or the launch template's CPU options.
+	Cores          int `json:"cores"`
+	ThreadsPerCore int `json:"threads_per_core"`
+	MemoryMiB      int `json:"memory_mib,omitempty"`
 	// Tags is shared, and must not be changed.
 	Tags map[string]string `json:"tags,omitempty"`
 }

@@ -164,7 +164,7 @@ func TestStatesFollowTheMachine(t *testing.T) {
 	r.await("running")
 	got, err := json.Marshal(r.Instances())
 	r.must(err)
-	if want := `[{"id":"` + string(id) + `","type":"m7a.large","market":"spot","zone":"us-east-1a","state":"running","address":"10.0.0.4","image":"ami-local"}]`; string(got) != want {
+	if want := `[{"id":"` + string(id) + `","type":"m7a.large","market":"spot","zone":"us-east-1a","state":"running","address":"10.0.0.4","image":"ami-local","cores":2,"threads_per_core":1}]`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 

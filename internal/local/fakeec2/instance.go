@@ -27,7 +27,6 @@ type instance struct {
 	serial       int
 	reservation  string
 	subnet       string
-	cpu          cpuOptions
 	tags         []tag
 	launchedAt   time.Time
 	terminatedAt time.Time

@@ -61,10 +61,11 @@ func (e *EC2) createFleet(q query) (reply, *apiError) {
 
 // share is what one override can give towards an order.
 type share struct {
-	override override
-	subnet   subnet
-	cpu      cpuOptions
-	count    int
+	override  override
+	subnet    subnet
+	cpu       cpuOptions
+	memoryMiB int
+	count     int
 	// shortfall says why count is less than what was still needed.
 	shortfall *apiError
 }
@@ -146,7 +147,7 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 	if s.shortfall = cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it)); s.shortfall != nil {
 		return s
 	}
-	s.cpu = o.settings.processors(it)
+	s.cpu, s.memoryMiB = o.settings.processors(it), it.MemoryMiB
 	want, full := e.withinReservation(o.settings, pool, want)
 	s.count, s.shortfall = from.take(pool, byLaunch, want)
 	s.shortfall = cmp.Or(s.shortfall, full)
@@ -161,12 +162,14 @@ func (e *EC2) launch(o order, s share) fleetGroup {
 	}
 	for range s.count {
 		i := &instance{
-			Instance:     Instance{Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.settings.image(), Tags: tags},
+			Instance: Instance{
+				Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.settings.image(), Tags: tags,
+				Cores: s.cpu.Cores, ThreadsPerCore: s.cpu.ThreadsPerCore, MemoryMiB: s.memoryMiB,
+			},
 			reservation:  reservation,
 			subnet:       s.subnet.ID,
 			canHibernate: o.settings.hibernates(),
 			reservedIn:   o.settings.reservation(),
-			cpu:          s.cpu,
 			tags:         o.tags,
 		}
 		e.powerOn(i)
