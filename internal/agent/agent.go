@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/hook"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -61,6 +62,9 @@ type Config struct {
 	IncludeFile string
 	// RestartSlurmctld returns once the old slurmctld has gone.
 	RestartSlurmctld func(context.Context) error
+	// CheckLookups says why slurmctld mustn't be restarted with a QOS or a TRES
+	// that the site's lines or the next include file name.
+	CheckLookups func(ctx context.Context, site, running, next conffile.Config) error
 	// Filter has the last word on the include file.
 	Filter        func(context.Context, []byte) ([]byte, error)
 	SnapshotEvery time.Duration

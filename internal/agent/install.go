@@ -44,7 +44,7 @@ func (a *agent) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := ch.check(sc); err != nil {
+	if err := errors.Join(ch.check(sc), a.checkLookups(ctx, ch, ch.want, sc.site)); err != nil {
 		c.retire(nil) // Closing nodes would get us no nearer.
 		return err
 	}
@@ -56,7 +56,7 @@ func (a *agent) advance(ctx context.Context) error {
 	case fresh && s.closing() && a.since(c.wantedAt) < closingTime:
 		return nil
 	case fresh, s.none(), ch.idlesNodes(s) && a.since(c.installedAt) >= restartEvery:
-		return a.install(ctx, ch, s)
+		return a.install(ctx, ch, s, sc.site)
 	}
 	a.report(ch, s)
 	return nil
@@ -112,7 +112,7 @@ func (c change) digest() string {
 }
 
 // install restarts slurmctld with all but what stays, unless that changes nothing.
-func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
+func (a *agent) install(ctx context.Context, ch change, s stays, site slurm.Site) (err error) {
 	next := ch.want
 	if !s.none() {
 		if next, err = a.filtered(ctx, ch.render(s)); err != nil {
@@ -120,6 +120,10 @@ func (a *agent) install(ctx context.Context, ch change, s stays) (err error) {
 		}
 	}
 	if a.needsRestart(ch.have, next) {
+		// A deleted partition that still has jobs is in this file, and not in the wanted one.
+		if err := a.checkLookups(ctx, ch, next, site); err != nil {
+			return err
+		}
 		if restarted, err := a.restart(ctx, ch, s, next); !restarted {
 			return err
 		}

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 )
@@ -22,6 +24,12 @@ func (c change) check(sc scene) error {
 		return err
 	}
 	return c.sparesSite(sc)
+}
+
+// checkLookups refuses a file that names what the cluster's accounting lacks.
+func (a *agent) checkLookups(ctx context.Context, ch change, next includeFile, site slurm.Site) error {
+	running := conffile.Parse(a.IncludeFile, string(ch.have.text))
+	return a.CheckLookups(ctx, site.Lines, running, conffile.Parse(a.IncludeFile, string(next.text)))
 }
 
 // sparesSite refuses a restart that would bring in someone else's change to

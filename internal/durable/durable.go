@@ -2,6 +2,7 @@
 package durable
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,6 +32,22 @@ func write(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
+	return syncFolderOf(path)
+}
+
+// Symlink replaces path with a link, as WriteFile does with a file.
+func Symlink(target, path string) error {
+	temp := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+rand.Text())
+	if err := os.Symlink(target, temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return errors.Join(err, os.Remove(temp))
+	}
+	return syncFolderOf(path)
+}
+
+func syncFolderOf(path string) error {
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err

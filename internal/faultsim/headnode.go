@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/agent"
+	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/internal/spool"
@@ -94,7 +95,9 @@ func (w *world) startAgent() {
 	stepper, err := agent.NewStepper(agent.Config{
 		StateDir: "state", IncludeFile: includeFile, SnapshotEvery: time.Minute, RestartSlurmctld: host.restartSlurmctld,
 		Filter: func(_ context.Context, text []byte) ([]byte, error) { return text, nil },
-		Slurm:  scontrol{run.process}, Bus: host, Queue: host, Policies: host, Log: run.logger(),
+		// The model of Slurm has no accounting, and its policies name no QOS.
+		CheckLookups: func(_ context.Context, _, _, _ conffile.Config) error { return nil },
+		Slurm:        scontrol{run.process}, Bus: host, Queue: host, Policies: host, Log: run.logger(),
 	}, host)
 	if err != nil {
 		w.violate(worksAsBuilt, "", "the agent can't start: %v", err)

@@ -39,7 +39,7 @@ func (s Site) Run(ctx context.Context, cfg agent.Config) error {
 	if err != nil {
 		return err
 	}
-	cfg.Slurm = s.Controller.Slurm()
+	cfg.Slurm, cfg.CheckLookups = s.Controller.Slurm(), s.Controller.CheckLookups
 	cfg.Filter = func(ctx context.Context, config []byte) ([]byte, error) {
 		if s.Filter == "" {
 			return config, nil

@@ -19,6 +19,8 @@ type content struct {
 	text   string
 	mode   fs.FileMode
 	owner  owner
+	// link is the target of a nodeScript that is a link, which has no text, mode or owner.
+	link string
 }
 
 type fileKind int
@@ -29,7 +31,24 @@ const (
 	// includedFile is one of the two that the agent keeps.
 	includedFile
 	ownFile
+	// nodeScript is a prolog or an epilog of slurmd's. Where it is a link, the link itself is what changes.
+	nodeScript
 )
+
+func (k fileKind) read(path string) (content, error) {
+	if target, err := os.Readlink(path); err == nil && k == nodeScript {
+		return content{exists: true, link: target}, nil
+	}
+	return readContent(path)
+}
+
+// write leaves a link a link, unless it is a nodeScript.
+func (k fileKind) write(path string, c content) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil && c.exists && k != nodeScript {
+		path = target
+	}
+	return c.writeTo(path)
+}
 
 // change is what happens to one file.
 type change struct {
@@ -73,13 +92,12 @@ func ownerOf(info fs.FileInfo) owner {
 	return owner{int(stat.Uid), int(stat.Gid)}
 }
 
-// writeTo leaves a link a link.
 func (c content) writeTo(path string) error {
 	if !c.exists {
 		return ignoreMissing(os.Remove(path))
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	if c.link != "" {
+		return durable.Symlink(c.link, path)
 	}
 	if err := durable.WriteFile(path, []byte(c.text), c.mode); err != nil {
 		return err
@@ -118,12 +136,12 @@ func (j *journal) write(c *change) error {
 		}
 	}
 	j.onFailure(func() error {
-		if now, err := readContent(c.path); err == nil && now == c.before {
+		if now, err := c.kind.read(c.path); err == nil && now == c.before {
 			return nil
 		}
-		return c.before.writeTo(c.path)
+		return c.kind.write(c.path, c.before)
 	})
-	return c.after.writeTo(c.path)
+	return c.kind.write(c.path, c.after)
 }
 
 // makeParents ignores the umask, which could shut SlurmUser out of the hooks.

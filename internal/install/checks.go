@@ -85,6 +85,15 @@ func (s *site) noteSets() {
 	}
 }
 
+// notePolicyLookups refuses nothing, since only the agent brings a policy into Slurm.
+func (s *site) notePolicyLookups(ctx context.Context, c controller.Controller) {
+	running := conffile.Parse(s.includeFile(), s.include.text)
+	next := conffile.Parse(s.includeFile(), string(slurmconf.Render(s.Policies)))
+	if err := c.CheckLookups(ctx, s.conf, running, next); err != nil {
+		s.note("For now the agent will refuse the policies: %v.", err)
+	}
+}
+
 func (s *site) checkNames() {
 	if text, _ := os.ReadFile(s.includeFile()); len(conffile.Parse("", string(text))) > 0 && !strings.HasPrefix(string(text), "# Written by nodewake") {
 		s.refuse(s.includeFile(), "nodewake needs this name for a file of its own; rename yours")

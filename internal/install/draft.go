@@ -15,22 +15,24 @@ type draft struct{ files []*change }
 
 func newDraft() *draft { return &draft{} }
 
-func (d *draft) file(path string) (*change, error) {
+func (d *draft) file(path string) (*change, error) { return d.fileOf(siteFile, path) }
+
+func (d *draft) fileOf(kind fileKind, path string) (*change, error) {
 	if i := slices.IndexFunc(d.files, func(c *change) bool { return c.path == path }); i >= 0 {
 		return d.files[i], nil
 	}
-	before, err := readContent(path)
+	before, err := kind.read(path)
 	if err != nil {
 		return nil, err
 	}
-	c := &change{path: path, before: before, after: before}
+	c := &change{path: path, kind: kind, before: before, after: before}
 	d.files = append(d.files, c)
 	return c, nil
 }
 
 // put writes one of nodewake's own files.
 func (d *draft) put(path string, kind fileKind, text string, mode fs.FileMode) error {
-	c, err := d.file(path)
+	c, err := d.fileOf(kind, path)
 	if err == nil {
 		c.kind, c.after = kind, content{exists: true, text: text, mode: mode, owner: owner{os.Geteuid(), os.Getegid()}}
 	}
@@ -38,7 +40,7 @@ func (d *draft) put(path string, kind fileKind, text string, mode fs.FileMode) e
 }
 
 func (d *draft) remove(path string, kind fileKind) error {
-	c, err := d.file(path)
+	c, err := d.fileOf(kind, path)
 	if err == nil {
 		c.kind, c.after = kind, content{}
 	}

@@ -45,6 +45,7 @@ type site struct {
 	include    include
 	earlier    Manifest
 	programs   SitePrograms
+	guards     []string
 	owner      owner
 	findings
 }
@@ -93,7 +94,10 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 		return nil, err
 	}
 	s.advise()
-	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftManifest()); err != nil {
+	if running != nil {
+		s.notePolicyLookups(ctx, plan.controller)
+	}
+	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftGuards(), s.draftManifest()); err != nil {
 		return nil, err
 	}
 	s.checkWithinRoot()
@@ -105,6 +109,12 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	plan.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read would keep no job.
 	// The second test finishes a run that was cut short, or that was told not to restart.
 	plan.restarts = running != nil && (plan.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
+	if plan.restarts {
+		s.checkLookups(ctx, plan.controller, s.conf, conffile.Parse(s.includeFile(), s.include.text))
+	}
+	if err := s.err(); err != nil {
+		return nil, err
+	}
 	return plan, nil
 }
 

@@ -77,10 +77,16 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"not a controller":    {conf: plainConf + "SlurmctldHost=elsewhere1\nSlurmctldHost=elsewhere2\n", want: []string{"--controller"}},
 		"old Slurm":           {plainConf, func(h *headNode) { h.steer("release", "21.08.5") }, []string{"21.08", "upgrade"}},
 		"no distribution":     {plainConf, func(h *headNode) { h.settings.Configless = false }, []string{"--configless", "--shared-dir", "--sync-command"}},
-		"AutoDetect":          {plainConf, func(h *headNode) { h.write("etc/slurm/gres.conf", "\nAutoDetect=nvml\n") }, []string{"gres.conf:2: ", "NodeName="}},
-		"our file's name":     {plainConf, func(h *headNode) { h.write("etc/slurm/nodewake.conf", "NodeName=x\n") }, []string{"rename yours"}},
-		"select parameters":   {plainConf, func(h *headNode) { h.settings.SelectTypeParameters = "CR_CPU\nNodeName=x" }, []string{"--select-type-parameters"}},
-		"an unapplied edit":   {plainConf, func(h *headNode) { h.showNode("retired1", "ALLOCATED") }, []string{"retired1", "would end its jobs"}},
+		"an include that configless can't serve": {
+			plainConf + "include more/site.conf\n", func(h *headNode) { h.write("etc/slurm/more/site.conf", "") }, []string{"slurm.conf:5: ", "--shared-dir"},
+		},
+		"a QOS that slurmctld exits on": {
+			plainConf + "PartitionName=rush AllowQos=high\n", func(h *headNode) { h.steer("release", "25.11.7") }, []string{"partition rush: AllowQos names high", "slurm.conf:5"},
+		},
+		"AutoDetect":        {plainConf, func(h *headNode) { h.write("etc/slurm/gres.conf", "\nAutoDetect=nvml\n") }, []string{"gres.conf:2: ", "NodeName="}},
+		"our file's name":   {plainConf, func(h *headNode) { h.write("etc/slurm/nodewake.conf", "NodeName=x\n") }, []string{"rename yours"}},
+		"select parameters": {plainConf, func(h *headNode) { h.settings.SelectTypeParameters = "CR_CPU\nNodeName=x" }, []string{"--select-type-parameters"}},
+		"an unapplied edit": {plainConf, func(h *headNode) { h.showNode("retired1", "ALLOCATED") }, []string{"retired1", "would end its jobs"}},
 		"a file outside the root": {plainConf, func(h *headNode) {
 			h.steer("real.conf", "GresTypes=nic\n")
 			h.write(slurmConf, h.read(slurmConf)+"Include "+h.bin+"/real.conf\n")

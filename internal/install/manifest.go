@@ -27,6 +27,9 @@ type Root string
 
 func (r Root) path(path string) string { return filepath.Join(cmp.Or(string(r), "/"), path) }
 
+// holds says whether a path is within the folder.
+func (r Root) holds(path string) bool { return strings.HasPrefix(path, string(r)+"/") }
+
 // ManifestFile is outside the state folder, which SlurmUser can write: root acts on what it says.
 func (r Root) ManifestFile() string { return r.path("etc/nodewake/install.json") }
 
@@ -73,6 +76,8 @@ type Manifest struct {
 	SitePrograms SitePrograms      `json:"site_programs,omitempty"`
 	// Files has the SHA-256 of each hook and of the unit, as written.
 	Files map[string]string `json:"files"`
+	// Guards are in the place of ParallelCluster's prologs and epilogs.
+	Guards []string `json:"guards,omitempty"`
 	// CreatedGresConf says that the site had none.
 	CreatedGresConf bool `json:"created_gres_conf,omitempty"`
 }

@@ -56,7 +56,7 @@ func (s *site) draftManifest() error {
 		Format: manifestFormat, Settings: s.Settings, Program: s.Program,
 		UnitFile: s.Root.unitFile(), StateDir: s.Root.stateDir(), IncludeFile: s.includeFile(),
 		Hooks: map[string]string{}, SitePrograms: s.programs, Files: map[string]string{s.Root.unitFile(): digest(s.unit())},
-		CreatedGresConf: s.earlier.CreatedGresConf || !gres.before.exists,
+		CreatedGresConf: s.earlier.CreatedGresConf || !gres.before.exists, Guards: s.guards,
 	}
 	for _, key := range hookKeys() {
 		m.Hooks[key], m.Files[s.Root.hook(key)] = s.Root.hook(key), digest(s.hookScript(key))

@@ -39,8 +39,10 @@ type Plan struct {
 // Empty says that everything is as it should be.
 func (p *Plan) Empty() bool { return len(p.changes)+len(p.folders) == 0 && !p.restarts }
 
-func (p *Plan) changesSlurm() bool {
-	return slices.ContainsFunc(p.changes, func(c *change) bool { return c.kind != ownFile })
+func (p *Plan) changesSlurm() bool { return p.changesAny(siteFile, includedFile) }
+
+func (p *Plan) changesAny(kinds ...fileKind) bool {
+	return slices.ContainsFunc(p.changes, func(c *change) bool { return slices.Contains(kinds, c.kind) })
 }
 
 // Show prints a diff, and then the other steps.
@@ -52,6 +54,8 @@ func (p *Plan) Show(w io.Writer) {
 			steps = append(steps, "remove "+c.path)
 		case c.path == p.host.Root.ManifestFile():
 			steps = append(steps, "record this in "+c.path)
+		case c.after.link != "":
+			steps = append(steps, "make "+c.path+" a link to "+c.after.link)
 		case c.before.text == c.after.text:
 			steps = append(steps, fmt.Sprintf("give %s the mode %04o and its owner", c.path, c.after.mode))
 		default:
@@ -83,7 +87,7 @@ func (p *Plan) Show(w io.Writer) {
 }
 
 func (p *Plan) syncs() bool {
-	return p.host.Live && p.controller.SyncCommand != "" && (p.changesSlurm() || p.restarts)
+	return p.host.Live && p.controller.SyncCommand != "" && (p.changesAny(siteFile, includedFile, nodeScript) || p.restarts)
 }
 
 func (c content) name(path string) string {

@@ -22,7 +22,7 @@ func (p *Plan) lock() (*os.File, error) {
 		err = errors.New("another nodewake install or uninstall is running; wait for it")
 	}
 	for _, c := range p.changes {
-		if now, readErr := readContent(c.path); err == nil && (readErr != nil || now != c.before) {
+		if now, readErr := c.kind.read(c.path); err == nil && (readErr != nil || now != c.before) {
 			err = fmt.Errorf("%s has changed since it was read; nothing was changed, so run this again", c.path)
 		}
 	}
@@ -44,7 +44,12 @@ func (r *run) backUp() (err error) {
 			err = (&journal{}).makeParents(dir)
 		}
 		path := filepath.Join(dir, c.path)
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err == nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700))
+		switch {
+		case err != nil:
+		case c.before.link != "":
+			err = durable.Symlink(c.before.link, path)
+		default:
 			err = durable.WriteFile(path, []byte(c.before.text), c.before.mode)
 		}
 	}

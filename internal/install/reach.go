@@ -24,8 +24,13 @@ func (s *site) checkDistribution() {
 			s.note("Configless serves only the files beside slurm.conf, so every node must mount %s before slurmd starts.", s.SharedDir)
 		}
 	}
-	switch shared := s.SharedDir == dir || s.isShared(dir); {
-	case s.SyncCommand != "", shared:
+	reachesNodes := s.SyncCommand != "" || s.SharedDir == dir || s.Root.IsShared(dir)
+	switch unserved := s.conf.Unserved(); {
+	case reachesNodes && configless && len(unserved) > 0:
+		s.note("%s: configless can't serve %s, so deploy the stack with slurm_conf, and have the set-up script provide %s.", unserved[0].Place(), unserved[0].Include, dir)
+	case reachesNodes:
+	case configless && len(unserved) > 0 && s.SharedDir == "":
+		s.refuse(unserved[0].Place(), "configless can't serve %s, and no slurmd starts without it; move it beside slurm.conf, or give --shared-dir %s if every host mounts that", unserved[0].Include, dir)
 	case configless:
 		if s.release < showsSleepersFrom {
 			s.note("On Slurm %s, commands that fetch the config themselves get no included file, and will fail. First run slurmd on such login hosts, or give them a copy with --sync-command.", s.release)
@@ -38,15 +43,15 @@ func (s *site) checkDistribution() {
 	}
 }
 
-// isShared knows a folder on a network file system, and one that this host exports.
-func (s *site) isShared(dir string) bool {
+// IsShared knows a folder on a network file system, and one that this host exports.
+func (r Root) IsShared(dir string) bool {
 	const lustre, gpfs, beegfs = 0x0bd00bd0, 0x47504653, 0x19830326
 	var stat unix.Statfs_t
 	if unix.Statfs(dir, &stat) == nil && slices.Contains([]uint32{unix.NFS_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, lustre, gpfs, beegfs}, uint32(stat.Type)) {
 		return true
 	}
-	tables, _ := filepath.Glob(s.Root.path("etc/exports.d/*.exports"))
-	for _, table := range append(tables, s.Root.path("etc/exports")) {
+	tables, _ := filepath.Glob(r.path("etc/exports.d/*.exports"))
+	for _, table := range append(tables, r.path("etc/exports")) {
 		text, _ := os.ReadFile(table)
 		for line := range strings.Lines(string(text)) {
 			if fields := strings.Fields(line); len(fields) > 0 && strings.HasPrefix(dir+"/", filepath.Clean(strings.Trim(fields[0], `"`))+"/") {
@@ -59,9 +64,8 @@ func (s *site) isShared(dir string) bool {
 
 // checkWithinRoot keeps a trial on a copy of slurm.conf from following an Include to the real files.
 func (s *site) checkWithinRoot() {
-	within := func(path string) bool { return strings.HasPrefix(path, string(s.Root)+"/") }
 	for _, c := range s.draft.changes() {
-		if c.kind == siteFile && within(s.SlurmConf) && !within(c.path) {
+		if c.kind == siteFile && s.Root.holds(s.SlurmConf) && !s.Root.holds(c.path) {
 			s.refuse(c.path, "this file would change, and is outside --root; copy it there, and include the copy")
 		}
 	}

@@ -68,6 +68,13 @@ func (f *findings) checkJobsSurvive(ctx context.Context, c controller.Controller
 	}
 }
 
+// checkLookups finds a QOS or a TRES with which slurmctld wouldn't come back, with the old files either.
+func (f *findings) checkLookups(ctx context.Context, c controller.Controller, site, ours conffile.Config) {
+	if err := c.CheckLookups(ctx, site, ours, ours); err != nil {
+		f.refusals = append(f.refusals, err)
+	}
+}
+
 // endedBy finds the nodes and partitions that have jobs, and that a config lacks.
 func endedBy(ctx context.Context, c controller.Controller, next conffile.Config) (f findings, _ error) {
 	nodes, err := c.Slurm().Nodes(ctx)

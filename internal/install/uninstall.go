@@ -49,6 +49,7 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 	r.checkSite(found, up)
 	if up && len(found.refusals) == 0 {
 		found.checkJobsSurvive(ctx, r.controller, r.conf)
+		found.checkLookups(ctx, r.controller, r.conf, nil)
 	}
 	if err := errors.Join(found.err(), r.draftRemovals(d)); err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func (r *removal) draftRemovals(d *draft) error {
 	if err == nil && r.CreatedGresConf && gres.after.text == "" {
 		gres.after = content{}
 	}
-	err = errors.Join(err, d.remove(r.IncludeFile, includedFile), d.remove(gresFileOf(r.IncludeFile), includedFile))
+	err = errors.Join(err, d.remove(r.IncludeFile, includedFile), d.remove(gresFileOf(r.IncludeFile), includedFile), d.draftUnguarded(r.Guards))
 	for _, key := range hookKeys() {
 		err = errors.Join(err, d.remove(r.Root.hook(key), ownFile))
 	}

@@ -30,6 +30,8 @@ type Site struct {
 	// Nodes and Partitions are those that the site's files define.
 	Nodes      map[lifecycle.NodeName]bool
 	Partitions map[string]bool
+	// Lines are all of those files' lines.
+	Lines conffile.Config
 }
 
 // Site reads the running slurmctld's settings, and slurm.conf less our own file.
@@ -56,6 +58,7 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	if err != nil {
 		return site, fmt.Errorf("read Slurm's config: %w", err)
 	}
+	site.Lines = conf
 	site.note(conf)
 	_, err = conffile.ReadWith(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf"), func(path string) (string, error) {
 		text, err := readText(path)

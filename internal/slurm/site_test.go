@@ -25,6 +25,8 @@ func TestSite(t *testing.T) {
 		config := "ClusterName = eda\nGresTypes   = " + gresTypes + "\nSLURM_CONF  = " + filepath.Join(dir, "slurm.conf")
 		got, err := answering(t, `echo "$CONFIG"`, "CONFIG="+config).Site(t.Context(), filepath.Join(dir, "nodewake.conf"))
 		must(t, err)
+		same(t, "eda", got.Lines.Get("ClusterName"))
+		got.Lines = nil
 		same(t, slurm.Site{HasGPUs: hasGPUs, GresFiles: []string{"gres.conf", "more.conf"}, Names: map[string]string{
 			"ALL": "partition all", "sim-a": "partition batch", "sim-b-1": "partition batch", "sim-b-2": "partition batch", "sim-d": "NodeSet fast",
 		}, IncludesOurs: true, Nodes: map[lifecycle.NodeName]bool{"n1": true, "n2": true}, Partitions: map[string]bool{"all": true, "batch": true}}, got)

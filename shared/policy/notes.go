@@ -53,12 +53,12 @@ func (p Partition) warmNotes() (notes []string) {
 func (p Partition) accountingNotes() (notes []string) {
 	for _, key := range []string{"QOS", "AllowQos", "DenyQos"} {
 		if qos := p.Slurm[key]; qos != "" && !strings.EqualFold(qos, "ALL") {
-			notes = append(notes, fmt.Sprintf("%s %s must exist in Slurm's accounting, or slurmctld may refuse to start", key, qos))
+			notes = append(notes, fmt.Sprintf("%s %s must exist in Slurm's accounting, or the agent will refuse the policy", key, qos))
 		}
 	}
 	for weight := range strings.SplitSeq(p.Slurm["TRESBillingWeights"], ",") {
 		if tres, _, _ := strings.Cut(weight, "="); strings.Contains(tres, "/") {
-			notes = append(notes, fmt.Sprintf("%s must be in AccountingStorageTRES, or slurmctld will refuse to start", tres))
+			notes = append(notes, fmt.Sprintf("%s must be in AccountingStorageTRES, or the agent will refuse the policy", tres))
 		}
 	}
 	return notes

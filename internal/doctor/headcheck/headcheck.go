@@ -127,6 +127,7 @@ func (n *HeadNode) Examine(ctx context.Context, limit time.Duration, cloud Cloud
 	return doctor.Run(ctx, limit, []doctor.Check{
 		check("slurm", x.checkSlurm), check("settings", x.checkSettings), check("packing", x.checkPacking), check("include", x.checkInclude),
 		check("gres", x.checkGres), check("hooks", x.checkHooks), check("agent", x.checkAgent), check("names", x.checkNames),
+		check("joining", x.checkJoining), check("scripts", x.checkScripts),
 	})
 }
 

@@ -69,8 +69,9 @@ func newSite(t *testing.T) *site {
 			"SLURM_VERSION": "22.05.8", "SelectType": "select/cons_tres", "SelectTypeParameters": "CR_CPU_MEMORY", "PrivateData": "cloud",
 			"SlurmctldParameters": "cloud_reg_addrs", "SchedulerParameters": "batch_sched_delay=0", "GresTypes": "gpu", "TreeWidth": "65533",
 			"ResumeRate": "0 nodes/min", "SuspendRate": "0 nodes/min", "SuspendTimeout": "3600 sec",
+			"SlurmctldPort": "6820-6829", "SlurmUser": "slurm(401)", "Prolog": "(null)",
 		},
-		reply: doctor.Reply{Names: doctor.Names{HeadNode: "head:6817", Domain: "eda.internal", Addresses: map[lifecycle.NodeName]string{"p-n-1": "10.0.0.2"}}},
+		reply: doctor.Reply{Names: doctor.Names{Domain: "eda.internal", Addresses: map[lifecycle.NodeName]string{"p-n-1": "10.0.0.2"}}},
 	}
 	docs, err := policy.Read(catalog.Builtin(), policy.File{Data: []byte(`{"partition": "p", "pools": [{"name": "n", "instance_type": "g4dn.xlarge"}]}`)})
 	s.must(err)
@@ -122,6 +123,22 @@ func TestEachFinding(t *testing.T) {
 		}
 	}
 	const parameters = "SlurmctldParameters"
+	configless := func(headNode string) func(*site) {
+		return func(s *site) {
+			s.reply.Names.HeadNode, s.running[parameters] = headNode, "cloud_reg_addrs,enable_configless"
+		}
+	}
+	// shared gives a key a value in an exported folder, which has the script prolog.d/site.
+	shared := func(key, value string, more ...func(*site)) func(*site) {
+		return func(s *site) {
+			s.write("etc/exports", s.dir+" *(rw)\n")
+			s.write("prolog.d/site", "#!/bin/sh\n")
+			s.running[key] = s.path(value)
+			for _, spoil := range more {
+				spoil(s)
+			}
+		}
+	}
 	for wanted, spoil := range map[string]func(*site){
 		"hooks ok |agent ok |include ok |names ok resolve to their instances": set(),
 		"head-node skipped isn't among":                                       func(s *site) { s.edit("slurm.conf", "=head", "=other") },
@@ -176,8 +193,30 @@ func TestEachFinding(t *testing.T) {
 			s.write("etc/nodewake/install.json", `{"format": 1, "settings": {"controller": "head"}}`)
 		},
 
+		"joining ok TCP 6820-6829, and have the user slurm(401)": configless("head:6829"),
+		"joining failed head_node=head:6820":                     configless("head"),
+		"joining failed install --configless":                    func(s *site) { s.reply.Names.HeadNode = "head:6820" },
+		"joining failed can't serve pcluster/custom.conf": func(s *site) {
+			configless("head:6820")(s)
+			s.write("pcluster/custom.conf", "")
+			s.edit("slurm.conf", "GresTypes=gpu", "GresTypes=gpu\ninclude pcluster/custom.conf")
+		},
+
+		"scripts ok no script": set(),
+		"scripts ok Prolog /image/a; Prolog /image/b.d/*; TaskProlog /image/c; HealthCheckProgram /image/nhc": set(
+			"Prolog[0]", "/image/a", "Prolog[1]", "/image/b.d/*", "TaskProlog", "/image/c", "HealthCheckProgram", "/image/nhc"),
+		"scripts ok prolog.d/site":                 shared("Prolog", "prolog.d/*", func(s *site) { s.must(os.WriteFile(s.path("prolog.d/.hidden"), nil, 0o644)) }),
+		"scripts failed matches no file":           shared("Epilog[0]", "epilog.d/*"),
+		"scripts failed README, which nodes share": shared("Prolog", "prolog.d/*", func(s *site) { s.must(os.WriteFile(s.path("prolog.d/README"), nil, 0o644)) }),
+		"scripts failed every job fails":           shared("TaskProlog", "absent"),
+		"scripts warning HealthCheckProgram":       shared("HealthCheckProgram", "absent"),
+		"scripts failed 90_check is ParallelCluster's": shared("Prolog[0]", "prolog.d/*", func(s *site) {
+			s.write("pcluster/.slurm_plugin/check", "#!/bin/sh\n")
+			s.must(os.Symlink(s.path("pcluster/.slurm_plugin/check"), s.path("prolog.d/90_check")))
+		}),
+
 		"names failed SlurmctldHost, head,":   func(s *site) { delete(s.hosts, "head") },
-		"names failed head_node, typo,":       func(s *site) { s.reply.Names.HeadNode = "typo" },
+		"names failed head_node, typo,":       configless("typo:6820"),
 		"names failed names=route53":          func(s *site) { s.reply.Names.Domain, s.running[parameters] = "", "cloud_dns" },
 		"names failed only with its domain":   func(s *site) { s.hosts["p-n-1"], s.running[parameters] = nil, "cloud_dns" },
 		"names warning resolves to 10.9.9.9":  func(s *site) { s.hosts["p-n-1"] = []string{"10.9.9.9"} },

@@ -63,14 +63,6 @@ func (x *exam) configured(h hookKey) string {
 	return h.program(programs)
 }
 
-func (s settings) loaded(h hookKey) string {
-	programs := []string{strings.TrimPrefix(s[h.key], "(null)")}
-	for i := 0; s[fmt.Sprintf("%s[%d]", h.key, i)] != ""; i++ {
-		programs = append(programs, s[fmt.Sprintf("%s[%d]", h.key, i)])
-	}
-	return h.program(programs)
-}
-
 func (x *exam) checkHooks(_ context.Context, f *doctor.Findings) error {
 	s, errRunning := x.running()
 	for _, h := range hookKeys() {
@@ -78,7 +70,7 @@ func (x *exam) checkHooks(_ context.Context, f *doctor.Findings) error {
 		if err := x.judgeHook(f, h, path); err != nil {
 			return err
 		}
-		if loaded := s.loaded(h); errRunning == nil && loaded != path {
+		if loaded := h.program(s.all(h.key)); errRunning == nil && loaded != path {
 			f.Fail(fmt.Sprintf("slurmctld runs with %s=%s, and slurm.conf has %s", h.key, cmp.Or(loaded, "nothing"), cmp.Or(path, "none")),
 				reinstall+", and restart slurmctld")
 		}

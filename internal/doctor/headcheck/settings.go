@@ -43,6 +43,17 @@ func (s settings) has(key, name string) bool {
 	return found
 }
 
+// all lists a key's programs. From 24.05 some keys take several, which show as Prolog[0] and so on.
+func (s settings) all(key string) (values []string) {
+	if value := strings.TrimPrefix(s[key], "(null)"); value != "" {
+		values = append(values, value)
+	}
+	for i := 0; s[fmt.Sprintf("%s[%d]", key, i)] != ""; i++ {
+		values = append(values, s[fmt.Sprintf("%s[%d]", key, i)])
+	}
+	return values
+}
+
 // number reads a value such as "300 nodes/min".
 func (s settings) number(key string) int {
 	digits, _, _ := strings.Cut(s[key], " ")

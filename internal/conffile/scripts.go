@@ -1,0 +1,33 @@
+package conffile
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// IsPerJob says whether a key is Prolog or Epilog. Only these take a pattern, and a failure of either drains the node.
+func IsPerJob(key string) bool { return key == "Prolog" || key == "Epilog" }
+
+// Matches lists the files that slurmd runs for a Prolog or an Epilog. As in a
+// shell, a wildcard matches no name that starts with a dot.
+func Matches(pattern string) []string {
+	paths, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^")) // Slurm finds nothing for a malformed pattern either.
+	if strings.HasPrefix(filepath.Base(pattern), ".") {
+		return paths
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") })
+}
+
+// Unserved lists the Include lines whose file a configless slurmd neither gets
+// nor finds. slurmctld serves only bare names, and slurmd looks for any other
+// relative path among the files that it was served.
+func (c Config) Unserved() (lines []Line) {
+	for _, line := range c {
+		inServedFile := filepath.Dir(line.Path) == filepath.Dir(c[0].Path)
+		if inServedFile && strings.Contains(line.Include, "/") && !filepath.IsAbs(line.Include) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
