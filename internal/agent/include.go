@@ -12,6 +12,7 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // includeFile is the part of slurm.conf that nodewake writes.
@@ -33,8 +34,9 @@ type nodeLine struct {
 	cpus, memory, gpus int
 	gpuModel           string
 	features           []string
-	// cores has the settings that a job's allocation depends on, besides the GPUs.
-	cores string
+	// cpuSettings is the text that a job's allocation depends on, besides the GPUs.
+	cpuSettings string
+	layout      policy.Layout
 }
 
 func readIncludeFile(text []byte) (includeFile, error) {
@@ -77,9 +79,17 @@ func readNodeLine(origin place, settings map[string]string) *nodeLine {
 	line := &nodeLine{origin: origin, features: strings.FieldsFunc(settings["Features"], func(r rune) bool { return r == ',' })}
 	line.cpus, _ = strconv.Atoi(settings["CPUs"])
 	line.memory, _ = strconv.Atoi(settings["RealMemory"])
-	for _, key := range []string{"CPUs", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"} {
-		line.cores += settings[key] + " "
+	var given []string
+	for _, key := range []string{"CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"} {
+		if settings[key] != "" {
+			given = append(given, key+"="+settings[key])
+		}
 	}
+	line.cpuSettings = strings.Join(given, " ")
+	cores, _ := strconv.Atoi(settings["CoresPerSocket"])
+	threads, _ := strconv.Atoi(settings["ThreadsPerCore"])
+	cores, threads = max(1, cores), max(1, threads)
+	line.layout = policy.Layout{Sockets: max(1, line.cpus/cores/threads), CoresPerSocket: cores, ThreadsPerCore: threads}
 	for item := range strings.SplitSeq(settings["Gres"], ",") {
 		if words := strings.Split(item, ":"); words[0] == "gpu" && len(words) > 1 {
 			line.gpus, _ = strconv.Atoi(words[len(words)-1])
@@ -97,7 +107,7 @@ func (l *nodeLine) hasAll(features []string) bool {
 // job can hold a GPU that the old line lacked.
 func (l *nodeLine) keeps(old *nodeLine) bool {
 	sameOrigin := l.origin == old.origin || l.origin == place{} || old.origin == place{}
-	return sameOrigin && l.cores == old.cores && (old.gpus == 0 || l.gpus == old.gpus)
+	return sameOrigin && l.cpuSettings == old.cpuSettings && (old.gpus == 0 || l.gpus == old.gpus)
 }
 
 func (f includeFile) defines(name lifecycle.NodeName) bool { return f.nodes[name] != nil }

@@ -103,9 +103,15 @@ func newChange(have, want includeFile, records []record.Partition) change {
 		}
 	}
 	for name, m := range explain(have, records) {
-		if c.wanted[name].place != m.place {
+		was, next := have.nodes[name], want.nodes[name]
+		switch {
+		case c.wanted[name].place != m.place:
 			c.stale[name] = staleNode{m, c.whyStale(m)}
-		} else if want.defines(name) && !want.nodes[name].hasAll(have.nodes[name].features) {
+		case next == nil: // The site's filter drops it, which canReplace refuses.
+		case next.cpuSettings != was.cpuSettings:
+			// The cloud needn't know: the instance is the same, so the pool's shape is too.
+			c.stale[name] = staleNode{m, "its sockets and cores change"}
+		case !next.hasAll(was.features):
 			c.stale[name] = staleNode{member: m}
 		}
 	}
@@ -162,7 +168,7 @@ func (c change) render(s stays) []byte {
 func (c change) kept(s stays) []slurmconf.Kept {
 	type kind struct {
 		place
-		features string
+		cpuSettings, features string
 	}
 	var kept []slurmconf.Kept
 	index := map[kind]int{}
@@ -170,12 +176,12 @@ func (c change) kept(s stays) []slurmconf.Kept {
 		if s.nodes[name] == nil {
 			continue
 		}
-		n, features := c.stale[name], c.have.nodes[name].features
-		k := kind{n.place, strings.Join(features, ",")}
+		n, line := c.stale[name], c.have.nodes[name]
+		k := kind{n.place, line.cpuSettings, strings.Join(line.features, ",")}
 		if _, begun := index[k]; !begun {
 			pool := *n.version
-			pool.Features = features // Its shape doesn't cover them, so the record may have others.
-			index[k], kept = len(kept), append(kept, slurmconf.Kept{Partition: n.partition, Pool: pool})
+			pool.Features = line.features // Its shape doesn't cover them, so the record may have others.
+			index[k], kept = len(kept), append(kept, slurmconf.Kept{Partition: n.partition, Pool: pool, CPUSettings: line.cpuSettings})
 		}
 		kept[index[k]].Numbers = append(kept[index[k]].Numbers, n.number)
 	}

@@ -148,13 +148,32 @@ func roomOn(line *nodeLine, needs slurm.Needs, allows func(*nodeLine) bool) room
 		}
 		return min(most, supply/each)
 	}
-	r := room{within(line.cpus, line.memory, needs.MemoryPerCPU), within(line.gpus, line.memory, needs.MemoryPerGPU)}
+	r := room{within(usableCPUs(line, needs), line.memory, needs.MemoryPerCPU), within(line.gpus, line.memory, needs.MemoryPerGPU)}
 	r.gpus = within(r.gpus, line.cpus, needs.CPUsPerGPU)
 	if r.cpus < needs.CPUsPerNode || r.gpus < needs.GPUsPerNode {
 		return room{}
 	}
 	r.cpus -= r.cpus % max(1, needs.CPUsPerTask)
 	return r
+}
+
+// usableCPUs is how many of a node's CPUs a job can have, given what it asks of their layout.
+func usableCPUs(line *nodeLine, needs slurm.Needs) int {
+	l := line.layout
+	if needs.SocketsPerNode > l.Sockets || needs.CoresPerSocket > l.CoresPerSocket || needs.ThreadsPerCore > l.ThreadsPerCore {
+		return 0
+	}
+	cpus, cores := line.cpus, l.Sockets*l.CoresPerSocket
+	for _, limit := range []int{
+		cores * needs.ThreadsPerCore,
+		cores * needs.TasksPerCore * needs.CPUsPerTask,
+		l.Sockets * needs.TasksPerSocket * needs.CPUsPerTask,
+	} {
+		if limit > 0 {
+			cpus = min(cpus, limit)
+		}
+	}
+	return cpus
 }
 
 // readConstraint understands a list of features of which a node needs all, or

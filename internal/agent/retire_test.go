@@ -20,7 +20,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Pool n of partition p, in its versions. The first has 2 CPUs and 15,564 MiB.
+// Pool n of partition p, in its versions. The first has 2 CPUs and 15,216 MiB.
 const (
 	four     = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 4, "features": ["lic"]}`
 	two      = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 2, "features": ["lic"]}`
@@ -121,6 +121,56 @@ func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
 			if s.nodes[name] != nil {
 				t.Errorf("%s: %s is closed to the job that needs it", c.story, name)
 			}
+		}
+	}
+}
+
+// relaid is the change of an agent that finds its nodes declared with a core for each thread.
+func relaid(t *testing.T) change {
+	p := partitionOf(t, `{"name": "n", "instance_type": "m6i.xlarge", "max_nodes": 2}`)
+	want := slurmconf.Render([]policy.Partition{p})
+	have := strings.Replace(string(want), "SocketsPerBoard=4 CoresPerSocket=1", "SocketsPerBoard=1 CoresPerSocket=4", 1)
+	return newChange(fileOf(t, []byte(have)), fileOf(t, want), []record.Partition{{Name: "p", Digest: "d", Policy: p}})
+}
+
+func TestANewLayoutWaitsForTheJobOnANode(t *testing.T) {
+	ch := relaid(t)
+	sc := closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: names("p-n-1")})
+	s := ch.judge(sc)
+	next := fileOf(t, ch.render(s))
+	busy, free := next.nodes["p-n-1"].layout.String(), next.nodes["p-n-2"].layout.String()
+	if busy != "1:4:1" || free != "4:1:1" || len(ch.retiring(s)) != 2 {
+		t.Errorf("the busy node is %s, the free one %s, and %v are closed; want 1:4:1, 4:1:1 and both", busy, free, ch.retiring(s))
+	}
+	if err := next.canReplace(ch.freeing(s), sc.nodes, nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestANewLayoutWaitsForAPendingJobThatNeedsTheOld(t *testing.T) {
+	ch := relaid(t)
+	for flags, c := range map[string]struct {
+		needs slurm.Needs
+		stay  int
+	}{
+		"--cores-per-socket=2":      {slurm.Needs{CoresPerSocket: 2}, 2},
+		"--sockets-per-node=2":      {slurm.Needs{SocketsPerNode: 2}, 0},
+		"--hint=nomultithread -c4":  {slurm.Needs{ThreadsPerCore: 1, CPUsPerNode: 4}, 0},
+		"--ntasks-per-socket=4 -n4": {slurm.Needs{TasksPerSocket: 4, CPUsPerTask: 1, CPUsPerNode: 4}, 0},
+	} {
+		if got := len(ch.judge(closedScene(ch, queued(c.needs))).nodes); got != c.stay {
+			t.Errorf("%s: %d nodes stay, want %d", flags, got, c.stay)
+		}
+	}
+}
+
+func TestThreadsAreNoUseToAJobThatWantsWholeCores(t *testing.T) {
+	line := &nodeLine{cpus: 128, layout: policy.Layout{Sockets: 2, CoresPerSocket: 32, ThreadsPerCore: 2}}
+	for needs, want := range map[slurm.Needs]int{
+		{}: 128, {ThreadsPerCore: 1}: 64, {TasksPerCore: 1, CPUsPerTask: 1}: 64, {TasksPerSocket: 3, CPUsPerTask: 2}: 12, {SocketsPerNode: 3}: 0,
+	} {
+		if got := usableCPUs(line, needs); got != want {
+			t.Errorf("%+v can use %d CPUs, want %d", needs, got, want)
 		}
 	}
 }

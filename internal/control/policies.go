@@ -29,6 +29,9 @@ func (c *Controller) acceptPolicies(ctx context.Context) error {
 			return err
 		}
 		verdicts := plan.Accept(s, c.now())
+		if len(verdicts) == 0 {
+			verdicts = plan.Upgrade(s, c.now())
+		}
 		_, before := record.InForce(s.Stored)
 		_, after := record.InForce(s.After(verdicts))
 		if after != before || tell != "" { // A try that lost a race may have written some.

@@ -109,6 +109,7 @@ func comparePartitions(name string, old, next policy.Partition, resized []string
 	rules := poolRules()
 	for _, pair := range pairUp(old, next) {
 		pool := comparePools(rules, policy.Partition{Name: name}, pair[0], pair[1])
+		pool.compareLayouts(old.Layout(pair[0]), next.Layout(pair[1]), min(pair[0].MaxNodes, pair[1].MaxNodes))
 		pool.UndoesResize = slices.Contains(resized, pool.Name) && pair[0].StaticNodes != pair[1].StaticNodes
 		if p.Totals = p.plus(pool.Totals); pool.Action != Keep {
 			p.Pools = append(p.Pools, pool)
@@ -144,6 +145,16 @@ func comparePools(rules []rule[policy.Pool], in policy.Partition, old, next poli
 	}
 	p.Action = action(old.Name, next.Name, len(p.Fields))
 	return p
+}
+
+// compareLayouts finds the reshaping that leaves a pool's instances as they
+// are, as when its partition becomes exclusive.
+func (p *Pool) compareLayouts(old, next policy.Layout, nodesInBoth int) {
+	if old == next || nodesInBoth == 0 || p.NodesReshaped > 0 {
+		return
+	}
+	p.Fields = append(p.Fields, Field{"sockets:cores:threads", old.String(), next.String(), Reshapes})
+	p.Action, p.NodesReshaped = Change, nodesInBoth
 }
 
 func action(oldName, newName string, changes int) Action {

@@ -31,10 +31,13 @@ type Verdict struct {
 	Revision record.Revision
 }
 
-// NeedsRegion says whether any item isn't in force.
+// NeedsRegion says whether any item has to be read.
 func (s Submissions) NeedsRegion() bool {
 	records := partitionsByName(s.Stored)
-	return slices.ContainsFunc(s.Pushed, func(item record.PushedPolicy) bool { return !runsWith(records[item.Partition], item) })
+	return slices.ContainsFunc(s.Pushed, func(item record.PushedPolicy) bool {
+		p := records[item.Partition]
+		return !runsWith(p, item) || p.MemoryRules < memoryRules
+	})
 }
 
 // After is the records as they stand once the verdicts are written, by name.
@@ -89,9 +92,7 @@ func (a *acceptance) judge(item record.PushedPolicy) {
 	p := a.records[item.Partition]
 	if runsWith(p, item) {
 		p.Rejected = record.Rejection{}
-		if a.records[p.Name] = p; p.Revision == 0 {
-			a.revise(p, item.Text, record.Origin{Source: record.ByUpgrade})
-		}
+		a.records[p.Name] = p
 		return
 	}
 	basis := a.basis()
@@ -120,6 +121,7 @@ func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record
 		}
 		next.Pools = inEarlierOrder(next.Pools, p.Policy.Pools)
 		p.Policy, p.Former, p.Digest = next, formerPools(p, next), item.Digest()
+		p.MemoryRules = memoryRules
 		if err := p.CheckSize(); err != nil {
 			return p, err
 		}
@@ -169,7 +171,9 @@ func (a *acceptance) basis() string {
 func (a *acceptance) verdicts() (verdicts []Verdict) {
 	before := partitionsByName(a.Stored)
 	for _, p := range sortedPartitions(a.records) {
-		if old := before[p.Name]; p.Revision == old.Revision && (p.Rejected != old.Rejected || p.Changing() != old.Changing()) {
+		old := before[p.Name]
+		changed := p.Rejected != old.Rejected || p.Changing() != old.Changing() || p.MemoryRules != old.MemoryRules
+		if changed && p.Revision == old.Revision {
 			verdicts = append(verdicts, Verdict{Partition: p})
 		}
 	}

@@ -159,15 +159,6 @@ func TestDefaultIsGivenUpBeforeItIsTaken(t *testing.T) {
 	}
 }
 
-func TestPolicyFromBeforeTheHistoryGetsAnEntry(t *testing.T) {
-	j := newJudge(t)
-	j.put("p", poolN("c7a.large", 1))
-	j.Stored[0].Revision = 0
-	if v := j.sweep(); len(v) != 1 || v[0].Revision.Number != 1 || v[0].Revision.Source != record.ByUpgrade || v[0].Revision.Text != j.Pushed[0].Text {
-		t.Errorf("got %+v", v)
-	}
-}
-
 func TestWhatNoItemCanHoldIsRejected(t *testing.T) {
 	j := newJudge(t)
 	j.wantRejected(j.put("p", poolN("c7a.large", 1)+strings.Repeat(" ", record.MaxPolicyText)), "split the partition")

@@ -53,7 +53,7 @@ func (a *acceptance) forgetWhatHasGone() {
 	}
 	for name, p := range a.records {
 		if p.Former = nil; p.Deleted {
-			p.Deleted, p.Digest, p.Policy = false, "", policy.Partition{}
+			p.Deleted, p.Digest, p.Policy, p.MemoryRules = false, "", policy.Partition{}, 0
 		}
 		a.records[name] = p
 	}

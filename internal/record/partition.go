@@ -54,6 +54,8 @@ type Partition struct {
 	// Digest is that of the pushed text that Policy came from.
 	Digest     string    `json:"digest,omitempty"`
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
+	// MemoryRules is the version of the rules that worked out Policy's memory.
+	MemoryRules int `json:"memory_rules,omitempty"`
 	// Rejected says why the policies table now holds something else.
 	Rejected Rejection `json:"rejected,omitzero"`
 	// ClosedUntil is set while the stack is being removed. It lapses, so that a

@@ -11,6 +11,10 @@ type Needs struct {
 	// MaxNodes is 0 if any number will do.
 	MinNodes, MaxNodes             int
 	CPUs, CPUsPerNode, CPUsPerTask int
+	// These are the least that a node must have. ThreadsPerCore is also the most that the job uses.
+	SocketsPerNode, CoresPerSocket, ThreadsPerCore int
+	// These are limits.
+	TasksPerSocket, TasksPerCore int
 	// With one CPU on each node there is no telling which of the two it asks, and it has both.
 	MemoryPerNode, MemoryPerCPU int
 	GPUs, GPUsPerNode           int
@@ -32,6 +36,8 @@ func parseNeeds(field func(column string) string) Needs {
 		MinNodes: max(1, total["node"]), CPUsPerTask: count("cpus-per-task"),
 		CPUsPerNode: max(count("MinCpus"), count("cpus-per-task")), Constraint: field("Feature"),
 	}
+	n.SocketsPerNode, n.CoresPerSocket, n.ThreadsPerCore = number(field("Sockets")), number(field("Cores")), number(field("Threads"))
+	n.TasksPerSocket, n.TasksPerCore = number(field("NTPerSocket")), number(field("NTPerCore"))
 	n.MaxNodes = max(n.MinNodes, count("MaxNodes"))
 	n.CPUs = max(count("NumCPUs"), n.MinNodes*n.CPUsPerNode)
 

@@ -13,15 +13,23 @@ import (
 type Kept struct {
 	Partition string
 	Pool      policy.Pool
+	// CPUSettings is the part of their line from CPUs= to ThreadsPerCore=.
+	CPUSettings string
 	// Numbers end the nodes' names, and rise.
 	Numbers []int
 }
 
 // group is the nodes of one NodeName line.
 type group struct {
-	nodeSet string
-	pool    policy.Pool
-	numbers []int
+	nodeSet     string
+	pool        policy.Pool
+	cpuSettings string
+	numbers     []int
+}
+
+func (g group) alike(other group) bool {
+	sameShape := g.pool.Shape() == other.pool.Shape() && g.cpuSettings == other.cpuSettings
+	return sameShape && slices.Equal(g.pool.NodeFeatures(), other.pool.NodeFeatures())
 }
 
 func (g group) nodes() string { return NodeRange(g.nodeSet, g.numbers) }
@@ -51,14 +59,14 @@ func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
 	taken := map[string][]int{}
 	for _, k := range kept {
 		nodeSet := policy.Partition{Name: k.Partition}.NodeSet(k.Pool)
-		old[k.Partition] = append(old[k.Partition], group{nodeSet, k.Pool, k.Numbers})
+		old[k.Partition] = append(old[k.Partition], group{nodeSet, k.Pool, k.CPUSettings, k.Numbers})
 		taken[nodeSet] = slices.Sorted(slices.Values(slices.Concat(taken[nodeSet], k.Numbers)))
 	}
 	groups := map[string][]group{}
 	for _, p := range parts {
 		var own []group
 		for _, pool := range p.Pools {
-			g := group{nodeSet: p.NodeSet(pool), pool: pool}
+			g := group{nodeSet: p.NodeSet(pool), pool: pool, cpuSettings: cpuSettings(p.Layout(pool))}
 			for n := 1; n <= pool.MaxNodes; n++ {
 				if _, isKept := slices.BinarySearch(taken[g.nodeSet], n); !isKept {
 					g.numbers = append(g.numbers, n)
@@ -81,7 +89,7 @@ func withKept(groups []group, kept group) []group {
 	switch {
 	case i < 0:
 		return append(groups, kept)
-	case groups[i].pool.Shape() != kept.pool.Shape() || !slices.Equal(groups[i].pool.NodeFeatures(), kept.pool.NodeFeatures()):
+	case !groups[i].alike(kept):
 		return slices.Insert(groups, i+1, kept)
 	}
 	groups[i].numbers = slices.Sorted(slices.Values(slices.Concat(groups[i].numbers, kept.numbers)))

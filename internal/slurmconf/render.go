@@ -72,12 +72,14 @@ func RenderKeeping(parts []policy.Partition, kept []Kept) []byte {
 	return out.Bytes()
 }
 
-// writeNodes declares each vCPU as a core. Slurm never splits a core between
-// jobs, so with ThreadsPerCore=2 one-CPU jobs would fill only half of a node.
-// slurmd registers as long as the machine has that many threads in all.
+// cpuSettings is the part of a NodeName line that arranges the CPUs.
+func cpuSettings(l policy.Layout) string {
+	return fmt.Sprintf("CPUs=%d Boards=1 SocketsPerBoard=%d CoresPerSocket=%d ThreadsPerCore=%d",
+		l.Sockets*l.CoresPerSocket*l.ThreadsPerCore, l.Sockets, l.CoresPerSocket, l.ThreadsPerCore)
+}
+
 func writeNodes(out *bytes.Buffer, g group, weight int) {
-	fmt.Fprintf(out, "NodeName=%s", g.nodes())
-	fmt.Fprintf(out, " CPUs=%[1]d Boards=1 SocketsPerBoard=1 CoresPerSocket=%[1]d ThreadsPerCore=1", g.pool.CPUs())
+	fmt.Fprintf(out, "NodeName=%s %s", g.nodes(), g.cpuSettings)
 	fmt.Fprintf(out, " RealMemory=%d CoreSpecCount=0 MemSpecLimit=0 TmpDisk=0 Gres=%s", g.pool.RealMemory, gres(g.pool))
 	fmt.Fprintf(out, " Weight=%d Features=%s State=CLOUD\n", weight, strings.Join(g.pool.NodeFeatures(), ","))
 }

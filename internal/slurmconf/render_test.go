@@ -67,21 +67,25 @@ func TestGPUsPurchaseAndExtras(t *testing.T) {
 	wantGolden(t, "gres.conf", Gres(include))
 }
 
+func keep(p policy.Partition, pool int, numbers ...int) Kept {
+	return Kept{p.Name, p.Pools[pool], cpuSettings(p.Layout(p.Pools[pool])), numbers}
+}
+
 func TestKeptNodesStayAsTheyWere(t *testing.T) {
 	old := partitions(t, `[{"partition": "sim", "pools": [{"name": "a", "instance_type": "r7i.large"}, {"name": "gone", "instance_type": "g5.xlarge"}]},
 		{"partition": "x-y", "pools": [{"name": "z", "instance_type": "c7a.large"}]}, {"partition": "empty", "pools": ["c7a.large"]}]`)
 	parts := partitions(t, `[{"partition": "sim", "pools": [{"name": "a", "instance_type": "r7i.large", "smt": false, "max_nodes": 5}]},
 		{"partition": "x", "pools": [{"name": "y-z", "instance_type": "c7a.large", "max_nodes": 2}]}]`)
-	kept := []Kept{{"sim", old[0].Pools[0], []int{2, 3, 9}}, {"sim", old[0].Pools[1], []int{4}}, {"x-y", old[1].Pools[0], []int{1}}}
+	kept := []Kept{keep(old[0], 0, 2, 3, 9), keep(old[0], 1, 4), keep(old[1], 0, 1)}
 	old[1].Pools, old[2].Pools = nil, nil
 	wantGolden(t, "kept.conf", RenderKeeping(append(parts, old[1:]...), kept))
 }
 
 func TestKeepingEveryNodeLeavesTheFileAlone(t *testing.T) {
 	old := partitions(t, `{"partition": "sim", "max_nodes": 3, "pools": ["c7i.large", "c7a.large", "c7g.large"]}`)
-	parts := partitions(t, `{"partition": "sim", "max_nodes": 3, "default_mem_per_cpu": "1920M", "pools": [
+	parts := partitions(t, `{"partition": "sim", "max_nodes": 3, "default_mem_per_cpu": "1710M", "pools": [
 		{"instance_type": "c7i.large", "smt": false}, {"instance_type": "c7a.large", "max_nodes": 1}, "c7g.large"]}`)
-	kept := []Kept{{"sim", old[0].Pools[0], []int{1, 2, 3}}, {"sim", old[0].Pools[1], []int{2, 3}}}
+	kept := []Kept{keep(old[0], 0, 1, 2, 3), keep(old[0], 1, 2, 3)}
 	if diff := cmp.Diff(string(Render(old)), string(RenderKeeping(parts, kept))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -75,6 +76,26 @@ func TestParseTableNamesTheBadLine(t *testing.T) {
 		_, err := parseTable("family a1 arm64\n" + line)
 		if err == nil || !strings.HasPrefix(err.Error(), "line 2:") {
 			t.Errorf("%q: got %v; want an error on line 2", line, err)
+		}
+	}
+}
+
+func TestNUMATableFitsTheCatalogue(t *testing.T) {
+	c := Builtin()
+	for line := range strings.Lines(numaTable) {
+		words := strings.Fields(line)
+		if len(words) == 0 || words[0] == "#" {
+			continue
+		}
+		if _, err := strconv.Atoi(words[1]); err != nil {
+			t.Errorf("%s: %v", words[0], err)
+		}
+		for _, word := range words[2:] {
+			size, _, _ := strings.Cut(word, "=")
+			known, listed := c.Lookup(words[0] + "." + size)
+			if nodes := known.NUMANodes(); !listed || nodes < 2 || known.Cores%nodes != 0 {
+				t.Errorf("%s %s: the type has %d cores and %d NUMA nodes", words[0], word, known.Cores, nodes)
+			}
 		}
 	}
 }

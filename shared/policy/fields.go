@@ -103,7 +103,7 @@ func inheritedFields() table[spec] {
 		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.smt }),
 			"`true`", "`false` gives one thread per core."},
 		{"memory_headroom", rule[spec]{headroomForm(), readHeadroom},
-			"5%, or if that is under 256 MiB, 256 MiB but at most 20%", "Memory kept back from `RealMemory`."},
+			"512 MiB and 4% (5.5% with GPUs), but from 5% to 40% in all", "Memory kept back from `RealMemory`, for the system and for what the kernel never gets."},
 		{"features", rule[spec]{featuresForm(), readFeatures},
 			"none", "Further node features, for `--constraint`. A pool's are added to its partition's. Markets and architectures are nodewake's to set, and another instance type's name is refused."},
 	}

@@ -2,7 +2,10 @@ package policy
 
 import (
 	"math"
+	"slices"
 	"strings"
+
+	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 // headroom is the memory kept back from jobs. The zero value is the default.
@@ -12,15 +15,66 @@ type headroom struct {
 	mib     int
 }
 
-// of gives the MiB to keep back from an instance's memory.
-func (h headroom) of(memoryMiB int) int {
-	share := func(percent float64) int { return int(math.Ceil(float64(memoryMiB) * percent / 100)) }
+const (
+	// leastHeadroomPercent is the default headroom of a large instance.
+	leastHeadroomPercent = 5
+	// mostHeadroomPercent leaves jobs something of an instance of 1 GiB or less.
+	mostHeadroomPercent = 40
+	// systemMiB is for the kernel's fixed cost and for the daemons.
+	systemMiB = 512
+)
+
+// leaves gives the MiB that jobs may have on every instance of a pool.
+func (h headroom) leaves(pool Pool) int {
 	if h.given {
-		return h.mib + share(h.percent)
+		return pool.Type.MemoryMiB - h.mib - share(pool.Type, h.percent)
 	}
-	// The kernel and the daemons have a fixed cost that 5% of a small
-	// instance doesn't cover.
-	return max(share(5), min(share(20), 256))
+	least := math.MaxInt
+	for _, t := range pool.Types() {
+		needed := min(share(t, hiddenPercent(t))+systemMiB, share(t, mostHeadroomPercent))
+		least = min(least, t.MemoryMiB-max(needed, share(t, leastHeadroomPercent)))
+	}
+	return least
+}
+
+// hiddenPercent is about how much of a type's memory its kernel never gets.
+// testdata/kernel-memory.txt has the measurements.
+func hiddenPercent(t catalog.InstanceType) float64 {
+	switch {
+	case t.Family() == "vt1":
+		return 7.5
+	case t.Family() == "a1", t.GPUModel != "", t.GPUs > 0:
+		return 5.5
+	}
+	return 4
+}
+
+func share(t catalog.InstanceType, percent float64) int {
+	return int(math.Ceil(float64(t.MemoryMiB) * percent / 100))
+}
+
+// WithMemoryOf gives a stored partition the memory figures of fresh, which is
+// its text as this release reads it. The partition keeps its pools and their
+// types. A pool that fresh lacks gets at least the default headroom.
+func (p Partition) WithMemoryOf(fresh Partition) Partition {
+	read := make(map[string]Pool, len(fresh.Pools))
+	for _, pool := range fresh.Pools {
+		read[pool.Name] = pool
+	}
+	p.Pools = slices.Clone(p.Pools)
+	for i, pool := range p.Pools {
+		memory := read[pool.Name].RealMemory
+		if memory == 0 {
+			memory = headroom{}.leaves(pool)
+		}
+		p.Pools[i].RealMemory = min(pool.RealMemory, memory)
+	}
+	perCPU := fresh.DefaultMemPerCPU
+	if perCPU == 0 {
+		perCPU = leastMemPerCPU(p.Pools)
+	}
+	p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, perCPU)
+	return p
 }
 
 func sizeForm() form { return form{sort: "a size", example: `"4G" or "512M"`, layout: asSize} }
@@ -78,14 +132,21 @@ func (r *reader) readMemPerCPU(v value, p Partition) int {
 	if !ok {
 		return 0
 	}
-	most := 0
+	// most is what some pool can give. A figure that only the default
+	// headroom's fixed part is in the way of is lowered to that, not refused.
+	most, nearly := 0, 0
 	for _, pool := range p.Pools {
-		if p.Exclusive || p.Slurm["OverSubscribe"] == "EXCLUSIVE" {
-			// The job gets all of the node's CPUs, and this much for each.
-			most = max(most, pool.RealMemory/pool.CPUs())
-		} else {
-			most = max(most, pool.RealMemory)
+		cpus := 1
+		if p.givesWholeNodes() {
+			cpus = pool.CPUs() // The job gets all of them, and this much for each.
 		}
+		most = max(most, pool.RealMemory/cpus)
+		if pool.RealMemory == (headroom{}).leaves(pool) {
+			nearly = max(nearly, (pool.Type.MemoryMiB-share(pool.Type, leastHeadroomPercent))/cpus)
+		}
+	}
+	if most < mib && mib <= nearly {
+		mib = most
 	}
 	switch {
 	case mib == 0:

@@ -138,7 +138,7 @@ func describeRepeat(pool Pool, first, second *entry) string {
 // resolve makes the entry's pool for one of its types.
 func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) {
 	pool = e.pool(t)
-	if pool.RealMemory < pool.CPUs() {
+	if e.headroom.leaves(pool) < pool.CPUs() {
 		r.fail(e.at, `memory_headroom leaves jobs none of the %d MiB of %s; lower it, or give a percentage such as "5%%"`, t.MemoryMiB, t.Name)
 		return pool, false
 	}
@@ -147,6 +147,7 @@ func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) 
 	}
 	e.misnamed = e.misnamed || !r.checkTypeFeatures(e.at, pool)
 	pool.Alternatives, ok = r.alternativesTo(pool, e.alternatives)
+	pool.RealMemory = e.headroom.leaves(pool)
 	return pool, ok && !r.stopped
 }
 
@@ -155,7 +156,6 @@ func (e *entry) pool(t catalog.InstanceType) Pool {
 		Name:        cmp.Or(e.name, strings.ReplaceAll(t.Name, ".", "-")),
 		Type:        t,
 		SMT:         e.smt,
-		RealMemory:  t.MemoryMiB - e.headroom.of(t.MemoryMiB),
 		IdleTimeout: e.idleTimeout,
 		BootTimeout: e.bootTimeout,
 		Purchase:    e.purchase,

@@ -44,7 +44,7 @@ func TestSlurmSettingsTakeSlurmsSpelling(t *testing.T) {
 
 // Past the limit, Slurm would give each job that names no memory more CPUs, or refuse it.
 func TestDefaultMemoryKeepsToSlurmsLimit(t *testing.T) {
-	for settings, want := range map[string]int{"MaxMemPerCPU: 1G": 1024, "MaxMemPerNode: 2G": 2048, "MaxMemPerCPU: 0": 7782, "MaxMemPerCPU: 1T": 7782} {
+	for settings, want := range map[string]int{"MaxMemPerCPU: 1G": 1024, "MaxMemPerNode: 2G": 2048, "MaxMemPerCPU: 0": 7608, "MaxMemPerCPU: 1T": 7608} {
 		if got := partition(t, "pools: r7a.large, slurm: {"+settings+"}").DefaultMemPerCPU; got != want {
 			t.Errorf("with %s the default is %d MiB; want %d", settings, got, want)
 		}
