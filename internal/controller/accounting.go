@@ -2,9 +2,7 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -20,13 +18,16 @@ type accounting struct {
 	// release is the installed one, which may be newer than the one that runs.
 	release                  Release
 	hasDatabase, enforcesQOS bool
-	tres                     []string
-	// These ask Slurm when they are first called.
-	qoses, relativeQOSes func() ([]string, error)
+	// tracked are the running slurmctld's TRES, and configured those of slurm.conf.
+	tracked, configured []string
+	// qoses has them by their names in lower case. It asks slurmdbd when it is first called.
+	qoses func() (map[string]qos, error)
 }
 
-// readAccounting goes by slurm.conf, which the next slurmctld will read. The
-// running one adds the TRES that the database has kept from earlier configs.
+// qos is what matters of one at a start. A relative one's limits are shares of a single partition.
+type qos struct{ relative bool }
+
+// readAccounting goes by slurm.conf, which the next slurmctld will read.
 func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (accounting, error) {
 	release, err := c.Release(ctx)
 	if err != nil {
@@ -35,41 +36,28 @@ func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (a
 	running, err := c.Settings(ctx)
 	enforced := strings.Split(site.Get("AccountingStorageEnforce"), ",")
 	return accounting{
-		release:       release,
-		hasDatabase:   strings.HasSuffix(strings.ToLower(site.Get("AccountingStorageType")), "slurmdbd"),
-		enforcesQOS:   hasName(enforced, "qos") || hasName(enforced, "all"),
-		tres:          strings.Split(site.Get("AccountingStorageTRES")+","+running["AccountingStorageTRES"], ","),
-		qoses:         sync.OnceValues(func() ([]string, error) { return c.qoses(ctx) }),
-		relativeQOSes: sync.OnceValues(func() ([]string, error) { return c.relativeQOSes(ctx) }),
+		release:     release,
+		hasDatabase: strings.HasSuffix(strings.ToLower(site.Get("AccountingStorageType")), "slurmdbd"),
+		enforcesQOS: hasName(enforced, "qos") || hasName(enforced, "all"),
+		tracked:     strings.Split(running["AccountingStorageTRES"], ","),
+		configured:  strings.Split(site.Get("AccountingStorageTRES"), ","),
+		qoses:       sync.OnceValues(func() (map[string]qos, error) { return c.qoses(ctx) }),
 	}, err
 }
 
-// qoses asks slurmctld, which slurmdbd tells of each change. The next slurmctld
-// gets the same list, from slurmdbd or, while that is down, from the saved state.
-func (c Controller) qoses(ctx context.Context) ([]string, error) {
-	names, err := c.list(ctx, `(?m)^QOS=(.+?)\(\d+\)`, "scontrol", "show", "assoc_mgr", "flags=qos")
-	if err == nil && len(names) == 0 {
-		return nil, errors.New("slurmctld has no list of QOSes; see that slurmdbd runs, and that slurmctld has started since accounting was set up")
-	}
-	return names, err
-}
-
-// relativeQOSes asks slurmdbd, because scontrol shows no flags.
-func (c Controller) relativeQOSes(ctx context.Context) ([]string, error) {
-	names, err := c.list(ctx, `(?m)^(.+)\|.*\bRelative\b`, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name,Flags")
-	if err != nil {
-		return nil, fmt.Errorf("%w; see that slurmdbd runs", err)
-	}
-	return names, nil
-}
-
-// list gives the first group of each match in a command's output.
-func (c Controller) list(ctx context.Context, pattern, program string, args ...string) (names []string, _ error) {
+// qoses asks slurmdbd. slurmctld's own copy won't do: scontrol shows no flags, and a
+// slurmctld that starts from that copy exits on any partition's relative QOS.
+func (c Controller) qoses(ctx context.Context) (map[string]qos, error) {
 	ctx, cancel := context.WithTimeout(ctx, accountingLimit)
 	defer cancel()
-	out, err := c.run(ctx, nil, program, args...)
-	for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(out, -1) {
-		names = append(names, string(match[1]))
+	out, err := c.run(ctx, nil, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name,Flags")
+	if err != nil {
+		return nil, fmt.Errorf("see that slurmdbd runs: %w", err)
 	}
-	return names, err
+	all := map[string]qos{}
+	for line := range strings.Lines(string(out)) {
+		name, flags, _ := strings.Cut(strings.TrimSpace(line), "|")
+		all[strings.ToLower(name)] = qos{relative: hasName(strings.Split(flags, ","), "Relative")}
+	}
+	return all, nil
 }

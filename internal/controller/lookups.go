@@ -42,6 +42,10 @@ func (l lookup) String() string {
 	return fmt.Sprintf("partition %s: %s names %s", l.partition, l.key, l.name)
 }
 
+func (l lookup) unchecked(cause error) error {
+	return fmt.Errorf("%s, which can't be checked, so slurmctld isn't restarted for now; %w", l, cause)
+}
+
 // lookupsIn gives a partition what it inherits from a DEFAULT line too.
 func lookupsIn(conf conffile.Config, sourceOf func(conffile.Line) string) (lookups []lookup) {
 	defaults := map[string]conffile.Line{}
@@ -103,7 +107,7 @@ func (c Controller) CheckLookups(ctx context.Context, site, running, next conffi
 		}
 		problem, err := books.problemWith(l)
 		if err != nil {
-			return fmt.Errorf("%s, which can't be checked, so slurmctld isn't restarted for now: %w", l, err)
+			return l.unchecked(err)
 		}
 		if problem != "" {
 			problems = append(problems, problem)
@@ -115,7 +119,7 @@ func (c Controller) CheckLookups(ctx context.Context, site, running, next conffi
 	if len(problems) > 0 {
 		return errors.New(strings.Join(problems, ". "))
 	}
-	return books.checkShared(after)
+	return books.checkRelative(after)
 }
 
 // startsWithout says whether slurmctld starts although the name doesn't exist.
@@ -130,22 +134,26 @@ func (a accounting) startsWithout(l lookup) bool {
 func (a accounting) problemWith(l lookup) (string, error) {
 	orRemove := ", or take it out of " + l.source
 	switch {
-	case l.key == weightsKey && hasName(a.tres, l.name):
+	case l.key == weightsKey && hasName(a.tracked, l.name):
 		return "", nil
+	case l.key == weightsKey && a.hasDatabase && hasName(a.configured, l.name):
+		_, err := a.qoses() // The next slurmctld exits unless slurmdbd is up to take the new TRES.
+		return "", err
 	case l.key == weightsKey:
 		return fmt.Sprintf("%s, a TRES that Slurm doesn't track; add it to AccountingStorageTRES, which needs slurmdbd%s", l, orRemove), nil
 	case !a.hasDatabase:
 		return fmt.Sprintf("%s, and a cluster without accounting has no QOS; set up slurmdbd and add it there%s", l, orRemove), nil
 	}
 	known, err := a.qoses()
-	if err != nil || hasName(known, l.name) {
+	if _, exists := known[strings.ToLower(l.name)]; exists || err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%s, a QOS that the cluster lacks; run `sacctmgr add qos %s`%s", l, l.name, orRemove), nil
 }
 
-// checkShared finds a relative QOS that two partitions have as their own, on which slurmctld exits.
-func (a accounting) checkShared(lookups []lookup) error {
+// checkRelative finds a relative QOS that two partitions have as their own, on which
+// slurmctld exits. While slurmdbd is down, one partition is enough for that.
+func (a accounting) checkRelative(lookups []lookup) error {
 	if a.release < relativeQOSFrom || !a.hasDatabase {
 		return nil
 	}
@@ -154,18 +162,15 @@ func (a accounting) checkShared(lookups []lookup) error {
 		if l.key != qosKey {
 			continue
 		}
-		first, shared := owners[strings.ToLower(l.name)]
-		if !shared {
-			owners[strings.ToLower(l.name)] = l
-			continue
-		}
-		relative, err := a.relativeQOSes()
+		known, err := a.qoses()
 		if err != nil {
-			return fmt.Errorf("%s, as partition %s does, and that can't be checked, so slurmctld isn't restarted for now: %w", first, l.partition, err)
+			return l.unchecked(err)
 		}
-		if hasName(relative, l.name) {
-			return fmt.Errorf("%s, a relative QOS, which partition %s can't have too; name a QOS of its own in %s", first, l.partition, first.source)
+		name := strings.ToLower(l.name)
+		if first, shared := owners[name]; shared && known[name].relative {
+			return fmt.Errorf("%s, a relative QOS, which partition %s can't have too; give one of them another QOS", first, l.partition)
 		}
+		owners[name] = l
 	}
 	return nil
 }

@@ -11,16 +11,11 @@ import (
 	"github.com/nodewake/nodewake/internal/controller"
 )
 
-// fakeCommands prints what Slurm's commands do. $SLURMDBD is up, down or unseen.
+// fakeCommands prints what Slurm's commands do. $SLURMDBD is up or down.
 const fakeCommands = `#!/bin/sh
 case "${0##*/} $*" in
 "slurmctld -V") echo "slurm $RELEASE" ;;
 "scontrol show config") echo "AccountingStorageTRES   = cpu,mem,energy,node,billing,fs/disk,vmem,pages,gres/gpu" ;;
-"scontrol show assoc_mgr flags=qos")
-	printf 'Current Association Manager state\n\n'
-	[ $SLURMDBD != unseen ] || { echo "No QOS currently cached in Slurm."; exit; }
-	printf 'QOS Records\n\n'
-	printf 'QOS=%s\n    UsageRaw=0.000000\n' 'normal(1)' 'high(2)' 'half(3)' ;;
 sacctmgr*)
 	[ $SLURMDBD = up ] || { echo "sacctmgr: error: Connection refused" >&2; exit 1; }
 	printf 'normal|\nhigh|DenyOnLimit\nhalf|DenyOnLimit,Relative\n' ;;
@@ -42,17 +37,19 @@ func TestCheckLookups(t *testing.T) {
 		starts   = "<nil>"
 	)
 	for name, c := range map[string]struct{ release, slurmdbd, site, running, next, want string }{
-		"names that exist":   {"25.11", "up", database, "", "QOS=High AllowQos=normal,high TRESBillingWeights=CPU=1,GRES/gpu=8", starts},
-		"ALL":                {"25.11", "up", "", "", "AllowQos=all", starts},
-		"a missing QOS":      {"22.05", "up", database, "", "QOS=low", "partition p: QOS names low, a QOS that the cluster lacks; run `sacctmgr add qos low`, or take it out of its policy"},
-		"one of a list":      {"24.11", "up", database, "", "DenyQos=high,low", "DenyQos names low,"},
-		"a long list":        {"24.11", "up", database, "", "AllowQos=a,b,c,d,e,f,g", "policy. 2 more are missing"},
-		"no accounting":      {"22.05", "up", "", "", "AllowQos=normal", "AllowQos names normal, and a cluster without accounting"},
-		"no list":            {"24.11", "unseen", database, "", "QOS=high", "can't be checked, so slurmctld isn't restarted"},
-		"a missing TRES":     {"22.05", "up", database, "", "TRESBillingWeights=License/vcs=2", "names License/vcs, a TRES"},
-		"a TRES that is new": {"22.05", "up", database + "AccountingStorageTRES=license/vcs\n", "", "TRESBillingWeights=License/vcs=2", starts},
+		"names that exist":             {"25.11", "up", database, "", "QOS=High AllowQos=normal,high TRESBillingWeights=CPU=1,GRES/gpu=8", starts},
+		"ALL":                          {"25.11", "up", "", "", "AllowQos=all", starts},
+		"a missing QOS":                {"22.05", "up", database, "", "QOS=low", "partition p: QOS names low, a QOS that the cluster lacks; run `sacctmgr add qos low`, or take it out of its policy"},
+		"one of a list":                {"24.11", "up", database, "", "DenyQos=high,low", "DenyQos names low,"},
+		"a long list":                  {"24.11", "up", database, "", "AllowQos=a,b,c,d,e,f,g", "policy. 2 more are missing"},
+		"no accounting":                {"22.05", "up", "", "", "AllowQos=normal", "AllowQos names normal, and a cluster without accounting"},
+		"no list":                      {"22.05", "down", database, "", "AllowQos=high", "can't be checked, so slurmctld isn't restarted"},
+		"a missing TRES":               {"22.05", "up", database, "", "TRESBillingWeights=License/vcs=2", "names License/vcs, a TRES"},
+		"a TRES that is new":           {"22.05", "up", database + "AccountingStorageTRES=license/vcs\n", "", "TRESBillingWeights=License/vcs=2", starts},
+		"a new TRES, without slurmdbd": {"22.05", "down", database + "AccountingStorageTRES=license/vcs\n", "", "TRESBillingWeights=License/vcs=2", "see that slurmdbd runs"},
 
-		"running already":               {"24.11", "unseen", database, "QOS=low DenyQos=low", "QOS=low DenyQos=low MaxTime=5", starts},
+		"running already":               {"24.11", "up", database, "QOS=low DenyQos=low", "QOS=low DenyQos=low MaxTime=5", starts},
+		"running, without slurmdbd":     {"24.11", "down", database, "AllowQos=low", "AllowQos=low", starts},
 		"running, and another":          {"24.11", "up", database, "AllowQos=low", "AllowQos=low,lower", "AllowQos names lower,"},
 		"running, after an upgrade":     {"25.11", "up", "", "AllowQos=low", "AllowQos=low", "AllowQos names low,"},
 		"running, and enforced":         {"24.11", "up", enforces, "QOS=low", "QOS=low", "QOS names low,"},
@@ -61,10 +58,10 @@ func TestCheckLookups(t *testing.T) {
 		"the site's, which Slurm takes": {"24.11", "up", "PartitionName=q QOS=low\n", "", "", starts},
 		"the site's, by default":        {"26.05", "up", database + "PartitionName=DEFAULT QOS=low\nPartitionName=q\n", "", "", "partition q: QOS names low, a QOS that the cluster lacks; run `sacctmgr add qos low`, or take it out of slurm.conf:2"},
 
-		"a shared QOS":             {"24.11", "up", database + "PartitionName=q QOS=high\n", "", "QOS=high", starts},
-		"a relative QOS":           {"24.11", "down", database, "", "QOS=half", starts},
-		"a shared relative QOS":    {"24.11", "up", database + "PartitionName=q QOS=half\n", "", "QOS=half", "a relative QOS, which partition q can't have too"},
-		"shared, without slurmdbd": {"24.11", "down", database + "PartitionName=q QOS=half\n", "", "QOS=half", "see that slurmdbd runs"},
+		"a shared QOS":          {"24.11", "up", database + "PartitionName=q QOS=high\n", "", "QOS=high", starts},
+		"a relative QOS":        {"24.11", "up", database, "", "QOS=half", starts},
+		"a shared relative QOS": {"24.11", "up", database + "PartitionName=q QOS=half\n", "", "QOS=half", "a relative QOS, which partition q can't have too"},
+		"one, without slurmdbd": {"24.11", "down", database, "QOS=half", "QOS=half", "see that slurmdbd runs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ours := func(settings string) conffile.Config {
