@@ -26,7 +26,7 @@ func (r *resources) controlGrants(props Props) []grant {
 			}},
 		},
 		r.streamGrants(),
-		examineGrants(),
+		r.examineGrants(),
 		r.launchGrants(props),
 		diskKeyGrants(props.ImageKMSKeys),
 		r.zoneGrants(allEqual("route53:ChangeResourceRecordSetsRecordTypes", "A")),

@@ -7,9 +7,10 @@ import (
 )
 
 // examineGrants are what the doctor function reads beyond the control loop's own needs.
-func examineGrants() []grant {
+func (r *resources) examineGrants() []grant {
 	roles := arn("iam::" + *awscdk.Aws_ACCOUNT_ID() + ":role/")
 	return []grant{
+		r.onTables("Query", topology.Lifecycles()),
 		{actions: []string{"ec2:DescribeLaunchTemplates"}, resources: []string{"*"}},
 		{actions: []string{"servicequotas:GetServiceQuota"}, resources: []string{regionARN("servicequotas", *awscdk.Aws_ACCOUNT_ID(), "ec2/*")}},
 		// IAM judges a request for a role that doesn't exist without the path.

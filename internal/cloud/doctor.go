@@ -15,8 +15,9 @@ import (
 // Doctor returns the handler of `nodewake doctor`'s requests.
 func (w Wiring) Doctor() *cloudcheck.Examiner {
 	s := w.Settings
+	tables := store.New(w.AWS, s.Cluster)
 	return &cloudcheck.Examiner{
-		Settings: s, Release: version.String(), Store: store.New(w.AWS, s.Cluster), Queue: queue.NewSender(w.AWS, s.QueueURL),
+		Settings: s, Release: version.String(), Store: tables, Reports: tables.Reports(s.InstanceARNPrefix), Queue: queue.NewSender(w.AWS, s.QueueURL),
 		Fleet: fleet.New(w.AWS, s.Cluster), Account: account.New(w.AWS), Offerings: survey.New(w.AWS).Offerings,
 		Now: time.Now, Sleep: sleep,
 	}

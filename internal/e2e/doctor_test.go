@@ -48,7 +48,7 @@ func (c *cluster) editing(name string, oldNew ...string) (undo func()) {
 func TestDoctor(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "idle_timeout": "never", "pools": [
 		{"name": "n", "instance_type": "c7a.large", "max_nodes": 2, "purchase": "spot-then-on-demand"}]}`)
-	c.wantFindings(c.doctor(), "permissions skipped CreateFleet", "round-trip ok ", "spot-role ok has")
+	c.wantFindings(c.doctor(), "permissions skipped CreateFleet", "round-trip ok ", "spot-role ok has", "hardware skipped ")
 	c.wantLaunched(0)
 	if n := c.launchTemplates(); n != 0 {
 		t.Errorf("doctor left %d launch templates", n)
@@ -60,7 +60,8 @@ func TestDoctor(t *testing.T) {
 	c.awaitBootReport()
 	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.HeadNodeRole))
 	healthy := c.doctor()
-	c.wantFindings(healthy, "permissions ok CreateFleet, StartInstances, StopInstances, TerminateInstances", "versions ok nodes compared: 1")
+	c.wantFindings(healthy, "permissions ok CreateFleet, StartInstances, StopInstances, TerminateInstances", "versions ok nodes compared: 1",
+		"hardware ok nodes compared: 1")
 	if !healthy.HeadNode || healthy.Count(doctor.Passed) != len(healthy.Findings) {
 		t.Errorf("a healthy head node gave %+v, want every check to pass", healthy)
 	}

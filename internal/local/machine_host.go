@@ -16,6 +16,7 @@ import (
 	"github.com/nodewake/nodewake/internal/local/emulator"
 	"github.com/nodewake/nodewake/internal/local/proc"
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -52,12 +53,14 @@ func (h *machineHost) KernelStartedAt() (time.Time, error) { return h.KernelAt, 
 
 // Hardware is that of the instance's type, and not of the machine that all instances share.
 func (h *machineHost) Hardware() (record.Hardware, error) {
-	// A kernel keeps part of the memory to itself: 5.5% on an r7a.medium.
-	const keptPerMille = 55
+	// A kernel keeps part of the memory to itself: 4% on a c6i.2xlarge.
+	const keptPercent = 4
 	i := h.Instance
+	t, _ := catalog.Builtin().Lookup(i.Type)
+	sockets := max(1, t.NUMANodes())
 	return record.Hardware{
-		CPUs: i.Cores * i.ThreadsPerCore, ThreadsPerCore: i.ThreadsPerCore, Sockets: 1, NUMANodes: 1,
-		MemoryMiB: i.MemoryMiB - i.MemoryMiB*keptPerMille/1000,
+		CPUs: i.Cores * i.ThreadsPerCore, ThreadsPerCore: i.ThreadsPerCore, Sockets: sockets, NUMANodes: sockets,
+		MemoryMiB: i.MemoryMiB - i.MemoryMiB*keptPercent/100,
 	}, nil
 }
 

@@ -40,7 +40,7 @@ func TestMachineRunsItsPoolsScript(t *testing.T) {
 		if saw := said(r.dir, "i-good", "saw"); !slices.Equal(saw, want) || report.Error != "" || len(report.Steps) != 1 {
 			t.Errorf("the script saw %q, and the report is %+v", saw, report)
 		}
-		ofType := record.Hardware{CPUs: 2, ThreadsPerCore: 1, Sockets: 1, NUMANodes: 1, MemoryMiB: 3871}
+		ofType := record.Hardware{CPUs: 2, ThreadsPerCore: 1, Sockets: 1, NUMANodes: 1, MemoryMiB: 3933}
 		if report.Hardware != ofType {
 			t.Errorf("the hardware is %+v, want %+v", report.Hardware, ofType)
 		}

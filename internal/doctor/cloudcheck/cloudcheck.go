@@ -21,6 +21,12 @@ type Store interface {
 	Agent(context.Context) (record.Agent, error)
 	AllNodes(context.Context) ([]record.Node, error)
 	AllPartitions(context.Context) ([]record.Partition, error)
+	LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error)
+}
+
+// Reports has what instances say of themselves.
+type Reports interface {
+	BootReports(context.Context, []lifecycle.InstanceID) ([]record.BootReport, error)
 }
 
 // Queue leads to the agent.
@@ -49,6 +55,7 @@ type Examiner struct {
 	Settings topology.Settings
 	Release  string
 	Store    Store
+	Reports  Reports
 	Queue    Queue
 	Fleet    Fleet
 	Account  Account
@@ -99,6 +106,7 @@ func (x *exam) checks() []doctor.Check {
 		check("round-trip", x.checkRoundTrip), check(doctor.ClockCheck, x.checkClock), check("versions", x.checkVersions),
 		check("policies", x.checkPolicies), check("permissions", x.checkPermissions), check("subnets", x.checkSubnets),
 		check("types", x.checkTypes), check("images", x.checkImages), check("quotas", x.checkQuotas), check("spot-role", x.checkSpotRole),
+		check("hardware", x.checkHardware),
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/topology"
 	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -35,6 +36,8 @@ type world struct {
 	settings  topology.Settings
 	partition record.Partition
 	nodes     []record.Node
+	finished  []lifecycle.Lifecycle
+	boots     []record.BootReport
 	agent     record.Agent
 	now       time.Time
 	// reports and hears are the agent's two legs, and skew is how far its clock is ahead.
@@ -101,7 +104,7 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 	w.Account = account.New(cfg)
 	spoil(w)
 	e := cloudcheck.Examiner{
-		Settings: w.settings, Release: "v1", Store: w, Queue: w, Account: w, Fleet: fleet.New(cfg, "eda"),
+		Settings: w.settings, Release: "v1", Store: w, Reports: w, Queue: w, Account: w, Fleet: fleet.New(cfg, "eda"),
 		Offerings: func(context.Context) (map[string][]string, error) {
 			a := []string{"us-east-1a"}
 			return map[string][]string{"c7a.large": a, "c7g.large": a, "g4dn.xlarge": a, "m7a.large": {"us-east-1b"}}, nil
