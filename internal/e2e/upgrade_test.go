@@ -3,198 +3,210 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
-	bustypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
-
-	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const nextRelease = "v99.0.0"
+// upgradePolicy has only types with two threads a core, whose lines an upgrade changes.
+const upgradePolicy = `{"partition": "p", "idle_timeout": "1s", "setup_script": %q, "pools": [
+	{"name": "n", "instance_type": "c6i.large", "max_nodes": 3},
+	{"name": "busy", "instance_type": "m6i.xlarge", "max_nodes": 1},
+	{"name": "awaited", "instance_type": "m6i.large", "max_nodes": 1}]}`
 
-func (c *cluster) adminConfig() aws.Config {
-	return emulator.Config(c.run("printenv", "AWS_ENDPOINT_URL"))
+// upgrade is a cluster that the released programs made, and the two releases' programs.
+type upgrade struct {
+	*cluster
+	released, current, functions string
+	// installed is the head node's nodewake. With no slim hook beside it, it is the hooks too.
+	installed     string
+	rollBackStack func()
 }
 
-func (c *cluster) tables() *store.Store { return store.New(c.adminConfig(), local.Cluster) }
-
-func (c *cluster) awaitAgentOf(release string) {
-	c.t.Helper()
-	tables := c.tables()
-	c.await("the stack to hear an agent of "+release, func() bool {
-		agent, err := tables.Agent(c.t.Context())
-		must(c.t, err)
-		return agent.Release == release
-	})
-}
-
-// TestUpgradeAndRollback replaces the handlers and then the agent, and goes
-// back in the same order, so that each release meets the other on both sides.
-// One job runs throughout, and each change catches a node in mid-boot.
+// TestUpgradeAndRollback takes a cluster that the released programs made to this
+// checkout's, and back. The admin only replaces the programs.
 func TestUpgradeAndRollback(t *testing.T) {
 	t.Parallel()
-	next, bin := t.TempDir(), t.TempDir()
-	build(t, checkout, "go", "build", "-o", next, "-ldflags", "-s -w -X github.com/nodewake/nodewake/internal/version.stamped="+nextRelease,
-		"./cmd/nodewake", "./functions/slurm-events", "./functions/sweeper")
+	released, functions := build(t, checkout, "scripts/build-released.sh"), t.TempDir()
+	build(t, checkout, "go", "build", "-o", functions, "-ldflags", "-s -w", "./functions/slurm-events", "./functions/sweeper")
 	current, err := exec.LookPath("nodewake")
 	must(t, err)
-	// With no slim hook beside it, this one file is the hooks too.
-	installed := filepath.Join(bin, "nodewake")
-	build(t, bin, "cp", current, installed)
 
-	c := newCluster(t)
-	setUp := c.write("setup", fmt.Sprintf("#!/bin/sh\ncd %s\necho in >$NODEWAKE_NODE.booting\nuntil [ -e $NODEWAKE_NODE.boot ]; do sleep 0.1; done\n", c.work))
-	c.upFrom(bin, `{"partition": "p", "idle_timeout": "2s", "setup_script": "`+setUp+`", "pools": [{"name": "n", "instance_type": "c7a.medium"}]}`)
-	replaceAgent := func(program string) {
-		build(t, bin, "install", program, installed+".new")
-		must(t, os.Rename(installed+".new", installed))
-		must(t, syscall.Kill(c.pid("agent"), syscall.SIGTERM))
-		c.awaitAgentOf(strings.TrimPrefix(c.run(program, "--version"), "nodewake "))
+	start := func(t *testing.T) *upgrade {
+		t.Parallel()
+		bin := t.TempDir()
+		u := &upgrade{cluster: newCluster(t), released: released, current: current, functions: functions, installed: filepath.Join(bin, "nodewake")}
+		u.install(released)
+		setUp := u.write("setup", fmt.Sprintf("#!/bin/sh\ncd %s\necho in >$NODEWAKE_NODE.booting\nwhile [ -e $NODEWAKE_NODE.wait ]; do sleep 0.1; done\n", u.work))
+		u.upFrom(bin, fmt.Sprintf(upgradePolicy, setUp))
+		return u
 	}
-	// across holds a node's boot for as long as a change takes.
-	across := func(node string, change func()) {
-		j := c.sbatch("true", "--nodelist", node)
-		c.await(node+" to boot", func() bool { return c.read(node+".booting") != "" })
-		instance := c.awaitState(node, lifecycle.Booting).InstanceID
-		change()
-		if now := c.node(node); now.State != lifecycle.Booting || now.InstanceID != instance {
-			t.Errorf("%s is %s on %s, want it still booting on %s", node, now.State, now.InstanceID, instance)
+	t.Run("stack first", func(t *testing.T) {
+		u := start(t)
+		u.goForward(u.upgradeStack, u.upgradeHeadNode)
+		u.goBack(u.rollBackStack, u.rollBackHeadNode)
+	})
+	t.Run("head node first", func(t *testing.T) {
+		u := start(t)
+		u.goForward(u.upgradeHeadNode, u.upgradeStack)
+		u.goBack(u.rollBackHeadNode, u.rollBackStack)
+	})
+}
+
+// goForward upgrades with a job running, two pending, and a node in mid-boot.
+func (u *upgrade) goForward(first, second func()) {
+	before, after := u.renderedBy(u.released), u.renderedBy(u.current)
+	for node, old := range before {
+		if u.inSlurm(node) != old || after[node].cpus == old.cpus || after[node].memoryMiB >= old.memoryMiB {
+			u.t.Fatalf("%s is %v in Slurm, and is to go from %v to %v; want other CPU settings and less memory", node, u.inSlurm(node), old, after[node])
 		}
-		c.write(node+".boot", "")
-		c.wantCompleted(j)
-		c.awaitState(node, lifecycle.Off)
+	}
+	running := u.sbatch(held("running"), "-Cbusy")
+	finishBoot := u.holdABoot("p-n-1")
+	u.awaitBegun("running")
+	// Neither pending job fits any node's new line. One waits for the busy node, and one for a sleeping node.
+	queued := u.sbatch("true", fmt.Sprint("--mem=", before["p-busy-1"].memoryMiB))
+	onHold := u.sbatch("true", "--hold", "-Cawaited", fmt.Sprint("--mem=", before["p-awaited-1"].memoryMiB))
+
+	first()
+	u.await("half of the upgrade to change a sleeping node", func() bool { return u.inSlurm("p-n-3") != before["p-n-3"] })
+	second()
+	u.awaitLines(after, "p-n-2", "p-n-3")
+	booted := finishBoot()
+	if got := u.inSlurm("p-busy-1"); got != before["p-busy-1"] {
+		u.t.Errorf("the busy node is %v, want it still %v", got, before["p-busy-1"])
+	}
+	if o := u.outcome(queued); o.state != "PENDING" {
+		u.t.Errorf("the queued job is %s, want it still pending", o.state)
 	}
 
-	c.write("p-n-1.boot", "")
-	long := c.sbatch(held("long"), "--nodelist", "p-n-1")
-	c.awaitBegun("long")
+	u.let("running", running)
+	u.release(onHold)
+	for _, j := range []job{queued, onHold, booted} {
+		u.wantCompleted(j)
+	}
+	u.awaitLines(after, "p-n-1", "p-busy-1", "p-awaited-1")
+	u.awaitSettled()
+}
 
-	var rollBackHandlers func()
-	across("p-n-2", func() {
-		rollBackHandlers = c.replaceHandlers(next)
-		replaceAgent(filepath.Join(next, "nodewake"))
-	})
-	across("p-n-3", func() {
-		rollBackHandlers()
-		replaceAgent(current)
-	})
+// goBack follows docs/upgrading.md, with a job running on a new line and a node in mid-boot.
+func (u *upgrade) goBack(first, second func()) {
+	running := u.sbatch(held("back"), "-Cbusy")
+	finishBoot := u.holdABoot("p-n-2")
+	u.awaitBegun("back")
+	first()
+	second()
+	booted := finishBoot()
+	u.wantCompleted(u.sbatch("true", "-wp-n-3"))
 
-	c.let("long", long)
-	c.awaitQuiet()
-	c.wantLaunched(3)
-	starts := c.starts()
+	// The released agent takes no change of policy while Slurm has the new lines, but for one that reshapes every pool.
+	u.write("policy.json", strings.Replace(u.read("policy.json"), `"pools"`, `"memory_headroom": "8%", "pools"`, 1))
+	u.run(u.released, "policy", "push", "--yes", "--wait=0", "policy.json")
+	u.awaitRefusalOver("p-busy-1")
+	u.let("back", running)
+	u.wantCompleted(booted)
+	u.awaitLines(u.renderedBy(u.released), "p-n-1", "p-n-2", "p-n-3", "p-busy-1", "p-awaited-1")
+	u.awaitQuiet()
+
+	starts := u.starts()
 	for _, start := range starts {
 		if start.LaunchedAt.IsZero() || start.RegisteredAt.IsZero() || start.TerminatedAt.IsZero() {
-			t.Errorf("a wake lost part of its history: %+v", start)
+			u.t.Errorf("a wake lost part of its history: %+v", start)
 		}
 	}
-	if len(starts) != 3 {
-		t.Errorf("the history has %d wakes, want 3", len(starts))
+	u.wantLaunched(len(starts))
+}
+
+// awaitRefusalOver waits until the agent won't restart slurmctld, because it can't keep a busy node's line.
+func (u *upgrade) awaitRefusalOver(node string) {
+	u.await("the agent to spare "+node, func() bool {
+		agent, err := u.tables().Agent(u.t.Context())
+		must(u.t, err)
+		return strings.Contains(agent.Config.Error, "reshape node "+node)
+	})
+}
+
+func (u *upgrade) upgradeStack()     { u.rollBackStack = u.replaceHandlers(u.functions) }
+func (u *upgrade) upgradeHeadNode()  { u.replaceAgent(u.current) }
+func (u *upgrade) rollBackHeadNode() { u.replaceAgent(u.released) }
+
+func (u *upgrade) install(program string) {
+	build(u.t, u.work, "install", program, u.installed+".new")
+	must(u.t, os.Rename(u.installed+".new", u.installed))
+}
+
+func (u *upgrade) replaceAgent(program string) {
+	u.install(program)
+	must(u.t, syscall.Kill(u.pid("agent"), syscall.SIGTERM))
+	u.awaitAgentOf(strings.TrimPrefix(u.run(program, "--version"), "nodewake "))
+}
+
+// holdABoot submits a job, and keeps its node in mid-boot until finish is called.
+func (u *upgrade) holdABoot(node string) (finish func() job) {
+	wait := u.write(node+".wait", "")
+	j := u.sbatch("true", "--nodelist", node)
+	u.await(node+" to boot", func() bool { return u.read(node+".booting") != "" })
+	instance := u.awaitState(node, lifecycle.Booting).InstanceID
+	return func() job {
+		if now := u.node(node); now.InstanceID != instance || u.outcome(j).state != "CONFIGURING" {
+			u.t.Errorf("%s is %s on %s, want it still booting on %s", node, now.State, now.InstanceID, instance)
+		}
+		must(u.t, os.Remove(wait))
+		return j
 	}
 }
 
-// replaceHandlers silences the cluster's own handlers, and has built functions
-// take the agent's reports and sweep. It returns once they have heard the agent.
-func (c *cluster) replaceHandlers(programs string) (undo func()) {
-	tapped := c.tapBus()
-	reports, sweeper := c.startSandbox(programs, topology.SlurmEvents), c.startSandbox(programs, topology.Sweeper)
-	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: topology.Functions()}))
-	silenced := time.Now()
-
-	ctx, stop := context.WithCancel(c.t.Context())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for sweeps := time.Tick(2 * time.Second); ; {
-			select {
-			case event := <-tapped:
-				reports.handle(ctx, event)
-			case <-sweeps:
-				sweeper.handle(ctx, "{}")
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	c.t.Cleanup(func() { <-stopped })
-	tables := c.tables()
-	c.await("the new handlers to hear the agent", func() bool {
-		agent, err := tables.Agent(ctx)
-		must(c.t, err)
-		return agent.SentAt.After(silenced)
-	})
-	return func() {
-		stop()
-		<-stopped
-		reports.stop()
-		sweeper.stop()
-		c.fault("clear")
-	}
+// nodeSize is what a NodeName line promises a job.
+type nodeSize struct {
+	// cpus is the count, and then sockets:cores:threads.
+	cpus      string
+	memoryMiB int
 }
 
-// handle is invoke for another goroutine than the test's. It may leave the function in mid-event.
-func (s *sandbox) handle(ctx context.Context, event string) {
-	select {
-	case s.events <- event:
-	case <-ctx.Done():
-		return
-	}
-	select {
-	case result := <-s.results:
-		if result.kind != "response" && ctx.Err() == nil {
-			s.t.Errorf("%s failed: %s", filepath.Base(s.log), result.body)
+func (u *upgrade) renderedBy(program string) map[string]nodeSize {
+	sizes := map[string]nodeSize{}
+	lines := regexp.MustCompile(`(?m)^NodeName=(\S+) .*`).FindAllStringSubmatch(u.run(program, "policy", "render", "policy.json"), -1)
+	for _, line := range lines {
+		setting := func(key string) string {
+			return regexp.MustCompile(" " + key + `=(\d+)`).FindStringSubmatch(line[0])[1]
 		}
-	case <-ctx.Done():
+		names, err := hostlist.Expand(line[1])
+		must(u.t, err)
+		for _, name := range names {
+			sizes[string(name)] = readNodeSize(fmt.Sprintf("%s,%s:%s:%s %s",
+				setting("CPUs"), setting("SocketsPerBoard"), setting("CoresPerSocket"), setting("ThreadsPerCore"), setting("RealMemory")))
+		}
 	}
+	return sizes
 }
 
-// tapBus has the bus post the agent's reports to the test as well.
-func (c *cluster) tapBus() <-chan string {
-	reports := make(chan string, 100)
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		event, _ := io.ReadAll(r.Body) // A short one fails in the function.
-		select {
-		case reports <- string(event):
-		default: // Nobody listens any more.
-		}
-	}))
-	c.t.Cleanup(server.Close)
+func readNodeSize(text string) (size nodeSize) {
+	_, _ = fmt.Sscan(text, &size.cpus, &size.memoryMiB) // What is missing stays zero, and matches no line.
+	return size
+}
 
-	ctx, bus, name, on := c.t.Context(), eventbridge.NewFromConfig(c.adminConfig()), aws.String("tap"), aws.String(local.Cluster.Bus())
-	connection, err := bus.CreateConnection(ctx, &eventbridge.CreateConnectionInput{
-		Name: name, AuthorizationType: bustypes.ConnectionAuthorizationTypeApiKey,
-		AuthParameters: &bustypes.CreateConnectionAuthRequestParameters{
-			ApiKeyAuthParameters: &bustypes.CreateConnectionApiKeyAuthRequestParameters{ApiKeyName: name, ApiKeyValue: name},
-		},
+// inSlurm waits out a restart of slurmctld.
+func (u *upgrade) inSlurm(node string) (size nodeSize) {
+	u.await("slurmctld to show "+node, func() bool {
+		out, _, _ := u.try("sinfo", "--noheader", "--Node", "--nodes", node, "--format=%c,%z %m")
+		size = readNodeSize(out)
+		return size.memoryMiB > 0
 	})
-	must(c.t, err)
-	destination, err := bus.CreateApiDestination(ctx, &eventbridge.CreateApiDestinationInput{
-		Name: name, ConnectionArn: connection.ConnectionArn, InvocationEndpoint: &server.URL, HttpMethod: bustypes.ApiDestinationHttpMethodPost,
+	return size
+}
+
+func (u *upgrade) awaitLines(want map[string]nodeSize, nodes ...string) {
+	u.t.Helper()
+	u.await(fmt.Sprint("the wanted lines of ", nodes), func() bool {
+		return !slices.ContainsFunc(nodes, func(node string) bool { return u.inSlurm(node) != want[node] })
 	})
-	must(c.t, err)
-	_, err = bus.PutRule(ctx, &eventbridge.PutRuleInput{Name: name, EventBusName: on, EventPattern: aws.String(`{"source": ["` + events.SlurmSource + `"]}`)})
-	must(c.t, err)
-	_, err = bus.PutTargets(ctx, &eventbridge.PutTargetsInput{
-		Rule: name, EventBusName: on, Targets: []bustypes.Target{{Id: name, Arn: destination.ApiDestinationArn}},
-	})
-	must(c.t, err)
-	return reports
 }

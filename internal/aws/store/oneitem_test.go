@@ -42,7 +42,9 @@ func (o *oneItem) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		access
 		TransactItems []struct{ Put access }
-		RequestItems  map[string]struct{ Keys []map[string]struct{ S string } }
+		RequestItems  map[string]struct {
+			Keys []map[string]struct{ S string }
+		}
 	}
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

@@ -1,0 +1,126 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	bustypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/topology"
+)
+
+func (c *cluster) adminConfig() aws.Config {
+	return emulator.Config(c.run("printenv", "AWS_ENDPOINT_URL"))
+}
+
+func (c *cluster) tables() *store.Store { return store.New(c.adminConfig(), local.Cluster) }
+
+func (c *cluster) awaitAgentOf(release string) {
+	c.t.Helper()
+	tables := c.tables()
+	c.await("the stack to hear an agent of "+release, func() bool {
+		agent, err := tables.Agent(c.t.Context())
+		must(c.t, err)
+		return agent.Release == release
+	})
+}
+
+// replaceHandlers silences the cluster's own handlers, and has built functions
+// take the agent's reports and sweep. It returns once they have heard the agent.
+func (c *cluster) replaceHandlers(programs string) (undo func()) {
+	tapped := c.tapBus()
+	reports, sweeper := c.startSandbox(programs, topology.SlurmEvents), c.startSandbox(programs, topology.Sweeper)
+	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: topology.Functions()}))
+	silenced := time.Now()
+
+	ctx, stop := context.WithCancel(c.t.Context())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for sweeps := time.Tick(2 * time.Second); ; {
+			select {
+			case event := <-tapped:
+				reports.handle(ctx, event)
+			case <-sweeps:
+				sweeper.handle(ctx, "{}")
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	c.t.Cleanup(func() { <-stopped })
+	tables := c.tables()
+	c.await("the new handlers to hear the agent", func() bool {
+		agent, err := tables.Agent(ctx)
+		must(c.t, err)
+		return agent.SentAt.After(silenced)
+	})
+	return func() {
+		stop()
+		<-stopped
+		reports.stop()
+		sweeper.stop()
+		c.fault("clear")
+	}
+}
+
+// handle is invoke for another goroutine than the test's. It may leave the function in mid-event.
+func (s *sandbox) handle(ctx context.Context, event string) {
+	select {
+	case s.events <- event:
+	case <-ctx.Done():
+		return
+	}
+	select {
+	case result := <-s.results:
+		if result.kind != "response" && ctx.Err() == nil {
+			s.t.Errorf("%s failed: %s", filepath.Base(s.log), result.body)
+		}
+	case <-ctx.Done():
+	}
+}
+
+// tapBus has the bus post the agent's reports to the test as well.
+func (c *cluster) tapBus() <-chan string {
+	reports := make(chan string, 100)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		event, _ := io.ReadAll(r.Body) // A short one fails in the function.
+		select {
+		case reports <- string(event):
+		default: // Nobody listens any more.
+		}
+	}))
+	c.t.Cleanup(server.Close)
+
+	ctx, bus, name, on := c.t.Context(), eventbridge.NewFromConfig(c.adminConfig()), aws.String("tap"), aws.String(local.Cluster.Bus())
+	connection, err := bus.CreateConnection(ctx, &eventbridge.CreateConnectionInput{
+		Name: name, AuthorizationType: bustypes.ConnectionAuthorizationTypeApiKey,
+		AuthParameters: &bustypes.CreateConnectionAuthRequestParameters{
+			ApiKeyAuthParameters: &bustypes.CreateConnectionApiKeyAuthRequestParameters{ApiKeyName: name, ApiKeyValue: name},
+		},
+	})
+	must(c.t, err)
+	destination, err := bus.CreateApiDestination(ctx, &eventbridge.CreateApiDestinationInput{
+		Name: name, ConnectionArn: connection.ConnectionArn, InvocationEndpoint: &server.URL, HttpMethod: bustypes.ApiDestinationHttpMethodPost,
+	})
+	must(c.t, err)
+	_, err = bus.PutRule(ctx, &eventbridge.PutRuleInput{Name: name, EventBusName: on, EventPattern: aws.String(`{"source": ["` + events.SlurmSource + `"]}`)})
+	must(c.t, err)
+	_, err = bus.PutTargets(ctx, &eventbridge.PutTargetsInput{
+		Rule: name, EventBusName: on, Targets: []bustypes.Target{{Id: name, Arn: destination.ApiDestinationArn}},
+	})
+	must(c.t, err)
+	return reports
+}
