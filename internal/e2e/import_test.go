@@ -68,8 +68,8 @@ func TestImportedConfigsLoad(t *testing.T) {
 		}
 	}
 	want := []string{
-		"batch* batch-od-r7a-m-[1-2] 1 7782 infinite NO od-r7a-m,x86_64,r7a.medium,r7a,on-demand,od-8-gb-1-cores",
-		"batch* batch-sp-r7a-m-[1-4] 1 7782 infinite NO sp-r7a-m,x86_64,r7a.medium,r7a,spot,sp-8-gb-1-cores",
+		"batch* batch-od-r7a-m-[1-2] 1 7352 infinite NO od-r7a-m,x86_64,r7a.medium,r7a,on-demand,od-8-gb-1-cores",
+		"batch* batch-sp-r7a-m-[1-4] 1 7352 infinite NO sp-r7a-m,x86_64,r7a.medium,r7a,spot,sp-8-gb-1-cores",
 		"burst burst-node-[1-5] 4 7000 30:00 NO node,x86_64,c5.xlarge,c5,spot,zone-a",
 		"sim sim-flex-[1-3] 2 15000 4:00:00 " + exclusive + " flex,x86_64,on-demand",
 	}

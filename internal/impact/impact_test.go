@@ -82,6 +82,18 @@ func TestSummary(t *testing.T) {
 	}
 }
 
+func TestMakingAPartitionExclusiveCanReshapeItsNodes(t *testing.T) {
+	large, _ := catalog.Builtin().Lookup("c6i.32xlarge")
+	shared := policy.Partition{Name: "mpi", Pools: []policy.Pool{{Name: "n", Type: large, SMT: true, MaxNodes: 3}}}
+	exclusive := shared
+	exclusive.Exclusive = true
+	pools := compare([]policy.Partition{shared}, []policy.Partition{exclusive}).Partitions[0].Pools
+	want := []impact.Field{{Name: "sockets:cores:threads", Old: "128:1:1", New: "2:32:2", Effect: impact.Reshapes}}
+	if len(pools) != 1 || pools[0].NodesReshaped != 3 || !slices.Equal(pools[0].Fields, want) {
+		t.Errorf("got %+v, want 3 nodes reshaped by %+v", pools, want)
+	}
+}
+
 func TestControlCharactersStayText(t *testing.T) {
 	if got := impact.Printable("a\x1b[2J\nb"); got != `"a\x1b[2J\nb"` {
 		t.Errorf("got %q", got)

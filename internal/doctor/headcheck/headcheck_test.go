@@ -147,6 +147,7 @@ func TestEachFinding(t *testing.T) {
 		"names skipped |include skipped |hooks ok ":                           func(s *site) { s.cloudErr = errors.New("no way") },
 
 		"slurm failed 21.08 is older":                             set("SLURM_VERSION", "21.08.8"),
+		"slurm warning only half the vCPUs":                       set("SLURM_VERSION", "23.11.4", "TaskPlugin", "task/cgroup,task/affinity", parameters, "power_save_interval=0"),
 		"slurm warning 27.11 is newer":                            set("SLURM_VERSION", "27.11.0", parameters, "power_save_interval=0"),
 		"settings failed PrivateData":                             set("PrivateData", "none"),
 		"settings failed cloud_reg_addrs":                         set(parameters, "(null)"),

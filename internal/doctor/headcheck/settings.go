@@ -68,6 +68,13 @@ func (s settings) release() controller.Release {
 	return controller.Release(100*year + month)
 }
 
+// bindsToFirstThreadsOnly knows the releases that can't bind a node line with only a count of CPUs.
+func (s settings) bindsToFirstThreadsOnly() bool {
+	var patch int
+	_, err := fmt.Sscanf(s["SLURM_VERSION"], "23.11.%d", &patch)
+	return err == nil && patch < 7 && strings.Contains(s["TaskPlugin"], "affinity")
+}
+
 func edit(change string) string { return change + " in slurm.conf, and restart slurmctld" }
 
 func (x *exam) checkSlurm(_ context.Context, f *doctor.Findings) error {
@@ -82,6 +89,9 @@ func (x *exam) checkSlurm(_ context.Context, f *doctor.Findings) error {
 		f.Fail(fmt.Sprintf("Slurm %s is older than nodewake supports", release), fmt.Sprintf("upgrade to %s or later", oldest))
 	case release > newest:
 		f.Warn(fmt.Sprintf("Slurm %s is newer than %s, the last that this release knows", release, newest), "upgrade nodewake, or try a wake and a release first")
+	}
+	if s.bindsToFirstThreadsOnly() {
+		f.Warn("Slurm "+s["SLURM_VERSION"]+" binds jobs to only half the vCPUs of an instance with SMT", `upgrade to 23.11.7 or later, or set "smt" to false`)
 	}
 	f.Pass("slurmctld " + s["SLURM_VERSION"] + " answers")
 	return nil
