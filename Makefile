@@ -24,16 +24,34 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 INSTALL := scripts/install-tools.sh
 
-# These don't depend on Slurm's release, need a program that only the machine has, or describe 22.05.
-TESTED_ONCE := ^Test(Drift|BuiltFunctions|EveryAlarm|Packages|InstallFromAClone|UpgradeAndRollback|StarterHeadNode|Snakemake|TheModelOfSlurm|ReplayAgrees)
+# The slow layers' tags. The linters also see the tests that CI doesn't run.
+LAYERS := moto,chromium,cdk
+ALL_TAGS := $(LAYERS),e2e,chaos,vm
+
+# go vet has its own run, so go test needn't repeat it.
+GO_TEST := $(WITHOUT_AWS) go test -vet=off
+
+# These need a program that only the machine has, or describe Slurm 22.05.
+MACHINE_ONLY := Drift|BuiltFunctions|Packages|InstallFromAClone|StarterHeadNode|Snakemake|TheModelOfSlurm
+# These run on the machine's Slurm too: one of each thing that differs between releases.
+EVERY_SLURM := JobsAreBound|MultiNodeJob$$|SrunWakes|PrologStarts|JobThatSlipsIn|HungBoot|FlippingSMT|GPUJob|InstallBeside|UserData$$
+
+# The AWS calls of both runs, for the check against the stack.
+CALLS := $(CURDIR)/build/calls
+E2E := $(GO_TEST) -count=1 -timeout 25m -tags e2e ./internal/e2e
+E2E_FLAGS := -args -programs='$(CURDIR)/bin' -collect='$(CALLS)'
 
 # The end-to-end tests on one Debian's Slurm, which must be the given release.
-TEST_ON = $(WITHOUT_AWS) go test -tags e2e -count=1 -timeout 25m -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '$(TESTED_ONCE)' \
-	./internal/e2e -args -slurm=$(2) -programs='$(CURDIR)/bin'
+E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MACHINE_ONLY))' $(E2E_FLAGS) -slurm=$(2)
 
-# A starved CPU slows the tests on real Slurm, so nothing runs beside them.
-.NOTPARALLEL:
-.PHONY: help build demo prepare test test-newest lint synth bench soak safeguards chaos release smoke-aws tools clean
+# The packages that start goroutines or guard shared state. The SDK and the
+# emulator aren't under test, and would take minutes to compile with the detector.
+CONCURRENT = $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s*go [a-z]|"sync|/errgroup"' internal shared | xargs dirname | sort -u | sed 's|^|./|')
+UNWATCHED := $(foreach module,github.com/aws/aws-sdk-go-v2/service github.com/sivchari/kumo,-gcflags='$(module)/...=-race=false -N -l')
+RACE := CGO_ENABLED=1 $(GO_TEST) -race -short $(UNWATCHED)
+
+.PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-newest test-vm
+.PHONY: lint synth bench soak safeguards chaos release smoke-aws tools clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,26 +65,56 @@ demo: ## Run real jobs on a local cluster; installs Slurm and munge if they are 
 	@$(MAKE) --no-print-directory build
 	@exec bin/nodewake local demo
 
-# The compiler would starve the tests, so it works first, while the tools wait for the network and the disk.
+# Where this branch left its upstream, or else the last commit.
+BASE ?= $(shell git merge-base HEAD '@{upstream}' 2>/dev/null || echo HEAD)
+CHANGED = $(wildcard $(sort $(dir $(addprefix ./,$(shell git diff --name-only $(BASE) -- '*.go'; git ls-files --others --exclude-standard '*.go')))))
+
+check: ## The quick loop: go vet, lint on the packages changed since BASE, and the unit tests
+	@$(INSTALL) slurm golangci-lint
+	go vet -tags $(ALL_TAGS) ./...
+	$(if $(CHANGED),golangci-lint run --build-tags $(ALL_TAGS) $(CHANGED))
+	$(GO_TEST) -short ./...
+
+# The compiler works while the tools wait for the network and the disk.
 prepare:
 	@echo "Compiling the programs and tests. The first time takes a few minutes."
-	@go list -tags e2e -test -export -deps ./... >/dev/null & \
+	@go list -tags $(LAYERS),e2e -test -export -deps ./... >/dev/null & \
 		trap 'kill $$! 2>/dev/null' EXIT; \
 		$(MAKE) --no-print-directory tools && wait $$!
 
-test: prepare build lint synth ## Run every check and test; installs what is missing
-	$(WITHOUT_AWS) go test -tags e2e -count=1 -timeout 25m ./...
-	$(call TEST_ON,trixie,24.11)
+# The tests on Slurm mostly wait, so what has no time limit takes the CPU that they leave.
+test: ## Run every check and test; installs what is missing
+	@$(MAKE) --no-print-directory prepare
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-slurm test-static
+	@$(MAKE) --no-print-directory test-units test-race
+
+test-slurm: build ## Run the end-to-end tests on Slurm 24.11, and some on the machine's own
+	@$(INSTALL) slurm namespaces snakemake node nfpm trixie released
+	rm -rf '$(CALLS)'
+	$(call E2E_ON,trixie,24.11)
+	$(E2E) -run '^Test($(MACHINE_ONLY)|$(EVERY_SLURM))' $(E2E_FLAGS)
+	$(E2E) -args -audit='$(CALLS)'
+
+test-static:
+	nice -n 19 $(MAKE) --no-print-directory --jobs 1 lint synth
+	nice -n 19 env $(RACE) -run '^$$' $(CONCURRENT) >/dev/null
+
+test-units: ## Run the unit tests at full size, with those on moto, Chromium and the CDK
+	@$(INSTALL) slurm chromium moto node cdk
+	$(GO_TEST) -count=1 -timeout 15m -tags $(LAYERS) ./...
+
+test-race: ## Run the concurrent packages' unit tests under the race detector
+	$(RACE) -count=1 $(CONCURRENT)
 
 NEWEST ?= 26.05
-test-newest: tools build ## Run the end-to-end tests on Debian testing's Slurm, which must be NEWEST
-	@$(INSTALL) testing
-	$(call TEST_ON,testing,$(NEWEST))
+test-newest: build ## Run the end-to-end tests on Debian testing's Slurm, which must be NEWEST
+	@$(INSTALL) slurm namespaces testing released
+	$(call E2E_ON,testing,$(NEWEST))
 
 lint: ## Run go vet, golangci-lint with the import rules, shellcheck and the go.mod check
 	@$(INSTALL) shellcheck golangci-lint
-	go vet -tags e2e,chaos ./...
-	golangci-lint run --build-tags e2e,chaos ./...
+	go vet -tags $(ALL_TAGS) ./...
+	golangci-lint run --build-tags $(ALL_TAGS) ./...
 	scripts/check-slim.sh
 	shellcheck .ci/run $$(find examples internal packaging scripts -name cdk.out -prune -o -name '*.sh' -print)
 	go mod tidy -diff

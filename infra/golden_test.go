@@ -1,3 +1,5 @@
+//go:build cdk
+
 package infra_test
 
 import (

@@ -1,3 +1,5 @@
+//go:build cdk && moto
+
 package infra_test
 
 import (

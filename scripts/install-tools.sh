@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: install-tools.sh TOOL...
-# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk nfpm trixie testing
+# Tools: slurm namespaces snakemake shellcheck chromium moto golangci-lint node cdk nfpm released trixie testing
 #
 # Installs whichever of the named tools the machine lacks. Debian's packages go
 # on the machine; the rest go under .tools/, with their commands in .tools/bin.
@@ -205,6 +205,7 @@ for tool in "$@"; do
 		;;
 	snakemake | shellcheck | chromium) want "$tool" "$tool" ;;
 	moto | golangci-lint | node | cdk | nfpm | trixie | testing) own+=("$tool") ;;
+	released) "$scripts/build-released.sh" >/dev/null ;;
 	*) die "unknown tool '$tool'; see the top of $0" ;;
 	esac
 done

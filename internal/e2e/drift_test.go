@@ -5,13 +5,12 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"testing"
+	"strings"
 
 	"github.com/nodewake/nodewake/internal/local/awslog"
 	"github.com/nodewake/nodewake/internal/topology"
@@ -44,37 +43,16 @@ func (c *cluster) collectCalls() {
 	must(c.t, errors.Join(err, file.Close()))
 }
 
-// runAndCheckDrift runs the tests, and then holds the AWS calls of all their clusters against the stack.
-func runAndCheckDrift(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "nodewake-suite-")
-	if err == nil {
-		defer func() { _ = os.RemoveAll(dir) }()
-		err = os.Setenv(suiteVariable, dir)
+// checkDrift holds the collected AWS calls against the stack. Only the whole suite must use every grant.
+func checkDrift(dir string, whole bool) error {
+	drifts, err := findDrift(dir, whole)
+	if len(drifts) > 0 {
+		return fmt.Errorf("the code has drifted from the stack:\n%s", strings.Join(drifts, "\n"))
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "make the suite's folder:", err)
-		return 1
-	}
-	exit := m.Run()
-	if flag.Lookup("test.bench").Value.String() != "" {
-		return exit // Benchmarks need neither Node nor the CDK.
-	}
-	drifts, err := findDrift(dir)
-	if err != nil {
-		drifts = append(drifts, err.Error())
-	}
-	for _, drift := range drifts {
-		fmt.Println("--- FAIL: NoDriftFromTheStack:", drift)
-		exit = 1
-	}
-	return exit
+	return err
 }
 
-func findDrift(dir string) ([]string, error) {
-	whole := true
-	for _, name := range []string{"test.run", "test.skip", "test.list"} {
-		whole = whole && flag.Lookup(name).Value.String() == ""
-	}
+func findDrift(dir string, whole bool) ([]string, error) {
 	logs, err := filepath.Glob(filepath.Join(dir, "calls-*.jsonl"))
 	if err != nil || len(logs) == 0 && !whole {
 		return nil, err

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -12,44 +14,60 @@ import (
 	"testing"
 )
 
+// suite is one run of this package, as its flags ask for it.
+type suite struct{ programs, release, collect, audit string }
+
 func TestMain(m *testing.M) {
-	programs := flag.String("programs", "", "take the programs from this `folder` instead of building them")
-	release := flag.String("slurm", "", "fail unless Slurm is this `release`, such as 24.11, and leave the check for drift to another run")
+	var s suite
+	flag.StringVar(&s.programs, "programs", "", "take the programs from this `folder` instead of building them")
+	flag.StringVar(&s.release, "slurm", "", "fail unless Slurm is this `release`, such as 24.11, and don't check for drift")
+	flag.StringVar(&s.collect, "collect", "", "leave the AWS calls in this `folder`, for -audit")
+	flag.StringVar(&s.audit, "audit", "", "run no test, but hold the whole suite's calls in this `folder` against the stack")
 	// The tests mostly wait for Slurm, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "9")
 	flag.Parse()
-	if os.Getenv(suiteVariable) != "" && *release == "" {
+	if os.Getenv(suiteVariable) != "" && s.release == "" {
 		// A test has run this binary again. The programs are built, and the outer run checks for drift.
 		os.Exit(m.Run())
 	}
-	exit, err := runSuite(m, *programs, *release)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+	if err := s.run(m); err != nil {
+		fmt.Println("--- FAIL:", err)
+		os.Exit(1)
 	}
-	os.Exit(exit)
 }
 
-func runSuite(m *testing.M, programs, release string) (exit int, err error) {
+func (s suite) run(m *testing.M) error {
+	if s.audit != "" {
+		return errors.Join(os.Setenv(suiteVariable, s.audit), checkDrift(s.audit, true))
+	}
 	bin, err := os.MkdirTemp("", "nodewake-bin-")
 	if err != nil {
-		return 1, err
+		return err
 	}
 	defer func() { _ = os.RemoveAll(bin) }()
-	if err := installPrograms(bin, programs); err != nil {
-		return 1, fmt.Errorf("get the programs: %w", err)
+	if err := installPrograms(bin, s.programs); err != nil {
+		return fmt.Errorf("get the programs: %w", err)
 	}
-	if release == "" {
-		return runAndCheckDrift(m), nil
+	if s.release != "" {
+		if err := wantSlurm(s.release); err != nil {
+			return err
+		}
 	}
-	if err := wantSlurm(release); err != nil {
-		return 1, err
+	calls := cmp.Or(s.collect, bin)
+	if err := errors.Join(os.MkdirAll(calls, 0o755), os.Setenv(suiteVariable, calls)); err != nil {
+		return err
 	}
-	// The calls to AWS don't depend on Slurm's release, so nothing reads what is collected here.
-	if err := os.Setenv(suiteVariable, bin); err != nil {
-		return 1, err
+	if m.Run() != 0 {
+		return errors.New("the tests above failed")
 	}
-	return m.Run(), nil
+	// The check needs Node and the CDK, which benchmarks and another Debian do without.
+	if s.release != "" || s.collect != "" || isSet("test.bench") {
+		return nil
+	}
+	return checkDrift(calls, !isSet("test.run") && !isSet("test.skip") && !isSet("test.list"))
 }
+
+func isSet(name string) bool { return flag.Lookup(name).Value.String() != "" }
 
 // installPrograms puts this checkout's programs first on PATH, where any user can run them.
 func installPrograms(bin, built string) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-const usualRuns, soakRuns = 1000, 100_000
+const shortRuns, usualRuns, soakRuns = 100, 1000, 100_000
 
 //nolint:gochecknoglobals // go test's flags have to be.
 var (
@@ -55,11 +55,15 @@ func (b *batch) add(seed uint64, result faultsim.Result) (more bool) {
 func playBatch(t *testing.T, types *catalog.Catalog) *batch {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // Runs make much garbage and keep none.
 	b := &batch{t: t, counts: faultsim.Counts{}, failed: map[uint64]faultsim.Violation{}}
+	count := *runs
+	if testing.Short() {
+		count = min(count, shortRuns)
+	}
 	var taken atomic.Uint64
 	var players sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		players.Go(func() {
-			for n := taken.Add(1); n <= *runs && b.add(*first+n-1, faultsim.Run(types, *first+n-1)); n = taken.Add(1) {
+			for n := taken.Add(1); n <= count && b.add(*first+n-1, faultsim.Run(types, *first+n-1)); n = taken.Add(1) {
 			}
 		})
 	}
@@ -101,7 +105,11 @@ func TestTrace(t *testing.T) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	types := catalog.Builtin()
-	for seed := range uint64(60) {
+	seeds := uint64(60)
+	if testing.Short() {
+		seeds = 6
+	}
+	for seed := range seeds {
 		once, again := faultsim.Replay(types, seed), faultsim.Replay(types, seed)
 		if diff := cmp.Diff(once.Trace, again.Trace); diff != "" || len(once.Trace) == 0 {
 			t.Fatalf("seed %d went two ways:\n%s", seed, diff)

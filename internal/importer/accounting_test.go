@@ -116,7 +116,11 @@ func TestAnUnknownKeyIsListedWhereverItStands(t *testing.T) {
 }
 
 func TestAValueOfTheWrongSortGivesAnErrorOrValidPolicies(t *testing.T) {
-	for _, wrong := range []any{"", []any{nil}, map[string]any{}} {
+	wrongs := []any{"", []any{nil}, map[string]any{}}
+	if testing.Short() {
+		wrongs = wrongs[:1]
+	}
+	for _, wrong := range wrongs {
 		eachFixture(t, func(t *testing.T, _, text string) {
 			eachChange(t, text, func(any) any { return wrong }, func(path string, after importer.Result, err error) {
 				if err == nil {

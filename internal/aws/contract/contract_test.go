@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
 	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/local/emulator"
 	"github.com/nodewake/nodewake/internal/topology"
@@ -20,7 +19,6 @@ import (
 
 // endpoint is an emulator, with its gaps. AWS has none of them.
 type endpoint struct {
-	name    string
 	start   func(testing.TB) (url string)
 	account string
 
@@ -36,7 +34,11 @@ type endpoint struct {
 	staleAsInvalidInput bool
 }
 
-func TestContract(t *testing.T) {
+func TestContractOnLocalMode(t *testing.T) {
+	runContract(t, endpoint{start: startLocal, account: emulator.Account, unpagedScans: true, unlimitedItems: true, emptyKeys: true})
+}
+
+func runContract(t *testing.T, e endpoint) {
 	cases := []struct {
 		name string
 		run  func(*testing.T, stack)
@@ -68,16 +70,9 @@ func TestContract(t *testing.T) {
 		{"the negative cache is shortened once", negativeCacheIsShortenedOnce},
 		{"an emptied zone keeps its own records", emptiedZoneKeepsItsOwnRecords},
 	}
-	for _, e := range []endpoint{
-		{name: "local", start: startLocal, account: emulator.Account, unpagedScans: true, unlimitedItems: true, emptyKeys: true},
-		{name: "moto", start: mototest.Start, account: "123456789012", racyConditions: true, staleAsInvalidInput: true},
-	} {
-		t.Run(e.name, func(t *testing.T) {
-			cfg := emulator.Config(e.start(t))
-			for i, c := range cases {
-				t.Run(c.name, func(t *testing.T) { c.run(t, deploy(t, e, cfg, topology.Cluster(fmt.Sprint("case", i)))) })
-			}
-		})
+	cfg := emulator.Config(e.start(t))
+	for i, c := range cases {
+		t.Run(c.name, func(t *testing.T) { c.run(t, deploy(t, e, cfg, topology.Cluster(fmt.Sprint("case", i)))) })
 	}
 }
 

@@ -48,31 +48,6 @@ func standInEndpoint(t *testing.T) endpoint {
 	}
 }
 
-func motoEndpoint(t *testing.T) endpoint {
-	url := mototest.Start(t)
-	client := ec2.NewFromConfig(mototest.Config(url))
-	return endpoint{
-		url: url,
-		now: time.Now,
-		templates: func(t *testing.T) []string {
-			out, err := client.DescribeLaunchTemplates(t.Context(), &ec2.DescribeLaunchTemplatesInput{MaxResults: aws.Int32(200)})
-			must(t, err)
-			var names []string
-			for _, template := range out.LaunchTemplates {
-				names = append(names, *template.LaunchTemplateName)
-			}
-			return names
-		},
-		deleteTemplate: func(t *testing.T, name string) {
-			_, err := client.DeleteLaunchTemplate(t.Context(), &ec2.DeleteLaunchTemplateInput{LaunchTemplateName: &name})
-			must(t, err)
-		},
-		ignoresClientToken: true,
-		dropsCPUOptions:    true,
-		truncatesTemplates: true,
-	}
-}
-
 // site is one case's own cluster on a shared endpoint.
 type site struct {
 	endpoint
@@ -83,8 +58,9 @@ type site struct {
 	subnet  types.Subnet
 }
 
-func TestContract(t *testing.T) {
-	endpoints := map[string]func(*testing.T) endpoint{"stand-in": standInEndpoint, "moto": motoEndpoint}
+func TestContractOnTheStandIn(t *testing.T) { runContract(t, standInEndpoint(t)) }
+
+func runContract(t *testing.T, e endpoint) {
 	cases := map[string]func(*testing.T, site){
 		"launch":           launchesWhatWasAsked,
 		"no-subnets":       launchesWithoutSubnets,
@@ -109,19 +85,14 @@ func TestContract(t *testing.T) {
 		"site-missing":     refusesAMissingSiteTemplate,
 		"teardown":         deletesOnlyOurTemplates,
 	}
-	for name, start := range endpoints {
+	client := ec2.NewFromConfig(mototest.Config(e.url))
+	subnets, err := client.DescribeSubnets(t.Context(), &ec2.DescribeSubnetsInput{})
+	must(t, err)
+	for name, run := range cases {
 		t.Run(name, func(t *testing.T) {
-			e := start(t)
-			client := ec2.NewFromConfig(mototest.Config(e.url))
-			subnets, err := client.DescribeSubnets(t.Context(), &ec2.DescribeSubnetsInput{})
-			must(t, err)
-			for name, run := range cases {
-				t.Run(name, func(t *testing.T) {
-					s := site{endpoint: e, cluster: topology.Cluster(name), wire: &wire{}, client: client, subnet: subnets.Subnets[1]}
-					s.fleet = s.fleetOf(s.cluster)
-					run(t, s)
-				})
-			}
+			s := site{endpoint: e, cluster: topology.Cluster(name), wire: &wire{}, client: client, subnet: subnets.Subnets[1]}
+			s.fleet = s.fleetOf(s.cluster)
+			run(t, s)
 		})
 	}
 }

@@ -1,3 +1,5 @@
+//go:build chromium
+
 package sweep_test
 
 import (

@@ -92,7 +92,10 @@ func mostBy(n int, p float64) int {
 }
 
 func TestFalseClaimsStayWithinTheLevel(t *testing.T) {
-	const pairs = 1000
+	pairs := 1000
+	if testing.Short() {
+		pairs = 100
+	}
 	for name, c := range map[string]struct {
 		a, b       sample
 		confidence float64

@@ -1,0 +1,13 @@
+//go:build moto
+
+package contract_test
+
+import (
+	"testing"
+
+	"github.com/nodewake/nodewake/internal/aws/mototest"
+)
+
+func TestContractOnMoto(t *testing.T) {
+	runContract(t, endpoint{start: mototest.Start, account: "123456789012", racyConditions: true, staleAsInvalidInput: true})
+}
