@@ -65,8 +65,8 @@ demo: ## Run real jobs on a local cluster; installs Slurm and munge if they are 
 	@$(MAKE) --no-print-directory build
 	@exec bin/nodewake local demo
 
-# Where this branch left its upstream, or else the last commit.
-BASE ?= $(shell git merge-base HEAD '@{upstream}' 2>/dev/null || echo HEAD)
+# Where this branch left its upstream, or else the commit before the last.
+BASE ?= $(shell git merge-base HEAD '@{upstream}' 2>/dev/null || echo HEAD~)
 CHANGED = $(wildcard $(sort $(dir $(addprefix ./,$(shell git diff --name-only $(BASE) -- '*.go'; git ls-files --others --exclude-standard '*.go')))))
 
 check: ## The quick loop: go vet, lint on the packages changed since BASE, and the unit tests

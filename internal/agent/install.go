@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/controller"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurmconf"
@@ -44,7 +45,11 @@ func (a *agent) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(ch.check(sc), a.checkLookups(ctx, ch, ch.want, sc.site)); err != nil {
+	refusal, lookups := ch.check(sc), a.checkLookups(ctx, ch, ch.want, sc.site)
+	if refusal == nil && errors.Is(lookups, controller.ErrUnchecked) {
+		return lookups // Closed nodes stay so, or a short outage of slurmdbd would give them new jobs.
+	}
+	if err := errors.Join(refusal, lookups); err != nil {
 		c.retire(nil) // Closing nodes would get us no nearer.
 		return err
 	}

@@ -82,6 +82,11 @@ func (c change) neededBy(job slurm.Claim, partition string, options []option) []
 	allows, understood := readConstraint(needs.Constraint)
 	excluded, required := setOf(job.Excluded), setOf(job.Required)
 
+	// A job that gets whole nodes needs its memory per CPU for all of their CPUs.
+	// If no node has that now, the job must be one that shares.
+	hasItAll := func(o option) bool { return o.have.hasForEachCPU(needs.MemoryPerCPU) }
+	wholeNodes := needs.MayGetWholeNodes && slices.ContainsFunc(options, hasItAll)
+
 	var usable []lifecycle.NodeName
 	var present, named, sure []room
 	hasSiteNodes := false
@@ -91,6 +96,9 @@ func (c change) neededBy(job slurm.Claim, partition string, options []option) []
 		}
 		hasSiteNodes = hasSiteNodes || o.have == nil && o.want == nil
 		before, after := roomOn(o.have, needs, allows), roomOn(o.want, later, allows)
+		if wholeNodes && !o.want.hasForEachCPU(later.MemoryPerCPU) {
+			after = room{}
+		}
 		if o.stale && required[o.name] && c.stale[o.name].reason != "" {
 			after = before // It stays as it is.
 		} else if o.stale {
@@ -118,6 +126,8 @@ func (c change) neededBy(job slurm.Claim, partition string, options []option) []
 	}
 	return usable
 }
+
+func (l *nodeLine) hasForEachCPU(mib int) bool { return l != nil && mib*l.cpus <= l.memory }
 
 func setOf(names []lifecycle.NodeName) map[lifecycle.NodeName]bool {
 	set := make(map[lifecycle.NodeName]bool, len(names))
@@ -160,7 +170,9 @@ func roomOn(line *nodeLine, needs slurm.Needs, allows func(*nodeLine) bool) room
 // usableCPUs is how many of a node's CPUs a job can have, given what it asks of their layout.
 func usableCPUs(line *nodeLine, needs slurm.Needs) int {
 	l := line.layout
-	if needs.SocketsPerNode > l.Sockets || needs.CoresPerSocket > l.CoresPerSocket || needs.ThreadsPerCore > l.ThreadsPerCore {
+	tooFew := needs.SocketsPerNode > l.Sockets || needs.CoresPerSocket > l.CoresPerSocket || needs.ThreadsPerCore > l.ThreadsPerCore
+	// Slurm wants room for that many tasks on a socket, even of a job that has fewer.
+	if tooFew || needs.TasksPerSocket > l.CoresPerSocket*l.ThreadsPerCore {
 		return 0
 	}
 	cpus, cores := line.cpus, l.Sockets*l.CoresPerSocket

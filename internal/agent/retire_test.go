@@ -104,6 +104,9 @@ func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
 		{"but not past the job's limit", four, noSMT, queued(needs{CPUs: 4, MaxNodes: 2}), "p-n-[1-4]"},
 		{"too much memory a node", four, smaller, queued(needs{MemoryPerNode: 8000}), "p-n-[1-4]"},
 		{"or a CPU", four, smaller, queued(needs{CPUsPerNode: 2, MemoryPerCPU: 4000}), "p-n-[1-4]"},
+		{"one CPU's worth is enough for a job that shares", four, smaller, queued(needs{MemoryPerCPU: 4000}), ""},
+		{"but not for one that gets the whole node", four, smaller, queued(needs{MemoryPerCPU: 4000, MayGetWholeNodes: true}), "p-n-[1-4]"},
+		{"which one with more than any node has can't", four, two, queued(needs{MemoryPerCPU: 9000, MayGetWholeNodes: true}), ""},
 		{"a feature that the new type lacks", four, smaller, queued(needs{Constraint: "lic&r7i"}), "p-n-[1-4]"},
 		{"either will do", four, smaller, queued(needs{Constraint: "lic|r7i"}), ""},
 		{"a constraint with counts is taken to need all", four, two, queued(needs{Constraint: "[lic*1&n*1]"}), "p-n-[3-4]"},
@@ -156,7 +159,7 @@ func TestANewLayoutWaitsForAPendingJobThatNeedsTheOld(t *testing.T) {
 		"--cores-per-socket=2":      {slurm.Needs{CoresPerSocket: 2}, 2},
 		"--sockets-per-node=2":      {slurm.Needs{SocketsPerNode: 2}, 0},
 		"--hint=nomultithread -c4":  {slurm.Needs{ThreadsPerCore: 1, CPUsPerNode: 4}, 0},
-		"--ntasks-per-socket=4 -n4": {slurm.Needs{TasksPerSocket: 4, CPUsPerTask: 1, CPUsPerNode: 4}, 0},
+		"--ntasks-per-socket=4 -n4": {slurm.Needs{TasksPerSocket: 4, CPUsPerTask: 1, CPUsPerNode: 4}, 2},
 	} {
 		if got := len(ch.judge(closedScene(ch, queued(c.needs))).nodes); got != c.stay {
 			t.Errorf("%s: %d nodes stay, want %d", flags, got, c.stay)

@@ -42,8 +42,11 @@ func (l lookup) String() string {
 	return fmt.Sprintf("partition %s: %s names %s", l.partition, l.key, l.name)
 }
 
+// ErrUnchecked is no verdict on a config, and may pass with the next try.
+var ErrUnchecked = errors.New("can't be checked, so slurmctld isn't restarted for now")
+
 func (l lookup) unchecked(cause error) error {
-	return fmt.Errorf("%s, which can't be checked, so slurmctld isn't restarted for now; %w", l, cause)
+	return fmt.Errorf("%s, which %w; %w", l, ErrUnchecked, cause)
 }
 
 // lookupsIn gives a partition what it inherits from a DEFAULT line too.
@@ -98,7 +101,7 @@ func (c Controller) CheckLookups(ctx context.Context, site, running, next conffi
 	}
 	books, err := c.readAccounting(ctx, site)
 	if err != nil {
-		return err
+		return after[0].unchecked(err)
 	}
 	var problems []string
 	for _, l := range after {

@@ -43,6 +43,8 @@ type Reply struct {
 	// BeganAt and EndedAt are by the cloud's clock.
 	BeganAt time.Time `json:"began_at"`
 	EndedAt time.Time `json:"ended_at"`
+	// Lingering says that some nodes keep an earlier line for now.
+	Lingering bool `json:"lingering,omitempty"`
 	// Applying says that the agent has yet to apply the policies in force.
 	Applying bool  `json:"applying,omitempty"`
 	Names    Names `json:"names,omitzero"`

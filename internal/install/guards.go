@@ -36,10 +36,14 @@ func guardedPath(guard string) string {
 
 // guardScript knows our nodes as the hooks do, by the include file. If it can't
 // read that, it skips the script: a missed health check costs less than a drain.
+// If the file's folder is there without it, nodewake has gone.
 func (s *site) guardScript(path string) string {
+	include, folder := shell.Quote(s.includeFile()), shell.Quote(filepath.Dir(s.includeFile()))
 	return guardHeader +
-		`grep -q "^NodeName=${SLURMD_NODENAME%-*}-\[" ` + shell.Quote(s.includeFile()) + "\n" +
-		"[ $? = 1 ] || exit 0\n" +
+		"if [ -e " + include + " ] || [ ! -x " + folder + " ]; then\n" +
+		`	grep -q "^NodeName=${SLURMD_NODENAME%-*}-\[" ` + include + "\n" +
+		"	[ $? = 1 ] || exit 0\n" +
+		"fi\n" +
 		"exec " + shell.Quote(guardedPath(path)) + " \"$@\"\n"
 }
 

@@ -102,6 +102,14 @@ func TestAFailedInstallPutsTheLinkBack(t *testing.T) {
 func TestAGuardThatCantTellDrainsNoNode(t *testing.T) {
 	h := newParallelCluster(t)
 	must(t, h.install())
-	must(t, os.Remove(filepath.Join(h.path("etc/slurm"), "nodewake.conf")))
+	must(t, os.RemoveAll(h.path("etc/slurm")))
 	h.wantPrologs("q-dy-2", "site")
+}
+
+// An earlier release's uninstall knows nothing of guards.
+func TestAGuardThatOutlivesNodewakeRunsTheScript(t *testing.T) {
+	h := newParallelCluster(t)
+	must(t, h.install())
+	must(t, os.Remove(filepath.Join(h.path("etc/slurm"), "nodewake.conf")))
+	h.wantPrologs("q-dy-cr-2", "site theirs")
 }

@@ -62,6 +62,14 @@ func TestAnUpgradeThatChangesNothingIsNoRevision(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatCannotReadTheTextKeepsAChosenDefault(t *testing.T) {
+	j := storedEarlier(t, `"default_mem_per_cpu":"7G","pools":["c7a.xlarge","r7a.large"]`)
+	onlyType, _ := catalog.Builtin().Lookup("r7a.large")
+	j.Region.Types = []catalog.InstanceType{onlyType}
+	j.upgrade()
+	j.wantMemory(7168, 7352, 15216)
+}
+
 func TestAnUpgradeKeepsTheTypesThatAGlobMatched(t *testing.T) {
 	small, _ := catalog.Builtin().Lookup("r7a.medium")
 	large, _ := catalog.Builtin().Lookup("r7a.large")

@@ -56,7 +56,7 @@ func claimColumns() []string {
 	return []string{
 		"JobID", "JobArrayID", "State", "Partition", "NodeList", "ReqNodes", "MaxNodes", "NumCPUs", "NumTasks", "MinCpus",
 		"cpus-per-task", "MinMemory", "tres-alloc", "tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task",
-		"mem-per-tres", "cpus-per-tres", "Feature", "Sockets", "Cores", "Threads", "NTPerSocket", "NTPerCore",
+		"mem-per-tres", "cpus-per-tres", "Feature", "Sockets", "Cores", "Threads", "NTPerSocket", "NTPerCore", "OverSubscribe",
 	}
 }
 

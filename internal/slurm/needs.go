@@ -15,6 +15,8 @@ type Needs struct {
 	SocketsPerNode, CoresPerSocket, ThreadsPerCore int
 	// These are limits.
 	TasksPerSocket, TasksPerCore int
+	// MayGetWholeNodes is true of nearly every job on 26.05, where squeue has another field for it.
+	MayGetWholeNodes bool
 	// With one CPU on each node there is no telling which of the two it asks, and it has both.
 	MemoryPerNode, MemoryPerCPU int
 	GPUs, GPUsPerNode           int
@@ -38,6 +40,7 @@ func parseNeeds(field func(column string) string) Needs {
 	}
 	n.SocketsPerNode, n.CoresPerSocket, n.ThreadsPerCore = number(field("Sockets")), number(field("Cores")), number(field("Threads"))
 	n.TasksPerSocket, n.TasksPerCore = number(field("NTPerSocket")), number(field("NTPerCore"))
+	n.MayGetWholeNodes = field("OverSubscribe") != "OK"
 	n.MaxNodes = max(n.MinNodes, count("MaxNodes"))
 	n.CPUs = max(count("NumCPUs"), n.MinNodes*n.CPUsPerNode)
 

@@ -100,6 +100,7 @@ func TestNeedsOf2605(t *testing.T) {
 	must(t, err)
 	// A job that gives only its tasks may have a node for each.
 	for i, c := range want {
+		want[i].Needs.MayGetWholeNodes = true
 		if tasks, differs := map[lifecycle.JobID]int{"4": 6, "8": 100, "9": 3}[c.ID]; differs {
 			want[i].Needs.MaxNodes = tasks
 		}

@@ -55,7 +55,7 @@ func TestLayouts(t *testing.T) {
 	for fields, want := range map[string]string{
 		`pools: c7a.xlarge`:                                                "1:4:1",
 		`pools: m6i.xlarge`:                                                "4:1:1",
-		`pools: m6i.xlarge, exclusive: true`:                               "4:1:1",
+		`pools: m6i.xlarge, exclusive: true`:                               "1:2:2",
 		`pools: m6i.xlarge, smt: false`:                                    "1:2:1",
 		`pools: c7a.48xlarge`:                                              "2:96:1",
 		`pools: hpc6a.48xlarge`:                                            "4:24:1", // Two sockets, of two NUMA nodes each.
@@ -63,15 +63,27 @@ func TestLayouts(t *testing.T) {
 		`pools: c6i.32xlarge, smt: false`:                                  "2:32:1",
 		`pools: c6i.32xlarge, exclusive: true`:                             "2:32:2",
 		`pools: c6i.32xlarge, slurm: {OverSubscribe: EXCLUSIVE}`:           "2:32:2",
-		`pools: p5.48xlarge, exclusive: true`:                              "192:1:1", // Its layout is unknown.
-		`pools: c8gb.metal-48xl`:                                           "192:1:1", // So is that of this size.
+		`pools: p5.48xlarge, exclusive: true`:                              "1:96:2",  // Its NUMA nodes are unknown.
+		`pools: c8gb.metal-48xl`:                                           "1:192:1", // So are those of this size.
 		`pools: {instance_type: c7a.48xlarge, alternatives: m7a.48xlarge}`: "2:96:1",
 		`pools: {instance_type: c7a.xlarge, alternatives: c6i.xlarge}`:     "4:1:1",
-		`pools: {instance_type: c7a.24xlarge, alternatives: c7a.48xlarge}`: "96:1:1",
+		`pools: {instance_type: c7a.24xlarge, alternatives: c7a.48xlarge}`: "1:96:1",
 	} {
 		p := partition(t, fields)
 		if got := p.Layout(p.Pools[0]).String(); got != want {
 			t.Errorf("%s: the layout is %s, want %s", fields, got, want)
+		}
+	}
+}
+
+func TestANoteSaysWhenTheDefaultMemoryJustMissesFillingAPool(t *testing.T) {
+	for fields, want := range map[string]string{
+		`pools: [c6i.large, c6i.8xlarge], default_mem_per_cpu: 1900M`: `can't fill c6i-large; "1710M" would`,
+		`pools: [c6i.large, r6i.large], default_mem_per_cpu: 7G`:      "",
+		`pools: [c6i.large, r6i.large]`:                               "",
+	} {
+		if notes := strings.Join(partition(t, fields).Notes(), "\n"); !strings.HasSuffix(notes, want) || (notes == "") != (want == "") {
+			t.Errorf("%s: the notes are %q, want %q", fields, notes, want)
 		}
 	}
 }

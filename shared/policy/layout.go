@@ -21,39 +21,33 @@ func (l Layout) String() string {
 	return fmt.Sprintf("%d:%d:%d", l.Sockets, l.CoresPerSocket, l.ThreadsPerCore)
 }
 
-// Layout is the hardware's own, with each NUMA node as a socket, or else flat.
-// Nothing in between works: from 23.11 slurmd binds a line's cores to real
-// cores, so a line that calls each thread a core leaves half of them unused.
+// Layout has the hardware's cores and threads, or else is flat. Nothing in
+// between works: from 23.11 slurmd binds a line's cores to real cores, so a
+// line that calls each thread a core leaves half of them unused.
 func (p Partition) Layout(pool Pool) Layout {
-	flat := Layout{Sockets: pool.CPUs(), CoresPerSocket: 1, ThreadsPerCore: 1}
-	hardware, known := pool.hardware()
-	if !known {
-		return flat
-	}
+	threads := pool.ThreadsPerCore()
+	otherThreads := func(t catalog.InstanceType) bool { return Pool{Type: t, SMT: pool.SMT}.ThreadsPerCore() != threads }
 	// Slurm never splits a core between jobs, so one-CPU jobs would fill only
-	// half of a node whose line has two threads a core. Such a line is worth
-	// having only where jobs get whole nodes, and there are sockets to ask for.
-	socketsMatter := hardware.Sockets > 1 && p.givesWholeNodes()
-	if hardware.ThreadsPerCore > 1 && !socketsMatter {
-		return flat
+	// half of a shared node whose line has two threads a core.
+	wouldPackBadly := threads > 1 && !p.givesWholeNodes()
+	if wouldPackBadly || slices.ContainsFunc(pool.Alternatives, otherThreads) {
+		return Layout{Sockets: pool.CPUs(), CoresPerSocket: 1, ThreadsPerCore: 1}
 	}
-	return hardware
+	// With one socket on the line, slurmd still binds by the sockets that it finds.
+	sockets := max(1, pool.NUMANodes())
+	return Layout{sockets, pool.Type.Cores / sockets, threads}
 }
 
 func (p Partition) givesWholeNodes() bool {
 	return p.Exclusive || p.Slurm["OverSubscribe"] == "EXCLUSIVE"
 }
 
-// hardware is the layout that every instance of the pool is known to have.
-func (p Pool) hardware() (_ Layout, known bool) {
-	of := func(t catalog.InstanceType) Layout {
-		sockets := t.NUMANodes()
-		if sockets == 0 || t.Cores%sockets != 0 {
-			return Layout{}
-		}
-		return Layout{sockets, t.Cores / sockets, Pool{Type: t, SMT: p.SMT}.ThreadsPerCore()}
+// NUMANodes is 0 unless all of the pool's types are known to have the same, of one size.
+func (p Pool) NUMANodes() int {
+	count := p.Type.NUMANodes()
+	differs := func(t catalog.InstanceType) bool { return t.NUMANodes() != count || t.Cores != p.Type.Cores }
+	if count == 0 || p.Type.Cores%count != 0 || slices.ContainsFunc(p.Alternatives, differs) {
+		return 0
 	}
-	own := of(p.Type)
-	differs := func(t catalog.InstanceType) bool { return of(t) != own }
-	return own, own != Layout{} && !slices.ContainsFunc(p.Alternatives, differs)
+	return count
 }

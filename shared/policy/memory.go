@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -61,6 +62,7 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 	for _, pool := range fresh.Pools {
 		read[pool.Name] = pool
 	}
+	filledEveryPool := p.DefaultMemPerCPU <= leastMemPerCPU(p.Pools)
 	p.Pools = slices.Clone(p.Pools)
 	for i, pool := range p.Pools {
 		memory := read[pool.Name].RealMemory
@@ -69,12 +71,55 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 		}
 		p.Pools[i].RealMemory = min(pool.RealMemory, memory)
 	}
-	perCPU := fresh.DefaultMemPerCPU
-	if perCPU == 0 {
-		perCPU = leastMemPerCPU(p.Pools)
+	switch {
+	case fresh.DefaultMemPerCPU > 0:
+		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, fresh.DefaultMemPerCPU)
+	case filledEveryPool:
+		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, leastMemPerCPU(p.Pools))
+	default: // The admin chose it.
+		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, p.mostMemPerCPU(Pool.realMemory))
 	}
-	p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, perCPU)
 	return p
+}
+
+func (p Pool) realMemory() int { return p.RealMemory }
+
+// nominalMemory is what an admin would expect jobs to get, going by the type's
+// figure: all but the least headroom, unless the policy gives its own.
+func (p Pool) nominalMemory() int {
+	if p.RealMemory != (headroom{}).leaves(p) {
+		return p.RealMemory
+	}
+	return p.Type.MemoryMiB - share(p.Type, leastHeadroomPercent)
+}
+
+// mostMemPerCPU is the largest default with which a one-CPU job fits some pool.
+func (p Partition) mostMemPerCPU(memoryOf func(Pool) int) (most int) {
+	for _, pool := range p.Pools {
+		if p.givesWholeNodes() {
+			// The job gets all of the node's CPUs, and this much for each.
+			most = max(most, memoryOf(pool)/pool.CPUs())
+		} else {
+			most = max(most, memoryOf(pool))
+		}
+	}
+	return most
+}
+
+// MemoryNotes names the pools that a default_mem_per_cpu seems meant to fill, and doesn't.
+func (p Partition) MemoryNotes() []string {
+	var missed []Pool
+	var names []string
+	for _, pool := range p.Pools {
+		if full := p.DefaultMemPerCPU * pool.CPUs(); pool.RealMemory < full && full <= pool.nominalMemory() {
+			missed, names = append(missed, pool), append(names, pool.Name)
+		}
+	}
+	if len(missed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf(`jobs with its default_mem_per_cpu of %d MiB can't fill %s; "%dM" would`,
+		p.DefaultMemPerCPU, strings.Join(names, ", "), leastMemPerCPU(missed))}
 }
 
 func sizeForm() form { return form{sort: "a size", example: `"4G" or "512M"`, layout: asSize} }
@@ -132,20 +177,9 @@ func (r *reader) readMemPerCPU(v value, p Partition) int {
 	if !ok {
 		return 0
 	}
-	// most is what some pool can give. A figure that only the default
-	// headroom's fixed part is in the way of is lowered to that, not refused.
-	most, nearly := 0, 0
-	for _, pool := range p.Pools {
-		cpus := 1
-		if p.givesWholeNodes() {
-			cpus = pool.CPUs() // The job gets all of them, and this much for each.
-		}
-		most = max(most, pool.RealMemory/cpus)
-		if pool.RealMemory == (headroom{}).leaves(pool) {
-			nearly = max(nearly, (pool.Type.MemoryMiB-share(pool.Type, leastHeadroomPercent))/cpus)
-		}
-	}
-	if most < mib && mib <= nearly {
+	most := p.mostMemPerCPU(Pool.realMemory)
+	// Stored policies have such figures, and no job could run with one.
+	if most < mib && mib <= p.mostMemPerCPU(Pool.nominalMemory) {
 		mib = most
 	}
 	switch {

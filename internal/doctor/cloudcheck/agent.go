@@ -129,6 +129,11 @@ func (x *exam) checkPolicies(_ context.Context, f *doctor.Findings) error {
 		}
 	}
 	policies, version := record.InForce(records)
+	for _, p := range policies {
+		for _, note := range p.MemoryNotes() {
+			f.Warn("partition "+p.Name+": "+note, `push that as "default_mem_per_cpu", or leave the field out`)
+		}
+	}
 	switch t, _ := x.trip(); {
 	case t.agent.Config.Refused == version:
 		f.Fail("the agent refuses the policies in force: "+t.agent.Config.Error, "do as it says, or go back with `nodewake policy rollback`")
@@ -139,6 +144,12 @@ func (x *exam) checkPolicies(_ context.Context, f *doctor.Findings) error {
 	}
 	f.Pass(fmt.Sprintf("partitions in force: %d", len(policies)))
 	return nil
+}
+
+// lingering says which nodes wait to be changed.
+func (x *exam) lingering() string {
+	t, _ := x.trip()
+	return t.agent.Config.Lingering
 }
 
 func (x *exam) applying() bool {

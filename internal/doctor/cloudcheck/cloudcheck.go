@@ -92,7 +92,7 @@ func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.
 
 	reply := doctor.Reply{Release: e.Release, BeganAt: e.Now()}
 	reply.Findings = doctor.Run(ctx, limit, x.checks())
-	reply.Names, reply.Applying = x.names(), x.applying()
+	reply.Names, reply.Applying, reply.Lingering = x.names(), x.applying(), x.lingering() != ""
 	reply.EndedAt = e.Now()
 	return reply, nil
 }

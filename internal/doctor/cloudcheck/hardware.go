@@ -41,6 +41,9 @@ func (x *exam) checkHardware(ctx context.Context, f *doctor.Findings) error {
 		judgeCPUs(f, group)
 		judgeMemory(f, group)
 	}
+	if waiting := x.lingering(); waiting != "" {
+		f.Skip("layouts were compared with the policies in force, and some nodes still have earlier lines: " + waiting)
+	}
 	f.Pass(fmt.Sprintf("nodes have the CPUs and memory that their lines say; nodes compared: %d", len(machines)))
 	return nil
 }
@@ -107,7 +110,8 @@ func judgeLayout(f *doctor.Findings, a alike) {
 		f.Fail(fmt.Sprintf("%s: the line has ThreadsPerCore=%d, and the machine %d%s", a, line.ThreadsPerCore, hardware.ThreadsPerCore, effect),
 			`take CpuOptions out of your launch template, and choose the threads with "smt"`)
 	}
-	if max(hardware.Sockets, hardware.NUMANodes) != line.Sockets {
+	claimsSockets := a.pool.NUMANodes() > 0
+	if claimsSockets && hardware.NUMANodes > 0 && hardware.NUMANodes != line.Sockets {
 		f.Fail(fmt.Sprintf("%s: the line has SocketsPerBoard=%d, and the machine has sockets: %d, NUMA nodes: %d%s", a, line.Sockets, hardware.Sockets, hardware.NUMANodes, effect),
 			"take any numa= option off the image's kernel; if it has none, report these figures as a bug in nodewake, and use another instance type meanwhile")
 	}

@@ -165,12 +165,16 @@ func TestEachFinding(t *testing.T) {
 		"packing warning NodeSet intel": func(s *site) {
 			s.edit("slurm.conf", "\nSuspendProgram=", "\nNodeSet=intel Feature=x86_64\nSuspendProgram=")
 		},
-		"gres failed GresTypes":                                    set("GresTypes", "(null)"),
-		"gres failed doesn't include":                              func(s *site) { s.write("gres.conf", "") },
-		"include failed doesn't include":                           func(s *site) { s.edit("slurm.conf", "Include", "#Include") },
-		"include failed is missing":                                func(s *site) { s.must(os.Remove(s.path("nodewake.conf"))) },
-		"include failed lacks p-n-10":                              func(s *site) { s.edit("nodewake.conf", "NodeName=p-n-[1-10]", "NodeName=p-n-[1-9]") },
-		"include failed no partition with p-n-10":                  func(s *site) { s.partition["Nodes"] = "p-n-[1-9]" },
+		"gres failed GresTypes":                   set("GresTypes", "(null)"),
+		"gres failed doesn't include":             func(s *site) { s.write("gres.conf", "") },
+		"include failed doesn't include":          func(s *site) { s.edit("slurm.conf", "Include", "#Include") },
+		"include failed is missing":               func(s *site) { s.must(os.Remove(s.path("nodewake.conf"))) },
+		"include failed lacks p-n-10":             func(s *site) { s.edit("nodewake.conf", "NodeName=p-n-[1-10]", "NodeName=p-n-[1-9]") },
+		"include failed no partition with p-n-10": func(s *site) { s.partition["Nodes"] = "p-n-[1-9]" },
+		"include skipped some nodes wait": func(s *site) {
+			s.reply.Lingering = true
+			s.edit("nodewake.conf", "CoresPerSocket=1", "CoresPerSocket=4")
+		},
 		"include skipped has yet to write":                         func(s *site) { s.reply.Applying, s.partition["Nodes"] = true, "" },
 		"hooks failed slurmctld runs with SuspendProgram=/bin/own": set("SuspendProgram", "/bin/own"),
 		"hooks failed has mode 644":                                func(s *site) { s.must(os.Chmod(s.path("prolog"), 0o644)) },

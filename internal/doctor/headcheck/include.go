@@ -56,7 +56,8 @@ func (x *exam) checkInclude(_ context.Context, f *doctor.Findings) error {
 	} else if err != nil {
 		return err
 	}
-	if reply, _ := x.cloud.Reply(); reply.Applying {
+	reply, _ := x.cloud.Reply()
+	if reply.Applying {
 		f.Skip("the agent has yet to write the policies in force to " + path)
 		return nil
 	}
@@ -64,7 +65,7 @@ func (x *exam) checkInclude(_ context.Context, f *doctor.Findings) error {
 	switch records, err := x.cloud.Partitions(); {
 	case err != nil:
 		f.Skip(path + " wasn't compared with the policies, which can't be read")
-	case slices.ContainsFunc(records, record.Partition.Changing):
+	case reply.Lingering, slices.ContainsFunc(records, record.Partition.Changing):
 		f.Skip(path + " wasn't compared with the policies, since some nodes wait to be changed")
 	default:
 		policies, _ := record.InForce(records)
