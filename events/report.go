@@ -36,7 +36,12 @@ type ConfigState struct {
 	// Refused is a newer version that isn't applied, and Error says why.
 	Refused ConfigVersion `json:"refused,omitempty"`
 	Error   string        `json:"error,omitempty"`
+	// FitRules is the version of the agent's test of which pending jobs need a node as it is.
+	FitRules int `json:"fit_rules,omitempty"`
 }
+
+// FitKnowsWholeNodes is the first FitRules that counts a whole-node job's memory for all of a node's CPUs.
+const FitKnowsWholeNodes = 1
 
 // ConfigVersion identifies one set of accepted policies.
 type ConfigVersion string

@@ -58,7 +58,7 @@ type configuration struct {
 
 // state is what a snapshot says of the config.
 func (c *configuration) state() *events.ConfigState {
-	state := &events.ConfigState{Applied: c.applied, Lingering: c.lingering}
+	state := &events.ConfigState{Applied: c.applied, Lingering: c.lingering, FitRules: events.FitKnowsWholeNodes}
 	if c.problem != "" {
 		state.Refused, state.Error = c.wanted, c.problem
 	}

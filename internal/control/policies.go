@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/plan"
@@ -60,7 +59,7 @@ func (c *Controller) submissions(ctx context.Context) (s plan.Submissions, err e
 	if s.Pushed, err = c.Policies.PushedPolicies(ctx); err != nil {
 		return s, err
 	}
-	if slices.ContainsFunc(s.Stored, record.Partition.Changing) {
+	if s.NeedsAgent() {
 		if s.Agent, err = c.Store.Agent(ctx); err != nil {
 			return s, err
 		}

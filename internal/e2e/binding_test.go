@@ -74,8 +74,8 @@ func TestJobsAreBoundToEveryCPU(t *testing.T) {
 		{"twocores", "c3.8xlarge", `"smt": false,`, machine{2, 2, 16, 1}, []check{whole, filled, byNUMA}},
 		{"twowhole", "c3.8xlarge", `"exclusive": true,`, machine{2, 2, 16, 2}, []check{whole, byNUMA}},
 		{"whole", "m6i.xlarge", `"exclusive": true,`, machine{1, 1, 2, 2}, []check{whole}},
-		// The alternative has other NUMA nodes, so the line can't name any.
-		{"unknown", "c3.8xlarge", `"smt": false, "alternatives": "m6i.8xlarge",`, machine{2, 2, 16, 1}, []check{whole, filled}},
+		// The catalogue lacks this type's NUMA nodes, so the line names none.
+		{"unknown", "c8in.8xlarge", `"smt": false,`, machine{2, 2, 16, 1}, []check{whole, filled}},
 		{"numa", "c6a.8xlarge", `"smt": false,`, machine{1, 2, 16, 1}, []check{whole, byNUMA}},
 	}
 	c := newCluster(t)

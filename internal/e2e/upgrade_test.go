@@ -21,7 +21,9 @@ import (
 const upgradePolicy = `{"partition": "p", "idle_timeout": "1s", "setup_script": %q, "pools": [
 	{"name": "n", "instance_type": "c6i.large", "max_nodes": 3},
 	{"name": "busy", "instance_type": "m6i.xlarge", "max_nodes": 1},
-	{"name": "awaited", "instance_type": "m6i.large", "max_nodes": 1}]}`
+	{"name": "awaited", "instance_type": "m6i.large", "max_nodes": 1},
+	{"name": "whole", "instance_type": "m6i.large", "max_nodes": 1},
+	{"name": "socket", "instance_type": "m6i.large", "max_nodes": 1}]}`
 
 // upgrade is a cluster that the released programs made, and the two releases' programs.
 type upgrade struct {
@@ -57,12 +59,15 @@ func TestUpgradeAndRollback(t *testing.T) {
 	})
 	t.Run("head node first", func(t *testing.T) {
 		u := start(t)
-		u.goForward(u.upgradeHeadNode, u.upgradeStack)
+		u.goForward(func() {
+			u.upgradeHeadNode()
+			u.await("the new agent to change a sleeping node", func() bool { return u.inSlurm("p-n-3").cpus == "2,2:1:1" })
+		}, u.upgradeStack)
 		u.goBack(u.rollBackHeadNode, u.rollBackStack)
 	})
 }
 
-// goForward upgrades with a job running, two pending, and a node in mid-boot.
+// goForward upgrades with a job running, some pending, and a node in mid-boot.
 func (u *upgrade) goForward(first, second func()) {
 	before, after := u.renderedBy(u.released), u.renderedBy(u.current)
 	for node, old := range before {
@@ -73,12 +78,15 @@ func (u *upgrade) goForward(first, second func()) {
 	running := u.sbatch(held("running"), "-Cbusy")
 	finishBoot := u.holdABoot("p-n-1")
 	u.awaitBegun("running")
-	// Neither pending job fits any node's new line. One waits for the busy node, and one for a sleeping node.
+	// No pending job fits a new line. One waits for the busy node, and the others for sleeping nodes.
 	queued := u.sbatch("true", fmt.Sprint("--mem=", before["p-busy-1"].memoryMiB))
-	onHold := u.sbatch("true", "--hold", "-Cawaited", fmt.Sprint("--mem=", before["p-awaited-1"].memoryMiB))
+	onHold := []job{
+		u.sbatch("true", "--hold", "-Cawaited", fmt.Sprint("--mem=", before["p-awaited-1"].memoryMiB)),
+		u.sbatch("true", "--hold", "-Cwhole", "--exclusive", fmt.Sprint("--mem-per-cpu=", before["p-whole-1"].memoryMiB/2)),
+		u.sbatch("true", "--hold", "-Csocket", "-n2", "--ntasks-per-socket=2"),
+	}
 
 	first()
-	u.await("half of the upgrade to change a sleeping node", func() bool { return u.inSlurm("p-n-3") != before["p-n-3"] })
 	second()
 	u.awaitLines(after, "p-n-2", "p-n-3")
 	booted := finishBoot()
@@ -90,11 +98,13 @@ func (u *upgrade) goForward(first, second func()) {
 	}
 
 	u.let("running", running)
-	u.release(onHold)
-	for _, j := range []job{queued, onHold, booted} {
+	for _, j := range onHold {
+		u.release(j)
+	}
+	for _, j := range append(onHold, queued, booted) {
 		u.wantCompleted(j)
 	}
-	u.awaitLines(after, "p-n-1", "p-busy-1", "p-awaited-1")
+	u.awaitLines(after, "p-n-1", "p-busy-1", "p-awaited-1", "p-whole-1", "p-socket-1")
 	u.awaitSettled()
 }
 

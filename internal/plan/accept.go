@@ -17,7 +17,7 @@ import (
 type Submissions struct {
 	Stored []record.Partition
 	Pushed []record.PushedPolicy
-	// Agent matters only while a partition is changing.
+	// Agent matters only where NeedsAgent says so.
 	Agent record.Agent
 	// Region matters only where NeedsRegion says so.
 	Region  record.Region
@@ -31,12 +31,17 @@ type Verdict struct {
 	Revision record.Revision
 }
 
+// NeedsAgent says whether any partition is changing, or is due to.
+func (s Submissions) NeedsAgent() bool {
+	return slices.ContainsFunc(s.Stored, func(p record.Partition) bool { return p.Changing() || outdated(p) })
+}
+
 // NeedsRegion says whether any item has to be read.
 func (s Submissions) NeedsRegion() bool {
 	records := partitionsByName(s.Stored)
 	return slices.ContainsFunc(s.Pushed, func(item record.PushedPolicy) bool {
 		p := records[item.Partition]
-		return !runsWith(p, item) || p.MemoryRules < memoryRules
+		return !runsWith(p, item) || outdated(p)
 	})
 }
 

@@ -3,24 +3,31 @@ package plan
 import (
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/record"
 )
 
 // memoryRules rises with each change of the default memory headroom.
 const memoryRules = 1
 
+func outdated(p record.Partition) bool { return p.Live() && p.MemoryRules < memoryRules }
+
 // Upgrade gives this release's memory figures to the policies that an earlier
 // one put in force. That is a revision like any other, so nodes change in the
 // two steps. It isn't part of Accept, with which a command foretells the
 // verdicts of a stack that may be older.
 //
-// A revision needs its text, so a partition whose item is rejected has to wait
-// until that is mended.
+// It waits for the head node's upgrade, because an older agent would take nodes
+// from under pending whole-node jobs. A revision needs its text, so a partition
+// whose item is rejected also waits until that is mended.
 func Upgrade(s Submissions, now time.Time) []Verdict {
+	if s.Agent.Config.FitRules < events.FitKnowsWholeNodes {
+		return nil
+	}
 	a := acceptance{Submissions: s, now: now, records: partitionsByName(s.Stored)}
 	for _, item := range s.Pushed {
 		p := a.records[item.Partition]
-		if runsWith(p, item) && p.MemoryRules < memoryRules {
+		if runsWith(p, item) && outdated(p) {
 			a.upgrade(p, item)
 		}
 	}

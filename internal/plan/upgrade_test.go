@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/plan"
 	"github.com/nodewake/nodewake/internal/record"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -17,6 +18,7 @@ func storedEarlier(t *testing.T, fields string) *judge {
 	j.put("p", `"memory_headroom":"5%",`+fields)
 	j.Pushed[0].Text = strings.Replace(j.Pushed[0].Text, `"memory_headroom":"5%",`, "", 1)
 	j.Stored[0].Digest, j.Stored[0].MemoryRules = j.Pushed[0].Digest(), 0
+	j.Agent.Config.FitRules = events.FitKnowsWholeNodes
 	return j
 }
 
@@ -52,6 +54,14 @@ func TestAnUpgradeLowersOnlyTheMemoryThatTheAdminLeftToUs(t *testing.T) {
 	j.wantFormer("r7a-medium r7a.medium 10")
 	if again := j.upgrade(); len(again) > 0 || j.NeedsRegion() {
 		t.Errorf("the next sweep gave %+v", again)
+	}
+}
+
+func TestAnUpgradeWaitsForTheHeadNodes(t *testing.T) {
+	j := storedEarlier(t, `"pools":["r7a.medium"]`)
+	j.Agent.Config.FitRules = 0
+	if verdicts := j.upgrade(); len(verdicts) > 0 || !j.NeedsAgent() {
+		t.Errorf("got %+v, want the policy to wait", verdicts)
 	}
 }
 
