@@ -109,3 +109,16 @@ func TestAnInstanceGetsItsNameOnlyAfterTheCommentAndTheResume(t *testing.T) {
 		s.wantBound(1)
 	}
 }
+
+func TestAnInstanceIsToldWhetherItsJobHasOneNode(t *testing.T) {
+	for job, want := range map[string]bool{
+		"job=7 nodes=1": true, "job=7_3 nodes=1": true, "job=7 nodes=2": false, "job=7+0 nodes=1": false, "": false,
+	} {
+		s := newStage(t, catalog.Builtin())
+		s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a\nslurm p-n-1 powering-up wake=a instance=i-1 " + job)
+		got := s.instances["i-1"]
+		if got.NamedAt.IsZero() || got.ForOneNodeJob != want {
+			t.Errorf("%q: the instance is %+v, want it named, and ForOneNodeJob %t", job, got, want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodewake/nodewake/events"
@@ -74,8 +75,15 @@ func (r round) tellName(next map[lifecycle.InstanceID]record.Instance, n record.
 	chosen := instance.Owner == record.OwnedByNode && instance.Node == n.Name && instance.ID == n.Wake.InstanceID
 	if chosen && instance.Withheld && !n.Slurm.Early && !n.Slurm.Power.Released() {
 		instance.Withheld, instance.NamedAt = false, r.now
+		instance.ForOneNodeJob = hasOneNode(n.Slurm.Job)
 		next[instance.ID] = instance
 	}
+}
+
+// hasOneNode is false for a component of a heterogeneous job, such as 27+0,
+// whose count leaves out the nodes of the other components.
+func hasOneNode(job events.Job) bool {
+	return job.Nodes == 1 && !strings.Contains(string(job.ID), "+")
 }
 
 func ownedBy(w record.Wake, id lifecycle.InstanceID, meta record.Meta) record.Instance {

@@ -50,6 +50,9 @@ type Instance struct {
 	Withheld bool `json:"withheld,omitempty"`
 	// NamedAt is when it could first read its name, which is after the resume.
 	NamedAt time.Time `json:"named_at,omitzero"`
+	// ForOneNodeJob says that, at NamedAt, the node was waking for a job that has
+	// no other node. The boot program then doesn't wait for the node's DNS record.
+	ForOneNodeJob bool `json:"for_one_node_job,omitempty"`
 	// Address is its private IPv4 address, as EC2 gave it.
 	Address    string    `json:"address,omitempty"`
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
