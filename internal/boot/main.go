@@ -75,12 +75,12 @@ func onEC2(ctx context.Context, cluster topology.Cluster, settings topology.Node
 		return err
 	}
 	defer output.Close()
-	self, err := readIdentity(ctx, newMetadataClient())
+	both := io.MultiWriter(output, stderr)
+	log := slog.New(slog.NewTextHandler(both, nil))
+	self, err := awaitIdentity(ctx, newMetadataClient(), log)
 	if err != nil {
 		return err
 	}
-	both := io.MultiWriter(output, stderr)
-	log := slog.New(slog.NewTextHandler(both, nil))
 	cloud := &Connection{
 		Cluster: cluster, Domain: self.awsDomain, Config: func() aws.Config { return roleConfig(self.Region) },
 		ARNPrefix: fmt.Sprintf("arn:%s:ec2:%s:%s:instance/", self.awsPartition, self.Region, self.AccountID),

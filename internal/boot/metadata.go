@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/netip"
 	"net/url"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 )
@@ -18,6 +20,23 @@ type identity struct {
 	imds.InstanceIdentityDocument
 	// awsPartition and awsDomain are aws and amazonaws.com in most regions.
 	awsPartition, awsDomain string
+}
+
+// awaitIdentity asks until it is answered. An instance that gave up couldn't
+// report that, and would be paid for until boot_timeout all the same.
+func awaitIdentity(ctx context.Context, metadata *imds.Client, log *slog.Logger) (identity, error) {
+	for pause := firstPause; ; pause = min(2*pause, hurriedPause) {
+		self, err := readIdentity(ctx, metadata)
+		if err == nil {
+			return self, nil
+		}
+		log.Warn("can't read the instance's metadata yet", "error", err)
+		select {
+		case <-ctx.Done():
+			return identity{}, err
+		case <-time.After(pause):
+		}
+	}
 }
 
 func readIdentity(ctx context.Context, metadata *imds.Client) (identity, error) {
