@@ -26,6 +26,8 @@ type Host interface {
 	// SetUp returns the steps that the site's script marked, even if it failed.
 	SetUp(context.Context, record.Instance) ([]lifecycle.Step, error)
 	StartMunge(context.Context) error
+	// AwaitRecord waits for the node's DNS record, for a limited time that began at since.
+	AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time)
 	// StartSlurmd is told whether the kernel is older than the node's wake.
 	StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error
 	SlowestUnits(context.Context) ([]lifecycle.Unit, error)
@@ -95,6 +97,7 @@ func (b Boot) hardware() record.Hardware {
 
 func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKernel bool, report *record.BootReport) (err error) {
 	b.Log.Info("named", "node", instance.Node)
+	named := time.Now()
 	if err := b.Host.TakeName(ctx, instance.Node); err != nil {
 		return fmt.Errorf("set the host name: %w", err)
 	}
@@ -104,6 +107,10 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 	}
 	if err := b.Host.StartMunge(ctx); err != nil {
 		return fmt.Errorf("start munge: %w", err)
+	}
+	// The record has had the whole set-up to spread, so this seldom waits.
+	if !instance.ForOneNodeJob {
+		b.Host.AwaitRecord(ctx, instance.Node, named)
 	}
 	starting := stamp(b.Now())
 	// Slurm can date a slurmd -b a second early, and ignores for good one that

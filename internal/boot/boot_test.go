@@ -21,6 +21,7 @@ func fullWorld(t *testing.T) *world {
 		Names: topology.Route53Names, Domain: "eda.internal.", MungeSecret: "munge", HeadNode: "head:6817",
 		Setup: topology.SetupScript{Object: topology.Object{Bucket: "site", Key: "setup.sh"}},
 	})
+	w.put("/etc/resolv.conf", "nameserver 10.0.0.2\n")
 	w.script, w.secret = "#!/bin/sh\n", fetch.Secret{Binary: []byte(clusterKey)}
 	return w
 }
@@ -30,8 +31,9 @@ func TestOrderOfABoot(t *testing.T) {
 	w.owners = []record.Owner{"", "someone else", record.OwnedByNode}
 	w.must(w.boot())
 	if diff := cmp.Diff([]string{
-		"sethostname sim-big-3", "look up sim-big-3.eda.internal.", "get site setup.sh", "close metadata", "get munge",
-		"chown munge: /etc/munge /etc/munge/munge.key", "systemctl restart munge.service", "systemctl restart slurmd.service", "list units",
+		"sethostname sim-big-3", "get site setup.sh", "close metadata", "get munge",
+		"chown munge: /etc/munge /etc/munge/munge.key", "systemctl restart munge.service",
+		"ask 10.0.0.2:53 for sim-big-3.eda.internal.", "systemctl restart slurmd.service", "list units",
 	}, w.did); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

@@ -33,6 +33,8 @@ type world struct {
 	secret  fetch.Secret
 	// owners are what the instance's record says, in turn.
 	owners []record.Owner
+	// oneNodeJob is what it says of the job.
+	oneNodeJob bool
 	// onRead, if set, comes before each read of the record, and may fail it.
 	onRead func(context.Context) error
 	// report is the last of reports. The next lostReports writes fail.
@@ -132,8 +134,8 @@ func (w *world) run(_ context.Context, program string, args ...string) (string, 
 func (w *world) setHostname(name string) error { return w.do("sethostname", name) }
 func (w *world) closeMetadata() error          { return w.do("close metadata") }
 
-func (w *world) lookUp(_ context.Context, host string) ([]netip.Addr, error) {
-	_ = w.do("look up", host)
+func (w *world) lookUp(_ context.Context, server netip.AddrPort, name string) ([]netip.Addr, error) {
+	_ = w.do("ask", server.String(), "for", name)
 	address, err := netip.ParseAddr(next(&w.answers))
 	return []netip.Addr{address}, err
 }
@@ -152,7 +154,7 @@ func (w *world) Instance(ctx context.Context, id lifecycle.InstanceID) (record.I
 			return record.Instance{}, err
 		}
 	}
-	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big"}
+	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big", ForOneNodeJob: w.oneNodeJob}
 	if instance.Owner == "" {
 		return record.Instance{}, errors.New("throttled")
 	}

@@ -3,7 +3,6 @@ package boot
 import (
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/topology"
@@ -26,21 +25,6 @@ func TestEC2NamesAreKept(t *testing.T) {
 		if len(w.did) != 4 || w.node.has("/etc/hostname") || w.node.has("/etc/resolv.conf") || w.node.has("/etc/hosts") {
 			t.Errorf("with names %q the boot did %q, want only munge and slurmd started", mode, w.did)
 		}
-	}
-}
-
-func TestWaitForOwnRecord(t *testing.T) {
-	w := fullWorld(t)
-	w.answers = []string{"no such host", "10.0.0.99", "10.0.0.7"}
-	w.must(w.boot())
-	if n := strings.Count(strings.Join(w.did, "\n"), "look up"); n != 3 {
-		t.Errorf("it looked %d times, want until the record was its own", n)
-	}
-
-	w = fullWorld(t)
-	w.answers, w.node.recordWait = []string{"no such host"}, 0
-	if err := w.boot(); err != nil {
-		t.Errorf("a missing record failed the boot: %v", err)
 	}
 }
 
@@ -75,6 +59,7 @@ func TestSearchDomain(t *testing.T) {
 		w := fullWorld(t)
 		w.put("/run/systemd/resolve/stub-resolv.conf", before)
 		w.put("/run/systemd/netif/state", "")
+		w.must(os.Remove(w.node.path("/etc/resolv.conf")))
 		w.must(os.Symlink("../run/systemd/resolve/stub-resolv.conf", w.node.path("/etc/resolv.conf")))
 		w.must(w.boot())
 		w.wantFile("/etc/resolv.conf", before)

@@ -23,7 +23,8 @@ type system interface {
 	run(ctx context.Context, program string, args ...string) (string, error)
 	setHostname(string) error
 	closeMetadata() error
-	lookUp(ctx context.Context, host string) ([]netip.Addr, error)
+	// lookUp asks one name server for the IPv4 addresses of a name that ends in a dot.
+	lookUp(ctx context.Context, server netip.AddrPort, name string) ([]netip.Addr, error)
 }
 
 // source has the files that the image lacks.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
-	"net/netip"
 	"os/exec"
 	"strings"
 	"time"
@@ -43,8 +41,4 @@ func (m thisMachine) closeMetadata() error {
 		return err
 	}
 	return firewall.ReserveForRoot(addresses)
-}
-
-func (thisMachine) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
-	return net.DefaultResolver.LookupNetIP(ctx, "ip4", host)
 }

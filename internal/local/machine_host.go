@@ -131,6 +131,9 @@ func (h *machineHost) poolScript(ctx context.Context, instance record.Instance) 
 // StartMunge has nothing to do: all machines share the cluster's munged.
 func (*machineHost) StartMunge(context.Context) error { return nil }
 
+// AwaitRecord has nothing to wait for: no name server has a local cluster's records.
+func (*machineHost) AwaitRecord(context.Context, lifecycle.NodeName, time.Time) {}
+
 // SlowestUnits has none: no systemd boots a local machine.
 func (*machineHost) SlowestUnits(context.Context) ([]lifecycle.Unit, error) { return nil, nil }
 
