@@ -59,10 +59,13 @@ func TestSearchDomain(t *testing.T) {
 		w := fullWorld(t)
 		w.put("/run/systemd/resolve/stub-resolv.conf", before)
 		w.put("/run/systemd/netif/state", "")
+		w.put("/sys/class/net/ens5/ifindex", "2\n")
+		w.put("/run/systemd/netif/links/2", "OPER_STATE=routable\nNETWORK_FILE=/etc/systemd/network/70-ens5.network\nNETWORK_FILE_DROPINS=\"\"\n")
 		w.must(os.Remove(w.node.path("/etc/resolv.conf")))
 		w.must(os.Symlink("../run/systemd/resolve/stub-resolv.conf", w.node.path("/etc/resolv.conf")))
 		w.must(w.boot())
 		w.wantFile("/etc/resolv.conf", before)
 		wantDone(w, "hostnamectl set-hostname sim-big-3", "resolvectl domain ens5 eda.internal ec2.internal")
+		w.wantFile("/run/systemd/network/70-ens5.network.d/nodewake.conf", "[Network]\nDomains=eda.internal\n")
 	})
 }

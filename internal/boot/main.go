@@ -46,16 +46,25 @@ func Main(ctx context.Context, args []string, stderr io.Writer) int {
 	settings, err := readSettings(settingsFile)
 	switch {
 	case err != nil:
-	case !*onlyClose:
-		err = onEC2(ctx, cluster, settings, stderr)
-	case settings.MungeSecret != "":
+	case *onlyClose && settings.MungeSecret != "":
 		err = thisMachine{stderr, os.Getenv(metadataVariable)}.closeMetadata()
+	case *onlyClose:
+	case isNodeAlready():
+		fmt.Fprintln(stderr, "nodewake boot: this node is set up already, and may have jobs; nothing was done")
+	default:
+		err = onEC2(ctx, cluster, settings, stderr)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "nodewake boot:", err)
 		return 1
 	}
 	return 0
+}
+
+// isNodeAlready says whether slurmd has been started since the kernel was.
+func isNodeAlready() bool {
+	_, err := os.Stat(slurmdScript)
+	return err == nil
 }
 
 func readSettings(path string) (settings topology.NodeSettings, err error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -56,7 +57,24 @@ func (l linux) searchWithResolved(ctx context.Context, domain string) error {
 	}
 	_, domains, _ := strings.Cut(said, "):")
 	_, err = l.system.run(ctx, "resolvectl", append([]string{"domain", device}, first(domain, strings.Fields(domains))...)...)
-	return err
+	if err != nil {
+		return err
+	}
+	return l.searchAfterNetworkdRestarts(device, domain)
+}
+
+// searchAfterNetworkdRestarts adds the domain to the link's own settings.
+// systemd-networkd forgets what resolvectl set when an upgrade restarts it.
+func (l linux) searchAfterNetworkdRestarts(device, domain string) error {
+	index, _ := os.ReadFile(l.path("/sys/class/net/" + device + "/ifindex"))
+	// There is no such file where something else manages the link.
+	state, _ := os.ReadFile(l.path("/run/systemd/netif/links/" + strings.TrimSpace(string(index))))
+	for line := range strings.Lines(string(state)) {
+		if file, found := strings.CutPrefix(strings.TrimSpace(line), "NETWORK_FILE="); found {
+			return l.write("/run/systemd/network/"+path.Base(file)+".d/nodewake.conf", "[Network]\nDomains="+domain+"\n", 0o644)
+		}
+	}
+	return nil
 }
 
 // defaultDevice is that of the best default route, which the kernel lists first.

@@ -33,11 +33,23 @@ func nodeCredentials() aws.Credentials {
 	return aws.Credentials{AccessKeyID: string(topology.NodeRole), SecretAccessKey: "dummy", SessionToken: "dummy-session"}
 }
 
-// serveMetadata stands in for an instance's metadata service, with IMDSv2 required.
-func serveMetadata(t testing.TB, host string, id lifecycle.InstanceID) string {
-	const token = "dummy-token"
+// serve listens on an address of the test's own network, and returns the URL.
+func serve(t testing.TB, address string, handler http.Handler) string {
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// metadataPages are what an instance's metadata service holds, by path without the version.
+type metadataPages map[string]string
+
+// newMetadataPages has what the user data and the boot program read.
+func newMetadataPages(id lifecycle.InstanceID, instanceType, address string) metadataPages {
 	role := nodeCredentials()
-	pages := map[string]string{
+	return metadataPages{
 		"meta-data/placement/region":          emulator.Region,
 		"meta-data/services/partition":        "aws",
 		"meta-data/services/domain":           "invalid",
@@ -46,29 +58,32 @@ func serveMetadata(t testing.TB, host string, id lifecycle.InstanceID) string {
 			`{"Code": "Success", "AccessKeyId": %q, "SecretAccessKey": %q, "Token": %q, "Expiration": %q}`,
 			role.AccessKeyID, role.SecretAccessKey, role.SessionToken, time.Now().Add(6*time.Hour).UTC().Format(time.RFC3339)),
 		"dynamic/instance-identity/document": fmt.Sprintf(
-			`{"instanceId": %q, "region": %q, "availabilityZone": "%[2]sa", "accountId": %q, "instanceType": "c7a.large", "privateIp": "127.0.0.1"}`,
-			id, emulator.Region, emulator.Account),
+			`{"instanceId": %q, "region": %q, "availabilityZone": "%[2]sa", "accountId": %q, "instanceType": %q, "privateIp": %q}`,
+			id, emulator.Region, emulator.Account, instanceType, address),
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
-	must(t, err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		const lifetime = "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
-		page, found := pages[strings.TrimPrefix(r.URL.Path, "/latest/")]
-		switch {
-		case r.Method == http.MethodPut && r.URL.Path == "/latest/api/token" && r.Header.Get(lifetime) != "":
-			w.Header().Set(lifetime, r.Header.Get(lifetime))
-			fmt.Fprint(w, token)
-		case r.Header.Get("X-Aws-Ec2-Metadata-Token") != token:
-			w.WriteHeader(http.StatusUnauthorized)
-		case !found:
-			w.WriteHeader(http.StatusNotFound)
-		default:
-			fmt.Fprint(w, page)
-		}
-	})}}
-	server.Start()
-	t.Cleanup(server.Close)
-	return server.URL
+}
+
+// ServeHTTP requires IMDSv2, and answers alike for every version of the API.
+func (pages metadataPages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	const token, lifetime = "dummy-token", "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
+	_, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	page, found := pages[path]
+	switch {
+	case r.Method == http.MethodPut && r.URL.Path == "/latest/api/token" && r.Header.Get(lifetime) != "":
+		w.Header().Set(lifetime, r.Header.Get(lifetime))
+		fmt.Fprint(w, token)
+	case r.Header.Get("X-Aws-Ec2-Metadata-Token") != token:
+		w.WriteHeader(http.StatusUnauthorized)
+	case !found:
+		w.WriteHeader(http.StatusNotFound)
+	default:
+		fmt.Fprint(w, page)
+	}
+}
+
+// serveMetadata stands in for the metadata service of a node on loopback.
+func serveMetadata(t testing.TB, host string, id lifecycle.InstanceID) string {
+	return serve(t, net.JoinHostPort(host, "0"), newMetadataPages(id, "c7a.large", "127.0.0.1"))
 }
 
 // gateway is the nodes' way to the cluster's endpoint. It checks what the
@@ -101,12 +116,12 @@ func (g *gateway) disguise(response *http.Response) error {
 	return err
 }
 
-func serveGateway(t testing.TB, endpoint string) *gateway {
+func serveGateway(t testing.TB, host, endpoint string) *gateway {
 	backend, err := url.Parse(endpoint)
 	must(t, err)
 	g, proxy := &gateway{}, httputil.NewSingleHostReverseProxy(backend)
 	proxy.ModifyResponse = g.disguise
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	g.url = serve(t, net.JoinHostPort(host, "0"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // A thaw gives up on the call in flight.
@@ -127,8 +142,6 @@ func serveGateway(t testing.TB, endpoint string) *gateway {
 			g.warmedUp.Add(1)
 		}
 	}))
-	t.Cleanup(server.Close)
-	g.url = server.URL
 	return g
 }
 
@@ -181,34 +194,4 @@ func seedSecret(t testing.TB, endpoint, name string, value []byte) {
 	seed(t, "secretsmanager", http.MethodPost, endpoint+"/", http.Header{
 		"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"secretsmanager.CreateSecret"},
 	}, body)
-}
-
-// serveZone stands in for the VPC's name server. Every name in the domain has the address 127.0.0.1.
-func serveZone(t testing.TB, domain string) {
-	conn, err := net.ListenPacket("udp", "127.0.0.1:53")
-	must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	var suffix []byte
-	for label := range strings.SplitSeq(domain+".", ".") {
-		suffix = append(append(suffix, byte(len(label))), label...)
-	}
-	go func() {
-		const header, typeAndClass = 12, 4
-		for buffer := make([]byte, 1500); ; {
-			n, from, err := conn.ReadFrom(buffer)
-			if err != nil {
-				return
-			}
-			end := header + bytes.IndexByte(buffer[header:n], 0) + 1
-			reply := append([]byte{buffer[0], buffer[1], 0x85, 0x80, 0, 1, 0, 0, 0, 0, 0, 0}, buffer[header:end+typeAndClass]...)
-			switch asksForIPv4 := buffer[end+1] == 1; {
-			case !bytes.HasSuffix(buffer[:end], suffix):
-				reply[3] |= 3 // No such name.
-			case asksForIPv4:
-				reply[7] = 1
-				reply = append(reply, 0xc0, header, 0, 1, 0, 1, 0, 0, 0, 1, 0, 4, 127, 0, 0, 1)
-			}
-			_, _ = conn.WriteTo(reply, from)
-		}
-	}()
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"os/exec"
@@ -59,18 +60,22 @@ func fromAWS(t testing.TB, script string) topology.NodeSettings {
 	}
 }
 
-// newSite puts the boot program, the set-up script and the munge key in AWS.
+// newSite is a site whose nodes are on loopback, where every name in the zone resolves.
 func newSite(c *cluster, settings topology.NodeSettings, script string) site {
+	s := startSite(c, "127.0.0.1", settings, script)
+	s.configure()
+	serveZone(c.t, "127.0.0.1", func(string) netip.Addr { return netip.MustParseAddr("127.0.0.1") })
+	return s
+}
+
+// startSite puts the boot program, the set-up script and the munge key in AWS.
+// Nodes reach both that and slurmctld at host.
+func startSite(c *cluster, host string, settings topology.NodeSettings, script string) site {
 	encoded, err := json.Marshal(settings)
 	must(c.t, err)
 	c.up(nodesPolicy, "--node-settings", c.write("node.json", string(encoded)))
 	c.fault("boot-hang")
-
-	conf := regexp.MustCompile(`(?m)^Include .*/`).ReplaceAllString(c.read("c/etc/slurm.conf"), "Include ")
-	conf = regexp.MustCompile(`(?m)^(SlurmctldParameters|SlurmdLogFile)=.*\n`).ReplaceAllString(conf, "")
-	c.write("c/etc/slurm.conf", conf+"SlurmctldParameters=cloud_reg_addrs,enable_configless\nSlurmdSpoolDir=/var/spool/slurmd\nSlurmdPidFile=/run/slurmd.pid\n")
-	c.run("nodewake", "local", "restart-slurmctld")
-	port := regexp.MustCompile(`SlurmctldPort=(\d+)`).FindStringSubmatch(conf)[1]
+	port := regexp.MustCompile(`SlurmctldPort=(\d+)`).FindStringSubmatch(c.read("c/etc/slurm.conf"))[1]
 
 	endpoint := c.run("printenv", "AWS_ENDPOINT_URL")
 	seed(c.t, "s3", http.MethodPut, endpoint+"/"+filesBucket, http.Header{}, nil)
@@ -78,8 +83,24 @@ func newSite(c *cluster, settings topology.NodeSettings, script string) site {
 		seed(c.t, "s3", http.MethodPut, endpoint+(&url.URL{Path: "/" + filesBucket + "/" + key}).EscapedPath(), http.Header{}, data)
 	}
 	seedSecret(c.t, endpoint, "munge", []byte(c.read("c/etc/munge.key")))
-	serveZone(c.t, nodesDomain)
-	return site{c, serveGateway(c.t, endpoint), strings.Replace(c.read("c/etc/user-data"), headNodeMark, "127.0.0.1:"+port, 1)}
+	return site{c, serveGateway(c.t, host, endpoint), strings.Replace(c.read("c/etc/user-data"), headNodeMark, host+":"+port, 1)}
+}
+
+// configure has slurmctld serve its config to nodes, with further settings in
+// place of local mode's. One that has no value is only taken out.
+func (s site) configure(settings ...string) {
+	conf := regexp.MustCompile(`(?m)^Include .*/`).ReplaceAllString(s.read("c/etc/slurm.conf"), "Include ")
+	for _, setting := range append(settings,
+		"SlurmctldParameters=cloud_reg_addrs,enable_configless", "SlurmdLogFile=", "SlurmdSpoolDir=/var/spool/slurmd", "SlurmdPidFile=/run/slurmd.pid",
+	) {
+		key, value, _ := strings.Cut(setting, "=")
+		conf = regexp.MustCompile(`(?m)^`+key+`=.*\n`).ReplaceAllString(conf, "")
+		if value != "" {
+			conf += setting + "\n"
+		}
+	}
+	s.write("c/etc/slurm.conf", conf)
+	s.run("nodewake", "local", "restart-slurmctld")
 }
 
 // disk is a node's /etc, /usr/local and /var. Its programs are this machine's.

@@ -12,7 +12,7 @@ die() {
 }
 matches() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$sum  -" ]; }
 
-mkdir -p /run/nodewake $units /etc/systemd/system/slurmd.service.d
+mkdir -p /run/nodewake $units/scope.d /etc/systemd/system/slurmd.service.d /etc/needrestart/conf.d
 printf '%s\n' '@SETTINGS@' >/run/nodewake/node.json
 
 # The boot program writes /run/nodewake/slurmd once the node is ready, so nothing
@@ -28,6 +28,13 @@ ExecStart=
 ExecStart=/bin/sh /run/nodewake/slurmd
 Restart=on-failure
 RestartSec=2
+KillMode=process
+END
+
+# After an upgrade, Ubuntu's needrestart restarts every service that uses an old
+# library. A job's launch or step that met the gap would fail.
+cat >/etc/needrestart/conf.d/nodewake.conf <<'END'
+$nrconf{override_rc}{qr(^(slurmd|munge)\.service$)} = 0;
 END
 
 # Slurm on a mount brings no unit.
@@ -40,7 +47,6 @@ After=munge.service network-online.target remote-fs.target
 [Service]
 EnvironmentFile=-/etc/sysconfig/slurmd
 EnvironmentFile=-/etc/default/slurmd
-KillMode=process
 Delegate=yes
 LimitNOFILE=131072
 LimitMEMLOCK=infinity
@@ -50,18 +56,29 @@ END
 
 # Nothing waits for this unit, so it can wait for a name as long as it must. It
 # follows the stage of cloud-init that sets the host name, under both of that
-# stage's names. It remains, for the daemons that the set-up script leaves.
+# stage's names.
+# It holds the daemons that the set-up script leaves, such as those of FUSE
+# mounts, and a stop would end them under running jobs. So only a shutdown stops
+# it: not systemctl, needrestart, or the OOM killer's ending one of the daemons.
 cat >$units/nodewake-boot.service <<END
 [Unit]
 Description=Make this instance a Slurm node
 Wants=network-online.target
 After=network-online.target remote-fs.target cloud-init.service cloud-init-network.service
+Before=slurmd.service
+RefuseManualStop=yes
+IgnoreOnIsolate=yes
 [Service]
 ExecStart=$program --cluster $cluster
 RemainAfterExit=yes
+OOMPolicy=continue
 StandardError=journal+console
 END
 env | sed -nE 's/%/%%/g; s/^AWS_(ENDPOINT_URL|EC2_METADATA_SERVICE_ENDPOINT)=./Environment=&/p' >>$units/nodewake-boot.service
+
+# A shutdown ends the jobs before those daemons. Jobs run in a scope whose name
+# depends on how Slurm was built, so this is for every scope.
+printf '[Unit]\nAfter=nodewake-boot.service\n' >$units/scope.d/nodewake.conf
 
 # cloud-init is holding up the boot, so waiting for any job here would never end.
 systemctl daemon-reload

@@ -61,3 +61,21 @@ func TestBuildWithoutAChecksumMatchesNoFile(t *testing.T) {
 		}
 	}
 }
+
+// The virtual-machine test shows what systemd makes of these.
+func TestOnlyAShutdownStopsTheSetUpScriptsDaemons(t *testing.T) {
+	unit := regexp.MustCompile(`(?s)nodewake-boot.service <<END\n\[Unit\](.*?)\[Service\](.*?)END\n`).FindStringSubmatch(Render("eda", awkwardSettings()))
+	if unit == nil {
+		t.Fatal("no lines write the unit")
+	}
+	for section, settings := range map[string][]string{
+		unit[1]: {"RefuseManualStop=yes", "IgnoreOnIsolate=yes", "Before=slurmd.service"},
+		unit[2]: {"RemainAfterExit=yes", "OOMPolicy=continue"},
+	} {
+		for _, setting := range settings {
+			if !strings.Contains(section, "\n"+setting+"\n") {
+				t.Errorf("there is no %s in:%s", setting, section)
+			}
+		}
+	}
+}
