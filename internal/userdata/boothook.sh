@@ -76,9 +76,10 @@ StandardError=journal+console
 END
 env | sed -nE 's/%/%%/g; s/^AWS_(ENDPOINT_URL|EC2_METADATA_SERVICE_ENDPOINT)=./Environment=&/p' >>$units/nodewake-boot.service
 
-# A shutdown ends the jobs before those daemons. Jobs run in a scope whose name
-# depends on how Slurm was built, so this is for every scope.
-printf '[Unit]\nAfter=nodewake-boot.service\n' >$units/scope.d/nodewake.conf
+# A shutdown ends munge, then the jobs, then those daemons. With munge still up,
+# Slurm would hear that the jobs had failed, and wouldn't requeue them. Jobs run
+# in a scope whose name depends on how Slurm was built, so this is for every scope.
+printf '[Unit]\nAfter=nodewake-boot.service\nBefore=munge.service\n' >$units/scope.d/nodewake.conf
 
 # cloud-init is holding up the boot, so waiting for any job here would never end.
 systemctl daemon-reload

@@ -79,3 +79,17 @@ func TestOnlyAShutdownStopsTheSetUpScriptsDaemons(t *testing.T) {
 		}
 	}
 }
+
+func TestAShutdownEndsMungeThenJobsThenTheSetUpScriptsDaemons(t *testing.T) {
+	// Only the line that prints the jobs' drop-in is run, without its destination.
+	line := regexp.MustCompile(`(?m)^(printf .*) >\$units/scope.d/nodewake.conf$`).FindStringSubmatch(Render("eda", awkwardSettings()))
+	if line == nil {
+		t.Fatal("no line writes the drop-in")
+	}
+	// systemd stops units in the reverse of this order.
+	const want = "[Unit]\nAfter=nodewake-boot.service\nBefore=munge.service\n"
+	out, err := exec.Command("sh", "-c", line[1]).Output()
+	if err != nil || string(out) != want {
+		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
