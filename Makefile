@@ -44,11 +44,12 @@ E2E_FLAGS := -args -programs='$(CURDIR)/bin' -collect='$(CALLS)'
 # The end-to-end tests on one Debian's Slurm, which must be the given release.
 E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MACHINE_ONLY))' $(E2E_FLAGS) -slurm=$(2)
 
-# The packages that start goroutines or guard shared state. The SDK and the
-# emulator aren't under test, and would take minutes to compile with the detector.
-CONCURRENT = $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s*go [a-z]|"sync|/errgroup"' internal shared | xargs dirname | sort -u | sed 's|^|./|')
-UNWATCHED := $(foreach module,github.com/aws/aws-sdk-go-v2/service github.com/sivchari/kumo,-gcflags='$(module)/...=-race=false -N -l')
-RACE := CGO_ENABLED=1 $(GO_TEST) -race -short $(UNWATCHED)
+# The product's packages that start goroutines or share state among them. The
+# command line, the monitor's tests and local mode link the emulator, which would
+# take minutes to compile with the detector. So would the SDK, were it watched.
+CONCURRENT := $(addprefix ./internal/,agent aws/fleet aws/store boot control controller doctor/... failover headnode hook \
+	install local/fakeec2 local/proc region simulate/sweep startup)
+RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N -l'
 
 .PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-newest test-vm
 .PHONY: lint synth bench soak safeguards chaos release smoke-aws tools clean
@@ -97,19 +98,25 @@ test-slurm: build ## Run the end-to-end tests on Slurm 24.11, and some on the ma
 
 test-static:
 	nice -n 19 $(MAKE) --no-print-directory --jobs 1 lint synth
-	nice -n 19 env $(RACE) -run '^$$' $(CONCURRENT) >/dev/null
+	CGO_ENABLED=1 nice -n 19 go list $(RACE) -test -export -deps $(CONCURRENT) >/dev/null
 
 test-units: ## Run the unit tests at full size, with those on moto, Chromium and the CDK
 	@$(INSTALL) slurm chromium moto node cdk
 	$(GO_TEST) -count=1 -timeout 15m -tags $(LAYERS) ./...
 
 test-race: ## Run the concurrent packages' unit tests under the race detector
-	$(RACE) -count=1 $(CONCURRENT)
+	CGO_ENABLED=1 $(GO_TEST) $(RACE) -short -count=1 $(CONCURRENT)
 
 NEWEST ?= 26.05
 test-newest: build ## Run the end-to-end tests on Debian testing's Slurm, which must be NEWEST
 	@$(INSTALL) slurm namespaces testing released
 	$(call E2E_ON,testing,$(NEWEST))
+
+test-vm: build ## Boot nodes in virtual machines with a real kernel, systemd and cloud-init
+	@$(INSTALL) slurm namespaces trixie
+	scripts/build-vm-image.sh
+	$(GO_TEST) -count=1 -timeout 60m -v -tags e2e,vm ./internal/e2e -exec '$(CURDIR)/scripts/with-debian.sh trixie' \
+		-run '^TestVM$$' -args -programs='$(CURDIR)/bin' -slurm=24.11
 
 lint: ## Run go vet, golangci-lint with the import rules, shellcheck and the go.mod check
 	@$(INSTALL) shellcheck golangci-lint

@@ -165,9 +165,10 @@ func TestWarmUpCutShortDoesNotCount(t *testing.T) {
 	w := warmWorld(t)
 	w.script = "#!/bin/sh\ntouch began\nsleep 600\n"
 	ctx, stop := context.WithCancel(t.Context())
+	node := w.node // The boot changes w.node meanwhile.
 	go func() {
 		defer stop()
-		for ctx.Err() == nil && !w.node.has("/began") {
+		for ctx.Err() == nil && !node.has("/began") {
 			<-time.After(5 * time.Millisecond)
 		}
 	}()

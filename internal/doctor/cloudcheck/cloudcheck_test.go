@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,6 +41,8 @@ type world struct {
 	boots     []record.BootReport
 	agent     record.Agent
 	now       time.Time
+	// clock guards now, which checks read side by side.
+	clock sync.Mutex
 	// reports and hears are the agent's two legs, and skew is how far its clock is ahead.
 	reports, hears bool
 	skew           time.Duration
@@ -48,6 +51,13 @@ type world struct {
 	noSpotRole     bool
 	tablesErr      error
 	imageState     string
+}
+
+func (w *world) pass(d time.Duration) time.Time {
+	w.clock.Lock()
+	defer w.clock.Unlock()
+	w.now = w.now.Add(d)
+	return w.now
 }
 
 func (w *world) Image(ctx context.Context, id string) (account.Image, error) {
@@ -66,7 +76,7 @@ func (w *world) AllPartitions(context.Context) ([]record.Partition, error) {
 
 func (w *world) Send(_ context.Context, in events.Instructions) error {
 	if w.reports {
-		w.agent.SentAt, w.agent.SeenAt = w.now.Add(w.skew), w.now.Add(time.Millisecond)
+		w.agent.SentAt, w.agent.SeenAt = w.pass(0).Add(w.skew), w.pass(0).Add(time.Millisecond)
 	}
 	if w.reports && w.hears {
 		w.agent.Pong = in.Ping
@@ -109,8 +119,8 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 			a := []string{"us-east-1a"}
 			return map[string][]string{"c7a.large": a, "c7g.large": a, "g4dn.xlarge": a, "m7a.large": {"us-east-1b"}}, nil
 		},
-		Now:   func() time.Time { return w.now },
-		Sleep: func(_ context.Context, d time.Duration) error { w.now = w.now.Add(d); return nil },
+		Now:   func() time.Time { return w.pass(0) },
+		Sleep: func(_ context.Context, d time.Duration) error { w.pass(d); return nil },
 	}
 	reply, err := e.Examine(t.Context(), doctor.Request{})
 	if err != nil || len(w.ec2.Templates())+w.ec2.Launched() > 0 {
