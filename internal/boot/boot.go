@@ -26,6 +26,8 @@ type Host interface {
 	// SetUp returns the steps that the site's script marked, even if it failed.
 	SetUp(context.Context, record.Instance) ([]lifecycle.Step, error)
 	StartMunge(context.Context) error
+	// DropSurplusCPUs takes CPUs offline where slurmd would otherwise bind jobs to too few.
+	DropSurplusCPUs(lineCPUs int) error
 	// AwaitRecord waits for the node's DNS record, for a limited time that began at since.
 	AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time)
 	// StartSlurmd is told whether the kernel is older than the node's wake.
@@ -107,6 +109,9 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 	}
 	if err := b.Host.StartMunge(ctx); err != nil {
 		return fmt.Errorf("start munge: %w", err)
+	}
+	if err := b.Host.DropSurplusCPUs(instance.CPUs); err != nil {
+		b.Log.Warn("jobs may be bound to fewer CPUs than they were given", "error", err)
 	}
 	// The record has had the whole set-up to spread, so this seldom waits.
 	if !instance.ForOneNodeJob {

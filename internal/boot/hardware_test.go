@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/topology"
 )
 
 const meminfo = "MemTotal:        7923456 kB\nMemFree:         7000000 kB\n"
@@ -76,5 +77,26 @@ func TestFailedBootReportsItsHardware(t *testing.T) {
 	w.wantFailure("set the host name")
 	if w.report.Hardware.MemoryMiB != 7737 {
 		t.Errorf("got %+v", w.report.Hardware)
+	}
+}
+
+func TestOnlyCPUsThatWouldSpoilTheBindingGoOffline(t *testing.T) {
+	// The machine has three cores of two threads.
+	for lineCPUs, want := range map[int]string{0: "111111", 2: "111111", 3: "111111", 4: "111100", 6: "111111", 8: "111111"} {
+		w := newWorld(t, topology.NodeSettings{})
+		w.lineCPUs = lineCPUs
+		w.put(cpuFolder+"/online", "0-5\n")
+		for cpu := range 6 {
+			w.putCPU(cpu, 0, fmt.Sprintf("%d,%d", cpu%3, cpu%3+3))
+			w.put(fmt.Sprintf("%s/cpu%d/online", cpuFolder, cpu), "1")
+		}
+		w.must(w.boot())
+		var online string
+		for cpu := range 6 {
+			online += w.get(fmt.Sprintf("%s/cpu%d/online", cpuFolder, cpu))
+		}
+		if online != want {
+			t.Errorf("for a line of %d CPUs, those online are %s, want %s", lineCPUs, online, want)
+		}
 	}
 }

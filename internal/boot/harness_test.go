@@ -35,6 +35,8 @@ type world struct {
 	owners []record.Owner
 	// oneNodeJob is what it says of the job.
 	oneNodeJob bool
+	// lineCPUs is what it says of the node.
+	lineCPUs int
 	// onRead, if set, comes before each read of the record, and may fail it.
 	onRead func(context.Context) error
 	// report is the last of reports. The next lostReports writes fail.
@@ -154,7 +156,7 @@ func (w *world) Instance(ctx context.Context, id lifecycle.InstanceID) (record.I
 			return record.Instance{}, err
 		}
 	}
-	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big", ForOneNodeJob: w.oneNodeJob}
+	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big", ForOneNodeJob: w.oneNodeJob, CPUs: w.lineCPUs}
 	if instance.Owner == "" {
 		return record.Instance{}, errors.New("throttled")
 	}

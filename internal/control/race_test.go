@@ -122,3 +122,11 @@ func TestAnInstanceIsToldWhetherItsJobHasOneNode(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstanceIsToldItsLinesCPUs(t *testing.T) {
+	s := newStage(t, catalog.Builtin())
+	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a\nslurm p-n-1 powering-up wake=a instance=i-1")
+	if got, want := s.instances["i-1"].CPUs, s.partitions["p"].Policy.Pools[0].CPUs(); got != want {
+		t.Errorf("the instance is told of %d CPUs, want %d", got, want)
+	}
+}

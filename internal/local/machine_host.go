@@ -134,6 +134,9 @@ func (*machineHost) StartMunge(context.Context) error { return nil }
 // AwaitRecord has nothing to wait for: no name server has a local cluster's records.
 func (*machineHost) AwaitRecord(context.Context, lifecycle.NodeName, time.Time) {}
 
+// DropSurplusCPUs leaves the real machine's alone.
+func (*machineHost) DropSurplusCPUs(int) error { return nil }
+
 // SlowestUnits has none: no systemd boots a local machine.
 func (*machineHost) SlowestUnits(context.Context) ([]lifecycle.Unit, error) { return nil, nil }
 

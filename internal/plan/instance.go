@@ -76,6 +76,8 @@ func (r round) tellName(next map[lifecycle.InstanceID]record.Instance, n record.
 	if chosen && instance.Withheld && !n.Slurm.Early && !n.Slurm.Power.Released() {
 		instance.Withheld, instance.NamedAt = false, r.now
 		instance.ForOneNodeJob = hasOneNode(n.Slurm.Job)
+		pool, _ := r.pool(n)
+		instance.CPUs = pool.CPUs()
 		next[instance.ID] = instance
 	}
 }

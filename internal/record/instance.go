@@ -53,6 +53,8 @@ type Instance struct {
 	// ForOneNodeJob says that, at NamedAt, the node was waking for a job that has
 	// no other node. The boot program then doesn't wait for the node's DNS record.
 	ForOneNodeJob bool `json:"for_one_node_job,omitempty"`
+	// CPUs is how many its node's line has. An alternative type may have more.
+	CPUs int `json:"cpus,omitempty"`
 	// Address is its private IPv4 address, as EC2 gave it.
 	Address    string    `json:"address,omitempty"`
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
