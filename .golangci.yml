@@ -18,6 +18,8 @@ formatters:
 
 linters:
   default: standard
+  # make lint and make check run go vet itself.
+  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar

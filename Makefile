@@ -47,8 +47,8 @@ E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MAC
 # The product's packages that start goroutines or share state among them. The
 # command line, the monitor's tests and local mode link the emulator, which would
 # take minutes to compile with the detector. So would the SDK, were it watched.
-CONCURRENT := $(addprefix ./internal/,agent aws/fleet aws/store boot control controller doctor/... failover headnode hook \
-	install local/fakeec2 local/proc region simulate/sweep startup)
+CONCURRENT := $(addprefix ./internal/,agent aws/fleet aws/store boot control doctor/... failover headnode hook \
+	local/fakeec2 local/proc region simulate/sweep startup)
 RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N -l'
 
 .PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-newest test-vm
@@ -76,6 +76,10 @@ check: ## The quick loop: go vet, lint on the packages changed since BASE, and t
 	$(if $(CHANGED),golangci-lint run --build-tags $(ALL_TAGS) $(CHANGED))
 	$(GO_TEST) -short ./...
 
+# Fewer collections save the compiler and the linters an eighth of their time.
+prepare test-static: export GOGC := 300
+prepare test-static: export GOMEMLIMIT := 8GiB
+
 # The compiler works while the tools wait for the network and the disk.
 prepare:
 	@echo "Compiling the programs and tests. The first time takes a few minutes."
@@ -97,7 +101,8 @@ test-slurm: build ## Run the end-to-end tests on Slurm 24.11, and some on the ma
 	$(E2E) -args -audit='$(CALLS)'
 
 test-static:
-	nice -n 19 $(MAKE) --no-print-directory --jobs 1 lint synth
+	nice -n 19 $(MAKE) --no-print-directory lint
+	nice -n 19 $(MAKE) --no-print-directory synth
 	CGO_ENABLED=1 nice -n 19 go list $(RACE) -test -export -deps $(CONCURRENT) >/dev/null
 
 test-units: ## Run the unit tests at full size, with those on moto, Chromium and the CDK

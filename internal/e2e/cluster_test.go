@@ -116,12 +116,15 @@ func (c *cluster) run(program string, args ...string) string {
 	return stdout
 }
 
+// await asks less often as a wait goes on, because each look starts a program.
 func (c *cluster) await(what string, done func() bool) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); <-time.After(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !done(); {
+		waited := time.Since(began)
+		if waited > patience {
 			c.t.Fatalf("gave up waiting for %s", what)
 		}
+		<-time.After(min(100*time.Millisecond+waited/25, 400*time.Millisecond))
 	}
 }
 
