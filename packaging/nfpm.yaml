@@ -23,6 +23,7 @@ contents:
   - {src: completions/nodewake.zsh, dst: /usr/share/zsh/site-functions/_nodewake, packager: rpm}
   - {dst: /usr/share/doc/nodewake, type: dir}
   - {src: README.md, dst: /usr/share/doc/nodewake/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/nodewake/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/nodewake/docs, type: tree}
   - {src: examples, dst: /usr/share/doc/nodewake/examples, type: tree}
   - {src: LICENSE, dst: /usr/share/doc/nodewake/copyright, packager: deb}

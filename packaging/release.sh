@@ -48,7 +48,7 @@ for arch; do
 	build "$arch"
 	name=nodewake_${version#v}_linux_$arch
 	mkdir "$work/$name"
-	cp -R "$work/linux-$arch"/* "$work/completions" LICENSE README.md docs examples "$work/$name"
+	cp -R "$work/linux-$arch"/* "$work/completions" LICENSE README.md CHANGELOG.md docs examples "$work/$name"
 	rm -rf "$work/$name/examples/starter" # It builds from the source.
 	tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --file "$work/out/$name.tar.gz" --directory "$work" "$name"
 	cp -R packaging "$work/$name"
