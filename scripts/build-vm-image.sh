@@ -37,15 +37,9 @@ install_builders() {
 	"${as_root[@]}" "$scripts/apt-install.sh" mmdebstrap debian-archive-keyring e2fsprogs
 }
 
-debian_mirror() {
-	# shellcheck disable=SC2016 # The field is apt's.
-	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | awk '/^(https?|file):/ && !seen++'
-}
-
 build_root() {
 	local mirror proxy=
-	mirror=${DEBIAN_MIRROR:-$(debian_mirror || true)}
-	[[ $mirror ]] || die "apt knows no Debian mirror; run 'apt-get update', or set DEBIAN_MIRROR to one"
+	mirror=$("$scripts/debian-mirror.sh")
 	eval "$(apt-config shell proxy Acquire::http::Proxy)"
 	say "building Debian 13 with a kernel into .tools/vm, which takes a few minutes"
 	apart rm -rf --one-file-system "$vm"

@@ -151,16 +151,10 @@ has_testing() { has_debian testing; }
 install_trixie() { install_debian trixie; }
 install_testing() { install_debian testing; }
 
-debian_mirror() {
-	# shellcheck disable=SC2016 # The field is apt's.
-	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | awk '/^(https?|file):/ && !seen++'
-}
-
 install_debian() {
 	local suite=$1 root=$tools/$1 mirror proxy=
 	has debootstrap || from_apt debootstrap debian-archive-keyring
-	mirror=${DEBIAN_MIRROR:-$(debian_mirror || true)}
-	[[ $mirror ]] || die "apt knows no Debian mirror; run 'apt-get update', or set DEBIAN_MIRROR to one"
+	mirror=$("$scripts/debian-mirror.sh")
 	eval "$(apt-config shell proxy Acquire::http::Proxy)"
 	# Whatever debootstrap mounts or starts ends with its namespaces.
 	local apart=(unshare --mount --uts --pid --fork --kill-child)

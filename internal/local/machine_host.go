@@ -56,8 +56,7 @@ func (h *machineHost) Hardware() (record.Hardware, error) {
 	// A kernel keeps part of the memory to itself: 4% on a c6i.2xlarge.
 	const keptPercent = 4
 	i := h.Instance
-	t, _ := catalog.Builtin().Lookup(i.Type)
-	sockets := max(1, t.NUMANodes())
+	sockets := max(1, catalog.InstanceType{Name: i.Type, Cores: i.Cores}.NUMANodes())
 	return record.Hardware{
 		CPUs: i.Cores * i.ThreadsPerCore, ThreadsPerCore: i.ThreadsPerCore, Sockets: sockets, NUMANodes: sockets,
 		MemoryMiB: i.MemoryMiB - i.MemoryMiB*keptPercent/100,
