@@ -51,9 +51,11 @@ type configuration struct {
 	filtered *includeFile
 	// places has the nodes of the include file. Any other name might belong to
 	// a node of the site's.
-	places                         map[lifecycle.NodeName]place
-	lingering, problem             string
-	wantedAt, installedAt, retryAt time.Time
+	places               map[lifecycle.NodeName]place
+	lingering, problem   string
+	installedAt, retryAt time.Time
+	// closingAt is when the agent began to close the wanted config's stale nodes.
+	closingAt time.Time
 }
 
 // state is what a snapshot says of the config.
@@ -65,9 +67,9 @@ func (c *configuration) state() *events.ConfigState {
 	return state
 }
 
-func (c *configuration) want(partitions []record.Partition, now time.Time) {
+func (c *configuration) want(partitions []record.Partition) {
 	if _, version := record.InForce(partitions); version != c.wanted {
-		c.records, c.wanted, c.wantedAt = partitions, version, now
+		c.records, c.wanted, c.closingAt = partitions, version, time.Time{}
 		c.settled, c.filtered, c.problem, c.retryAt = false, nil, "", time.Time{}
 	}
 }
@@ -92,6 +94,12 @@ func (c *configuration) retire(reasons map[lifecycle.NodeName]string) {
 	}
 }
 
+// stopClosing opens every node again, for a config that can't be installed.
+func (c *configuration) stopClosing() {
+	c.retire(nil)
+	c.closingAt = time.Time{}
+}
+
 // applyConfig takes the next step towards the wanted config, if one is due.
 func (a *agent) applyConfig(ctx context.Context) {
 	c := &a.config
@@ -109,7 +117,7 @@ func (a *agent) applyConfig(ctx context.Context) {
 		c.problem, c.filtered, c.retryAt = err.Error(), nil, a.host.Now().Add(5*time.Second)
 	}
 	if errors.Is(err, errBrokeSlurm) {
-		c.retire(nil)
+		c.stopClosing()
 		c.retryAt = a.host.Now().AddDate(1, 0, 0)
 	}
 	switch {

@@ -18,9 +18,11 @@ import (
 )
 
 const (
-	// closingTime is how long a new config waits for stale nodes that have no
-	// job to be closed, which can save a second restart.
-	closingTime = 10 * time.Second
+	// closingTime is how long a new config waits for the release of stale nodes
+	// that have no job. One that misses the restart is out of service until the
+	// next. A release takes the fence's slurm.SavedWithin, and several round
+	// trips to the cloud, any of which can meet a function's cold start.
+	closingTime = slurm.SavedWithin + 24*time.Second
 	// restartEvery limits the restarts that return reshaped nodes to service
 	// while others of their change still wait.
 	restartEvery = 10 * time.Minute
@@ -31,7 +33,7 @@ func (a *agent) advance(ctx context.Context) error {
 	c := &a.config
 	ch, err := a.readChange(ctx)
 	if err != nil {
-		c.retire(nil)
+		c.stopClosing()
 		return err
 	}
 	if err := a.drainDeleted(ctx, ch); err != nil {
@@ -50,15 +52,18 @@ func (a *agent) advance(ctx context.Context) error {
 		return lookups // Closed nodes stay so, or a short outage of slurmdbd would give them new jobs.
 	}
 	if err := errors.Join(refusal, lookups); err != nil {
-		c.retire(nil) // Closing nodes would get us no nearer.
+		c.stopClosing() // Closing nodes would get us no nearer.
 		return err
 	}
 	s := ch.judge(sc)
 	c.retire(ch.retiring(s))
+	if c.closingAt.IsZero() {
+		c.closingAt = a.host.Now()
+	}
 
 	fresh := a.Installed != ch.digest() || a.Restarting != nil
 	switch {
-	case fresh && s.closing() && a.since(c.wantedAt) < closingTime:
+	case fresh && s.closing() && a.since(c.closingAt) < closingTime:
 		return nil
 	case fresh, s.none(), ch.idlesNodes(s) && a.since(c.installedAt) >= restartEvery:
 		return a.install(ctx, ch, s, sc.site)

@@ -134,7 +134,7 @@ func (a *agent) complain(err error) {
 // take acts on what came from the cloud.
 func (a *agent) take(d delivery) {
 	if d.version != "" {
-		a.config.want(d.partitions, a.host.Now())
+		a.config.want(d.partitions)
 	}
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
