@@ -90,6 +90,8 @@ func (c *cluster) finish(ctx context.Context) reading {
 	}
 	var still reading
 	for waiting := -1; c.err == nil && ctx.Err() == nil; {
+		// Finish the moment first, or the order of its events would decide where the replay ends.
+		c.clock.RunUntil(c.clock.Now())
 		if c.running == 0 && !c.hasElasticNode() {
 			if waiting != c.waiting {
 				still, waiting = c.read(), c.waiting

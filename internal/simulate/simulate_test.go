@@ -85,6 +85,10 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 			"7000,1000", 100, 1000, 0, [2]float64{0, 0}, ""},
 		{"a window's longer timeout ends with it", one(`"idle_timeout": "300s", "schedules": [{"days": "thu", "from": "00:00", "to": "01:00", "timezone": "UTC", "idle_timeout": "2h"}]`),
 			"0,100", 100, 3600, 1, [2]float64{100, 100}, ""},
+		// The window's node is billed the minimum, as it would be had it started a second earlier.
+		{"a window that opens as the last node goes", `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.medium", {"instance_type": "c7a.large",
+			"schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", "static_nodes": 1}]}]}`,
+			"100,0", 200, 500 + 2*60, 2, [2]float64{200, 200}, ""},
 		{"a budget queues", `{"partition": "p", "max_hourly_usd": 7200, "idle_timeout": "300s", "pools": ["c7a.medium"]}`,
 			"0,100 0,100 0,100", 100, 600 + 500, 2, [2]float64{100, 200}, ""},
 		// Both pools wake a node, and one is refused. Its job takes the other node once that is free.
