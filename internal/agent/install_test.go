@@ -13,18 +13,10 @@ import (
 	"github.com/nodewake/nodewake/internal/conffile"
 	"github.com/nodewake/nodewake/internal/model"
 	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/spool"
+	"github.com/nodewake/nodewake/internal/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
-
-// virtualTime is this machine's disk with a model's clock.
-type virtualTime struct {
-	thisMachine
-	clock *model.Clock
-}
-
-func (h virtualTime) Now() time.Time        { return h.clock.Now() }
-func (h virtualTime) Sleep(d time.Duration) { h.clock.RunUntil(h.clock.Now().Add(d)) }
 
 // reshaping is an agent on the model of Slurm. Node p-n-1 runs a long job, p-n-2
 // is up and idle, and the other two sleep.
@@ -49,10 +41,9 @@ func startReshaping(t *testing.T, cloudTakes time.Duration) *reshaping {
 			r.restarts++
 			return r.startSlurm()
 		},
-	}, virtualTime{thisMachine{spool.In(dir)}, clock})
+	}, &modelHost{clock: clock})
 	old := partitionOf(t, four)
-	before, _ := changeOf(t, four, four)
-	r.must(os.WriteFile(r.agent.IncludeFile, before.have.text, 0o600), r.startSlurm(), r.agent.begin())
+	r.must(os.WriteFile(r.agent.IncludeFile, slurmconf.Render([]policy.Partition{old}), 0o600), r.startSlurm(), r.agent.begin())
 	r.agent.config.want([]record.Partition{{Name: "p", Digest: "before", Policy: old}})
 
 	for _, runtime := range []time.Duration{24 * time.Hour, time.Second} {

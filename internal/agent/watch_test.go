@@ -11,13 +11,14 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// modelHost has a virtual clock, an empty spool, and a disk that keeps nothing.
+// modelHost has a virtual clock, an empty spool, and this machine's disk.
 type modelHost struct {
-	countingDisk
+	thisMachine
 	clock *model.Clock
 }
 
 func (h *modelHost) Now() time.Time                  { return h.clock.Now() }
+func (h *modelHost) Sleep(d time.Duration)           { h.clock.RunUntil(h.clock.Now().Add(d)) }
 func (h *modelHost) ReadSpool() (spool.Batch, error) { return spool.Batch{}, nil }
 
 func TestASleeperIsReopenedAfterARestartThatWentUnseen(t *testing.T) {
