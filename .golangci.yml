@@ -88,7 +88,7 @@ linters:
 
         record:
           list-mode: lax
-          files: ["${config-path}/internal/record/**", "!$test"]
+          files: ["${config-path}/internal/schema/record/**", "!$test"]
           allow:
             - github.com/nodewake/nodewake/events
             - github.com/nodewake/nodewake/internal/record
@@ -100,7 +100,7 @@ linters:
 
         plan:
           list-mode: lax
-          files: ["${config-path}/internal/plan/**", "!$test"]
+          files: ["${config-path}/internal/cloud/plan/**", "!$test"]
           allow:
             - github.com/nodewake/nodewake/events
             - github.com/nodewake/nodewake/internal/plan
@@ -113,7 +113,7 @@ linters:
 
         pure:
           list-mode: lax
-          files: ["${config-path}/internal/plan/**", "!$test"]
+          files: ["${config-path}/internal/cloud/plan/**", "!$test"]
           deny:
             - {pkg: os, desc: the planner does no I/O}
             - {pkg: net, desc: the planner does no I/O}
@@ -142,8 +142,8 @@ linters:
           files:
             - "${config-path}/events/**"
             - "${config-path}/shared/**"
-            - "${config-path}/internal/plan/**"
-            - "${config-path}/internal/record/**"
+            - "${config-path}/internal/cloud/plan/**"
+            - "${config-path}/internal/schema/record/**"
           deny:
             - pkg: github.com/aws/
               desc: only the adapters know AWS
@@ -164,7 +164,7 @@ linters:
             - $all
             - "!$test"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/internal/local/**"
+            - "!${config-path}/internal/sim/local/**"
           deny:
             - pkg: github.com/nodewake/nodewake/internal/local
               desc: only the command line and tests use local mode
@@ -173,15 +173,15 @@ linters:
           list-mode: lax
           files:
             - "${config-path}/cmd/nodewake-hook/**"
-            - "${config-path}/internal/hook/**"
-            - "${config-path}/internal/spool/**"
+            - "${config-path}/internal/head/hook/**"
+            - "${config-path}/internal/head/spool/**"
           deny:
             - pkg: github.com/aws/
               desc: hooks must start fast, and hold no credentials
 
         boot:
           list-mode: lax
-          files: ["${config-path}/cmd/nodewake-boot/**", "${config-path}/internal/boot/**"]
+          files: ["${config-path}/cmd/nodewake-boot/**", "${config-path}/internal/node/boot/**"]
           deny:
             - pkg: github.com/aws/aws-sdk-go-v2/service/ec2
               desc: the boot program must stay small, and has no EC2 rights
@@ -190,7 +190,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/plan/
+        path-except: ^internal/cloud/plan/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]

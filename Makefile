@@ -47,8 +47,8 @@ E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MAC
 # The product's packages that start goroutines or share state among them. The
 # command line, the monitor's tests and local mode link the emulator, which would
 # take minutes to compile with the detector. So would the SDK, were it watched.
-CONCURRENT := $(addprefix ./internal/,agent aws/fleet aws/store boot control doctor/... failover headnode hook \
-	local/fakeec2 local/proc region simulate/sweep startup)
+CONCURRENT := $(addprefix ./internal/,admin/doctor/... analysis/startup analysis/tune aws/fleet aws/store cloud/reconcile cloud/region \
+	head/agent head/failover head/headnode head/hook node/boot sim/fakeec2 sim/local/proc)
 RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N -l'
 
 .PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-newest test-vm
@@ -142,7 +142,7 @@ bench: ## Run every benchmark, one package at a time
 
 RUNS ?= 100000
 soak: ## Play RUNS seeds of the fault simulation, 100,000 by default
-	go test -count=1 -timeout 0 -v -run Promises ./internal/faultsim -runs $(RUNS)
+	go test -count=1 -timeout 0 -v -run Promises ./internal/sim/faultsim -runs $(RUNS)
 
 safeguards: ## Take out each safeguard in turn, and require the fault simulation to notice
 	go run ./scripts/safeguards

@@ -12,15 +12,15 @@ func listAlarmsGrant() grant {
 }
 
 // deleteAlarmsGrant covers the partitions' alarms, and none of the stack's own.
-func (r *resources) deleteAlarmsGrant() grant {
-	return grant{actions: []string{"cloudwatch:DeleteAlarms"}, resources: []string{alarmARN(r.name.StartupAlarmPrefix() + "*")}}
+func (b *builder) deleteAlarmsGrant() grant {
+	return grant{actions: []string{"cloudwatch:DeleteAlarms"}, resources: []string{alarmARN(b.name.StartupAlarmPrefix() + "*")}}
 }
 
 // putAlarmsGrant allows no action but the topic, since an alarm can also end an instance.
-func (r *resources) putAlarmsGrant() grant {
+func (b *builder) putAlarmsGrant() grant {
 	return grant{
 		actions:   []string{"cloudwatch:PutMetricAlarm"},
-		resources: r.deleteAlarmsGrant().resources,
-		when:      []condition{allEqual("cloudwatch:AlarmActions", *r.alarmTopic.TopicArn())},
+		resources: b.deleteAlarmsGrant().resources,
+		when:      []condition{allEqual("cloudwatch:AlarmActions", *b.alarmTopic.TopicArn())},
 	}
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // addAlarms makes the cluster's own. The functions make those of its partitions.
-func (r *resources) addAlarms(props Props) {
+func (b *builder) addAlarms(props Props) {
 	var alarms []interfacesawscloudwatch.IAlarmRef
-	for _, a := range r.name.Alarms(*r.alarmTopic.TopicArn()) {
+	for _, a := range b.name.Alarms(*b.alarmTopic.TopicArn()) {
 		id := path.Base(a.Name)
-		made := awscloudwatch.NewCfnAlarm(r.alarmScope, jsii.String(id), &awscloudwatch.CfnAlarmProps{
+		made := awscloudwatch.NewCfnAlarm(b.alarmScope, jsii.String(id), &awscloudwatch.CfnAlarmProps{
 			AlarmName:          jsii.String(a.Name),
 			AlarmDescription:   jsii.String(a.Description),
 			AlarmActions:       &[]any{a.Topic},
@@ -31,17 +31,17 @@ func (r *resources) addAlarms(props Props) {
 			Threshold:          jsii.Number(a.Threshold),
 			EvaluationPeriods:  jsii.Number(a.Periods),
 			DatapointsToAlarm:  jsii.Number(1),
-			TreatMissingData:   jsii.String(topology.MissingData),
+			TreatMissingData:   jsii.String(resources.MissingData),
 		})
 		alarms = append(alarms, awscloudwatch.Alarm_FromAlarmName(made, jsii.String("Shown"), jsii.String(a.Name)))
 	}
 	if !props.NoDashboard {
-		r.addDashboard(alarms)
+		b.addDashboard(alarms)
 	}
 }
 
 // alarmQueries takes no expression, since none of the cluster's own alarms has one.
-func alarmQueries(a topology.Alarm) []*awscloudwatch.CfnAlarm_MetricDataQueryProperty {
+func alarmQueries(a resources.Alarm) []*awscloudwatch.CfnAlarm_MetricDataQueryProperty {
 	q := a.Queries[a.Watched]
 	var dimensions []*awscloudwatch.CfnAlarm_DimensionProperty
 	for _, name := range slices.Sorted(maps.Keys(q.Dimensions)) {
@@ -58,7 +58,7 @@ func alarmQueries(a topology.Alarm) []*awscloudwatch.CfnAlarm_MetricDataQueryPro
 	}}
 }
 
-func (r *resources) newAlarmTopic(scope constructs.Construct, props Props) awssns.ITopic {
+func (b *builder) newAlarmTopic(scope constructs.Construct, props Props) awssns.ITopic {
 	if props.AlarmTopic != "" {
 		return awssns.Topic_FromTopicArn(scope, jsii.String("SiteTopic"), jsii.String(props.AlarmTopic))
 	}
@@ -77,7 +77,7 @@ func (r *resources) newAlarmTopic(scope constructs.Construct, props Props) awssn
 	key.AddToResourcePolicy(encrypt, nil)
 
 	topic := awssns.NewTopic(scope, jsii.String("Topic"), &awssns.TopicProps{
-		TopicName:  jsii.String(r.name.AlarmTopic()),
+		TopicName:  jsii.String(b.name.AlarmTopic()),
 		MasterKey:  key,
 		EnforceSSL: jsii.Bool(true),
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // Cluster is the cloud side of one Slurm cluster.
@@ -54,36 +54,36 @@ func NewCluster(scope constructs.Construct, id string, props Props) (*Cluster, e
 		defer cleanUp()
 		props.ProgramsDir = dir
 	}
-	r := &resources{scope: constructs.NewConstruct(scope, jsii.String(id)), name: topology.Cluster(props.Name)}
+	r := &builder{scope: constructs.NewConstruct(scope, jsii.String(id)), name: resources.Cluster(props.Name)}
 	return r.addAll(props)
 }
 
-func (r *resources) addAll(props Props) (*Cluster, error) {
-	r.addTables(props)
-	r.addMessaging()
-	r.alarmScope = r.group("Alarms")
-	r.alarmTopic = r.newAlarmTopic(r.alarmScope, props)
-	zone := r.addZone(props)
-	if err := r.addNodeFiles(props); err != nil {
+func (b *builder) addAll(props Props) (*Cluster, error) {
+	b.addTables(props)
+	b.addMessaging()
+	b.alarmScope = b.group("Alarms")
+	b.alarmTopic = b.newAlarmTopic(b.alarmScope, props)
+	zone := b.addZone(props)
+	if err := b.addNodeFiles(props); err != nil {
 		return nil, err
 	}
-	r.addNodeRole(props)
-	if err := r.addFunctions(props); err != nil {
+	b.addNodeRole(props)
+	if err := b.addFunctions(props); err != nil {
 		return nil, err
 	}
-	r.addTriggers()
-	r.addAlarms(props)
+	b.addTriggers()
+	b.addAlarms(props)
 	cluster := &Cluster{
-		Construct:      r.scope,
-		HeadNodePolicy: r.addHeadNodePolicy(props),
-		OperatorPolicy: r.newManagedPolicy("OperatorPolicy", topology.OperatorRole, r.operatorGrants()),
-		ReaderPolicy:   r.newManagedPolicy("ReaderPolicy", topology.ReaderRole, r.readerGrants()),
-		NodeRole:       r.nodeRole,
-		NodePolicy:     r.newManagedPolicy("NodePolicy", topology.NodeRole, r.nodeGrants(props)),
-		AlarmTopic:     r.alarmTopic,
+		Construct:      b.scope,
+		HeadNodePolicy: b.addHeadNodePolicy(props),
+		OperatorPolicy: b.newManagedPolicy("OperatorPolicy", resources.OperatorRole, b.operatorGrants()),
+		ReaderPolicy:   b.newManagedPolicy("ReaderPolicy", resources.ReaderRole, b.readerGrants()),
+		NodeRole:       b.nodeRole,
+		NodePolicy:     b.newManagedPolicy("NodePolicy", resources.NodeRole, b.nodeGrants(props)),
+		AlarmTopic:     b.alarmTopic,
 		Zone:           zone,
 	}
-	deployment, err := r.addDeployment(props)
+	deployment, err := b.addDeployment(props)
 	if err != nil {
 		return nil, err
 	}

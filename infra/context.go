@@ -11,7 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -63,7 +63,7 @@ func PropsFromContext(scope constructs.Construct) (Props, error) {
 		return Props{}, fmt.Errorf("reading the CDK context: %w", err)
 	}
 	// With these two set first, an empty name or zero days is a mistake and not a default.
-	props := Props{Name: defaultName, HistoryDays: topology.DefaultHistoryDays}
+	props := Props{Name: defaultName, HistoryDays: resources.DefaultHistoryDays}
 	readers := contextReaders(&props)
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {

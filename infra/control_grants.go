@@ -3,42 +3,42 @@ package infra
 import (
 	"slices"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // controlGrants are what the functions of the control loop and the doctor function need.
-func (r *resources) controlGrants(props Props) []grant {
-	records := []topology.Table{topology.Nodes(), topology.Attempts(), topology.Instances(), topology.Partitions(), topology.State(), topology.Ledgers()}
+func (b *builder) controlGrants(props Props) []grant {
+	records := []resources.Table{resources.Nodes(), resources.Attempts(), resources.Instances(), resources.Partitions(), resources.State(), resources.Ledgers()}
 	return slices.Concat(
 		[]grant{
-			r.onTables("BatchGetItem", append(slices.Clone(records), topology.Reports(), topology.Orders())...),
-			r.onTables("PutItem", append(slices.Clone(records), topology.Lifecycles(), topology.History())...),
-			r.onTables("Scan", topology.Nodes(), topology.Partitions(), topology.Policies()),
+			b.onTables("BatchGetItem", append(slices.Clone(records), resources.Reports(), resources.Orders())...),
+			b.onTables("PutItem", append(slices.Clone(records), resources.Lifecycles(), resources.History())...),
+			b.onTables("Scan", resources.Nodes(), resources.Partitions(), resources.Policies()),
 			// Lambda sends a failed event to the dead-letter queue as the function's role.
-			{actions: []string{"sqs:SendMessage"}, resources: []string{*r.agentQueue.QueueArn(), *r.deadLetters.QueueArn()}},
-			{actions: []string{"sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage"}, resources: []string{*r.deadLetters.QueueArn()}},
-			r.onInstances("ec2:GetConsoleOutput", "ec2:StartInstances", "ec2:StopInstances", "ec2:TerminateInstances"),
-			listAlarmsGrant(), r.putAlarmsGrant(), r.deleteAlarmsGrant(),
+			{actions: []string{"sqs:SendMessage"}, resources: []string{*b.agentQueue.QueueArn(), *b.deadLetters.QueueArn()}},
+			{actions: []string{"sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage"}, resources: []string{*b.deadLetters.QueueArn()}},
+			b.onInstances("ec2:GetConsoleOutput", "ec2:StartInstances", "ec2:StopInstances", "ec2:TerminateInstances"),
+			listAlarmsGrant(), b.putAlarmsGrant(), b.deleteAlarmsGrant(),
 			// IAM can't confine these to resources.
 			{resources: []string{"*"}, actions: []string{
 				"ec2:DescribeCapacityReservations", "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes",
 				"ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets", "pricing:GetProducts",
 			}},
 		},
-		r.streamGrants(),
-		r.examineGrants(),
-		r.launchGrants(props),
+		b.streamGrants(),
+		b.examineGrants(),
+		b.launchGrants(props),
 		diskKeyGrants(props.ImageKMSKeys),
-		r.zoneGrants(allEqual("route53:ChangeResourceRecordSetsRecordTypes", "A")),
+		b.zoneGrants(allEqual("route53:ChangeResourceRecordSetsRecordTypes", "A")),
 	)
 }
 
 // streamGrants are what Lambda polls the tables' streams with.
-func (r *resources) streamGrants() []grant {
+func (b *builder) streamGrants() []grant {
 	var streams []string
-	for _, t := range topology.Tables() {
+	for _, t := range resources.Tables() {
 		if t.Streams {
-			streams = append(streams, *r.tables[t].TableStreamArn())
+			streams = append(streams, *b.tables[t].TableStreamArn())
 		}
 	}
 	return []grant{
@@ -48,12 +48,12 @@ func (r *resources) streamGrants() []grant {
 }
 
 // onInstances allows actions on the cluster's instances alone.
-func (r *resources) onInstances(actions ...string) grant {
-	return grant{actions: actions, resources: []string{ec2ARN("instance/*")}, when: r.isOurs()}
+func (b *builder) onInstances(actions ...string) grant {
+	return grant{actions: actions, resources: []string{ec2ARN("instance/*")}, when: b.isOurs()}
 }
 
-func (r *resources) isOurs() []condition {
-	return []condition{equals("aws:ResourceTag/"+topology.ClusterTag, string(r.name))}
+func (b *builder) isOurs() []condition {
+	return []condition{equals("aws:ResourceTag/"+resources.ClusterTag, string(b.name))}
 }
 
 // diskKeyGrants are what EBS does with a customer key in the name of whoever launches.

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const (
@@ -18,10 +18,10 @@ const (
 	graphPeriod    = 5 * time.Minute
 )
 
-func (r *resources) addDashboard(alarms []interfacesawscloudwatch.IAlarmRef) {
-	dashboard := awscloudwatch.NewDashboard(r.scope, jsii.String("Dashboard"), &awscloudwatch.DashboardProps{
+func (b *builder) addDashboard(alarms []interfacesawscloudwatch.IAlarmRef) {
+	dashboard := awscloudwatch.NewDashboard(b.scope, jsii.String("Dashboard"), &awscloudwatch.DashboardProps{
 		// Dashboards' names span regions, and a cluster's don't.
-		DashboardName:   jsii.String(r.name.Stack() + "_" + *awscdk.Aws_REGION()),
+		DashboardName:   jsii.String(b.name.Stack() + "_" + *awscdk.Aws_REGION()),
 		DefaultInterval: duration(12 * time.Hour),
 	})
 	dashboard.AddWidgets(
@@ -30,42 +30,42 @@ func (r *resources) addDashboard(alarms []interfacesawscloudwatch.IAlarmRef) {
 		}),
 		// A widget names its alarms one by one, and the partitions' come and go.
 		awscloudwatch.NewTextWidget(&awscloudwatch.TextWidgetProps{
-			Markdown: jsii.String("Each partition's SLO has an alarm named `" + r.name.StartupAlarmPrefix() + "PARTITION`. `nodewake status` shows them all."),
+			Markdown: jsii.String("Each partition's SLO has an alarm named `" + b.name.StartupAlarmPrefix() + "PARTITION`. `nodewake status` shows them all."),
 			Width:    jsii.Number(dashboardWidth / 3), Height: jsii.Number(3),
 		}),
 	)
 	dashboard.AddWidgets(
-		r.partitionGraph("Start-up seconds, median", topology.StartupSeconds, "p50"),
-		r.partitionGraph("Start-up seconds, p90", topology.StartupSeconds, "p90"),
-		r.partitionGraph("Nodes still booting past the target", topology.OverdueNodes, topology.Maximum),
+		b.partitionGraph("Start-up seconds, median", resources.StartupSeconds, "p50"),
+		b.partitionGraph("Start-up seconds, p90", resources.StartupSeconds, "p90"),
+		b.partitionGraph("Nodes still booting past the target", resources.OverdueNodes, resources.Maximum),
 	)
 	dashboard.AddWidgets(
-		r.partitionGraph("Starts within the target", topology.OnTimeStarts, topology.Sum),
-		r.partitionGraph("Starts that missed it", topology.MissedStarts, topology.Sum),
-		r.partitionGraph("Failed starts", topology.FailedStarts, topology.Sum),
+		b.partitionGraph("Starts within the target", resources.OnTimeStarts, resources.Sum),
+		b.partitionGraph("Starts that missed it", resources.MissedStarts, resources.Sum),
+		b.partitionGraph("Failed starts", resources.FailedStarts, resources.Sum),
 	)
 	dashboard.AddWidgets(
-		r.functionGraph("Function calls", "Invocations", topology.Sum),
-		r.functionGraph("Function errors", "Errors", topology.Sum),
-		r.functionGraph("Longest function call, ms", "Duration", topology.Maximum),
+		b.functionGraph("Function calls", "Invocations", resources.Sum),
+		b.functionGraph("Function errors", "Errors", resources.Sum),
+		b.functionGraph("Longest function call, ms", "Duration", resources.Maximum),
 	)
 }
 
 // partitionGraph searches for its lines, so a new partition needs no deploy.
-func (r *resources) partitionGraph(title string, metric topology.Metric, statistic topology.Statistic) awscloudwatch.IWidget {
+func (b *builder) partitionGraph(title string, metric resources.Metric, statistic resources.Statistic) awscloudwatch.IWidget {
 	search := fmt.Sprintf(`{%s,%s,%s} MetricName="%s" %[2]s="%[5]s"`,
-		topology.MetricNamespace, topology.ClusterDimension, topology.PartitionDimension, metric, r.name)
+		resources.MetricNamespace, resources.ClusterDimension, resources.PartitionDimension, metric, b.name)
 	return graph(title, awscloudwatch.NewMathExpression(&awscloudwatch.MathExpressionProps{
 		Expression: jsii.String(fmt.Sprintf("SEARCH('%s', '%s', %g)", search, statistic, graphPeriod.Seconds())),
-		Label:      jsii.String("${PROP('Dim." + topology.PartitionDimension + "')}"),
+		Label:      jsii.String("${PROP('Dim." + resources.PartitionDimension + "')}"),
 		Period:     duration(graphPeriod),
 	}))
 }
 
-func (r *resources) functionGraph(title, metric string, statistic topology.Statistic) awscloudwatch.IWidget {
+func (b *builder) functionGraph(title, metric string, statistic resources.Statistic) awscloudwatch.IWidget {
 	var lines []awscloudwatch.IMetric
-	for _, f := range topology.Functions() {
-		lines = append(lines, r.functions[f].Metric(jsii.String(metric), &awscloudwatch.MetricOptions{
+	for _, f := range resources.Functions() {
+		lines = append(lines, b.functions[f].Metric(jsii.String(metric), &awscloudwatch.MetricOptions{
 			Label: jsii.String(string(f)), Statistic: jsii.String(string(statistic)), Period: duration(graphPeriod),
 		}))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -28,7 +28,7 @@ func (p Props) deployment(hostedZone string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d := topology.Deployment{Cluster: topology.Cluster(p.Name), ForceDestroy: p.ForceDestroy, HostedZone: hostedZone, Policies: map[string]string{}}
+	d := resources.Deployment{Cluster: resources.Cluster(p.Name), ForceDestroy: p.ForceDestroy, HostedZone: hostedZone, Policies: map[string]string{}}
 	for _, doc := range docs {
 		d.Policies[doc.Partition.Name] = string(doc.JSON)
 	}
@@ -64,16 +64,16 @@ func readPolicies(paths []string) ([]policy.Document, error) {
 // addDeployment must come last. By depending on all the rest, the resource is
 // deleted first: the control loop is still there to drain the cluster, and a
 // refusal leaves everything working.
-func (r *resources) addDeployment(props Props) (awscdk.CustomResource, error) {
-	deployment, err := props.deployment(r.made().hostedZone)
+func (b *builder) addDeployment(props Props) (awscdk.CustomResource, error) {
+	deployment, err := props.deployment(b.made().hostedZone)
 	if err != nil {
 		return nil, err
 	}
-	rest := *r.scope.Node().Children()
-	resource := awscdk.NewCustomResource(r.scope, jsii.String("Deployment"), &awscdk.CustomResourceProps{
+	rest := *b.scope.Node().Children()
+	resource := awscdk.NewCustomResource(b.scope, jsii.String("Deployment"), &awscdk.CustomResourceProps{
 		ResourceType: jsii.String("Custom::NodewakeCluster"),
-		ServiceToken: r.functions[topology.StackEvents].FunctionArn(),
-		Properties:   &map[string]any{topology.DeploymentProperty: deployment},
+		ServiceToken: b.functions[resources.StackEvents].FunctionArn(),
+		Properties:   &map[string]any{resources.DeploymentProperty: deployment},
 	})
 	for _, part := range rest {
 		resource.Node().AddDependency(part)

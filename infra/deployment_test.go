@@ -12,7 +12,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/nodewake/nodewake/infra"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const deploymentType = "Custom::NodewakeCluster"
@@ -23,14 +23,14 @@ func TestDeploymentCarriesThePolicies(t *testing.T) {
 		Name: "eda", VPC: "vpc-0000000a", Subnets: subnets(1), PolicyFiles: []string{file}, ForceDestroy: true,
 	})
 	properties := all[map[string]text](t, tpl, deploymentType)["Deployment"]
-	same(t, "properties", []string{topology.DeploymentProperty, "ServiceToken"}, slices.Sorted(maps.Keys(properties)))
-	same(t, "function", functionARN(topology.StackEvents), properties["ServiceToken"])
-	same(t, "deployment", topology.Deployment{
+	same(t, "properties", []string{resources.DeploymentProperty, "ServiceToken"}, slices.Sorted(maps.Keys(properties)))
+	same(t, "function", functionARN(resources.StackEvents), properties["ServiceToken"])
+	same(t, "deployment", resources.Deployment{
 		Cluster:      "eda",
 		Policies:     map[string]string{"sim": `{"partition":"sim","pools":["r7a.*"]}`},
 		ForceDestroy: true,
 		HostedZone:   "<Zone>",
-	}, decode[topology.Deployment](t, []byte(properties[topology.DeploymentProperty])))
+	}, decode[resources.Deployment](t, []byte(properties[resources.DeploymentProperty])))
 }
 
 func deletedFirst(t *testing.T, tpl template) {
@@ -70,8 +70,8 @@ func TestDeploymentIsDeletedBeforeWhatAnAdminAdds(t *testing.T) {
 // Lambda checks a function's rights when it makes the function's triggers.
 func TestFunctionsWaitForTheirRights(t *testing.T) {
 	want, got := map[string][]string{}, map[string][]string{}
-	for _, f := range topology.Functions() {
-		role := map[topology.Role]string{topology.ControlRole: "ControlRole", topology.StackRole: "StackRole"}[f.Role()]
+	for _, f := range resources.Functions() {
+		role := map[resources.Role]string{resources.ControlRole: "ControlRole", resources.StackRole: "StackRole"}[f.Role()]
 		want[functionID(f)+"Function"] = []string{role, role + "Rights"}
 	}
 	for id, r := range synthesize(t, infra.Props{}).Resources {

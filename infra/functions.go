@@ -10,13 +10,13 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const (
 	eventTimeout = 2 * time.Minute
 	// A sweep ends before the next one starts.
-	sweepTimeout = topology.SweepInterval - 10*time.Second
+	sweepTimeout = resources.SweepInterval - 10*time.Second
 	// Teardown waits for nodes to drain and instances to end. This is the most that Lambda allows.
 	stackTimeout = 15 * time.Minute
 	// Lambda hands out CPU in proportion to memory, and a cold start delays a job.
@@ -24,41 +24,41 @@ const (
 )
 
 // addFunctions puts none in a VPC: they call only AWS, and never a node.
-func (r *resources) addFunctions(props Props) error {
-	settings, err := props.settings(r.made())
+func (b *builder) addFunctions(props Props) error {
+	settings, err := props.settings(b.made())
 	if err != nil {
 		return err
 	}
-	group := r.group("Functions")
-	scopes := map[topology.Function]constructs.Construct{}
-	logs := map[topology.Function]awslogs.LogGroup{}
-	logARNs := map[topology.Role][]string{}
-	for _, f := range topology.Functions() {
+	group := b.group("Functions")
+	scopes := map[resources.Function]constructs.Construct{}
+	logs := map[resources.Function]awslogs.LogGroup{}
+	logARNs := map[resources.Role][]string{}
+	for _, f := range resources.Functions() {
 		scopes[f] = constructs.NewConstruct(group, jsii.String(string(f)))
-		logs[f] = r.newLogGroup(scopes[f], f)
+		logs[f] = b.newLogGroup(scopes[f], f)
 		logARNs[f.Role()] = append(logARNs[f.Role()], *logs[f].LogGroupArn())
 	}
-	newRole := func(id string, who topology.Role, grants []grant) awsiam.IRole {
+	newRole := func(id string, who resources.Role, grants []grant) awsiam.IRole {
 		grants = append(grants, grant{actions: []string{"logs:CreateLogStream", "logs:PutLogEvents"}, resources: logARNs[who]})
 		// Each trigger would otherwise add a whole family of actions to the role.
-		return r.newRole(id, who, "lambda.amazonaws.com", grants).WithoutPolicyUpdates(nil)
+		return b.newRole(id, who, "lambda.amazonaws.com", grants).WithoutPolicyUpdates(nil)
 	}
-	roles := map[topology.Role]awsiam.IRole{
-		topology.ControlRole: newRole("ControlRole", topology.ControlRole, r.controlGrants(props)),
-		topology.StackRole:   newRole("StackRole", topology.StackRole, r.stackGrants()),
+	roles := map[resources.Role]awsiam.IRole{
+		resources.ControlRole: newRole("ControlRole", resources.ControlRole, b.controlGrants(props)),
+		resources.StackRole:   newRole("StackRole", resources.StackRole, b.stackGrants()),
 	}
 
-	r.functions = map[topology.Function]awslambda.Function{}
-	for _, f := range topology.Functions() {
-		r.functions[f] = awslambda.NewFunction(scopes[f], jsii.String("Function"), &awslambda.FunctionProps{
-			FunctionName: jsii.String(r.name.Function(f)),
+	b.functions = map[resources.Function]awslambda.Function{}
+	for _, f := range resources.Functions() {
+		b.functions[f] = awslambda.NewFunction(scopes[f], jsii.String("Function"), &awslambda.FunctionProps{
+			FunctionName: jsii.String(b.name.Function(f)),
 			Runtime:      awslambda.Runtime_PROVIDED_AL2023(),
 			Architecture: awslambda.Architecture_ARM_64(),
 			Handler:      jsii.String(bootstrap),
 			Code:         awslambda.Code_FromAsset(jsii.String(programs(props.ProgramsDir).function(f)), nil),
 			MemorySize:   jsii.Number(memoryMiB),
 			Timeout:      duration(timeout(f)),
-			Environment:  &map[string]*string{topology.SettingsVariable: jsii.String(settings)},
+			Environment:  &map[string]*string{resources.SettingsVariable: jsii.String(settings)},
 			Role:         roles[f.Role()],
 			LogGroup:     logs[f],
 		})
@@ -66,11 +66,11 @@ func (r *resources) addFunctions(props Props) error {
 	return nil
 }
 
-func timeout(f topology.Function) time.Duration {
+func timeout(f resources.Function) time.Duration {
 	switch f {
-	case topology.Sweeper:
+	case resources.Sweeper:
 		return sweepTimeout
-	case topology.StackEvents:
+	case resources.StackEvents:
 		return stackTimeout
 	default:
 		return eventTimeout
@@ -78,9 +78,9 @@ func timeout(f topology.Function) time.Duration {
 }
 
 // newLogGroup replaces the group that Lambda would make, which never expires and outlives the stack.
-func (r *resources) newLogGroup(scope constructs.Construct, f topology.Function) awslogs.LogGroup {
+func (b *builder) newLogGroup(scope constructs.Construct, f resources.Function) awslogs.LogGroup {
 	return awslogs.NewLogGroup(scope, jsii.String("Logs"), &awslogs.LogGroupProps{
-		LogGroupName:  jsii.String("/aws/lambda/" + r.name.Function(f)),
+		LogGroupName:  jsii.String("/aws/lambda/" + b.name.Function(f)),
 		Retention:     awslogs.RetentionDays_ONE_MONTH,
 		RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
 	})

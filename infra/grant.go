@@ -4,7 +4,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // A grant allows actions on resources. The CDK's own Grant methods allow whole
@@ -59,14 +59,14 @@ func statements(grants []grant) *[]awsiam.PolicyStatement {
 }
 
 // onTables allows one DynamoDB action.
-func (r *resources) onTables(action string, tables ...topology.Table) grant {
-	return grant{actions: []string{"dynamodb:" + action}, resources: r.tableARNs(tables...)}
+func (b *builder) onTables(action string, tables ...resources.Table) grant {
+	return grant{actions: []string{"dynamodb:" + action}, resources: b.tableARNs(tables...)}
 }
 
-func (r *resources) tableARNs(tables ...topology.Table) []string {
+func (b *builder) tableARNs(tables ...resources.Table) []string {
 	var arns []string
 	for _, t := range tables {
-		arns = append(arns, *r.tables[t].TableArn())
+		arns = append(arns, *b.tables[t].TableArn())
 	}
 	return arns
 }

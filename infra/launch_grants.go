@@ -6,13 +6,13 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // launchGrants allow only launches that carry the cluster's tag. EC2 checks a
 // launch against every resource that it makes or uses, and checks an instant
 // fleet as a RunInstances call too.
-func (r *resources) launchGrants(props Props) []grant {
+func (b *builder) launchGrants(props Props) []grant {
 	var (
 		launch    = []string{"ec2:CreateFleet", "ec2:RunInstances"}
 		tag       = []string{"ec2:CreateTags"}
@@ -21,13 +21,13 @@ func (r *resources) launchGrants(props Props) []grant {
 		fleets    = []string{ec2ARN("fleet/*")}
 		// These get tags only from a site's launch template.
 		untagged = []string{ec2ARN("network-interface/*"), ec2ARN("spot-instances-request/*")}
-		tagsIt   = equals("aws:RequestTag/"+topology.ClusterTag, string(r.name))
+		tagsIt   = equals("aws:RequestTag/"+resources.ClusterTag, string(b.name))
 		groups   = []string{regionARN("resource-groups", *awscdk.Aws_ACCOUNT_ID(), "group/*")}
 	)
 	return []grant{
 		{actions: launch, resources: tagged, when: []condition{tagsIt}},
 		{actions: []string{"ec2:CreateFleet"}, resources: fleets, when: []condition{tagsIt}},
-		{actions: launch, resources: templates, when: r.isOurs()},
+		{actions: launch, resources: templates, when: b.isOurs()},
 		{actions: launch, resources: slices.Concat(launchInputs(), groups, untagged)},
 		// A fleet reads a group of capacity reservations as its caller.
 		{actions: []string{"resource-groups:ListGroupResources"}, resources: groups},
@@ -39,7 +39,7 @@ func (r *resources) launchGrants(props Props) []grant {
 		// Whoever writes a policy chooses the profile, so this list is all that holds them.
 		{
 			actions:   []string{"iam:PassRole"},
-			resources: append([]string{*r.nodeRole.RoleArn()}, props.NodeRoles...),
+			resources: append([]string{*b.nodeRole.RoleArn()}, props.NodeRoles...),
 			when:      []condition{equals("iam:PassedToService", "ec2.amazonaws.com", "ec2.amazonaws.com.cn")},
 		},
 	}

@@ -17,19 +17,19 @@ const (
 	deadLetterRetention = 14 * 24 * time.Hour
 )
 
-func (r *resources) addMessaging() {
-	r.bus = awsevents.NewEventBus(r.scope, jsii.String("Bus"), &awsevents.EventBusProps{
-		EventBusName: jsii.String(r.name.Bus()),
+func (b *builder) addMessaging() {
+	b.bus = awsevents.NewEventBus(b.scope, jsii.String("Bus"), &awsevents.EventBusProps{
+		EventBusName: jsii.String(b.name.Bus()),
 	})
-	r.agentQueue = awssqs.NewQueue(r.scope, jsii.String("AgentQueue"), &awssqs.QueueProps{
-		QueueName:              jsii.String(r.name.AgentQueue()),
+	b.agentQueue = awssqs.NewQueue(b.scope, jsii.String("AgentQueue"), &awssqs.QueueProps{
+		QueueName:              jsii.String(b.name.AgentQueue()),
 		RetentionPeriod:        duration(instructionRetention),
 		ReceiveMessageWaitTime: duration(longPoll),
 		Encryption:             awssqs.QueueEncryption_SQS_MANAGED,
 		EnforceSSL:             jsii.Bool(true),
 	})
-	r.deadLetters = awssqs.NewQueue(r.scope, jsii.String("DeadLetters"), &awssqs.QueueProps{
-		QueueName:       jsii.String(r.name.DeadLetterQueue()),
+	b.deadLetters = awssqs.NewQueue(b.scope, jsii.String("DeadLetters"), &awssqs.QueueProps{
+		QueueName:       jsii.String(b.name.DeadLetterQueue()),
 		RetentionPeriod: duration(deadLetterRetention),
 		Encryption:      awssqs.QueueEncryption_SQS_MANAGED,
 		EnforceSSL:      jsii.Bool(true),

@@ -25,8 +25,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 )
 
 // The test writes no item and sends no event: moto would start Docker to run a function.
@@ -34,7 +34,7 @@ func TestExampleDeploysToMoto(t *testing.T) {
 	m := moto{t: t, url: mototest.Start(t)}
 	props := example(t)
 	props.SetupScript = writeFile(t, "setup.sh", "mount -a")
-	name := topology.Cluster(props.Name)
+	name := resources.Cluster(props.Name)
 	app := newApp(t)
 	fitForMoto(newStack(t, app, props), name)
 
@@ -56,13 +56,13 @@ func TestExampleDeploysToMoto(t *testing.T) {
 
 // fitForMoto makes the two changes that moto needs: it would run the custom
 // resource's function in Docker, and it can't resolve a Ref to an event bus.
-func fitForMoto(stack awscdk.Stack, name topology.Cluster) {
+func fitForMoto(stack awscdk.Stack, name resources.Cluster) {
 	child := func(c constructs.IConstruct, id string) constructs.IConstruct {
 		return c.Node().FindChild(jsii.String(id))
 	}
 	cluster := child(stack, "Cluster")
 	cluster.Node().TryRemoveChild(jsii.String("Deployment"))
-	rule := child(child(cluster, "Rules"), string(topology.SlurmEvents))
+	rule := child(child(cluster, "Rules"), string(resources.SlurmEvents))
 	resource := rule.Node().DefaultChild().(awscdk.CfnResource)
 	resource.AddPropertyDeletionOverride(jsii.String("EventBusName.Ref"))
 	resource.AddPropertyOverride(jsii.String("EventBusName"), name.Bus())
@@ -140,10 +140,10 @@ func must[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-func (m moto) hasTables(name topology.Cluster) {
+func (m moto) hasTables(name resources.Cluster) {
 	db := dynamodb.NewFromConfig(mototest.Config(m.url))
 	var streams []string
-	for _, def := range topology.Tables() {
+	for _, def := range resources.Tables() {
 		table := must(db.DescribeTable(m.t.Context(), &dynamodb.DescribeTableInput{TableName: aws.String(name.Table(def))}))(m.t).Table
 		same(m.t, "key of "+def.Name, def.Key, *table.KeySchema[0].AttributeName)
 		if def.Streams {
@@ -160,7 +160,7 @@ func (m moto) hasTables(name topology.Cluster) {
 	same(m.t, "streams that are read", slices.Sorted(slices.Values(streams)), slices.Sorted(slices.Values(read)))
 }
 
-func (m moto) hasQueuesAndRules(name topology.Cluster) {
+func (m moto) hasQueuesAndRules(name resources.Cluster) {
 	var queues []string
 	for _, url := range must(sqs.NewFromConfig(mototest.Config(m.url)).ListQueues(m.t.Context(), nil))(m.t).QueueUrls {
 		queues = append(queues, path.Base(url))
@@ -168,17 +168,17 @@ func (m moto) hasQueuesAndRules(name topology.Cluster) {
 	same(m.t, "queues", []string{name.AgentQueue(), name.DeadLetterQueue()}, slices.Sorted(slices.Values(queues)))
 
 	bridge := eventbridge.NewFromConfig(mototest.Config(m.url))
-	describe := func(f topology.Function, bus string) *eventbridge.DescribeRuleOutput {
+	describe := func(f resources.Function, bus string) *eventbridge.DescribeRuleOutput {
 		return must(bridge.DescribeRule(m.t.Context(), &eventbridge.DescribeRuleInput{Name: aws.String(name.Function(f)), EventBusName: &bus}))(m.t)
 	}
-	for _, route := range topology.Routes() {
+	for _, route := range resources.Routes() {
 		bus := name.Bus()
 		if route.OnDefaultBus {
 			bus = "default"
 		}
-		same(m.t, "pattern", route.Pattern, decode[topology.Pattern](m.t, json.RawMessage(*describe(route.Target, bus).EventPattern)))
+		same(m.t, "pattern", route.Pattern, decode[resources.Pattern](m.t, json.RawMessage(*describe(route.Target, bus).EventPattern)))
 	}
-	same(m.t, "schedule", "rate(1 minute)", aws.ToString(describe(topology.Sweeper, "default").ScheduleExpression))
+	same(m.t, "schedule", "rate(1 minute)", aws.ToString(describe(resources.Sweeper, "default").ScheduleExpression))
 }
 
 func (m moto) hasRoles(headNodeRole string) {
@@ -190,17 +190,17 @@ func (m moto) hasRoles(headNodeRole string) {
 }
 
 // hasFunctions returns the settings as CloudFormation resolved them.
-func (m moto) hasFunctions(name topology.Cluster) (settings topology.Settings) {
+func (m moto) hasFunctions(name resources.Cluster) (settings resources.Settings) {
 	type function struct {
 		Configuration struct {
 			Runtime     string
 			Environment struct{ Variables map[string]string }
 		}
 	}
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		got := decode[function](m.t, m.ask("lambda", "/2015-03-31/functions/"+name.Function(f))).Configuration
 		same(m.t, "runtime of "+string(f), "provided.al2023", got.Runtime)
-		settings = must(topology.ParseSettings(got.Environment.Variables[topology.SettingsVariable]))(m.t)
+		settings = must(resources.ParseSettings(got.Environment.Variables[resources.SettingsVariable]))(m.t)
 		same(m.t, "queue of "+string(f), name.AgentQueue(), path.Base(settings.QueueURL))
 	}
 	return settings

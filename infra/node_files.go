@@ -12,14 +12,14 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 // A setupSource says where the set-up script is. At most one part is set.
 type setupSource struct {
 	localFile string
-	elsewhere topology.SetupScript
+	elsewhere resources.SetupScript
 }
 
 // parseSetupScript takes a prefix for a path in the image, because a guess
@@ -29,13 +29,13 @@ func parseSetupScript(setting string) (setupSource, error) {
 		return setupSource{}, nil
 	}
 	if path, ok := strings.CutPrefix(setting, "image:"); ok {
-		return setupSource{elsewhere: topology.SetupScript{Path: path}}, nodePath().each("setup_script", path)
+		return setupSource{elsewhere: resources.SetupScript{Path: path}}, nodePath().each("setup_script", path)
 	}
 	if rest, ok := strings.CutPrefix(setting, "s3://"); ok {
 		bucket, key, _ := strings.Cut(rest, "/")
 		// A * or ? in the key would widen the nodes' right to read it.
 		object := form{`s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]/[\w/+=,.@-]*[\w+=,.@-]`, "an object such as s3://bucket/setup.sh"}
-		return setupSource{elsewhere: topology.SetupScript{Object: topology.Object{Bucket: bucket, Key: key}}},
+		return setupSource{elsewhere: resources.SetupScript{Object: resources.Object{Bucket: bucket, Key: key}}},
 			object.each("setup_script", setting)
 	}
 	if info, err := os.Stat(setting); err != nil || !info.Mode().IsRegular() {
@@ -45,29 +45,29 @@ func parseSetupScript(setting string) (setupSource, error) {
 }
 
 // addNodeFiles uploads what a node downloads as it boots.
-func (r *resources) addNodeFiles(props Props) error {
-	group := r.group("NodeFiles")
-	r.bootPrograms = map[catalog.Arch]topology.Object{}
+func (b *builder) addNodeFiles(props Props) error {
+	group := b.group("NodeFiles")
+	b.bootPrograms = map[catalog.Arch]resources.Object{}
 	for _, arch := range architectures() {
 		object, err := upload(group, "boot-"+string(arch), programs(props.ProgramsDir).boot(arch))
 		if err != nil {
 			return err
 		}
-		r.bootPrograms[arch] = object
+		b.bootPrograms[arch] = object
 	}
 	source, err := parseSetupScript(props.SetupScript)
 	if err != nil {
 		return err
 	}
-	r.setupScript = source.elsewhere
+	b.setupScript = source.elsewhere
 	if source.localFile != "" {
-		r.setupScript.Object, err = upload(group, "setup", source.localFile)
+		b.setupScript.Object, err = upload(group, "setup", source.localFile)
 	}
 	return err
 }
 
 // upload makes a file an asset as it is, with no zip file around it.
-func upload(scope constructs.Construct, id, path string) (topology.Object, error) {
+func upload(scope constructs.Construct, id, path string) (resources.Object, error) {
 	// The CDK runs in a process with a working folder of its own, and would
 	// hash a link by its name and miss a change to its target.
 	path, err := filepath.Abs(path)
@@ -75,13 +75,13 @@ func upload(scope constructs.Construct, id, path string) (topology.Object, error
 		path, err = filepath.EvalSymlinks(path)
 	}
 	if err != nil {
-		return topology.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
+		return resources.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return topology.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
+		return resources.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
 	}
 	sum := sha256.Sum256(content)
 	asset := awss3assets.NewAsset(scope, jsii.String(id), &awss3assets.AssetProps{Path: jsii.String(path)})
-	return topology.Object{Bucket: *asset.S3BucketName(), Key: *asset.S3ObjectKey(), SHA256: hex.EncodeToString(sum[:])}, nil
+	return resources.Object{Bucket: *asset.S3BucketName(), Key: *asset.S3ObjectKey(), SHA256: hex.EncodeToString(sum[:])}, nil
 }

@@ -7,50 +7,50 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-func (r *resources) addNodeRole(props Props) {
-	r.nodeRole = r.newRole("NodeRole", topology.NodeRole, "ec2.amazonaws.com", r.nodeGrants(props))
+func (b *builder) addNodeRole(props Props) {
+	b.nodeRole = b.newRole("NodeRole", resources.NodeRole, "ec2.amazonaws.com", b.nodeGrants(props))
 	for i, policy := range props.NodeManagedPolicies {
-		r.nodeRole.AddManagedPolicy(awsiam.ManagedPolicy_FromManagedPolicyArn(r.nodeRole, jsii.Sprintf("SitePolicy%d", i), jsii.String(policy)))
+		b.nodeRole.AddManagedPolicy(awsiam.ManagedPolicy_FromManagedPolicyArn(b.nodeRole, jsii.Sprintf("SitePolicy%d", i), jsii.String(policy)))
 	}
 	// These go to the role's default policy, apart from nodewake's own rights.
 	for _, s := range props.NodeStatements {
-		r.nodeRole.AddToPolicy(s.grant().statement())
+		b.nodeRole.AddToPolicy(s.grant().statement())
 	}
-	r.nodeProfile = awsiam.NewInstanceProfile(r.scope, jsii.String("NodeProfile"), &awsiam.InstanceProfileProps{Role: r.nodeRole})
+	b.nodeProfile = awsiam.NewInstanceProfile(b.scope, jsii.String("NodeProfile"), &awsiam.InstanceProfileProps{Role: b.nodeRole})
 }
 
 // nodeGrants are nodewake's own rights on a node, without the site's additions.
-func (r *resources) nodeGrants(props Props) []grant {
-	return slices.Concat(r.bootGrants(props), mungeGrants(props))
+func (b *builder) nodeGrants(props Props) []grant {
+	return slices.Concat(b.bootGrants(props), mungeGrants(props))
 }
 
 // bootGrants allow what the boot program does. A user with a job on a node may
 // get hold of this role, so all it can write is that instance's own report.
-func (r *resources) bootGrants(props Props) []grant {
-	report := r.onTables("PutItem", topology.Reports())
+func (b *builder) bootGrants(props Props) []grant {
+	report := b.onTables("PutItem", resources.Reports())
 	report.when = []condition{allEqual("dynamodb:LeadingKeys", "${ec2:SourceInstanceARN}")}
 
 	var files []string
 	for _, arch := range architectures() {
-		files = append(files, objectARN(r.bootPrograms[arch]))
+		files = append(files, objectARN(b.bootPrograms[arch]))
 	}
-	if script := r.setupScript.Object; script.Key != "" {
+	if script := b.setupScript.Object; script.Key != "" {
 		files = append(files, objectARN(script))
 	}
 	for _, prefix := range props.SetupScriptPrefixes {
 		files = append(files, arn("s3:::"+strings.TrimPrefix(prefix, "s3://")+"*"))
 	}
 	return []grant{
-		r.onTables("GetItem", topology.Instances()),
+		b.onTables("GetItem", resources.Instances()),
 		report,
 		{actions: []string{"s3:GetObject"}, resources: files},
 	}
 }
 
-func objectARN(o topology.Object) string { return arn("s3:::" + o.Bucket + "/" + o.Key) }
+func objectARN(o resources.Object) string { return arn("s3:::" + o.Bucket + "/" + o.Key) }
 
 func mungeGrants(props Props) []grant {
 	if props.MungeSecret == "" {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/infra"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 type document struct {
@@ -53,7 +53,7 @@ func (d document) rights() []string {
 }
 
 // rightsOf lists what the resources marked with a role allow.
-func rightsOf(t *testing.T, tpl template, role topology.Role) []string {
+func rightsOf(t *testing.T, tpl template, role resources.Role) []string {
 	t.Helper()
 	var lines []string
 	for _, r := range tpl.Resources {
@@ -79,8 +79,8 @@ func TestRightsDoNotChangeUnseen(t *testing.T) {
 	props.SetupScriptPrefixes, props.ImageParameters = []string{"s3://site/nodes/"}, []string{"/images/rocky9"}
 	tpl := synthesize(t, props)
 	var got strings.Builder
-	for _, role := range []topology.Role{
-		topology.ControlRole, topology.StackRole, topology.NodeRole, topology.HeadNodeRole, topology.OperatorRole, topology.ReaderRole,
+	for _, role := range []resources.Role{
+		resources.ControlRole, resources.StackRole, resources.NodeRole, resources.HeadNodeRole, resources.OperatorRole, resources.ReaderRole,
 	} {
 		fmt.Fprintf(&got, "# %s\n%s\n\n", role, strings.Join(rightsOf(t, tpl, role), "\n"))
 	}
@@ -89,7 +89,7 @@ func TestRightsDoNotChangeUnseen(t *testing.T) {
 
 func TestEveryRoleAndPolicyIsMarkedAndAttached(t *testing.T) {
 	type holder struct {
-		Role                     topology.Role
+		Role                     resources.Role
 		Roles, ManagedPolicyArns texts
 	}
 	tpl := synthesize(t, example(t))
@@ -102,17 +102,17 @@ func TestEveryRoleAndPolicyIsMarkedAndAttached(t *testing.T) {
 		}
 	}
 	same(t, "IAM resources", map[string]holder{
-		"ControlRole":       {Role: topology.ControlRole},
-		"ControlRoleRights": {Role: topology.ControlRole, Roles: texts{"<ControlRole>"}},
-		"StackRole":         {Role: topology.StackRole},
-		"StackRoleRights":   {Role: topology.StackRole, Roles: texts{"<StackRole>"}},
-		"NodeRole":          {Role: topology.NodeRole},
-		"NodeRoleRights":    {Role: topology.NodeRole, Roles: texts{"<NodeRole>"}},
-		"NodePolicy":        {Role: topology.NodeRole},
+		"ControlRole":       {Role: resources.ControlRole},
+		"ControlRoleRights": {Role: resources.ControlRole, Roles: texts{"<ControlRole>"}},
+		"StackRole":         {Role: resources.StackRole},
+		"StackRoleRights":   {Role: resources.StackRole, Roles: texts{"<StackRole>"}},
+		"NodeRole":          {Role: resources.NodeRole},
+		"NodeRoleRights":    {Role: resources.NodeRole, Roles: texts{"<NodeRole>"}},
+		"NodePolicy":        {Role: resources.NodeRole},
 		"NodeProfile":       {Roles: texts{"<NodeRole>"}},
-		"HeadNodePolicy":    {Role: topology.HeadNodeRole, Roles: texts{"slurm-head-node"}},
-		"OperatorPolicy":    {Role: topology.OperatorRole},
-		"ReaderPolicy":      {Role: topology.ReaderRole},
+		"HeadNodePolicy":    {Role: resources.HeadNodeRole, Roles: texts{"slurm-head-node"}},
+		"OperatorPolicy":    {Role: resources.OperatorRole},
+		"ReaderPolicy":      {Role: resources.ReaderRole},
 	}, got)
 	for _, name := range []string{"HeadNodePolicy", "NodePolicy", "OperatorPolicy", "ReaderPolicy"} {
 		same(t, "output", text("<"+name+">"), tpl.Outputs[name+"Arn"].Value)
@@ -121,7 +121,7 @@ func TestEveryRoleAndPolicyIsMarkedAndAttached(t *testing.T) {
 
 func TestOnlyTheFunctionsHaveEC2Rights(t *testing.T) {
 	tpl := synthesize(t, example(t))
-	for _, role := range []topology.Role{topology.HeadNodeRole, topology.NodeRole, topology.OperatorRole, topology.ReaderRole} {
+	for _, role := range []resources.Role{resources.HeadNodeRole, resources.NodeRole, resources.OperatorRole, resources.ReaderRole} {
 		same(t, string(role), []string{}, only(rightsOf(t, tpl, role), "ec2:"))
 	}
 }
@@ -134,7 +134,7 @@ func TestFunctionsTouchOnlyWhatCarriesTheClustersTag(t *testing.T) {
 		` if aws:ResourceTag/nodewake:cluster StringEquals eda$`)
 	reach := regexp.MustCompile(`:instance/|:launch-template/| \*`)
 	tpl := synthesize(t, example(t))
-	for _, role := range []topology.Role{topology.ControlRole, topology.StackRole} {
+	for _, role := range []resources.Role{resources.ControlRole, resources.StackRole} {
 		rights := only(rightsOf(t, tpl, role), "ec2:")
 		if len(rights) == 0 {
 			t.Errorf("%s has no EC2 rights", role)

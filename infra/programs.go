@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -25,7 +25,7 @@ func architectures() []catalog.Arch { return []catalog.Arch{catalog.X86, catalog
 type programs string
 
 // function is the folder that becomes a function's zip file.
-func (p programs) function(f topology.Function) string { return filepath.Join(string(p), string(f)) }
+func (p programs) function(f resources.Function) string { return filepath.Join(string(p), string(f)) }
 
 func (p programs) boot(arch catalog.Arch) string {
 	return filepath.Join(string(p), "nodewake-boot-"+string(arch))
@@ -39,7 +39,7 @@ type target struct {
 
 func (p programs) targets() []target {
 	var targets []target
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		targets = append(targets, target{filepath.Join(p.function(f), bootstrap), "./functions/" + string(f), "lambda.norpc", catalog.ARM})
 	}
 	for _, arch := range architectures() {

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 const defaultName = "main"
 
 // NameMode is how nodes get host names that resolve.
-type NameMode = topology.NameMode
+type NameMode = resources.NameMode
 
 // The ways of naming nodes.
 const (
 	// Route53Names gives each node its Slurm name, with a record in a private zone.
-	Route53Names = topology.Route53Names
+	Route53Names = resources.Route53Names
 	// EC2Names keeps EC2's own host name.
-	EC2Names = topology.EC2Names
+	EC2Names = resources.EC2Names
 )
 
 // Props are a cluster's settings, which docs/deploy.md describes in full. The
@@ -103,7 +103,7 @@ type Props struct {
 
 func (p Props) withDefaults() Props {
 	p.Name = cmp.Or(p.Name, defaultName)
-	p.HistoryDays = cmp.Or(p.HistoryDays, topology.DefaultHistoryDays)
+	p.HistoryDays = cmp.Or(p.HistoryDays, resources.DefaultHistoryDays)
 	return p.withNames()
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // roleMetadata is the key under which the template says whose rights a resource holds.
@@ -14,9 +14,9 @@ const roleMetadata = "nodewake:role"
 
 // newRole makes a role for a service to assume. Roles and policies have no
 // fixed names: IAM's names span regions, and a cluster's don't.
-func (r *resources) newRole(id string, who topology.Role, service string, grants []grant) awsiam.Role {
-	role := awsiam.NewRole(r.scope, jsii.String(id), &awsiam.RoleProps{
-		Description: r.describe(who),
+func (b *builder) newRole(id string, who resources.Role, service string, grants []grant) awsiam.Role {
+	role := awsiam.NewRole(b.scope, jsii.String(id), &awsiam.RoleProps{
+		Description: b.describe(who),
 		AssumedBy:   awsiam.NewServicePrincipal(jsii.String(service), nil),
 	})
 	// Inside the role's scope, so that whatever waits for the role waits for its rights too.
@@ -28,20 +28,20 @@ func (r *resources) newRole(id string, who topology.Role, service string, grants
 }
 
 // newManagedPolicy makes a policy for a role that is the admin's own.
-func (r *resources) newManagedPolicy(id string, who topology.Role, grants []grant) awsiam.ManagedPolicy {
-	policy := awsiam.NewManagedPolicy(r.scope, jsii.String(id), &awsiam.ManagedPolicyProps{
+func (b *builder) newManagedPolicy(id string, who resources.Role, grants []grant) awsiam.ManagedPolicy {
+	policy := awsiam.NewManagedPolicy(b.scope, jsii.String(id), &awsiam.ManagedPolicyProps{
 		// CloudFormation replaces a policy whose description changes.
-		Description: r.describe(who),
+		Description: b.describe(who),
 		Statements:  statements(grants),
 	})
 	mark(policy, who)
 	return policy
 }
 
-func (r *resources) describe(who topology.Role) *string {
-	return jsii.String("The " + string(who) + " role of the nodewake cluster " + string(r.name))
+func (b *builder) describe(who resources.Role) *string {
+	return jsii.String("The " + string(who) + " role of the nodewake cluster " + string(b.name))
 }
 
-func mark(c constructs.Construct, who topology.Role) {
+func mark(c constructs.Construct, who resources.Role) {
 	c.Node().DefaultChild().(awscdk.CfnResource).AddMetadata(jsii.String(roleMetadata), string(who))
 }

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -17,21 +17,21 @@ const maxEnvironment = 4096
 type made struct {
 	queueURL, instanceARNPrefix, instanceProfile, hostedZone, alarmTopic string
 
-	bootPrograms map[catalog.Arch]topology.Object
-	setupScript  topology.SetupScript
+	bootPrograms map[catalog.Arch]resources.Object
+	setupScript  resources.SetupScript
 }
 
-func (r *resources) made() made {
+func (b *builder) made() made {
 	m := made{
-		queueURL:          *r.agentQueue.QueueUrl(),
+		queueURL:          *b.agentQueue.QueueUrl(),
 		instanceARNPrefix: ec2ARN("instance/"),
-		instanceProfile:   *r.nodeProfile.InstanceProfileArn(),
-		alarmTopic:        *r.alarmTopic.TopicArn(),
-		bootPrograms:      r.bootPrograms,
-		setupScript:       r.setupScript,
+		instanceProfile:   *b.nodeProfile.InstanceProfileArn(),
+		alarmTopic:        *b.alarmTopic.TopicArn(),
+		bootPrograms:      b.bootPrograms,
+		setupScript:       b.setupScript,
 	}
-	if r.zone != nil {
-		m.hostedZone = *r.zone.Ref()
+	if b.zone != nil {
+		m.hostedZone = *b.zone.Ref()
 	}
 	return m
 }
@@ -39,8 +39,8 @@ func (r *resources) made() made {
 // settings is the value of the functions' one variable.
 func (p Props) settings(m made) (string, error) {
 	m.setupScript.TimeoutSeconds = int(p.SetupTimeout.Seconds())
-	encoded, err := json.Marshal(topology.Settings{
-		Cluster:           topology.Cluster(p.Name),
+	encoded, err := json.Marshal(resources.Settings{
+		Cluster:           resources.Cluster(p.Name),
 		QueueURL:          m.queueURL,
 		InstanceARNPrefix: m.instanceARNPrefix,
 		Subnets:           p.Subnets,
@@ -50,7 +50,7 @@ func (p Props) settings(m made) (string, error) {
 		HistoryDays:       p.HistoryDays,
 		AlarmTopic:        m.alarmTopic,
 		HostedZone:        m.hostedZone,
-		Node: topology.NodeSettings{
+		Node: resources.NodeSettings{
 			BootPrograms: m.bootPrograms,
 			Setup:        m.setupScript,
 			MungeSecret:  p.MungeSecret,
@@ -72,19 +72,19 @@ func (p Props) settings(m made) (string, error) {
 func (p Props) checkSettingsFit() error {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	// The key of an asset with no extension is its hash twice over.
-	asset := topology.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
+	asset := resources.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
 	settings, err := p.settings(made{
 		queueURL: long(120), instanceARNPrefix: long(70), instanceProfile: long(180), hostedZone: long(32),
 		alarmTopic:   long(max(len(p.AlarmTopic), 100)),
-		bootPrograms: map[catalog.Arch]topology.Object{catalog.X86: asset, catalog.ARM: asset},
-		setupScript:  topology.SetupScript{Object: asset, Path: p.SetupScript},
+		bootPrograms: map[catalog.Arch]resources.Object{catalog.X86: asset, catalog.ARM: asset},
+		setupScript:  resources.SetupScript{Object: asset, Path: p.SetupScript},
 	})
 	if err != nil {
 		return err
 	}
 	// Most tokens stand for ids, and a subnet's is the longest.
 	settings = regexp.MustCompile(`\$\{Token\[[^\]]*\]\}`).ReplaceAllString(settings, long(len("subnet-0123456789abcdef0")))
-	environment, err := json.Marshal(map[string]string{topology.SettingsVariable: settings})
+	environment, err := json.Marshal(map[string]string{resources.SettingsVariable: settings})
 	if err != nil {
 		return fmt.Errorf("encoding the functions' environment: %w", err)
 	}

@@ -5,14 +5,14 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // NewStack makes the stack nodewake-<name>, which holds one cluster. It names no
 // account or region, so it deploys wherever the CDK CLI's credentials point.
 func NewStack(scope constructs.Construct, props Props) (awscdk.Stack, error) {
 	props = props.withDefaults()
-	name, err := topology.ParseCluster(props.Name)
+	name, err := resources.ParseCluster(props.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/nodewake/nodewake/infra"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-const cluster = topology.Cluster("main")
+const cluster = resources.Cluster("main")
 
 func TestTablesFollowTheTopology(t *testing.T) {
 	type key struct{ AttributeName, KeyType string }
@@ -33,20 +33,20 @@ func TestTablesFollowTheTopology(t *testing.T) {
 		}
 	}
 	want := map[string]table{}
-	for _, def := range topology.Tables() {
+	for _, def := range resources.Tables() {
 		w := table{TableName: cluster.Table(def), BillingMode: "PAY_PER_REQUEST", KeySchema: []key{{def.Key, "HASH"}}}
 		w.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled = true
 		if def.SortKey != "" {
 			w.KeySchema = append(w.KeySchema, key{def.SortKey, "RANGE"})
 		}
-		if def == topology.Reports() {
+		if def == resources.Reports() {
 			w.OnDemandThroughput.MaxWriteRequestUnits = 500
 		}
 		if def.Streams {
 			w.StreamSpecification.StreamViewType = "KEYS_ONLY"
 		}
 		if def.Expires {
-			w.TimeToLiveSpecification.AttributeName = topology.ExpiryAttribute
+			w.TimeToLiveSpecification.AttributeName = resources.ExpiryAttribute
 			w.TimeToLiveSpecification.Enabled = true
 		}
 		want["Tables"+def.Name] = w
@@ -99,14 +99,14 @@ func TestFunctionsRunOnArmOutsideTheVPC(t *testing.T) {
 		RetentionInDays int
 	}
 	props := example(t)
-	name := topology.Cluster(props.Name)
+	name := resources.Cluster(props.Name)
 	functions, logs := map[string]function{}, map[string]logGroup{}
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		w := function{name.Function(f), "provided.al2023", "bootstrap", []string{"arm64"}, 120, "<ControlRole.Arn>", nil}
-		if f == topology.Sweeper {
+		if f == resources.Sweeper {
 			w.Timeout = 50
 		}
-		if f == topology.StackEvents {
+		if f == resources.StackEvents {
 			w.Timeout, w.Role = 900, "<StackRole.Arn>"
 		}
 		functions[functionID(f)+"Function"] = w
@@ -118,15 +118,15 @@ func TestFunctionsRunOnArmOutsideTheVPC(t *testing.T) {
 }
 
 // settingsOf reads each function's settings as the function itself would.
-func settingsOf(t *testing.T, tpl template) []topology.Settings {
+func settingsOf(t *testing.T, tpl template) []resources.Settings {
 	t.Helper()
 	type function struct {
 		Environment struct{ Variables map[string]text }
 	}
-	var found []topology.Settings
+	var found []resources.Settings
 	for id, f := range all[function](t, tpl, "AWS::Lambda::Function") {
 		same(t, "variables of "+id, 1, len(f.Environment.Variables))
-		settings, err := topology.ParseSettings(string(f.Environment.Variables[topology.SettingsVariable]))
+		settings, err := resources.ParseSettings(string(f.Environment.Variables[resources.SettingsVariable]))
 		if err != nil {
 			t.Fatalf("%s: %v", id, err)
 		}
@@ -145,10 +145,10 @@ func TestFunctionsGetTheSettings(t *testing.T) {
 
 	// The CDK chooses the keys. The deploy to moto shows that they hold the files.
 	node := got[0].Node
-	asset := func(key, content string) topology.Object {
-		return topology.Object{Bucket: assets, Key: key, SHA256: sum(content)}
+	asset := func(key, content string) resources.Object {
+		return resources.Object{Bucket: assets, Key: key, SHA256: sum(content)}
 	}
-	want := topology.Settings{
+	want := resources.Settings{
 		Cluster:           "eda",
 		QueueURL:          "<AgentQueue>",
 		InstanceARNPrefix: "arn:<AWS::Partition>:ec2:<AWS::Region>:<AWS::AccountId>:instance/",
@@ -159,26 +159,26 @@ func TestFunctionsGetTheSettings(t *testing.T) {
 		HistoryDays:       7,
 		AlarmTopic:        "<AlarmsTopic>",
 		HostedZone:        "<Zone>",
-		Node: topology.NodeSettings{
-			BootPrograms: map[catalog.Arch]topology.Object{
+		Node: resources.NodeSettings{
+			BootPrograms: map[catalog.Arch]resources.Object{
 				catalog.X86: asset(node.BootPrograms[catalog.X86].Key, "x86_64"),
 				catalog.ARM: asset(node.BootPrograms[catalog.ARM].Key, "arm64"),
 			},
-			Setup:       topology.SetupScript{Object: asset(node.Setup.Object.Key, "mount -a"), TimeoutSeconds: 300},
+			Setup:       resources.SetupScript{Object: asset(node.Setup.Object.Key, "mount -a"), TimeoutSeconds: 300},
 			MungeSecret: props.MungeSecret,
 			HeadNode:    "10.0.0.10",
 			SlurmConf:   "/shared/slurm.conf",
 			SlurmPrefix: "/opt/slurm",
-			Names:       topology.Route53Names,
+			Names:       resources.Route53Names,
 			Domain:      "eda.nodewake.internal",
 		},
 	}
-	same(t, "settings", slices.Repeat([]topology.Settings{want}, len(topology.Functions())), got)
+	same(t, "settings", slices.Repeat([]resources.Settings{want}, len(resources.Functions())), got)
 }
 
 func TestSetupScriptMayBeElsewhere(t *testing.T) {
-	for setting, want := range map[string]topology.SetupScript{
-		"s3://site/hpc/setup.sh": {Object: topology.Object{Bucket: "site", Key: "hpc/setup.sh"}},
+	for setting, want := range map[string]resources.SetupScript{
+		"s3://site/hpc/setup.sh": {Object: resources.Object{Bucket: "site", Key: "hpc/setup.sh"}},
 		"image:/opt/setup.sh":    {Path: "/opt/setup.sh"},
 	} {
 		same(t, setting, want, settingsOf(t, synthesize(t, infra.Props{SetupScript: setting}))[0].Node.Setup)
@@ -201,7 +201,7 @@ func TestOnlyRoute53NamesHaveAZone(t *testing.T) {
 	tpl = synthesize(t, props)
 	same(t, "zones", map[string]zone{}, all[zone](t, tpl, "AWS::Route53::HostedZone"))
 	same(t, "zone in the settings", "", settingsOf(t, tpl)[0].HostedZone)
-	same(t, "rights", []string{}, only(append(rightsOf(t, tpl, topology.ControlRole), rightsOf(t, tpl, topology.StackRole)...), "route53:"))
+	same(t, "rights", []string{}, only(append(rightsOf(t, tpl, resources.ControlRole), rightsOf(t, tpl, resources.StackRole)...), "route53:"))
 }
 
 func TestTwoClustersFitInAnAdminsStack(t *testing.T) {
@@ -214,11 +214,11 @@ func TestTwoClustersFitInAnAdminsStack(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	subnets := map[topology.Cluster][]string{}
+	subnets := map[resources.Cluster][]string{}
 	for _, s := range settingsOf(t, templateOf(t, stack)) {
 		subnets[s.Cluster] = s.Subnets
 	}
-	same(t, "subnets", map[topology.Cluster][]string{"east": {"<Subnet>"}, "west": {"<Subnet>"}}, subnets)
+	same(t, "subnets", map[resources.Cluster][]string{"east": {"<Subnet>"}, "west": {"<Subnet>"}}, subnets)
 }
 
 // A line that changes or leaves the golden file is a resource that the next

@@ -5,18 +5,18 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // reportWritesPerSecond, in KiB, bounds what a job that floods its node's report can cost.
 const reportWritesPerSecond = 500
 
-func (r *resources) addTables(props Props) {
-	group := r.group("Tables")
-	r.tables = map[topology.Table]awsdynamodb.Table{}
-	for _, t := range topology.Tables() {
+func (b *builder) addTables(props Props) {
+	group := b.group("Tables")
+	b.tables = map[resources.Table]awsdynamodb.Table{}
+	for _, t := range resources.Tables() {
 		table := &awsdynamodb.TableProps{
-			TableName:     jsii.String(r.name.Table(t)),
+			TableName:     jsii.String(b.name.Table(t)),
 			PartitionKey:  stringKey(t.Key),
 			BillingMode:   awsdynamodb.BillingMode_PAY_PER_REQUEST,
 			RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
@@ -28,20 +28,20 @@ func (r *resources) addTables(props Props) {
 			table.SortKey = stringKey(t.SortKey)
 		}
 		if t.Expires {
-			table.TimeToLiveAttribute = jsii.String(topology.ExpiryAttribute)
+			table.TimeToLiveAttribute = jsii.String(resources.ExpiryAttribute)
 		}
 		if t.Streams {
 			table.Stream = awsdynamodb.StreamViewType_KEYS_ONLY
 		}
-		if t == topology.Reports() {
+		if t == resources.Reports() {
 			table.MaxWriteRequestUnits = jsii.Number(reportWritesPerSecond)
 		}
-		if t == topology.Lifecycles() && !props.DeleteHistory {
+		if t == resources.Lifecycles() && !props.DeleteHistory {
 			// The history outlives the stack, but not a first deploy that
 			// failed: an empty table left behind would block the second.
 			table.RemovalPolicy = awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE
 		}
-		r.tables[t] = awsdynamodb.NewTable(group, jsii.String(t.Name), table)
+		b.tables[t] = awsdynamodb.NewTable(group, jsii.String(t.Name), table)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/infra"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 func TestMain(m *testing.M) {
@@ -33,7 +33,7 @@ func newApp(t *testing.T) awscdk.App {
 func prebuilt(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		if err := os.Mkdir(filepath.Join(dir, string(f)), 0o755); err != nil {
 			t.Fatal(err)
 		}
@@ -80,7 +80,7 @@ type template struct {
 		DeletionPolicy string
 		DependsOn      []string
 		Metadata       struct {
-			Role topology.Role `json:"nodewake:role"`
+			Role resources.Role `json:"nodewake:role"`
 		}
 		Properties json.RawMessage
 	}
@@ -145,11 +145,11 @@ func short(id string) string {
 }
 
 // functionID is the short id of the scope that holds a function and its logs.
-func functionID(f topology.Function) string {
+func functionID(f resources.Function) string {
 	return "Functions" + strings.ReplaceAll(string(f), "-", "")
 }
 
-func functionARN(f topology.Function) text { return text("<" + functionID(f) + "Function.Arn>") }
+func functionARN(f resources.Function) text { return text("<" + functionID(f) + "Function.Arn>") }
 
 const assets = "<assets>"
 

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const (
@@ -22,60 +22,60 @@ const (
 	retries = 2
 )
 
-func (r *resources) addTriggers() {
-	group := r.group("Rules")
-	for _, route := range topology.Routes() {
+func (b *builder) addTriggers() {
+	group := b.group("Rules")
+	for _, route := range resources.Routes() {
 		props := &awsevents.RuleProps{EventPattern: &awsevents.EventPattern{
 			Source:     jsii.Strings(route.Pattern.Source...),
 			DetailType: jsii.Strings(route.Pattern.DetailType...),
 		}}
 		if !route.OnDefaultBus {
-			props.EventBus = r.bus
+			props.EventBus = b.bus
 		}
-		r.addRule(group, route.Target, props)
+		b.addRule(group, route.Target, props)
 	}
-	r.addRule(group, topology.Sweeper, &awsevents.RuleProps{
-		Schedule: awsevents.Schedule_Rate(duration(topology.SweepInterval)),
+	b.addRule(group, resources.Sweeper, &awsevents.RuleProps{
+		Schedule: awsevents.Schedule_Rate(duration(resources.SweepInterval)),
 	})
 	// CloudFormation calls it asynchronously too. A failure is an answer that never arrived.
-	r.boundRetries(r.functions[topology.StackEvents])
-	for _, t := range topology.Tables() {
+	b.boundRetries(b.functions[resources.StackEvents])
+	for _, t := range resources.Tables() {
 		if t.Streams {
-			r.addStream(t)
+			b.addStream(t)
 		}
 	}
 }
 
 // addRule sends a rule's events to a function. An event can fail twice over, so
 // both steps are bounded: EventBridge's hand-over to Lambda, and Lambda's call.
-func (r *resources) addRule(scope constructs.Construct, target topology.Function, props *awsevents.RuleProps) {
-	function := r.functions[target]
-	props.RuleName = jsii.String(r.name.Function(target))
+func (b *builder) addRule(scope constructs.Construct, target resources.Function, props *awsevents.RuleProps) {
+	function := b.functions[target]
+	props.RuleName = jsii.String(b.name.Function(target))
 	rule := awsevents.NewRule(scope, jsii.String(string(target)), props)
 	rule.AddTarget(awseventstargets.NewLambdaFunction(function, &awseventstargets.LambdaFunctionProps{
 		MaxEventAge:     duration(maxEventAge),
-		DeadLetterQueue: r.deadLetters,
+		DeadLetterQueue: b.deadLetters,
 	}))
-	r.boundRetries(function)
+	b.boundRetries(function)
 }
 
-func (r *resources) boundRetries(function awslambda.Function) {
+func (b *builder) boundRetries(function awslambda.Function) {
 	function.ConfigureAsyncInvoke(&awslambda.EventInvokeConfigOptions{
 		MaxEventAge:   duration(maxEventAge),
 		RetryAttempts: jsii.Number(retries),
-		OnFailure:     awslambdadestinations.NewSqsDestination(r.deadLetters),
+		OnFailure:     awslambdadestinations.NewSqsDestination(b.deadLetters),
 	})
 }
 
 // addStream sets no batching window, which would delay each record.
-func (r *resources) addStream(t topology.Table) {
-	r.functions[topology.TableStreams].AddEventSource(awslambdaeventsources.NewDynamoEventSource(r.tables[t],
+func (b *builder) addStream(t resources.Table) {
+	b.functions[resources.TableStreams].AddEventSource(awslambdaeventsources.NewDynamoEventSource(b.tables[t],
 		&awslambdaeventsources.DynamoEventSourceProps{
 			// LATEST can miss what is written while the mapping is being made.
 			StartingPosition:   awslambda.StartingPosition_TRIM_HORIZON,
 			RetryAttempts:      jsii.Number(retries),
 			MaxRecordAge:       duration(maxEventAge),
 			BisectBatchOnError: jsii.Bool(true),
-			OnFailure:          awslambdaeventsources.NewSqsDlq(r.deadLetters),
+			OnFailure:          awslambdaeventsources.NewSqsDlq(b.deadLetters),
 		}))
 }

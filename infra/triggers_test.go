@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/infra"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const deadLetters = text("<DeadLetters.Arn>")
@@ -31,25 +31,25 @@ func TestRulesFollowTheTopology(t *testing.T) {
 	type rule struct {
 		Name, State, ScheduleExpression string
 		EventBusName                    text
-		EventPattern                    topology.Pattern
+		EventPattern                    resources.Pattern
 		Targets                         []target
 	}
 	want := map[string]rule{}
-	add := func(f topology.Function, r rule) {
+	add := func(f resources.Function, r rule) {
 		to := target{Arn: functionARN(f)}
 		to.DeadLetterConfig.Arn = deadLetters
 		to.RetryPolicy.MaximumEventAgeInSeconds = 600
 		r.Name, r.State, r.Targets = cluster.Function(f), "ENABLED", []target{to}
 		want["Rules"+strings.ReplaceAll(string(f), "-", "")] = r
 	}
-	for _, route := range topology.Routes() {
+	for _, route := range resources.Routes() {
 		r := rule{EventPattern: route.Pattern}
 		if !route.OnDefaultBus {
 			r.EventBusName = "<Bus>"
 		}
 		add(route.Target, r)
 	}
-	add(topology.Sweeper, rule{ScheduleExpression: "rate(1 minute)"})
+	add(resources.Sweeper, rule{ScheduleExpression: "rate(1 minute)"})
 	same(t, "rules", want, all[rule](t, synthesize(t, infra.Props{}), "AWS::Events::Rule"))
 }
 
@@ -59,8 +59,8 @@ func TestFailedCallsEndAsDeadLetters(t *testing.T) {
 		DestinationConfig                              onFailure
 	}
 	want := map[string]config{}
-	for _, f := range topology.Functions() {
-		if f != topology.TableStreams && f != topology.Doctor { // Streams have their own, and doctor's caller waits.
+	for _, f := range resources.Functions() {
+		if f != resources.TableStreams && f != resources.Doctor { // Streams have their own, and doctor's caller waits.
 			want[functionID(f)+"FunctionEventInvokeConfig"] = config{600, 2, toDeadLetters()}
 		}
 	}
@@ -75,9 +75,9 @@ func TestStreamsFeedTheirFunctionAtOnce(t *testing.T) {
 		DestinationConfig                               onFailure
 	}
 	want, got := map[text]mapping{}, map[text]mapping{}
-	for _, table := range topology.Tables() {
+	for _, table := range resources.Tables() {
 		if stream := text("<Tables" + table.Name + ".StreamArn>"); table.Streams {
-			want[stream] = mapping{stream, text("<" + functionID(topology.TableStreams) + "Function>"), 0, 600, 2, toDeadLetters()}
+			want[stream] = mapping{stream, text("<" + functionID(resources.TableStreams) + "Function>"), 0, 600, 2, toDeadLetters()}
 		}
 	}
 	for _, m := range all[mapping](t, synthesize(t, infra.Props{}), "AWS::Lambda::EventSourceMapping") {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // validate reports every mistake at once, under the names of the context keys.
 func (p Props) validate() error {
-	_, nameErr := topology.ParseCluster(p.Name)
+	_, nameErr := resources.ParseCluster(p.Name)
 	_, policiesErr := p.deployment("")
 	errs := slices.Concat([]error{nameErr}, p.checkNetwork(), p.checkNodes(), p.checkRights(), p.checkReach(), p.checkAlarms(),
 		[]error{policiesErr, p.checkSettingsFit()})

@@ -8,27 +8,27 @@ import (
 
 // addZone uses the plain resource, because the CDK's own construct wants more
 // of a VPC than its id.
-func (r *resources) addZone(props Props) awsroute53.IHostedZone {
+func (b *builder) addZone(props Props) awsroute53.IHostedZone {
 	if props.Names != Route53Names {
 		return nil
 	}
-	r.zone = awsroute53.NewCfnHostedZone(r.scope, jsii.String("Zone"), &awsroute53.CfnHostedZoneProps{
+	b.zone = awsroute53.NewCfnHostedZone(b.scope, jsii.String("Zone"), &awsroute53.CfnHostedZoneProps{
 		Name: jsii.String(props.Domain),
 		Vpcs: []*awsroute53.CfnHostedZone_VPCProperty{{VpcId: jsii.String(props.VPC), VpcRegion: awscdk.Aws_REGION()}},
 		HostedZoneConfig: &awsroute53.CfnHostedZone_HostedZoneConfigProperty{
 			Comment: jsii.String("The nodes of the nodewake cluster " + props.Name),
 		},
 	})
-	return awsroute53.HostedZone_FromHostedZoneAttributes(r.scope, jsii.String("ZoneReference"),
-		&awsroute53.HostedZoneAttributes{HostedZoneId: r.zone.Ref(), ZoneName: jsii.String(props.Domain)})
+	return awsroute53.HostedZone_FromHostedZoneAttributes(b.scope, jsii.String("ZoneReference"),
+		&awsroute53.HostedZoneAttributes{HostedZoneId: b.zone.Ref(), ZoneName: jsii.String(props.Domain)})
 }
 
 // zoneGrants allow reading the zone, if there is one, and the changes that meet the conditions.
-func (r *resources) zoneGrants(changes ...condition) []grant {
-	if r.zone == nil {
+func (b *builder) zoneGrants(changes ...condition) []grant {
+	if b.zone == nil {
 		return nil
 	}
-	zone := []string{arn("route53:::hostedzone/" + *r.zone.Ref())}
+	zone := []string{arn("route53:::hostedzone/" + *b.zone.Ref())}
 	return []grant{
 		{actions: []string{"route53:ChangeResourceRecordSets"}, resources: zone, when: changes},
 		{actions: []string{"route53:ListResourceRecordSets"}, resources: zone},

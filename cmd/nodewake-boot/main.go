@@ -6,7 +6,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/nodewake/nodewake/internal/boot"
+	"github.com/nodewake/nodewake/internal/node/boot"
 	"github.com/nodewake/nodewake/internal/version"
 )
 

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/nodewake/nodewake/internal/hook"
+	"github.com/nodewake/nodewake/internal/head/hook"
 	"github.com/nodewake/nodewake/internal/version"
 )
 

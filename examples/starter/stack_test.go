@@ -17,7 +17,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 func TestMain(m *testing.M) {
@@ -45,7 +45,7 @@ type template map[string]resource
 func programs(t *testing.T, release string) string {
 	dir := t.TempDir()
 	files := []string{"nodewake", "nodewake-hook", "nodewake-boot-x86_64", "nodewake-boot-arm64"}
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		files = append(files, string(f)+"/bootstrap")
 	}
 	for _, file := range files {

@@ -4,9 +4,9 @@ package main
 import (
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/nodewake/nodewake/internal/cloud"
+	"github.com/nodewake/nodewake/internal/cloud/wiring"
 )
 
 func main() {
-	lambda.Start(cloud.InLambda().Controller().Sweep)
+	lambda.Start(wiring.InLambda().Controller().Sweep)
 }

@@ -9,19 +9,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/agent"
 	"github.com/nodewake/nodewake/internal/aws/bus"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/controller"
-	"github.com/nodewake/nodewake/internal/headnode"
-	"github.com/nodewake/nodewake/internal/hook"
+	"github.com/nodewake/nodewake/internal/head/agent"
+	"github.com/nodewake/nodewake/internal/head/headnode"
+	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
 func newAgent() *cobra.Command {
 	var cfg agent.Config
 	var catchUp bool
-	site := headnode.Site{Controller: controller.Controller{Patience: 2 * time.Minute}}
+	site := headnode.Site{Controller: slurmctld.Controller{Patience: 2 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Run the head node's agent, which links Slurm to the cluster's stack",
@@ -50,7 +50,7 @@ func newAgent() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.StateDir, "state-dir", hook.DefaultStateDir, "the `folder` shared with the hooks")
 	flags.StringVar(&cfg.IncludeFile, "include-file", hook.DefaultIncludeFile, "the `file` of nodes and partitions that slurm.conf includes")
-	flags.StringVar(&site.Controller.RestartCommand, "restart-command", controller.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
+	flags.StringVar(&site.Controller.RestartCommand, "restart-command", slurmctld.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
 	flags.StringVar(&site.Filter, "config-filter", "", "a shell `command` that the include file is piped through before it is written")
 	flags.StringVar(&site.Controller.SyncCommand, "sync-command", "", "a shell `command` that copies the config to the other hosts after each change")
 	flags.BoolVar(&site.Reconfigure, "reconfigure", false, "after each restart of slurmctld, have the running slurmds read the config")

@@ -11,8 +11,9 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/impact"
-	"github.com/nodewake/nodewake/internal/push"
+	"github.com/nodewake/nodewake/internal/admin/preview"
+	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // waitFlag is how long a command that changes the cluster follows its change.
@@ -72,9 +73,9 @@ func (c *changer) read(partitions ...string) (err error) {
 }
 
 // summarize takes the partitions in which a change of static_nodes would undo a resize.
-func (c *changer) summarize(change push.Change, overwritten ...string) (impact.Summary, error) {
+func (c *changer) summarize(change push.Change, overwritten ...string) (preview.Summary, error) {
 	resized, err := c.cluster.Resized(c.cmd.Context(), c.tables, overwritten)
-	return impact.Of(impact.Input{Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized, Prices: c.cluster.Prices()}), err
+	return preview.Of(preview.Input{Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized, Prices: c.cluster.Prices()}), err
 }
 
 // store shows what a change does, asks if it should, and stores it.
@@ -116,7 +117,7 @@ func (c *changer) finish(change push.Change, done, lingering string) error {
 		done = "stored"
 	case outcome.Lingering != "":
 		done = lingering
-		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", impact.Printable(outcome.Lingering))
+		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", text.Escaped(outcome.Lingering))
 	}
 	for _, name := range change.Partitions() {
 		fmt.Fprintf(c.cmd.OutOrStdout(), "%s: %s\n", name, done)

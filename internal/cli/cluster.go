@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 const (
@@ -21,12 +21,12 @@ const (
 )
 
 // connect picks the cluster and how to reach AWS.
-func connect(cmd *cobra.Command) (aws.Config, topology.Cluster, error) {
+func connect(cmd *cobra.Command) (aws.Config, resources.Cluster, error) {
 	name := cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable))
 	if name == "" {
 		return aws.Config{}, "", usageError{errors.New("which cluster? Give --cluster or set " + clusterVariable + "; for a local one, source its DIR/env")}
 	}
-	cluster, err := topology.ParseCluster(name)
+	cluster, err := resources.ParseCluster(name)
 	if err != nil {
 		return aws.Config{}, "", err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/cost"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 type costCommand struct {
@@ -60,7 +60,7 @@ func (c *costCommand) run(cmd *cobra.Command, _ []string) error {
 	case err != nil:
 		return err
 	case c.asJSON:
-		return show.JSON(cmd.OutOrStdout(), report)
+		return text.WriteJSON(cmd.OutOrStdout(), report)
 	case c.asCSV:
 		fmt.Fprint(cmd.ErrOrStderr(), cost.Bullets(report.Notes))
 		return report.WriteCSV(cmd.OutOrStdout())

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/cost"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -51,5 +51,5 @@ func fileError(path string, err error, wanted string) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("%s: %w; give the path of %s", show.Text(path), err, wanted)
+	return fmt.Errorf("%s: %w; give the path of %s", text.Printable(path), err, wanted)
 }

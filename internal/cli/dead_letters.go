@@ -6,10 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/admin/maintenance"
+	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/orders"
-	"github.com/nodewake/nodewake/internal/push"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 func newDeadLetters() *cobra.Command {
@@ -27,7 +28,7 @@ func newDeadLetters() *cobra.Command {
 			letters := queue.NewDeadLetters(cfg, cluster)
 			count, err := letters.Count(cmd.Context())
 			if err == nil && replay && count > 0 {
-				if err = orders.Replay(cmd.Context(), store.New(cfg, cluster), time.Now()); err == nil {
+				if err = maintenance.Replay(cmd.Context(), store.New(cfg, cluster), time.Now()); err == nil {
 					_, err = wait.follow(cmd, func(w push.Wait) error {
 						return w.Until(cmd.Context(), func() (waitingFor string, err error) {
 							if count, err = letters.Count(cmd.Context()); count > 0 {
@@ -42,7 +43,7 @@ func newDeadLetters() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return writeJSON(cmd.OutOrStdout(), map[string]int{"dead_letters": count})
+				return text.WriteJSON(cmd.OutOrStdout(), map[string]int{"dead_letters": count})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Dead letters:", count)
 			return err

@@ -12,14 +12,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/admin/doctor/cloudcheck"
+	"github.com/nodewake/nodewake/internal/admin/doctor/headcheck"
 	"github.com/nodewake/nodewake/internal/aws/invoke"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/doctor"
-	"github.com/nodewake/nodewake/internal/doctor/cloudcheck"
-	"github.com/nodewake/nodewake/internal/doctor/headcheck"
-	"github.com/nodewake/nodewake/internal/install"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/head/install"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/local"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/internal/version"
 )
 
@@ -47,7 +48,7 @@ func newDoctor() *cobra.Command {
 			switch {
 			case err != nil:
 			case asJSON:
-				err = writeJSON(cmd.OutOrStdout(), report)
+				err = text.WriteJSON(cmd.OutOrStdout(), report)
 			default:
 				err = report.WriteText(cmd.OutOrStdout())
 			}

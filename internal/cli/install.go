@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/controller"
-	"github.com/nodewake/nodewake/internal/install"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/head/install"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -59,7 +59,7 @@ func newInstall() *cobra.Command {
 	flags.StringVar(&given.SharedDir, "shared-dir", "", "a `folder` that every host mounts, for nodewake's part of the config")
 	flags.StringVar(&given.SyncCommand, "sync-command", "", "a shell `command` that copies the config to the other hosts after each change")
 	flags.StringVar(&given.SelectTypeParameters, "select-type-parameters", "", "set the whole cluster's SelectTypeParameters to this `value`, such as CR_CPU_Memory")
-	flags.StringVar(&given.RestartCommand, "restart-command", controller.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
+	flags.StringVar(&given.RestartCommand, "restart-command", slurmctld.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
 	flags.StringVar(&given.Controller, "controller", "", "this host's `name` among the SlurmctldHost lines (default its host name)")
 	flags.StringArrayVar(&given.AgentArgs, "agent-arg", nil, "a further `argument` for nodewake agent; can be repeated")
 	flags.StringArrayVar(&policyFiles, "policy", nil, "also check the names in this policy `file`, which isn't pushed yet")
@@ -123,11 +123,11 @@ func installSettings(cmd *cobra.Command, root install.Root, given, s install.Set
 			take()
 		}
 	}
-	s.RestartCommand = cmp.Or(s.RestartCommand, controller.DefaultRestartCommand)
+	s.RestartCommand = cmp.Or(s.RestartCommand, slurmctld.DefaultRestartCommand)
 	if s.Cluster = cmp.Or(s.Cluster, os.Getenv(clusterVariable)); s.Cluster == "" {
 		return s, usageError{errors.New("which cluster? Give --cluster or set " + clusterVariable)}
 	}
-	if _, err := topology.ParseCluster(s.Cluster); err != nil {
+	if _, err := resources.ParseCluster(s.Cluster); err != nil {
 		return s, err
 	}
 	if s.Region = cmp.Or(s.Region, configuredRegion(cmd.Context(), s.AWSProfile)); s.Region == "" {

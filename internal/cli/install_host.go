@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/controller"
-	"github.com/nodewake/nodewake/internal/impact"
-	"github.com/nodewake/nodewake/internal/install"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/head/install"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -64,7 +64,7 @@ func (in *installer) host(settings install.Settings) (install.Host, error) {
 		_ = os.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(prefix, "bin")+":"+filepath.Join(prefix, "sbin"))
 	}
 	host := install.Host{Root: in.root(), Env: os.Environ(), Systemctl: in.systemctl, Patience: in.patience, Sleep: time.Sleep}
-	usesSystemd := settings.RestartCommand == controller.DefaultRestartCommand
+	usesSystemd := settings.RestartCommand == slurmctld.DefaultRestartCommand
 	switch {
 	case in.systemctl != "":
 		host.Live = true
@@ -106,13 +106,13 @@ func policiesOf(ctx context.Context, settings install.Settings) ([]policy.Partit
 	if err != nil {
 		return nil, err
 	}
-	records, err := store.New(cfg, topology.Cluster(settings.Cluster)).AllPartitions(ctx)
+	records, err := store.New(cfg, resources.Cluster(settings.Cluster)).AllPartitions(ctx)
 	policies, _ := record.InForce(records)
 	return policies, err
 }
 
-func (in *installer) note(text string) {
-	fmt.Fprintln(in.cmd.ErrOrStderr(), "Note:", impact.Printable(text))
+func (in *installer) note(answer string) {
+	fmt.Fprintln(in.cmd.ErrOrStderr(), "Note:", text.Escaped(answer))
 }
 
 // carryOut shows a plan, asks if it should, and applies it.

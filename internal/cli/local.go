@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/demo"
-	"github.com/nodewake/nodewake/internal/push"
+	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/sim/local"
+	"github.com/nodewake/nodewake/internal/sim/local/demo"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -124,7 +125,7 @@ func newLocalInstances() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), instances)
+				return text.WriteJSON(cmd.OutOrStdout(), instances)
 			}
 			table := newTable(cmd.OutOrStdout())
 			fmt.Fprintln(table, "ID\tTYPE\tMARKET\tZONE\tSTATE")

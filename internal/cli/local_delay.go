@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 func newLocalDelay() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -117,11 +117,11 @@ func newDropEventsFault() *cobra.Command {
 	fault := &local.Fault{Kind: local.DropEvents}
 	var source string
 	cmd := faultCommand(fault, "", "Lose events on their way to the functions, until cleared", func() error {
-		fault.Drop = map[string][]topology.Function{
-			"":        {topology.EC2Events, topology.SlurmEvents},
-			"ec2":     {topology.EC2Events},
-			"slurm":   {topology.SlurmEvents},
-			"streams": {topology.TableStreams},
+		fault.Drop = map[string][]resources.Function{
+			"":        {resources.EC2Events, resources.SlurmEvents},
+			"ec2":     {resources.EC2Events},
+			"slurm":   {resources.SlurmEvents},
+			"streams": {resources.TableStreams},
 		}[source]
 		if fault.Drop == nil {
 			return fmt.Errorf("--source %q: use ec2, slurm or streams", source)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // newLocalInternals are the commands that a local cluster runs for itself.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/orders"
-	"github.com/nodewake/nodewake/internal/push"
+	"github.com/nodewake/nodewake/internal/admin/maintenance"
+	"github.com/nodewake/nodewake/internal/admin/push"
 )
 
 func newPause() *cobra.Command {
@@ -30,7 +30,7 @@ func pauseCommand(on bool, done string, cmd *cobra.Command) *cobra.Command {
 	wait.addTo(cmd)
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		order := orders.Pause{On: on}
+		order := maintenance.Pause{On: on}
 		if len(args) == 1 {
 			// An unset shell variable must not stand for the whole cluster.
 			if order.Partition = args[0]; order.Partition == "" {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/slurmconf"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -26,14 +27,14 @@ func newPolicyValidate() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			docs, err := readPolicyFiles(cmd, paths)
 			if problems, ok := errors.AsType[policy.Problems](err); ok && asJSON {
-				return errors.Join(err, writeJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
+				return errors.Join(err, text.WriteJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
 			}
 			if err != nil {
 				return err
 			}
 			summary := summarizePolicies(docs)
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), summary)
+				return text.WriteJSON(cmd.OutOrStdout(), summary)
 			}
 			return summary.print(cmd.OutOrStdout())
 		},
@@ -60,7 +61,7 @@ func newPolicyRender() *cobra.Command {
 			}
 			result.SlurmConf = string(slurmconf.Render(result.Partitions))
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), result)
+				return text.WriteJSON(cmd.OutOrStdout(), result)
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), result.SlurmConf)
 			return err

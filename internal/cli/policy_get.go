@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/push"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 

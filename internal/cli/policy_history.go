@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/impact"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 type policyHistory struct {
@@ -34,7 +34,7 @@ func newPolicyHistory() *cobra.Command {
 			}
 			history := policyHistory{args[0], append([]record.Revision{}, revisions...)}
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), history)
+				return text.WriteJSON(cmd.OutOrStdout(), history)
 			}
 			return history.print(cmd.OutOrStdout())
 		},
@@ -47,7 +47,7 @@ func (h policyHistory) print(w io.Writer) error {
 	table := newTable(w)
 	fmt.Fprintln(table, "REVISION\tTIME\tCHANGE")
 	for _, r := range h.Revisions {
-		fmt.Fprintf(table, "%d\t%s\t%s\n", r.Number, r.At.UTC().Format(time.RFC3339), impact.Printable(strings.TrimSpace(string(r.Source)+" "+r.Note)))
+		fmt.Fprintf(table, "%d\t%s\t%s\n", r.Number, r.At.UTC().Format(time.RFC3339), text.Escaped(strings.TrimSpace(string(r.Source)+" "+r.Note)))
 	}
 	return table.Flush()
 }

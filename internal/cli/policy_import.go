@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/importer"
+	"github.com/nodewake/nodewake/internal/admin/importer"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -36,9 +37,9 @@ func newPolicyImport() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				err = writeJSON(cmd.OutOrStdout(), result)
+				err = text.WriteJSON(cmd.OutOrStdout(), result)
 			} else {
-				err = writeJSON(cmd.OutOrStdout(), result.Policies)
+				err = text.WriteJSON(cmd.OutOrStdout(), result.Policies)
 			}
 			if err == nil {
 				_, err = io.WriteString(cmd.ErrOrStderr(), result.Report(file.Name))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -21,7 +22,7 @@ func newPolicyPlan() *cobra.Command {
 			c := changer{cmd: cmd}
 			items, err := c.readItems(paths)
 			if problems, ok := errors.AsType[policy.Problems](err); ok && asJSON {
-				return errors.Join(err, writeJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
+				return errors.Join(err, text.WriteJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
 			}
 			if err != nil {
 				return err
@@ -35,7 +36,7 @@ func newPolicyPlan() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), summary)
+				return text.WriteJSON(cmd.OutOrStdout(), summary)
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), summary.Text())
 			return err

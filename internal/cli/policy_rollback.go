@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
 func newPolicyRollback() *cobra.Command {

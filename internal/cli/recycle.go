@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/hostlist"
-	"github.com/nodewake/nodewake/internal/orders"
+	"github.com/nodewake/nodewake/internal/admin/maintenance"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 )
 
 func newRecycle() *cobra.Command {
@@ -30,7 +30,7 @@ func newRecycle() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			recycled, err := orders.Recycle(cmd.Context(), tables, names)
+			recycled, err := maintenance.Recycle(cmd.Context(), tables, names)
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/cli"
-	"github.com/nodewake/nodewake/internal/fixture"
+	"github.com/nodewake/nodewake/internal/sim/fixture"
 )
 
 // A package's upgrade restarts the agent with the unit that an earlier release wrote.

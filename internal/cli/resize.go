@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/push"
-	"github.com/nodewake/nodewake/internal/resize"
+	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/admin/resize"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 

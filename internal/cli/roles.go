@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/boot"
-	"github.com/nodewake/nodewake/internal/hook"
+	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/node/boot"
 )
 
 // The hook and the boot program also exist as slim programs of their own, so

@@ -10,18 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/history"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/simulate"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/analysis/simulate"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
 type simulateCommand struct {
 	policies             []string
 	jobs                 string
-	reading              history.Options
+	reading              jobhistory.Options
 	dateOrder, timezone  string
 	boots                bootFlags
 	prices               priceFlags
@@ -82,7 +82,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 	case err != nil:
 		return err
 	case c.asJSON:
-		return show.JSON(cmd.OutOrStdout(), result)
+		return text.WriteJSON(cmd.OutOrStdout(), result)
 	}
 	return result.WriteText(cmd.OutOrStdout())
 }
@@ -98,7 +98,7 @@ func (c *simulateCommand) check(args []string) (err error) {
 	}
 	inputs := c.inputs()
 	stdin := slices.Index(inputs, "-")
-	c.reading.DateOrder = history.DateOrder(c.dateOrder)
+	c.reading.DateOrder = jobhistory.DateOrder(c.dateOrder)
 	switch {
 	case len(args) > 0:
 		return fmt.Errorf("what is %q? Put --policy or --jobs before each file", args[0])
@@ -106,7 +106,7 @@ func (c *simulateCommand) check(args []string) (err error) {
 		return errors.New("give --policy FILE and --jobs FILE")
 	case stdin >= 0 && slices.Contains(inputs[stdin+1:], "-"):
 		return stdinTwice()
-	case !slices.Contains([]history.DateOrder{"", history.DayFirst, history.MonthFirst}, c.reading.DateOrder):
+	case !slices.Contains([]jobhistory.DateOrder{"", jobhistory.DayFirst, jobhistory.MonthFirst}, c.reading.DateOrder):
 		return fmt.Errorf("--date-order: %q is no order; give dmy or mdy", c.dateOrder)
 	}
 	if c.reading.Delimiter == `\t` {
@@ -150,8 +150,8 @@ func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []p
 	if in.Boots, err = c.boots.read(cmd, startup.Clock{Now: time.Now(), Zone: c.reading.Zone}); err != nil {
 		return in, nil, err
 	}
-	in.History, err = readFrom(cmd, c.jobs, "a job history", func(name string, r io.Reader) (history.History, error) {
-		return history.Read(name, r, c.reading)
+	in.History, err = readFrom(cmd, c.jobs, "a job history", func(name string, r io.Reader) (jobhistory.History, error) {
+		return jobhistory.Read(name, r, c.reading)
 	})
 	return in, files, err
 }
@@ -169,5 +169,5 @@ func readFrom[T any](cmd *cobra.Command, path, wanted string, parse func(name st
 		return none, fileError(path, err, wanted)
 	}
 	defer file.Close()
-	return parse(show.Text(path), file)
+	return parse(text.Printable(path), file)
 }

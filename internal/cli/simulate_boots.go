@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/simulate"
-	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/analysis/simulate"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -33,7 +34,7 @@ func (f *bootFlags) register(cmd *cobra.Command) {
 
 func (f *bootFlags) check() error {
 	if min(f.cold, f.warm) < 0 || max(f.cold, f.warm) > simulate.LongestBoot {
-		return fmt.Errorf("--boot-time and --warm-boot-time must be from 0s to %s", simulate.Duration(simulate.LongestBoot))
+		return fmt.Errorf("--boot-time and --warm-boot-time must be from 0s to %s", text.Duration(simulate.LongestBoot))
 	}
 	return nil
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/analysis/simulate"
+	"github.com/nodewake/nodewake/internal/analysis/tune"
 	"github.com/nodewake/nodewake/internal/durable"
-	"github.com/nodewake/nodewake/internal/simulate"
-	"github.com/nodewake/nodewake/internal/simulate/sweep"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -22,7 +22,7 @@ type sweepFlags struct {
 	on                             bool
 	timeouts, static, warm, target string
 	write, html                    string
-	input                          sweep.Input
+	input                          tune.Input
 }
 
 func (f *sweepFlags) register(cmd *cobra.Command) {
@@ -44,10 +44,10 @@ func (f *sweepFlags) check(cmd *cobra.Command) error {
 		}
 	}
 	var problems [4]error
-	f.input.Ranges.IdleTimeouts, problems[0] = sweep.ParseTimeouts(f.timeouts)
-	f.input.Ranges.StaticNodes, problems[1] = sweep.ParseCounts(f.static)
-	f.input.Ranges.WarmNodes, problems[2] = sweep.ParseCounts(f.warm)
-	f.input.Goal, problems[3] = sweep.ParseGoal(f.target)
+	f.input.Ranges.IdleTimeouts, problems[0] = tune.ParseTimeouts(f.timeouts)
+	f.input.Ranges.StaticNodes, problems[1] = tune.ParseCounts(f.static)
+	f.input.Ranges.WarmNodes, problems[2] = tune.ParseCounts(f.warm)
+	f.input.Goal, problems[3] = tune.ParseGoal(f.target)
 	for i, name := range []string{"idle-timeouts", "static-nodes", "warm-nodes", "wait-target"} {
 		if problems[i] != nil {
 			return fmt.Errorf("--%s: %w", name, problems[i])
@@ -69,17 +69,17 @@ func (f *sweepFlags) checkOutputs(inputs []string) error {
 			continue
 		}
 		if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
-			return fmt.Errorf("can't write %s: there is no such folder", show.Text(path))
+			return fmt.Errorf("can't write %s: there is no such folder", text.Printable(path))
 		}
 		target, err := os.Stat(path)
 		if path == "-" || err == nil && !target.Mode().IsRegular() {
-			return fmt.Errorf("can't write %s: it is no ordinary file; give another name", show.Text(path))
+			return fmt.Errorf("can't write %s: it is no ordinary file; give another name", text.Printable(path))
 		}
 		if err == nil && slices.ContainsFunc(inputs, func(input string) bool {
 			read, err := os.Stat(input)
 			return err == nil && os.SameFile(read, target)
 		}) {
-			return fmt.Errorf("can't write %s: it is one of the files being read; give another name", show.Text(path))
+			return fmt.Errorf("can't write %s: it is one of the files being read; give another name", text.Printable(path))
 		}
 	}
 	return nil
@@ -88,12 +88,12 @@ func (f *sweepFlags) checkOutputs(inputs []string) error {
 func (c *simulateCommand) runSweep(cmd *cobra.Command, replay simulate.Input, files []policy.File, progress *progress) error {
 	in := c.sweep.input
 	in.Replay, in.Files, in.Progress = replay, files, func(done, all int) { progress.tell("policies", done, all) }
-	report, err := sweep.Run(cmd.Context(), in)
+	report, err := tune.Run(cmd.Context(), in)
 	if progress.end(); err != nil {
 		return err
 	}
 	if c.asJSON {
-		err = show.JSON(cmd.OutOrStdout(), report)
+		err = text.WriteJSON(cmd.OutOrStdout(), report)
 	} else {
 		err = report.WriteText(cmd.OutOrStdout())
 	}
@@ -106,7 +106,7 @@ func (c *simulateCommand) runSweep(cmd *cobra.Command, replay simulate.Input, fi
 	}
 	switch {
 	case report.Missed() && c.sweep.write != "":
-		return errors.Join(err, fmt.Errorf("no policy that was tried has %s, so %s wasn't written", report.Goal, show.Text(c.sweep.write)))
+		return errors.Join(err, fmt.Errorf("no policy that was tried has %s, so %s wasn't written", report.Goal, text.Printable(c.sweep.write)))
 	case report.Missed():
 		return errors.Join(err, fmt.Errorf("no policy that was tried has %s", report.Goal))
 	case c.sweep.write != "":
@@ -119,7 +119,7 @@ func (c *simulateCommand) runSweep(cmd *cobra.Command, replay simulate.Input, fi
 func saveAs(cmd *cobra.Command, path string, content func(name string) ([]byte, error)) error {
 	data, err := content(path)
 	if err != nil {
-		return fmt.Errorf("make %s: %w", show.Text(path), err)
+		return fmt.Errorf("make %s: %w", text.Printable(path), err)
 	}
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -128,6 +128,6 @@ func saveAs(cmd *cobra.Command, path string, content func(name string) ([]byte, 
 	if err := durable.WriteFile(target, data, 0o644); err != nil {
 		return err
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", show.Text(path))
+	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", text.Printable(path))
 	return nil
 }

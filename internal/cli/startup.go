@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -102,7 +102,7 @@ func (c *startupCommand) print(cmd *cobra.Command, report startup.Report, oneNod
 		return report.WriteJSON(out)
 	case c.asCSV:
 		for _, note := range report.Summary.Notes {
-			fmt.Fprintln(cmd.ErrOrStderr(), show.Text(note))
+			fmt.Fprintln(cmd.ErrOrStderr(), text.Printable(note))
 		}
 		return report.WriteCSV(out)
 	case c.list:

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/compare"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup/compare"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 type compareCommand struct {
@@ -81,7 +81,7 @@ func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	result := compare.Compare(a.side(), b.side(), by, c.confidence/100)
 	result.Notes = append(result.Notes, compareNotes(a, b)...)
 	if c.asJSON {
-		return show.JSON(cmd.OutOrStdout(), result)
+		return text.WriteJSON(cmd.OutOrStdout(), result)
 	}
 	return result.WriteText(cmd.OutOrStdout())
 }
@@ -138,7 +138,7 @@ func (c *compareCommand) read(cmd *cobra.Command, sides []*compareSide, common s
 	}
 	if len(picking) == 2 {
 		if both := len(last.Apply(slices.Clone(picking[0].lifecycles))); both > 0 {
-			return fmt.Errorf("%q and %q have %s in common; choose sides that don't overlap", picking[0].text, picking[1].text, show.Count(both, "start"))
+			return fmt.Errorf("%q and %q have %s in common; choose sides that don't overlap", picking[0].text, picking[1].text, text.Count(both, "start"))
 		}
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 )
 
 // startFlags say where starts come from, and which of them count.

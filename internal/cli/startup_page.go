@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup/page"
 	"github.com/nodewake/nodewake/internal/durable"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/page"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

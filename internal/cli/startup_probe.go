@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup/probe"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/probe"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // mostUnchosen keeps a bare `startup probe` in a script from waking hundreds of pools.
@@ -67,7 +67,7 @@ func (c *probeCommand) run(cmd *cobra.Command, _ []string) error {
 	case err != nil:
 		return err
 	case c.dryRun && c.asJSON:
-		return show.JSON(cmd.OutOrStdout(), plan)
+		return text.WriteJSON(cmd.OutOrStdout(), plan)
 	case c.dryRun:
 		return plan.WriteText(cmd.OutOrStdout())
 	case len(c.choice.filter()) == 0 && len(plan.Targets) > mostUnchosen:

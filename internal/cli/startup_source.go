@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/slurmlog"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/show"
+	"github.com/nodewake/nodewake/internal/slurm/slurmlog"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -82,10 +82,10 @@ func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (fou
 	}
 	result, err := slurmlog.Read(sources, slurmlog.Options{Zone: clock.Zone, Now: clock.Now})
 	if err != nil {
-		return foundStarts{}, errors.New(show.Text(err.Error()))
+		return foundStarts{}, errors.New(text.Printable(err.Error()))
 	}
 	found := foundStarts{lifecycles: result.Lifecycles, from: strings.Join(paths, ", "), fromLog: true, incomplete: result.Incomplete}
-	found.notes = append([]string{logsLack, fmt.Sprintf("The log has %s.", show.Count(result.Incomplete, "incomplete start"))}, result.Notes...)
+	found.notes = append([]string{logsLack, fmt.Sprintf("The log has %s.", text.Count(result.Incomplete, "incomplete start"))}, result.Notes...)
 	return found, nil
 }
 
@@ -115,7 +115,7 @@ func openLog(path string) (*os.File, slurmlog.Source, error) {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return nil, slurmlog.Source{}, fmt.Errorf("%s: %w; give the path of a slurmctld.log", show.Text(path), err)
+		return nil, slurmlog.Source{}, fmt.Errorf("%s: %w; give the path of a slurmctld.log", text.Printable(path), err)
 	}
 	return file, slurmlog.Source{Name: path, Reader: file, ModTime: info.ModTime()}, nil
 }

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/admin/status"
 	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -38,7 +38,7 @@ func newStatus() *cobra.Command {
 				return fmt.Errorf("no node is named %q; `nodewake status --all` lists them", args[0])
 			}
 			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), s)
+				return text.WriteJSON(cmd.OutOrStdout(), s)
 			}
 			if off := total - len(s.Nodes); off > 0 && len(args) == 0 {
 				defer fmt.Fprintf(cmd.ErrOrStderr(), "%d of %d nodes are off; --all lists them.\n", off, total)
@@ -77,14 +77,14 @@ func printStatus(cmd *cobra.Command, s status.Status) error {
 	err := table.Flush()
 	for _, p := range s.Partitions {
 		for _, note := range p.Notes() {
-			fmt.Fprintln(cmd.OutOrStdout(), "Partition", p.Name, withoutControls(note))
+			fmt.Fprintln(cmd.OutOrStdout(), "Partition", p.Name, text.PrintableLines(note))
 		}
 	}
 	for _, problem := range s.Problems {
-		fmt.Fprintln(cmd.OutOrStdout(), "Problem:", withoutControls(problem))
+		fmt.Fprintln(cmd.OutOrStdout(), "Problem:", text.PrintableLines(problem))
 	}
 	for _, line := range s.AlarmLines() {
-		fmt.Fprintln(cmd.OutOrStdout(), withoutControls(line))
+		fmt.Fprintln(cmd.OutOrStdout(), text.PrintableLines(line))
 	}
 	return err
 }
@@ -108,13 +108,4 @@ func foldClosed(nodes []status.Node) (lines []status.Node) {
 		lines, first = append(lines, line), last+1
 	}
 	return lines
-}
-
-func withoutControls(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) && c != '\n' {
-			return ' '
-		}
-		return c
-	}, text)
 }

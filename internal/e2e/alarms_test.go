@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // alarmState is what status says of one of the cluster's alarms, or "" if there is none.
@@ -35,7 +35,7 @@ func (c *cluster) awaitAlarm(name, state string) {
 	c.await(fmt.Sprintf("alarm %s to be %q", name, state), func() bool { return c.alarmState(name) == state })
 }
 
-// internal/monitor has the other cases, on a virtual clock.
+// internal/cloud/monitor has the other cases, on a virtual clock.
 func TestAlarmsFollowStartsAndPolicies(t *testing.T) {
 	const (
 		slo    = "startup/p"

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/proc"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/status"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -64,7 +64,7 @@ func suddenFaults() []chaosFault {
 		push("budget set or lifted", func(s *chaosSettings) { s.budget = !s.budget }),
 		always("pause", (*chaos).pause),
 		{name: "admin's drain", inject: (*chaos).drain},
-		always("nodes and instances tables emptied", func(x *chaos) { x.emptyTables(topology.Nodes(), topology.Instances()) }),
+		always("nodes and instances tables emptied", func(x *chaos) { x.emptyTables(resources.Nodes(), resources.Instances()) }),
 	}
 }
 

@@ -19,10 +19,10 @@ import (
 	lambdaevents "github.com/aws/aws-lambda-go/events"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/cloud"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/cloud/wiring"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // mischief is what the network does to messages for a while.
@@ -41,7 +41,7 @@ var errReplyLost = errors.New("the reply was lost")
 // meddler is the link's transport. It keeps a copy of every report and
 // instruction, and delivers copies late, twice and in any order.
 type meddler struct {
-	wiring   cloud.Wiring
+	wiring   wiring.Wiring
 	ctx      context.Context
 	inFlight sync.WaitGroup
 
@@ -59,8 +59,8 @@ func newMeddler(seed uint64) *meddler {
 func (m *meddler) start(x *chaos) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.wiring, m.ctx = x.wiring(topology.ControlRole), x.t.Context()
-	m.wiring.AWS, m.wiring.Metrics = emulator.ConfigAs(x.link.endpoint, topology.ControlRole), io.Discard
+	m.wiring, m.ctx = x.wiring(resources.ControlRole), x.t.Context()
+	m.wiring.AWS, m.wiring.Metrics = emulator.ConfigAs(x.link.endpoint, resources.ControlRole), io.Discard
 	m.inFlight.Go(func() { m.watchEC2(x) })
 	x.t.Cleanup(m.inFlight.Wait)
 }
@@ -121,7 +121,7 @@ func (m *meddler) tally() string {
 }
 
 func (m *meddler) RoundTrip(r *http.Request) (*http.Response, error) {
-	if !signedBy(r, topology.HeadNodeRole) && !signedBy(r, topology.NodeRole) {
+	if !signedBy(r, resources.HeadNodeRole) && !signedBy(r, resources.NodeRole) {
 		return http.DefaultTransport.RoundTrip(r)
 	}
 	operation := r.Header.Get("X-Amz-Target")
@@ -189,7 +189,7 @@ func (m *meddler) watchEC2(x *chaos) {
 }
 
 // doomedFunction dies after one of its calls has taken effect, without hearing the reply.
-func (m *meddler) doomedFunction() cloud.Wiring {
+func (m *meddler) doomedFunction() wiring.Wiring {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	w, client := m.wiring, &doomed{}

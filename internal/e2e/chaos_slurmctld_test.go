@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/proc"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
 // keepAddresses has every node stay at 127.0.0.1. Slurm would otherwise look up

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/admin/status"
 )
 
 //nolint:gochecknoglobals // The testing package reads flags before any test runs.

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -20,25 +20,25 @@ import (
 
 	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/zone"
-	"github.com/nodewake/nodewake/internal/cloud"
-	"github.com/nodewake/nodewake/internal/deployment"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/cloud/deployment"
+	"github.com/nodewake/nodewake/internal/cloud/wiring"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // wiring reaches the cluster's stand-ins as a role.
-func (c *cluster) wiring(role topology.Role) cloud.Wiring {
+func (c *cluster) wiring(role resources.Role) wiring.Wiring {
 	c.t.Helper()
-	settings, err := topology.ParseSettings(c.read("c/etc/settings.json"))
+	settings, err := resources.ParseSettings(c.read("c/etc/settings.json"))
 	must(c.t, err)
-	return cloud.Wiring{AWS: emulator.ConfigAs(c.read("c/run/endpoint"), role), Settings: settings, Log: slog.New(slog.DiscardHandler)}
+	return wiring.Wiring{AWS: emulator.ConfigAs(c.read("c/run/endpoint"), role), Settings: settings, Log: slog.New(slog.DiscardHandler)}
 }
 
 // cloudFormation sends the stack-events handler a request, and returns the answer that it PUTs.
-func (c *cluster) cloudFormation(request deployment.RequestType, d topology.Deployment) (answer deployment.Answer) {
+func (c *cluster) cloudFormation(request deployment.RequestType, d resources.Deployment) (answer deployment.Answer) {
 	c.t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if err := json.NewDecoder(r.Body).Decode(&answer); err != nil || r.Method != http.MethodPut {
@@ -49,13 +49,13 @@ func (c *cluster) cloudFormation(request deployment.RequestType, d topology.Depl
 	d.Cluster = local.Cluster
 	property, err := json.Marshal(d)
 	must(c.t, err)
-	event := deployment.Event{RequestType: request, ResponseURL: server.URL, ResourceProperties: map[string]string{topology.DeploymentProperty: string(property)}}
+	event := deployment.Event{RequestType: request, ResponseURL: server.URL, ResourceProperties: map[string]string{resources.DeploymentProperty: string(property)}}
 	if event.RequestID = "request"; request != deployment.Create {
 		event.PhysicalResourceID = local.Cluster.Stack()
 	}
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
-	must(c.t, c.wiring(topology.StackRole).Deployment().Handle(ctx, event))
+	must(c.t, c.wiring(resources.StackRole).Deployment().Handle(ctx, event))
 	if answer.RequestID != "request" || answer.PhysicalResourceID != local.Cluster.Stack() {
 		c.t.Errorf("answer = %+v, want it to name the request and the resource", answer)
 	}
@@ -114,7 +114,7 @@ func TestDeployPushesOnlyChangedPolicies(t *testing.T) {
 		}
 	}
 	deploy := func(request deployment.RequestType, a, b string) deployment.Answer {
-		return c.cloudFormation(request, topology.Deployment{Policies: map[string]string{"a": a, "b": b}})
+		return c.cloudFormation(request, resources.Deployment{Policies: map[string]string{"a": a, "b": b}})
 	}
 
 	c.wantAnswer(deploy(deployment.Create, policy("a", "1m"), policy("b", "1m")), "SUCCESS", "")
@@ -135,7 +135,7 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 	j := c.sbatch(held("j"), "-N2")
 	c.awaitBegun("j")
 	c.await("the nodes' names", func() bool { return len(c.dnsRecords()) == 2 })
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "FAILED", "jobs are on 2 of the cluster's nodes")
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "FAILED", "jobs are on 2 of the cluster's nodes")
 
 	// The refusal has left a cluster that works.
 	c.wantCompleted(c.sbatch("true", "-wp-n-3"))
@@ -147,7 +147,7 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 	if c.launchTemplates() == 0 || len(c.startupAlarms()) == 0 {
 		t.Fatal("there is no launch template or no alarm to delete")
 	}
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 
 	// Until the functions are gone too, a new job launches nothing.
@@ -171,7 +171,7 @@ func TestDestroySparesAJobThatItCouldNotSee(t *testing.T) {
 	answers := make(chan deployment.Answer, 1)
 	go func() {
 		defer close(answers)
-		answers <- c.cloudFormation(deployment.Delete, topology.Deployment{})
+		answers <- c.cloudFormation(deployment.Delete, resources.Deployment{})
 	}()
 	c.awaitState("p-n-1", lifecycle.Closed)
 	must(t, syscall.Kill(c.pid("agent"), syscall.SIGCONT))
@@ -185,8 +185,8 @@ func TestDestroyForcedByTheSetting(t *testing.T) {
 	c.sbatch(held("j"))
 	c.awaitBegun("j")
 	// With no sweep to delete the partition's alarm first, teardown has to.
-	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []topology.Function{topology.Sweeper, topology.TableStreams}}))
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{ForceDestroy: true}), "SUCCESS", "")
+	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []resources.Function{resources.Sweeper, resources.TableStreams}}))
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{ForceDestroy: true}), "SUCCESS", "")
 	c.wantNothingLeft()
 }
 
@@ -194,8 +194,8 @@ func TestDestroyEndsStoppedInstances(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "pools": [{"instance_type": "c7a.large", "warm_nodes": 2}]}`)
 	c.awaitWarm(2)
 	// With the control loop deaf, teardown has to end them itself.
-	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []topology.Function{topology.Sweeper, topology.TableStreams, topology.EC2Events}}))
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "SUCCESS", "")
+	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []resources.Function{resources.Sweeper, resources.TableStreams, resources.EC2Events}}))
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 	c.wantLaunched(2)
 }
@@ -204,12 +204,12 @@ func TestDestroyForcedAfterARefusal(t *testing.T) {
 	c := startCluster(t, fourCores)
 	c.sbatch(held("j"))
 	c.awaitBegun("j")
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "FAILED", `--table-name nodewake-local-state --item '{"id":{"S":"force-destroy"}}'`)
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "FAILED", `--table-name nodewake-local-state --item '{"id":{"S":"force-destroy"}}'`)
 	_, err := dynamodb.NewFromConfig(c.wiring(emulator.AccessKey).AWS).PutItem(t.Context(), &dynamodb.PutItemInput{
 		TableName: aws.String("nodewake-local-state"), Item: map[string]types.AttributeValue{"id": &types.AttributeValueMemberS{Value: "force-destroy"}},
 	})
 	must(t, err)
-	c.wantAnswer(c.cloudFormation(deployment.Delete, topology.Deployment{}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 }
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/doctor"
-	"github.com/nodewake/nodewake/internal/doctor/doctortest"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/admin/doctor/doctortest"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -58,7 +58,7 @@ func TestDoctor(t *testing.T) {
 	c.awaitBegun("j")
 	c.awaitState("p-n-1", lifecycle.Busy)
 	c.awaitBootReport()
-	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.HeadNodeRole))
+	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(resources.HeadNodeRole))
 	healthy := c.doctor()
 	c.wantFindings(healthy, "permissions ok CreateFleet, StartInstances, StopInstances, TerminateInstances", "versions ok nodes compared: 1",
 		"hardware ok nodes compared: 1")
@@ -153,9 +153,9 @@ func TestDoctorAgreesWithInstall(t *testing.T) {
 func TestDriftPeopleCallNoFunctionButDoctor(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
-	for _, role := range topology.Roles() {
-		for _, f := range topology.Functions() {
-			allowed := f == topology.Doctor && (role == topology.OperatorRole || role == topology.HeadNodeRole)
+	for _, role := range resources.Roles() {
+		for _, f := range resources.Functions() {
+			allowed := f == resources.Doctor && (role == resources.OperatorRole || role == resources.HeadNodeRole)
 			a.wantAllowed(t, allowed, role, awslog.Need{Action: "lambda:InvokeFunction", Resource: localARN("lambda", "function:"+local.Cluster.Function(f))})
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/internal/aws/alarm"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/local/fakecloudwatch"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/fakecloudwatch"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // An alarm's properties in a template are the parameters of its PutMetricAlarm.
@@ -32,7 +32,7 @@ func TestDriftStackHasTheAlarmsOfLocalMode(t *testing.T) {
 	}
 	found, err := alarm.New(cfg).List(t.Context(), "nodewake")
 	must(t, err)
-	var got []topology.Alarm
+	var got []resources.Alarm
 	for _, a := range found {
 		got = append(got, a.Alarm)
 	}
@@ -48,12 +48,12 @@ func TestDriftFunctionsTouchOnlyTheirPartitionsAlarms(t *testing.T) {
 	put := func(name, action string) awslog.Need {
 		return awslog.Need{Action: "cloudwatch:PutMetricAlarm", Resource: localARN("cloudwatch", "alarm:"+name), Facts: awslog.Facts{"cloudwatch:AlarmActions": {action}}}
 	}
-	for _, role := range topology.Roles() {
+	for _, role := range resources.Roles() {
 		for _, name := range []string{ours, (local.Cluster + "-2").StartupAlarmPrefix() + "p", local.Cluster.Alarms("")[0].Name} {
-			control := name == ours && role == topology.ControlRole
+			control := name == ours && role == resources.ControlRole
 			a.wantAllowed(t, control, role, put(name, a.settings.AlarmTopic))
 			a.wantAllowed(t, false, role, put(name, "arn:aws:automate:"+emulator.Region+":ec2:terminate"))
-			a.wantAllowed(t, control || name == ours && role == topology.StackRole, role,
+			a.wantAllowed(t, control || name == ours && role == resources.StackRole, role,
 				awslog.Need{Action: "cloudwatch:DeleteAlarms", Resource: localARN("cloudwatch", "alarm:"+name)})
 		}
 	}

@@ -10,14 +10,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
 )
 
 // audit holds calls against the rights in the stack.
 type audit struct {
-	rights      map[topology.Role]rights
-	settings    topology.Settings
+	rights      map[resources.Role]rights
+	settings    resources.Settings
 	nodeRoleARN string
 
 	used map[use]bool
@@ -26,7 +26,7 @@ type audit struct {
 }
 
 type use struct {
-	role topology.Role
+	role resources.Role
 	permission
 }
 
@@ -42,7 +42,7 @@ func newAudit(t stackTemplate) (a *audit, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(profiles) != 1 || t.roleOf(profiles[0].props.Roles[0]) != topology.NodeRole {
+	if len(profiles) != 1 || t.roleOf(profiles[0].props.Roles[0]) != resources.NodeRole {
 		return nil, fmt.Errorf("want one instance profile, with the node role; the stack has %+v", profiles)
 	}
 	a.nodeRoleARN = roleARN(profiles[0].props.Roles[0])
@@ -50,15 +50,15 @@ func newAudit(t stackTemplate) (a *audit, err error) {
 }
 
 // call judges a call in a cluster that has the given settings.
-func (a *audit) call(c awslog.Call, cluster topology.Settings, test string) {
+func (a *audit) call(c awslog.Call, cluster resources.Settings, test string) {
 	if c.Key == awslog.SetupKey {
 		return
 	}
-	role, twins := topology.Role(c.Key), a.twins(cluster)
+	role, twins := resources.Role(c.Key), a.twins(cluster)
 	for _, need := range c.Needs {
 		need.Resource = cmp.Or(twins[need.Resource], need.Resource)
 		// Local nodes share one key, so a node is taken to be the instance that it names.
-		if keys := need.Facts["dynamodb:LeadingKeys"]; role == topology.NodeRole && len(keys) > 0 && strings.HasPrefix(keys[0], a.settings.InstanceARNPrefix+"i-") {
+		if keys := need.Facts["dynamodb:LeadingKeys"]; role == resources.NodeRole && len(keys) > 0 && strings.HasPrefix(keys[0], a.settings.InstanceARNPrefix+"i-") {
 			need.Facts["ec2:SourceInstanceARN"] = keys[:1]
 		}
 		a.judge(role, c.Operation+" in "+test, need)
@@ -73,7 +73,7 @@ func (a *audit) call(c awslog.Call, cluster topology.Settings, test string) {
 }
 
 // twins gives the stack's ARN for each resource that a cluster knows only from its settings.
-func (a *audit) twins(cluster topology.Settings) map[string]string {
+func (a *audit) twins(cluster resources.Settings) map[string]string {
 	const zones = "arn:aws:route53:::hostedzone/"
 	ours, theirs := cluster.Node, a.settings.Node
 	twins := map[string]string{
@@ -87,7 +87,7 @@ func (a *audit) twins(cluster topology.Settings) map[string]string {
 	return twins
 }
 
-func (a *audit) judge(role topology.Role, why string, need awslog.Need) {
+func (a *audit) judge(role resources.Role, why string, need awslog.Need) {
 	by := a.rights[role].permits(need)
 	for _, p := range by {
 		a.used[use{role, p}] = true
@@ -123,10 +123,10 @@ func TestDriftAuditNamesDeniedCallsAndUnusedRights(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
 	call := func(key, action string) {
-		need := awslog.Need{Action: action, Resource: tableARN(topology.Nodes())}
-		a.call(awslog.Call{Key: key, Operation: "Op", Needs: []awslog.Need{need}}, topology.Settings{}, "Test")
+		need := awslog.Need{Action: action, Resource: tableARN(resources.Nodes())}
+		a.call(awslog.Call{Key: key, Operation: "Op", Needs: []awslog.Need{need}}, resources.Settings{}, "Test")
 	}
-	scan := "role reader never uses dynamodb:Scan on " + tableARN(topology.Nodes())
+	scan := "role reader never uses dynamodb:Scan on " + tableARN(resources.Nodes())
 	call("operator", "dynamodb:Scan")
 	if !slices.Contains(a.unused(), scan) {
 		t.Errorf("before the reader's call, %q isn't among %q", scan, a.unused())

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 func TestDriftFunctionsGetTheirSettingsAndRole(t *testing.T) {
@@ -27,20 +27,20 @@ func TestDriftFunctionsGetTheirSettingsAndRole(t *testing.T) {
 	for _, f := range functions {
 		byName[f.props.FunctionName] = f.props
 	}
-	if len(functions) != len(topology.Functions()) {
-		t.Errorf("the stack has %d functions, want %v", len(functions), topology.Functions())
+	if len(functions) != len(resources.Functions()) {
+		t.Errorf("the stack has %d functions, want %v", len(functions), resources.Functions())
 	}
-	for _, function := range topology.Functions() {
+	for _, function := range resources.Functions() {
 		props := byName[local.Cluster.Function(function)]
 		if role := template.roleOf(props.Role); role != function.Role() || len(props.Environment.Variables) != 1 {
 			t.Errorf("%s has role %q and variables %v, want %s and only its settings", function, role, props.Environment.Variables, function.Role())
 		}
-		value := props.Environment.Variables[topology.SettingsVariable]
-		s, err := topology.ParseSettings(value)
+		value := props.Environment.Variables[resources.SettingsVariable]
+		s, err := resources.ParseSettings(value)
 		must(t, err)
 		strict := json.NewDecoder(strings.NewReader(value))
 		strict.DisallowUnknownFields()
-		must(t, strict.Decode(new(topology.Settings)))
+		must(t, strict.Decode(new(resources.Settings)))
 		if s.Cluster != local.Cluster || s.InstanceARNPrefix != emulator.InstanceARNPrefix || !strings.HasSuffix(s.QueueURL, "/"+local.Cluster.AgentQueue()) ||
 			s.HostedZone == "" || s.AlarmTopic == "" || s.Node.Domain == "" || s.InstanceProfile == "" || len(s.Node.BootPrograms) == 0 {
 			t.Errorf("the settings of %s don't name the stack's resources: %s", function, value)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/awslog"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
 )
 
 // rights are the statements of one role's policies.

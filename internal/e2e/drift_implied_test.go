@@ -8,9 +8,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
 // What AWS does in a role's name shows in no log of ours. These tables say what
@@ -77,7 +77,7 @@ func (a *audit) otherBootPrograms(n awslog.Need) []awslog.Need {
 	return needs
 }
 
-func objectARN(o topology.Object) string { return "arn:aws:s3:::" + path.Join(o.Bucket, o.Key) }
+func objectARN(o resources.Object) string { return "arn:aws:s3:::" + path.Join(o.Bucket, o.Key) }
 
 // triggerProps are those of an event source mapping, or of the settings for asynchronous calls.
 type triggerProps struct {
@@ -90,7 +90,7 @@ func (a *audit) judgeLambda(t stackTemplate) error {
 	functions, errFunctions := resourcesOf[functionProps](t, "AWS::Lambda::Function")
 	mappings, errMappings := resourcesOf[triggerProps](t, "AWS::Lambda::EventSourceMapping")
 	asynchronous, errAsynchronous := resourcesOf[triggerProps](t, "AWS::Lambda::EventInvokeConfig")
-	roles := map[string]topology.Role{}
+	roles := map[string]resources.Role{}
 	judge := func(function, why, resource string, actions ...string) {
 		for _, action := range actions {
 			a.judge(roles[function], why, awslog.Need{Action: action, Resource: resource})

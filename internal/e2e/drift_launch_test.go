@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/aws/fetch"
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
 // What the stack of the drift tests lets policies name.
@@ -67,7 +67,7 @@ func TestDriftLaunchesWithEverySetting(t *testing.T) {
 	endpoint := c.read("c/run/endpoint")
 	seed(t, "s3", http.MethodPut, endpoint+"/"+siteBucket, http.Header{}, nil)
 	seed(t, "s3", http.MethodPut, endpoint+"/"+siteBucket+"/"+script, http.Header{}, []byte("mount -a"))
-	got, err := fetch.New(emulator.ConfigAs(endpoint, topology.NodeRole), "invalid").Object(t.Context(), siteBucket, script)
+	got, err := fetch.New(emulator.ConfigAs(endpoint, resources.NodeRole), "invalid").Object(t.Context(), siteBucket, script)
 	if err != nil || string(got) != "mount -a" {
 		t.Errorf("the node read %q, %v", got, err)
 	}
@@ -78,12 +78,12 @@ func TestDriftPoliciesReachOnlyWhatTheStackLists(t *testing.T) {
 	a := auditOf(t)
 	toEC2 := awslog.Facts{"iam:PassedToService": {"ec2.amazonaws.com"}}
 	for role, allowed := range map[string]bool{siteRole: true, siteRole + "-2": false, "admin": false} {
-		a.wantAllowed(t, allowed, topology.ControlRole, awslog.Need{Action: "iam:PassRole", Resource: roleARN(role), Facts: toEC2})
+		a.wantAllowed(t, allowed, resources.ControlRole, awslog.Need{Action: "iam:PassRole", Resource: roleARN(role), Facts: toEC2})
 	}
 	for key, allowed := range map[string]bool{sitePrefix + "a/b.sh": true, "nodes-old/a.sh": false, "secrets": false} {
-		a.wantAllowed(t, allowed, topology.NodeRole, awslog.Need{Action: "s3:GetObject", Resource: objectARN(topology.Object{Bucket: siteBucket, Key: key})})
+		a.wantAllowed(t, allowed, resources.NodeRole, awslog.Need{Action: "s3:GetObject", Resource: objectARN(resources.Object{Bucket: siteBucket, Key: key})})
 	}
 	for name, allowed := range map[string]bool{siteParameter: true, "/database/password": false} {
-		a.wantAllowed(t, allowed, topology.ControlRole, awslog.Need{Action: "ssm:GetParameters", Resource: localARN("ssm", "parameter"+name)})
+		a.wantAllowed(t, allowed, resources.ControlRole, awslog.Need{Action: "ssm:GetParameters", Resource: localARN("ssm", "parameter"+name)})
 	}
 }

@@ -7,18 +7,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
-func tableARN(table topology.Table) string {
+func tableARN(table resources.Table) string {
 	return localARN("dynamodb", "table/"+local.Cluster.Table(table))
 }
 
-func (a *audit) wantAllowed(t *testing.T, want bool, role topology.Role, need awslog.Need) {
+func (a *audit) wantAllowed(t *testing.T, want bool, role resources.Role, need awslog.Need) {
 	t.Helper()
 	if by := a.rights[role].permits(need); len(by) > 0 != want {
 		t.Errorf("role %s, %+v: allowed by %v, want allowed = %t", role, need, by, want)
@@ -29,11 +29,11 @@ func TestDriftNodeWritesOnlyItsOwnReport(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
 	const me, other = emulator.InstanceARNPrefix + "i-1", emulator.InstanceARNPrefix + "i-2"
-	for _, table := range topology.Tables() {
+	for _, table := range resources.Tables() {
 		for _, action := range []string{"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLInsert", "PartiQLUpdate", "PartiQLDelete"} {
 			for _, keys := range [][]string{{me}, {other}, {me, other}} {
-				own := table == topology.Reports() && action == "PutItem" && len(keys) == 1 && keys[0] == me
-				a.wantAllowed(t, own, topology.NodeRole, awslog.Need{
+				own := table == resources.Reports() && action == "PutItem" && len(keys) == 1 && keys[0] == me
+				a.wantAllowed(t, own, resources.NodeRole, awslog.Need{
 					Action: "dynamodb:" + action, Resource: tableARN(table),
 					Facts: awslog.Facts{"dynamodb:LeadingKeys": keys, "ec2:SourceInstanceARN": {me}},
 				})
@@ -45,13 +45,13 @@ func TestDriftNodeWritesOnlyItsOwnReport(t *testing.T) {
 func TestDriftOnlyFunctionsHaveEC2Rights(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
-	for _, role := range topology.Roles() {
+	for _, role := range resources.Roles() {
 		granted, ec2 := a.rights[role].granted(), false
 		for _, p := range granted {
 			service, _, _ := strings.Cut(strings.ToLower(p.action), ":")
 			ec2 = ec2 || wildcardMatch(service, "ec2")
 		}
-		if want := role == topology.ControlRole || role == topology.StackRole; ec2 != want || len(granted) == 0 {
+		if want := role == resources.ControlRole || role == resources.StackRole; ec2 != want || len(granted) == 0 {
 			t.Errorf("role %s has %v; want some rights, and some in EC2 = %t", role, granted, want)
 		}
 	}
@@ -61,20 +61,20 @@ func TestDriftFunctionsTouchOnlyTheirClustersInstances(t *testing.T) {
 	t.Parallel()
 	a := auditOf(t)
 	const instance = emulator.InstanceARNPrefix + "i-1"
-	for _, role := range []topology.Role{topology.ControlRole, topology.StackRole} {
-		for _, cluster := range []topology.Cluster{local.Cluster, local.Cluster + "2", ""} {
+	for _, role := range []resources.Role{resources.ControlRole, resources.StackRole} {
+		for _, cluster := range []resources.Cluster{local.Cluster, local.Cluster + "2", ""} {
 			has, asks := awslog.Facts{}, awslog.Facts{}
 			if cluster != "" {
 				tag := []string{string(cluster)}
-				has = awslog.Facts{"aws:ResourceTag/" + topology.ClusterTag: tag, "ec2:ResourceTag/" + topology.ClusterTag: tag}
-				asks = awslog.Facts{"aws:RequestTag/" + topology.ClusterTag: tag}
+				has = awslog.Facts{"aws:ResourceTag/" + resources.ClusterTag: tag, "ec2:ResourceTag/" + resources.ClusterTag: tag}
+				asks = awslog.Facts{"aws:RequestTag/" + resources.ClusterTag: tag}
 			}
 			ours := cluster == local.Cluster
 			a.wantAllowed(t, ours, role, awslog.Need{Action: "ec2:TerminateInstances", Resource: instance, Facts: has})
 			for _, action := range []string{"ec2:StartInstances", "ec2:StopInstances"} {
-				a.wantAllowed(t, ours && role == topology.ControlRole, role, awslog.Need{Action: action, Resource: instance, Facts: has})
+				a.wantAllowed(t, ours && role == resources.ControlRole, role, awslog.Need{Action: action, Resource: instance, Facts: has})
 			}
-			a.wantAllowed(t, ours && role == topology.ControlRole, role, awslog.Need{Action: "ec2:RunInstances", Resource: instance, Facts: asks})
+			a.wantAllowed(t, ours && role == resources.ControlRole, role, awslog.Need{Action: "ec2:RunInstances", Resource: instance, Facts: asks})
 			// Tagging an instance that exists would be a way round both.
 			a.wantAllowed(t, false, role, awslog.Need{Action: "ec2:CreateTags", Resource: instance, Facts: asks})
 		}
@@ -102,7 +102,7 @@ func TestDriftPoliciesFitIAM(t *testing.T) {
 func TestDriftReaderSeesStatusAndStartup(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "idle_timeout": "never", "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
 	c.wantCompleted(c.sbatch("true", "-pp", "-wp-n-1"))
-	for _, role := range []topology.Role{topology.OperatorRole, topology.ReaderRole} {
+	for _, role := range []resources.Role{resources.OperatorRole, resources.ReaderRole} {
 		c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(role))
 		if n := c.node("p-n-1"); n.InstanceID == "" {
 			t.Errorf("%s: status shows %+v, want a node with an instance", role, n)

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // fields is a JSON object: an event, a pattern, or a part of either.
@@ -147,11 +147,11 @@ func (template stackTemplate) route(t *testing.T, payload []byte) []string {
 	return targets
 }
 
-func sampleTargets() map[string]topology.Function {
-	return map[string]topology.Function{
-		"nodes-changed.json": topology.SlurmEvents, "snapshot.json": topology.SlurmEvents,
-		"ec2-state-change.json": topology.EC2Events, "spot-warning.json": topology.EC2Events,
-		"policy-stream.json": topology.TableStreams, "report-stream.json": topology.TableStreams,
-		"schedule.json": topology.Sweeper, "stack-create.json": topology.StackEvents,
+func sampleTargets() map[string]resources.Function {
+	return map[string]resources.Function{
+		"nodes-changed.json": resources.SlurmEvents, "snapshot.json": resources.SlurmEvents,
+		"ec2-state-change.json": resources.EC2Events, "spot-warning.json": resources.EC2Events,
+		"policy-stream.json": resources.TableStreams, "report-stream.json": resources.TableStreams,
+		"schedule.json": resources.Sweeper, "stack-create.json": resources.StackEvents,
 	}
 }

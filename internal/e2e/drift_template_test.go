@@ -16,10 +16,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // stackTemplate is the synthesized stack of a cluster named as local ones are.
@@ -28,7 +28,7 @@ type stackTemplate struct{ Resources map[string]stackResource }
 type stackResource struct {
 	Type     string
 	Metadata struct {
-		Role topology.Role `json:"nodewake:role"`
+		Role resources.Role `json:"nodewake:role"`
 	}
 	Properties json.RawMessage
 }
@@ -71,7 +71,7 @@ func readJSONFile[T any](path string, into *T) error {
 // runCDKApp uses every setting that adds a right which the suite can exercise.
 func runCDKApp(dir string) error {
 	files := []string{"setup.sh", "nodewake-boot-x86_64", "nodewake-boot-arm64"}
-	for _, f := range topology.Functions() {
+	for _, f := range resources.Functions() {
 		files = append(files, filepath.Join(string(f), "bootstrap"))
 	}
 	for _, name := range files {
@@ -84,7 +84,7 @@ func runCDKApp(dir string) error {
 	settings, err := json.Marshal(map[string]string{
 		"cluster": string(local.Cluster), "programs_dir": dir, "setup_script": filepath.Join(dir, "setup.sh"),
 		"vpc": "vpc-0123456789abcdef0", "subnets": strings.Join(fakeec2.Subnets(), ","), "security_groups": "sg-0123456789abcdef0",
-		"image_x86_64": "ami-0123456789abcdef0", "head_node": "10.0.0.1", "names": string(topology.Route53Names),
+		"image_x86_64": "ami-0123456789abcdef0", "head_node": "10.0.0.1", "names": string(resources.Route53Names),
 		"munge_secret": localARN("secretsmanager", "secret:munge-AbCdEf"),
 		"node_roles":   roleARN(siteRole), "image_parameters": siteParameter, "setup_script_prefixes": "s3://" + siteBucket + "/" + sitePrefix,
 	})
@@ -106,7 +106,7 @@ func localARN(service, resource string) string {
 // marked is a resource's properties, with the role that its metadata names.
 type marked[P any] struct {
 	id    string
-	role  topology.Role
+	role  resources.Role
 	props P
 }
 
@@ -230,7 +230,7 @@ func (t stackTemplate) attribute(id, attribute string) (string, error) {
 func roleARN(id string) string { return "arn:aws:iam::" + emulator.Account + ":role/" + id }
 
 // roleOf gives the role that a logical id or an ARN stands for, or "".
-func (t stackTemplate) roleOf(reference string) topology.Role {
+func (t stackTemplate) roleOf(reference string) resources.Role {
 	return t.Resources[strings.TrimPrefix(reference, roleARN(""))].Metadata.Role
 }
 
@@ -241,31 +241,31 @@ type functionProps struct {
 }
 
 // settings are those that the stack gives its functions.
-func (t stackTemplate) settings() (topology.Settings, error) {
+func (t stackTemplate) settings() (resources.Settings, error) {
 	functions, err := resourcesOf[functionProps](t, "AWS::Lambda::Function")
 	if err != nil || len(functions) == 0 {
-		return topology.Settings{}, errors.Join(errors.New("can't read a function of the stack"), err)
+		return resources.Settings{}, errors.Join(errors.New("can't read a function of the stack"), err)
 	}
-	return topology.ParseSettings(functions[0].props.Environment.Variables[topology.SettingsVariable])
+	return resources.ParseSettings(functions[0].props.Environment.Variables[resources.SettingsVariable])
 }
 
 // rights gathers the statements of each role. Rights that it can't read are an
 // error, since every check would be blind to them.
-func (t stackTemplate) rights() (map[topology.Role]rights, error) {
+func (t stackTemplate) rights() (map[resources.Role]rights, error) {
 	type iamProps struct {
 		PolicyDocument    struct{ Statement json.RawMessage }
 		Roles             []string
 		ManagedPolicyArns []string
 		Policies          []json.RawMessage
 	}
-	all := map[topology.Role]rights{}
+	all := map[resources.Role]rights{}
 	for _, kind := range []string{"AWS::IAM::Role", "AWS::IAM::Policy", "AWS::IAM::ManagedPolicy"} {
 		found, err := resourcesOf[iamProps](t, kind)
 		if err != nil {
 			return nil, err
 		}
 		for _, r := range found {
-			holders := []topology.Role{r.role}
+			holders := []resources.Role{r.role}
 			if len(r.props.Roles) > 0 {
 				holders = nil
 				for _, id := range r.props.Roles {

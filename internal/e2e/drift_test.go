@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
 )
 
 // suiteVariable names the folder that one run of the suite shares, also with
@@ -23,7 +23,7 @@ const suiteVariable = "NODEWAKE_TEST_SUITE"
 // callsHeader comes before a cluster's calls in the file that collects them.
 type callsHeader struct {
 	Test     string
-	Settings topology.Settings
+	Settings resources.Settings
 }
 
 // collectCalls keeps a cluster's log of AWS calls for the check after the suite.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"golang.org/x/sys/unix"
 
-	"github.com/nodewake/nodewake/internal/impact"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/admin/preview"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // poolsOfAGlob has the pools c7a-large and m7a-large.
@@ -100,7 +100,7 @@ func planPushGetAndRollBack(c *cluster) {
 	larger := c.write("larger.yaml", "partition: p\nidle_timeout: 1m\npools: [{instance_type: c7a.large, max_nodes: 12}]")
 	c.wantSays("the plan", c.run("nodewake", "policy", "plan", larger),
 		"adds p-c7a-large-[11-12]", "removes p-m7a-large-[1-10]", "max_nodes: 10 -> 12 (applies live)", "slurmctld will restart")
-	if s := readJSON[impact.Summary](c, "policy", "plan", larger); s.NodesAdded != 2 || s.NodesRemoved != 10 || s.Worst.Change >= 0 || !s.RestartsSlurmctld {
+	if s := readJSON[preview.Summary](c, "policy", "plan", larger); s.NodesAdded != 2 || s.NodesRemoved != 10 || s.Worst.Change >= 0 || !s.RestartsSlurmctld {
 		c.t.Errorf("the plan is %+v", s)
 	}
 	first := c.run("nodewake", "policy", "get", "p")
@@ -171,7 +171,7 @@ func undoAResize(c *cluster) {
 func rawItemsAndDeletion(c *cluster) {
 	cfg, err := local.Dir(c.dir).AWS()
 	must(c.t, err)
-	db, table := dynamodb.NewFromConfig(cfg), aws.String(local.Cluster.Table(topology.Policies()))
+	db, table := dynamodb.NewFromConfig(cfg), aws.String(local.Cluster.Table(resources.Policies()))
 	name := &types.AttributeValueMemberS{Value: "raw"}
 	awaitRevision := func(n int) {
 		c.await(fmt.Sprint("revision ", n), func() bool {

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/proc"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
 // ownSite is a Slurm cluster that its admin set up, with local mode's cloud and

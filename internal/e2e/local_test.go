@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/proc"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
 // supervisor is the parent of all of the cluster's daemons.

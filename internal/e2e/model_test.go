@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/model"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

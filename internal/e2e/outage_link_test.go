@@ -18,7 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // link is the network from the head node and the instances to the cluster's
@@ -71,10 +71,10 @@ func (c *cluster) interpose(transport http.RoundTripper) *link {
 }
 
 func (l *link) blocks(r *http.Request) bool {
-	return l.cut.Load() && (signedBy(r, topology.HeadNodeRole) || signedBy(r, topology.NodeRole))
+	return l.cut.Load() && (signedBy(r, resources.HeadNodeRole) || signedBy(r, resources.NodeRole))
 }
 
-func signedBy(r *http.Request, role topology.Role) bool {
+func signedBy(r *http.Request, role resources.Role) bool {
 	return strings.Contains(r.Header.Get("Authorization"), "Credential="+string(role)+"/")
 }
 
@@ -87,7 +87,7 @@ func (c *cluster) killAgent() {
 }
 
 // emptyTables deletes every item, as an admin's slip or a bad restore would.
-func (c *cluster) emptyTables(tables ...topology.Table) (deleted int) {
+func (c *cluster) emptyTables(tables ...resources.Table) (deleted int) {
 	c.t.Helper()
 	// No role of the stack may do this, so the calls are made as none.
 	w := c.wiring("test")

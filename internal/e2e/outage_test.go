@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -92,7 +92,7 @@ func TestAnOrphanIsEndedAndABusyInstanceAdopted(t *testing.T) {
 	})
 
 	// A launch that no record knows of, with the request of the one that is known.
-	functions := c.wiring(topology.ControlRole).Controller()
+	functions := c.wiring(resources.ControlRole).Controller()
 	listed, err := functions.Fleet.List(t.Context())
 	must(t, err)
 	attempts, err := functions.Store.Attempts(t.Context(), []lifecycle.AttemptID{listed[0].Attempt})
@@ -102,7 +102,7 @@ func TestAnOrphanIsEndedAndABusyInstanceAdopted(t *testing.T) {
 	must(t, err)
 	orphan := stray.Instances[0].ID
 	c.await("the orphan to run", func() bool { return c.running(orphan) })
-	if c.emptyTables(topology.Nodes(), topology.Instances(), topology.Attempts()) < 3 {
+	if c.emptyTables(resources.Nodes(), resources.Instances(), resources.Attempts()) < 3 {
 		t.Fatal("there were no records to lose")
 	}
 

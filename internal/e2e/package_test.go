@@ -17,7 +17,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nodewake/nodewake/internal/admin/status"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/proc"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 )
 
 func TestTypeNewerThanTheCatalogueRunsAJob(t *testing.T) {

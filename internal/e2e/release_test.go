@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

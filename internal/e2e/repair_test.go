@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/local"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 func TestSickInstancesAreReplacedAndDeadLettersReplayed(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const functionPackages = "github.com/nodewake/nodewake/functions/..."
@@ -50,7 +50,7 @@ type sandbox struct {
 type invocationResult struct{ kind, body string }
 
 // startSandbox returns once the function has asked for its first event.
-func (c *cluster) startSandbox(programs string, function topology.Function) *sandbox {
+func (c *cluster) startSandbox(programs string, function resources.Function) *sandbox {
 	c.t.Helper()
 	s := &sandbox{
 		t: c.t, log: filepath.Join(c.work, string(function)+".log"),
@@ -73,7 +73,7 @@ func (c *cluster) startSandbox(programs string, function topology.Function) *san
 	cmd := c.command(ctx, filepath.Join(programs, string(function)))
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.Env = append(cmd.Environ(), "AWS_ACCESS_KEY_ID="+string(function.Role()), "AWS_LAMBDA_RUNTIME_API="+server.Listener.Addr().String(),
-		topology.SettingsVariable+"="+c.read("c/etc/settings.json"))
+		resources.SettingsVariable+"="+c.read("c/etc/settings.json"))
 	began := time.Now()
 	must(c.t, cmd.Start())
 	s.pid = cmd.Process.Pid

@@ -19,10 +19,10 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -60,18 +60,18 @@ func sentNow(t testing.TB, event string) string {
 // sampleRun is a cluster in which only the built functions act.
 type sampleRun struct {
 	*cluster
-	sandboxes map[topology.Function]*sandbox
+	sandboxes map[resources.Function]*sandbox
 	store     *store.Store
 	instance  lifecycle.InstanceID
 	played    []string
 }
 
 func newSampleRun(c *cluster, programs string) *sampleRun {
-	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: topology.Functions()}))
+	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: resources.Functions()}))
 	c.fault("boot-hang")
-	r := &sampleRun{cluster: c, sandboxes: map[topology.Function]*sandbox{}}
+	r := &sampleRun{cluster: c, sandboxes: map[resources.Function]*sandbox{}}
 	r.store = store.New(emulator.Config(c.run("printenv", "AWS_ENDPOINT_URL")), local.Cluster)
-	for _, function := range topology.Functions() {
+	for _, function := range resources.Functions() {
 		r.sandboxes[function] = c.startSandbox(programs, function)
 	}
 	return r
@@ -128,7 +128,7 @@ func (r *sampleRun) playAll() {
 	r.play("spot-warning.json", "the instance is in trouble", func() bool { return r.instanceRecord().Trouble != "" })
 
 	// No function hears the agent here, so the ping is lost. The rest of the checks still run.
-	if result := r.sandboxes[topology.Doctor].invoke(`{"wait_s": 0.1}`); result.kind != "response" || !strings.Contains(result.body, `{"check":"subnets","status":"ok"`) {
+	if result := r.sandboxes[resources.Doctor].invoke(`{"wait_s": 0.1}`); result.kind != "response" || !strings.Contains(result.body, `{"check":"subnets","status":"ok"`) {
 		r.t.Errorf("the doctor function gave %+v, want its findings", result)
 	}
 
@@ -148,7 +148,7 @@ func (r *sampleRun) playDeploy() {
 		must(r.t, err)
 		return slices.ContainsFunc(pushed, func(p record.PushedPolicy) bool { return p.Partition == "sim" })
 	}, "https://cloudformation-responses.example", cloudFormation.URL)
-	answer := receive(r.sandboxes[topology.StackEvents], answers, "answer CloudFormation")
+	answer := receive(r.sandboxes[resources.StackEvents], answers, "answer CloudFormation")
 	if !strings.HasPrefix(answer, "PUT ") || !strings.Contains(answer, `"Status":"SUCCESS"`) {
 		r.t.Errorf("CloudFormation got %s, want a PUT of a success", answer)
 	}
@@ -168,20 +168,20 @@ func TestBuiltFunctions(t *testing.T) {
 	}
 
 	// Lambda turns only the lines of a function's output into metrics.
-	if log := c.read(filepath.Base(r.sandboxes[topology.SlurmEvents].log)); !regexp.MustCompile(`(?m)^\{"OnTimeStarts":1,"_aws":.*\}$`).MatchString(log) {
+	if log := c.read(filepath.Base(r.sandboxes[resources.SlurmEvents].log)); !regexp.MustCompile(`(?m)^\{"OnTimeStarts":1,"_aws":.*\}$`).MatchString(log) {
 		t.Errorf("the node's start gave no metric; the function wrote:\n%s", log)
 	}
 
 	// Lambda retries, and then keeps, only an event whose failure it is told of.
 	later := strings.Replace(sample(t, "nodes-changed.json"), fmt.Sprint(`"version": `, events.Version), `"version": 99`, 1)
-	if result := r.sandboxes[topology.SlurmEvents].invoke(later); result.kind != "error" || !strings.Contains(result.body, "version 99") {
+	if result := r.sandboxes[resources.SlurmEvents].invoke(later); result.kind != "error" || !strings.Contains(result.body, "version 99") {
 		t.Errorf("an event of a later release gave %+v, want an error that names its version", result)
 	}
 
-	for _, function := range topology.Functions() {
+	for _, function := range resources.Functions() {
 		for _, settings := range []string{"", `{"cluster": "local"}`} {
-			stdout, stderr, exit := c.try("env", topology.SettingsVariable+"="+settings, filepath.Join(programs, string(function)))
-			if exit != 1 || !strings.Contains(stdout+stderr, topology.SettingsVariable) {
+			stdout, stderr, exit := c.try("env", resources.SettingsVariable+"="+settings, filepath.Join(programs, string(function)))
+			if exit != 1 || !strings.Contains(stdout+stderr, resources.SettingsVariable) {
 				t.Errorf("%s with settings %q: exit status %d and %q, want 1 and the variable's name", function, settings, exit, stdout+stderr)
 			}
 		}
@@ -194,7 +194,7 @@ func BenchmarkFunctions(b *testing.B) {
 	programs := buildFunctions(b)
 	r := newSampleRun(newCluster(b).up(bystander), programs)
 	r.playAll()
-	for _, function := range topology.Functions() {
+	for _, function := range resources.Functions() {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.sandboxes[function].pid))
 		must(b, err)
 		kB, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]), 64)

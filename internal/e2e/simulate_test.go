@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/cost"
-	"github.com/nodewake/nodewake/internal/simulate"
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/analysis/simulate"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

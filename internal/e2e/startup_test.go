@@ -13,10 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/startup"
-	"github.com/nodewake/nodewake/internal/startup/compare"
-	"github.com/nodewake/nodewake/internal/startup/probe"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup/compare"
+	"github.com/nodewake/nodewake/internal/analysis/startup/probe"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -87,7 +87,7 @@ func TestStartupExplainsKnownDelays(t *testing.T) {
 	c.run("nodewake", "policy", "push", c.write("after.json", labelledPolicy("after")))
 	c.probeStarts(probedStarts)
 
-	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(topology.ReaderRole))
+	c.env = append(c.env, "AWS_ACCESS_KEY_ID="+string(resources.ReaderRole))
 	after := readJSON[startup.Report](c, "startup", "--label", "after", "--since", "1h").Starts
 	for phase, delay := range delays {
 		times, load := phaseTimes(after, phase), slices.Max(append(phaseTimes(before, phase), 0))

@@ -16,9 +16,9 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 func (c *cluster) adminConfig() aws.Config {
@@ -41,8 +41,8 @@ func (c *cluster) awaitAgentOf(release string) {
 // take the agent's reports and sweep. It returns once they have heard the agent.
 func (c *cluster) replaceHandlers(programs string) (undo func()) {
 	tapped := c.tapBus()
-	reports, sweeper := c.startSandbox(programs, topology.SlurmEvents), c.startSandbox(programs, topology.Sweeper)
-	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: topology.Functions()}))
+	reports, sweeper := c.startSandbox(programs, resources.SlurmEvents), c.startSandbox(programs, resources.Sweeper)
+	must(c.t, local.Dir(c.dir).Inject(c.t.Context(), local.Fault{Kind: local.DropEvents, Drop: resources.Functions()}))
 	silenced := time.Now()
 
 	ctx, stop := context.WithCancel(c.t.Context())

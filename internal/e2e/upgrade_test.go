@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -23,14 +23,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 func nodeCredentials() aws.Credentials {
-	return aws.Credentials{AccessKeyID: string(topology.NodeRole), SecretAccessKey: "dummy", SessionToken: "dummy-session"}
+	return aws.Credentials{AccessKeyID: string(resources.NodeRole), SecretAccessKey: "dummy", SessionToken: "dummy-session"}
 }
 
 // serve listens on an address of the test's own network, and returns the URL.

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -51,17 +51,17 @@ func bootProgram(t testing.TB) []byte {
 }
 
 // fromAWS are the settings of a node that takes all that it can from AWS.
-func fromAWS(t testing.TB, script string) topology.NodeSettings {
-	build := topology.Object{Bucket: filesBucket, Key: bootProgramKey, SHA256: checksum(bootProgram(t))}
-	return topology.NodeSettings{
-		BootPrograms: map[catalog.Arch]topology.Object{catalog.X86: build, catalog.ARM: build},
-		Setup:        topology.SetupScript{Object: topology.Object{Bucket: filesBucket, Key: setupScriptKey, SHA256: checksum([]byte(script))}},
-		MungeSecret:  mungeSecret, HeadNode: headNodeMark, Names: topology.Route53Names, Domain: nodesDomain,
+func fromAWS(t testing.TB, script string) resources.NodeSettings {
+	build := resources.Object{Bucket: filesBucket, Key: bootProgramKey, SHA256: checksum(bootProgram(t))}
+	return resources.NodeSettings{
+		BootPrograms: map[catalog.Arch]resources.Object{catalog.X86: build, catalog.ARM: build},
+		Setup:        resources.SetupScript{Object: resources.Object{Bucket: filesBucket, Key: setupScriptKey, SHA256: checksum([]byte(script))}},
+		MungeSecret:  mungeSecret, HeadNode: headNodeMark, Names: resources.Route53Names, Domain: nodesDomain,
 	}
 }
 
 // newSite is a site whose nodes are on loopback, where every name in the zone resolves.
-func newSite(c *cluster, settings topology.NodeSettings, script string) site {
+func newSite(c *cluster, settings resources.NodeSettings, script string) site {
 	s := startSite(c, "127.0.0.1", settings, script)
 	s.configure()
 	serveZone(c.t, "127.0.0.1", func(string) netip.Addr { return netip.MustParseAddr("127.0.0.1") })
@@ -70,7 +70,7 @@ func newSite(c *cluster, settings topology.NodeSettings, script string) site {
 
 // startSite puts the boot program, the set-up script and the munge key in AWS.
 // Nodes reach both that and slurmctld at host.
-func startSite(c *cluster, host string, settings topology.NodeSettings, script string) site {
+func startSite(c *cluster, host string, settings resources.NodeSettings, script string) site {
 	encoded, err := json.Marshal(settings)
 	must(c.t, err)
 	c.up(nodesPolicy, "--node-settings", c.write("node.json", string(encoded)))

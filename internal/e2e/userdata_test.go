@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -113,8 +113,8 @@ echo set-up >>/var/log/units
 
 func bootFromImage(t *testing.T) {
 	c := newCluster(t)
-	s := newSite(c, topology.NodeSettings{
-		Setup: topology.SetupScript{Path: "/usr/local/bin/setup"}, SlurmPrefix: "/var/shared/it's slurm", SlurmConf: filepath.Join(c.dir, "etc", "slurm.conf"),
+	s := newSite(c, resources.NodeSettings{
+		Setup: resources.SetupScript{Path: "/usr/local/bin/setup"}, SlurmPrefix: "/var/shared/it's slurm", SlurmConf: filepath.Join(c.dir, "etc", "slurm.conf"),
 	}, "")
 	d := s.newDisk("disk")
 	d.put("usr/local/bin/nodewake-boot", string(bootProgram(t)))
@@ -160,8 +160,8 @@ func bootWithWrongChecksum(t *testing.T) {
 	settings := fromAWS(t, "")
 	// The object is a script that would leave a trace if it were run.
 	const script = "#!/bin/sh\necho the download >>/var/log/units\n"
-	build := topology.Object{Bucket: filesBucket, Key: setupScriptKey, SHA256: checksum([]byte("another file"))}
-	settings.BootPrograms = map[catalog.Arch]topology.Object{catalog.X86: build, catalog.ARM: build}
+	build := resources.Object{Bucket: filesBucket, Key: setupScriptKey, SHA256: checksum([]byte("another file"))}
+	settings.BootPrograms = map[catalog.Arch]resources.Object{catalog.X86: build, catalog.ARM: build}
 	s := newSite(newCluster(t), settings, script)
 	d := s.newDisk("disk")
 	d.put("usr/local/bin/nodewake-boot", "#!/bin/sh\necho an older build >>/var/log/units\n")

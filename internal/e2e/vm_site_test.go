@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/emulator"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
 const (

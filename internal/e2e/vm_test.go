@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
 // TestVM boots nodes with a real kernel, systemd and cloud-init, under QEMU's

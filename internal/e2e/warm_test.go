@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/status"
+	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

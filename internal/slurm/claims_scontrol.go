@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 )
 
 // What squeue doesn't say of a claim. scontrol's listing is dear, so it is read only when needed.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/conffile"
-	"github.com/nodewake/nodewake/internal/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

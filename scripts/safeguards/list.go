@@ -13,39 +13,39 @@ type patch struct{ file, old, new string }
 func safeguards() []safeguard {
 	return []safeguard{
 		// A write that lost counts as won, and its action goes ahead.
-		{"version-condition", []patch{{"control/write.go", "return err == nil\n", "return err == nil || errors.Is(err, record.ErrConflict)\n"}}},
+		{"version-condition", []patch{{"cloud/reconcile/write.go", "return err == nil\n", "return err == nil || errors.Is(err, record.ErrConflict)\n"}}},
 		// A launch whose reply was lost is sent again as a new one.
-		{"token-replay", []patch{{"control/act.go", "r.Fleet.Launch(ctx, a.ID,", "r.Fleet.Launch(ctx, a.ID+lifecycle.AttemptID(fmt.Sprint(\"/\", a.Calls)),"}}},
+		{"token-replay", []patch{{"cloud/reconcile/act.go", "r.Fleet.Launch(ctx, a.ID,", "r.Fleet.Launch(ctx, a.ID+lifecycle.AttemptID(fmt.Sprint(\"/\", a.Calls)),"}}},
 		// The agent follows a desire that was meant for another wake.
 		{"wake-id", []patch{
-			{"agent/loop.go", "desire.Wake == wake && (held.Wake != wake || !desire.At.Before(held.At))", "!desire.At.Before(held.At)"},
-			{"agent/steer.go", "if d.Wake != t.Wake || ", "if "},
+			{"head/agent/loop.go", "desire.Wake == wake && (held.Wake != wake || !desire.At.Before(held.At))", "!desire.At.Before(held.At)"},
+			{"head/agent/steer.go", "if d.Wake != t.Wake || ", "if "},
 		}},
 		// An instance is ended once its release is asked for.
-		{"fence", []patch{{"plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
+		{"fence", []patch{{"cloud/plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
 		// An instance is ended before Slurm has saved its node's release.
-		{"saved-release", []patch{{"plan/release.go", "slurm.Busy || slurm.Unsaved", "slurm.Busy"}}},
+		{"saved-release", []patch{{"cloud/plan/release.go", "slurm.Busy || slurm.Unsaved", "slurm.Busy"}}},
 		// A late report replaces a newer one.
-		{"stamp-order", []patch{{"plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
+		{"stamp-order", []patch{{"cloud/plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
 		// The end of a release resumes a node that an admin holds.
-		{"admins-hold", []patch{{"agent/steer.go", "\tcase t.Hold.By == events.HeldByAdmin:\n\tcase rest.closed", "\tcase rest.closed"}}},
+		{"admins-hold", []patch{{"head/agent/steer.go", "\tcase t.Hold.By == events.HeldByAdmin:\n\tcase rest.closed", "\tcase rest.closed"}}},
 		// A drain that Slurm erased stays erased.
-		{"erased-drain", []patch{{"agent/hold.go", "suspended := t.PowerDownSent &&", "suspended := false &&"}}},
+		{"erased-drain", []patch{{"head/agent/hold.go", "suspended := t.PowerDownSent &&", "suspended := false &&"}}},
 		// A wake launches without a share of the budget.
-		{"budget-admission", []patch{{"plan/budget.go", "fits := extra <= room+rounding", "fits := true"}}},
+		{"budget-admission", []patch{{"cloud/plan/budget.go", "fits := extra <= room+rounding", "fits := true"}}},
 		// An orphan is ended without the agent's word that no node uses it.
-		{"orphan-clearance", []patch{{"plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "room > 0"}}},
+		{"orphan-clearance", []patch{{"cloud/plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "room > 0"}}},
 		// An orphan is left alone.
-		{"orphan-sweep", []patch{{"plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "false"}}},
+		{"orphan-sweep", []patch{{"cloud/plan/orphan.go", "room > 0 && r.vouchedUnused(instance)", "false"}}},
 		// EC2's events, which carry no tags, count as much as a listing by the cluster's tag.
-		{"cluster-tag", []patch{{"plan/orphan.go", "if !r.seen.Listed {", "if !r.seen.Listed && (len(r.seen.Sightings) != 1 || r.seen.Sightings[0].State != record.Running) {"}}},
+		{"cluster-tag", []patch{{"cloud/plan/orphan.go", "if !r.seen.Listed {", "if !r.seen.Listed && (len(r.seen.Sightings) != 1 || r.seen.Sightings[0].State != record.Running) {"}}},
 		// A closed node is set down without a wait for its jobs.
-		{"wait-for-jobs", []patch{{"agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
+		{"wait-for-jobs", []patch{{"head/agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
 		// A termination that failed isn't asked for again.
-		{"terminate-again", []patch{{"plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
+		{"terminate-again", []patch{{"cloud/plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
 		// An instance reads its name before the node's comment names it.
-		{"name-after-comment", []patch{{"plan/instance.go", "instance := next[n.Slurm.Instance]", "instance := next[n.Wake.InstanceID]"}}},
+		{"name-after-comment", []patch{{"cloud/plan/instance.go", "instance := next[n.Slurm.Instance]", "instance := next[n.Wake.InstanceID]"}}},
 		// A warm instance's record is believed however old it is.
-		{"warm-record-age", []patch{{"plan/warm_instance.go", "instance.LaunchedAt)) < warmTrust", "instance.LaunchedAt)) < 1000*warmTrust"}}},
+		{"warm-record-age", []patch{{"cloud/plan/warm_instance.go", "instance.LaunchedAt)) < warmTrust", "instance.LaunchedAt)) < 1000*warmTrust"}}},
 	}
 }

@@ -70,7 +70,7 @@ func (s safeguard) try(runs int) (string, error) {
 }
 
 func simulate(args ...string) (string, error) {
-	out, err := exec.Command("go", append([]string{"test", "./internal/faultsim", "-vet=off", "-timeout=0"}, args...)...).CombinedOutput()
+	out, err := exec.Command("go", append([]string{"test", "./internal/sim/faultsim", "-vet=off", "-timeout=0"}, args...)...).CombinedOutput()
 	return string(out), err
 }
 

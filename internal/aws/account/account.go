@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 	"github.com/aws/smithy-go"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -78,9 +78,9 @@ func (a *Account) Image(ctx context.Context, id string) (Image, error) {
 
 // HasSpotRole says whether EC2 has its service-linked role for spot instances.
 func (a *Account) HasSpotRole(ctx context.Context) (bool, error) {
-	_, err := a.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: aws.String(topology.SpotRole)})
+	_, err := a.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: aws.String(resources.SpotRole)})
 	if _, missing := errors.AsType[*iamtypes.NoSuchEntityException](err); err != nil && !missing {
-		return false, fmt.Errorf("reading role %s: %w", topology.SpotRole, err)
+		return false, fmt.Errorf("reading role %s: %w", resources.SpotRole, err)
 	}
 	return err == nil, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // perCall is the most alarms that one call lists or deletes.
@@ -20,7 +20,7 @@ const perCall = 100
 
 // Found is an alarm as CloudWatch has it.
 type Found struct {
-	topology.Alarm
+	resources.Alarm
 	// State is OK, ALARM or INSUFFICIENT_DATA. Reason is in CloudWatch's words.
 	State, Reason string
 	Since         time.Time
@@ -54,7 +54,7 @@ func (c *Client) List(ctx context.Context, prefix string) ([]Found, error) {
 }
 
 // Put creates an alarm, or changes it and leaves its state.
-func (c *Client) Put(ctx context.Context, a topology.Alarm) error {
+func (c *Client) Put(ctx context.Context, a resources.Alarm) error {
 	if _, err := c.cloudWatch.PutMetricAlarm(ctx, request(a)); err != nil {
 		return fmt.Errorf("put alarm %s: %w", a.Name, err)
 	}

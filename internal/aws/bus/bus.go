@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/version"
 )
 
@@ -30,7 +30,7 @@ type Bus struct {
 }
 
 // New returns the bus of a cluster.
-func New(cfg aws.Config, cluster topology.Cluster) *Bus {
+func New(cfg aws.Config, cluster resources.Cluster) *Bus {
 	return &Bus{client: eventbridge.NewFromConfig(cfg), name: cluster.Bus()}
 }
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/bus"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/version"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -32,7 +32,7 @@ type target struct {
 	url string
 }
 
-func (s stack) newTarget(t *testing.T, f topology.Function) target {
+func (s stack) newTarget(t *testing.T, f resources.Function) target {
 	t.Helper()
 	out, err := sqs.NewFromConfig(s.cfg).CreateQueue(s.ctx, &sqs.CreateQueueInput{QueueName: aws.String(s.cluster.Function(f))})
 	must(t, err)

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
 // endpoint is an emulator, with its gaps. AWS has none of them.
@@ -72,7 +72,7 @@ func runContract(t *testing.T, e endpoint) {
 	}
 	cfg := emulator.Config(e.start(t))
 	for i, c := range cases {
-		t.Run(c.name, func(t *testing.T) { c.run(t, deploy(t, e, cfg, topology.Cluster(fmt.Sprint("case", i)))) })
+		t.Run(c.name, func(t *testing.T) { c.run(t, deploy(t, e, cfg, resources.Cluster(fmt.Sprint("case", i)))) })
 	}
 }
 
@@ -82,23 +82,23 @@ type stack struct {
 	emulator.Resources
 	ctx     context.Context
 	cfg     aws.Config
-	cluster topology.Cluster
+	cluster resources.Cluster
 	store   *store.Store
 
 	slurmEvents, ec2Events target
 }
 
-func deploy(t *testing.T, e endpoint, cfg aws.Config, cluster topology.Cluster) stack {
+func deploy(t *testing.T, e endpoint, cfg aws.Config, cluster resources.Cluster) stack {
 	t.Helper()
 	// Ends the wait for a message that never comes.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	made, err := emulator.Provision(ctx, cfg, cluster, func(f topology.Function) string {
+	made, err := emulator.Provision(ctx, cfg, cluster, func(f resources.Function) string {
 		return fmt.Sprintf("arn:aws:sqs:%s:%s:%s", cfg.Region, e.account, cluster.Function(f))
 	})
 	must(t, err)
 	s := stack{endpoint: e, Resources: made, ctx: ctx, cfg: cfg, cluster: cluster, store: store.New(cfg, cluster)}
-	s.slurmEvents, s.ec2Events = s.newTarget(t, topology.SlurmEvents), s.newTarget(t, topology.EC2Events)
+	s.slurmEvents, s.ec2Events = s.newTarget(t, resources.SlurmEvents), s.newTarget(t, resources.EC2Events)
 	return s
 }
 

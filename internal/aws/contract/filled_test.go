@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
 func noon() time.Time { return time.Date(2100, time.March, 2, 12, 0, 0, 0, time.UTC) }

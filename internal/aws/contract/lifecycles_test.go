@@ -10,9 +10,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -27,7 +27,7 @@ func lifecyclesArePlainAttributes(t *testing.T, s stack) {
 	must(t, s.store.PutLifecycle(s.ctx, sparse, noon()))
 
 	stored := map[lifecycle.WakeID]map[string]string{}
-	for _, it := range s.firstPage(t, topology.Lifecycles()) {
+	for _, it := range s.firstPage(t, resources.Lifecycles()) {
 		texts := map[string]string{}
 		for name, value := range it {
 			texts[name] = "not text"
@@ -113,7 +113,7 @@ func bootReportsAreUntrusted(t *testing.T, s stack) {
 		},
 	} {
 		it["instance"] = text(emulator.InstanceARNPrefix + id)
-		must(t, s.putItem(topology.Reports(), it))
+		must(t, s.putItem(resources.Reports(), it))
 	}
 	reads(t, []record.BootReport{good})(
 		reports.BootReports(s.ctx, []lifecycle.InstanceID{"i-no-time", "i-wrong-type", "i-newer", "i-silent", good.Instance}))

@@ -10,10 +10,10 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/local/awslog"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/local/fakeroute53"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/fakeroute53"
 )
 
 // serveVariable makes the test binary the local endpoints' server. That has to
@@ -21,7 +21,7 @@ import (
 const serveVariable = "NODEWAKE_TEST_SERVE"
 
 func TestMain(m *testing.M) {
-	if settings := os.Getenv(topology.SettingsVariable); settings != "" {
+	if settings := os.Getenv(resources.SettingsVariable); settings != "" {
 		os.Exit(sweepOnce(settings))
 	}
 	if os.Getenv(serveVariable) == "" {

@@ -5,7 +5,7 @@ package contract_test
 import (
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 )
 
 func TestContractOnMoto(t *testing.T) {

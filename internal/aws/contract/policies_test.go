@@ -10,8 +10,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -21,9 +21,9 @@ const itemLimit = 400 << 10
 func policiesCanBePutByHand(t *testing.T, s stack) {
 	const sim = `{"partition":"sim","pools":["r7a.*"]}`
 	must(t, errors.Join(
-		s.putItem(topology.Policies(), item{"partition": text("sim"), "policy": text(sim)}),
-		s.putItem(topology.Policies(), item{"partition": text("bare")}),
-		s.putItem(topology.Policies(), item{"partition": text("map"), "policy": &types.AttributeValueMemberM{Value: item{"a": text("b")}}}),
+		s.putItem(resources.Policies(), item{"partition": text("sim"), "policy": text(sim)}),
+		s.putItem(resources.Policies(), item{"partition": text("bare")}),
+		s.putItem(resources.Policies(), item{"partition": text("map"), "policy": &types.AttributeValueMemberM{Value: item{"a": text("b")}}}),
 	))
 	// The planner rejects the ones without text, and says why.
 	reads(t, []record.PushedPolicy{{Partition: "bare"}, {Partition: "map"}, {Partition: "sim", Text: sim}})(s.store.PushedPolicies(s.ctx))
@@ -59,7 +59,7 @@ func swapsNeedTheItemRead(t *testing.T, s stack) {
 	swap("a deletion of the earlier write of that text", record.ErrConflict, first, record.PushedPolicy{})
 
 	second := s.pushed(t, "sim")
-	must(t, s.putItem(topology.Policies(), item{
+	must(t, s.putItem(resources.Policies(), item{
 		"partition": text("sim"), "policy": text("edited in the console"),
 		"source": text("resize"), "digest": text(second.Digest()), "write_id": text(second.WriteID),
 	}))
@@ -126,7 +126,7 @@ func pushIsAllOrNone(t *testing.T, s stack) {
 }
 
 func thousandPoolsFitAnItem(t *testing.T, s stack) {
-	err := s.putItem(topology.State(), item{"id": text("big"), "text": text(strings.Repeat("x", itemLimit))})
+	err := s.putItem(resources.State(), item{"id": text("big"), "text": text(strings.Repeat("x", itemLimit))})
 	same(t, "an oversized item is taken", s.unlimitedItems, err == nil)
 
 	known, err := catalog.Builtin().Match("*")

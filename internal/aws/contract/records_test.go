@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -135,13 +135,13 @@ func readsTakeManyKeys(t *testing.T, s stack) {
 
 func listsGoPastOnePage(t *testing.T, s stack) {
 	nodes := putNodes(t, s, 8, strings.Repeat("x", 300_000))
-	same(t, "one page holds it all", s.unpagedScans, len(s.firstPage(t, topology.Nodes())) == len(nodes))
+	same(t, "one page holds it all", s.unpagedScans, len(s.firstPage(t, resources.Nodes())) == len(nodes))
 	reads(t, nodes)(byName(s.store.AllNodes(s.ctx)))
 }
 
 func newerFormatIsRefused(t *testing.T, s stack) {
 	put := func(format int) {
-		must(t, s.putItem(topology.Nodes(), item{
+		must(t, s.putItem(resources.Nodes(), item{
 			"node": text("sim-p-1"), "version": number("1"), "format": number(fmt.Sprint(format)), "added_later": text("x"),
 		}))
 	}

@@ -21,12 +21,12 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/cloud"
-	"github.com/nodewake/nodewake/internal/control"
-	"github.com/nodewake/nodewake/internal/local/emulator"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/cloud/wiring"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -49,7 +49,7 @@ func newHurriedEC2() *fakeec2.EC2 {
 
 // meter counts the calls that go through it, and times the launches.
 type meter struct {
-	control.Fleet
+	reconcile.Fleet
 	calls, launches atomic.Int64
 	lastLaunch      atomic.Pointer[time.Time]
 	client          http.Client
@@ -67,18 +67,18 @@ func (m *meter) Launch(ctx context.Context, id lifecycle.AttemptID, req record.L
 }
 
 // handlers are the functions' own, less the chores and alarms, whose cost doesn't follow the nodes.
-func handlers(endpoint string, settings topology.Settings) (*control.Controller, *meter) {
+func handlers(endpoint string, settings resources.Settings) (*reconcile.Controller, *meter) {
 	m := &meter{client: http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}}}
 	cfg := emulator.Config(endpoint)
 	cfg.HTTPClient = aws.HTTPClient(m)
-	c := cloud.Wiring{AWS: cfg, Settings: settings, Log: slog.New(slog.DiscardHandler), Metrics: io.Discard}.Controller()
+	c := wiring.Wiring{AWS: cfg, Settings: settings, Log: slog.New(slog.DiscardHandler), Metrics: io.Discard}.Controller()
 	m.Fleet, c.Fleet, c.Chores, c.Monitors = c.Fleet, m, nil, nil
 	return c, m
 }
 
 // sweepOnce is a process of its own, so that its peak memory is a sweep's.
 func sweepOnce(text string) int {
-	settings, err := topology.ParseSettings(text)
+	settings, err := resources.ParseSettings(text)
 	if err == nil {
 		c, _ := handlers(os.Getenv(endpointVariable), settings)
 		err = c.Sweep(context.Background())
@@ -102,9 +102,9 @@ func BenchmarkScale(b *testing.B) {
 		}
 	}
 	endpoint := startLocal(b)
-	made, err := emulator.Provision(b.Context(), emulator.Config(endpoint), "big", func(topology.Function) string { return "arn:aws:sqs:us-east-1:0:none" })
+	made, err := emulator.Provision(b.Context(), emulator.Config(endpoint), "big", func(resources.Function) string { return "arn:aws:sqs:us-east-1:0:none" })
 	check(err)
-	settings := topology.Settings{
+	settings := resources.Settings{
 		Cluster: "big", QueueURL: made.QueueURL, InstanceARNPrefix: emulator.InstanceARNPrefix, Subnets: fakeec2.Subnets(),
 		Images: map[catalog.Arch]string{catalog.X86: "ami-local-x86"},
 	}
@@ -146,7 +146,7 @@ func BenchmarkScale(b *testing.B) {
 		self, errSelf := os.Executable()
 		check(errors.Join(err, errSelf))
 		child := exec.CommandContext(b.Context(), self)
-		child.Env, child.Stderr = []string{topology.SettingsVariable + "=" + string(text), endpointVariable + "=" + endpoint}, os.Stderr
+		child.Env, child.Stderr = []string{resources.SettingsVariable + "=" + string(text), endpointVariable + "=" + endpoint}, os.Stderr
 		began := time.Now()
 		out, err := child.Output()
 		kib, errNumber := strconv.ParseFloat(string(out), 64)
@@ -175,7 +175,7 @@ func BenchmarkScale(b *testing.B) {
 }
 
 // nameInstances does what the agent does with the desires that it is sent.
-func nameInstances(b *testing.B, c *control.Controller, reports []events.NodeState) {
+func nameInstances(b *testing.B, c *reconcile.Controller, reports []events.NodeState) {
 	b.Helper()
 	names, instances := make([]lifecycle.NodeName, len(reports)), map[lifecycle.NodeName]lifecycle.InstanceID{}
 	for i, r := range reports {

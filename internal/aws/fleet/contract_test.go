@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/internal/aws/fleet"
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -51,7 +51,7 @@ func standInEndpoint(t *testing.T) endpoint {
 // site is one case's own cluster on a shared endpoint.
 type site struct {
 	endpoint
-	cluster topology.Cluster
+	cluster resources.Cluster
 	fleet   *fleet.Fleet
 	wire    *wire
 	client  *ec2.Client
@@ -90,14 +90,14 @@ func runContract(t *testing.T, e endpoint) {
 	must(t, err)
 	for name, run := range cases {
 		t.Run(name, func(t *testing.T) {
-			s := site{endpoint: e, cluster: topology.Cluster(name), wire: &wire{}, client: client, subnet: subnets.Subnets[1]}
+			s := site{endpoint: e, cluster: resources.Cluster(name), wire: &wire{}, client: client, subnet: subnets.Subnets[1]}
 			s.fleet = s.fleetOf(s.cluster)
 			run(t, s)
 		})
 	}
 }
 
-func (s site) fleetOf(c topology.Cluster) *fleet.Fleet { return fleet.New(s.wire.config(s.url), c) }
+func (s site) fleetOf(c resources.Cluster) *fleet.Fleet { return fleet.New(s.wire.config(s.url), c) }
 
 // token is unique on the endpoint, whose tokens all cases share.
 func (s site) token(n int) lifecycle.AttemptID {
@@ -176,8 +176,8 @@ func tagsAtLaunch(t *testing.T, s site) {
 			}
 		}
 		want := map[string]string{
-			topology.ClusterTag: "tags", topology.AttemptTag: string(s.token(n)),
-			topology.PartitionTag: "sim", topology.PoolTag: "base", "Name": "nodewake-tags-sim-base",
+			resources.ClusterTag: "tags", resources.AttemptTag: string(s.token(n)),
+			resources.PartitionTag: "sim", resources.PoolTag: "base", "Name": "nodewake-tags-sim-base",
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s tags (-want +got):\n%s", market, diff)

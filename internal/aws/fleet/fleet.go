@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // api is the part of EC2 that a Fleet calls.
@@ -35,7 +35,7 @@ type api interface {
 // Fleet is the EC2 instances of one cluster. It is safe for concurrent use.
 type Fleet struct {
 	ec2      api
-	cluster  topology.Cluster
+	cluster  resources.Cluster
 	pageSize int32
 	now      func() time.Time
 
@@ -49,7 +49,7 @@ type Fleet struct {
 }
 
 // New returns the cluster's fleet. It makes no call.
-func New(cfg aws.Config, cluster topology.Cluster) *Fleet {
+func New(cfg aws.Config, cluster resources.Cluster) *Fleet {
 	return &Fleet{
 		ec2:          ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = takesRefusals{o.Retryer} }),
 		cluster:      cluster,

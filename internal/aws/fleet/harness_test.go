@@ -18,9 +18,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/nodewake/nodewake/internal/aws/fleet"
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )

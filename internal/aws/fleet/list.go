@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -39,7 +39,7 @@ func (f *Fleet) describe(ctx context.Context, filters ...types.Filter) ([]record
 
 func (f *Fleet) eachInstance(ctx context.Context, filters []types.Filter, visit func(types.Instance)) error {
 	pages := ec2.NewDescribeInstancesPaginator(f.ec2, &ec2.DescribeInstancesInput{
-		Filters:    append([]types.Filter{filter("tag:"+topology.ClusterTag, string(f.cluster))}, filters...),
+		Filters:    append([]types.Filter{filter("tag:"+resources.ClusterTag, string(f.cluster))}, filters...),
 		MaxResults: aws.Int32(f.pageSize),
 	})
 	for pages.HasMorePages() {
@@ -50,7 +50,7 @@ func (f *Fleet) eachInstance(ctx context.Context, filters []types.Filter, visit 
 		for _, reservation := range page.Reservations {
 			for _, instance := range reservation.Instances {
 				// What is listed here may be terminated, so the filter isn't taken on trust.
-				if tagValue(instance.Tags, topology.ClusterTag) == string(f.cluster) && instance.State != nil {
+				if tagValue(instance.Tags, resources.ClusterTag) == string(f.cluster) && instance.State != nil {
 					visit(instance)
 				}
 			}
@@ -64,7 +64,7 @@ func sighting(instance types.Instance) record.Sighting {
 		ID:      lifecycle.InstanceID(aws.ToString(instance.InstanceId)),
 		Address: aws.ToString(instance.PrivateIpAddress),
 		State:   record.InstanceState(instance.State.Name),
-		Attempt: lifecycle.AttemptID(tagValue(instance.Tags, topology.AttemptTag)),
+		Attempt: lifecycle.AttemptID(tagValue(instance.Tags, resources.AttemptTag)),
 	}
 	if s.State.Going() {
 		s.At = transitionTime(aws.ToString(instance.StateTransitionReason))

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 )
 
 func TestContractOnMoto(t *testing.T) { runContract(t, motoEndpoint(t)) }

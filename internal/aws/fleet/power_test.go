@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/aws/fleet"
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -18,7 +18,7 @@ import (
 // explains any shortfall.
 func (f *Fleet) recall(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, cause record.LaunchError) (record.LaunchResult, error) {
 	var result record.LaunchResult
-	err := f.eachInstance(ctx, []types.Filter{filter("tag:"+topology.AttemptTag, string(token))}, func(i types.Instance) {
+	err := f.eachInstance(ctx, []types.Filter{filter("tag:"+resources.AttemptTag, string(token))}, func(i types.Instance) {
 		launched := record.Launched{
 			ID: lifecycle.InstanceID(aws.ToString(i.InstanceId)), InstanceType: string(i.InstanceType),
 			Market: req.Market, Subnet: aws.ToString(i.SubnetId),

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -79,7 +79,7 @@ func (f *Fleet) RehearseLaunch(ctx context.Context, req record.LaunchRequest) ([
 	}
 	_, err = f.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		DryRun: aws.Bool(true), LaunchTemplateName: aws.String(f.cluster.Name(rehearsalName)), LaunchTemplateData: data,
-		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: []types.Tag{tag(topology.ClusterTag, string(f.cluster))}}},
+		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: []types.Tag{tag(resources.ClusterTag, string(f.cluster))}}},
 	})
 	if rs.add("CreateLaunchTemplate", err); rs.err != nil {
 		return rs.list, rs.err

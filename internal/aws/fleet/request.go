@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -22,7 +22,7 @@ const ownTagPrefix = "nodewake:"
 // fleetInput builds the CreateFleet request from its arguments alone. EC2
 // refuses a token that comes back with a changed request, so nothing here may
 // depend on the clock, a cache or the order of a map.
-func fleetInput(cluster topology.Cluster, token lifecycle.AttemptID, template string, req record.LaunchRequest) *ec2.CreateFleetInput {
+func fleetInput(cluster resources.Cluster, token lifecycle.AttemptID, template string, req record.LaunchRequest) *ec2.CreateFleetInput {
 	tags := launchTags(cluster, token, req)
 	in := &ec2.CreateFleetInput{
 		Type:        types.FleetTypeInstant,
@@ -74,12 +74,12 @@ func fleetInput(cluster topology.Cluster, token lifecycle.AttemptID, template st
 	return in
 }
 
-func launchTags(cluster topology.Cluster, token lifecycle.AttemptID, req record.LaunchRequest) []types.Tag {
+func launchTags(cluster resources.Cluster, token lifecycle.AttemptID, req record.LaunchRequest) []types.Tag {
 	tags := []types.Tag{
-		tag(topology.ClusterTag, string(cluster)),
-		tag(topology.AttemptTag, string(token)),
-		tag(topology.PartitionTag, req.Partition),
-		tag(topology.PoolTag, req.Pool),
+		tag(resources.ClusterTag, string(cluster)),
+		tag(resources.AttemptTag, string(token)),
+		tag(resources.PartitionTag, req.Partition),
+		tag(resources.PoolTag, req.Pool),
 		tag("Name", cmp.Or(req.Tags["Name"], cluster.Name(req.Partition+"-"+req.Pool))),
 	}
 	for _, key := range slices.Sorted(maps.Keys(req.Tags)) {

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -104,9 +104,9 @@ func TestEFAsFollowWhatEachCardTakes(t *testing.T) {
 
 func addsTheAdminsTags(t *testing.T, s site) {
 	req := s.request(1)
-	req.Tags = map[string]string{"team": "dv & <pd>", "Name": "mine", "cost": "", topology.ClusterTag: "other"}
+	req.Tags = map[string]string{"team": "dv & <pd>", "Name": "mine", "cost": "", resources.ClusterTag: "other"}
 	got := s.tagsOf(t, launchAll(t, s.fleet, s.token(1), req)[0])
-	if got["team"] != req.Tags["team"] || got["Name"] != "mine" || got[topology.ClusterTag] != string(s.cluster) {
+	if got["team"] != req.Tags["team"] || got["Name"] != "mine" || got[resources.ClusterTag] != string(s.cluster) {
 		t.Errorf("the instance has tags %v", got)
 	}
 	sent := s.wire.sent(fakeec2.CreateFleet)[0]

@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -40,7 +40,7 @@ func buildsOnTheSitesTemplate(t *testing.T, s site) {
 	id := makeTemplate(t, s.url, "site", templateData{
 		ImageId: &image, InstanceType: "t3.nano", DisableApiTermination: new(true), Monitoring: &types.LaunchTemplatesMonitoringRequest{Enabled: new(true)},
 		TagSpecifications: []types.LaunchTemplateTagSpecificationRequest{{ResourceType: "instance", Tags: []types.Tag{
-			{Key: new("owner"), Value: new("it")}, {Key: new(topology.ClusterTag), Value: new("other")},
+			{Key: new("owner"), Value: new("it")}, {Key: new(resources.ClusterTag), Value: new("other")},
 		}}},
 	})
 	req.Template.Image = ""
@@ -92,7 +92,7 @@ func unruly() templateData {
 			Groups: []string{"sg-site"}, DeleteOnTermination: new(false), AssociatePublicIpAddress: new(false),
 		}},
 		TagSpecifications: []types.LaunchTemplateTagSpecificationRequest{
-			{ResourceType: "volume", Tags: []types.Tag{{Key: new("backup"), Value: new("no")}, {Key: new(topology.AttemptTag), Value: new("x")}}},
+			{ResourceType: "volume", Tags: []types.Tag{{Key: new("backup"), Value: new("no")}, {Key: new(resources.AttemptTag), Value: new("x")}}},
 			{ResourceType: "spot-instances-request", Tags: []types.Tag{{Key: new("owner"), Value: new("it")}}},
 		},
 	}

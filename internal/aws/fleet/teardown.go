@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const maxTemplatePageSize = 200
@@ -35,7 +35,7 @@ func (f *Fleet) DeleteTemplates(ctx context.Context) error {
 // listTemplates goes by tag, since one cluster's name may begin with another's.
 func (f *Fleet) listTemplates(ctx context.Context) ([]types.LaunchTemplate, error) {
 	pages := ec2.NewDescribeLaunchTemplatesPaginator(f.ec2, &ec2.DescribeLaunchTemplatesInput{
-		Filters:    []types.Filter{filter("tag:"+topology.ClusterTag, string(f.cluster))},
+		Filters:    []types.Filter{filter("tag:"+resources.ClusterTag, string(f.cluster))},
 		MaxResults: aws.Int32(min(f.pageSize, maxTemplatePageSize)),
 	})
 	var templates []types.LaunchTemplate
@@ -45,7 +45,7 @@ func (f *Fleet) listTemplates(ctx context.Context) ([]types.LaunchTemplate, erro
 			return nil, err
 		}
 		for _, t := range page.LaunchTemplates {
-			if tagValue(t.Tags, topology.ClusterTag) == string(f.cluster) {
+			if tagValue(t.Tags, resources.ClusterTag) == string(f.cluster) {
 				templates = append(templates, t)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // templateVersion pins what the name's hash describes, whatever versions
@@ -36,7 +36,7 @@ func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error
 		LaunchTemplateData: data,
 		TagSpecifications: []types.TagSpecification{{
 			ResourceType: types.ResourceTypeLaunchTemplate,
-			Tags:         []types.Tag{tag(topology.ClusterTag, string(f.cluster))},
+			Tags:         []types.Tag{tag(resources.ClusterTag, string(f.cluster))},
 		}},
 	})
 	if err != nil && errorCode(err) != codeTemplateExists {

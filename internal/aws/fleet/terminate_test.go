@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 )
 
 func TestTerminateNothingMakesNoCall(t *testing.T) {

@@ -12,13 +12,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 	"github.com/aws/smithy-go"
 
-	"github.com/nodewake/nodewake/internal/doctor"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // Doctor has the stack examine itself. Its errors wrap those of package doctor where one fits.
-func Doctor(ctx context.Context, cfg aws.Config, cluster topology.Cluster, request doctor.Request) (reply doctor.Reply, err error) {
-	name := cluster.Function(topology.Doctor)
+func Doctor(ctx context.Context, cfg aws.Config, cluster resources.Cluster, request doctor.Request) (reply doctor.Reply, err error) {
+	name := cluster.Function(resources.Doctor)
 	payload, err := json.Marshal(request)
 	if err != nil {
 		return reply, err

@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/nodewake/nodewake/internal/admin/doctor"
 	"github.com/nodewake/nodewake/internal/aws/invoke"
-	"github.com/nodewake/nodewake/internal/doctor"
 )
 
 func TestAnswers(t *testing.T) {

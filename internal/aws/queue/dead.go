@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // DeadLetters is the queue of the events that failed on every try.
@@ -20,7 +20,7 @@ type DeadLetters struct {
 }
 
 // NewDeadLetters returns a cluster's queue. It makes no call.
-func NewDeadLetters(cfg aws.Config, cluster topology.Cluster) DeadLetters {
+func NewDeadLetters(cfg aws.Config, cluster resources.Cluster) DeadLetters {
 	return DeadLetters{sqs.NewFromConfig(cfg), cluster.DeadLetterQueue()}
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const (
@@ -80,7 +80,7 @@ type Receiver struct {
 }
 
 // NewReceiver returns the receiver of a cluster's queue.
-func NewReceiver(cfg aws.Config, cluster topology.Cluster) *Receiver {
+func NewReceiver(cfg aws.Config, cluster resources.Cluster) *Receiver {
 	return &Receiver{client: sqs.NewFromConfig(cfg), name: cluster.AgentQueue()}
 }
 

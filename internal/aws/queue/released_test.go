@@ -3,7 +3,7 @@ package queue
 import (
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/fixture"
+	"github.com/nodewake/nodewake/internal/sim/fixture"
 )
 
 func TestReleasedInstructionsOpenWhole(t *testing.T) {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -20,9 +20,9 @@ const keepReports = 7 * 24 * time.Hour
 // Instance reads one instance's record, which has version zero if there is
 // none. It needs only the GetItem right that compute nodes have.
 func (s *Store) Instance(ctx context.Context, id lifecycle.InstanceID) (record.Instance, error) {
-	table := topology.Instances()
+	table := resources.Instances()
 	out, err := s.db.GetItem(ctx, &dynamodb.GetItemInput{
-		TableName: aws.String(s.cluster.Table(table)), Key: item{table.Key: text(string(id))}, ConsistentRead: aws.Bool(true),
+		TableName: aws.String(s.cluster.Table(table)), Key: item{table.Key: stringAttribute(string(id))}, ConsistentRead: aws.Bool(true),
 	})
 	if err != nil {
 		return record.Instance{}, s.failed("read", table, err)
@@ -45,10 +45,10 @@ func (s *Store) Reports(arnPrefix string) Reports { return Reports{s, arnPrefix}
 
 // PutBootReport writes an instance's report over its last one.
 func (r Reports) PutBootReport(ctx context.Context, report record.BootReport, now time.Time) error {
-	table := topology.Reports()
+	table := resources.Reports()
 	it, err := encode(report)
 	if err == nil {
-		it[table.Key] = text(r.arnPrefix + string(report.Instance))
+		it[table.Key] = stringAttribute(r.arnPrefix + string(report.Instance))
 		_, err = r.store.db.PutItem(ctx, r.store.putInput(table, it, now.Add(keepReports)))
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func (r Reports) PutBootReport(ctx context.Context, report record.BootReport, no
 // BootReports reads the reports that the instances have written. One that
 // can't be read counts as none: a node's users must not be able to stop a sweep.
 func (r Reports) BootReports(ctx context.Context, ids []lifecycle.InstanceID) ([]record.BootReport, error) {
-	table := topology.Reports()
+	table := resources.Reports()
 	keys := make([]string, len(ids))
 	for i, id := range ids {
 		keys[i] = r.arnPrefix + string(id)
@@ -126,8 +126,7 @@ func keepFirst[T lifecycle.Step | lifecycle.Unit](limit int, entries []T, tidy f
 
 // TidyName makes a step's or a unit's name one short line of printable text.
 func TidyName(name string) string {
-	blank := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
-	runes := []rune(strings.Join(strings.FieldsFunc(name, blank), " "))
+	runes := []rune(text.OneLine(name))
 	return strings.TrimSpace(string(runes[:min(len(runes), maxNameRunes)]))
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // storedRevision has its number as a key, which is a string and sorts as one.
@@ -33,30 +33,30 @@ func (s *Store) PutRevision(ctx context.Context, p record.Partition, r record.Re
 	partition, errPartition := encode(stored)
 	entry, errEntry := encode(storedRevision{r, revisionKey(r.Number)})
 	if err := errors.Join(errPartition, errEntry); err != nil {
-		return s.failed("encode an item of", topology.History(), err)
+		return s.failed("encode an item of", resources.History(), err)
 	}
 	partition[versionAttribute] = number(p.Version + 1)
-	put := func(table topology.Table, it item, when condition) types.TransactWriteItem {
+	put := func(table resources.Table, it item, when condition) types.TransactWriteItem {
 		return when.put(s.cluster.Table(table), s.putInput(table, it, time.Time{}).Item)
 	}
 	err = s.writeTogether(ctx, []types.TransactWriteItem{
-		put(topology.Partitions(), partition, hasVersion(p.Version)),
-		put(topology.History(), entry, condition{}),
+		put(resources.Partitions(), partition, hasVersion(p.Version)),
+		put(resources.History(), entry, condition{}),
 	})
 	if err != nil && !errors.Is(err, record.ErrConflict) {
-		return s.failed("write a revision to", topology.History(), err)
+		return s.failed("write a revision to", resources.History(), err)
 	}
 	return err
 }
 
 // History reads a partition's revisions from a number on, oldest first.
 func (s *Store) History(ctx context.Context, partition string, from int) ([]record.Revision, error) {
-	table := topology.History()
+	table := resources.History()
 	pages := dynamodb.NewQueryPaginator(s.db, &dynamodb.QueryInput{
 		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
 		KeyConditionExpression:    aws.String("#partition = :partition AND #revision >= :from"),
 		ExpressionAttributeNames:  map[string]string{"#partition": table.Key, "#revision": table.SortKey},
-		ExpressionAttributeValues: item{":partition": text(partition), ":from": text(revisionKey(from))},
+		ExpressionAttributeValues: item{":partition": stringAttribute(partition), ":from": stringAttribute(revisionKey(from))},
 	})
 	var revisions []record.Revision
 	for pages.HasMorePages() {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // The attributes that every record has besides its own.
@@ -63,7 +63,7 @@ func fromJSON(data json.RawMessage) (types.AttributeValue, error) {
 	case '"':
 		var s string
 		err := json.Unmarshal(data, &s)
-		return text(s), err
+		return stringAttribute(s), err
 	case 't', 'f':
 		return &types.AttributeValueMemberBOOL{Value: data[0] == 't'}, nil
 	case 'n':
@@ -78,7 +78,7 @@ func decode[T any](it item) (value T, meta record.Meta, err error) {
 		return value, meta, fmt.Errorf("it has format %d, but this release reads up to %d; upgrade nodewake", format, record.Format)
 	}
 	meta.Version = integer(it, versionAttribute)
-	if expires := integer(it, topology.ExpiryAttribute); expires != 0 {
+	if expires := integer(it, resources.ExpiryAttribute); expires != 0 {
 		meta.ExpiresAt = time.Unix(expires, 0).UTC()
 	}
 	err = json.Unmarshal(appendJSON(nil, &types.AttributeValueMemberM{Value: it}), &value)

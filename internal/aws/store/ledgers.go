@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const ordersKey = "orders"
@@ -17,14 +17,14 @@ type storedLedger struct {
 
 // Ledgers reads the ledgers of those of the partitions that have one.
 func (s *Store) Ledgers(ctx context.Context, partitions []string) ([]record.Ledger, error) {
-	stored, err := getAll[storedLedger](ctx, s, topology.Ledgers(), partitions)
+	stored, err := getAll[storedLedger](ctx, s, resources.Ledgers(), partitions)
 	if err != nil {
 		return nil, err
 	}
 	ledgers := make([]record.Ledger, len(stored))
 	for i, l := range stored {
 		if err := unpack(l.PackedShares, &l.Shares); err != nil {
-			return nil, s.failed(fmt.Sprintf("unpack the shares of %q in", l.Partition), topology.Ledgers(), err)
+			return nil, s.failed(fmt.Sprintf("unpack the shares of %q in", l.Partition), resources.Ledgers(), err)
 		}
 		ledgers[i] = l.Ledger
 	}
@@ -39,12 +39,12 @@ func (s *Store) PutLedger(ctx context.Context, l record.Ledger) (err error) {
 			return fmt.Errorf("pack the shares of %q: %w", l.Partition, err)
 		}
 	}
-	return putRecord(ctx, s, topology.Ledgers(), l.Partition, stored, l.Meta)
+	return putRecord(ctx, s, resources.Ledgers(), l.Partition, stored, l.Meta)
 }
 
 // Orders reads what admins have asked for, with version zero if they never have.
 func (s *Store) Orders(ctx context.Context) (orders record.Orders, err error) {
-	found, err := getAll[record.Orders](ctx, s, topology.Orders(), []string{ordersKey})
+	found, err := getAll[record.Orders](ctx, s, resources.Orders(), []string{ordersKey})
 	if len(found) > 0 {
 		orders = found[0]
 	}
@@ -53,5 +53,5 @@ func (s *Store) Orders(ctx context.Context) (orders record.Orders, err error) {
 
 // PutOrders writes the orders, or returns record.ErrConflict.
 func (s *Store) PutOrders(ctx context.Context, o record.Orders) error {
-	return putRecord(ctx, s, topology.Orders(), ordersKey, o, o.Meta)
+	return putRecord(ctx, s, resources.Orders(), ordersKey, o, o.Meta)
 }

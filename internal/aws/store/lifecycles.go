@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -23,7 +23,7 @@ func (s *Store) PutLifecycle(ctx context.Context, l lifecycle.Lifecycle, expires
 			break
 		}
 	}
-	err := putRecord(ctx, s, topology.Lifecycles(), day.UTC().Format(time.DateOnly), l, record.Meta{ExpiresAt: expires})
+	err := putRecord(ctx, s, resources.Lifecycles(), day.UTC().Format(time.DateOnly), l, record.Meta{ExpiresAt: expires})
 	if errors.Is(err, record.ErrConflict) {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (s *Store) PutLifecycle(ctx context.Context, l lifecycle.Lifecycle, expires
 
 // Lifecycles reads all the finished lifecycles.
 func (s *Store) Lifecycles(ctx context.Context, now time.Time) ([]lifecycle.Lifecycle, error) {
-	items, err := s.scan(ctx, topology.Lifecycles())
+	items, err := s.scan(ctx, resources.Lifecycles())
 	if err != nil {
 		return nil, err
 	}
@@ -71,12 +71,12 @@ func (s *Store) LifecyclesOfDays(ctx context.Context, since, until, now time.Tim
 }
 
 func (s *Store) lifecyclesOfDay(ctx context.Context, day string, now time.Time) ([]lifecycle.Lifecycle, error) {
-	table := topology.Lifecycles()
+	table := resources.Lifecycles()
 	pages := dynamodb.NewQueryPaginator(s.db.(dynamodb.QueryAPIClient), &dynamodb.QueryInput{
 		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
 		KeyConditionExpression:    aws.String("#k = :k"),
 		ExpressionAttributeNames:  map[string]string{"#k": table.Key},
-		ExpressionAttributeValues: item{":k": text(day)},
+		ExpressionAttributeValues: item{":k": stringAttribute(day)},
 	})
 	var items []item
 	for pages.HasMorePages() {
@@ -95,7 +95,7 @@ func (s *Store) unexpired(items []item, now time.Time) ([]lifecycle.Lifecycle, e
 	for _, it := range items {
 		l, meta, err := decode[lifecycle.Lifecycle](it)
 		if err != nil {
-			return nil, s.failed("read an item of", topology.Lifecycles(), err)
+			return nil, s.failed("read an item of", resources.Lifecycles(), err)
 		}
 		if meta.ExpiresAt.IsZero() || meta.ExpiresAt.After(now) {
 			lifecycles = append(lifecycles, l)

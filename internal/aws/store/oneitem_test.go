@@ -11,8 +11,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/nodewake/nodewake/internal/fixture"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fixture"
 )
 
 // wireItem is an item in DynamoDB's own JSON.
@@ -21,11 +21,11 @@ type wireItem map[string]json.RawMessage
 // oneItem is a store whose tables hold a single item. It notes what is written to that item's table.
 type oneItem struct {
 	*Store
-	table           topology.Table
+	table           resources.Table
 	stored, written wireItem
 }
 
-func serveOneItem(t *testing.T, table topology.Table, stored []byte) *oneItem {
+func serveOneItem(t *testing.T, table resources.Table, stored []byte) *oneItem {
 	o := &oneItem{table: table}
 	fixture.Must(t, json.Unmarshal(stored, &o.stored))
 	server := httptest.NewServer(o)
@@ -87,7 +87,7 @@ func (o *oneItem) number(name string) int64 {
 	return value.N
 }
 
-func (o *oneItem) expiry() time.Time { return time.Unix(o.number(topology.ExpiryAttribute), 0) }
+func (o *oneItem) expiry() time.Time { return time.Unix(o.number(resources.ExpiryAttribute), 0) }
 
 // unpacked has the JSON of each gzipped attribute in its place.
 func (it wireItem) unpacked(t *testing.T) wireItem {

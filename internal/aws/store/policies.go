@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // storedPartition holds its policy as gzipped JSON, because one with a
@@ -21,7 +21,7 @@ type storedPartition struct {
 
 // AllPartitions reads every partition's record, sorted by name.
 func (s *Store) AllPartitions(ctx context.Context) ([]record.Partition, error) {
-	items, err := s.scan(ctx, topology.Partitions())
+	items, err := s.scan(ctx, resources.Partitions())
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (s *Store) AllPartitions(ctx context.Context) ([]record.Partition, error) {
 
 // Partitions reads those of the named partitions that have a record.
 func (s *Store) Partitions(ctx context.Context, names []string) ([]record.Partition, error) {
-	items, err := s.get(ctx, topology.Partitions(), names)
+	items, err := s.get(ctx, resources.Partitions(), names)
 	if err != nil {
 		return nil, err
 	}
@@ -38,14 +38,14 @@ func (s *Store) Partitions(ctx context.Context, names []string) ([]record.Partit
 }
 
 func (s *Store) unpack(items []item) ([]record.Partition, error) {
-	stored, err := decodeAll[storedPartition](s, topology.Partitions(), items)
+	stored, err := decodeAll[storedPartition](s, resources.Partitions(), items)
 	if err != nil {
 		return nil, err
 	}
 	partitions := make([]record.Partition, len(stored))
 	for i, p := range stored {
 		if err := errors.Join(unpack(p.Packed, &p.Policy), unpack(p.PackedFormer, &p.Former)); err != nil {
-			return nil, s.failed(fmt.Sprintf("unpack the policy of %q in", p.Name), topology.Partitions(), err)
+			return nil, s.failed(fmt.Sprintf("unpack the policy of %q in", p.Name), resources.Partitions(), err)
 		}
 		partitions[i] = p.Partition
 	}
@@ -59,7 +59,7 @@ func (s *Store) PutPartition(ctx context.Context, p record.Partition) error {
 	if err != nil {
 		return err
 	}
-	return asConflict(putRecord(ctx, s, topology.Partitions(), p.Name, stored, p.Meta))
+	return asConflict(putRecord(ctx, s, resources.Partitions(), p.Name, stored, p.Meta))
 }
 
 func packPartition(p record.Partition) (storedPartition, error) {

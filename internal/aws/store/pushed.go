@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // The attributes of the policies table. All but the first are optional.
@@ -28,13 +28,13 @@ const (
 
 // PushedPolicies reads the policies table, sorted by partition.
 func (s *Store) PushedPolicies(ctx context.Context) ([]record.PushedPolicy, error) {
-	items, err := s.scan(ctx, topology.Policies())
+	items, err := s.scan(ctx, resources.Policies())
 	if err != nil {
 		return nil, err
 	}
 	pushed := make([]record.PushedPolicy, len(items))
 	for i, it := range items {
-		p := record.PushedPolicy{Partition: textOf(it, topology.Policies().Key), Text: textOf(it, policyAttribute), WriteID: textOf(it, writeIDAttribute)}
+		p := record.PushedPolicy{Partition: textOf(it, resources.Policies().Key), Text: textOf(it, policyAttribute), WriteID: textOf(it, writeIDAttribute)}
 		if textOf(it, digestAttribute) == p.Digest() {
 			p.Origin = record.Origin{Source: record.Source(textOf(it, sourceAttribute)), Note: textOf(it, noteAttribute), Resized: textOf(it, resizedAttribute)}
 		}
@@ -70,16 +70,16 @@ type policyWrite struct {
 
 // stillHolds goes by the text as well as the id, which a raw item lacks or keeps.
 func stillHolds(old record.PushedPolicy) condition {
-	names := map[string]string{"#key": topology.Policies().Key}
+	names := map[string]string{"#key": resources.Policies().Key}
 	if old.Partition == "" {
 		return condition{expression: aws.String("attribute_not_exists(#key)"), names: names}
 	}
 	expression, values := "attribute_exists(#key)", item{}
 	for _, read := range []struct{ attribute, value string }{{policyAttribute, old.Text}, {writeIDAttribute, old.WriteID}} {
-		names["#"+read.attribute], values[":"+read.attribute] = read.attribute, text(read.value)
+		names["#"+read.attribute], values[":"+read.attribute] = read.attribute, stringAttribute(read.value)
 		clause := " AND #%[1]s = :%[1]s"
 		if read.value == "" { // So is one that is absent, or of another type.
-			clause, values[":string"] = " AND (NOT attribute_type(#%[1]s, :string) OR #%[1]s = :%[1]s)", text("S")
+			clause, values[":string"] = " AND (NOT attribute_type(#%[1]s, :string) OR #%[1]s = :%[1]s)", stringAttribute("S")
 		}
 		expression += fmt.Sprintf(clause, read.attribute)
 	}
@@ -91,14 +91,14 @@ func (s *Store) writePolicies(ctx context.Context, writes []policyWrite) error {
 	if len(writes) > perTransaction {
 		return fmt.Errorf("%d partitions in one push, but DynamoDB writes at most %d at once; push them in groups", len(writes), perTransaction)
 	}
-	table := topology.Policies()
+	table := resources.Policies()
 	parts := make([]types.TransactWriteItem, len(writes))
 	for i, w := range writes {
 		switch size := len(w.New.Text); {
 		case size > record.MaxPolicyText:
 			return fmt.Errorf("partition %s: its policy takes %d bytes, but an item holds %d; use globs, or split the partition", w.New.Partition, size, record.MaxPolicyText)
 		case w.New == record.PushedPolicy{}:
-			parts[i] = w.when.delete(s.cluster.Table(table), item{table.Key: text(w.Old.Partition)})
+			parts[i] = w.when.delete(s.cluster.Table(table), item{table.Key: stringAttribute(w.Old.Partition)})
 		default:
 			parts[i] = w.when.put(s.cluster.Table(table), policyItem(w.New))
 		}
@@ -111,7 +111,7 @@ func (s *Store) writePolicies(ctx context.Context, writes []policyWrite) error {
 }
 
 func policyItem(p record.PushedPolicy) item {
-	it := item{topology.Policies().Key: text(p.Partition), policyAttribute: text(p.Text)}
+	it := item{resources.Policies().Key: stringAttribute(p.Partition), policyAttribute: stringAttribute(p.Text)}
 	if p.Origin.Source == "" {
 		return it
 	}
@@ -120,7 +120,7 @@ func policyItem(p record.PushedPolicy) item {
 		digestAttribute: p.Digest(), writeIDAttribute: rand.Text(),
 	} {
 		if value != "" {
-			it[name] = text(value)
+			it[name] = stringAttribute(value)
 		}
 	}
 	return it

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -15,7 +15,7 @@ type versioned[T any] interface {
 	SetMeta(record.Meta)
 }
 
-func decodeAll[T any, P versioned[T]](s *Store, table topology.Table, items []item) ([]T, error) {
+func decodeAll[T any, P versioned[T]](s *Store, table resources.Table, items []item) ([]T, error) {
 	records := make([]T, len(items))
 	for i, it := range items {
 		value, meta, err := decode[T](it)
@@ -28,7 +28,7 @@ func decodeAll[T any, P versioned[T]](s *Store, table topology.Table, items []it
 	return records, nil
 }
 
-func getAll[T any, P versioned[T], K ~string](ctx context.Context, s *Store, table topology.Table, keys []K) ([]T, error) {
+func getAll[T any, P versioned[T], K ~string](ctx context.Context, s *Store, table resources.Table, keys []K) ([]T, error) {
 	texts := make([]string, len(keys))
 	for i, key := range keys {
 		texts[i] = string(key)
@@ -40,50 +40,50 @@ func getAll[T any, P versioned[T], K ~string](ctx context.Context, s *Store, tab
 	return decodeAll[T, P](s, table, items)
 }
 
-func putRecord[T any](ctx context.Context, s *Store, table topology.Table, key string, value T, meta record.Meta) error {
+func putRecord[T any](ctx context.Context, s *Store, table resources.Table, key string, value T, meta record.Meta) error {
 	it, err := encode(value)
 	if err != nil {
 		return s.failed("encode an item of", table, err)
 	}
-	it[table.Key] = text(key)
+	it[table.Key] = stringAttribute(key)
 	return s.put(ctx, table, it, meta)
 }
 
 // AllNodes reads every node that has ever woken.
 func (s *Store) AllNodes(ctx context.Context) ([]record.Node, error) {
-	items, err := s.scan(ctx, topology.Nodes())
+	items, err := s.scan(ctx, resources.Nodes())
 	if err != nil {
 		return nil, err
 	}
-	return decodeAll[record.Node](s, topology.Nodes(), items)
+	return decodeAll[record.Node](s, resources.Nodes(), items)
 }
 
 // Nodes reads those of the named nodes that have a record.
 func (s *Store) Nodes(ctx context.Context, names []lifecycle.NodeName) ([]record.Node, error) {
-	return getAll[record.Node](ctx, s, topology.Nodes(), names)
+	return getAll[record.Node](ctx, s, resources.Nodes(), names)
 }
 
 // PutNode writes a node, or returns record.ErrConflict.
 func (s *Store) PutNode(ctx context.Context, n record.Node) error {
-	return putRecord(ctx, s, topology.Nodes(), string(n.Name), n, n.Meta)
+	return putRecord(ctx, s, resources.Nodes(), string(n.Name), n, n.Meta)
 }
 
 // Attempts reads those of the attempts that are stored.
 func (s *Store) Attempts(ctx context.Context, ids []lifecycle.AttemptID) ([]record.Attempt, error) {
-	return getAll[record.Attempt](ctx, s, topology.Attempts(), ids)
+	return getAll[record.Attempt](ctx, s, resources.Attempts(), ids)
 }
 
 // PutAttempt writes an attempt, or returns record.ErrConflict.
 func (s *Store) PutAttempt(ctx context.Context, a record.Attempt) error {
-	return putRecord(ctx, s, topology.Attempts(), string(a.ID), a, a.Meta)
+	return putRecord(ctx, s, resources.Attempts(), string(a.ID), a, a.Meta)
 }
 
 // Instances reads those of the instances that have a record.
 func (s *Store) Instances(ctx context.Context, ids []lifecycle.InstanceID) ([]record.Instance, error) {
-	return getAll[record.Instance](ctx, s, topology.Instances(), ids)
+	return getAll[record.Instance](ctx, s, resources.Instances(), ids)
 }
 
 // PutInstance writes an instance, or returns record.ErrConflict.
 func (s *Store) PutInstance(ctx context.Context, i record.Instance) error {
-	return putRecord(ctx, s, topology.Instances(), string(i.ID), i, i.Meta)
+	return putRecord(ctx, s, resources.Instances(), string(i.ID), i, i.Meta)
 }

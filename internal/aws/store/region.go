@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const regionKey = "region"
@@ -23,7 +23,7 @@ func (s *Store) Region(ctx context.Context) (record.Region, error) {
 		return region, err
 	}
 	if err := unpack(stored.Packed, &region); err != nil {
-		return region, s.failed("unpack the region's types in", topology.State(), err)
+		return region, s.failed("unpack the region's types in", resources.State(), err)
 	}
 	return region, nil
 }
@@ -34,5 +34,5 @@ func (s *Store) PutRegion(ctx context.Context, r record.Region) error {
 	if err != nil {
 		return fmt.Errorf("pack the region's types: %w", err)
 	}
-	return putRecord(ctx, s, topology.State(), regionKey, storedRegion{Packed: packed}, r.Meta)
+	return putRecord(ctx, s, resources.State(), regionKey, storedRegion{Packed: packed}, r.Meta)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 

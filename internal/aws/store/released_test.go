@@ -13,16 +13,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/fixture"
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/slurmconf"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/fixture"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // itemKind is one kind of item, and the store's way to read it and write it back.
 type itemKind struct {
-	table topology.Table
+	table resources.Table
 	// files matches its fixtures, in the table's folder.
 	files string
 	// writers are the store's methods that write it.
@@ -32,22 +32,22 @@ type itemKind struct {
 
 func itemKinds(ctx context.Context) []itemKind {
 	return []itemKind{
-		{topology.Policies(), "*", []string{"PushPolicies", "SwapPolicies"}, func(o *oneItem) error { return o.rewritePolicy(ctx) }},
-		{topology.Partitions(), "*", []string{"PutPartition"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Partitions, o.PutPartition) }},
-		{topology.History(), "*", []string{"PutRevision"}, func(o *oneItem) error { return o.rewriteRevision(ctx) }},
-		{topology.Ledgers(), "*", []string{"PutLedger"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Ledgers, o.PutLedger) }},
-		{topology.Orders(), "*", []string{"PutOrders"}, func(o *oneItem) error { return rewriteSole(ctx, o.Orders, o.PutOrders) }},
-		{topology.Nodes(), "*", []string{"PutNode"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Nodes, o.PutNode) }},
-		{topology.Attempts(), "*", []string{"PutAttempt"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Attempts, o.PutAttempt) }},
-		{topology.Instances(), "*", []string{"PutInstance"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Instances, o.PutInstance) }},
-		{topology.Reports(), "*", nil, func(o *oneItem) error { return o.rewriteReport(ctx) }},
-		{topology.Lifecycles(), "*", []string{"PutLifecycle"}, func(o *oneItem) error { return o.rewriteLifecycle(ctx) }},
-		{topology.State(), "agent*", []string{"PutAgent"}, func(o *oneItem) error { return rewriteSole(ctx, o.Agent, o.PutAgent) }},
-		{topology.State(), "region*", []string{"PutRegion"}, func(o *oneItem) error { return rewriteSole(ctx, o.Region, o.PutRegion) }},
-		{topology.State(), "route53-pace*", []string{"PutPace"}, func(o *oneItem) error { return rewriteSole(ctx, o.Pace, o.PutPace) }},
-		{topology.State(), "deployed*", []string{"PutDeployed"}, func(o *oneItem) error { return rewriteSole(ctx, o.Deployed, o.PutDeployed) }},
-		{topology.State(), "watch*", []string{"PutWatch"}, func(o *oneItem) error { return rewriteSole(ctx, o.Watch, o.PutWatch) }},
-		{topology.State(), "force-destroy*", nil, func(o *oneItem) error { return o.readForceDestroy(ctx) }},
+		{resources.Policies(), "*", []string{"PushPolicies", "SwapPolicies"}, func(o *oneItem) error { return o.rewritePolicy(ctx) }},
+		{resources.Partitions(), "*", []string{"PutPartition"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Partitions, o.PutPartition) }},
+		{resources.History(), "*", []string{"PutRevision"}, func(o *oneItem) error { return o.rewriteRevision(ctx) }},
+		{resources.Ledgers(), "*", []string{"PutLedger"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Ledgers, o.PutLedger) }},
+		{resources.Orders(), "*", []string{"PutOrders"}, func(o *oneItem) error { return rewriteSole(ctx, o.Orders, o.PutOrders) }},
+		{resources.Nodes(), "*", []string{"PutNode"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Nodes, o.PutNode) }},
+		{resources.Attempts(), "*", []string{"PutAttempt"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Attempts, o.PutAttempt) }},
+		{resources.Instances(), "*", []string{"PutInstance"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Instances, o.PutInstance) }},
+		{resources.Reports(), "*", nil, func(o *oneItem) error { return o.rewriteReport(ctx) }},
+		{resources.Lifecycles(), "*", []string{"PutLifecycle"}, func(o *oneItem) error { return o.rewriteLifecycle(ctx) }},
+		{resources.State(), "agent*", []string{"PutAgent"}, func(o *oneItem) error { return rewriteSole(ctx, o.Agent, o.PutAgent) }},
+		{resources.State(), "region*", []string{"PutRegion"}, func(o *oneItem) error { return rewriteSole(ctx, o.Region, o.PutRegion) }},
+		{resources.State(), "route53-pace*", []string{"PutPace"}, func(o *oneItem) error { return rewriteSole(ctx, o.Pace, o.PutPace) }},
+		{resources.State(), "deployed*", []string{"PutDeployed"}, func(o *oneItem) error { return rewriteSole(ctx, o.Deployed, o.PutDeployed) }},
+		{resources.State(), "watch*", []string{"PutWatch"}, func(o *oneItem) error { return rewriteSole(ctx, o.Watch, o.PutWatch) }},
+		{resources.State(), "force-destroy*", nil, func(o *oneItem) error { return o.readForceDestroy(ctx) }},
 	}
 }
 
@@ -60,7 +60,7 @@ func TestReleasedItemsOpenWhole(t *testing.T) {
 				o := serveOneItem(t, kind.table, stored)
 				fixture.Must(t, kind.rewrite(o))
 				// A write counts up the version, but a lifecycle is written only once.
-				if o.stored[versionAttribute] != nil && kind.table != topology.Lifecycles() {
+				if o.stored[versionAttribute] != nil && kind.table != resources.Lifecycles() {
 					o.stored[versionAttribute] = fmt.Appendf(nil, `{"N": "%d"}`, o.number(versionAttribute)+1)
 				}
 				want, err := json.Marshal(o.stored.unpacked(t))
@@ -72,13 +72,13 @@ func TestReleasedItemsOpenWhole(t *testing.T) {
 }
 
 func TestEveryKindOfItemHasFixtures(t *testing.T) {
-	var tables []topology.Table
+	var tables []resources.Table
 	var writers, opened []string
 	for _, kind := range itemKinds(t.Context()) {
 		tables, writers = append(tables, kind.table), append(writers, kind.writers...)
 		opened = append(opened, fixture.Glob(t, kind.pattern())...)
 	}
-	for _, table := range topology.Tables() {
+	for _, table := range resources.Tables() {
 		if !slices.Contains(tables, table) {
 			t.Errorf("table %s has no fixture; add one, and a row to itemKinds", table.Name)
 		}
@@ -99,7 +99,7 @@ func TestEveryKindOfItemHasFixtures(t *testing.T) {
 func TestReleasedPoolsKeepTheirShapes(t *testing.T) {
 	include := string(fixture.Read(t, "head-node/nodewake.conf"))
 	fixture.Each(t, "tables/partitions/every-field-*", func(t *testing.T, _ string, stored []byte) {
-		partitions, err := serveOneItem(t, topology.Partitions(), stored).AllPartitions(t.Context())
+		partitions, err := serveOneItem(t, resources.Partitions(), stored).AllPartitions(t.Context())
 		fixture.Must(t, err)
 		p := partitions[0]
 		if len(p.Policy.Pools) == 0 {

@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // The items of the state table. One that isn't stored reads with version zero.
@@ -15,7 +15,7 @@ const (
 )
 
 func getState[T any, P versioned[T]](ctx context.Context, s *Store, key string) (value T, err error) {
-	found, err := getAll[T, P](ctx, s, topology.State(), []string{key})
+	found, err := getAll[T, P](ctx, s, resources.State(), []string{key})
 	if len(found) > 0 {
 		value = found[0]
 	}
@@ -29,7 +29,7 @@ func (s *Store) Agent(ctx context.Context) (record.Agent, error) {
 
 // PutAgent writes the agent's record, or returns record.ErrConflict.
 func (s *Store) PutAgent(ctx context.Context, a record.Agent) error {
-	return putRecord(ctx, s, topology.State(), agentKey, a, a.Meta)
+	return putRecord(ctx, s, resources.State(), agentKey, a, a.Meta)
 }
 
 // Pace reads the next free turn to call Route 53.
@@ -39,7 +39,7 @@ func (s *Store) Pace(ctx context.Context) (record.Pace, error) {
 
 // PutPace takes a turn, or returns record.ErrConflict.
 func (s *Store) PutPace(ctx context.Context, p record.Pace) error {
-	return putRecord(ctx, s, topology.State(), paceKey, p, p.Meta)
+	return putRecord(ctx, s, resources.State(), paceKey, p, p.Meta)
 }
 
 // Deployed reads which policies the stack's settings have pushed.
@@ -49,11 +49,11 @@ func (s *Store) Deployed(ctx context.Context) (record.Deployed, error) {
 
 // PutDeployed writes that record, or returns record.ErrConflict.
 func (s *Store) PutDeployed(ctx context.Context, d record.Deployed) error {
-	return putRecord(ctx, s, topology.State(), deployedKey, d, d.Meta)
+	return putRecord(ctx, s, resources.State(), deployedKey, d, d.Meta)
 }
 
 // DestroyForced says whether an admin has put the item that forces a teardown.
 func (s *Store) DestroyForced(ctx context.Context) (bool, error) {
-	items, err := s.get(ctx, topology.State(), []string{topology.ForceDestroyItem})
+	items, err := s.get(ctx, resources.State(), []string{resources.ForceDestroyItem})
 	return len(items) > 0, err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 type api interface {
@@ -30,16 +30,16 @@ type api interface {
 // Store reads and writes one cluster's tables. Every read is consistent.
 type Store struct {
 	db      api
-	cluster topology.Cluster
+	cluster resources.Cluster
 }
 
 // New returns the store of a cluster.
-func New(cfg aws.Config, cluster topology.Cluster) *Store {
+func New(cfg aws.Config, cluster resources.Cluster) *Store {
 	return &Store{db: dynamodb.NewFromConfig(cfg), cluster: cluster}
 }
 
 // failed says what was being done, and what to check if the table isn't there.
-func (s *Store) failed(doing string, table topology.Table, err error) error {
+func (s *Store) failed(doing string, table resources.Table, err error) error {
 	if errors.As(err, new(*types.ResourceNotFoundException)) {
 		return fmt.Errorf("cluster %q has no table %s; check --cluster and the AWS region, and that the stack is deployed",
 			s.cluster, s.cluster.Table(table))
@@ -48,7 +48,7 @@ func (s *Store) failed(doing string, table topology.Table, err error) error {
 }
 
 // get reads the items that exist among keys.
-func (s *Store) get(ctx context.Context, table topology.Table, keys []string) ([]item, error) {
+func (s *Store) get(ctx context.Context, table resources.Table, keys []string) ([]item, error) {
 	const perCall = 100
 	name := s.cluster.Table(table)
 	keys = slices.Compact(slices.Sorted(slices.Values(keys))) // DynamoDB refuses a key given twice.
@@ -56,7 +56,7 @@ func (s *Store) get(ctx context.Context, table topology.Table, keys []string) ([
 	for chunk := range slices.Chunk(keys, perCall) {
 		want := types.KeysAndAttributes{ConsistentRead: aws.Bool(true)}
 		for _, key := range chunk {
-			want.Keys = append(want.Keys, item{table.Key: text(key)})
+			want.Keys = append(want.Keys, item{table.Key: stringAttribute(key)})
 		}
 		for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 			out, err := s.db.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{name: want}})
@@ -77,7 +77,7 @@ func (s *Store) get(ctx context.Context, table topology.Table, keys []string) ([
 	return items, nil
 }
 
-func (s *Store) scan(ctx context.Context, table topology.Table) ([]item, error) {
+func (s *Store) scan(ctx context.Context, table resources.Table) ([]item, error) {
 	pages := dynamodb.NewScanPaginator(s.db, &dynamodb.ScanInput{
 		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
 	})
@@ -93,7 +93,7 @@ func (s *Store) scan(ctx context.Context, table topology.Table) ([]item, error) 
 }
 
 // put writes a record whole, if its stored version is still meta's.
-func (s *Store) put(ctx context.Context, table topology.Table, it item, meta record.Meta) error {
+func (s *Store) put(ctx context.Context, table resources.Table, it item, meta record.Meta) error {
 	it[versionAttribute] = number(meta.Version + 1)
 	in := s.putInput(table, it, meta.ExpiresAt)
 	in.ExpressionAttributeNames = map[string]string{"#v": versionAttribute}
@@ -113,15 +113,15 @@ func (s *Store) put(ctx context.Context, table topology.Table, it item, meta rec
 	return s.failed("write", table, err)
 }
 
-func (s *Store) putInput(table topology.Table, it item, expires time.Time) *dynamodb.PutItemInput {
+func (s *Store) putInput(table resources.Table, it item, expires time.Time) *dynamodb.PutItemInput {
 	it[formatAttribute] = number(record.Format)
 	if !expires.IsZero() {
-		it[topology.ExpiryAttribute] = number(expires.Unix())
+		it[resources.ExpiryAttribute] = number(expires.Unix())
 	}
 	return &dynamodb.PutItemInput{TableName: aws.String(s.cluster.Table(table)), Item: it}
 }
 
-func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
+func stringAttribute(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
 
 func number(n int64) types.AttributeValue {
 	return &types.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}

@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 
-	"github.com/nodewake/nodewake/internal/record"
-	"github.com/nodewake/nodewake/internal/topology"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 const watchKey = "watch"
@@ -16,5 +16,5 @@ func (s *Store) Watch(ctx context.Context) (record.Watch, error) {
 
 // PutWatch writes that record, or returns record.ErrConflict.
 func (s *Store) PutWatch(ctx context.Context, w record.Watch) error {
-	return putRecord(ctx, s, topology.State(), watchKey, w, w.Meta)
+	return putRecord(ctx, s, resources.State(), watchKey, w, w.Meta)
 }

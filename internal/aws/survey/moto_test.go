@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 

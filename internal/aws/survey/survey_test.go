@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
-	"github.com/nodewake/nodewake/internal/local/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
-	"github.com/nodewake/nodewake/internal/aws/mototest"
 	"github.com/nodewake/nodewake/internal/aws/zone"
-	"github.com/nodewake/nodewake/internal/record"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/mototest"
 )
 
 // throttled is a zone whose every request is refused, and retried with no back-off.

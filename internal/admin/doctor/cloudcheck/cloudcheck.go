@@ -1,0 +1,131 @@
+// Package cloudcheck is the half of `nodewake doctor` that runs in a function,
+// with the control loop's own rights. All that it ever sends is a ping to the agent.
+package cloudcheck
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/aws/account"
+	"github.com/nodewake/nodewake/internal/aws/fleet"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Store is the cluster's tables, with no way to write them.
+type Store interface {
+	Agent(context.Context) (record.Agent, error)
+	AllNodes(context.Context) ([]record.Node, error)
+	AllPartitions(context.Context) ([]record.Partition, error)
+	LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error)
+}
+
+// Reports has what instances say of themselves.
+type Reports interface {
+	BootReports(context.Context, []lifecycle.InstanceID) ([]record.BootReport, error)
+}
+
+// Queue leads to the agent.
+type Queue interface {
+	Send(context.Context, events.Instructions) error
+}
+
+// Fleet is EC2, with no way to change it.
+type Fleet interface {
+	ImageOf(context.Context, record.LaunchRequest) (string, record.LaunchError, error)
+	RehearseLaunch(context.Context, record.LaunchRequest) ([]fleet.Rehearsal, error)
+	RehearseFleet(context.Context, record.LaunchRequest) ([]fleet.Rehearsal, error)
+	RehearsePower(context.Context) ([]fleet.Rehearsal, error)
+}
+
+// Account is what the AWS account has.
+type Account interface {
+	Subnets(ctx context.Context, ids []string) (map[string]account.Subnet, error)
+	Image(ctx context.Context, id string) (account.Image, error)
+	VCPULimit(ctx context.Context, code string) (int, error)
+	HasSpotRole(context.Context) (bool, error)
+}
+
+// Examiner examines one cluster.
+type Examiner struct {
+	Settings resources.Settings
+	Release  string
+	Store    Store
+	Reports  Reports
+	Queue    Queue
+	Fleet    Fleet
+	Account  Account
+	// Offerings gives the zones of each instance type.
+	Offerings func(context.Context) (map[string][]string, error)
+	Now       func() time.Time
+	Sleep     func(context.Context, time.Duration) error
+}
+
+// Margin is how much longer than the round trip the checks may take.
+const Margin = 30 * time.Second
+
+// exam reads each thing once, for whichever checks need it.
+type exam struct {
+	*Examiner
+	partitions func() ([]record.Partition, error)
+	nodes      func() ([]record.Node, error)
+	subnets    func() (map[string]account.Subnet, error)
+	offerings  func() (map[string][]string, error)
+	trip       func() (trip, error)
+}
+
+// Examine runs every check. What goes wrong in one is a finding, never an error.
+func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.Reply, error) {
+	limit := request.Wait() + Margin
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	x := &exam{Examiner: e}
+	x.partitions = sync.OnceValues(func() ([]record.Partition, error) { return e.Store.AllPartitions(ctx) })
+	x.nodes = sync.OnceValues(func() ([]record.Node, error) { return e.Store.AllNodes(ctx) })
+	x.subnets = sync.OnceValues(func() (map[string]account.Subnet, error) { return x.readSubnets(ctx) })
+	x.offerings = sync.OnceValues(func() (map[string][]string, error) { return e.Offerings(ctx) })
+	x.trip = sync.OnceValues(func() (trip, error) { return e.ping(ctx, request.Wait()) })
+
+	reply := doctor.Reply{Release: e.Release, BeganAt: e.Now()}
+	reply.Findings = doctor.Run(ctx, limit, x.checks())
+	reply.Names, reply.Applying, reply.Lingering = x.names(), x.applying(), x.lingering() != ""
+	reply.EndedAt = e.Now()
+	return reply, nil
+}
+
+func (x *exam) checks() []doctor.Check {
+	const stuck = "run doctor again; if AWS refuses a right, deploy the stack again, and look for a service control policy that denies it"
+	check := func(name string, run func(context.Context, *doctor.Findings) error) doctor.Check {
+		return doctor.Check{Name: name, Run: run, IfStuck: stuck}
+	}
+	return []doctor.Check{
+		check("round-trip", x.checkRoundTrip), check(doctor.ClockCheck, x.checkClock), check("versions", x.checkVersions),
+		check("policies", x.checkPolicies), check("permissions", x.checkPermissions), check("subnets", x.checkSubnets),
+		check("types", x.checkTypes), check("images", x.checkImages), check("quotas", x.checkQuotas), check("spot-role", x.checkSpotRole),
+		check("hardware", x.checkHardware),
+	}
+}
+
+func (x *exam) names() doctor.Names {
+	const enough = 5
+	node := x.Settings.Node
+	names := doctor.Names{Addresses: map[lifecycle.NodeName]string{}}
+	if node.SlurmConf == "" {
+		names.HeadNode = node.HeadNode
+	}
+	if node.Names != resources.Route53Names {
+		return names
+	}
+	names.Domain = node.Domain
+	nodes, _ := x.nodes() // The check of versions reports the error.
+	for _, n := range nodes {
+		if up := n.State == lifecycle.Idle || n.State == lifecycle.Busy; up && n.Wake.Address != "" && len(names.Addresses) < enough {
+			names.Addresses[n.Name] = n.Wake.Address
+		}
+	}
+	return names
+}

@@ -1,0 +1,135 @@
+package cloudcheck
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// leastSystemMiB is what the daemons need once jobs have all of RealMemory.
+const leastSystemMiB = 100
+
+// alike is machines with the same line, type and CPUs. It has the least memory of any of them.
+type alike struct {
+	machine
+	nodes []lifecycle.NodeName
+}
+
+func (a alike) String() string {
+	if a.finished {
+		return fmt.Sprintf("%s (%s, at its last wake)", doctor.Some(a.nodes), a.InstanceType)
+	}
+	return fmt.Sprintf("%s (%s)", doctor.Some(a.nodes), a.InstanceType)
+}
+
+func (x *exam) checkHardware(ctx context.Context, f *doctor.Findings) error {
+	machines, err := x.machines(ctx)
+	if err != nil {
+		return err
+	}
+	if len(machines) == 0 {
+		f.Skip("no node has reported its CPUs and memory; run a job, and then doctor again")
+		return nil
+	}
+	for _, group := range groupAlike(machines) {
+		judgeCPUs(f, group)
+		judgeMemory(f, group)
+	}
+	if waiting := x.lingering(); waiting != "" {
+		f.Skip("layouts were compared with the policies in force, and some nodes still have earlier lines: " + waiting)
+	}
+	f.Pass(fmt.Sprintf("nodes have the CPUs and memory that their lines say; nodes compared: %d", len(machines)))
+	return nil
+}
+
+func groupAlike(machines []machine) (groups []alike) {
+	type likeness struct {
+		poolType
+		shape      string
+		processors record.Hardware
+	}
+	index := map[likeness]int{}
+	for _, m := range machines {
+		key := likeness{poolTypeOf(m.Lifecycle), m.pool.Shape(), m.hardware}
+		key.processors.MemoryMiB = 0
+		if _, seen := index[key]; !seen {
+			index[key] = len(groups)
+			groups = append(groups, alike{machine: m})
+		}
+		group := &groups[index[key]]
+		group.nodes = append(group.nodes, m.Node)
+		group.hardware.MemoryMiB = min(group.hardware.MemoryMiB, m.hardware.MemoryMiB)
+	}
+	return groups
+}
+
+func typeIn(pool policy.Pool, name string) (_ catalog.InstanceType, found bool) {
+	types := pool.Types()
+	i := slices.IndexFunc(types, func(t catalog.InstanceType) bool { return t.Name == name })
+	if i < 0 {
+		return catalog.InstanceType{}, false
+	}
+	return types[i], true
+}
+
+func judgeCPUs(f *doctor.Findings, a alike) {
+	have, line := a.hardware.CPUs, a.pool.CPUs()
+	counts := fmt.Sprintf("%s: the line has CPUs=%d, and the machine %d", a, line, have)
+	switch {
+	case have < line:
+		f.Fail(counts+", so Slurm drains the node",
+			`take CpuOptions out of your launch template, and nosmt or maxcpus off the image's kernel; for one thread a core, set "smt" to false`)
+	case have == line:
+		judgeLayout(f, a)
+	case a.finished: // Its node may have kept an earlier, larger line for a job's sake.
+	case !isLargerAlternative(a):
+		f.Warn(counts+", so jobs can't use all that is paid for", `set "smt" to true, or give the pool the instance type that its nodes have`)
+	}
+}
+
+// isLargerAlternative also takes a type that a later push has dropped, of which nothing is known.
+func isLargerAlternative(a alike) bool {
+	t, known := typeIn(a.pool, a.InstanceType)
+	return !known || a.hardware.CPUs <= policy.Pool{Type: t, SMT: a.pool.SMT}.CPUs()
+}
+
+// judgeLayout passes a flat line, which claims no layout. Any other calls each NUMA node a socket.
+func judgeLayout(f *doctor.Findings, a alike) {
+	line, hardware := a.partition.Policy.Layout(a.pool), a.hardware
+	if line.Flat() || hardware.Sockets == 0 {
+		return
+	}
+	const effect = ", so jobs are bound to the wrong CPUs"
+	if hardware.ThreadsPerCore != line.ThreadsPerCore {
+		f.Fail(fmt.Sprintf("%s: the line has ThreadsPerCore=%d, and the machine %d%s", a, line.ThreadsPerCore, hardware.ThreadsPerCore, effect),
+			`take CpuOptions out of your launch template, and choose the threads with "smt"`)
+	}
+	claimsSockets := a.pool.NUMANodes() > 0
+	if claimsSockets && hardware.NUMANodes > 0 && hardware.NUMANodes != line.Sockets {
+		f.Fail(fmt.Sprintf("%s: the line has SocketsPerBoard=%d, and the machine has sockets: %d, NUMA nodes: %d%s", a, line.Sockets, hardware.Sockets, hardware.NUMANodes, effect),
+			"take any numa= option off the image's kernel; if it has none, report these figures as a bug in nodewake, and use another instance type meanwhile")
+	}
+}
+
+func judgeMemory(f *doctor.Findings, a alike) {
+	total := a.hardware.MemoryMiB
+	fits := func(pool policy.Pool) bool { return total-pool.RealMemory >= leastSystemMiB }
+	if fits(a.pool) {
+		return
+	}
+	// Twice the least, because kernels differ a little from one boot to the next.
+	headroom := a.pool.Type.MemoryMiB - total + 2*leastSystemMiB
+	fix := fmt.Sprintf(`set "memory_headroom" of pool %s/%s to "%dM" or more`, a.partition.Name, a.pool.Name, headroom)
+	next, kept := a.partition.Policy.Pool(a.pool.Name)
+	if kept && next.Type.Name == a.pool.Type.Name && fits(next) {
+		fix = fmt.Sprintf("let the node's jobs end; it then gets RealMemory=%d from the policy in force", next.RealMemory)
+	}
+	f.Fail(fmt.Sprintf("%s: the line has RealMemory=%d, and the kernel %d MiB; that leaves the system under %d MiB, so a job that fills its memory may be killed",
+		a, a.pool.RealMemory, total, leastSystemMiB), fix)
+}

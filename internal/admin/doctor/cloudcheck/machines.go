@@ -1,0 +1,107 @@
+package cloudcheck
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// recently is how far back finished wakes count. Slurm drains a node that is
+// smaller than its line, so such a node is seldom up when doctor runs.
+const recently = 24 * time.Hour
+
+// machine is an instance that has booted as a node.
+type machine struct {
+	lifecycle.Lifecycle
+	partition record.Partition
+	// pool is the version that the node's line comes from.
+	pool     policy.Pool
+	finished bool
+	hardware record.Hardware
+}
+
+// poolType is one of the instance types of a pool.
+type poolType struct{ partition, pool, instanceType string }
+
+func poolTypeOf(l lifecycle.Lifecycle) poolType { return poolType{l.Partition, l.Pool, l.InstanceType} }
+
+// machines lists, by node, those that have reported their hardware: all that
+// are running, and the latest of each pool and type that has none running.
+func (x *exam) machines(ctx context.Context) ([]machine, error) {
+	records, err := x.partitions()
+	if err != nil {
+		return nil, err
+	}
+	partitions := map[string]record.Partition{}
+	for _, p := range records {
+		partitions[p.Name] = p
+	}
+	running, err := x.runningMachines(partitions)
+	if err != nil {
+		return nil, err
+	}
+	latest, err := x.latestMachines(ctx, partitions)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range running {
+		delete(latest, poolTypeOf(m.Lifecycle))
+	}
+	all := slices.AppendSeq(running, maps.Values(latest))
+	slices.SortFunc(all, func(a, b machine) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Wake, b.Wake)) })
+	return x.withHardware(ctx, all)
+}
+
+func (x *exam) runningMachines(partitions map[string]record.Partition) (running []machine, _ error) {
+	nodes, err := x.nodes()
+	for _, n := range nodes {
+		partition := partitions[n.Slurm.Partition]
+		pool, known := partition.Pool(n.Slurm.Pool, n.Slurm.Shape)
+		if known && n.Wake.HoldsInstance() && !n.Wake.SlurmdStartedAt.IsZero() {
+			running = append(running, machine{Lifecycle: n.Wake.Lifecycle, partition: partition, pool: pool})
+		}
+	}
+	return running, err
+}
+
+// latestMachines leaves out wakes from before a policy, since a lifecycle doesn't say which line its node had.
+func (x *exam) latestMachines(ctx context.Context, partitions map[string]record.Partition) (map[poolType]machine, error) {
+	now := x.Now()
+	finished, err := x.Store.LifecyclesOfDays(ctx, now.Add(-recently), time.Time{}, now)
+	latest := map[poolType]machine{}
+	for _, l := range finished {
+		partition, key := partitions[l.Partition], poolTypeOf(l)
+		pool, known := partition.Policy.Pool(l.Pool)
+		_, ownType := typeIn(pool, l.InstanceType)
+		current := l.ResumedAt.After(partition.AcceptedAt) && now.Sub(l.ResumedAt) < recently
+		if known && ownType && current && !l.SlurmdStartedAt.IsZero() && l.ResumedAt.After(latest[key].ResumedAt) {
+			latest[key] = machine{Lifecycle: l, partition: partition, pool: pool, finished: true}
+		}
+	}
+	return latest, err
+}
+
+func (x *exam) withHardware(ctx context.Context, machines []machine) (reported []machine, _ error) {
+	ids := make([]lifecycle.InstanceID, len(machines))
+	for i, m := range machines {
+		ids[i] = m.InstanceID
+	}
+	reports, err := x.Reports.BootReports(ctx, ids)
+	hardware := map[lifecycle.InstanceID]record.Hardware{}
+	for _, report := range reports {
+		hardware[report.Instance] = report.Hardware
+	}
+	for _, m := range machines {
+		m.hardware = hardware[m.InstanceID]
+		if m.hardware.CPUs > 0 && m.hardware.MemoryMiB > 0 {
+			reported = append(reported, m)
+		}
+	}
+	return reported, err
+}

@@ -1,0 +1,88 @@
+package cloudcheck
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// pool is a pool in force, with the stack's subnets where it has none of its own.
+type pool struct {
+	policy.Pool
+	partition string
+	// budget is its partition's, or 0.
+	budget  float64
+	subnets []string
+}
+
+func (p pool) String() string { return p.partition + "/" + p.Name }
+
+func (x *exam) pools() ([]pool, error) {
+	records, err := x.partitions()
+	policies, _ := record.InForce(records)
+	var pools []pool
+	for _, partition := range policies {
+		for _, p := range partition.Pools {
+			subnets := p.Launch.Subnets
+			if len(subnets) == 0 {
+				subnets = x.Settings.Subnets
+			}
+			pools = append(pools, pool{p, partition.Name, partition.MaxHourlyUSD, slices.Sorted(slices.Values(subnets))})
+		}
+	}
+	return pools, err
+}
+
+// request has the settings of a pool's launch that EC2 judges its rights by.
+func (x *exam) request(p pool, market lifecycle.Market) record.LaunchRequest {
+	own, stack := p.Launch, x.Settings
+	t := record.Template{
+		Image: cmp.Or(own.Image, stack.Images[p.Type.Arch]), InstanceProfile: cmp.Or(own.InstanceProfile, stack.InstanceProfile),
+		SecurityGroups: own.SecurityGroups, Disk: own.Disk, CapacityReservation: own.CapacityReservation, PlacementGroup: own.PlacementGroup, EFA: own.EFA,
+	}
+	if len(own.SecurityGroups) == 0 {
+		t.SecurityGroups = stack.SecurityGroups
+	}
+	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
+		t.Base = record.Base{
+			LaunchTemplate: own.LaunchTemplate, DefaultImage: own.Image == "",
+			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
+		}
+	}
+	return record.LaunchRequest{
+		Partition: p.partition, Pool: p.Name, InstanceType: p.Type.Name, Market: market, Count: 1, Subnets: p.subnets, Tags: own.Tags, Template: t,
+	}
+}
+
+// demand is how much of something each node of a pool can take, and the least that such a node costs.
+type demand struct {
+	pool pool
+	each int
+	usd  float64
+}
+
+// peak bounds what the pools can take at once: max_nodes of each, as far as
+// their partition's budget goes when it is spent where it buys the most.
+func peak(demands []demand) int {
+	const rounding = 1e-9
+	demands = slices.Clone(demands)
+	slices.SortStableFunc(demands, func(a, b demand) int { return cmp.Compare(a.usd/float64(a.each), b.usd/float64(b.each)) })
+	spent, taken := map[string]float64{}, map[string]float64{}
+	for _, d := range demands {
+		nodes, budget, partition := float64(d.pool.MaxNodes), d.pool.budget, d.pool.partition
+		if budget > 0 && d.usd > 0 {
+			nodes = min(nodes, math.Floor(budget/d.usd+rounding), max(0, budget-spent[partition])/d.usd)
+		}
+		spent[partition] += nodes * d.usd
+		taken[partition] += nodes * float64(d.each)
+	}
+	total := 0
+	for _, amount := range taken {
+		total += int(amount + rounding)
+	}
+	return total
+}

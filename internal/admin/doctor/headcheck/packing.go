@@ -1,0 +1,109 @@
+package headcheck
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/admin/doctor"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
+	s, err := x.running()
+	if err != nil {
+		f.Skip(noSlurmctld)
+		return nil //nolint:nilerr // The check of Slurm reports it.
+	}
+	partitions, err := x.partitions()
+	if err != nil {
+		return err
+	}
+	s.judgeSelection(f)
+	ours, _ := x.include() // Its own check reports the error.
+	nodes, own, lines := ours.Nodes(), ours.Named("PartitionName"), x.conf.Named("PartitionName")
+	for _, set := range slices.DeleteFunc(x.conf.SetsWith(ours.Features()), func(l conffile.Line) bool { return filepath.Base(l.Path) == includeName }) {
+		f.Warn(set.Place()+": NodeSet "+set.Get("NodeSet")+" takes nodewake's nodes by their feature "+set.Get("Feature")+", so its partitions' jobs launch instances",
+			edit("unless you mean that, list its own nodes"))
+	}
+	for _, p := range partitions {
+		name := p["PartitionName"]
+		members, _ := hostlist.Expand(p["Nodes"]) // A list that we can't read isn't one of our plain names.
+		if !slices.ContainsFunc(members, func(n lifecycle.NodeName) bool { return nodes[n] != nil }) {
+			continue
+		}
+		if line := lines[name]; line != nil && strings.EqualFold(line.Get("Nodes"), "ALL") {
+			f.Warn(line.Place()+": partition "+name+" has Nodes=ALL, so its jobs launch instances", edit("list its own nodes"))
+		}
+		// A policy that asks for one job to a node gets no advice against it.
+		s.judgePartition(f, p, own[name] != nil && own[name].Get("OverSubscribe") == "EXCLUSIVE")
+		if s.release() < weighsSleepersFrom && differInWeight(members, nodes) {
+			f.Warn(fmt.Sprintf("in partition %s, a small job can wake a dear node: Slurm %s ignores the prices of sleeping nodes, and prefers a pool that is all asleep", name, s.release()),
+				fmt.Sprintf("upgrade to %s or later; until then, have jobs name a pool with --constraint, or give each size a partition", weighsSleepersFrom))
+		}
+	}
+	f.Pass("jobs pack onto nodewake's nodes")
+	return nil
+}
+
+func differInWeight(members []lifecycle.NodeName, ours map[lifecycle.NodeName]*conffile.Line) bool {
+	weights := map[string]bool{}
+	for _, name := range members {
+		if line := ours[name]; line != nil {
+			weights[line.Get("Weight")] = true
+		}
+	}
+	return len(weights) > 1
+}
+
+func (s settings) judgeSelection(f *doctor.Findings) {
+	const parameters = "SelectTypeParameters"
+	switch kind := s["SelectType"]; kind {
+	case "select/cons_tres":
+	case "select/cons_res":
+		f.Warn("select/cons_res doesn't know --gpus", edit("set SelectType=select/cons_tres, which loses no job,"))
+	default:
+		f.Fail(kind+" gives each job whole nodes", edit("once the queue is empty, since the change ends every job, set SelectType=select/cons_tres"))
+	}
+	if s.has(parameters, "CR_LLN") {
+		f.Warn("CR_LLN spreads jobs over more instances than they need", edit("take it out of "+parameters))
+	}
+	if strings.Contains(strings.ToUpper(s[parameters]), "CR_SOCKET") {
+		f.Warn("CR_Socket gives each job a whole instance", edit("set "+parameters+"=CR_CPU_Memory"))
+	}
+}
+
+func (s settings) judgePartition(f *doctor.Findings, p settings, exclusive bool) {
+	name := "partition " + p["PartitionName"]
+	fix := func(setting string) string {
+		return "give " + name + " " + setting + ", in its policy or its line of slurm.conf"
+	}
+	if exclusive {
+		return
+	}
+	if p["OverSubscribe"] == "EXCLUSIVE" {
+		f.Warn(name+" gives each job a whole instance", fix("OverSubscribe=NO"))
+	}
+	if p["ExclusiveUser"] == "YES" {
+		f.Warn(name+" keeps users' jobs on separate instances", fix("ExclusiveUser=NO"))
+	}
+	// 26.05 shows both of those as Exclusive, which only slurm.conf can set by that name.
+	const lift = "take Exclusive, ExclusiveUser, ExclusiveTopo or OverSubscribe=EXCLUSIVE out of its policy, its line of slurm.conf or a DEFAULT line above it"
+	switch p["Exclusive"] {
+	case "NODE", "TOPO":
+		f.Warn(name+" gives each job a whole instance", lift)
+	case "USER":
+		f.Warn(name+" keeps users' jobs on separate instances", lift)
+	}
+	if p["LLN"] == "YES" {
+		f.Warn(name+" spreads jobs over more instances than they need", fix("LLN=NO"))
+	}
+	hasDefault := func(in settings) bool { return in.number("DefMemPerCPU")+in.number("DefMemPerNode") > 0 }
+	if strings.Contains(strings.ToUpper(s["SelectTypeParameters"]), "MEMORY") && !hasDefault(p) && !hasDefault(s) {
+		f.Warn("in "+name+", a job that names no memory takes all of an instance's", fix("a DefMemPerCPU"))
+	}
+}

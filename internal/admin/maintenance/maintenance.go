@@ -1,0 +1,44 @@
+// Package maintenance stores what admins ask of a cluster besides its policies: to
+// pause partitions, and to recycle nodes.
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// Store is the tables that an order goes through.
+type Store interface {
+	Orders(context.Context) (record.Orders, error)
+	PutOrders(context.Context, record.Orders) error
+	AllPartitions(context.Context) ([]record.Partition, error)
+	AllNodes(context.Context) ([]record.Node, error)
+	Ledgers(context.Context, []string) ([]record.Ledger, error)
+	Agent(context.Context) (record.Agent, error)
+}
+
+// amend repeats an edit until no other write has come between its read and its own.
+func amend(ctx context.Context, store Store, edit func(*record.Orders) error) error {
+	const tries = 100
+	for range tries {
+		orders, err := store.Orders(ctx)
+		if err != nil {
+			return err
+		}
+		if err := edit(&orders); err != nil {
+			return err
+		}
+		if err := store.PutOrders(ctx, orders); !errors.Is(err, record.ErrConflict) {
+			return err
+		}
+	}
+	return fmt.Errorf("other commands came first %d times, so nothing was stored; try again", tries)
+}
+
+func distinct[T ~string](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}

@@ -1,0 +1,63 @@
+package preview
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// What a warm instance's disk is reckoned with.
+const (
+	gp3USDPerGiBMonth = 0.08
+	// assumedDiskGiB stands in for the image's own size, which only EC2 knows.
+	assumedDiskGiB = 20
+)
+
+// Amount is a sum in USD before and after a change.
+type Amount struct {
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	Change float64 `json:"change"`
+}
+
+// Cost is at on-demand list prices, which spot never exceeds.
+type Cost struct {
+	// Worst has every node up, on the dearest of its types.
+	Worst Amount `json:"worst_hourly_usd"`
+	// Standing has the static nodes up, and Scheduled the most that any schedule keeps up.
+	Standing  Amount `json:"standing_hourly_usd"`
+	Scheduled Amount `json:"scheduled_hourly_usd"`
+	// WarmDisks has the most warm nodes that any schedule keeps.
+	WarmDisks Amount `json:"warm_disks_monthly_usd"`
+}
+
+// poolCost takes a zero pool for one that doesn't exist.
+func poolCost(old, next policy.Pool) Cost {
+	of := func(usd func(policy.Pool) float64) Amount { return amount(usd(old), usd(next)) }
+	return Cost{
+		Worst:     of(func(p policy.Pool) float64 { return float64(p.MaxNodes) * p.WorstHourlyUSD() }),
+		Standing:  of(func(p policy.Pool) float64 { return float64(p.StaticNodes) * p.Type.HourlyUSD }),
+		Scheduled: of(func(p policy.Pool) float64 { return float64(p.MostStaticNodes()) * p.Type.HourlyUSD }),
+		WarmDisks: of(func(p policy.Pool) float64 { return float64(p.MostWarmNodes()*warmDiskGiB(p)) * gp3USDPerGiBMonth }),
+	}
+}
+
+func (c Cost) plus(other Cost) Cost {
+	sum := func(a, b Amount) Amount { return amount(a.Before+b.Before, a.After+b.After) }
+	return Cost{sum(c.Worst, other.Worst), sum(c.Standing, other.Standing), sum(c.Scheduled, other.Scheduled), sum(c.WarmDisks, other.WarmDisks)}
+}
+
+// amount rounds, to keep binary fractions out of the JSON.
+func amount(before, after float64) Amount {
+	round := func(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
+	return Amount{round(before), round(after), round(round(after) - round(before))}
+}
+
+func warmDiskGiB(p policy.Pool) int {
+	size := cmp.Or(p.Launch.Disk.SizeGiB, assumedDiskGiB)
+	if p.WarmMode == policy.Hibernate {
+		size += (p.Type.MemoryMiB + 1023) / 1024
+	}
+	return size
+}

@@ -1,0 +1,164 @@
+package preview
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+// Text is the summary for people.
+func (s Summary) Text() string {
+	var out strings.Builder
+	for _, p := range s.Partitions {
+		p.write(&out)
+	}
+	if !s.RestartsSlurmctld && !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return p.Action != Keep }) {
+		return out.String()
+	}
+	out.WriteByte('\n')
+	if len(s.Partitions) > 1 {
+		fmt.Fprintf(&out, "In all: %s.\n", strings.Join(append(s.nodes(), s.costs(true)...), "; "))
+	}
+	if s.NodesRemoved+s.NodesReshaped > 0 {
+		out.WriteString("Nodes are removed or reshaped in two steps: they are closed now, and change once no job needs them.\n")
+	}
+	if s.RestartsSlurmctld {
+		out.WriteString("slurmctld will restart, which harms no job.\n")
+	} else {
+		out.WriteString("slurmctld will not restart.\n")
+	}
+	return out.String() + strings.Join(s.Assumptions, "\n") + "\n"
+}
+
+// Risks lists what deserves a question before the change is made.
+func (s Summary) Risks() (risks []string) {
+	if s.NodesRemoved > 0 {
+		risks = append(risks, "removes "+text.Count(s.NodesRemoved, "node"))
+	}
+	if s.NodesReshaped > 0 {
+		risks = append(risks, "reshapes "+text.Count(s.NodesReshaped, "node"))
+	}
+	if s.UndoesResize {
+		risks = append(risks, "undoes a resize")
+	}
+	return risks
+}
+
+func (p Partition) write(out *strings.Builder) {
+	fmt.Fprintf(out, "Partition %s: %s\n", p.Name, strings.Join(append([]string{p.Action.text()}, p.nodes()...), "; "))
+	if p.Action == Keep {
+		return
+	}
+	writeFields(out, "  ", p.Fields)
+	for _, pool := range p.Pools {
+		pool.write(out)
+	}
+	for _, cost := range p.costs(true) {
+		fmt.Fprintf(out, "  %s\n", cost)
+	}
+	if p.MaxHourlyUSD > 0 && p.MaxHourlyUSD < p.Worst.After {
+		fmt.Fprintf(out, "  max_hourly_usd holds it to %s an hour\n", dollars(p.MaxHourlyUSD))
+	}
+}
+
+func (p Pool) write(out *strings.Builder) {
+	parts := []string{p.Action.text()}
+	if p.Added != "" {
+		parts = append(parts, "adds "+p.Added)
+	}
+	if p.Removed != "" {
+		parts = append(parts, "removes "+p.Removed)
+	}
+	if p.NodesReshaped > 0 {
+		parts = append(parts, "reshapes "+text.Count(p.NodesReshaped, "node"))
+	}
+	fmt.Fprintf(out, "  Pool %s: %s\n", p.Name, strings.Join(append(parts, p.costs(false)...), "; "))
+	writeFields(out, "    ", p.Fields)
+	if p.UndoesResize {
+		out.WriteString("    This undoes a `nodewake resize`. To keep it, take static_nodes and max_nodes from `nodewake policy get`.\n")
+	}
+}
+
+func writeFields(out *strings.Builder, indent string, fields []Field) {
+	for _, f := range fields {
+		fmt.Fprintf(out, "%s%s: %s -> %s (%s)\n", indent, f.Name, text.Escaped(f.Old), text.Escaped(f.New), f.Effect.text())
+	}
+}
+
+func (t Totals) nodes() (parts []string) {
+	for _, n := range []struct {
+		nodes int
+		are   string
+	}{{t.NodesAdded, " added"}, {t.NodesRemoved, " removed"}, {t.NodesReshaped, " reshaped"}} {
+		if n.nodes > 0 {
+			parts = append(parts, text.Count(n.nodes, "node")+n.are)
+		}
+	}
+	return parts
+}
+
+// costs gives only the differences, unless in full.
+func (c Cost) costs(full bool) (parts []string) {
+	add := func(matters bool, name string, a Amount, per string) {
+		switch {
+		case !matters:
+		case full && a.Change == 0:
+			parts = append(parts, fmt.Sprintf("%s stays %s %s", name, dollars(a.After), per))
+		case full:
+			parts = append(parts, fmt.Sprintf("%s %s -> %s %s (%s)", name, dollars(a.Before), dollars(a.After), per, signed(a.Change)))
+		case a.Change != 0:
+			parts = append(parts, fmt.Sprintf("%s %s %s", name, signed(a.Change), per))
+		}
+	}
+	add(true, "worst cost", c.Worst, "an hour")
+	add(true, "standing cost", c.Standing, "an hour")
+	add(c.Scheduled != c.Standing, "standing cost at the schedules' peak", c.Scheduled, "an hour")
+	add(c.WarmDisks != Amount{}, "warm disks' cost", c.WarmDisks, "a month")
+	return parts
+}
+
+// dollars shows enough digits that a small type isn't free.
+func dollars(usd float64) string {
+	if usd > 0 && usd < 0.01 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+func signed(usd float64) string {
+	if usd < 0 {
+		return "-" + dollars(math.Abs(usd))
+	}
+	return "+" + dollars(usd)
+}
+
+func (a Action) text() string {
+	switch a {
+	case Add:
+		return "new"
+	case Change:
+		return "changed"
+	case Remove:
+		return "removed"
+	case Keep:
+	}
+	return "no change"
+}
+
+func (e Effect) text() string {
+	switch e {
+	case NewInstances:
+		return "applies to new instances only"
+	case Replaces:
+		return "replaces instances, a few at a time"
+	case Reshapes:
+		return "reshapes nodes, in two steps"
+	case Removes:
+		return "removes nodes, in two steps"
+	case Live:
+	}
+	return "applies live"
+}

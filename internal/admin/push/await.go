@@ -1,0 +1,95 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// rejudged is how long a rejection may rest on a reading that saw only part of a change.
+const rejudged = 5 * time.Second
+
+// Outcome is how far a change has got in Slurm.
+type Outcome struct {
+	// Lingering says which nodes have yet to go or change, and what they wait for.
+	Lingering string
+}
+
+// Await returns once Slurm runs with a stored change, or says why it doesn't.
+func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outcome, err error) {
+	began := time.Now()
+	err = wait.Until(ctx, func() (string, error) {
+		items, records, err := readTables(ctx, store)
+		if err != nil {
+			return "", err
+		}
+		for _, e := range c.edits {
+			switch p := recordOf(records, e.partition); {
+			case c.accepted(e, p, items):
+				continue
+			case !e.stands(items):
+				return "", c.replaced(ctx, store, e)
+			case p.Rejected.Of(itemOf(items, p.Name)) && time.Since(began) >= min(rejudged, wait.Patience):
+				return "", fmt.Errorf("the stack rejected partition %s: %s", p.Name, p.Rejected.Reason)
+			}
+			return "the stack to accept the change of partition " + e.partition, nil
+		}
+		agent, err := store.Agent(ctx)
+		if err != nil {
+			return "", err
+		}
+		if slices.ContainsFunc(c.edits, func(e edit) bool { return recordOf(records, e.partition).Changing() }) {
+			outcome.Lingering = agent.Config.Lingering
+		}
+		return applied(agent, records)
+	})
+	if errors.As(err, new(Overdue)) {
+		err = fmt.Errorf("stored, but %w; `nodewake status` shows how it goes on", err)
+	}
+	return outcome, err
+}
+
+func (c Change) accepted(e edit, p record.Partition, items []record.PushedPolicy) bool {
+	switch {
+	case e.stands(items) && p.Rejected.Reason != "":
+		return false // Either the edit's rejection, or one that it is about to clear.
+	case e.deletes():
+		return !p.Live()
+	case !p.Live():
+		return false
+	case p.Digest == e.New.Digest():
+		return true
+	}
+	return c.holds != nil && p.Revision > recordOf(c.Before, p.Name).Revision && c.holds(p.Policy)
+}
+
+func applied(agent record.Agent, records []record.Partition) (waitingFor string, err error) {
+	switch _, version := record.InForce(records); {
+	case agent.Version == 0:
+		return "", ErrNoAgent
+	case agent.Config.Applied == version:
+		return "", nil
+	case agent.Config.Refused == version:
+		return "", fmt.Errorf("stored, but the agent can't apply it: %s", agent.Config.Error)
+	}
+	return ForAgent(agent, "apply it"), nil
+}
+
+// replaced says what became of an edit that the table no longer has.
+func (c Change) replaced(ctx context.Context, store Store, e edit) error {
+	revisions, err := store.History(ctx, e.partition, recordOf(c.After, e.partition).Revision)
+	if err != nil {
+		return err
+	}
+	advice := fmt.Sprintf("see `nodewake policy history %s`, and make the change again if it should stand", e.partition)
+	i := slices.IndexFunc(revisions, func(r record.Revision) bool { return r.Text == e.New.Text })
+	if i < 0 || i == len(revisions)-1 {
+		return fmt.Errorf("partition %s: someone else's item replaced this change before the stack read it; %s", e.partition, advice)
+	}
+	return fmt.Errorf("partition %s: this change became revision %d, but revision %d, by %q, has replaced it; %s",
+		e.partition, revisions[i].Number, revisions[i+1].Number, revisions[i+1].Source, advice)
+}

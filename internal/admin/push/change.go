@@ -1,0 +1,138 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// ErrRaced says that someone else's change came between a reading and the write that was based on it.
+var ErrRaced = errors.New("someone else changed the policy meanwhile, so nothing was stored; see `nodewake policy history`, and try again if this change should still replace theirs")
+
+// Change is new items for some partitions, which the stack is known to accept.
+type Change struct {
+	// Before and After are the records of the whole cluster.
+	Before, After []record.Partition
+	// holds, if set, recognises the change in a later version of its partition.
+	holds func(policy.Partition) bool
+	edits []edit
+}
+
+// edit is one partition's part of a change. Where Old is New, nothing is written.
+type edit struct {
+	partition string
+	record.PolicySwap
+}
+
+func (e edit) deletes() bool { return e.New.Partition == "" }
+
+// stands says whether the table has what the edit leaves there.
+func (e edit) stands(items []record.PushedPolicy) bool {
+	item := itemOf(items, e.partition)
+	return item.Partition == e.New.Partition && item.Text == e.New.Text
+}
+
+// Put works out the change that stores items, or says why the stack would reject it.
+func (c Cluster) Put(items ...record.PushedPolicy) (Change, error) {
+	edits := make([]edit, len(items))
+	for i, item := range items {
+		old := itemOf(c.read.Pushed, item.Partition)
+		if p := recordOf(c.Records(), item.Partition); p.Live() && p.Digest == old.Digest() && c.saysTheSame(old.Text, item.Text) {
+			item = old
+		}
+		edits[i] = edit{item.Partition, record.PolicySwap{Old: old, New: item}}
+	}
+	return c.propose(edits...)
+}
+
+// saysTheSame sees past the layout and comments that only a raw item can have.
+func (c Cluster) saysTheSame(stored, pushed string) bool {
+	if stored == pushed {
+		return true
+	}
+	doc, err := c.Parse(stored)
+	return err == nil && string(doc.JSON) == pushed
+}
+
+// Parse reads the text of one stored policy.
+func (c Cluster) Parse(text string) (policy.Document, error) {
+	docs, err := policy.Read(c.Catalog, policy.File{Name: "policy", Data: []byte(text)})
+	if err != nil {
+		return policy.Document{}, err
+	}
+	return docs[0], nil
+}
+
+// Delete works out the change that retires a partition.
+func (c Cluster) Delete(name string) (Change, error) {
+	p, err := c.Partition(name)
+	if err != nil {
+		return Change{}, err
+	}
+	item := itemOf(c.read.Pushed, name)
+	if item.Partition == "" && !p.Deleted {
+		return Change{}, deleted(p)
+	}
+	return c.propose(edit{name, record.PolicySwap{Old: item}})
+}
+
+func (c Cluster) propose(edits ...edit) (Change, error) {
+	s := c.read
+	s.Pushed = slices.Clone(s.Pushed)
+	for _, e := range edits {
+		s.Pushed = slices.DeleteFunc(s.Pushed, func(item record.PushedPolicy) bool { return item.Partition == e.partition })
+		if !e.deletes() {
+			s.Pushed = append(s.Pushed, e.New)
+		}
+	}
+	slices.SortFunc(s.Pushed, func(a, b record.PushedPolicy) int { return strings.Compare(a.Partition, b.Partition) }) // As the stack reads them.
+	change := Change{Before: s.Stored, After: s.After(plan.Accept(s, time.Now())), edits: edits}
+	var problems []string
+	for _, name := range change.Partitions() {
+		if reason := recordOf(change.After, name).Rejected.Reason; strings.HasPrefix(reason, "partition ") {
+			problems = append(problems, reason)
+		} else if reason != "" {
+			problems = append(problems, fmt.Sprintf("partition %s: %s", name, reason))
+		}
+	}
+	if len(problems) > 0 {
+		return Change{}, errors.New(strings.Join(problems, "\n"))
+	}
+	return change, nil
+}
+
+// Partitions lists those that the change names.
+func (c Change) Partitions() []string {
+	names := make([]string, len(c.edits))
+	for i, e := range c.edits {
+		names[i] = e.partition
+	}
+	return names
+}
+
+// Store writes all of the change, or none of it. It may return ErrRaced.
+func (c Change) Store(ctx context.Context, store Store) error {
+	var swaps []record.PolicySwap
+	for _, e := range c.edits {
+		if e.Old != e.New {
+			swaps = append(swaps, e.PolicySwap)
+		}
+	}
+	err := store.SwapPolicies(ctx, swaps)
+	if !errors.Is(err, record.ErrConflict) {
+		return err
+	}
+	// The winner may have been this very write, repeated after a lost reply.
+	items, err := store.PushedPolicies(ctx)
+	if err == nil && slices.ContainsFunc(c.edits, func(e edit) bool { return !e.stands(items) }) {
+		return ErrRaced
+	}
+	return err
+}

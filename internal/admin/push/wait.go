@@ -1,0 +1,60 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// ErrNoAgent says that a change is stored, and no agent has ever reported to apply it.
+var ErrNoAgent = errors.New("no agent has reported yet; Slurm gets the change when one starts")
+
+// Wait is how a command waits for the stack and the agent.
+type Wait struct {
+	Patience time.Duration
+	// Slow, if set, is told what a wait that drags on is for.
+	Slow func(waitingFor string)
+}
+
+// Overdue is a wait that ran out of patience.
+type Overdue struct {
+	After time.Duration
+	For   string
+}
+
+func (o Overdue) Error() string { return fmt.Sprintf("after %s still waiting for %s", o.After, o.For) }
+
+// Until polls until check fails, or waits for nothing more.
+func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err error)) error {
+	const slow = 5 * time.Second
+	told := ""
+	for began := time.Now(); ; {
+		waitingFor, err := check()
+		waited := time.Since(began)
+		switch {
+		case err != nil || waitingFor == "":
+			return err
+		case waited >= w.Patience:
+			return Overdue{w.Patience, waitingFor}
+		case waited >= slow && waitingFor != told && w.Slow != nil:
+			told = waitingFor
+			w.Slow(waitingFor)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(100*time.Millisecond+waited/20, time.Second, w.Patience-waited)):
+		}
+	}
+}
+
+// ForAgent words a wait for the agent.
+func ForAgent(agent record.Agent, to string) string {
+	if time.Since(agent.SeenAt) > record.AgentSilentAfter {
+		return fmt.Sprintf("the agent on the head node to %s; it has been silent since %s", to, agent.SeenAt.Format(time.RFC3339))
+	}
+	return "the agent on the head node to " + to
+}

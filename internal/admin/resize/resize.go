@@ -1,0 +1,89 @@
+// Package resize sets one pool's static_nodes in a policy's text, and leaves
+// the rest as it was written.
+package resize
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// ErrWhichPool says that a partition has several pools, and none was named.
+var ErrWhichPool = errors.New("which pool?")
+
+// FindPool takes a pool's name, or else its type, or nothing for a partition's only pool.
+func FindPool(p policy.Partition, wanted string) (policy.Pool, error) {
+	if pool, ok := p.Pool(wanted); ok {
+		return pool, nil
+	}
+	matches := slices.DeleteFunc(slices.Clone(p.Pools), func(pool policy.Pool) bool {
+		return wanted != "" && !strings.EqualFold(pool.Type.Name, wanted) && !strings.EqualFold(pool.Name, wanted)
+	})
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case wanted == "":
+		return policy.Pool{}, fmt.Errorf("%w Partition %s has %s", ErrWhichPool, p.Name, text.List(names(matches), 8))
+	case len(matches) > 1:
+		return policy.Pool{}, fmt.Errorf("partition %s has several pools of %s; give one by its name: %s", p.Name, wanted, text.List(names(matches), 8))
+	}
+	known := names(p.Pools)
+	if strings.Contains(wanted, ".") {
+		for i, pool := range p.Pools {
+			known[i] = pool.Type.Name
+		}
+	}
+	return policy.Pool{}, fmt.Errorf("partition %s has no pool %q; %s", p.Name, wanted, text.Suggest(wanted, known))
+}
+
+func names(pools []policy.Pool) []string {
+	list := make([]string, len(pools))
+	for i, pool := range pools {
+		list[i] = pool.Name
+	}
+	return list
+}
+
+// Static gives the text in which a pool has n static nodes. Its max_nodes rises
+// if it must and never falls, since losing names would restart slurmctld.
+func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string, error) {
+	if pool.StaticNodes == n {
+		return text, nil
+	}
+	d, err := open(cat, text, pool)
+	if err != nil {
+		return "", err
+	}
+	d.set("static_nodes", n)
+	// Only the reader knows whether max_nodes is a default that follows static_nodes.
+	maxNodes := max(pool.MaxNodes, n)
+	if doc, err := read(cat, d.text()); err == nil {
+		if resized, _ := doc.Partition.Pool(pool.Name); resized.MaxNodes == maxNodes {
+			return d.text(), nil
+		}
+	}
+	d.set("max_nodes", maxNodes)
+	if _, err := read(cat, d.text()); err != nil {
+		return "", fmt.Errorf("pool %s can't have %d static nodes: %w", pool.Name, n, err)
+	}
+	return d.text(), nil
+}
+
+// read drops the problems' lines and columns, which are of a text that nobody has seen.
+func read(cat *catalog.Catalog, text string) (policy.Document, error) {
+	docs, err := policy.Read(cat, policy.File{Name: "policy", Data: []byte(text)})
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		for i := range problems {
+			problems[i].Line = 0
+		}
+	}
+	if err != nil {
+		return policy.Document{}, err
+	}
+	return docs[0], nil
+}

@@ -1,0 +1,121 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Partition is what holds for a partition as a whole.
+type Partition struct {
+	Name    string `json:"name"`
+	Paused  bool   `json:"paused"`
+	Deleted bool   `json:"deleted,omitempty"`
+	// HourlyUSD is what counts against MaxHourlyUSD. Neither is set without a budget.
+	HourlyUSD    float64    `json:"hourly_usd,omitempty"`
+	MaxHourlyUSD float64    `json:"max_hourly_usd,omitempty"`
+	CoolDowns    []CoolDown `json:"cool_downs,omitempty"`
+	Warm         []WarmPool `json:"warm,omitempty"`
+}
+
+// CoolDown is a way to launch that isn't tried for now. An empty field stands for all.
+type CoolDown struct {
+	InstanceType string           `json:"instance_type,omitempty"`
+	Market       lifecycle.Market `json:"market,omitempty"`
+	Zone         string           `json:"zone,omitempty"`
+	Cause        string           `json:"cause"`
+	Until        time.Time        `json:"until"`
+}
+
+// WarmPool counts a pool's warm instances.
+type WarmPool struct {
+	Pool    string `json:"pool"`
+	Wanted  int    `json:"wanted"`
+	Ready   int    `json:"ready"`
+	Warming int    `json:"warming"`
+	Problem string `json:"problem,omitempty"`
+}
+
+func readLedgers(ctx context.Context, store Store, partitions []record.Partition) (map[string]record.Ledger, error) {
+	var names []string
+	for _, p := range partitions {
+		names = append(names, p.Name)
+	}
+	list, err := store.Ledgers(ctx, names)
+	ledgers := map[string]record.Ledger{}
+	for _, l := range list {
+		ledgers[l.Partition] = l
+	}
+	return ledgers, err
+}
+
+func summarize(partitions []record.Partition, ledgers map[string]record.Ledger, now time.Time) []Partition {
+	list := []Partition{}
+	for _, p := range partitions {
+		if p.Digest == "" {
+			continue
+		}
+		l := ledgers[p.Name]
+		s := Partition{Name: p.Name, Paused: l.Paused, Deleted: p.Deleted, MaxHourlyUSD: p.Policy.MaxHourlyUSD}
+		if s.MaxHourlyUSD > 0 {
+			s.HourlyUSD = math.Round(l.HourlyUSD()*1e6) / 1e6
+		}
+		for _, c := range l.CoolDowns {
+			if now.Before(c.Until) {
+				s.CoolDowns = append(s.CoolDowns, CoolDown{c.InstanceType, c.Market, c.Zone, c.Cause, c.Until})
+			}
+		}
+		for _, pool := range p.Policy.Pools {
+			if warm := countWarm(pool.At(now), l.Warm[pool.Name]); warm != (WarmPool{Pool: pool.Name}) {
+				s.Warm = append(s.Warm, warm)
+			}
+		}
+		list = append(list, s)
+	}
+	return list
+}
+
+func countWarm(pool policy.Pool, warm record.WarmPool) WarmPool {
+	counted := WarmPool{Pool: pool.Name, Wanted: pool.WarmNodes, Warming: warm.Count, Problem: warm.Problem}
+	for _, instance := range warm.Instances {
+		if instance.Ready {
+			counted.Ready++
+		} else {
+			counted.Warming++
+		}
+	}
+	return counted
+}
+
+// Notes words what is out of the ordinary, one line each.
+func (p Partition) Notes() (notes []string) {
+	if p.Paused {
+		notes = append(notes, "is paused; `nodewake unpause` lets it wake nodes again")
+	}
+	if p.Deleted {
+		notes = append(notes, "is deleted, and goes once its jobs have finished")
+	}
+	if p.MaxHourlyUSD > 0 {
+		notes = append(notes, fmt.Sprintf("uses %.2f of its %.2f USD an hour", p.HourlyUSD, p.MaxHourlyUSD))
+	}
+	for _, c := range p.CoolDowns {
+		way := strings.TrimSpace(c.InstanceType + " " + string(c.Market))
+		notes = append(notes, fmt.Sprintf("avoids %s in %s until %s: %s",
+			cmp.Or(way, "a subnet"), cmp.Or(c.Zone, "all zones"), c.Until.Format(time.RFC3339), c.Cause))
+	}
+	for _, w := range p.Warm {
+		note := fmt.Sprintf("has %d of %d warm nodes ready in pool %s", w.Ready, w.Wanted, w.Pool)
+		if w.Problem != "" {
+			note += ": " + w.Problem
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}

@@ -1,0 +1,159 @@
+// Package cost prices instances' time, and estimates from a cluster's lifecycles what it spent.
+package cost
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Report is what a cluster spent in a period.
+type Report struct {
+	// Since is absent where nothing was spent and no start was asked for.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until"`
+	Usage
+	// Running counts the instances that are still adding to the bill.
+	Running      int      `json:"running"`
+	SpotDiscount Discount `json:"spot_discount"`
+	Partitions   []Row    `json:"partitions"`
+	Markets      []Row    `json:"markets"`
+	// Pools has a row for each pool and market.
+	Pools []Row    `json:"pools"`
+	Notes []string `json:"notes"`
+}
+
+// Row is the usage of a group.
+type Row struct {
+	Group
+	Usage
+}
+
+// Group is empty in what it doesn't tell apart.
+type Group struct {
+	Partition string           `json:"partition,omitempty"`
+	Pool      string           `json:"pool,omitempty"`
+	Market    lifecycle.Market `json:"market,omitempty"`
+}
+
+// nodeWatcher notes which wakes have an instance, which a lifecycle alone doesn't say.
+type nodeWatcher struct {
+	startup.Store
+	live map[lifecycle.WakeID]bool
+}
+
+func (w nodeWatcher) AllNodes(ctx context.Context) ([]record.Node, error) {
+	nodes, err := w.Store.AllNodes(ctx)
+	for _, n := range nodes {
+		for _, wake := range n.Wakes() {
+			w.live[wake.Wake] = wake.HoldsInstance()
+		}
+	}
+	return nodes, err
+}
+
+// Read counts the part of each instance's life that lies in the period.
+func Read(ctx context.Context, store startup.Store, prices Prices, period startup.Period, now time.Time) (Report, error) {
+	watcher := nodeWatcher{store, map[lifecycle.WakeID]bool{}}
+	// A wake from any time before the period may reach into it.
+	all, err := startup.ReadPeriod(ctx, watcher, startup.Period{Until: period.Until}, now)
+	if err != nil {
+		return Report{}, err
+	}
+	period = period.Within(startup.Period{Until: now})
+	b := bill{prices: prices, period: period, groups: map[Group]Usage{}}
+	for i := range all {
+		b.add(&all[i], watcher.live[all[i].Wake], now)
+	}
+	return b.report(), nil
+}
+
+type bill struct {
+	prices            Prices
+	period            startup.Period
+	groups            map[Group]Usage
+	first             time.Time
+	running, openEnds int
+	unpriced          []string
+}
+
+func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
+	if l.InstanceID == "" {
+		return
+	}
+	life := lifeOf(l, live, now)
+	spent := life.within(b.period)
+	if spent == (Spent{}) {
+		return
+	}
+	group := Group{l.Partition, l.Pool, cmp.Or(l.Market, lifecycle.OnDemand)}
+	usage, price := b.groups[group], b.prices.HourlyUSD(l.InstanceType, l.Market)
+	usage.Charge(spent, price, b.prices.HourlyUSD(l.InstanceType, lifecycle.OnDemand))
+	if b.period.Has(life.launched) {
+		usage.Wakes++
+	}
+	b.groups[group] = usage
+	if b.first.IsZero() || life.launched.Before(b.first) {
+		b.first = life.launched
+	}
+	if price == 0 {
+		b.unpriced = append(b.unpriced, cmp.Or(l.InstanceType, "a type that wasn't recorded"))
+	}
+	if live {
+		b.running++
+	} else if l.TerminatedAt.IsZero() && l.ReleasedAt.IsZero() {
+		b.openEnds++
+	}
+}
+
+func (b *bill) report() Report {
+	r := Report{
+		Since: cmp.Or(b.period.Since, b.first).UTC(), Until: b.period.Until.UTC(), Running: b.running, SpotDiscount: b.prices.SpotDiscount,
+		Pools:      b.rows(func(g Group) Group { return g }),
+		Partitions: b.rows(func(g Group) Group { return Group{Partition: g.Partition} }),
+		Markets:    b.rows(func(g Group) Group { return Group{Market: g.Market} }),
+		Notes: []string{
+			"This is an estimate from list prices, not a bill. " + b.prices.Assumption(),
+			"Idle includes what the minimum charge adds. Where the period cuts a node's life, its gaps between jobs are spread evenly.",
+			"Left out: disks, network, licences, savings plans and reservations, the head node, the stack itself, " +
+				"the first boots of warm instances, and lifecycles that have expired.",
+		},
+	}
+	for _, total := range b.rows(func(Group) Group { return Group{} }) {
+		r.Usage = total.Usage
+	}
+	if len(b.unpriced) > 0 {
+		r.Notes = append(r.Notes, Unpriced(b.unpriced))
+	}
+	if b.openEnds > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Instances whose end wasn't recorded (%d) count until the last that is known of them.", b.openEnds))
+	}
+	return r
+}
+
+func (b *bill) rows(coarser func(Group) Group) []Row {
+	rows, places := []Row{}, map[Group]int{}
+	for _, group := range slices.SortedFunc(maps.Keys(b.groups), byName) {
+		key := coarser(group)
+		if _, known := places[key]; !known {
+			places[key], rows = len(rows), append(rows, Row{Group: key})
+		}
+		rows[places[key]].Add(b.groups[group])
+	}
+	for i := range rows {
+		rows[i].Usage = rows[i].Rounded()
+	}
+	slices.SortFunc(rows, func(a, b Row) int { return byName(a.Group, b.Group) })
+	return rows
+}
+
+func byName(a, b Group) int {
+	return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Market, b.Market))
+}

@@ -1,0 +1,88 @@
+package simulate
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
+)
+
+// queueDepth is how many kinds of pending job the scheduler looks at in a
+// partition. Slurm's own limits, default_queue_depth and bf_max_job_test, count
+// jobs. Without one, a long queue of unlike jobs would take quadratic time.
+const queueDepth = 200
+
+// queue is a partition's pending jobs.
+type queue struct {
+	// kinds counts the requests that have jobs before the scheduler, and backlog has the jobs behind those.
+	kinds   int
+	backlog []jobhistory.Job
+	due     bool
+}
+
+// submission is a job that Slurm has, by its number.
+type submission struct {
+	arrivalMilli int64
+	request      int32
+	pending      bool
+}
+
+func (c *cluster) arrive(job jobhistory.Job) {
+	q := &c.partitions[c.requests[job.Request].partition].queue
+	if c.waiting++; len(q.backlog) > 0 || !c.submit(q, job) {
+		q.backlog = append(q.backlog, job)
+	}
+}
+
+func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
+	to := &c.requests[job.Request]
+	if to.pending == 0 {
+		if q.kinds == queueDepth {
+			return false
+		}
+		q.kinds++
+	}
+	to.pending++
+	c.submissions = append(c.submissions, submission{job.ArrivalMilli, int32(job.Request), true})
+	c.heldBack = c.heldBack || c.clock.Now().After(job.Arrival())
+	_, err := c.slurm.Submit(model.JobSpec{Request: to.request, Runtime: job.Length, Requeueable: true})
+	c.fail(err)
+	return true
+}
+
+func (c *cluster) jobChanged(j *model.Job) {
+	const jobsPerReport = 1024
+	s := &c.submissions[j.Number-1]
+	if s.pending && j.State != slurm.JobPending {
+		s.pending = false
+		c.leaveQueue(&c.requests[s.request])
+	}
+	switch {
+	case j.State == slurm.JobRunning:
+		first := c.nodes[j.On[0]].pool
+		first.waits = append(first.waits, j.StartedAt.Sub(time.UnixMilli(s.arrivalMilli)))
+		c.waiting, c.running, c.started = c.waiting-1, c.running+1, c.started+1
+		if c.Progress != nil && c.started%jobsPerReport == 0 {
+			c.Progress(c.started)
+		}
+	case j.Ended():
+		c.running--
+	}
+}
+
+func (c *cluster) leaveQueue(to *destination) {
+	if to.pending--; to.pending > 0 {
+		return
+	}
+	q := &c.partitions[to.partition].queue
+	if q.kinds--; len(q.backlog) == 0 || q.due {
+		return
+	}
+	q.due = true
+	c.clock.After(0, func() {
+		for q.due = false; len(q.backlog) > 0 && c.submit(q, q.backlog[0]); {
+			q.backlog = q.backlog[1:]
+		}
+	})
+}

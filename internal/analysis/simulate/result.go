@@ -1,0 +1,175 @@
+package simulate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Result is what a replay came to.
+type Result struct {
+	Figures
+	// Skipped and Jobs add up to the jobs of the file.
+	Skipped         int              `json:"skipped"`
+	SkippedByReason jobhistory.Skips `json:"skipped_by_reason"`
+	// Rerouted counts the jobs that went to the default or only partition.
+	Rerouted    int         `json:"rerouted"`
+	From        time.Time   `json:"from,omitzero"`
+	To          time.Time   `json:"to,omitzero"`
+	Partitions  []Partition `json:"partitions"`
+	Assumptions []string    `json:"assumptions"`
+	Ignores     []string    `json:"ignores"`
+}
+
+// Figures are those of a pool, a partition or the whole.
+type Figures struct {
+	Jobs int `json:"jobs"`
+	cost.Usage
+	Wait Waits `json:"wait_s"`
+}
+
+// Waits are the seconds from jobs' arrivals to their starts. A percentile is the nearest rank.
+type Waits struct {
+	P50  float64 `json:"p50"`
+	P90  float64 `json:"p90"`
+	P99  float64 `json:"p99"`
+	Mean float64 `json:"mean"`
+	Max  float64 `json:"max"`
+}
+
+// Partition has the pools that were used.
+type Partition struct {
+	Name string `json:"partition"`
+	Figures
+	Pools []Pool `json:"pools"`
+}
+
+// Pool counts a job that spans pools where its first node is.
+type Pool struct {
+	Name string `json:"pool"`
+	Figures
+	// PeakBusyNodes is the most that had a job at once.
+	PeakBusyNodes int `json:"peak_busy_nodes"`
+}
+
+// reading is the pools' usage, as if every instance ended at one moment.
+type reading struct {
+	at    time.Time
+	usage map[*pool]*cost.Usage
+}
+
+func (c *cluster) read() reading {
+	r := reading{c.clock.Now(), map[*pool]*cost.Usage{}}
+	for _, p := range c.pools {
+		r.usage[p] = new(p.usage)
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.machines)) {
+		c.charge(r.usage[c.machines[id].pool], c.machines[id])
+	}
+	return r
+}
+
+// tally is Figures in the making.
+type tally struct {
+	usage cost.Usage
+	waits []time.Duration
+}
+
+func (t *tally) add(other tally) {
+	t.usage.Add(other.usage)
+	t.waits = append(t.waits, other.waits...)
+}
+
+func (t tally) figures() Figures {
+	f := Figures{Jobs: len(t.waits), Usage: t.usage.Rounded()}
+	if f.Jobs == 0 {
+		return f
+	}
+	slices.Sort(t.waits)
+	for _, wait := range t.waits {
+		f.Wait.Mean += wait.Seconds()
+	}
+	at := func(p int) float64 { return percentile(t.waits, p).Seconds() }
+	f.Wait = Waits{P50: at(50), P90: at(90), P99: at(99), Max: at(100), Mean: cost.Round(f.Wait.Mean / float64(f.Jobs))}
+	return f
+}
+
+func percentile(sorted []time.Duration, p int) time.Duration { return sorted[(len(sorted)*p+99)/100-1] }
+
+func (c *cluster) result(placed placement, end reading) Result {
+	r := Result{SkippedByReason: append(jobhistory.Skips{}, placed.skipped...), Rerouted: placed.rerouted, Ignores: ignores()}
+	if placed.jobs > 0 {
+		r.From, r.To = c.start, end.at
+	}
+	if c.waiting > 0 {
+		r.SkippedByReason.Add(OverBudget, c.waiting, func() string { return "still waiting at " + text.Moment(end.at) })
+	}
+	var all tally
+	var unpriced []string
+	for _, p := range c.partitions {
+		var own tally
+		row := Partition{Name: p.record.Name, Pools: []Pool{}}
+		for _, pool := range p.pools {
+			if usage := end.usage[pool]; usage != nil && (usage.NodeHours > 0 || len(pool.waits) > 0) {
+				t := tally{*usage, pool.waits}
+				row.Pools = append(row.Pools, Pool{pool.Name, t.figures(), pool.peak})
+				if own.add(t); c.Prices.HourlyUSD(pool.Type.Name, pool.Markets()[0]) == 0 {
+					unpriced = append(unpriced, pool.Type.Name)
+				}
+			}
+		}
+		row.Figures = own.figures()
+		r.Partitions = append(r.Partitions, row)
+		all.add(own)
+	}
+	r.Figures, r.Skipped, r.Assumptions = all.figures(), r.SkippedByReason.Total(), c.assumptions(placed)
+	if len(unpriced) > 0 {
+		r.Assumptions = slices.Insert(r.Assumptions, 0, cost.Unpriced(unpriced))
+	}
+	return r
+}
+
+func (c *cluster) assumptions(placed placement) []string {
+	list := slices.Clone(c.History.Notes)
+	if placed.rerouted > 0 {
+		i := max(0, slices.IndexFunc(c.Policies, func(p policy.Partition) bool { return p.Default }))
+		list = append(list, fmt.Sprintf("Jobs that name no partition of the policies (%d) go to %s.", placed.rerouted, c.Policies[i].Name))
+	}
+	if placed.unrestricted > 0 {
+		list = append(list, fmt.Sprintf("Jobs whose constraint no pool of their partition meets (%d) run without it.", placed.unrestricted))
+	}
+	if c.IgnoreMemory {
+		list = append(list, "Memory keeps no job off a node, as under CR_CPU.")
+	}
+	if c.heldBack {
+		list = append(list, fmt.Sprintf("At times over %d kinds of job were pending in a partition. The scheduler then looked no further down the queue.", queueDepth))
+	}
+	list = append(list, c.Boots.assumption())
+	some := func(is func(policy.Pool) bool) bool {
+		return slices.ContainsFunc(c.Policies, func(p policy.Partition) bool { return slices.ContainsFunc(p.Pools, is) })
+	}
+	if longest := c.Boots.longest(); some(func(p policy.Pool) bool { return p.BootTimeout <= longest }) {
+		list = append(list, "Some start-ups outlast boot_timeout. They finish here, but would fail on a cluster.")
+	}
+	if some(func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
+		list = append(list, c.Boots.WarmAssumption())
+	}
+	return append(list, c.Prices.Assumption(),
+		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",
+		"Timers are exact. On AWS a release waits for a sweep and for Slurm to save it, about 40 s on average.",
+		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait holds no other back.",
+		"EC2 always has a pool's first type and market.")
+}
+
+func ignores() []string {
+	return []string{
+		"licences", "fair share and priorities", "QOS and partition limits", "reservations", "dependencies beyond a job's Eligible time",
+		"spot interruptions", "failed boots", "the cost of disks, network and the head node",
+	}
+}

@@ -1,0 +1,62 @@
+package simulate
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+// WriteText prints the result for a terminal.
+func (r Result) WriteText(w io.Writer) error {
+	table := text.Table{Right: text.Columns(2, 8)}
+	table.Add("PARTITION", "POOL", "JOBS", "COST USD", "NODE HOURS", "IDLE", "WAKES", "WAIT P50", "P90", "P99")
+	add := func(partition, pool string, f Figures) {
+		table.Add(partition, pool, strconv.Itoa(f.Jobs), cost.USD(f.CostUSD), fmt.Sprintf("%.2f", f.NodeHours), Percent(f.IdleShare),
+			strconv.Itoa(f.Wakes), Seconds(f.Wait.P50), Seconds(f.Wait.P90), Seconds(f.Wait.P99))
+	}
+	for _, p := range r.Partitions {
+		for _, pool := range p.Pools {
+			add(p.Name, pool.Name, pool.Figures)
+		}
+		if len(p.Pools) != 1 && len(r.Partitions) > 1 {
+			add(p.Name, "(all)", p.Figures)
+		}
+	}
+	add("(all)", "(all)", r.Figures)
+	_, err := fmt.Fprintf(w, "%s\n\n%s\n%s", r.Headline(), &table, cost.Bullets(r.Notes()))
+	return err
+}
+
+// Headline says what was replayed.
+func (r Result) Headline() string {
+	out := fmt.Sprintf("Replayed %s and skipped %d", text.Count(r.Jobs, "job"), r.Skipped)
+	if r.Jobs == 0 {
+		return out + "."
+	}
+	return fmt.Sprintf("%s, from %s to %s.", out, text.Moment(r.From), text.Moment(r.To))
+}
+
+// Notes says what was skipped, assumed and ignored.
+func (r Result) Notes() (notes []string) {
+	for _, s := range r.SkippedByReason {
+		notes = append(notes, fmt.Sprintf("Skipped %d: %s (first: %s).", s.Jobs, s.Reason, s.First))
+	}
+	return append(append(notes, r.Assumptions...), "It ignores "+strings.Join(r.Ignores, ", ")+".")
+}
+
+// Percent shows a share.
+func Percent(share float64) string { return fmt.Sprintf("%.0f%%", share*100) }
+
+// Seconds shows a wait, to the second unless it is short.
+func Seconds(s float64) string {
+	d := time.Duration(s * float64(time.Second))
+	if d < 10*time.Second {
+		return text.Duration(d.Round(100 * time.Millisecond))
+	}
+	return text.Duration(d.Round(time.Second))
+}

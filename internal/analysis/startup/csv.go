@@ -1,0 +1,67 @@
+package startup
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// WriteCSV prints one row for each start. What is unknown is empty.
+func (r Report) WriteCSV(w io.Writer) error {
+	row := []string{
+		"node", "wake", "job", "outcome", "partition", "pool", "instance_id", "instance_type", "zone", "market", "image", "label", "reason",
+		"warm", "attempts", "startup_s",
+	}
+	for _, p := range lifecycle.AllPhases() {
+		row = append(row, string(p)+"_s")
+	}
+	for _, m := range (lifecycle.Timestamps{}).Moments() {
+		row = append(row, m.Name)
+	}
+	out := csv.NewWriter(w)
+	err := out.Write(row)
+	for i := 0; i < len(r.Starts) && err == nil; i++ {
+		err = out.Write(r.Starts[i].appendCells(row[:0]))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func (s *Start) appendCells(row []string) []string {
+	for _, text := range []string{
+		string(s.Node), string(s.Wake), string(s.Job), string(s.Outcome), s.Partition, s.Pool,
+		string(s.InstanceID), s.InstanceType, s.Zone, string(s.Market), s.Image, s.Label, s.Reason,
+	} {
+		row = append(row, asText(text))
+	}
+	figure := func(s float64) string { return strconv.FormatFloat(s, 'f', -1, 64) }
+	row = append(row, strconv.FormatBool(s.Warm), strconv.Itoa(len(s.Attempts)), "")
+	if s.Seconds != nil {
+		row[len(row)-1] = figure(*s.Seconds)
+	}
+	for _, span := range s.Spans {
+		if row = append(row, ""); span.Known {
+			row[len(row)-1] = figure(seconds(span.Duration))
+		}
+	}
+	for _, m := range s.Moments() {
+		if row = append(row, ""); !m.At.IsZero() {
+			row[len(row)-1] = m.At.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return row
+}
+
+// asText keeps a spreadsheet from running a cell as a formula.
+func asText(cell string) string {
+	cell = text.Printable(cell)
+	if rest := strings.TrimLeft(cell, " "); rest != "" && strings.ContainsRune("=+-@", rune(rest[0])) {
+		return "'" + cell
+	}
+	return cell
+}

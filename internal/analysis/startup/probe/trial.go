@@ -1,0 +1,77 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// settle is how long after a job's end the last of its stamps may take to be stored.
+const settle = 15 * time.Second
+
+// trial is one job, and the wake that it caused.
+type trial struct {
+	node        lifecycle.NodeName
+	job         slurm.JobKey
+	submittedAt time.Time
+	// state is empty once Slurm has forgotten the job.
+	state   slurm.JobState
+	endedAt time.Time
+	wake    lifecycle.Lifecycle
+	said    string
+}
+
+// owns also takes a wake that failed before the agent could name its job.
+func (t *trial) owns(l *lifecycle.Lifecycle) bool {
+	if l.Node != t.node || startup.Began(l).Before(t.submittedAt.Add(-time.Second)) {
+		return false
+	}
+	return l.Job == lifecycle.JobID(t.job) || l.Job == "" && l.Outcome == lifecycle.Failed
+}
+
+func (t *trial) observe(state slurm.JobState, now time.Time) {
+	t.state = state
+	switch state {
+	case slurm.JobPending, slurm.JobConfiguring, slurm.JobRunning, slurm.JobCompleting:
+	default:
+		t.endedAt = cmp.Or(t.endedAt, now)
+	}
+}
+
+// launched says that a further job of the pool would get a launch of its own.
+// It doesn't wait long for a job that Slurm is holding back.
+func (t *trial) launched(now time.Time) bool {
+	return !t.wake.LaunchRequestedAt.IsZero() || !t.endedAt.IsZero() || now.Sub(t.submittedAt) > 10*time.Second
+}
+
+func (t *trial) done(now time.Time) bool {
+	w := &t.wake
+	whole := w.Outcome == lifecycle.Failed || !w.JobStartedAt.IsZero() && !w.SlurmdStartedAt.IsZero()
+	return !t.endedAt.IsZero() && (whole || now.Sub(t.endedAt) > settle)
+}
+
+func (t *trial) progress() string {
+	w := &t.wake
+	if took, known := w.Startup(); known {
+		return "started in " + text.Seconds(new(took.Seconds()))
+	}
+	switch {
+	case w.Outcome == lifecycle.Failed:
+		return "failed: " + w.Reason
+	case t.state == slurm.JobPending:
+		return "pending"
+	case w.InstanceID != "":
+		return "booting on " + string(w.InstanceID)
+	case !t.endedAt.IsZero():
+		return "ended as " + cmp.Or(strings.ToLower(string(t.state)), "unknown")
+	case len(w.Attempts) > 0:
+		return fmt.Sprintf("waking; launch %d failed: %s", len(w.Attempts), w.Attempts[len(w.Attempts)-1].Error)
+	}
+	return "waking"
+}

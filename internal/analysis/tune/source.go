@@ -1,0 +1,142 @@
+package tune
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/tailscale/hujson"
+
+	"github.com/nodewake/nodewake/internal/admin/resize"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// source is the policies as text. Each trial edits it and reads it back, so
+// what is written in the end is just what was replayed.
+type source struct {
+	catalog  *catalog.Catalog
+	policies []policy.Partition
+	// json is the one file itself if it is JSON, and otherwise all files turned into one.
+	json []byte
+	// comments are those of a YAML file.
+	comments yaml.CommentMap
+}
+
+func newSource(cat *catalog.Catalog, files []policy.File) (source, error) {
+	docs, err := policy.Read(cat, files...)
+	if err != nil {
+		return source{}, err
+	}
+	s := source{catalog: cat, json: bytes.TrimPrefix(files[0].Data, []byte("\ufeff")), comments: yaml.CommentMap{}}
+	var all []json.RawMessage
+	for _, doc := range docs {
+		s.policies, all = append(s.policies, doc.Partition), append(all, doc.JSON)
+	}
+	if _, err := hujson.Parse(s.json); err == nil && len(files) == 1 {
+		return s, nil
+	}
+	var tree any
+	if len(files) > 1 || yaml.UnmarshalWithOptions(s.json, &tree, yaml.CommentToMap(s.comments)) != nil {
+		clear(s.comments)
+	}
+	if _, isList := tree.([]any); len(all) == 1 && !isList {
+		s.json, err = json.MarshalIndent(all[0], "", "  ")
+	} else {
+		s.json, err = json.MarshalIndent(all, "", "  ")
+	}
+	s.json = append(s.json, '\n')
+	return s, err
+}
+
+// with gives the text that has a trial's settings, in the pools that take the counts.
+func (s source) with(settings Settings, targets []Target) ([]byte, error) {
+	root, err := hujson.Parse(s.json)
+	if err != nil {
+		return nil, err
+	}
+	values := []*hujson.Value{&root}
+	if list, ok := root.Value.(*hujson.Array); ok {
+		values = nil
+		for i := range list.Elements {
+			values = append(values, &list.Elements[i])
+		}
+	}
+	for i, value := range values {
+		text, err := s.edit(hujson.Value{Value: value.Value}.String(), s.policies[i], settings, targets)
+		if err != nil {
+			return nil, err
+		}
+		edited, err := hujson.Parse([]byte(text))
+		if err != nil {
+			return nil, err
+		}
+		value.Value = edited.Value
+	}
+	return root.Pack(), nil
+}
+
+func (s source) edit(text string, p policy.Partition, settings Settings, targets []Target) (_ string, err error) {
+	for _, pool := range p.Pools {
+		if slices.Contains(targets, Target{p.Name, pool.Name}) {
+			static, warm := min(settings.StaticNodes, pool.MaxNodes), min(settings.WarmNodes, mostWarm(pool))
+			if text, err = resize.Counts(s.catalog, text, pool, static, warm); err != nil {
+				return "", err
+			}
+		}
+	}
+	return resize.IdleTimeout(text, settings.IdleTimeout.String())
+}
+
+func mostWarm(pool policy.Pool) int {
+	if pool.Purchase == policy.Spot {
+		return 0
+	}
+	return pool.MaxNodes
+}
+
+func (s source) read(name string, text []byte) (policies []policy.Partition, _ error) {
+	docs, err := policy.Read(s.catalog, policy.File{Name: name, Data: text})
+	for _, doc := range docs {
+		policies = append(policies, doc.Partition)
+	}
+	return policies, err
+}
+
+// Policy gives the chosen trial's policy, as YAML if the file's name asks for that.
+func (r Report) Policy(name string) ([]byte, error) {
+	text := r.Chosen.text
+	if ext := strings.ToLower(filepath.Ext(name)); ext == ".yaml" || ext == ".yml" {
+		var err error
+		if text, err = r.source.asYAML(text); err != nil {
+			return nil, err
+		}
+	}
+	_, err := r.source.read(name, text)
+	return text, err
+}
+
+func (s source) asYAML(text []byte) ([]byte, error) {
+	plain, err := hujson.Standardize(bytes.Clone(text))
+	if err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	var tree any
+	if err := json.Compact(&compact, plain); err != nil {
+		return nil, err
+	}
+	if err := yaml.UnmarshalWithOptions(compact.Bytes(), &tree, yaml.UseOrderedMap()); err != nil {
+		return nil, err
+	}
+	// A comment may have lost its place, as when a bare type became an object.
+	if commented, err := yaml.MarshalWithOptions(tree, yaml.IndentSequence(true), yaml.WithComment(s.comments)); err == nil {
+		if _, err := s.read("policy.yaml", commented); err == nil {
+			return commented, nil
+		}
+	}
+	return yaml.MarshalWithOptions(tree, yaml.IndentSequence(true))
+}

@@ -1,0 +1,173 @@
+// Package deployment answers CloudFormation for the stack's custom resource: it
+// pushes the settings' policies on a deploy, and clears the cluster on a destroy.
+package deployment
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Store is the cluster's tables.
+type Store interface {
+	push.Store
+	AllNodes(context.Context) ([]record.Node, error)
+	PutPartition(context.Context, record.Partition) error
+	Deployed(context.Context) (record.Deployed, error)
+	DestroyForced(context.Context) (bool, error)
+	PutDeployed(context.Context, record.Deployed) error
+}
+
+// Fleet is EC2, as far as it carries the cluster's tag.
+type Fleet interface {
+	List(context.Context) ([]record.Sighting, error)
+	Terminate(context.Context, []lifecycle.InstanceID) ([]record.Sighting, error)
+	DeleteTemplates(context.Context) error
+}
+
+// Zone is the stack's private DNS zone.
+type Zone interface {
+	ShortenNegativeCache(context.Context) error
+	Empty(context.Context) error
+}
+
+// Alarms is CloudWatch's alarms.
+type Alarms interface {
+	DeleteAll(ctx context.Context, prefix string) error
+}
+
+// Handler serves one cluster's stack.
+type Handler struct {
+	Cluster resources.Cluster
+	Catalog *catalog.Catalog
+	Store   Store
+	Fleet   Fleet
+	Alarms  Alarms
+	// Zone is nil where nodes keep EC2's host names.
+	Zone  Zone
+	Now   func() time.Time
+	Sleep func(context.Context, time.Duration) error
+	Log   *slog.Logger
+}
+
+// RequestType is what CloudFormation is doing to the resource.
+type RequestType string
+
+// The request types.
+const (
+	Create RequestType = "Create"
+	Update RequestType = "Update"
+	Delete RequestType = "Delete"
+)
+
+// Reference is the part of a request that its answer repeats.
+type Reference struct {
+	StackID            string `json:"StackId"`
+	RequestID          string `json:"RequestId"`
+	LogicalResourceID  string `json:"LogicalResourceId"`
+	PhysicalResourceID string `json:"PhysicalResourceId"`
+}
+
+// Event is a custom resource request.
+type Event struct {
+	Reference
+	RequestType        RequestType
+	ResponseURL        string
+	ResourceProperties map[string]string
+}
+
+// Answer is what CloudFormation waits for.
+type Answer struct {
+	Reference
+	Status string
+	Reason string `json:",omitempty"`
+}
+
+// Handle does what the event asks, and tells CloudFormation how that went. It
+// returns an error only if that answer can't be delivered.
+func (h *Handler) Handle(ctx context.Context, event Event) error {
+	work := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		// With no answer, CloudFormation would wait for an hour.
+		var cancel context.CancelFunc
+		work, cancel = context.WithTimeout(ctx, time.Until(deadline)*9/10)
+		defer cancel()
+	}
+	answer := Answer{Reference: event.Reference, Status: "SUCCESS"}
+	if answer.PhysicalResourceID == "" {
+		answer.PhysicalResourceID = h.Cluster.Stack()
+	}
+	if err := h.serve(work, event); err != nil {
+		const limit = 500 // An answer holds 4,096 bytes, and JSON may spend 6 on a character.
+		reason := []rune(err.Error())
+		answer.Status, answer.Reason = "FAILED", string(reason[:min(len(reason), limit)])
+		h.Log.Error("refused", "request", event.RequestType, "reason", err)
+	}
+	return h.reply(ctx, event.ResponseURL, answer)
+}
+
+func (h *Handler) serve(ctx context.Context, event Event) error {
+	var d resources.Deployment
+	if err := json.Unmarshal([]byte(event.ResourceProperties[resources.DeploymentProperty]), &d); err != nil {
+		return fmt.Errorf("read the %s property: %w", resources.DeploymentProperty, err)
+	}
+	if event.RequestType == Delete && event.PhysicalResourceID != d.Cluster.Stack() {
+		return nil // The id is CloudFormation's own, for a create that it gave up on.
+	}
+	if event.RequestType == Update && event.PhysicalResourceID != d.Cluster.Stack() {
+		return fmt.Errorf("this stack is %s, and can't become cluster %s without losing its records; deploy a second stack", event.PhysicalResourceID, d.Cluster)
+	}
+	if d.Cluster != h.Cluster {
+		if event.RequestType == Update {
+			return nil // The rollback of a renaming that was refused, before this function's own.
+		}
+		return fmt.Errorf("the request is for cluster %s, but this function serves %s", d.Cluster, h.Cluster)
+	}
+	switch event.RequestType {
+	case Create, Update:
+		return h.deploy(ctx, d)
+	case Delete:
+		return h.tearDown(ctx, d.ForceDestroy)
+	}
+	return fmt.Errorf("unknown request type %q", event.RequestType)
+}
+
+func (h *Handler) reply(ctx context.Context, url string, answer Answer) error {
+	body, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	for tries := 1; ; tries++ {
+		if err = put(ctx, url, body); err == nil || tries == 5 || h.Sleep(ctx, time.Second) != nil {
+			return err
+		}
+	}
+}
+
+// put sends no Content-Type, because the URL is signed without one.
+func put(ctx context.Context, url string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("answer CloudFormation: ResponseURL is no URL")
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("answer CloudFormation: %w", errors.Unwrap(err)) // Without the signed URL.
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("answer CloudFormation: %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package deployment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+const (
+	pollEvery = 2 * time.Second
+	// closedFor outlasts the function, and the deletion of the other functions after it.
+	closedFor = 30 * time.Minute
+)
+
+// tearDown leaves no instance, launch template, DNS record or partition's alarm.
+// Unless forced, it has the control loop drain and release the nodes in the usual
+// way, so that even a job which starts at this very moment is unharmed.
+func (h *Handler) tearDown(ctx context.Context, force bool) (err error) {
+	// After a refusal CloudFormation takes no update, so the setting can't be the only way.
+	forced, err := h.Store.DestroyForced(ctx)
+	if err != nil {
+		return err
+	}
+	t := plan.Teardown{Force: force || forced, BeganAt: h.Now()}
+	if _, err := h.assess(ctx, t); err != nil {
+		return err // Refused before anything was touched.
+	}
+	defer func() {
+		if err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			defer cancel()
+			err = errors.Join(err, h.closePartitions(ctx, time.Time{}))
+		}
+	}()
+	if err := h.closePartitions(ctx, t.BeganAt.Add(closedFor).UTC()); err != nil {
+		return err
+	}
+	if err := h.endInstances(ctx, t); err != nil {
+		return err
+	}
+	if h.Zone != nil {
+		if err := h.Zone.Empty(ctx); err != nil {
+			return err
+		}
+	}
+	if err := h.Fleet.DeleteTemplates(ctx); err != nil {
+		return err
+	}
+	// Last, so that any survey which saw the partitions open has ended. Later ones put no alarm.
+	return h.Alarms.DeleteAll(ctx, h.Cluster.StartupAlarmPrefix())
+}
+
+func (h *Handler) endInstances(ctx context.Context, t plan.Teardown) error {
+	for {
+		step, err := h.assess(ctx, t)
+		if err != nil || step.WaitingFor == "" {
+			return err
+		}
+		if err := h.terminate(ctx, step.Terminate); err != nil {
+			return err
+		}
+		if err := h.Sleep(ctx, pollEvery); err != nil {
+			return fmt.Errorf("ran out of time waiting for %s; destroy again", step.WaitingFor)
+		}
+	}
+}
+
+func (h *Handler) terminate(ctx context.Context, ids []lifecycle.InstanceID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	h.Log.Info("terminating", "instances", ids, "reason", "the stack is being removed")
+	_, err := h.Fleet.Terminate(ctx, ids)
+	return err
+}
+
+// assess reads the agent's record before the nodes', which are then at least as fresh.
+func (h *Handler) assess(ctx context.Context, t plan.Teardown) (plan.TeardownStep, error) {
+	agent, errAgent := h.Store.Agent(ctx)
+	nodes, errNodes := h.Store.AllNodes(ctx)
+	instances, errList := h.Fleet.List(ctx)
+	if err := errors.Join(errAgent, errNodes, errList); err != nil {
+		return plan.TeardownStep{}, err
+	}
+	step, err := t.Next(agent, nodes, instances, h.Now())
+	if err != nil {
+		return step, fmt.Errorf(`%w, and destroy again. To end any jobs instead, first run: aws dynamodb put-item --table-name %s --item '{"id":{"S":"%s"}}'`,
+			err, h.Cluster.Table(resources.State()), resources.ForceDestroyItem)
+	}
+	return step, nil
+}
+
+func (h *Handler) closePartitions(ctx context.Context, until time.Time) error {
+	for {
+		partitions, err := h.Store.AllPartitions(ctx)
+		for i := 0; i < len(partitions) && err == nil; i++ {
+			if p := partitions[i]; !p.ClosedUntil.Equal(until) {
+				p.ClosedUntil = until
+				err = h.Store.PutPartition(ctx, p)
+			}
+		}
+		if !errors.Is(err, record.ErrConflict) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package monitor
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+)
+
+// sample is one value of a metric.
+type sample struct {
+	metric resources.Metric
+	value  float64
+	// partition is empty for a metric of the cluster.
+	partition string
+	// wake is the one that it is about, if any. That is for whoever reads the log.
+	wake record.Wake
+}
+
+type emfMetadata struct {
+	Timestamp         int64
+	CloudWatchMetrics []emfDirective
+}
+
+type emfDirective struct {
+	Namespace  string
+	Dimensions [][]string
+	Metrics    []emfMetric
+}
+
+type emfMetric struct {
+	Name resources.Metric
+	Unit string
+}
+
+// emit writes one record in the embedded metric format, from which CloudWatch
+// Logs takes the metric.
+func (m *Monitor) emit(s sample) {
+	dimensions := m.Cluster.Dimensions(s.partition)
+	directive := emfDirective{
+		Namespace:  resources.MetricNamespace,
+		Dimensions: [][]string{slices.Sorted(maps.Keys(dimensions))},
+		Metrics:    []emfMetric{{Name: s.metric, Unit: "Count"}},
+	}
+	if s.metric == resources.StartupSeconds {
+		directive.Metrics[0].Unit = "Seconds"
+	}
+	if s.metric == resources.FailedStarts {
+		directive.Dimensions = append(directive.Dimensions, []string{resources.ClusterDimension})
+	}
+	root := map[string]any{
+		"_aws":           emfMetadata{Timestamp: m.Now().UnixMilli(), CloudWatchMetrics: []emfDirective{directive}},
+		string(s.metric): s.value,
+	}
+	for name, value := range dimensions {
+		root[name] = value
+	}
+	if s.wake.Node != "" {
+		root["node"], root["wake"] = s.wake.Node, s.wake.Wake
+	}
+	if err := json.NewEncoder(m.Metrics).Encode(root); err != nil {
+		m.Log.Warn("a metric was lost", "metric", s.metric, "error", err)
+	}
+}
+
+// gauges has the cluster's metrics that were last emitted above zero.
+type gauges struct {
+	sync.Mutex
+	raised map[resources.Metric]bool
+}
+
+// gauge emits a count of problems. A metric is billed for each hour in which it
+// has a sample, so zero is emitted only once, to clear the alarm sooner than
+// missing data would.
+func (m *Monitor) gauge(metric resources.Metric, problems int) {
+	m.gauges.Lock()
+	defer m.gauges.Unlock()
+	if problems > 0 || m.gauges.raised[metric] {
+		m.emit(sample{metric: metric, value: float64(problems)})
+	}
+	if m.gauges.raised == nil {
+		m.gauges.raised = map[resources.Metric]bool{}
+	}
+	m.gauges.raised[metric] = problems > 0
+}

@@ -1,0 +1,135 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+const (
+	longHold = 24 * time.Hour
+	// maxHolds keeps the record well within an item's size. The oldest stay, and one raises the alarm.
+	maxHolds = 500
+)
+
+// surveyNodes reports what no write of a node marks: a start that passes its
+// target, and a hold that grows old.
+func (m *Monitor) surveyNodes(ctx context.Context, partitions []record.Partition, nodes []record.Node, now time.Time) error {
+	was, err := m.Store.Watch(ctx)
+	if err != nil {
+		return err
+	}
+	next := record.Watch{Meta: was.Meta, CountedTo: map[string]time.Time{}, HeldSince: holds(was.HeldSince, nodes, now)}
+	m.gauge(resources.LongHeldNodes, countLong(next.HeldSince, now))
+
+	var uncounted []record.Wake
+	for _, p := range partitions {
+		late := overdue(p, nodes, now)
+		if booting := countBooting(late); booting > 0 {
+			m.emit(sample{metric: resources.OverdueNodes, value: float64(booting), partition: p.Name})
+		}
+		countedTo := was.CountedTo[p.Name]
+		late = slices.DeleteFunc(late, rule{countedTo: countedTo}.counted)
+		if len(late) > 0 {
+			countedTo = slices.MaxFunc(late, func(a, b record.Wake) int { return a.ResumedAt.Compare(b.ResumedAt) }).ResumedAt
+		}
+		if !countedTo.IsZero() {
+			next.CountedTo[p.Name] = countedTo
+		}
+		uncounted = append(uncounted, late...)
+	}
+	if maps.EqualFunc(was.CountedTo, next.CountedTo, time.Time.Equal) && maps.EqualFunc(was.HeldSince, next.HeldSince, time.Time.Equal) {
+		return nil
+	}
+	switch err := m.Store.PutWatch(ctx, next); {
+	case errors.Is(err, record.ErrConflict):
+		return nil // Another survey has counted them, or the next one will.
+	case err != nil:
+		return err
+	}
+	return m.countOverdue(ctx, uncounted)
+}
+
+// starting says that a node's start-up is under way. One that was closed with
+// no outcome, as by a budget, is neither a start nor a failure.
+func starting(n record.Node) bool {
+	w := n.Wake
+	return !w.ResumedAt.IsZero() && !ended(w) && w.Failure.Reason == "" && !n.Slurm.Power.Released()
+}
+
+// overdue lists a partition's wakes that can no longer meet its target.
+func overdue(p record.Partition, nodes []record.Node, now time.Time) []record.Wake {
+	var late []record.Wake
+	for _, n := range nodes {
+		if n.Wake.Partition == p.Name && starting(n) && now.Sub(n.Wake.ResumedAt) > p.Policy.SLO().Target {
+			late = append(late, n.Wake)
+		}
+	}
+	return late
+}
+
+// countBooting leaves out the nodes that are up, and wait for their job's others.
+func countBooting(wakes []record.Wake) (booting int) {
+	for _, w := range wakes {
+		if w.RegisteredAt.IsZero() {
+			booting++
+		}
+	}
+	return booting
+}
+
+// countOverdue counts the wakes that this survey has claimed. It reads them
+// again, because one that ended before the claim was counted then.
+func (m *Monitor) countOverdue(ctx context.Context, claimed []record.Wake) error {
+	if len(claimed) == 0 {
+		return nil
+	}
+	wakes := map[lifecycle.NodeName]lifecycle.WakeID{}
+	for _, w := range claimed {
+		wakes[w.Node] = w.Wake
+	}
+	nodes, err := m.Store.Nodes(ctx, slices.Sorted(maps.Keys(wakes)))
+	for _, n := range nodes {
+		if starting(n) && n.Wake.Wake == wakes[n.Name] {
+			m.emit(sample{metric: resources.MissedStarts, value: 1, partition: n.Wake.Partition, wake: n.Wake})
+		}
+	}
+	return err
+}
+
+// holds dates the instances that are under an admin's hold now. Slurm's own
+// time for a drain doesn't reach the records.
+func holds(was map[lifecycle.InstanceID]time.Time, nodes []record.Node, now time.Time) map[lifecycle.InstanceID]time.Time {
+	since := map[lifecycle.InstanceID]time.Time{}
+	var fresh []lifecycle.InstanceID
+	for _, n := range nodes {
+		id := n.Wake.InstanceID
+		switch {
+		case n.Slurm.Hold.By != events.HeldByAdmin || id == "" || n.Wake.InstanceGone:
+		case was[id].IsZero():
+			fresh = append(fresh, id)
+		default:
+			since[id] = was[id]
+		}
+	}
+	for _, id := range fresh[:min(len(fresh), max(0, maxHolds-len(since)))] {
+		since[id] = now.UTC()
+	}
+	return since
+}
+
+func countLong(heldSince map[lifecycle.InstanceID]time.Time, now time.Time) (long int) {
+	for _, since := range heldSince {
+		if now.Sub(since) > longHold {
+			long++
+		}
+	}
+	return long
+}

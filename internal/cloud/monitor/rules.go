@@ -1,0 +1,72 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+const (
+	// ruleLife lets a burst of starts share one read.
+	ruleLife = time.Second
+	// ruleTimeout bounds how long a count holds up the run that made it.
+	ruleTimeout = 2 * time.Second
+)
+
+// rule is what a partition's starts are judged by.
+type rule struct {
+	// target is zero where the partition has no SLO.
+	target            time.Duration
+	countedTo, readAt time.Time
+	// failed marks a rule that is left over from before a read that failed.
+	failed bool
+}
+
+// counted says that a sweep has counted the wake as missed.
+func (r rule) counted(w record.Wake) bool { return !w.ResumedAt.After(r.countedTo) }
+
+// rules has the last one read for each partition.
+type rules struct {
+	sync.Mutex
+	of map[string]rule
+}
+
+func (m *Monitor) ruleFor(w record.Wake) rule {
+	m.rules.Lock()
+	defer m.rules.Unlock()
+	r, now := m.rules.of[w.Partition], m.Now()
+	// A sweep may have counted a wake that is past its target a moment ago.
+	inDoubt := r.target > 0 && now.Sub(w.ResumedAt) > r.target && !r.counted(w)
+	if now.Sub(r.readAt) < ruleLife && (!inDoubt || r.failed) {
+		return r
+	}
+	fresh, err := m.readRule(w.Partition)
+	if err == nil {
+		r = fresh
+	} else {
+		m.Log.Warn("can't read the SLO; going by the last one read, if any", "partition", w.Partition, "error", err)
+	}
+	r.readAt, r.failed = m.Now(), err != nil
+	if m.rules.of == nil {
+		m.rules.of = map[string]rule{}
+	}
+	m.rules.of[w.Partition] = r
+	return r
+}
+
+func (m *Monitor) readRule(partition string) (rule, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), ruleTimeout)
+	defer cancel()
+	found, errPartitions := m.Store.Partitions(ctx, []string{partition})
+	watch, errWatch := m.Store.Watch(ctx)
+	r := rule{countedTo: watch.CountedTo[partition]}
+	for _, p := range found {
+		if hasSLO(p) {
+			r.target = p.Policy.SLO().Target
+		}
+	}
+	return r, errors.Join(errPartitions, errWatch)
+}

@@ -1,0 +1,70 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// NodeChanged counts each start-up that this write has ended. Only one run wins
+// a write, so each counts once.
+func (m *Monitor) NodeChanged(before, after record.Node) {
+	for _, w := range after.Wakes() {
+		if w.ResumedAt.IsZero() || !ended(w) {
+			continue
+		}
+		was, known := earlier(before, w)
+		// A start with no past is a lost record, restored from a node that is up.
+		if known && !ended(was) || !known && w.Outcome == lifecycle.Failed {
+			m.countStart(w)
+		}
+	}
+}
+
+func ended(w record.Wake) bool {
+	return w.Outcome == lifecycle.Started || w.Outcome == lifecycle.Failed
+}
+
+// earlier finds what a wake was before a write. An agent that lost its state
+// gives a wake a new id, and then only its instance tells.
+func earlier(before record.Node, w record.Wake) (record.Wake, bool) {
+	for _, was := range before.Wakes() {
+		if was.Wake == w.Wake || w.InstanceID != "" && was.InstanceID == w.InstanceID {
+			return was, true
+		}
+	}
+	return record.Wake{}, false
+}
+
+func (m *Monitor) countStart(w record.Wake) {
+	rule := m.ruleFor(w)
+	emit := func(metric resources.Metric, value float64) {
+		m.emit(sample{metric: metric, value: value, partition: w.Partition, wake: w})
+	}
+	verdict := resources.MissedStarts
+	if w.Outcome == lifecycle.Failed {
+		emit(resources.FailedStarts, 1)
+	} else {
+		took, known := startup(w)
+		if !known {
+			return
+		}
+		if emit(resources.StartupSeconds, took.Seconds()); took <= rule.target {
+			verdict = resources.OnTimeStarts
+		}
+	}
+	if rule.target > 0 && !rule.counted(w) {
+		emit(verdict, 1)
+	}
+}
+
+// startup is the node's own time where its job was cancelled before it began.
+func startup(w record.Wake) (time.Duration, bool) {
+	if took, known := w.Startup(); known {
+		return took, true
+	}
+	w.Job = ""
+	return w.Startup()
+}

@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// LatestEpoch is the latest that any node read has been reported in. The agent's
+// own record misses one in which no snapshot got through.
+func (s State) LatestEpoch() (epoch int64) {
+	for _, n := range s.Nodes {
+		epoch = max(epoch, n.Slurm.Stamp.Epoch)
+	}
+	return epoch
+}
+
+// Greet takes in what a snapshot says about the agent itself. It returns the
+// agent's record and what the agent has to be told, which may be nothing.
+func Greet(agent record.Agent, heard int64, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
+	if epoch := max(agent.Epoch, heard); report.Epoch < epoch {
+		return agent, events.Instructions{Epoch: epoch}
+	}
+	if report.Epoch == agent.Epoch && !report.SentAt.After(agent.SentAt) && now.Sub(agent.SeenAt) < time.Minute {
+		return agent, events.Instructions{} // Late. The minute lets a head node's clock be set back.
+	}
+	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
+	agent.Gates, agent.Unused, agent.Release, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong
+	var reply events.Instructions
+	if report.Config.Applied != config {
+		reply.Config = config
+	}
+	for _, l := range ledgers {
+		if report.Gates[l.Partition].Before(l.Gate.At) {
+			reply.Gates = append(reply.Gates, l.Gate)
+		}
+	}
+	return agent, reply
+}

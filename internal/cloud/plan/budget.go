@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// rounding keeps sums of binary fractions from refusing a node that fits exactly.
+const rounding = 1e-9
+
+func budgetReached(p policy.Partition) string {
+	return "max_hourly_usd (" + strconv.FormatFloat(p.MaxHourlyUSD, 'f', -1, 64) + ") allows no more nodes"
+}
+
+func (r round) budget(partition string) float64 {
+	return r.state.Partitions[partition].Policy.MaxHourlyUSD
+}
+
+// admitted says that a node may launch. Under a budget the stored ledger must
+// name its very wake, so of two runs that race for the last room only one has it.
+func (r round) admitted(n record.Node) bool {
+	return r.budget(n.Slurm.Partition) == 0 || r.state.Ledgers[n.Slurm.Partition].Shares[n.Name].Wake == n.Wake.Wake
+}
+
+// judgeBudget sends the jobs of a wake that Slurm began past the budget back to its queue.
+func (r round) judgeBudget(n record.Node) record.Failure {
+	if !r.overBudget[n.Name] || !awaitsLaunch(n) || !n.Slurm.Requeueable {
+		return record.Failure{}
+	}
+	return record.Failure{
+		Reason: budgetReached(r.state.Partitions[n.Slurm.Partition].Policy), OfBoot: true, IfRequeueable: true, Planned: true,
+		// A gate can't keep out a job that is spread over several pools, each of which has room.
+		KeepsHold: batchOf(n).gang != "",
+	}
+}
+
+// awaitRoom stops the clock of a wake that the budget holds back.
+func (r round) awaitRoom(n record.Node) record.Wake {
+	w := n.Wake
+	if w.OverBudget && r.admitted(n) {
+		w.OverBudget, w.AdmittedAt = false, r.now
+	} else if r.overBudget[n.Name] && !r.admitted(n) {
+		w.OverBudget = true
+	}
+	return w
+}
+
+// account sets the shares of the nodes that this run has read, unless another
+// run worked one out from a newer record.
+func (r round) account(l record.Ledger, nodes []record.Node) record.Ledger {
+	if r.budget(l.Partition) == 0 {
+		l.Shares, l.Counted = nil, false
+		return l
+	}
+	settled := func(s record.Share) bool { return r.now.Sub(time.Unix(s.At, 0)) > longestRun }
+	shares := map[lifecycle.NodeName]record.Share{}
+	for name, share := range l.Shares {
+		if lost := r.seen.Whole && r.state.Nodes[name].Slurm.Partition != l.Partition; !lost || !settled(share) {
+			shares[name] = share
+		}
+	}
+	for _, n := range nodes {
+		old := shares[n.Name]
+		if n.Version < old.Version && !settled(old) {
+			continue
+		}
+		switch share := r.shareOf(n, old.Wake == n.Wake.Wake); {
+		case share.HourlyUSD == 0:
+			delete(shares, n.Name)
+		case share.HourlyUSD != old.HourlyUSD || share.Wake != old.Wake:
+			shares[n.Name] = share
+		}
+	}
+	l.Shares, l.Counted = orNil(shares), l.Counted || r.seen.Whole
+	return l
+}
+
+// shareOf counts every instance at its on-demand price, which spot never
+// passes, and one that is yet to come at that of the pool's dearest type.
+func (r round) shareOf(n record.Node, admitted bool) record.Share {
+	share := record.Share{Pool: n.Slurm.Pool, Version: n.Version, At: r.now.Unix()}
+	for w := range wakesOf(&n) {
+		current := w.Wake == n.Wake.Wake
+		if w.HoldsInstance() || current && admitted && wantsInstance(n) {
+			pool, _ := r.pool(n)
+			share.HourlyUSD += hourlyUSD(pool, w.InstanceType)
+			if current && admitted {
+				share.Wake = w.Wake
+			}
+		}
+	}
+	return share
+}
+
+// admit gives a share to each waking node that there is room for, in the order
+// of their wakes. A multi-node job's nodes get theirs together or not at all.
+func (r round) admit(l record.Ledger, nodes []record.Node) (_ record.Ledger, refused []lifecycle.NodeName) {
+	if !l.Counted {
+		return l, nil
+	}
+	room, shares := r.budget(l.Partition)-l.HourlyUSD(), map[lifecycle.NodeName]record.Share{}
+	maps.Copy(shares, l.Shares)
+	for _, group := range waitingForShares(l, nodes) {
+		extra := 0.0
+		for _, n := range group {
+			extra += r.shareOf(n, true).HourlyUSD - shares[n.Name].HourlyUSD
+		}
+		fits := extra <= room+rounding
+		for _, n := range group {
+			if share := r.shareOf(n, true); fits && share.HourlyUSD > 0 {
+				shares[n.Name] = share
+			} else {
+				refused = append(refused, n.Name)
+			}
+		}
+		if fits {
+			room -= extra
+		}
+	}
+	l.Shares = orNil(shares)
+	return l, refused
+}
+
+func waitingForShares(l record.Ledger, all []record.Node) (groups [][]record.Node) {
+	var nodes []record.Node
+	for _, n := range all {
+		if share := l.Shares[n.Name]; awaitsLaunch(n) && share.Wake != n.Wake.Wake && share.Version <= n.Version {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b record.Node) int { return a.Wake.ResumedAt.Compare(b.Wake.ResumedAt) })
+	gangs := map[lifecycle.JobID]int{}
+	for _, n := range nodes {
+		gang := batchOf(n).gang
+		if i, begun := gangs[gang]; begun && gang != "" {
+			groups[i] = append(groups[i], n)
+			continue
+		}
+		gangs[gang], groups = len(groups), append(groups, []record.Node{n})
+	}
+	return groups
+}
+
+// affordable is how many more instances of a price fit into some room.
+func affordable(room, price float64) int {
+	if price <= 0 {
+		return 0
+	}
+	return int(max(0, min((room+rounding)/price, math.MaxInt32)))
+}
+
+type budgetLimit struct {
+	events.Limit
+	full bool
+}
+
+// budgetLimits has, for the pools that a budget limits, how many nodes each
+// could have awake if it took all the room that is left.
+func budgetLimits(p policy.Partition, l record.Ledger) map[string]budgetLimit {
+	if !l.Counted {
+		return nil
+	}
+	counted := map[string]int{}
+	for _, share := range l.Shares {
+		counted[share.Pool]++
+	}
+	room, limits := p.MaxHourlyUSD-l.HourlyUSD(), map[string]budgetLimit{}
+	for _, pool := range p.Pools {
+		if more := affordable(room, pool.WorstHourlyUSD()); counted[pool.Name]+more < pool.MaxNodes {
+			limits[pool.Name] = budgetLimit{events.Limit{Awake: counted[pool.Name] + more, Reason: budgetReached(p)}, more == 0}
+		}
+	}
+	return limits
+}

@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+const (
+	// turnLength keeps a cluster to 2 of the 5 calls a second that Route 53
+	// allows a whole account.
+	turnLength = 500 * time.Millisecond
+	// longestQueue is how long a function waits for its turn. Past that, one
+	// sweep makes all the waiting changes in one call.
+	longestQueue = 10 * time.Second
+)
+
+// Unaddressed lists the nodes' instances whose addresses aren't known, which a launch doesn't tell.
+func (s State) Unaddressed() (ids []lifecycle.InstanceID) {
+	for _, id := range slices.Sorted(maps.Keys(s.Instances)) {
+		if i := s.Instances[id]; i.Owner == record.OwnedByNode && i.Address == "" && !i.State.Going() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Names compares nodes with the zone's records. A name that is no node's is never touched.
+func Names(nodes []record.Node, zone record.Addresses) (upsert, remove record.Addresses) {
+	upsert, remove = record.Addresses{}, record.Addresses{}
+	for _, n := range nodes {
+		listed := zone[n.Name]
+		switch want := n.Wake.Address; {
+		case want != "" && !n.Wake.InstanceGone:
+			if listed != want {
+				upsert[n.Name] = want
+			}
+		case listed != "":
+			remove[n.Name] = listed
+		}
+	}
+	return upsert, remove
+}
+
+// TakeTurn books the next turn to call Route 53, unless the queue for it is too long.
+func TakeTurn(pace record.Pace, now time.Time) (_ record.Pace, wait time.Duration, ok bool) {
+	wait = max(pace.NextAt.Sub(now), 0)
+	pace.NextAt = now.Add(wait + turnLength)
+	return pace, wait, wait <= longestQueue
+}

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// request lays a pool's launch settings over the stack's.
+func (r round) request(partition string, pool policy.Pool, w way, count int) record.LaunchRequest {
+	own := pool.Launch
+	t := record.Template{
+		Image: r.image(pool), InstanceProfile: cmp.Or(own.InstanceProfile, r.site.InstanceProfile),
+		SecurityGroups: own.SecurityGroups, UserData: r.site.UserData(own.SetupScript),
+		Disk: own.Disk, CapacityReservation: reservationFor(pool, w), PlacementGroup: own.PlacementGroup, EFA: own.EFA,
+	}
+	if len(own.SecurityGroups) == 0 {
+		t.SecurityGroups = r.site.SecurityGroups
+	}
+	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
+		t.Base = record.Base{
+			LaunchTemplate: own.LaunchTemplate, DefaultImage: own.Image == "",
+			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
+		}
+	}
+	if !pool.SMT && w.instanceType.ThreadsPerCore > 1 {
+		t.CoreCount = w.instanceType.Cores
+	}
+	return record.LaunchRequest{
+		Partition: partition, Pool: pool.Name, InstanceType: w.instanceType.Name, Market: w.market,
+		Count: count, Subnets: w.subnets, Tags: own.Tags, Template: t,
+	}
+}
+
+func (r round) image(pool policy.Pool) string {
+	return cmp.Or(pool.Launch.Image, r.site.Images[pool.Type.Arch])
+}
+
+// reservationFor is empty where a way can't use the pool's reservation: one is
+// for on-demand instances of one type, and only a group may hold several types.
+func reservationFor(pool policy.Pool, w way) string {
+	reservation := pool.Launch.CapacityReservation
+	if w.market == lifecycle.OnDemand && (w.instanceType.Name == pool.Type.Name || strings.HasPrefix(reservation, "arn:")) {
+		return reservation
+	}
+	return ""
+}
+
+// fingerprint changes with the settings that an instance can't take on once it
+// is launched. Tags and the label are left out: they aren't worth a replacement.
+func (r round) fingerprint(pool policy.Pool) string {
+	launch := pool.Launch
+	launch.Image, launch.Tags, launch.Label = r.image(pool), nil, ""
+	launch.Subnets, launch.SecurityGroups = slices.Sorted(slices.Values(launch.Subnets)), slices.Sorted(slices.Values(launch.SecurityGroups))
+	// As JSON, a field that a later release adds changes nothing until it is set.
+	text, _ := json.Marshal(launch)
+	sum := sha256.Sum256(append(text, pool.Shape()...))
+	return hex.EncodeToString(sum[:6])
+}

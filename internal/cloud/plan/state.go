@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// State is the records that one run has read. One that was looked for and
+// isn't stored is present here with its key and version zero.
+type State struct {
+	Partitions map[string]record.Partition
+	// Ledgers has one for each of Partitions. Each must have been read before
+	// its partition and the orders, so that a run with older ones loses its write.
+	Ledgers   map[string]record.Ledger
+	Orders    *record.Orders
+	Nodes     map[lifecycle.NodeName]record.Node
+	Attempts  map[lifecycle.AttemptID]record.Attempt
+	Instances map[lifecycle.InstanceID]record.Instance
+}
+
+// NewState returns a State that holds nothing yet.
+func NewState() State {
+	return State{
+		Partitions: map[string]record.Partition{},
+		Ledgers:    map[string]record.Ledger{},
+		Nodes:      map[lifecycle.NodeName]record.Node{},
+		Attempts:   map[lifecycle.AttemptID]record.Attempt{},
+		Instances:  map[lifecycle.InstanceID]record.Instance{},
+	}
+}
+
+func (s State) orders() record.Orders {
+	if s.Orders == nil {
+		return record.Orders{}
+	}
+	return *s.Orders
+}
+
+// Keys names records to read.
+type Keys struct {
+	// Partitions stands for their ledgers and the orders too.
+	Partitions []string
+	Nodes      []lifecycle.NodeName
+	Attempts   []lifecycle.AttemptID
+	Instances  []lifecycle.InstanceID
+}
+
+// None says that there is nothing to read.
+func (k Keys) None() bool {
+	return len(k.Partitions)+len(k.Nodes)+len(k.Attempts)+len(k.Instances) == 0
+}
+
+// Missing names the records that the observation, or a record already read,
+// refers to. The caller reads them and asks again until none is left. What an
+// event about one node needs doesn't grow with the cluster.
+func (s State) Missing(seen Observation) Keys {
+	var k Keys
+	for _, name := range seen.Partitions {
+		need(&k.Partitions, s.Partitions, name)
+	}
+	for _, report := range seen.Slurm {
+		need(&k.Nodes, s.Nodes, report.Node)
+		if report.Wake != "" {
+			need(&k.Partitions, s.Partitions, report.Partition)
+			need(&k.Nodes, s.Nodes, report.Job.Peer)
+			need(&k.Instances, s.Instances, report.Instance)
+		}
+		if report.Power == events.PoweringUp && report.Instance == "" {
+			s.needWarm(&k, report)
+		}
+	}
+	for _, sighting := range seen.Sightings {
+		if seen.Listed && sighting.State.Going() {
+			continue // If it still matters, a node refers to it.
+		}
+		need(&k.Instances, s.Instances, sighting.ID)
+		if instance, read := s.Instances[sighting.ID]; read && instance.Version == 0 {
+			need(&k.Attempts, s.Attempts, sighting.Attempt)
+		}
+	}
+	for _, id := range seen.SpotWarnings {
+		need(&k.Instances, s.Instances, id)
+	}
+	for id := range seen.Boots {
+		need(&k.Instances, s.Instances, id)
+	}
+	for id := range seen.Launches {
+		need(&k.Attempts, s.Attempts, id)
+	}
+	for _, instance := range s.Instances {
+		need(&k.Nodes, s.Nodes, instance.Node)
+		if instance.Warm.Fingerprint != "" {
+			need(&k.Partitions, s.Partitions, instance.Partition)
+		}
+	}
+	s.needForWarmPools(&k, seen)
+	for _, n := range s.Nodes {
+		s.needForNode(&k, n)
+	}
+	return Keys{distinct(k.Partitions), distinct(k.Nodes), distinct(k.Attempts), distinct(k.Instances)}
+}
+
+func (s State) needForNode(k *Keys, n record.Node) {
+	if awaitsLaunch(n) {
+		s.needWarm(k, n.Slurm)
+	}
+	if n.Awake() {
+		need(&k.Instances, s.Instances, n.Slurm.Instance)
+		if n.Wake.InstanceID == "" {
+			need(&k.Nodes, s.Nodes, n.Slurm.Job.Peer)
+		}
+	}
+	for w := range wakesOf(&n) {
+		need(&k.Partitions, s.Partitions, n.Slurm.Partition)
+		need(&k.Instances, s.Instances, w.WarmClaim)
+		need(&k.Attempts, s.Attempts, w.OpenAttempt)
+		need(&k.Instances, s.Instances, w.InstanceID)
+		if launched, ok := share(s.Attempts[w.OpenAttempt], n.Name); ok {
+			need(&k.Instances, s.Instances, launched.ID)
+		}
+	}
+}
+
+// needWarm names the instances that a waking node could start.
+func (s State) needWarm(k *Keys, node events.NodeState) {
+	for _, entry := range s.Ledgers[node.Partition].Warm[node.Pool].Instances {
+		need(&k.Instances, s.Instances, entry.ID)
+	}
+}
+
+func (s State) needForWarmPools(k *Keys, seen Observation) {
+	for _, attempt := range s.Attempts {
+		if attempt.ForWarmPool && attempt.Result != nil {
+			need(&k.Partitions, s.Partitions, attempt.Request.Partition)
+			for _, launched := range attempt.Result.Instances {
+				need(&k.Instances, s.Instances, launched.ID)
+			}
+		}
+	}
+	if !seen.Whole {
+		return
+	}
+	for partition, l := range s.Ledgers {
+		for pool, warm := range l.Warm {
+			need(&k.Attempts, s.Attempts, warm.Attempt)
+			s.needWarm(k, events.NodeState{Partition: partition, Pool: pool})
+		}
+	}
+}
+
+// warmInstances lists those that were launched for a partition's warm pools.
+func (s State) warmInstances(partition string) (ids []lifecycle.InstanceID) {
+	for id, instance := range s.Instances {
+		if instance.Partition == partition && instance.Warm.Fingerprint != "" {
+			ids = append(ids, id)
+		}
+	}
+	return distinct(ids)
+}
+
+// Unreported lists the booting instances whose own reports are still to come.
+func (s State) Unreported() (ids []lifecycle.InstanceID) {
+	for _, n := range s.Nodes {
+		if n.Wake.InstanceID != "" && n.Wake.SlurmdStartedAt.IsZero() {
+			ids = append(ids, n.Wake.InstanceID)
+		}
+	}
+	for id, instance := range s.Instances {
+		if instance.Owner == record.OwnedByWarmPool && instance.Warm.SetUpAt.IsZero() {
+			ids = append(ids, id)
+		}
+	}
+	return distinct(ids)
+}
+
+// wakesOf is Node.Wakes without the copy, which a sweep would make several times for each node in each round.
+func wakesOf(n *record.Node) iter.Seq[record.Wake] {
+	return func(yield func(record.Wake) bool) {
+		for _, w := range n.Ended {
+			if !yield(w) {
+				return
+			}
+		}
+		if n.Awake() {
+			yield(n.Wake)
+		}
+	}
+}
+
+func need[K ~string, V any](keys *[]K, have map[K]V, key K) {
+	if _, read := have[key]; !read && key != "" {
+		*keys = append(*keys, key)
+	}
+}
+
+func distinct[K ~string](keys []K) []K {
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

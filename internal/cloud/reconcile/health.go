@@ -1,0 +1,43 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Health is what EC2 knows of how instances are faring.
+type Health interface {
+	Impaired(context.Context) ([]lifecycle.InstanceID, error)
+	Console(context.Context, lifecycle.InstanceID) (string, error)
+}
+
+// consolesPerRun is enough to see why a thousand boots hung.
+const consolesPerRun = 5
+
+func (r *run) checkHealth(ctx context.Context) (err error) {
+	if r.Health != nil && slices.ContainsFunc(r.seen.Sightings, func(s record.Sighting) bool { return s.State == record.Running }) {
+		r.seen.Impaired, err = r.Health.Impaired(ctx)
+	}
+	return err
+}
+
+// saveConsoles reads the consoles of instances that didn't boot, before the
+// agent hears of it and they are released. The log outlasts the node's record.
+func (r *run) saveConsoles(ctx context.Context, steps []plan.NodeStep) {
+	for _, step := range steps {
+		id := step.Node.Wake.InstanceID
+		if r.Health == nil || !step.ReadConsole || len(r.seen.Consoles) == consolesPerRun {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		text, err := r.Health.Console(ctx, id)
+		cancel()
+		r.seen.Consoles[id] = text
+		r.Log.Warn("an instance didn't boot", "node", step.Node.Name, "instance", id, "console", text, "error", err)
+	}
+}

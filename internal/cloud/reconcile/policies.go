@@ -1,0 +1,87 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// Policies is the tables that a policy goes through on its way into force.
+type Policies interface {
+	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
+	AllPartitions(context.Context) ([]record.Partition, error)
+	Region(context.Context) (record.Region, error)
+	PutPartition(context.Context, record.Partition) error
+	// PutRevision writes both or neither.
+	PutRevision(context.Context, record.Partition, record.Revision) error
+}
+
+// acceptPolicies puts the valid pushed policies in force.
+func (c *Controller) acceptPolicies(ctx context.Context) error {
+	var tell events.ConfigVersion
+	err := untilNoConflict(func() error {
+		s, err := c.submissions(ctx)
+		if err != nil {
+			return err
+		}
+		verdicts := plan.Accept(s, c.now())
+		if len(verdicts) == 0 {
+			verdicts = plan.Upgrade(s, c.now())
+		}
+		_, before := record.InForce(s.Stored)
+		_, after := record.InForce(s.After(verdicts))
+		if after != before || tell != "" { // A try that lost a race may have written some.
+			tell = after
+		}
+		for _, v := range verdicts {
+			if err := c.putVerdict(ctx, v); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if tell == "" {
+		return err
+	}
+	return errors.Join(err, c.Queue.Send(ctx, events.Instructions{Config: tell}))
+}
+
+// submissions reads no more than the verdicts can depend on.
+func (c *Controller) submissions(ctx context.Context) (s plan.Submissions, err error) {
+	s.Builtin = c.Catalog
+	// Read in this order, a run that saw an older push loses its write.
+	if s.Stored, err = c.Policies.AllPartitions(ctx); err != nil {
+		return s, err
+	}
+	if s.Pushed, err = c.Policies.PushedPolicies(ctx); err != nil {
+		return s, err
+	}
+	if s.NeedsAgent() {
+		if s.Agent, err = c.Store.Agent(ctx); err != nil {
+			return s, err
+		}
+	}
+	if s.NeedsRegion() {
+		s.Region, err = c.Policies.Region(ctx)
+	}
+	return s, err
+}
+
+func (c *Controller) putVerdict(ctx context.Context, v plan.Verdict) error {
+	p := v.Partition
+	if v.Revision.Number > 0 {
+		err := c.Policies.PutRevision(ctx, p, v.Revision)
+		if err == nil {
+			c.Log.Info("policy accepted", "partition", p.Name, "revision", p.Revision, "reason", v.Revision.Source)
+		}
+		return err
+	}
+	err := c.Policies.PutPartition(ctx, p)
+	if err == nil && p.Rejected.Reason != "" {
+		c.Log.Error("policy rejected", "partition", p.Name, "reason", p.Rejected.Reason)
+	}
+	return err
+}

@@ -1,0 +1,331 @@
+package reconcile_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	lambdaevents "github.com/aws/aws-lambda-go/events"
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+var update = flag.Bool("update", false, "rewrite the scenarios' results")
+
+// TestScenarios plays the stories in testdata. Each paragraph is commands, a
+// line of dashes, and what the planner then did and showed.
+func TestScenarios(t *testing.T) {
+	paths, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no scenarios: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := newStage(t, catalog.Builtin())
+			s.control.InTurn = func(calls int) (order []int) {
+				for i := range calls {
+					order = append(order, i)
+				}
+				return order
+			}
+			var paragraphs []string
+			for paragraph := range strings.SplitSeq(strings.TrimSpace(string(want)), "\n\n") {
+				commands, _, _ := strings.Cut(paragraph, "\n----")
+				paragraphs = append(paragraphs, strings.Join(append([]string{commands, "----"}, s.play(commands)...), "\n"))
+			}
+			got := strings.Join(paragraphs, "\n\n") + "\n"
+			if *update {
+				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if diff := gocmp.Diff(string(want), got); diff != "" {
+				t.Errorf("the story went otherwise (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+// stage plays Slurm's and EC2's parts against a controller.
+type stage struct {
+	*world
+	t       *testing.T
+	control *reconcile.Controller
+	epoch   int64
+	seq     int64
+	slurm   map[lifecycle.NodeName]events.NodeState
+	delayed []events.Report
+	restore func()
+	shown   map[string]string
+}
+
+func newStage(t *testing.T, cat *catalog.Catalog) *stage {
+	w := newWorld()
+	return &stage{world: w, t: t, control: w.controller(cat), epoch: 1, slurm: map[lifecycle.NodeName]events.NodeState{}, shown: map[string]string{}}
+}
+
+func (s *stage) play(commands string) []string {
+	s.story = nil
+	for line := range strings.Lines(commands) {
+		verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if err := s.do(verb, rest); err != nil {
+			s.tell("error:", strings.Fields(err.Error())[0], "...")
+		}
+	}
+	show := func(subject, state string) {
+		if s.shown[subject] != state {
+			s.shown[subject] = state
+			s.tell(subject, state)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.partitions)) {
+		show("policy "+name, cmp.Or(s.partitions[name].Rejected.Reason, "is in force"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.nodes)) {
+		show(string(name), strings.TrimSuffix(fmt.Sprintf("is %s: %s", s.nodes[name].State, s.nodes[name].Reason), ": "))
+	}
+	return s.story
+}
+
+func (s *stage) do(verb, rest string) error {
+	ctx, args := s.t.Context(), strings.Fields(rest)
+	switch verb {
+	case "#":
+	case "policy":
+		name, text, _ := strings.Cut(rest, " ")
+		if s.pushed[name] = (record.PushedPolicy{Partition: name, Text: text}); text == "" {
+			delete(s.pushed, name)
+		}
+		return s.stream("partition")
+	case "pause", "unpause":
+		s.orders.PausedAll = verb == "pause"
+		return s.stream("id")
+	case "recycle":
+		s.orders.Recycle = append(s.orders.Recycle, lifecycle.InstanceID(rest))
+		return s.stream("id")
+	case "warms":
+		for _, id := range args {
+			s.boots[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), WarmedAt: s.now}
+		}
+	case "slurm":
+		return s.report(s.change(args))
+	case "epoch":
+		s.epoch, _ = strconv.ParseInt(rest, 10, 64)
+	case "agent-confirms":
+		return s.report(s.confirm())
+	case "delayed":
+		s.delayed = append(s.delayed, s.change(args))
+	case "deliver":
+		late := s.delayed[0]
+		s.delayed = s.delayed[1:]
+		return s.report(late)
+	case "snapshot":
+		epoch, _ := strconv.ParseInt(args[0], 10, 64)
+		return s.report(events.Report{Epoch: epoch, SentAt: s.now, Config: &events.ConfigState{}, Nodes: slices.Collect(maps.Values(s.slurm))})
+	case "agent-clears-suspects":
+		report := events.Report{Epoch: 1, SentAt: s.now, Config: &events.ConfigState{}}
+		for _, suspect := range s.suspects {
+			report.Unused = append(report.Unused, suspect.Instance)
+		}
+		s.suspects = nil
+		return s.report(report)
+	case "agent-follows-gates":
+		return s.report(events.Report{Epoch: 1, SentAt: s.now, Config: &events.ConfigState{}, Gates: maps.Clone(s.gatesAt)})
+	case "crash-at-attempt":
+		s.crashAtAttempt = true
+	case "back-up":
+		nodes, attempts, instances := maps.Clone(s.nodes), maps.Clone(s.attempts), maps.Clone(s.instances)
+		ledgers, orders := maps.Clone(s.ledgers), s.orders
+		s.restore = func() {
+			s.nodes, s.attempts, s.instances, s.ledgers, s.orders = nodes, attempts, instances, ledgers, orders
+		}
+	case "restore":
+		s.restore()
+	case "wait":
+		d, err := time.ParseDuration(rest)
+		s.now = s.now.Add(d)
+		return err
+	case "sweep":
+		return s.control.Sweep(ctx)
+	case "boot-fails":
+		id, cause, _ := strings.Cut(rest, " ")
+		s.boots[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), Error: strings.ReplaceAll(cause, `\n`, "\n")}
+	case "route53":
+		s.control.Zone = zone{s.world}
+	case "zone-has":
+		s.zone[lifecycle.NodeName(args[0])] = args[1]
+	case "zone-is-busy":
+		s.pace["pace"] = record.Pace{Meta: s.pace["pace"].Meta, NextAt: s.now.Add(30 * time.Second)}
+	case "lose-records":
+		clear(s.nodes)
+		clear(s.attempts)
+		clear(s.instances)
+	case "ec2":
+		return s.doEC2(args)
+	default:
+		s.t.Fatalf("unknown command %q", verb)
+	}
+	return nil
+}
+
+// stream delivers a change to the table that has a key.
+func (s *stage) stream(key string) error {
+	keys := map[string]lambdaevents.DynamoDBAttributeValue{key: lambdaevents.NewStringAttribute("any")}
+	return s.control.TableStream(s.t.Context(), lambdaevents.DynamoDBEvent{
+		Records: []lambdaevents.DynamoDBEventRecord{{Change: lambdaevents.DynamoDBStreamRecord{Keys: keys}}},
+	})
+}
+
+func (s *stage) doEC2(args []string) error {
+	faults := &s.ec2.faults
+	switch args[0] {
+	case "recovers":
+		*faults = ec2Faults{}
+	case "refuses":
+		faults.refusal, faults.only = record.LaunchError{Class: record.ErrorClass(args[1]), Code: args[2]}, args[3:]
+	case "refuses-starts":
+		faults.startRefusal = record.LaunchError{Class: record.NoCapacity, Code: args[1]}
+	case "has-only":
+		faults.capacity, _ = strconv.Atoi(args[1])
+	case "loses-replies":
+		faults.loseReply = true
+	case "forgets-tokens":
+		faults.forgetTokens = true
+	case "hides-instances":
+		faults.hidden = true
+	case "has-a-stranger":
+		s.ec2.add("unknown")
+	case "has-strangers":
+		count, _ := strconv.Atoi(args[1])
+		for range count {
+			s.ec2.add("unknown")
+		}
+	case "silently":
+		s.ec2.set(args[1], record.InstanceState(args[2]))
+	case "warns":
+		return s.control.EC2Event(s.t.Context(), event(s, events.SpotWarning, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1])}))
+	case "says":
+		s.ec2.set(args[1], record.InstanceState(args[2]))
+		fallthrough
+	case "said":
+		return s.control.EC2Event(s.t.Context(), event(s, events.InstanceStateChanged, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1]), State: args[2]}))
+	default:
+		s.t.Fatalf("unknown EC2 command %q", args[0])
+	}
+	return nil
+}
+
+func event[T any](s *stage, kind events.DetailType, detail T) lambdaevents.EventBridgeEvent {
+	data, err := json.Marshal(detail)
+	if err != nil {
+		s.t.Error(err)
+	}
+	return lambdaevents.EventBridgeEvent{DetailType: string(kind), Time: s.now, Detail: data}
+}
+
+func (s *stage) report(r events.Report) error {
+	r.Version = events.Version
+	return s.control.SlurmEvent(s.t.Context(), event(s, events.NodesChanged, r))
+}
+
+// change reads "NODES POWER [wake=W] [busy] ...", and keeps the times as the agent would.
+func (s *stage) change(args []string) (report events.Report) {
+	names, err := hostlist.Expand(args[0])
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for _, name := range names {
+		s.seq++
+		was, parts := s.slurm[name], strings.Split(string(name), "-")
+		n := events.NodeState{Node: name, Partition: parts[0], Pool: parts[1], Stamp: events.Stamp{Epoch: s.epoch, Seq: s.seq}, Power: events.Power(args[1])}
+		for _, word := range args[2:] {
+			s.setWord(&n, word)
+		}
+		if n.Wake == was.Wake && !slices.Contains(args, "afresh") {
+			n.Job, n.ResumedAt, n.RegisteredAt, n.IdleAt, n.ReleasedAt = cmp.Or(n.Job, was.Job), was.ResumedAt, was.RegisteredAt, was.IdleAt, was.ReleasedAt
+		}
+		switch n.Power {
+		case events.PoweringUp:
+			n.ResumedAt = cmp.Or(n.ResumedAt, s.now)
+		case events.PoweredUp:
+			n.RegisteredAt, n.IdleAt, n.ReleasedAt = cmp.Or(n.RegisteredAt, s.now), cmp.Or(n.IdleAt, s.now), time.Time{}
+			if n.Busy {
+				n.IdleAt = time.Time{}
+			}
+		case events.PoweringDown, events.PoweredDown:
+			n.ReleasedAt = s.now
+		}
+		s.slurm[name] = n
+		report.Nodes = append(report.Nodes, n)
+	}
+	return report
+}
+
+// confirm has each node's comment name the instance that the agent was told of.
+func (s *stage) confirm() (report events.Report) {
+	for _, name := range slices.Sorted(maps.Keys(s.slurm)) {
+		if n, sent := s.slurm[name], s.nodes[name].Sent; n.Instance == "" && sent.Instance != "" && sent.Wake == n.Wake {
+			s.seq++
+			n.Instance, n.Stamp.Seq = sent.Instance, s.seq
+			s.slurm[name], report.Nodes = n, append(report.Nodes, n)
+		}
+	}
+	return report
+}
+
+func (s *stage) setWord(n *events.NodeState, word string) {
+	switch key, value, _ := strings.Cut(word, "="); key {
+	case "wake":
+		n.Wake = lifecycle.WakeID(value + strings.TrimPrefix(string(n.Node), n.Partition+"-"+n.Pool+"-"))
+	case "afresh": // The agent has lost the wake's times.
+	case "removed":
+		n.Partition, n.Pool = "", ""
+	case "replaces":
+		n.Replaces = lifecycle.WakeID(value)
+	case "instance":
+		n.Instance = lifecycle.InstanceID(value)
+	case "busy":
+		n.Busy = true
+	case "early":
+		n.Early = true
+	case "requeueable":
+		n.Requeueable = true
+	case "retiring":
+		n.Retiring = "the policy removes it"
+	case "leaving":
+		n.Leaving = true
+	case "unsaved":
+		n.Unsaved = true
+	case "job":
+		n.Job.ID = lifecycle.JobID(value)
+	case "nodes":
+		n.Job.Nodes, _ = strconv.Atoi(value)
+	case "pins":
+		n.Pins = true
+	case "peer":
+		n.Job.Peer = lifecycle.NodeName(value)
+	case "hold":
+		by, reason, _ := strings.Cut(value, ":")
+		n.Hold = events.Hold{By: events.Holder(by), Reason: reason}
+	default:
+		s.t.Fatalf("unknown word %q", word)
+	}
+}

@@ -1,0 +1,85 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// Sweep looks at everything. It notices timeouts, and repairs whatever a lost
+// event or a crashed run left undone.
+func (c *Controller) Sweep(ctx context.Context) error {
+	r := c.newRun(plan.Observation{})
+	r.failed = append(r.failed, c.acceptPolicies(ctx))
+
+	// EC2 is listed before the records are read, so every listed instance has
+	// its attempt stored. Without a listing the rest of the sweep still holds.
+	sightings, err := c.Fleet.List(ctx)
+	r.failed = append(r.failed, err)
+	if err == nil {
+		r.seen.Sightings, r.seen.Listed = sightings, true
+	}
+
+	r.seen.Agent, err = c.Store.Agent(ctx)
+	r.failed = append(r.failed, err, r.checkHealth(ctx))
+	err = errors.Join(r.finishWhole(ctx), r.askAboutOrphans(ctx), r.replay(ctx))
+	if c.Zone != nil && r.seen.Whole {
+		err = errors.Join(err, r.repairNames(ctx))
+	}
+	for _, chore := range c.Chores {
+		err = errors.Join(err, chore(ctx))
+	}
+	return err
+}
+
+func (r *run) askAboutOrphans(ctx context.Context) error {
+	const perMessage = 100
+	if len(r.suspects) == 0 {
+		return nil
+	}
+	r.Log.Warn("instances have the cluster's tag but no record or node", "count", len(r.suspects), "instance", r.suspects[0].Instance)
+	return r.Queue.Send(ctx, events.Instructions{Suspects: r.suspects[:min(len(r.suspects), perMessage)]})
+}
+
+// finishWhole is finish with every node and partition in view.
+func (r *run) finishWhole(ctx context.Context) error {
+	partitions, err := r.loadWhole(ctx)
+	if err != nil {
+		return errors.Join(append(r.failed, err)...)
+	}
+	r.failed = append(r.failed, r.loadBoots(ctx, r.state.Unreported()))
+	err = r.finish(ctx)
+	for _, monitor := range r.Monitors {
+		err = errors.Join(err, monitor.Surveyed(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
+	}
+	return err
+}
+
+func (r *run) loadWhole(ctx context.Context) ([]record.Partition, error) {
+	partitions, err := r.Store.AllPartitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := r.Store.AllNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range nodes {
+		r.state.Nodes[n.Name] = n
+	}
+	r.seen.Whole, r.seen.Partitions = true, namesOf(partitions)
+	return partitions, r.load(ctx)
+}
+
+func namesOf(partitions []record.Partition) []string {
+	names := make([]string, len(partitions))
+	for i, p := range partitions {
+		names[i] = p.Name
+	}
+	return names
+}

@@ -1,0 +1,101 @@
+// Package wiring wires the handlers to AWS, the same way for the Lambda
+// functions and for local mode.
+package wiring
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/nodewake/nodewake/internal/aws/alarm"
+	"github.com/nodewake/nodewake/internal/aws/fleet"
+	"github.com/nodewake/nodewake/internal/aws/queue"
+	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/aws/zone"
+	"github.com/nodewake/nodewake/internal/cloud/deployment"
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+// Wiring is one cluster, and how to reach it.
+type Wiring struct {
+	AWS      aws.Config
+	Settings resources.Settings
+	Log      *slog.Logger
+	// Metrics takes the control loop's records in the embedded metric format.
+	Metrics io.Writer
+}
+
+// InLambda returns the wiring that the function's environment describes, or
+// ends the process, which Lambda reports as a failed start.
+func InLambda() Wiring {
+	w := Wiring{Log: slog.New(slog.NewJSONHandler(os.Stdout, nil)), Metrics: os.Stdout}
+	var err error
+	if w.Settings, err = resources.ParseSettings(os.Getenv(resources.SettingsVariable)); err == nil {
+		w.AWS, err = config.LoadDefaultConfig(context.Background())
+	}
+	if err != nil {
+		w.Log.Error("can't start", "error", err)
+		os.Exit(1)
+	}
+	return w
+}
+
+// Controller returns the handlers of the control loop.
+func (w Wiring) Controller() *reconcile.Controller {
+	s, tables := w.Settings, store.New(w.AWS, w.Settings.Cluster)
+	ec2 := fleet.New(w.AWS, s.Cluster)
+	c := &reconcile.Controller{
+		Site: plan.Site{
+			Cluster: string(s.Cluster), Subnets: s.Subnets, SecurityGroups: s.SecurityGroups,
+			InstanceProfile: s.InstanceProfile, Images: s.Images, UserData: w.userData,
+			CoolDown: time.Duration(s.CoolDownSeconds * float64(time.Second)),
+		},
+		History: time.Duration(s.HistoryDays) * 24 * time.Hour,
+		Catalog: catalog.Builtin(),
+		Store:   tables, Policies: tables,
+		Chores: w.regionChores(tables), Monitors: w.monitors(tables),
+		Reports: tables.Reports(s.InstanceARNPrefix),
+		Fleet:   ec2, Health: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
+		Queue: queue.NewSender(w.AWS, s.QueueURL),
+		Now:   time.Now, Sleep: sleep, Log: w.Log,
+	}
+	if s.HostedZone != "" {
+		c.Zone = w.zone(tables)
+	}
+	return c
+}
+
+// Deployment returns the handler of CloudFormation's requests.
+func (w Wiring) Deployment() *deployment.Handler {
+	s, tables := w.Settings, store.New(w.AWS, w.Settings.Cluster)
+	h := &deployment.Handler{
+		Cluster: s.Cluster, Catalog: catalog.Builtin(), Store: tables, Fleet: fleet.New(w.AWS, s.Cluster),
+		Alarms: alarm.New(w.AWS), Now: time.Now, Sleep: sleep, Log: w.Log,
+	}
+	if s.HostedZone != "" {
+		h.Zone = w.zone(tables)
+	}
+	return h
+}
+
+func (w Wiring) zone(tables *store.Store) *zone.Zone {
+	pacer := reconcile.Pacer{Store: tables, Now: time.Now, Sleep: sleep}
+	return zone.New(w.AWS, w.Settings.HostedZone, w.Settings.Node.Domain, pacer.Wait)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

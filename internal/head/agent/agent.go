@@ -1,0 +1,200 @@
+// Package agent runs on the head node. It reports what Slurm shows to the
+// cloud, and steers Slurm towards the states that the cloud asks for.
+//
+// observe.go, steer.go and gate.go hold the rules, as pure functions. The rest feeds them.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/head/spool"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Slurm is the controller.
+type Slurm interface {
+	Nodes(context.Context) ([]slurm.Node, error)
+	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
+	ConfiguringJobs(context.Context) ([]slurm.Job, error)
+	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
+	JobsOn(context.Context, []lifecycle.NodeName) ([]slurm.Job, error)
+	Requeue(context.Context, lifecycle.JobID) error
+	Warn(context.Context, slurm.Job) error
+	StartNow(context.Context, lifecycle.JobID) error
+	SaveState(context.Context, lifecycle.JobID) error
+	configurable
+	PrologRules(context.Context) (slurm.PrologRules, error)
+}
+
+// Bus takes reports to the cloud.
+type Bus interface {
+	Publish(context.Context, events.DetailType, events.Report) error
+}
+
+// Queue brings instructions from the cloud.
+type Queue interface {
+	Receive(context.Context) ([]events.Instructions, error)
+}
+
+// Policies holds the accepted policies.
+type Policies interface {
+	AllPartitions(context.Context) ([]record.Partition, error)
+}
+
+// Config is the agent's settings and what it talks to.
+type Config struct {
+	StateDir    string
+	IncludeFile string
+	// RestartSlurmctld returns once the old slurmctld has gone.
+	RestartSlurmctld func(context.Context) error
+	// CheckLookups says why slurmctld mustn't be restarted with a QOS or a TRES
+	// that the site's lines or the next include file name.
+	CheckLookups func(ctx context.Context, site, running, next conffile.Config) error
+	// Filter has the last word on the include file.
+	Filter        func(context.Context, []byte) ([]byte, error)
+	SnapshotEvery time.Duration
+	// MaxWaiting is how many prologs may wait at once. Zero lets none wait.
+	MaxWaiting int
+
+	Slurm    Slurm
+	Bus      Bus
+	Queue    Queue
+	Policies Policies
+	Log      *slog.Logger
+}
+
+// agent is the state of the main loop, which no other goroutine touches.
+type agent struct {
+	Config
+	memory
+	file    *memoryFile
+	seq     int64
+	host    Host
+	outbox  *outbox
+	waiting *waitingRoom
+
+	desires map[lifecycle.NodeName]events.Desire
+	// repeat has the nodes to report although they haven't changed.
+	repeat map[lifecycle.NodeName]bool
+	ping   string
+	// suspects are the instances that the cloud last asked about.
+	suspects []events.Suspect
+	// followed has the gates that Slurm's nodes were last seen to agree with.
+	followed map[string]events.Gate
+	config   configuration
+	// The last good readings of nodes, jobs and the prolog's rules.
+	lookedAt, queueReadAt, rulesReadAt time.Time
+	slurmWasAway, justRestarted        bool
+	remindedAt, restartAssumedAt       time.Time
+	snapshotAt                         time.Time
+	movingFor                          int
+	resumesAtOnce, pollsNodes          bool
+	snapshots                          int
+	complaint                          string
+	// commentsAtOnce is for a large wake, in which each node's comment takes a call of its own.
+	commentsAtOnce int
+}
+
+func newAgent(cfg Config, host Host) *agent {
+	return &agent{
+		Config: cfg, host: host, file: &memoryFile{host: host, path: filepath.Join(cfg.StateDir, "agent.json")},
+		outbox: newOutbox(host), waiting: newWaitingRoom(cfg.MaxWaiting),
+		desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
+	}
+}
+
+// begin takes up where the last agent left off.
+func (a *agent) begin() (err error) {
+	if a.memory, err = a.file.load(); errors.Is(err, errDamaged) {
+		a.Log.Warn("starting afresh from Slurm's node comments", "reason", err)
+	} else if err != nil {
+		return err
+	}
+	if err := a.recallRestarting(); err != nil {
+		return err
+	}
+	return a.beginEpoch(a.Epoch)
+}
+
+// gcPercent spends a little CPU to keep the agent small beside a large slurmctld.
+const gcPercent = 25
+
+// Run serves until ctx ends. It returns an error only if it can't start.
+func Run(ctx context.Context, cfg Config) error {
+	a := newAgent(cfg, thisMachine{spool.In(cfg.StateDir)})
+	a.commentsAtOnce = 8
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	lock, err := a.claimStateDir()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := a.begin(); err != nil {
+		return err
+	}
+	listener, err := hook.Listen(cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	a.Log.Info("agent started", "epoch", a.Epoch)
+
+	var workers sync.WaitGroup
+	inbox := make(chan delivery)
+	workers.Go(func() { a.waiting.serve(listener) })
+	workers.Go(func() { a.outbox.run(ctx, cfg.Bus, cfg.Log) })
+	workers.Go(func() { receive(ctx, cfg, inbox) })
+	a.loop(ctx, inbox)
+	_ = listener.Close()
+	a.waiting.dismissAll()
+	workers.Wait()
+	return nil
+}
+
+// claimStateDir keeps a second agent from issuing wake ids for the same nodes.
+func (a *agent) claimStateDir() (*os.File, error) {
+	if err := os.MkdirAll(spool.In(a.StateDir).Dir(), 0o775); err != nil {
+		return nil, fmt.Errorf("make the spool: %w", err)
+	}
+	lock, err := os.OpenFile(filepath.Join(a.StateDir, "agent.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = lock.Close()
+		return nil, fmt.Errorf("another agent is using %s; stop it first: %w", a.StateDir, err)
+	}
+	return lock, nil
+}
+
+// beginEpoch takes an epoch above floor. It follows the clock, so that it also
+// rises when the state file was lost.
+func (a *agent) beginEpoch(floor int64) error {
+	a.Epoch, a.seq = max(floor+1, a.host.Now().UnixMilli()), 0
+	a.snapshotAt, a.snapshots = time.Time{}, 0
+	return a.file.save(a.memory)
+}
+
+func (a *agent) nextStamp() events.Stamp {
+	a.seq++
+	return events.Stamp{Epoch: a.Epoch, Seq: a.seq}
+}
+
+func (a *agent) newWake() lifecycle.WakeID {
+	next := a.nextStamp()
+	return lifecycle.WakeID(strconv.FormatInt(next.Epoch, 36) + "-" + strconv.FormatInt(next.Seq, 10))
+}

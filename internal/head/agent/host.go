@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"os"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/head/spool"
+)
+
+// Host is the head node's clock and disk.
+type Host interface {
+	Now() time.Time
+	Sleep(time.Duration)
+	ReadFile(path string) ([]byte, error)
+	// WriteFile replaces the whole file or nothing, and returns once it is on disk.
+	WriteFile(path string, data []byte) error
+	// RemoveFile takes one that isn't there for removed.
+	RemoveFile(path string) error
+	ReadSpool() (spool.Batch, error)
+	RemoveFromSpool(spool.Batch) error
+}
+
+// thisMachine is the Host that the agent runs on.
+type thisMachine struct{ spool spool.Spool }
+
+func (thisMachine) Now() time.Time                          { return time.Now() }
+func (thisMachine) Sleep(d time.Duration)                   { time.Sleep(d) }
+func (thisMachine) ReadFile(path string) ([]byte, error)    { return os.ReadFile(path) }
+func (m thisMachine) ReadSpool() (spool.Batch, error)       { return m.spool.Read() }
+func (thisMachine) RemoveFromSpool(batch spool.Batch) error { return batch.Remove() }
+
+func (thisMachine) RemoveFile(path string) error { return os.RemoveAll(path) }
+
+func (thisMachine) WriteFile(path string, data []byte) error {
+	return durable.WriteFile(path, data, 0o644)
+}
+
+func (a *agent) since(t time.Time) time.Duration { return a.host.Now().Sub(t) }
+
+// stamp drops what wouldn't survive being stored, so that states compare equal.
+func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

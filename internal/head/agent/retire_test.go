@@ -1,0 +1,305 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Pool n of partition p, in its versions. The first has 2 CPUs and 15,216 MiB.
+const (
+	four     = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 4, "features": ["lic"]}`
+	two      = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 2, "features": ["lic"]}`
+	noSMT    = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 4, "features": ["lic"], "smt": false}`
+	smaller  = `{"name": "n", "instance_type": "m7i.large", "max_nodes": 4, "features": ["lic"]}`
+	unmarked = `{"name": "n", "instance_type": "r7i.large", "max_nodes": 4}`
+	gpuPool  = `{"name": "g", "instance_type": "g5.xlarge", "max_nodes": 1}`
+)
+
+type fataler interface{ Fatal(...any) }
+
+func partitionOf(t fataler, pools string) policy.Partition {
+	docs, err := policy.Read(catalog.Builtin(), policy.File{Name: "p", Data: []byte(`{"partition": "p", "pools": [` + pools + `]}`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return docs[0].Partition
+}
+
+func fileOf(t fataler, text []byte) includeFile {
+	file, err := readIncludeFile(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+// changeOf goes from some pools to others, or with none, deletes the partition.
+func changeOf(t fataler, from, to string) (change, []record.Partition) {
+	old := partitionOf(t, from)
+	records := []record.Partition{{Name: "p", Digest: "d", Policy: old, Deleted: to == ""}}
+	if to != "" {
+		records[0].Policy, records[0].Former = partitionOf(t, to), old.Pools
+	}
+	policies, _ := record.InForce(records)
+	return newChange(fileOf(t, slurmconf.Render([]policy.Partition{old})), fileOf(t, slurmconf.Render(policies)), records), records
+}
+
+// closedScene has every node off and drained.
+func closedScene(c change, jobs ...slurm.Claim) scene {
+	sc := scene{jobs: jobs, tracked: map[lifecycle.NodeName]tracked{}, members: map[string][]lifecycle.NodeName{"p": c.have.names}}
+	for _, name := range c.have.names {
+		sc.nodes = append(sc.nodes, slurm.Node{Name: name, Flags: []slurm.Flag{slurm.PoweredDown, slurm.Drain}})
+		sc.tracked[name] = tracked{NodeState: events.NodeState{Power: events.PoweredDown}}
+	}
+	return sc
+}
+
+func names(list string) []lifecycle.NodeName {
+	expanded, _ := hostlist.Expand(list)
+	return expanded
+}
+
+func queued(n slurm.Needs) slurm.Claim {
+	n.MinNodes, n.CPUsPerNode = max(1, n.MinNodes), max(1, n.CPUsPerNode)
+	n.CPUs = max(n.CPUs, n.MinNodes*n.CPUsPerNode)
+	return slurm.Claim{ID: "7", Pending: true, Partitions: []string{"p"}, Needs: n}
+}
+
+func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
+	type needs = slurm.Needs
+	listing := func(job slurm.Claim, required, excluded string) slurm.Claim {
+		job.Required, job.Excluded = names(required), names(excluded)
+		return job
+	}
+	for _, c := range []struct {
+		story, from, to string
+		job             slurm.Claim
+		want            string
+	}{
+		{"a job that still fits needs nothing", four, two, queued(needs{MinNodes: 2}), ""},
+		{"one too wide for the new size", four, two, queued(needs{MinNodes: 3}), "p-n-[3-4]"},
+		{"one with too many tasks", four, two, queued(needs{CPUs: 5}), "p-n-[3-4]"},
+		{"one that never fitted holds nothing up", four, two, queued(needs{MinNodes: 5}), ""},
+		{"a node list", four, two, listing(queued(needs{}), "p-n-4", ""), "p-n-4"},
+		{"an excluded node may change", four, noSMT, listing(queued(needs{}), "", "p-n-4"), ""},
+		{"but the rest may be too few", four, two, listing(queued(needs{MinNodes: 2}), "", "p-n-1"), "p-n-[3-4]"},
+		{"too many CPUs a node", four, noSMT, queued(needs{CPUsPerNode: 2}), "p-n-[1-4]"},
+		{"its named node is enough", four, noSMT, listing(queued(needs{CPUsPerNode: 2}), "p-n-2", ""), "p-n-2"},
+		{"tasks can spread", four, noSMT, queued(needs{CPUs: 4}), ""},
+		{"but not past the job's limit", four, noSMT, queued(needs{CPUs: 4, MaxNodes: 2}), "p-n-[1-4]"},
+		{"too much memory a node", four, smaller, queued(needs{MemoryPerNode: 8000}), "p-n-[1-4]"},
+		{"or a CPU", four, smaller, queued(needs{CPUsPerNode: 2, MemoryPerCPU: 4000}), "p-n-[1-4]"},
+		{"one CPU's worth is enough for a job that shares", four, smaller, queued(needs{MemoryPerCPU: 4000}), ""},
+		{"but not for one that gets the whole node", four, smaller, queued(needs{MemoryPerCPU: 4000, MayGetWholeNodes: true}), "p-n-[1-4]"},
+		{"which one with more than any node has can't", four, two, queued(needs{MemoryPerCPU: 9000, MayGetWholeNodes: true}), ""},
+		{"a feature that the new type lacks", four, smaller, queued(needs{Constraint: "lic&r7i"}), "p-n-[1-4]"},
+		{"either will do", four, smaller, queued(needs{Constraint: "lic|r7i"}), ""},
+		{"a constraint with counts is taken to need all", four, two, queued(needs{Constraint: "[lic*1&n*1]"}), "p-n-[3-4]"},
+		{"a feature that is only dropped", four, unmarked, queued(needs{Constraint: "lic"}), "p-n-[1-4]"},
+		{"the last GPU", four + "," + gpuPool, two, queued(needs{GPUs: 1, GPUsPerNode: 1}), "p-g-1"},
+		{"another pool has it", four, two + "," + gpuPool, queued(needs{MinNodes: 3}), ""},
+		{"a deleted partition", two, "", queued(needs{}), "p-n-[1-2]"},
+	} {
+		ch, _ := changeOf(t, c.from, c.to)
+		s := ch.judge(closedScene(ch, c.job))
+		if got := slices.Sorted(maps.Keys(s.nodes)); !slices.Equal(got, names(c.want)) {
+			t.Errorf("%s: %v stay, want %q", c.story, got, c.want)
+		}
+		for name := range ch.retiring(s) {
+			if s.nodes[name] != nil {
+				t.Errorf("%s: %s is closed to the job that needs it", c.story, name)
+			}
+		}
+	}
+}
+
+// relaid is the change of an agent that finds its nodes declared with a core for each thread.
+func relaid(t *testing.T) change {
+	p := partitionOf(t, `{"name": "n", "instance_type": "m6i.xlarge", "max_nodes": 2}`)
+	want := slurmconf.Render([]policy.Partition{p})
+	have := strings.Replace(string(want), "SocketsPerBoard=4 CoresPerSocket=1", "SocketsPerBoard=1 CoresPerSocket=4", 1)
+	return newChange(fileOf(t, []byte(have)), fileOf(t, want), []record.Partition{{Name: "p", Digest: "d", Policy: p}})
+}
+
+func TestANewLayoutWaitsForTheJobOnANode(t *testing.T) {
+	ch := relaid(t)
+	sc := closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: names("p-n-1")})
+	s := ch.judge(sc)
+	next := fileOf(t, ch.render(s))
+	busy, free := next.nodes["p-n-1"].layout.String(), next.nodes["p-n-2"].layout.String()
+	if busy != "1:4:1" || free != "4:1:1" || len(ch.retiring(s)) != 2 {
+		t.Errorf("the busy node is %s, the free one %s, and %v are closed; want 1:4:1, 4:1:1 and both", busy, free, ch.retiring(s))
+	}
+	if err := next.canReplace(ch.freeing(s), sc.nodes, nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestANewLayoutWaitsForAPendingJobThatNeedsTheOld(t *testing.T) {
+	ch := relaid(t)
+	for flags, c := range map[string]struct {
+		needs slurm.Needs
+		stay  int
+	}{
+		"--cores-per-socket=2":      {slurm.Needs{CoresPerSocket: 2}, 2},
+		"--sockets-per-node=2":      {slurm.Needs{SocketsPerNode: 2}, 0},
+		"--hint=nomultithread -c4":  {slurm.Needs{ThreadsPerCore: 1, CPUsPerNode: 4}, 0},
+		"--ntasks-per-socket=4 -n4": {slurm.Needs{TasksPerSocket: 4, CPUsPerTask: 1, CPUsPerNode: 4}, 2},
+	} {
+		if got := len(ch.judge(closedScene(ch, queued(c.needs))).nodes); got != c.stay {
+			t.Errorf("%s: %d nodes stay, want %d", flags, got, c.stay)
+		}
+	}
+}
+
+func TestThreadsAreNoUseToAJobThatWantsWholeCores(t *testing.T) {
+	line := &nodeLine{cpus: 128, layout: policy.Layout{Sockets: 2, CoresPerSocket: 32, ThreadsPerCore: 2}}
+	for needs, want := range map[slurm.Needs]int{
+		{}: 128, {ThreadsPerCore: 1}: 64, {TasksPerCore: 1, CPUsPerTask: 1}: 64, {TasksPerSocket: 3, CPUsPerTask: 2}: 12, {SocketsPerNode: 3}: 0,
+	} {
+		if got := usableCPUs(line, needs); got != want {
+			t.Errorf("%+v can use %d CPUs, want %d", needs, got, want)
+		}
+	}
+}
+
+func TestAnExcludedNodeStaysClosedUntilItsJobEnds(t *testing.T) {
+	ch, _ := changeOf(t, four, two)
+	for _, pending := range []bool{true, false} {
+		job := queued(slurm.Needs{})
+		job.Pending, job.Excluded = pending, names("p-n-[1,4]")
+		s := ch.judge(closedScene(ch, job))
+		if got := slices.Collect(maps.Keys(s.nodes)); !slices.Equal(got, names("p-n-4")) || ch.retiring(s)["p-n-4"] == "" {
+			t.Errorf("pending is %t: %v stay and %v are closed, want p-n-4 among both", pending, got, ch.retiring(s))
+		}
+	}
+}
+
+func TestWhenANodeIsFree(t *testing.T) {
+	ch, _ := changeOf(t, four, `{"name": "n", "instance_type": "r7i.large", "max_nodes": 3, "features": ["lic"]}`)
+	off := events.NodeState{Power: events.PoweredDown}
+	for _, c := range []struct {
+		state string
+		known events.NodeState
+		want  string
+	}{
+		{"IDLE+DRAIN+POWERED_DOWN", off, nextRestart},
+		{"DOWN+POWERED_DOWN", off, nextRestart},
+		{"IDLE+DRAIN+POWERING_DOWN", events.NodeState{Power: events.PoweringDown}, nextRestart},
+		{"IDLE+POWERED_DOWN", off, "release"},
+		{"MIXED+DRAIN+POWERED_DOWN", off, "release"},
+		{"IDLE+DRAIN+POWERED_DOWN+POWER_UP", off, "release"},
+		{"IDLE+DRAIN+POWERING_DOWN", events.NodeState{Power: events.PoweringDown, Wake: "w1"}, "release"},
+		{"IDLE+DRAIN+POWERING_DOWN", events.NodeState{}, "release"},
+		{"IDLE+DRAIN", events.NodeState{Power: events.PoweredUp, Wake: "w1", Hold: events.Hold{By: events.HeldByAdmin}}, "an admin's drain to end"},
+	} {
+		sc := closedScene(ch)
+		sc.nodes[3].Flags, sc.tracked["p-n-4"] = shown(c.state).Flags, tracked{NodeState: c.known}
+		s := ch.judge(sc)
+		if got := ch.lingering(s); got != "p-n-4 waits for "+c.want || ch.retiring(s)["p-n-4"] != "the policy lowers max_nodes to 3" {
+			t.Errorf("%s, known as %+v: %q and %v, want it retiring, and waiting for %s", c.state, c.known, got, ch.retiring(s), c.want)
+		}
+	}
+}
+
+func TestLingering(t *testing.T) {
+	ch, _ := changeOf(t, four, "")
+	var jobs []slurm.Claim
+	for id := 8; id < 16; id++ {
+		jobs = append(jobs, slurm.Claim{ID: lifecycle.JobID(fmt.Sprint(id)), Partitions: []string{"p"}, Nodes: names("p-n-[2,4]")})
+	}
+	sc := closedScene(ch, jobs...)
+	sc.reservations = []slurm.Reservation{{Name: "r", Partition: "p"}}
+	sc.site.Names = map[string]string{"p-n-3": "partition theirs"}
+	const want = "partition p waits for the end of reservation r; p-n-[2,4] wait for jobs 8, 9, 10, 11, 12 and others; " +
+		"p-n-3 waits for an admin to shorten the nodes of partition theirs in slurm.conf; p-n-1 waits for the next restart of slurmctld"
+	if got := ch.lingering(ch.judge(sc)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestADeletedPartitionOutlastsItsNodesWhileAJobNamesIt(t *testing.T) {
+	ch, records := changeOf(t, two, "")
+	s := ch.judge(closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}}))
+	next := fileOf(t, ch.render(s))
+	if got := newChange(next, ch.want, records).lingering(s); len(next.names) != 0 || got != "partition p waits for job 7" {
+		t.Errorf("the file has %v, and what remains is %q; want the partition alone", next.names, got)
+	}
+}
+
+func TestOnlyReshapedNodesAreWorthAnEarlyRestart(t *testing.T) {
+	for to, want := range map[string]bool{noSMT: true, two: false, unmarked: false} {
+		ch, _ := changeOf(t, four, to)
+		if got := ch.idlesNodes(ch.judge(closedScene(ch, slurm.Claim{ID: "7", Nodes: names("p-n-4")}))); got != want {
+			t.Errorf("to %s: got %v, want %v", to, got, want)
+		}
+	}
+}
+
+func TestAFileWithoutCommentsIsExplainedByItsSettings(t *testing.T) {
+	for to, stale := range map[string]int{four: 0, two: 2, noSMT: 4, smaller: 4} {
+		ch, records := changeOf(t, four, to)
+		bare := fileOf(t, regexp.MustCompile(`(?m)^#.*\n`).ReplaceAll(ch.have.text, nil))
+		places := placesIn(bare, explain(bare, records))
+		if got := newChange(bare, ch.want, records); len(got.stale) != stale || len(places) != 4 || places["p-n-1"] != ch.have.nodes["p-n-1"].origin {
+			t.Errorf("to %s: %d nodes are stale and the places are %v, want %d and the old shape", to, len(got.stale), places, stale)
+		}
+	}
+}
+
+func TestNodesThatNoRecordExplainsAreLeftAlone(t *testing.T) {
+	for _, to := range []string{"", two, smaller} {
+		ch, records := changeOf(t, four, to)
+		if records[0].Former = nil; to == "" {
+			records = nil
+		}
+		ch = newChange(ch.have, ch.want, records)
+		if err := ch.check(closedScene(ch)); ch.pending() || !strings.Contains(fmt.Sprint(err), "drop or reshape node p-n-") {
+			t.Errorf("to %q: %v are stale, and the error is %v; want none and a refusal", to, ch.stale, err)
+		}
+		if places := placesIn(ch.have, explain(ch.have, records)); len(places) != 4 {
+			t.Errorf("to %q: the places are %v, want the file's four nodes", to, places)
+		}
+	}
+}
+
+// Whatever stays is in the next file as it was, all else as it is wanted, and something is said to linger.
+func TestTheNextFileKeepsWhatJobsHave(t *testing.T) {
+	versions := []string{four, two, noSMT, smaller, unmarked, gpuPool, two + "," + gpuPool}
+	rapid.Check(t, func(t *rapid.T) {
+		ch, records := changeOf(t, rapid.SampledFrom(versions).Draw(t, "from"), rapid.SampledFrom(append(versions, "")).Draw(t, "to"))
+		busy := rapid.SliceOfN(rapid.SampledFrom(ch.have.names), 1, 3).Draw(t, "busy")
+		s := ch.judge(closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: busy}))
+		next := fileOf(t, ch.render(s))
+
+		lingers := false
+		for _, name := range slices.Concat(ch.have.names, ch.want.names) {
+			want := ch.want.nodes[name]
+			if slices.Contains(busy, name) && ch.stale[name].reason != "" {
+				want, lingers = ch.have.nodes[name], true
+			}
+			if got := next.nodes[name]; fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Fatalf("%s is %v, want %v", name, got, want)
+			}
+		}
+		left := newChange(next, ch.want, records).lingering(s)
+		if err := next.canReplace(ch.freeing(s), nil, nil); err != nil || lingers != (left != "") {
+			t.Fatalf("what remains is %q, and the guard says %v", left, err)
+		}
+	})
+}

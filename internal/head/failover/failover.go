@@ -1,0 +1,171 @@
+// Package failover runs the agent on whichever of a cluster's controllers is in charge.
+//
+// Slurm's heartbeat says which that is. A lease beside it keeps two agents from
+// overlapping, and the agent's files pass through the same folder, so that the
+// next one carries on as after a restart.
+package failover
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+)
+
+const sharedName = "nodewake"
+
+// SharedDir is the folder that the controllers' agents share.
+func SharedDir(conf conffile.Config) string {
+	return filepath.Join(conf.Get("StateSaveLocation"), sharedName)
+}
+
+// Config is one controller's part.
+type Config struct {
+	// Dir is the shared folder.
+	Dir string
+	// Index is this controller's place among the SlurmctldHost lines.
+	Index    int
+	InCharge func() (bool, error)
+	// Memory is the agent's state file, which it takes over at the start of a term.
+	Memory string
+	// Included are the files that slurmctld reads as it takes over, so they are kept current while standing by.
+	Included []string
+	// Tick is how often the shared folder is looked at.
+	Tick time.Duration
+	Log  *slog.Logger
+}
+
+// Multiples of Tick.
+const (
+	settlesIn = 3
+	holdsFor  = 10
+	// expiresAfter leaves an agent whose lease has lapsed time to end what it was doing.
+	expiresAfter = 20
+)
+
+// Term is one spell of acting.
+type Term struct {
+	cfg      Config
+	renewed  atomic.Pointer[time.Time]
+	restarts atomic.Int32
+	sharing  sync.Mutex
+}
+
+// Run calls act for each spell in which this controller is in charge, until ctx
+// ends or act fails. act must return when its context ends.
+func Run(ctx context.Context, cfg Config, act func(context.Context, *Term) error) error {
+	for standBy(ctx, cfg) {
+		cfg.Log.Info("this controller is in charge", "controller", cfg.Index)
+		if err := serve(ctx, cfg, act); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CatchUp brings the included files up to date on a host that was away. Its
+// slurmctld would otherwise end the jobs on any node that was added meanwhile.
+func CatchUp(ctx context.Context, cfg Config) error {
+	for w := (watcher{Config: cfg}); ctx.Err() == nil; pause(ctx, cfg.Tick) {
+		if l, err := cfg.readLease(); err != nil || l.Controller == cfg.Index {
+			return err
+		}
+		if err := w.follow(); err != nil || w.difference == "" || w.looks >= settlesIn {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// standBy returns true once the lease is ours, and false when ctx ends.
+func standBy(ctx context.Context, cfg Config) bool {
+	w := watcher{Config: cfg, since: time.Now()}
+	for said := ""; ctx.Err() == nil; pause(ctx, cfg.Tick) {
+		err := w.look()
+		if err == nil {
+			return true
+		}
+		if err.Error() != said {
+			said = err.Error()
+			cfg.Log.Info("standing by", "reason", said)
+		}
+	}
+	return false
+}
+
+func serve(ctx context.Context, cfg Config, act func(context.Context, *Term) error) error {
+	t := &Term{cfg: cfg}
+	t.renewed.Store(new(time.Now()))
+	acting, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// The shared folder can hang, so the end of the lease doesn't wait for it.
+	deadline := time.AfterFunc(holdsFor*cfg.Tick, func() { stop(errLapsed) })
+	defer deadline.Stop()
+	var keeper sync.WaitGroup
+	keeper.Go(func() {
+		for ; acting.Err() == nil; pause(acting, cfg.Tick) {
+			began := time.Now()
+			switch err := t.renew(); {
+			case err == nil:
+				t.renewed.Store(&began)
+				deadline.Reset(time.Until(began.Add(holdsFor * cfg.Tick)))
+			case errors.Is(err, errNotInCharge), errors.Is(err, errLeaseTaken):
+				stop(err)
+			}
+		}
+	})
+	err := act(acting, t)
+	if ctx.Err() == nil && err == nil {
+		cfg.Log.Warn("no longer acting", "reason", context.Cause(acting))
+	}
+	stop(nil)
+	keeper.Wait()
+	if releaseErr := t.release(); releaseErr != nil {
+		cfg.Log.Warn("the next agent has to wait for the lease to run out", "error", releaseErr)
+	}
+	return err
+}
+
+// Valid fails once another agent might be acting, as after this process was frozen.
+func (t *Term) Valid() error {
+	if time.Since(*t.renewed.Load()) > holdsFor*t.cfg.Tick {
+		return errLapsed
+	}
+	return nil
+}
+
+// Share gives the other controllers the agent's files as they are now.
+func (t *Term) Share() error {
+	t.sharing.Lock()
+	defer t.sharing.Unlock()
+	err := t.Valid()
+	for _, path := range append([]string{t.cfg.Memory}, t.cfg.Included...) {
+		if err == nil {
+			err = copyFile(path, t.cfg.shared(path))
+		}
+	}
+	return err
+}
+
+// Restarting keeps the term through a restart of slurmctld, during which a
+// backup may take over for a moment. The others get the files first.
+func (t *Term) Restarting(ctx context.Context, restart func(context.Context) error) error {
+	t.restarts.Add(1)
+	defer t.restarts.Add(-1)
+	if err := t.Share(); err != nil {
+		return err
+	}
+	return restart(ctx)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,112 @@
+package install
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+// ParallelCluster links its own scripts into the folders of Prolog and Epilog, which
+// slurmd runs on every node. Its prolog needs ParallelCluster's image, and drains any
+// other node. So each gets a guard in its place, and moves to a name that the pattern
+// doesn't match. slurm.conf stays as it is, and with it the site's own scripts.
+
+const guardHeader = "#!/bin/sh\n" + ownHeader + "# ParallelCluster's script needs its own image, so nodewake's nodes skip it.\n"
+
+// IsParallelClusters says whether a prolog or an epilog is ParallelCluster's own, with no guard in its place.
+func IsParallelClusters(path string) bool {
+	target, _ := filepath.EvalSymlinks(path)
+	isCopy := filepath.Base(path) == "90_pcluster_health_check_manager"
+	return (isCopy || strings.Contains(target, "/pcluster/.slurm_plugin/")) && !IsGuard(path)
+}
+
+// IsGuard says whether a prolog or an epilog is one that install put in the place of ParallelCluster's.
+func IsGuard(path string) bool {
+	script, _ := readContent(path) // What can't be read is no guard.
+	return strings.HasPrefix(script.text, guardHeader)
+}
+
+// guardedPath is where the script goes whose place a guard takes.
+func guardedPath(guard string) string {
+	return filepath.Join(filepath.Dir(guard), "."+filepath.Base(guard))
+}
+
+// guardScript knows our nodes as the hooks do, by the include file. If it can't
+// read that, it skips the script: a missed health check costs less than a drain.
+// If the file's folder is there without it, nodewake has gone.
+func (s *site) guardScript(path string) string {
+	include, folder := text.ShellQuote(s.includeFile()), text.ShellQuote(filepath.Dir(s.includeFile()))
+	return guardHeader +
+		"if [ -e " + include + " ] || [ ! -x " + folder + " ]; then\n" +
+		`	grep -q "^NodeName=${SLURMD_NODENAME%-*}-\[" ` + include + "\n" +
+		"	[ $? = 1 ] || exit 0\n" +
+		"fi\n" +
+		"exec " + text.ShellQuote(guardedPath(path)) + " \"$@\"\n"
+}
+
+// perJobScripts lists the files that Prolog and Epilog match.
+func (s *site) perJobScripts() (paths []string) {
+	for _, setting := range slices.Concat(s.conf.All("Prolog"), s.conf.All("Epilog")) {
+		pattern := setting.Value
+		if !filepath.IsAbs(pattern) {
+			pattern = filepath.Join(filepath.Dir(s.SlurmConf), pattern)
+		}
+		// A trial on a copy of slurm.conf must leave the real scripts alone.
+		if s.Root.holds(s.SlurmConf) && !s.Root.holds(pattern) {
+			pattern = s.Root.path(pattern)
+		}
+		paths = append(paths, conffile.Matches(pattern)...)
+	}
+	return paths
+}
+
+// draftGuards also keeps the guards that slurm.conf no longer names, so that uninstall finds them.
+func (s *site) draftGuards() error {
+	paths := slices.Concat(s.perJobScripts(), s.earlier.Guards)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if IsParallelClusters(path) {
+			if err := s.draft.copyScript(path, guardedPath(path)); err != nil {
+				return err
+			}
+			s.note("%s needs ParallelCluster's image, so a guard takes its place that runs it on all nodes but nodewake's.", path)
+		} else if !IsGuard(path) {
+			continue
+		}
+		if err := s.draft.put(path, nodeScript, s.guardScript(path), 0o755); err != nil {
+			return err
+		}
+		s.guards = append(s.guards, path)
+	}
+	return nil
+}
+
+// draftUnguarded puts each script back, unless something else has taken the guard's place since.
+func (d *draft) draftUnguarded(guards []string) error {
+	for _, path := range guards {
+		if IsGuard(path) {
+			if err := d.copyScript(guardedPath(path), path); err != nil {
+				return err
+			}
+		}
+		if err := d.remove(guardedPath(path), nodeScript); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyScript copies a link as a link.
+func (d *draft) copyScript(from, to string) error {
+	script, err := nodeScript.read(from)
+	if err != nil {
+		return err
+	}
+	c, err := d.fileOf(nodeScript, to)
+	if err == nil {
+		c.after = script
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package install
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+const (
+	resumeKey     = "ResumeProgram"
+	suspendKey    = "SuspendProgram"
+	resumeFailKey = "ResumeFailProgram"
+	prologKey     = "PrologSlurmctld"
+
+	// severalPrologsFrom is where Slurm is taken to run every PrologSlurmctld line, and not just
+	// the last. 24.11 does. Erring early loses no veto.
+	severalPrologsFrom = 2405
+
+	ownHeader = "# Written by nodewake install. Edits here will be lost.\n"
+)
+
+func hookKeys() []string { return []string{resumeKey, suspendKey, resumeFailKey, prologKey} }
+
+func hookName(key string) string {
+	return map[string]string{resumeKey: "resume", suspendKey: "suspend", resumeFailKey: "resume-fail", prologKey: "prolog"}[key]
+}
+
+func (r Root) hook(key string) string { return filepath.Join(r.hookDir(), hookName(key)) }
+
+// SitePrograms has what each key of slurm.conf ran before it ran our hook.
+type SitePrograms map[string][]string
+
+// last is as slurm.conf would have it, or empty.
+func (p SitePrograms) last(key string) string {
+	if all := p[key]; len(all) > 0 {
+		return conffile.Quote(all[len(all)-1])
+	}
+	return ""
+}
+
+func programsOf(conf conffile.Config, release slurmctld.Release) SitePrograms {
+	programs := SitePrograms{}
+	for _, key := range hookKeys() {
+		all := conf.All(key)
+		if key != prologKey || release < severalPrologsFrom {
+			all = all[max(0, len(all)-1):]
+		}
+		for _, s := range all {
+			if s.Value != "" {
+				programs[key] = append(programs[key], s.Value)
+			}
+		}
+	}
+	return programs
+}
+
+// knownPrograms also finds the site's prolog in a hook that was written by hand.
+func (s *site) knownPrograms() SitePrograms {
+	if s.earlier.Format != 0 {
+		return s.earlier.SitePrograms
+	}
+	script, _ := os.ReadFile(s.Root.hook(prologKey))
+	if match := regexp.MustCompile(`--site-prolog[ =]['"]?([^\s'"]+)`).FindSubmatch(script); match != nil {
+		return SitePrograms{prologKey: {string(match[1])}}
+	}
+	return nil
+}
+
+// hasAutoscaler says whether something else wakes nodes here.
+func (s *site) hasAutoscaler() bool { return len(s.programs[resumeKey]) > 0 }
+
+// hookCommand prefers the slim program.
+func (s *site) hookCommand() []string {
+	if slim, err := exec.LookPath(filepath.Join(filepath.Dir(s.Program), "nodewake-hook")); err == nil {
+		return []string{slim}
+	}
+	return []string{s.Program, "hook"}
+}
+
+// hookScript is needed because Slurm passes no arguments of ours.
+func (s *site) hookScript(key string) string {
+	words := append(s.hookCommand(), "--state-dir", s.Root.stateDir())
+	var alone strings.Builder
+	for _, program := range s.programs[key] {
+		if key == prologKey {
+			words = append(words, "--site-prolog", program)
+			alone.WriteString(text.ShellQuote(program) + " && ")
+		} else {
+			words = append(words, "--include-file", s.includeFile(), "--site-program", program)
+		}
+	}
+	script := "#!/bin/sh\n" + ownHeader
+	if key == prologKey {
+		script += "# A prolog that can't run would stop every job of the cluster.\n" +
+			"[ -x " + text.ShellQuote(words[0]) + " ] || { " + alone.String() + "exit 0; exit; }\n"
+	}
+	for i, word := range words {
+		if !strings.HasPrefix(word, "--") {
+			words[i] = text.ShellQuote(word)
+		}
+	}
+	return script + "exec " + strings.Join(words, " ") + " " + hookName(key) + " \"$@\"\n"
+}

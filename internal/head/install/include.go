@@ -1,0 +1,64 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/head/failover"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+)
+
+// PutIncludeBack is the fix for an include file that has lost its nodes. The policies
+// can't stand in for it: they lack the site's filter, and the nodes that wait to be changed.
+const PutIncludeBack = "put the file back: save each policy with `nodewake policy get`, " +
+	"and write what `nodewake policy render` makes of them all to it, through your --config-filter if you have one"
+
+// include is the include file as install leaves it.
+type include struct {
+	text string
+	// written says that install has to write it, and made that there was none to take.
+	written, made bool
+}
+
+func (i include) blank() bool {
+	return !strings.Contains(strings.ReplaceAll(i.text, "NodeName="+slurmconf.Placeholder, ""), "NodeName=")
+}
+
+// readInclude keeps the file that is there, or else takes the copy that the
+// controllers share. Failing both, the agent adds the policies, with all its checks.
+func (s *site) readInclude(c slurmctld.Controller) error {
+	own, err := readContent(s.includeFile())
+	s.include = include{text: own.text}
+	lost := !strings.Contains(own.text, "NodeName=")
+	if inCharge, _ := c.InCharge(); c.HasBackup() && (lost || !inCharge && s.include.blank()) {
+		text, _ := os.ReadFile(filepath.Join(failover.SharedDir(s.conf), filepath.Base(s.includeFile())))
+		if shared := (include{text: string(text), written: true}); !shared.blank() {
+			s.include, lost = shared, false
+		}
+	}
+	if lost {
+		s.include = include{text: string(slurmconf.Render(nil)), written: true, made: true}
+	}
+	return err
+}
+
+// next is the nodes and partitions that slurmctld will start with.
+func (s *site) next() conffile.Config {
+	return slices.Concat(s.conf, conffile.Parse(s.includeFile(), s.include.text))
+}
+
+// checkLostInclude is for a slurmctld that wasn't asked for its jobs.
+func (s *site) checkLostInclude() {
+	const lost = "it is missing or empty, so slurmctld would end any jobs on nodewake's nodes when it next starts"
+	switch {
+	case !s.include.made || s.earlier.Format == 0:
+	case len(s.Policies) > 0:
+		s.refuse(s.includeFile(), "%s; %s", lost, PutIncludeBack)
+	default:
+		s.note("%s: %s. If the cluster has policies, %s.", s.includeFile(), lost, PutIncludeBack)
+	}
+}

@@ -1,0 +1,145 @@
+// Package install joins a head node's Slurm to nodewake, and takes it out again.
+//
+// Install and Uninstall only read, and return a Plan. Its Apply does all of it or none.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// Host is the machine, and what is known of the cluster.
+type Host struct {
+	Root Root
+	// Env is that of the commands that are run.
+	Env []string
+	// Systemctl is the program that controls services. Empty leaves systemd alone.
+	Systemctl string
+	// Live allows starting and restarting daemons. Without it only files change.
+	Live bool
+	// Patience is how long slurmctld may take to come back.
+	Patience time.Duration
+	// Sleep waits, as time.Sleep does.
+	Sleep func(time.Duration)
+	// Program is the nodewake that the agent's unit runs.
+	Program string
+	// Policies are those in force or about to be, as far as they are known.
+	Policies []policy.Partition
+}
+
+// site is what Install works from.
+type site struct {
+	Host
+	Settings
+	release slurmctld.Release
+	draft   *draft
+	// conf and gres are the site's own lines: all that nodewake did to them is undone.
+	conf, gres conffile.Config
+	include    include
+	earlier    Manifest
+	programs   SitePrograms
+	guards     []string
+	owner      owner
+	findings
+}
+
+// findings are what the admin has to fix, and what they should know.
+type findings struct {
+	refusals []error
+	notes    []string
+}
+
+func (f *findings) refuse(place, format string, args ...any) {
+	f.refusals = append(f.refusals, fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...)))
+}
+
+func (f *findings) note(format string, args ...any) {
+	f.notes = append(f.notes, fmt.Sprintf(format, args...))
+}
+
+func (f *findings) err() error {
+	if len(f.refusals) == 0 {
+		return nil
+	}
+	return errors.Join(append(f.refusals, errors.New("nothing was changed"))...)
+}
+
+// Install plans a first install, or brings an earlier one up to date.
+func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
+	s := &site{Host: host, Settings: settings, draft: newDraft()}
+	if err := s.read(ctx); err != nil {
+		return nil, err
+	}
+	plan := &Plan{host: host, lockDir: filepath.Dir(s.SlurmConf), includeFile: s.includeFile(), installs: true, first: s.earlier.Format == 0}
+	var err error
+	if plan.controller, err = host.controller(s.Settings).Among(s.conf, s.Controller); err != nil {
+		return nil, err
+	}
+	if err := s.readInclude(plan.controller); err != nil {
+		return nil, err
+	}
+	s.check()
+	running := s.checkRunning(ctx, plan.controller)
+	if running == nil {
+		s.checkLostInclude()
+	}
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	s.advise()
+	if running != nil {
+		s.notePolicyLookups(ctx, plan.controller)
+	}
+	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftGuards(), s.draftManifest()); err != nil {
+		return nil, err
+	}
+	s.checkWithinRoot()
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	plan.changes, plan.folders, plan.Notes = s.draft.changes(), s.folders(), s.notes
+	plan.next = s.next()
+	plan.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read would keep no job.
+	// The second test finishes a run that was cut short, or that was told not to restart.
+	plan.restarts = running != nil && (plan.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
+	if plan.restarts {
+		s.checkLookups(ctx, plan.controller, s.conf, conffile.Parse(s.includeFile(), s.include.text))
+	}
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+func (s *site) read(ctx context.Context) (err error) {
+	if s.earlier, _, err = ReadManifest(s.Root); err != nil {
+		return err
+	}
+	if err := s.validate(s.Root, s.earlier); err != nil {
+		return err
+	}
+	if s.release, err = s.controller(s.Settings).Release(ctx); err != nil {
+		return err
+	}
+	if s.conf, s.gres, err = s.draft.withoutNodewake(s.SlurmConf, s.Root, s.knownPrograms()); err != nil {
+		return err
+	}
+	s.programs = programsOf(s.conf, s.release)
+	return nil
+}
+
+func (h Host) controller(s Settings) slurmctld.Controller {
+	return slurmctld.Controller{
+		Env:            append(h.Env[:len(h.Env):len(h.Env)], "SLURM_CONF="+s.SlurmConf),
+		RestartCommand: s.RestartCommand, SyncCommand: s.SyncCommand, Patience: h.Patience,
+	}
+}
+
+func gresConfOf(slurmConf string) string { return filepath.Join(filepath.Dir(slurmConf), "gres.conf") }

@@ -1,0 +1,82 @@
+package install
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/head/spool"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+)
+
+// folders are SlurmUser's. The socket that the agent makes there takes their group.
+func (s *site) folders() []folder {
+	return slices.DeleteFunc([]folder{
+		{s.Root.stateDir(), 0o750 | fs.ModeSetgid, s.owner},
+		{spool.In(s.Root.stateDir()).Dir(), 0o750 | fs.ModeSetgid, s.owner},
+	}, folder.isRight)
+}
+
+func (s *site) draftOwnFiles() error {
+	err := s.draft.put(s.Root.unitFile(), ownFile, s.unit(), 0o644)
+	if len(s.conf.Controllers()) > 1 {
+		err = errors.Join(err, s.draft.put(s.Root.dropIn(), ownFile, s.dropIn(), 0o644))
+	} else {
+		err = errors.Join(err, s.draft.remove(s.Root.dropIn(), ownFile))
+	}
+	for _, key := range hookKeys() {
+		// Slurm turns power saving off if a hook is group-writable.
+		err = errors.Join(err, s.draft.put(s.Root.hook(key), ownFile, s.hookScript(key), 0o755))
+	}
+	if s.include.written {
+		err = errors.Join(err, s.draft.put(s.includeFile(), includedFile, s.include.text, 0o644))
+	}
+	if gres, missing := os.Stat(gresFileOf(s.includeFile())); missing != nil || gres.Size() == 0 || s.include.written {
+		err = errors.Join(err, s.draft.put(gresFileOf(s.includeFile()), includedFile, string(slurmconf.Gres([]byte(s.include.text))), 0o644))
+	}
+	return err
+}
+
+func gresFileOf(includeFile string) string {
+	return filepath.Join(filepath.Dir(includeFile), slurmconf.GresFile)
+}
+
+func (s *site) draftManifest() error {
+	gres, err := s.draft.file(gresConfOf(s.SlurmConf))
+	if err != nil {
+		return err
+	}
+	m := Manifest{
+		Format: manifestFormat, Settings: s.Settings, Program: s.Program,
+		UnitFile: s.Root.unitFile(), StateDir: s.Root.stateDir(), IncludeFile: s.includeFile(),
+		Hooks: map[string]string{}, SitePrograms: s.programs, Files: map[string]string{s.Root.unitFile(): digest(s.unit())},
+		CreatedGresConf: s.earlier.CreatedGresConf || !gres.before.exists, Guards: s.guards,
+	}
+	for _, key := range hookKeys() {
+		m.Hooks[key], m.Files[s.Root.hook(key)] = s.Root.hook(key), digest(s.hookScript(key))
+	}
+	if m.ProgramSHA256, err = digestFile(s.Program); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	return errors.Join(err, s.draft.put(s.Root.ManifestFile(), ownFile, string(data)+"\n", 0o644))
+}
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func digestFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
+}

@@ -1,0 +1,101 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+)
+
+// quiesce stops jobs from starting, because a launch that is on its way when
+// slurmctld stops is lost, and its job shows as running. Each partition takes
+// or refuses new jobs as before.
+func (r *run) quiesce(ctx context.Context) error {
+	if r.states == nil {
+		return nil
+	}
+	states, err := r.controller.Slurm().PartitionStates(ctx)
+	if err != nil {
+		return err
+	}
+	still := map[slurm.PartitionState]slurm.PartitionState{slurm.PartitionUp: slurm.PartitionDown, slurm.PartitionDrain: "INACTIVE"}
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		if state, startsJobs := still[states[name]]; startsJobs && r.states[name] != "" {
+			// An update that was cut short could arrive after the one that undoes it.
+			if err := errors.Join(r.controller.Slurm().SetPartitionState(context.WithoutCancel(ctx), name, state), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	r.host.Sleep(slurm.LaunchesLand)
+	return ctx.Err()
+}
+
+// lastLook finds the jobs that came since the plan was made.
+func (r *run) lastLook(ctx context.Context) error {
+	var found findings
+	found.checkJobsSurvive(ctx, r.controller, r.next)
+	r.lookBack(ctx)
+	return errors.Join(found.refusals...)
+}
+
+// lookBack learns whether the old files lack what has jobs, as they do once a
+// tool has dropped our Include. Without an answer, the last one stands.
+func (r *run) lookBack(ctx context.Context) {
+	if lacking, err := endedBy(ctx, r.controller, r.previous); err == nil {
+		r.noWayBack = len(lacking.refusals) > 0
+	}
+}
+
+func (r *run) restart(ctx context.Context) error {
+	fmt.Fprintln(r.progress, "Restarting slurmctld.")
+	// A standby's reconfigure would reach the one in charge, which on 22.05 exits if it finds new nodes.
+	if err := r.controller.Restart(ctx); err != nil || r.states == nil {
+		return err
+	}
+	return r.controller.Reconfigure(ctx)
+}
+
+func (f *findings) checkJobsSurvive(ctx context.Context, c slurmctld.Controller, next conffile.Config) {
+	lacking, err := endedBy(ctx, c, next)
+	if f.refusals = append(f.refusals, lacking.refusals...); err != nil {
+		f.refuse("slurmctld", "%v; try again when it answers", err)
+	}
+}
+
+// checkLookups finds a QOS or a TRES with which slurmctld wouldn't come back, with the old files either.
+func (f *findings) checkLookups(ctx context.Context, c slurmctld.Controller, site, ours conffile.Config) {
+	if err := c.CheckLookups(ctx, site, ours, ours); err != nil {
+		f.refusals = append(f.refusals, err)
+	}
+}
+
+// endedBy finds the nodes and partitions that have jobs, and that a config lacks.
+func endedBy(ctx context.Context, c slurmctld.Controller, next conffile.Config) (f findings, _ error) {
+	nodes, err := c.Slurm().Nodes(ctx)
+	if err != nil {
+		return f, err
+	}
+	defined := next.Nodes()
+	for _, n := range nodes {
+		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has(slurm.Dynamic) {
+			f.refuse("node "+string(n.Name), "slurm.conf no longer has it, so a restart of slurmctld would end its jobs; put it back, or wait for them")
+		}
+	}
+	jobs, err := c.Slurm().ClaimsOfJobs(ctx)
+	partitions := next.Named("PartitionName")
+	for _, job := range jobs {
+		for _, name := range job.Partitions {
+			if partitions[name] == nil {
+				partitions[name] = &conffile.Line{}
+				f.refuse("partition "+name, "slurm.conf doesn't have it, so a restart of slurmctld would end its jobs, such as %s; add it there, or wait for them", job.ID)
+			}
+		}
+	}
+	return f, err
+}

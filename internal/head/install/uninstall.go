@@ -1,0 +1,158 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/head/failover"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// removal is what Uninstall works from.
+type removal struct {
+	Host
+	Manifest
+	// conf is the site's own lines, and ours those of the include file.
+	conf, ours conffile.Config
+	controller slurmctld.Controller
+}
+
+// Uninstall plans to take out all that install put in.
+func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
+	d, r := newDraft(), &removal{Host: host, Manifest: m, controller: host.controller(m.Settings)}
+	var err error
+	if r.conf, _, err = d.withoutNodewake(m.Settings.SlurmConf, host.Root, m.SitePrograms); err != nil {
+		return nil, err
+	}
+	if r.ours, err = conffile.Read(m.IncludeFile); ignoreMissing(err) != nil {
+		return nil, err
+	}
+	if r.controller, err = r.controller.Among(r.conf, m.Settings.Controller); err != nil {
+		return nil, err
+	}
+	plan := &Plan{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), includeFile: m.IncludeFile, leftovers: []string{host.Root.stateDir()}}
+	up := (host.Live || host.Root == "") && r.controller.Up(ctx)
+	plan.recheck = func(ctx context.Context) error { return errors.Join(r.inUse(ctx).refusals...) }
+
+	found := r.inUse(ctx)
+	r.checkSite(found, up)
+	if up && len(found.refusals) == 0 {
+		found.checkJobsSurvive(ctx, r.controller, r.conf)
+		found.checkLookups(ctx, r.controller, r.conf, nil)
+	}
+	if err := errors.Join(found.err(), r.draftRemovals(d)); err != nil {
+		return nil, err
+	}
+	if hosts := r.conf.Controllers(); len(hosts) > 1 {
+		if host.Live {
+			plan.leftovers = append(plan.leftovers, failover.SharedDir(r.conf))
+		}
+		found.note("Run this command on each of %s.", strings.Join(hosts, ", "))
+	}
+	found.note("The stack and its policies stay in AWS. `cdk destroy` removes them.")
+	plan.changes, plan.Notes, plan.closing = d.changes(), found.notes, slices.Sorted(maps.Keys(r.partitions()))
+	// Even if another controller has changed the files already, this one still runs our hooks.
+	plan.restarts, plan.previous, plan.next = up, slices.Concat(r.conf, r.ours), r.conf
+	return plan, nil
+}
+
+func (r *removal) draftRemovals(d *draft) error {
+	gres, err := d.file(gresConfOf(r.Settings.SlurmConf))
+	if err == nil && r.CreatedGresConf && gres.after.text == "" {
+		gres.after = content{}
+	}
+	err = errors.Join(err, d.remove(r.IncludeFile, includedFile), d.remove(gresFileOf(r.IncludeFile), includedFile), d.draftUnguarded(r.Guards))
+	for _, key := range hookKeys() {
+		err = errors.Join(err, d.remove(r.Root.hook(key), ownFile))
+	}
+	return errors.Join(err, d.remove(r.Root.unitFile(), ownFile), d.remove(r.Root.dropIn(), ownFile), d.remove(r.Root.ManifestFile(), ownFile))
+}
+
+func (r *removal) partitions() map[string]*conffile.Line {
+	partitions := r.ours.Named("PartitionName")
+	delete(partitions, slurmconf.Placeholder)
+	return partitions
+}
+
+// inUse finds the jobs that would end, and the instances that nothing would release.
+func (r *removal) inUse(ctx context.Context) *findings {
+	found, ours := &findings{}, r.ours.Nodes()
+	delete(ours, slurmconf.Placeholder)
+	steps := "first run `nodewake policy delete " + strings.Join(slices.Sorted(maps.Keys(r.partitions())), "` and `nodewake policy delete ") +
+		"`, which lets running and pending jobs finish, and wait until `nodewake status` lists no node"
+	for _, p := range r.Policies {
+		if slices.ContainsFunc(p.Pools, keepsInstances) {
+			found.refuse("partition "+p.Name, "its policy keeps static or warm instances; first run `nodewake policy delete %s`, and wait until `nodewake status` lists no node", p.Name)
+		}
+	}
+	if len(ours) == 0 {
+		return found
+	}
+	client := r.controller.Slurm()
+	nodes, err := client.Nodes(ctx)
+	var jobs []slurm.Claim
+	if err == nil {
+		jobs, err = client.ClaimsOfJobs(ctx)
+	}
+	if err != nil {
+		found.refuse("slurmctld", "it can't say whether nodewake's nodes are in use; start it, and try again (%v)", err)
+	}
+	var awake, waiting []string
+	for _, n := range nodes {
+		if ours[n.Name] != nil && (n.Busy() || !n.Has(slurm.PoweredDown) || strings.Contains(n.Comment, "instance=i-")) {
+			awake = append(awake, string(n.Name))
+		}
+	}
+	partitions := r.partitions()
+	for _, job := range jobs {
+		if slices.ContainsFunc(job.Partitions, func(name string) bool { return partitions[name] != nil }) ||
+			slices.ContainsFunc(slices.Concat(job.Nodes, job.Required), func(name lifecycle.NodeName) bool { return ours[name] != nil }) {
+			waiting = append(waiting, string(job.ID))
+		}
+	}
+	if len(awake)+len(waiting) > 0 {
+		found.refuse("nodewake is in use", "nodes with instances: %s; jobs that need its nodes: %s; %s", some(awake), some(waiting), steps)
+	}
+	return found
+}
+
+func keepsInstances(pool policy.Pool) bool { return pool.MostStaticNodes()+pool.MostWarmNodes() > 0 }
+
+func some(names []string) string {
+	const most = 5
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// checkSite finds what slurmctld wouldn't start with, once our nodes are gone.
+func (r *removal) checkSite(found *findings, up bool) {
+	nodes, sets := r.ours.Nodes(), r.ours.Named("NodeSet")
+	for _, line := range r.conf {
+		names, _ := hostlist.Expand(line.Get("Nodes"))
+		if i := slices.IndexFunc(names, func(name lifecycle.NodeName) bool { return nodes[name] != nil || sets[string(name)] != nil }); i >= 0 {
+			found.refuse(line.Place(), "this line names %s, which is nodewake's; take it out", names[i])
+		}
+	}
+	if up && !r.Live {
+		found.refuse("slurmctld", "it is running, and would start no job once nodewake's prolog is gone; let this command restart it, or delete the policies and stop it first")
+	}
+	if up && len(r.conf.Nodes()) == 0 {
+		found.refuse(r.Settings.SlurmConf, "it has no node of its own, and slurmctld won't start without one; add one, or delete the policies and stop slurmctld first")
+	}
+}

@@ -1,0 +1,151 @@
+// Package boot turns a new instance into a Slurm node: it waits for its name,
+// takes it, runs the site's set-up, starts munge and slurmd, and reports how
+// long each took. An instance of the warm pool does the once-only part of the
+// set-up ahead of its name.
+package boot
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/version"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Host is the machine that is booting. Everything that changes it is here.
+type Host interface {
+	KernelStartedAt() (time.Time, error)
+	// Hardware returns the figures that could be read, even with an error.
+	Hardware() (record.Hardware, error)
+	// WarmUp does the once-only set-up, unless the disk has it already.
+	WarmUp(context.Context, record.Instance) error
+	TakeName(context.Context, lifecycle.NodeName) error
+	// SetUp returns the steps that the site's script marked, even if it failed.
+	SetUp(context.Context, record.Instance) ([]lifecycle.Step, error)
+	StartMunge(context.Context) error
+	// DropSurplusCPUs takes CPUs offline where slurmd would otherwise bind jobs to too few.
+	DropSurplusCPUs(lineCPUs int) error
+	// AwaitRecord waits for the node's DNS record, for a limited time that began at since.
+	AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time)
+	// StartSlurmd is told whether the kernel is older than the node's wake.
+	StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error
+	SlowestUnits(context.Context) ([]lifecycle.Unit, error)
+	// LogTail is the end of this boot's output.
+	LogTail() string
+}
+
+// Cloud tells an instance which node it is, and takes its report.
+type Cloud interface {
+	Instance(context.Context, lifecycle.InstanceID) (record.Instance, error)
+	PutBootReport(ctx context.Context, report record.BootReport, now time.Time) error
+	// Reconnect drops every connection and credential that earlier calls left.
+	Reconnect()
+}
+
+// Boot is one instance's boot.
+type Boot struct {
+	Instance lifecycle.InstanceID
+	Host     Host
+	Cloud    Cloud
+	Now      func() time.Time
+	Log      *slog.Logger
+}
+
+// Run returns once slurmd is started, or with the reason why it wasn't.
+func (b Boot) Run(ctx context.Context) error {
+	report := record.BootReport{Instance: b.Instance, Release: version.String()}
+	instance, err := b.await(ctx, anyOwner, nil)
+	warm := err == nil && instance.Owner == record.OwnedByWarmPool
+	if warm {
+		instance, report.KernelStartedAt, err = b.stayWarm(ctx, instance)
+	} else {
+		report.KernelStartedAt = b.kernelStartedAt()
+	}
+	if err == nil {
+		err = b.becomeNode(ctx, instance, warm, &report)
+	}
+	if err != nil {
+		report.Error, report.Log = err.Error(), b.Host.LogTail()
+	}
+	// Read last: it delays no job, and the set-up may have taken CPUs offline.
+	report.Hardware = b.hardware()
+	b.send(ctx, report)
+	// A warm instance's units started long before its wake, and cost that nothing.
+	if err == nil && !warm {
+		b.sendUnits(ctx, report)
+	}
+	return err
+}
+
+func (b Boot) kernelStartedAt() time.Time {
+	at, err := b.Host.KernelStartedAt()
+	if err != nil {
+		b.Log.Warn("the kernel's start time is unknown", "error", err)
+		return time.Time{}
+	}
+	return stamp(at)
+}
+
+func (b Boot) hardware() record.Hardware {
+	hardware, err := b.Host.Hardware()
+	if err != nil {
+		b.Log.Warn("some of the hardware is unknown", "error", err)
+	}
+	return hardware
+}
+
+func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKernel bool, report *record.BootReport) (err error) {
+	b.Log.Info("named", "node", instance.Node)
+	named := time.Now()
+	if err := b.Host.TakeName(ctx, instance.Node); err != nil {
+		return fmt.Errorf("set the host name: %w", err)
+	}
+	report.SetupStartedAt = stamp(b.Now())
+	if report.Steps, err = b.Host.SetUp(ctx, instance); err != nil {
+		return fmt.Errorf("set-up: %w", err)
+	}
+	if err := b.Host.StartMunge(ctx); err != nil {
+		return fmt.Errorf("start munge: %w", err)
+	}
+	if err := b.Host.DropSurplusCPUs(instance.CPUs); err != nil {
+		b.Log.Warn("jobs may be bound to fewer CPUs than they were given", "error", err)
+	}
+	// The record has had the whole set-up to spread, so this seldom waits.
+	if !instance.ForOneNodeJob {
+		b.Host.AwaitRecord(ctx, instance.Node, named)
+	}
+	starting := stamp(b.Now())
+	// Slurm can date a slurmd -b a second early, and ignores for good one that
+	// seems older than the resume. So none starts in the second of the resume.
+	time.Sleep(min(instance.NamedAt.Truncate(time.Second).Add(time.Second).Sub(b.Now()), time.Second))
+	if err := b.Host.StartSlurmd(ctx, instance.Node, oldKernel); err != nil {
+		return fmt.Errorf("start slurmd: %w", err)
+	}
+	report.SlurmdStartedAt = starting
+	b.Log.Info("slurmd started", "node", instance.Node)
+	return nil
+}
+
+// send never holds up or fails a boot: a node works without its report.
+func (b Boot) send(ctx context.Context, report record.BootReport) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := b.Cloud.PutBootReport(ctx, report, b.Now()); err != nil {
+		b.Log.Warn("the boot's times weren't reported", "error", err)
+	}
+}
+
+// sendUnits reports again, so that the times don't wait for a busy systemd.
+func (b Boot) sendUnits(ctx context.Context, report record.BootReport) {
+	var err error
+	if report.Units, err = b.Host.SlowestUnits(ctx); err != nil {
+		b.Log.Warn("the slowest units are unknown", "error", err)
+	} else if len(report.Units) > 0 {
+		b.send(ctx, report)
+	}
+}
+
+func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

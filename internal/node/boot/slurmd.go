@@ -1,0 +1,75 @@
+package boot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// slurmdScript is what the user data has slurmd.service run, and only if it
+// exists. /run starts empty, so slurmd waits for the set-up on every start.
+const slurmdScript = "/run/nodewake/slurmd"
+
+// rebootTicket is used up by the one slurmd that says the node has just booted.
+// Slurm heeds no node that booted before its wake, but would take a second such
+// word for a reboot, and kill the node's jobs.
+const rebootTicket = "/run/nodewake/report-reboot"
+
+func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error {
+	program, err := l.findSlurmd()
+	if err != nil {
+		return err
+	}
+	command := text.ShellQuote(program) + " -D -N " + text.ShellQuote(string(node))
+	switch s := l.settings; {
+	case s.SlurmConf != "":
+		if !l.has(s.SlurmConf) {
+			return fmt.Errorf("there is no %s; the set-up script must mount its folder", s.SlurmConf)
+		}
+		command = "env SLURM_CONF=" + text.ShellQuote(s.SlurmConf) + " " + command
+	case s.HeadNode != "":
+		command += " --conf-server " + text.ShellQuote(s.HeadNode)
+	}
+	script := "exec " + command + " $SLURMD_OPTIONS\n"
+	if oldKernel {
+		if err := l.checkKeepsBootTime(ctx, program); err != nil {
+			return err
+		}
+		if err := l.write(rebootTicket, "", 0o644); err != nil {
+			return err
+		}
+		script = fmt.Sprintf("rm %s 2>/dev/null && SLURMD_OPTIONS=\"-b $SLURMD_OPTIONS\"\n%s", rebootTicket, script)
+	}
+	if err := l.write(slurmdScript, script, 0o644); err != nil {
+		return err
+	}
+	return l.restart(ctx, "slurmd.service")
+}
+
+// checkKeepsBootTime refuses the one release whose slurmd repeats its -b at each reconfigure.
+func (l linux) checkKeepsBootTime(ctx context.Context, slurmd string) error {
+	// One that can't tell its version will fail to start, with a better message.
+	if version, _ := l.system.run(ctx, slurmd, "-V"); strings.Contains(version, " 23.11.0") {
+		return errors.New("slurmd 23.11.0 would lose a thawed node's jobs at the next reconfigure; upgrade it, or set warm_mode to stop")
+	}
+	return nil
+}
+
+func (l linux) findSlurmd() (string, error) {
+	folders := strings.Split(os.Getenv("PATH"), ":")
+	if l.settings.SlurmPrefix != "" {
+		folders = []string{path.Join(l.settings.SlurmPrefix, "sbin")}
+	}
+	for _, folder := range folders {
+		if program := path.Join(folder, "slurmd"); l.has(program) {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("there is no slurmd in %s; install Slurm in the image, or mount it in the set-up script", strings.Join(folders, ", "))
+}

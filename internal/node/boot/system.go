@@ -1,0 +1,44 @@
+package boot
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nodewake/nodewake/internal/node/boot/firewall"
+)
+
+// thisMachine is the system that the program runs on.
+type thisMachine struct {
+	// output takes what programs complain of.
+	output io.Writer
+	// metadataEndpoint is the URL of a metadata service that isn't at EC2's address.
+	metadataEndpoint string
+}
+
+func (m thisMachine) run(ctx context.Context, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stderr, cmd.WaitDelay = m.output, time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w", strings.Join(cmd.Args, " "), err)
+	}
+	return string(out), err
+}
+
+func (thisMachine) setHostname(name string) error { return unix.Sethostname([]byte(name)) }
+
+func (m thisMachine) closeMetadata() error {
+	addresses, err := metadataAddresses(m.metadataEndpoint)
+	if err != nil {
+		return err
+	}
+	return firewall.ReserveForRoot(addresses)
+}

@@ -1,0 +1,81 @@
+package resources
+
+import "time"
+
+// Alarm is a CloudWatch alarm. Missing data never raises one.
+type Alarm struct {
+	Name, Description string
+	// Queries has the metrics and expressions by id. The alarm watches Watched.
+	Queries map[string]Query
+	Watched string
+	// It is raised while any of the last Periods compares with Threshold as Comparison says.
+	Comparison Comparison
+	Threshold  float64
+	Period     time.Duration
+	Periods    int
+	// Topic is the ARN that is told when it is raised.
+	Topic string
+}
+
+// Query is a statistic of a metric, or else an Expression in metric math.
+type Query struct {
+	Namespace  string
+	Metric     Metric
+	Dimensions map[string]string
+	Statistic  Statistic
+	Expression string
+}
+
+// Statistic is how a period's samples become one value.
+type Statistic string
+
+// The statistics in use, as CloudWatch spells them.
+const (
+	Sum     Statistic = "Sum"
+	Maximum Statistic = "Maximum"
+)
+
+// Comparison is the side of its threshold on which an alarm is raised.
+type Comparison string
+
+// The comparisons in use, as CloudWatch spells them.
+const (
+	Above Comparison = "GreaterThanThreshold"
+	Below Comparison = "LessThanThreshold"
+)
+
+// MissingData is how every alarm treats a period with no sample.
+const MissingData = "notBreaching"
+
+// Query reads a metric of a partition, or with no partition, of the cluster.
+func (c Cluster) Query(metric Metric, statistic Statistic, partition string) Query {
+	return Query{Namespace: MetricNamespace, Metric: metric, Dimensions: c.Dimensions(partition), Statistic: statistic}
+}
+
+// Alarms lists those that a cluster has whatever its partitions.
+func (c Cluster) Alarms(topic string) []Alarm {
+	onAny := func(name string, query Query, minutes int, description string) Alarm {
+		return Alarm{
+			Name: c.AlarmPrefix() + name, Description: description, Topic: topic,
+			Queries: map[string]Query{"found": query}, Watched: "found",
+			Comparison: Above, Period: time.Minute, Periods: minutes,
+		}
+	}
+	deadLetters := Query{
+		Namespace: "AWS/SQS", Metric: "ApproximateNumberOfMessagesVisible",
+		Dimensions: map[string]string{"QueueName": c.DeadLetterQueue()}, Statistic: Maximum,
+	}
+	return []Alarm{
+		onAny("dead-letters", deadLetters, 1, "An event failed on every try. Read it in the queue "+c.DeadLetterQueue()+
+			", find the cause in the function's log, then run `nodewake dead-letters --replay`."),
+		// Staying raised for a while makes a run of failures one notice.
+		onAny("failed-starts", c.Query(FailedStarts, Sum, ""), 15,
+			"A node failed to start in the last 15 minutes. `nodewake startup` has the cause, and `nodewake status NODE` the end of its boot log."),
+		onAny("held-nodes", c.Query(LongHeldNodes, Maximum, ""), 1,
+			"A node that an admin drained or downed has kept its instance for over a day. `nodewake status` lists it; resume it or power it down."),
+		onAny("rejected-policy", c.Query(RejectedPolicies, Maximum, ""), 1,
+			"A pushed policy was rejected. The last good one stays in force. `nodewake status` says what is wrong; push a valid one."),
+		onAny("silent-agent", c.Query(AgentSilent, Maximum, ""), 1,
+			"The head node's agent has stopped reporting. No node wakes or is released until it is back. Check its service and its log."),
+	}
+}

@@ -1,0 +1,169 @@
+package fakeec2
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+const (
+	minPageSize = 5
+	maxPageSize = 1000
+)
+
+type instancesReply struct {
+	Reservations []reservation `xml:"reservationSet>item"`
+	NextToken    string        `xml:"nextToken,omitempty"`
+}
+
+func (instancesReply) action() Action { return DescribeInstances }
+
+type reservation struct {
+	ID        string        `xml:"reservationId"`
+	Instances []description `xml:"instancesSet>item"`
+}
+
+type description struct {
+	ID         lifecycle.InstanceID `xml:"instanceId"`
+	Image      string               `xml:"imageId"`
+	State      state                `xml:"instanceState"`
+	Reason     string               `xml:"reason"`
+	Type       string               `xml:"instanceType"`
+	LaunchTime string               `xml:"launchTime"`
+	Zone       string               `xml:"placement>availabilityZone"`
+	Subnet     string               `xml:"subnetId"`
+	Address    string               `xml:"privateIpAddress,omitempty"`
+	// Market is absent for an on-demand instance.
+	Market lifecycle.Market `xml:"instanceLifecycle,omitempty"`
+	CPU    cpuOptions       `xml:"cpuOptions"`
+	Tags   []tag            `xml:"tagSet>item"`
+}
+
+type state struct {
+	Code int                  `xml:"code"`
+	Name record.InstanceState `xml:"name"`
+}
+
+func stateOf(name record.InstanceState) state {
+	// EC2 numbers the states in this order, in steps of 16.
+	order := []record.InstanceState{
+		record.Pending, record.Running, record.ShuttingDown, record.Terminated, record.Stopping, record.Stopped,
+	}
+	return state{Code: 16 * slices.Index(order, name), Name: name}
+}
+
+func (e *EC2) describeInstances(q query) (reply, *apiError) {
+	e.forgetLongTerminated()
+	filters, failure := e.instanceFilters(q)
+	if failure != nil {
+		return nil, failure
+	}
+	size, after, failure := readPage(q, maxPageSize)
+	if failure != nil {
+		return nil, failure
+	}
+	var page instancesReply
+	listed := 0
+	for _, i := range e.instances {
+		if i.serial <= after || !e.visible(i) || !i.passes(filters) {
+			continue
+		}
+		if size > 0 && listed == size {
+			page.NextToken = strconv.Itoa(i.serial - 1)
+			break
+		}
+		page.add(i)
+		listed++
+	}
+	return page, nil
+}
+
+func (e *EC2) instanceFilters(q query) ([]filter, *apiError) {
+	filters, failure := q.filters(func(name string) bool {
+		return name == "instance-id" || name == "instance-state-name" || strings.HasPrefix(name, "tag:")
+	})
+	ids := q.list("InstanceId")
+	if failure != nil || len(ids) == 0 {
+		return filters, failure
+	}
+	if q.get("MaxResults") != "" {
+		return nil, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+	}
+	_, failure = e.findInstances(ids)
+	return append(filters, filter{"instance-id", ids}), failure
+}
+
+// readPage gives the page's size, zero for no limit, and the serial that it follows.
+func readPage(q query, maxSize int) (size, after int, failure *apiError) {
+	if size, failure = q.number("MaxResults"); failure != nil {
+		return 0, 0, failure
+	}
+	if q.get("MaxResults") != "" && (size < minPageSize || size > maxSize) {
+		return 0, 0, invalidValue("MaxResults", q.get("MaxResults"))
+	}
+	after, failure = q.number("NextToken")
+	return size, after, failure
+}
+
+// findInstances fails as a whole for one bad id.
+func (e *EC2) findInstances(ids []string) ([]*instance, *apiError) {
+	found := make([]*instance, 0, len(ids))
+	for _, id := range ids {
+		if digits, ok := strings.CutPrefix(id, "i-"); !ok || digits == "" || strings.Trim(digits, "0123456789abcdef") != "" {
+			return nil, badRequest("InvalidInstanceID.Malformed", "Invalid id: "+strconv.Quote(id))
+		}
+		i, ok := e.byID[lifecycle.InstanceID(id)]
+		if !ok || !e.visible(i) {
+			return nil, badRequest("InvalidInstanceID.NotFound", "The instance ID '"+id+"' does not exist")
+		}
+		found = append(found, i)
+	}
+	return found, nil
+}
+
+func (i *instance) passes(filters []filter) bool {
+	for _, f := range filters {
+		if value, ok := i.attribute(f.name); !ok || !f.accepts(value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (i *instance) attribute(filterName string) (string, bool) {
+	switch filterName {
+	case "instance-id":
+		return string(i.ID), true
+	case "instance-state-name":
+		return string(i.State), true
+	}
+	return tagValue(i.tags, strings.TrimPrefix(filterName, "tag:"))
+}
+
+func (r *instancesReply) add(i *instance) {
+	d := description{
+		ID:         i.ID,
+		Image:      i.Image,
+		State:      stateOf(i.State),
+		Reason:     i.reason,
+		Type:       i.Type,
+		LaunchTime: i.launchedAt.UTC().Format(time.RFC3339),
+		Zone:       i.Zone,
+		Subnet:     i.subnet,
+		Address:    i.Address,
+		CPU:        cpuOptions{i.Cores, i.ThreadsPerCore},
+		Tags:       i.tags,
+	}
+	if i.Market == lifecycle.Spot {
+		d.Market = i.Market
+	}
+	if n := len(r.Reservations); n == 0 || r.Reservations[n-1].ID != i.reservation {
+		r.Reservations = append(r.Reservations, reservation{ID: i.reservation})
+	}
+	last := &r.Reservations[len(r.Reservations)-1]
+	last.Instances = append(last.Instances, d)
+}

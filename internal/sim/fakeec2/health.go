@@ -1,0 +1,68 @@
+package fakeec2
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Impair makes an instance fail its status check from now on.
+func (e *EC2) Impair(id lifecycle.InstanceID) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	i, ok := e.byID[id]
+	if !ok {
+		return fmt.Errorf("no instance %s", id)
+	}
+	i.impaired = true
+	return nil
+}
+
+type statusReply struct {
+	Statuses []instanceStatus `xml:"instanceStatusSet>item"`
+}
+
+func (statusReply) action() Action { return DescribeInstanceStatus }
+
+type instanceStatus struct {
+	ID       lifecycle.InstanceID `xml:"instanceId"`
+	Instance string               `xml:"instanceStatus>status"`
+	System   string               `xml:"systemStatus>status"`
+}
+
+func (e *EC2) describeInstanceStatus(q query) (reply, *apiError) {
+	filters, failure := q.filters(func(name string) bool { return name == "instance-status.status" || name == "system-status.status" })
+	var r statusReply
+	for id, i := range e.byID {
+		s := instanceStatus{ID: id, Instance: "ok", System: "ok"}
+		if i.impaired {
+			s.Instance = "impaired"
+		}
+		if i.State == record.Running && !slices.ContainsFunc(filters, func(f filter) bool {
+			return !f.accepts(map[string]string{"instance-status.status": s.Instance, "system-status.status": s.System}[f.name])
+		}) {
+			r.Statuses = append(r.Statuses, s)
+		}
+	}
+	return r, failure
+}
+
+type consoleReply struct {
+	ID     lifecycle.InstanceID `xml:"instanceId"`
+	Output string               `xml:"output"`
+}
+
+func (consoleReply) action() Action { return GetConsoleOutput }
+
+func (e *EC2) getConsoleOutput(q query) (reply, *apiError) {
+	found, failure := e.findInstances([]string{q.get("InstanceId")})
+	if failure != nil {
+		return nil, failure
+	}
+	text := fmt.Sprintf("The stand-in's console of %s, launched at %s\r\n", found[0].ID, found[0].launchedAt.UTC().Format(time.RFC3339))
+	return consoleReply{found[0].ID, base64.StdEncoding.EncodeToString([]byte(text))}, nil
+}

@@ -1,0 +1,168 @@
+package fakeec2
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// terminatedVisibility is how long EC2 goes on listing a terminated instance.
+const terminatedVisibility = time.Hour
+
+// initiator is who ended an instance, in the words of its transition reason.
+type initiator string
+
+const (
+	byUser    initiator = "User initiated"
+	byService initiator = "Service initiated"
+)
+
+type instance struct {
+	Instance
+	// serial is the place in launch order, which pages resume from.
+	serial       int
+	reservation  string
+	subnet       string
+	tags         []tag
+	launchedAt   time.Time
+	terminatedAt time.Time
+	reason       string
+	canHibernate bool
+	impaired     bool
+	// reservedIn is the capacity reservation that it targets.
+	reservedIn string
+	// hibernating says how the last stop was asked for.
+	hibernating bool
+	// ordered tells the instance's goroutine that the state calls for work.
+	ordered chan struct{}
+}
+
+// Terminate ends an instance as someone other than nodewake would.
+func (e *EC2) Terminate(id lifecycle.InstanceID) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	i, ok := e.byID[id]
+	if !ok {
+		return fmt.Errorf("there is no instance %s", id)
+	}
+	e.shutDown(i, byUser)
+	return nil
+}
+
+// Warn sends the two-minute warning of a spot interruption, and leaves the
+// instance as it is. It takes either market, so that the warning can be tried
+// on any node.
+func (e *EC2) Warn(id lifecycle.InstanceID) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	i, ok := e.byID[id]
+	if !ok {
+		return fmt.Errorf("there is no instance %s", id)
+	}
+	if i.State.Going() {
+		return fmt.Errorf("instance %s is already %s", id, i.State)
+	}
+	e.emit(events.SpotWarning, events.InstanceEvent{Instance: id, Action: "terminate"})
+	return nil
+}
+
+// powerOn gives a new instance its id and its life. The caller holds the lock.
+func (e *EC2) powerOn(i *instance) {
+	e.launched++
+	i.ID, i.serial = lifecycle.InstanceID(newID("i")), e.launched
+	i.launchedAt, i.ordered = e.cfg.Now(), make(chan struct{}, 1)
+	i.Address = e.addresses.take()
+	e.instances = append(e.instances, i)
+	e.byID[i.ID] = i
+	e.enter(i, record.Pending)
+	pending := i.Instance
+	e.busy.Go(func() { e.live(i, pending) })
+}
+
+func (e *EC2) live(i *instance, pending Instance) {
+	err := e.cfg.Machines.Start(pending)
+	e.mu.Lock()
+	if err != nil {
+		e.shutDown(i, byService)
+	} else if i.State == record.Pending {
+		e.enter(i, record.Running)
+	}
+	e.mu.Unlock()
+
+	e.followOrders(i)
+	e.cfg.Machines.Stop(pending.ID)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.addresses.free(i.Address)
+	i.terminatedAt, i.Address = e.cfg.Now(), ""
+	e.enter(i, record.Terminated)
+}
+
+// followOrders takes the machine through stops and starts, until the instance is to end.
+func (e *EC2) followOrders(i *instance) {
+	for range i.ordered {
+		e.mu.Lock()
+		now, hibernate := i.Instance, i.hibernating
+		e.mu.Unlock()
+		next := record.Stopped
+		switch {
+		case now.State.Going():
+			return
+		case now.State == record.Stopping:
+			e.sleeper().Suspend(now.ID, hibernate)
+		case e.sleeper().Resume(now) == nil:
+			next = record.Running
+		}
+		e.mu.Lock()
+		if !i.State.Going() {
+			e.enter(i, next)
+		}
+		e.mu.Unlock()
+	}
+}
+
+// shutDown does nothing to an instance that is already going. The caller holds the lock.
+func (e *EC2) shutDown(i *instance, by initiator) {
+	if !i.State.Going() {
+		i.reason = e.transition(by)
+		e.order(i, record.ShuttingDown)
+	}
+}
+
+func (e *EC2) transition(by initiator) string {
+	return fmt.Sprintf("%s (%s GMT)", by, e.cfg.Now().UTC().Format(time.DateTime))
+}
+
+// order enters a state that the machine has to follow.
+func (e *EC2) order(i *instance, state record.InstanceState) {
+	e.enter(i, state)
+	select {
+	case i.ordered <- struct{}{}:
+	default: // An order is waiting, and whoever takes it reads the newest state.
+	}
+}
+
+func (e *EC2) enter(i *instance, state record.InstanceState) {
+	i.State = state
+	e.emit(events.InstanceStateChanged, events.InstanceEvent{Instance: i.ID, State: string(state)})
+}
+
+// visible says whether the API knows of the instance yet.
+func (e *EC2) visible(i *instance) bool {
+	return e.cfg.VisibilityLag == 0 || e.cfg.Now().Sub(i.launchedAt) >= e.cfg.VisibilityLag
+}
+
+func (e *EC2) forgetLongTerminated() {
+	horizon := e.cfg.Now().Add(-terminatedVisibility)
+	e.instances = slices.DeleteFunc(e.instances, func(i *instance) bool {
+		old := i.State == record.Terminated && i.terminatedAt.Before(horizon)
+		if old {
+			delete(e.byID, i.ID)
+		}
+		return old
+	})
+}

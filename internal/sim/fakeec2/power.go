@@ -1,0 +1,132 @@
+package fakeec2
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Sleeper is what Machines can also be, to follow stops and starts. Both methods
+// are called in the instance's own goroutine, between its Start and its Stop.
+type Sleeper interface {
+	// Suspend returns when the machine is off, which makes the instance
+	// stopped. The machine keeps its disk.
+	Suspend(id lifecycle.InstanceID, hibernate bool)
+	// Resume returns once the machine has power again, which makes the
+	// instance running. An error leaves it stopped.
+	Resume(Instance) error
+}
+
+// sleepless stands in for the Sleeper of machines that aren't one.
+type sleepless struct{}
+
+func (sleepless) Suspend(lifecycle.InstanceID, bool) {}
+func (sleepless) Resume(Instance) error              { return nil }
+
+func (e *EC2) sleeper() Sleeper {
+	if s, ok := e.cfg.Machines.(Sleeper); ok {
+		return s
+	}
+	return sleepless{}
+}
+
+func (e *EC2) stopInstances(q query) (reply, *apiError) {
+	instances, failure := e.namedInstances(q)
+	if failure != nil {
+		return nil, failure
+	}
+	hibernate := q.get("Hibernate") == "true"
+	for _, i := range instances {
+		if failure := e.checkStop(i, hibernate); failure != nil {
+			return nil, failure
+		}
+	}
+	return changeEach(StopInstances, instances, func(i *instance) {
+		if i.State == record.Running {
+			i.hibernating, i.reason = hibernate, e.transition(byUser)
+			e.order(i, record.Stopping)
+		}
+	}), nil
+}
+
+func (e *EC2) checkStop(i *instance, hibernate bool) *apiError {
+	switch {
+	case i.Market == lifecycle.Spot:
+		return badRequest("UnsupportedOperation", fmt.Sprintf(
+			"You can't stop the Spot Instance '%s' because it is associated with a one-time Spot Instance request.", i.ID))
+	case i.State == record.Pending || i.State.Going():
+		return incorrectState(i, "stopped")
+	case hibernate && !i.canHibernate:
+		return badRequest(codeCannotHibernate, "The instance can't be hibernated because it was not configured at launch for hibernation: "+string(i.ID))
+	case hibernate && e.cfg.Now().Sub(i.launchedAt) < e.cfg.HibernationLag:
+		return badRequest("UnsupportedOperation", "Instance is not ready to hibernate yet, retry in a few minutes")
+	}
+	return nil
+}
+
+func (e *EC2) startInstances(q query) (reply, *apiError) {
+	instances, failure := e.namedInstances(q)
+	if failure != nil {
+		return nil, failure
+	}
+	trial, starting := e.supply(), 0
+	for _, i := range instances {
+		if i.State == record.Stopping || i.State.Going() {
+			return nil, incorrectState(i, "started")
+		}
+		if i.State != record.Stopped {
+			continue
+		}
+		starting++
+		if _, shortfall := trial.take(Pool{i.Market, i.Type, i.Zone}, byStart, 1); shortfall != nil {
+			if shortfall.Code == codeNoCapacity {
+				shortfall.status = http.StatusInternalServerError
+			}
+			return nil, shortfall
+		}
+	}
+	e.spend(trial, starting)
+	return changeEach(StartInstances, instances, func(i *instance) {
+		if i.State == record.Stopped {
+			i.reason = ""
+			e.order(i, record.Pending)
+		}
+	}), nil
+}
+
+func incorrectState(i *instance, wanted string) *apiError {
+	return badRequest("IncorrectInstanceState", fmt.Sprintf("The instance '%s' is not in a state from which it can be %s.", i.ID, wanted))
+}
+
+func (e *EC2) namedInstances(q query) ([]*instance, *apiError) {
+	ids := q.list("InstanceId")
+	if len(ids) == 0 {
+		return nil, missing("InstanceId")
+	}
+	return e.findInstances(ids)
+}
+
+type changesReply struct {
+	call    Action
+	Changes []stateChange `xml:"instancesSet>item"`
+}
+
+func (r changesReply) action() Action { return r.call }
+
+type stateChange struct {
+	ID       lifecycle.InstanceID `xml:"instanceId"`
+	Current  state                `xml:"currentState"`
+	Previous state                `xml:"previousState"`
+}
+
+func changeEach(call Action, instances []*instance, change func(*instance)) changesReply {
+	answer := changesReply{call: call}
+	for _, i := range instances {
+		previous := i.State
+		change(i)
+		answer.Changes = append(answer.Changes, stateChange{i.ID, stateOf(i.State), stateOf(previous)})
+	}
+	return answer
+}

@@ -1,0 +1,106 @@
+// Package faultsim runs the real planner, control layer and agent against the
+// models, under faults that a seed picks, and checks nodewake's promises.
+//
+// A run has a storm, in which jobs and faults come, and then a calm, in which
+// the cluster has to come to rest. The same seed always gives the same run.
+package faultsim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+const (
+	stormLasts = 6 * time.Minute
+	// coolDown is a third of the stack's, which keeps runs short.
+	coolDown    = time.Minute
+	bootTimeout = 4 * time.Minute
+)
+
+// Result is how one run went.
+type Result struct {
+	// Violation is the first, or nil.
+	Violation *Violation
+	Counts    Counts
+	// Trace is kept only by Replay.
+	Trace []string
+}
+
+// Run plays one seed.
+func Run(types *catalog.Catalog, seed uint64) Result { return newWorld(types, seed, false).play() }
+
+// Replay is Run with a trace.
+func Replay(types *catalog.Catalog, seed uint64) Result { return newWorld(types, seed, true).play() }
+
+// world is one run.
+type world struct {
+	random   *rand.Rand
+	types    *catalog.Catalog
+	clock    *model.Clock
+	slurm    *model.Slurm
+	ec2      *model.EC2
+	store    *model.Store
+	machines *model.Machines
+
+	weather weather
+	head    headNode
+	admin   admin
+	judge   judge
+	workers workers
+	// sent and delivered number the events, to tell when one overtakes another.
+	sent, delivered int
+
+	began, calmAt time.Time
+	tracing, over bool
+	Result
+}
+
+func newWorld(types *catalog.Catalog, seed uint64, tracing bool) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, seed)), types: types, tracing: tracing, began: time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)}
+	w.Counts, w.clock, w.store = Counts{}, model.NewClock(w.began), model.NewStore()
+	w.slurm, w.ec2 = model.NewSlurm(w.clock), model.NewEC2(w.clock)
+	w.machines = model.NewMachines(w.clock, w.slurm, w.store, w.boot)
+	w.weather, w.judge = w.pickWeather(), newJudge()
+	w.wireCloud()
+	w.wireHeadNode()
+	return w
+}
+
+func (w *world) play() Result {
+	defer w.workers.stop()
+	w.firstPolicies()
+	w.startAgent()
+	w.scheduleJobs()
+	w.scheduleIncidents()
+	w.clock.After(w.upTo(time.Minute), w.sweep)
+	w.calmAt = w.began.Add(stormLasts * time.Duration(pick(w, 1, 1, 1, 1, 1, 2))) // A long one can outlast ResumeTimeout.
+	w.clock.At(w.calmAt, w.calmDown)
+	for !w.over && w.clock.Step() {
+	}
+	return w.Result
+}
+
+// note adds a line to the trace. It must have no other effect on the run.
+func (w *world) note(format string, args ...any) {
+	if w.tracing && !w.over {
+		w.Trace = append(w.Trace, fmt.Sprintf("%8.3f ", w.clock.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) upTo(most time.Duration) time.Duration {
+	return time.Duration(w.random.Int64N(int64(most)))
+}
+
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
+
+// pick gives the zero value for no choices.
+func pick[T any](w *world, choices ...T) (picked T) {
+	if len(choices) == 0 {
+		return picked
+	}
+	return choices[w.random.IntN(len(choices))]
+}

@@ -1,0 +1,102 @@
+package faultsim
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	lambdaevents "github.com/aws/aws-lambda-go/events"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/model"
+)
+
+// The time limits of the stack's functions.
+const (
+	eventTimeout = 2 * time.Minute
+	sweepTimeout = resources.SweepInterval - 10*time.Second
+)
+
+type handler func(context.Context, *reconcile.Controller) error
+
+func (w *world) wireCloud() {
+	w.ec2.PendingTime, w.ec2.StoppingTime, w.ec2.ShutdownTime = w.upTo(10*time.Second), w.upTo(20*time.Second), w.upTo(30*time.Second)
+	w.ec2.Supply, w.ec2.Lag = w.supply, w.lag
+	w.ec2.OnState = func(i *model.Instance) {
+		w.note("ec2: %s is %s", i.ID, i.State)
+		w.machines.StateChanged(i)
+		emit(w, events.InstanceStateChanged, events.InstanceEvent{Instance: i.ID, State: string(i.State)}, (*reconcile.Controller).EC2Event)
+	}
+	w.store.OnInstance, w.store.OnSend = w.machines.RecordChanged, w.command
+	w.machines.OnReport = func(r record.BootReport) { w.stream(resources.Reports(), string(r.Instance)) }
+}
+
+// emit puts an event on a bus.
+func emit[T any](w *world, kind events.DetailType, detail T, handle func(*reconcile.Controller, context.Context, lambdaevents.EventBridgeEvent) error) {
+	data, err := json.Marshal(detail)
+	if err != nil {
+		w.violate(worksAsBuilt, "", "an event can't be encoded: %v", err)
+	}
+	event := lambdaevents.EventBridgeEvent{DetailType: string(kind), Time: w.clock.Now().Truncate(time.Second), Detail: data}
+	w.trigger(string(kind), func(ctx context.Context, c *reconcile.Controller) error { return handle(c, ctx, event) })
+}
+
+// stream tells the functions of a write to a table.
+func (w *world) stream(table resources.Table, key string) {
+	change := lambdaevents.DynamoDBStreamRecord{Keys: map[string]lambdaevents.DynamoDBAttributeValue{table.Key: lambdaevents.NewStringAttribute(key)}}
+	w.trigger(table.Name, func(ctx context.Context, c *reconcile.Controller) error {
+		return c.TableStream(ctx, lambdaevents.DynamoDBEvent{Records: []lambdaevents.DynamoDBEventRecord{{Change: change}}})
+	})
+}
+
+func (w *world) trigger(what string, handle handler) {
+	w.sent++
+	number := w.sent
+	w.carry(what, eventLost, eventDoubled, eventLate, func() {
+		w.count(eventOvertaken, number < w.delivered)
+		w.delivered = max(w.delivered, number)
+		w.invoke(eventTimeout, handle)
+	})
+}
+
+func (w *world) sweep() {
+	w.clock.After(resources.SweepInterval, w.sweep)
+	if w.weather.calm {
+		w.checkCalm()
+	}
+	if !w.over && !w.strikes(eventLost, "sweep") {
+		w.invoke(sweepTimeout, func(ctx context.Context, c *reconcile.Controller) error { return c.Sweep(ctx) })
+	}
+}
+
+// invoke runs a function. Lambda may or may not get to retry one that fails.
+func (w *world) invoke(timeout time.Duration, handle handler) {
+	p := &process{world: w, startedAt: w.clock.Now(), limit: w.clock.Now().Add(timeout), latency: pick(w, 10*time.Millisecond, 200*time.Millisecond)}
+	if w.judge.invocations++; w.tracing {
+		p.name = fmt.Sprint("run ", w.judge.invocations)
+	}
+	skew, calm, aws := w.upTo(20*time.Millisecond), w.weather.calm, cloud{p}
+	c := &reconcile.Controller{
+		Site: plan.Site{
+			Cluster: "sim", Subnets: []string{"a", "b"}, CoolDown: coolDown, UserData: func(script string) string { return script },
+		},
+		Catalog: w.types, Store: aws, Policies: aws, Reports: aws, Fleet: aws, Queue: aws,
+		Now: func() time.Time { return w.clock.Now().Add(skew) }, Log: p.logger(), InTurn: w.random.Perm,
+	}
+	w.judge.inFlight++
+	p.start(func() {
+		err := handle(context.Background(), c)
+		w.judge.inFlight--
+		if err != nil && calm && !w.over {
+			w.checkFailure(p, err)
+		}
+		if err != nil && !calm && timeout == eventTimeout && w.oneIn(2) {
+			w.deliverAfter(time.Minute, func() { w.invoke(timeout, handle) })
+		}
+	})
+}

@@ -1,0 +1,217 @@
+package faultsim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// incident is a fault that comes at a moment of its own. It returns false if it found nothing to strike.
+type incident struct {
+	name   Occurrence
+	strike func(*world) bool
+}
+
+func incidents() []incident {
+	return []incident{
+		{spotReclaimed, (*world).reclaim}, {instanceLost, (*world).loseInstance}, {soldOut, (*world).sellOut},
+		{tokensForgotten, (*world).forgetTokens}, {foreignInstance, (*world).addForeign}, {strayInstance, (*world).addStray},
+		{cloudAway, (*world).cutOffCloud}, {agentRestarted, (*world).restartAgent}, {agentStateLost, (*world).loseAgentState},
+		{clockSkewed, (*world).skewClock}, {spoolLost, (*world).loseSpool}, {slurmRestarted, (*world).bounceSlurm},
+		{tablesEmptied, (*world).emptyTables}, {tablesRestored, (*world).restoreTables}, {policyChanged, (*world).changePolicy},
+		{budgetChanged, (*world).changeBudget}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
+		{slurmCrashed, (*world).crashSlurm}, {paused, (*world).pause}, {recycled, (*world).recycle},
+	}
+}
+
+func (w *world) scheduleIncidents() {
+	for range w.random.IntN(5) {
+		i := pick(w, incidents()...)
+		for range pick(w, 1, 1, 2, 4) {
+			w.clock.After(w.upTo(stormLasts), func() { w.strike(i) })
+		}
+	}
+}
+
+// strike tries again and again, which also gets it the first moment at which it can.
+func (w *world) strike(i incident) {
+	if w.weather.calm {
+		return
+	}
+	if !i.strike(w) {
+		w.clock.After(w.upTo(time.Second), func() { w.strike(i) })
+		return
+	}
+	w.Counts[i.name]++
+	w.note("FAULT %s", i.name)
+}
+
+// tempt aims a job or an admin's drain at the moments around a command that the agent is about to give.
+func (p *process) tempt(n *model.Node) {
+	if p.weather.calm || n == nil || !p.oneIn(6) {
+		return
+	}
+	p.clock.After(p.upTo(pick(p.world, p.latency, 2*time.Second)), func() {
+		if p.oneIn(3) {
+			p.count(adminDrained, !p.weather.calm && p.drainNode(n))
+		} else {
+			p.submit()
+		}
+	})
+}
+
+func (w *world) anInstance(suits func(*model.Instance) bool) *model.Instance {
+	return pick(w, slices.DeleteFunc(slices.Clone(w.ec2.Instances()), func(i *model.Instance) bool {
+		return i.Foreign || !i.Alive() || !suits(i)
+	})...)
+}
+
+func (w *world) reclaim() bool {
+	i := w.anInstance(func(i *model.Instance) bool { return i.Market == lifecycle.Spot })
+	if i == nil {
+		return false
+	}
+	w.note("ec2: warns %s", i.ID)
+	w.judge.doomed[i.ID] = true
+	emit(w, events.SpotWarning, events.InstanceEvent{Instance: i.ID, Action: "terminate"}, (*reconcile.Controller).EC2Event)
+	w.deliverAfter(2*time.Minute, func() { w.ec2.End(i) })
+	return true
+}
+
+func (w *world) loseInstance() bool {
+	i := w.anInstance(func(i *model.Instance) bool { return i.State == record.Running })
+	if i != nil {
+		pick(w, w.ec2.End, w.ec2.Halt)(i)
+	}
+	return i != nil
+}
+
+func (w *world) sellOut() bool {
+	w.weather.soldOutUntil = w.clock.Now().Add(w.upTo(4 * time.Minute))
+	return true
+}
+
+// forgetTokens waits for a launch whose outcome is unknown.
+func (w *world) forgetTokens() bool {
+	for _, attempt := range w.store.AttemptTable {
+		if attempt.Result == nil {
+			w.ec2.ForgetTokens()
+			return true
+		}
+	}
+	return false
+}
+
+func (w *world) addForeign() bool {
+	w.ec2.Add(model.Instance{Foreign: true})
+	return true
+}
+
+func (w *world) addStray() bool {
+	w.ec2.Add(model.Instance{Attempt: "unknown"})
+	return true
+}
+
+func (w *world) cutOffCloud() bool {
+	w.weather.cloudAwayUntil = w.clock.Now().Add(w.upTo(3 * time.Minute))
+	return true
+}
+
+func (w *world) restartAgent() bool {
+	w.stopAgent()
+	return true
+}
+
+func (w *world) loseAgentState() bool {
+	w.stopAgent()
+	delete(w.head.files, stateFile)
+	w.judge.stateLostAt = w.clock.Now()
+	return true
+}
+
+// skewClock comes with a restart, since a running agent times its waits by a clock that never jumps.
+func (w *world) skewClock() bool {
+	const most = 90 * time.Second
+	w.stopAgent()
+	w.head.skew = (w.upTo(2*most) - most).Truncate(time.Second)
+	w.note("head node: its clock is %s ahead", w.head.skew)
+	return true
+}
+
+func (w *world) loseSpool() bool {
+	had := len(w.head.spool) > 0
+	w.head.spool = nil
+	return had
+}
+
+func (w *world) bounceSlurm() bool {
+	w.restartSlurm(w.upTo(pick(w, 3*time.Second, 2*time.Minute)))
+	return true
+}
+
+// crashSlurm waits for a release, and strikes while it is unsaved or just after.
+func (w *world) crashSlurm() bool {
+	if !slices.ContainsFunc(w.slurm.AllNodes(), w.slurm.Unsaved) {
+		return false
+	}
+	w.clock.After(w.upTo(7*time.Second), func() {
+		if w.weather.calm {
+			return
+		}
+		for _, n := range w.slurm.Crash() {
+			w.note("slurm: a crash undoes the release of %s", n.Name)
+			w.count(releaseUndone, true)
+			w.checkRevived(n)
+		}
+		w.bounceSlurm()
+	})
+	return true
+}
+
+func (w *world) emptyTables() bool {
+	w.replaceTables(model.NoRecords())
+	return true
+}
+
+func (w *world) restoreTables() bool {
+	backup := w.store.Backup()
+	// DynamoDB has no backup younger than 5 minutes. Only warm instances rely on that.
+	age := w.upTo(5 * time.Minute)
+	if w.admin.warm > 0 || slices.ContainsFunc(w.ec2.Instances(), func(i *model.Instance) bool { return w.store.InstanceTable[i.ID].Owner == record.OwnedByWarmPool }) {
+		age = 5 * time.Minute
+	}
+	w.clock.After(age, func() { w.replaceTables(backup) })
+	if at := w.clock.Now().Add(age); at.After(w.calmAt) {
+		w.calmAt = at
+	}
+	return true
+}
+
+func (w *world) replaceTables(records model.Records) {
+	w.note("FAULT the tables are replaced")
+	w.store.Records, w.judge.tablesLostAt = records, w.clock.Now()
+}
+
+// calmDown ends the faults. What they left in flight still arrives.
+func (w *world) calmDown() {
+	if w.calmAt.After(w.clock.Now()) {
+		w.clock.At(w.calmAt, w.calmDown)
+		return
+	}
+	w.note("the faults stop")
+	w.weather = weather{calm: true}
+	w.unpause()
+	if w.admin.budget > 0 && w.admin.budget < roomyBudget {
+		w.admin.budget = roomyBudget
+		w.pushPolicies()
+	}
+	if w.slurm.Away() {
+		w.startSlurm()
+	}
+	w.startAgent()
+}

@@ -1,0 +1,93 @@
+package faultsim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Invariant is one of the promises that a run checks.
+type Invariant string
+
+// These always hold.
+const (
+	jobsSurvive      Invariant = "no running job is ended by us"
+	waitersSurvive   Invariant = "a job that can't be requeued loses its node only to a failed boot"
+	oneInstance      Invariant = "no node has two instances in use"
+	oneOwner         Invariant = "no instance has two owners"
+	oneLaunch        Invariant = "an attempt launches once"
+	budgetsHold      Invariant = "launches keep to the budget, and it ends nothing"
+	drainsStay       Invariant = "an admin's drain stays"
+	foreignUntouched Invariant = "foreign instances are untouched"
+	worksAsBuilt     Invariant = "nothing fails without a fault"
+)
+
+// These hold once the faults have stopped.
+const (
+	jobsRun     Invariant = "every runnable job runs"
+	nothingLeft Invariant = "no instance is unaccounted for"
+	comesToRest Invariant = "the cluster comes to rest as its policies say"
+)
+
+// Violation is a broken promise.
+type Violation struct {
+	Invariant Invariant
+	Detail    string
+	// Subject is the node or the instance that it is about, if any.
+	Subject string
+}
+
+// judge is what the checks remember. They go by the models, and never by what nodewake believes.
+type judge struct {
+	// inFlight counts the messages on their way and the functions that run.
+	inFlight, invocations int
+	// update is the agent's command that Slurm is carrying out, and byAdmin is set during an admin's.
+	update  *slurm.Update
+	byAdmin bool
+	// readAt is the agent's last reading of the nodes, and restartedAt its last restart of slurmctld.
+	readAt, restartedAt time.Time
+	// storedReadAt is the last reading that an agent lived to store.
+	storedReadAt time.Time
+
+	drains          map[*model.Node]*drain
+	everDrained     map[*model.Node]bool
+	sentDownByAdmin map[*model.Node]bool
+	slurmds         map[*model.Node]*model.Slurmd
+	// ended has those whose instances we have terminated or stopped.
+	ended map[*model.Slurmd]bool
+	// doomed has the instances that EC2 has said it will reclaim.
+	doomed   map[lifecycle.InstanceID]bool
+	nodeOf   map[lifecycle.InstanceID]lifecycle.NodeName
+	launches map[lifecycle.AttemptID][]record.Launched
+	// bindings has each wake and instance that a node's record has had together, as a comment puts them.
+	bindings map[string]bool
+	// surplus has the instances of a request that EC2 took for a new one twice.
+	surplus          map[lifecycle.InstanceID]bool
+	budgets          []budgetSpell
+	unaccountedSince map[lifecycle.InstanceID]time.Time
+
+	stateLostAt, tablesLostAt time.Time
+}
+
+func newJudge() judge {
+	return judge{
+		drains: map[*model.Node]*drain{}, everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
+		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, doomed: map[lifecycle.InstanceID]bool{},
+		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
+		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
+	}
+}
+
+// violate ends the run.
+func (w *world) violate(invariant Invariant, subject, format string, args ...any) {
+	if w.over {
+		return
+	}
+	w.Violation = &Violation{invariant, fmt.Sprintf(format, args...), subject}
+	w.note("VIOLATION %s: %s", invariant, w.Violation.Detail)
+	w.over = true
+}

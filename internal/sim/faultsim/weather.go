@@ -1,0 +1,108 @@
+package faultsim
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
+)
+
+// weather is the faults of one run. Each run has only some kinds, so that rare
+// meetings of two aren't drowned by the rest.
+type weather struct {
+	odds map[Occurrence]float64
+	calm bool
+	// These faults last until the given moments.
+	soldOutUntil, cloudAwayUntil time.Time
+}
+
+func (w *world) pickWeather() weather {
+	odds := map[Occurrence]float64{}
+	kinds := 2 + w.random.IntN(5)
+	for _, fault := range chanceFaults() {
+		if !w.oneIn(kinds) {
+			continue
+		}
+		switch odds[fault] = pick(w, 0.05, 0.2, 0.5); fault {
+		case crashBefore, crashAfter, replyLost, callThrottled, readStale:
+			odds[fault] /= 10 // Each run of a function makes many calls.
+		case bootHung, bootFailed, launchShort:
+			odds[fault] *= 1.8
+		default:
+		}
+	}
+	return weather{odds: odds}
+}
+
+// strikes says whether a fault strikes something now.
+func (w *world) strikes(fault Occurrence, what string) bool {
+	if w.weather.calm {
+		return false
+	}
+	if odds := w.weather.odds[fault]; odds == 0 || w.random.Float64() >= odds {
+		return false
+	}
+	w.Counts[fault]++
+	w.note("FAULT %s: %s", fault, what)
+	return true
+}
+
+// carry takes a message on its way.
+func (w *world) carry(what string, lost, doubled, late Occurrence, deliver func()) {
+	if w.strikes(lost, what) {
+		return
+	}
+	delay := w.upTo(400 * time.Millisecond)
+	if w.strikes(late, what) {
+		delay = w.upTo(pick(w, 5*time.Second, time.Minute, 4*time.Minute))
+	}
+	w.deliverAfter(delay, deliver)
+	if w.strikes(doubled, what) {
+		w.deliverAfter(w.upTo(pick(w, 50*time.Millisecond, 5*time.Second, 3*time.Minute)), deliver)
+	}
+}
+
+func (w *world) deliverAfter(delay time.Duration, deliver func()) {
+	w.judge.inFlight++
+	w.clock.After(delay, func() {
+		w.judge.inFlight--
+		deliver()
+	})
+}
+
+func (w *world) supply(req record.LaunchRequest, subnet string) (int, record.LaunchError) {
+	noCapacity := record.LaunchError{Class: record.NoCapacity, Code: "InsufficientInstanceCapacity"}
+	switch {
+	case w.clock.Now().Before(w.weather.soldOutUntil):
+		return 0, noCapacity
+	case w.strikes(launchShort, subnet):
+		return w.random.IntN(req.Count), noCapacity
+	case w.strikes(launchThrottled, subnet):
+		return 0, record.LaunchError{Class: record.Retry, Code: "RequestLimitExceeded"}
+	case w.strikes(launchRefused, subnet):
+		return 0, pick(w, record.LaunchError{Class: record.Quota, Code: "VcpuLimitExceeded"},
+			record.LaunchError{Class: record.Misconfigured, Code: "UnauthorizedOperation"},
+			record.LaunchError{Class: record.SubnetFull, Code: "InsufficientFreeAddressesInSubnet"})
+	}
+	return req.Count, record.LaunchError{}
+}
+
+func (w *world) lag() time.Duration {
+	if w.strikes(listingStale, "an instance's state") {
+		return w.upTo(pick(w, 5*time.Second, 3*time.Minute))
+	}
+	return 0
+}
+
+func (w *world) boot(i *model.Instance) model.Boot {
+	boot := model.Boot{OS: w.upTo(10 * time.Second), Setup: w.upTo(20 * time.Second)}
+	switch {
+	case w.strikes(bootFailed, string(i.ID)):
+		boot.Error = "the set-up script failed"
+	case w.strikes(bootHung, string(i.ID)):
+		boot.Hangs = true
+	case w.strikes(bootSlow, string(i.ID)):
+		boot.Setup = w.upTo(3 * bootTimeout)
+	}
+	return boot
+}

@@ -1,0 +1,83 @@
+package local
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/awslog"
+)
+
+// The supervisor's own paths, beside those of the AWS stand-ins.
+const (
+	instancesPath = "/_nodewake/instances"
+	faultPath     = "/_nodewake/fault"
+	portsPath     = "/_nodewake/assign-ports"
+	restartPath   = "/_nodewake/restart-slurmctld"
+)
+
+// routes serves all of a cluster's AWS, and its controls, on one port. It logs
+// each AWS call to calls.
+func (s *supervisor) routes(calls io.Writer) http.Handler {
+	mux := http.NewServeMux()
+	handle := func(path string, serve func(r *http.Request, body []byte) ([]byte, error)) {
+		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			if err == nil {
+				body, err = serve(r, body)
+			}
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
+			_, _ = w.Write(body)
+		})
+	}
+	handle(instancesPath, func(*http.Request, []byte) ([]byte, error) { return json.Marshal(s.cloud.ec2.Instances()) })
+	handle(portsPath, func(_ *http.Request, config []byte) ([]byte, error) { return s.site.localize(config) })
+	handle(restartPath, func(r *http.Request, _ []byte) ([]byte, error) { return nil, s.site.restartSlurmctld(r.Context()) })
+	handle(faultPath, func(r *http.Request, body []byte) ([]byte, error) {
+		var fault Fault
+		if err := json.Unmarshal(body, &fault); err != nil {
+			return nil, err
+		}
+		return nil, s.inject(r.Context(), fault)
+	})
+	handle("/2015-03-31/functions/{name}/invocations", func(r *http.Request, event []byte) ([]byte, error) {
+		return nil, s.cloud.functions.deliver(r.PathValue("name"), event)
+	})
+	logged := awslog.Record(http.HandlerFunc(s.cloud.serve), calls)
+	mux.Handle("POST /2015-03-31/functions/"+Cluster.Function(resources.Doctor)+"/invocations", logged)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "DynamoDBStreams_") {
+			s.cloud.serve(w, r) // Lambda's own polling, which would fill the log.
+			return
+		}
+		logged.ServeHTTP(w, r)
+	})
+	return mux
+}
+
+func (c *localCloud) serve(w http.ResponseWriter, r *http.Request) {
+	switch service := awslog.Service(r); service {
+	case "ec2", "pricing":
+		c.ec2.ServeHTTP(w, r)
+	case "servicequotas":
+		c.ec2.ServeQuota(w, r)
+	case "iam":
+		c.ec2.ServeRole(w, r)
+	case "lambda":
+		c.functions.serveDoctor(w, r)
+	case "monitoring":
+		c.cloudWatch.ServeHTTP(w, r)
+	case "route53":
+		c.route53.ServeHTTP(w, r)
+	case "dynamodb", "sqs", "events", "s3", "secretsmanager":
+		c.services.ServeHTTP(w, r)
+	default:
+		http.Error(w, fmt.Sprintf("a local cluster has no service %q", service), http.StatusNotImplemented)
+	}
+}

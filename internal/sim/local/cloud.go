@@ -1,0 +1,139 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/cloud/wiring"
+	"github.com/nodewake/nodewake/internal/node/userdata"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
+	"github.com/nodewake/nodewake/internal/sim/fakecloudwatch"
+	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/fakeroute53"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
+
+// localCloud is the cluster's stack, on stand-ins.
+type localCloud struct {
+	Options
+	cfg        aws.Config
+	endpoint   string
+	log        *slog.Logger
+	metricsLog io.Writer
+	route53    http.Handler
+	cloudWatch *fakecloudwatch.CloudWatch
+	services   http.Handler
+	ec2        *fakeec2.EC2
+	bus        *eventbridge.Client
+	store      *store.Store
+	functions  *functions
+}
+
+func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
+	services, err := emulator.Start(front)
+	if err != nil {
+		return nil, err
+	}
+	logFile, err := os.Create(s.Dir.log("functions"))
+	if err != nil {
+		return nil, err
+	}
+	metricsLog, err := os.Create(s.Dir.log("metrics"))
+	if err != nil {
+		return nil, err
+	}
+	cfg := emulator.Config(s.endpoint)
+	c := &localCloud{
+		Options: s.Options, cfg: cfg, endpoint: s.endpoint, log: slog.New(slog.NewTextHandler(logFile, nil)), services: services, route53: fakeroute53.New(),
+		bus: eventbridge.NewFromConfig(cfg), store: store.New(cfg, Cluster), metricsLog: metricsLog,
+	}
+	c.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: time.Now, Notify: c.notify})
+	c.functions = &functions{faults: s.faults, log: c.log}
+	c.ec2 = fakeec2.New(fakeec2.Config{Machines: newMachines(s), Emit: c.emit, KnownType: catalog.Builtin().Lookup})
+	return c, nil
+}
+
+// start creates the stack's resources, pushes the policies and returns them as accepted.
+func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
+	made, err := emulator.Provision(ctx, c.cfg, Cluster, func(f resources.Function) string {
+		return fmt.Sprintf("arn:aws:lambda:%s:%s:function:%s", emulator.Region, emulator.Account, Cluster.Function(f))
+	})
+	if err != nil {
+		return nil, err
+	}
+	settings, err := c.settings(ctx, made)
+	if err != nil {
+		return nil, err
+	}
+	c.functions.install(wiring.Wiring{
+		AWS: emulator.ConfigAs(c.endpoint, resources.ControlRole), Settings: settings, Log: c.log,
+		Metrics: io.MultiWriter(c.cloudWatch, c.metricsLog),
+	})
+
+	if err := c.store.PushPolicies(ctx, c.Policies); err != nil {
+		return nil, err
+	}
+	if err := c.functions.invoke(resources.Sweeper, []byte("{}")); err != nil {
+		return nil, err
+	}
+	go c.functions.sweep(ctx)
+	go c.evaluateAlarms(ctx)
+	for _, arn := range made.StreamARNs {
+		go c.functions.follow(ctx, c.cfg, arn)
+	}
+	return c.store.AllPartitions(ctx)
+}
+
+// settings are what the stack would give its functions. They are also written
+// out, for running a built function or the real user data against this cluster.
+func (c *localCloud) settings(ctx context.Context, made emulator.Resources) (resources.Settings, error) {
+	c.Node.Domain = cmp.Or(c.Node.Domain, "local.nodewake.internal")
+	zone, err := emulator.CreateZone(ctx, c.cfg, c.Node.Domain)
+	if err != nil {
+		return resources.Settings{}, err
+	}
+	topic, err := emulator.CreateAlarms(ctx, c.cfg, Cluster)
+	if err != nil {
+		return resources.Settings{}, err
+	}
+	s := resources.Settings{
+		Cluster: Cluster, QueueURL: made.QueueURL, InstanceARNPrefix: emulator.InstanceARNPrefix,
+		Subnets: fakeec2.Subnets(), HistoryDays: resources.DefaultHistoryDays, HostedZone: zone, Node: c.Node,
+		CoolDownSeconds: c.CoolDown.Seconds(), AlarmTopic: topic,
+		Images: map[catalog.Arch]string{catalog.X86: "ami-local-x86", catalog.ARM: "ami-local-arm"},
+	}
+	data, err := json.Marshal(s)
+	return s, errors.Join(err,
+		os.WriteFile(c.Dir.path("etc", "settings.json"), data, 0o644),
+		os.WriteFile(c.Dir.path("etc", "user-data"), []byte(userdata.Render(Cluster, s.Node)), 0o644))
+}
+
+// emit puts one of EC2's events on the default bus.
+func (c *localCloud) emit(kind events.DetailType, event events.InstanceEvent) {
+	detail, err := json.Marshal(event)
+	if err == nil {
+		_, err = c.bus.PutEvents(context.Background(), &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
+			Source: aws.String(events.EC2Source), DetailType: aws.String(string(kind)), Detail: aws.String(string(detail)),
+		}}})
+	}
+	if err != nil {
+		c.log.Warn("an EC2 event was lost", "error", err)
+	}
+}

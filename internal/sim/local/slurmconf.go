@@ -1,0 +1,81 @@
+package local
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/user"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+)
+
+// controllerPort is slurmctld's entry among the ports. No node can have this name.
+const controllerPort = "(slurmctld)"
+
+//go:embed slurm.conf.tmpl
+var slurmConfTemplate string
+
+// slurmRelease is Slurm's year and month, as 2205 for 22.05.
+type slurmRelease int
+
+func parseRelease(version string) (slurmRelease, error) {
+	match := regexp.MustCompile(`(\d\d)\.(\d\d)\.`).FindStringSubmatch(version)
+	if match == nil {
+		return 0, fmt.Errorf("slurmd -V printed no version: %q", version)
+	}
+	release, err := strconv.Atoi(match[1] + match[2])
+	if release < 2205 {
+		return 0, fmt.Errorf("this is Slurm %s.%s, but nodewake needs 22.05 or later, as in Debian 12 and Ubuntu 24.04", match[1], match[2])
+	}
+	return slurmRelease(release), err
+}
+
+// cgroupConf keeps slurmd off the machine's cgroups. The v2 plugin makes one as
+// it loads. The v1 plugin, for releases that can't disable both, does nothing unless used.
+func (r slurmRelease) cgroupConf() string {
+	if r >= 2405 {
+		return "CgroupPlugin=disabled\n"
+	}
+	return "CgroupPlugin=cgroup/v1\n"
+}
+
+func (t *site) slurmConf() ([]byte, error) {
+	me, err := user.Current()
+	if err != nil {
+		return nil, fmt.Errorf("find the user to run Slurm as: %w", err)
+	}
+	port, err := t.ports.of(controllerPort)
+	if err != nil {
+		return nil, err
+	}
+	var conf bytes.Buffer
+	err = template.Must(template.New("slurm.conf").Parse(slurmConfTemplate)).Execute(&conf, struct {
+		Dir            Dir
+		User           string
+		Port           int
+		SuspendTimeout float64
+		Release        slurmRelease
+		LoopbackOnly   bool
+	}{t.dir, me.Username, port, slurmconf.SuspendTimeout.Seconds(), t.release, hostnameIsLoopback()})
+	return conf.Bytes(), err
+}
+
+// hostnameIsLoopback says whether Slurm can be kept to 127.0.0.1. It listens
+// either on every address or on that of the machine's name, and on no other.
+func hostnameIsLoopback() bool {
+	name, _ := os.Hostname()
+	hosts, _ := os.ReadFile("/etc/hosts")
+	for line := range strings.Lines(string(hosts)) {
+		line, _, _ = strings.Cut(line, "#")
+		if fields := strings.Fields(line); len(fields) > 1 && slices.Contains(fields[1:], name) && !strings.Contains(fields[0], ":") {
+			return fields[0] == "127.0.0.1"
+		}
+	}
+	return false
+}

@@ -1,0 +1,104 @@
+package model
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Boot is how one start of an instance goes.
+type Boot struct {
+	// OS lasts until the boot program asks for its name, and Setup from the
+	// answer until slurmd registers or the warm-up is done.
+	OS, Setup time.Duration
+	// Hangs keeps the set-up from ending, and Error has it fail.
+	Hangs bool
+	Error string
+}
+
+// Machines runs the boot program on each instance. Its owner passes on EC2's
+// OnState to StateChanged, and the store's OnInstance to RecordChanged.
+type Machines struct {
+	// Boot is asked at each start. A warm instance's second has two Billed intervals.
+	Boot func(*Instance) Boot
+	// OnReport follows each write to the reports table.
+	OnReport func(record.BootReport)
+
+	clock   *Clock
+	slurm   *Slurm
+	store   *Store
+	running map[lifecycle.InstanceID]*machine
+}
+
+type machine struct {
+	*Instance
+	Boot
+	bootedAt time.Time
+	asking   bool
+	slurmd   *Slurmd
+}
+
+// NewMachines returns machines that boot as boot says.
+func NewMachines(clock *Clock, slurm *Slurm, store *Store, boot func(*Instance) Boot) *Machines {
+	return &Machines{Boot: boot, clock: clock, slurm: slurm, store: store, running: map[lifecycle.InstanceID]*machine{}}
+}
+
+// Slurmd is the one that an instance runs, or nil.
+func (ms *Machines) Slurmd(id lifecycle.InstanceID) *Slurmd {
+	if m := ms.running[id]; m != nil {
+		return m.slurmd
+	}
+	return nil
+}
+
+// StateChanged boots an instance that has begun to run, and silences one that no longer does.
+func (ms *Machines) StateChanged(i *Instance) {
+	if d := ms.Slurmd(i.ID); d != nil {
+		ms.slurm.Silence(d)
+	}
+	if delete(ms.running, i.ID); i.State != record.Running || i.Foreign {
+		return
+	}
+	m := &machine{Instance: i, Boot: ms.Boot(i), bootedAt: ms.clock.Now()}
+	ms.running[i.ID] = m
+	ms.after(m, m.OS, func() {
+		m.asking = true
+		ms.RecordChanged(ms.store.InstanceTable[i.ID])
+	})
+}
+
+// RecordChanged answers an instance that waits for its name.
+func (ms *Machines) RecordChanged(r record.Instance) {
+	m := ms.running[r.ID]
+	if m == nil || !m.asking || r.Withheld || r.Owner != record.OwnedByNode && r.Owner != record.OwnedByWarmPool {
+		return
+	}
+	if m.asking = false; m.Hangs {
+		return
+	}
+	began := ms.clock.Now()
+	ms.after(m, m.Setup, func() {
+		report := record.BootReport{Instance: m.ID, KernelStartedAt: m.bootedAt, SetupStartedAt: began, Error: m.Error}
+		switch now := ms.clock.Now(); {
+		case m.Error != "":
+		case r.Owner == record.OwnedByWarmPool:
+			report = record.BootReport{Instance: m.ID, WarmedAt: now}
+		default:
+			report.SlurmdStartedAt = now
+			m.slurmd = &Slurmd{Node: r.Node, Instance: m.ID, Address: m.Address, StartedAt: now}
+			ms.slurm.Register(m.slurmd)
+		}
+		ms.store.ReportTable[m.ID] = report
+		tell(ms.OnReport, report)
+	})
+}
+
+// after runs do unless the machine has gone down by then.
+func (ms *Machines) after(m *machine, wait time.Duration, do func()) {
+	ms.clock.After(wait, func() {
+		if ms.running[m.ID] == m {
+			do()
+		}
+	})
+}

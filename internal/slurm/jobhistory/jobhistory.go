@@ -1,0 +1,115 @@
+// Package jobhistory reads the jobs that a cluster ran: sacct's output, CSV and
+// the Standard Workload Format, as people save them.
+package jobhistory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+)
+
+// History is the jobs of a file. Each is either in Jobs or counted in Skipped.
+type History struct {
+	// Jobs are in the order of their arrival.
+	Jobs []Job
+	// Requests holds each distinct one once.
+	Requests []Request
+	Skipped  Skips
+	// Notes say how the file was understood, where it left a choice.
+	Notes []string
+}
+
+// Job is one run. It holds no pointer, so that millions cost the collector nothing.
+type Job struct {
+	// ArrivalMilli is the Unix time in milliseconds from which it could have started.
+	ArrivalMilli int64
+	Length       time.Duration
+	// Request is an index into History.Requests.
+	Request int
+}
+
+// Arrival is when the job could first have started.
+func (j Job) Arrival() time.Time { return time.UnixMilli(j.ArrivalMilli).UTC() }
+
+// Request is what a job asked for. The amounts are for all of its nodes together.
+type Request struct {
+	// Partition may be a list with commas, and ends in + where sacct cut it short.
+	Partition  string
+	Constraint string
+	CPUs, GPUs int
+	// MemoryMiB is 0 for the partition's default.
+	MemoryMiB int
+	// Nodes is the least that it takes. If Spreads is set, it takes more where they are too small.
+	Nodes   int
+	Spreads bool
+	// WholeNodes says that it shares no node.
+	WholeNodes bool
+}
+
+// DateOrder says how to read 03/04/2026.
+type DateOrder string
+
+// The orders. With none, some date in the file has to show which it is.
+const (
+	DayFirst   DateOrder = "dmy"
+	MonthFirst DateOrder = "mdy"
+)
+
+// Options say what a file can't.
+type Options struct {
+	// Columns names those of a file with no header, as sacct's --format does.
+	Columns []string
+	// Delimiter is found by itself if empty.
+	Delimiter string
+	DateOrder DateOrder
+	// Zone is that of times which name none. Nil is UTC.
+	Zone *time.Location
+	// WholeNodes takes each processor of an SWF file for a node.
+	WholeNodes bool
+}
+
+// Read reads a file, which may be gzipped. Errors start with its name.
+func Read(name string, r io.Reader, opts Options) (History, error) {
+	h, err := read(r, opts)
+	if at, ok := errors.AsType[lineError](err); ok {
+		return History{}, fmt.Errorf("%s:%d: %w", name, at.line, at.error)
+	}
+	if err != nil {
+		return History{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return h, nil
+}
+
+// lineError is an error that has a place.
+type lineError struct {
+	error
+	line int
+}
+
+func read(r io.Reader, opts Options) (History, error) {
+	opts.Zone = cmp.Or(opts.Zone, time.UTC)
+	text, err := openText(r)
+	if err != nil {
+		return History{}, err
+	}
+	c := newCollector()
+	switch {
+	case len(opts.Columns) == 0 && isSWF(text.sample):
+		err = readSWF(text, opts, c)
+	case opts.WholeNodes:
+		err = errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
+	default:
+		err = readTable(text, opts, c)
+	}
+	if err = cmp.Or(text.err, err, c.verdict()); err != nil {
+		return History{}, err
+	}
+	byArrival := func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) }
+	if !slices.IsSortedFunc(c.Jobs, byArrival) {
+		slices.SortStableFunc(c.Jobs, byArrival)
+	}
+	return c.History, nil
+}

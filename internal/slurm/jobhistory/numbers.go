@@ -1,0 +1,149 @@
+package jobhistory
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// mostOfAnything bounds a job's CPUs, nodes and GPUs, so that no product overflows.
+	mostOfAnything = 1 << 24
+	longestJob     = 5 * 365 * 24 * time.Hour
+)
+
+// unknown says that a cell has no value.
+func unknown(cell string) bool {
+	if startsWithDigit(cell) {
+		return false
+	}
+	switch strings.ToLower(cell) {
+	case "", "unknown", "none", "n/a", "#n/a", "na", "nan", "nat", "null", "(null)", "invalid", "-", "-1", `\n`:
+		return true
+	}
+	return false
+}
+
+// number reads one that isn't negative, with a decimal point or comma and any
+// grouping. A lone mark before three digits groups thousands if it is among grouping.
+func number(text, grouping string) (float64, bool) {
+	if n, err := strconv.ParseUint(text, 10, 53); err == nil {
+		return float64(n), true
+	}
+	text = strings.Map(func(r rune) rune {
+		if strings.ContainsRune(" '’\u00a0\u202f", r) {
+			return -1
+		}
+		return r
+	}, strings.TrimPrefix(text, "+"))
+	if last := strings.LastIndexAny(text, ".,"); last >= 0 {
+		mark := text[last : last+1]
+		whole := strings.NewReplacer(".", "", ",", "").Replace(text[:last])
+		if strings.Contains(text[:last], mark) || strings.Contains(grouping, mark) && mayBeGrouped(text) {
+			if len(text)-last != len(",000") {
+				return 0, false
+			}
+			text = whole + text[last+1:]
+		} else {
+			text = whole + "." + text[last+1:]
+		}
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil && n >= 0 && n < 1<<53
+}
+
+// mayBeGrouped says that text is like 1,234 or 1.234.
+func mayBeGrouped(text string) bool {
+	i := strings.IndexAny(text, ".,")
+	return i >= 1 && i <= 3 && len(text)-i == len(",000") && text[0] != '0' && strings.Trim(text[:i]+text[i+1:], "0123456789") == ""
+}
+
+// parseCount also reads sacct's 1.50K.
+func parseCount(text string) (int, error) {
+	scale := 1.0
+	if rest, ok := strings.CutSuffix(text, "K"); ok {
+		text, scale = rest, 1024
+	}
+	n, ok := number(text, ".,")
+	if n *= scale; !ok || n > mostOfAnything {
+		return 0, errors.New("is no count")
+	}
+	return int(math.Ceil(n)), nil
+}
+
+// memory is an amount, and what it is for.
+type memory struct {
+	mib             float64
+	perCPU, perNode bool
+}
+
+// parseMemory reads 4000M, 3.91G, 4Gn, 500Mc, 0? and 4 GiB. A bare number is of unitMiB.
+func parseMemory(text string, unitMiB float64) (m memory, err error) {
+	last := strings.LastIndexFunc(text, isDigit) + 1
+	unit := strings.ToLower(strings.Trim(text[last:], " ?"))
+	unit, m.perCPU = strings.CutSuffix(unit, "c")
+	unit, m.perNode = strings.CutSuffix(unit, "n")
+	n, ok := number(text[:last], ",")
+	if unit == "b" {
+		unitMiB = 1.0 / (1 << 20)
+	} else if unit != "" {
+		unit = strings.TrimSuffix(strings.TrimSuffix(unit, "b"), "i")
+		power := strings.Index("kmgtp", unit)
+		unitMiB, ok = math.Pow(1024, float64(power-1)), ok && power >= 0 && len(unit) == 1
+	}
+	if m.mib = n * unitMiB; !ok || m.mib > 1<<36 {
+		return m, errors.New("is no amount of memory, such as 4000M, 4Gn or 500Mc")
+	}
+	return m, nil
+}
+
+func ofSeconds(seconds float64) (time.Duration, error) {
+	if seconds > longestJob.Seconds() {
+		return 0, errors.New("is longer than any job")
+	}
+	return time.Duration(math.Round(seconds*1000)) * time.Millisecond, nil
+}
+
+// parseLength reads Slurm's 1-02:03:04 and 03:04.500, Go's 1h30m, "1 day, 2:03:04", and a number of units.
+func parseLength(text string, unit time.Duration) (time.Duration, error) {
+	if seconds, ok := clockSeconds(text); ok {
+		return ofSeconds(seconds)
+	}
+	if n, ok := number(text, ","); ok {
+		return ofSeconds(n * unit.Seconds())
+	}
+	if d, err := time.ParseDuration(strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "pt"), " ", "")); err == nil && d >= 0 {
+		return ofSeconds(d.Seconds())
+	}
+	return 0, errors.New("is no length of time, such as 1-02:03:04 or a number of seconds")
+}
+
+func clockSeconds(text string) (seconds float64, ok bool) {
+	days, clock, hasDays := strings.Cut(text, "-")
+	if !hasDays {
+		if days, clock, hasDays = strings.Cut(text, " day"); hasDays {
+			clock = strings.TrimLeft(clock, "s, ")
+		} else {
+			days, clock = "0", text
+		}
+	}
+	colons := strings.Count(clock, ":")
+	whole, err := strconv.ParseUint(days, 10, 32)
+	if err != nil || colons > 2 || colons == 0 && !hasDays {
+		return 0, false
+	}
+	unit := 3600.0
+	if colons == 1 && !hasDays {
+		unit = 60
+	}
+	for part := range strings.SplitSeq(clock, ":") {
+		n, ok := number(part, "")
+		if !ok {
+			return 0, false
+		}
+		seconds, unit = seconds+n*unit, unit/60
+	}
+	return seconds + float64(whole)*86400, true
+}

@@ -1,0 +1,63 @@
+package slurmctld
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
+)
+
+// accountingLimit is short, because the agent wakes no node while it waits.
+const accountingLimit = 5 * time.Second
+
+// accounting is what the next slurmctld will find.
+type accounting struct {
+	// release is the installed one, which may be newer than the one that runs.
+	release                  Release
+	hasDatabase, enforcesQOS bool
+	// tracked are the running slurmctld's TRES, and configured those of slurm.conf.
+	tracked, configured []string
+	// qoses has them by their names in lower case. It asks slurmdbd when it is first called.
+	qoses func() (map[string]qos, error)
+}
+
+// qos is what matters of one at a start. A relative one's limits are shares of a single partition.
+type qos struct{ relative bool }
+
+// readAccounting goes by slurm.conf, which the next slurmctld will read.
+func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (accounting, error) {
+	release, err := c.Release(ctx)
+	if err != nil {
+		return accounting{}, err
+	}
+	running, err := c.Settings(ctx)
+	enforced := strings.Split(site.Get("AccountingStorageEnforce"), ",")
+	return accounting{
+		release:     release,
+		hasDatabase: strings.HasSuffix(strings.ToLower(site.Get("AccountingStorageType")), "slurmdbd"),
+		enforcesQOS: hasName(enforced, "qos") || hasName(enforced, "all"),
+		tracked:     strings.Split(running["AccountingStorageTRES"], ","),
+		configured:  strings.Split(site.Get("AccountingStorageTRES"), ","),
+		qoses:       sync.OnceValues(func() (map[string]qos, error) { return c.qoses(ctx) }),
+	}, err
+}
+
+// qoses asks slurmdbd. slurmctld's own copy won't do: scontrol shows no flags, and a
+// slurmctld that starts from that copy exits on any partition's relative QOS.
+func (c Controller) qoses(ctx context.Context) (map[string]qos, error) {
+	ctx, cancel := context.WithTimeout(ctx, accountingLimit)
+	defer cancel()
+	out, err := c.run(ctx, nil, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name,Flags")
+	if err != nil {
+		return nil, fmt.Errorf("see that slurmdbd runs: %w", err)
+	}
+	all := map[string]qos{}
+	for line := range strings.Lines(string(out)) {
+		name, flags, _ := strings.Cut(strings.TrimSpace(line), "|")
+		all[strings.ToLower(name)] = qos{relative: hasName(strings.Split(flags, ","), "Relative")}
+	}
+	return all, nil
+}

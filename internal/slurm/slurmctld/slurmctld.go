@@ -1,0 +1,94 @@
+// Package slurmctld brings a changed config into force: on the other hosts,
+// in this host's slurmctld, and in the slurmds that are running.
+package slurmctld
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+)
+
+// DefaultRestartCommand suits the units that Slurm's packages ship.
+const DefaultRestartCommand = "systemctl restart slurmctld"
+
+// Release is Slurm's year and month, as 2205 for 22.05.
+type Release int
+
+func (r Release) String() string { return fmt.Sprintf("%02d.%02d", r/100, r%100) }
+
+// Controller is this host's slurmctld.
+type Controller struct {
+	// Env is that of Slurm's commands and the site's.
+	Env            []string
+	RestartCommand string
+	// SyncCommand is the site's way to copy the config to other hosts, if it needs one.
+	SyncCommand string
+	// Index is its place among the SlurmctldHost lines.
+	Index int
+	// StateDir is StateSaveLocation, in a cluster that has a backup controller.
+	StateDir string
+	// Patience is how long it may take to come back.
+	Patience time.Duration
+}
+
+// Slurm is a client of whichever controller is in charge.
+func (c Controller) Slurm() slurm.Client { return slurm.New(c.Env) }
+
+// Release asks the installed programs, which need no slurmctld and no config for it.
+func (c Controller) Release(ctx context.Context) (Release, error) {
+	out, err := c.run(ctx, nil, "slurmctld", "-V")
+	if errors.Is(err, exec.ErrNotFound) {
+		out, err = c.run(ctx, nil, "scontrol", "--version")
+	}
+	match := regexp.MustCompile(`(\d\d)\.(\d\d)\.`).FindSubmatch(out)
+	if match == nil {
+		return 0, errors.Join(fmt.Errorf("can't tell Slurm's version from %.100q; put Slurm's commands on PATH", out), err)
+	}
+	release, err := strconv.Atoi(string(match[1]) + string(match[2]))
+	return Release(release), err
+}
+
+// Up says whether this host's slurmctld answers, in charge or standing by.
+func (c Controller) Up(ctx context.Context) bool {
+	out, _ := c.run(ctx, nil, "scontrol", "ping") // It fails when another controller is down.
+	states := regexp.MustCompile(`(?m)^Slurmctld\(.* is (\w+)`).FindAllSubmatch(out, -1)
+	return c.Index < len(states) && string(states[c.Index][1]) == "UP"
+}
+
+// Settings are those that the slurmctld in charge runs with.
+func (c Controller) Settings(ctx context.Context) (map[string]string, error) {
+	out, err := c.run(ctx, nil, "scontrol", "show", "config")
+	settings := map[string]string{}
+	for line := range strings.Lines(string(out)) {
+		key, value, _ := strings.Cut(line, "=")
+		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+	}
+	return settings, err
+}
+
+// Shell runs a command that the admin gave as a flag. Nothing is ever added to it.
+func (c Controller) Shell(ctx context.Context, command string, input []byte) ([]byte, error) {
+	return c.run(ctx, input, "sh", "-c", command)
+}
+
+func (c Controller) run(ctx context.Context, input []byte, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Env, bytes.NewReader(input), &stdout, &stderr
+	cmd.WaitDelay = time.Second // A daemon that it starts may keep the pipes open.
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		command := strings.TrimPrefix(strings.Join(cmd.Args, " "), "sh -c ")
+		return stdout.Bytes(), fmt.Errorf("%s: %w: %.1000s", command, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return stdout.Bytes(), nil
+}

@@ -1,0 +1,202 @@
+package slurmlog
+
+import (
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+)
+
+// submission is what is known of a job number, and so of a whole array.
+type submission struct {
+	number uint32
+	at     instant
+	// allocated says that the log has an allocation of the job, or of one of its tasks.
+	allocated bool
+	// cancelled is shared by the tasks allocated so far, which one scancel ends together.
+	cancelled *bool
+}
+
+// job is one allocation. A requeued job gets a new one.
+type job struct {
+	id        jobID
+	partition string
+	nodes     []*node
+	clock     *clock
+	// claims counts the nodes that still have it in mind.
+	claims int
+
+	submittedAt, allocatedAt, startedAt instant
+	allocatedStep, startedStep          int64
+	// waited is for a wait on nodes, and woke for Slurm's word that they were asleep.
+	waited, woke bool
+	// resumed says that the log names a node of its own as waking.
+	resumed bool
+	// exited and aborted are its ends: see the events of those names.
+	exited, aborted bool
+	allCancelled    *bool
+	// evictedAt is when the failure of one of its nodes ended it.
+	evictedAt instant
+}
+
+func (j *job) over() bool { return j.exited || j.aborted || j.allCancelled != nil && *j.allCancelled }
+
+func (t *tracker) submission(id jobID) *submission {
+	return &t.submissions[int(id.number)%len(t.submissions)]
+}
+
+func (t *tracker) allocate() {
+	e := t.now
+	t.end(e.job, aborted) // A requeue needn't be logged.
+	j := &job{
+		id: e.job, partition: t.partition(e.text), nodes: t.nodesIn(e.nodes), clock: e.clock,
+		allocatedAt: e.at, allocatedStep: t.step,
+	}
+	s := t.submission(e.job)
+	if s.number != e.job.number || s.at > e.at {
+		*s = submission{number: e.job.number}
+	}
+	j.submittedAt, s.allocated = s.at, true
+	if j.submittedAt == 0 && len(e.text) == 0 {
+		j.submittedAt = e.at // One line has both for an srun that needn't queue.
+	}
+	if e.job.separator != 0 {
+		if s.cancelled == nil {
+			s.cancelled = new(false)
+		}
+		j.allCancelled = s.cancelled
+	}
+	for _, n := range j.nodes {
+		t.visit(n)
+		t.claim(n, j)
+	}
+	if j.claims > 0 {
+		t.jobs[j.id] = j
+	}
+}
+
+// partition shares one string among a partition's jobs.
+func (t *tracker) partition(text []byte) string {
+	name, known := t.partitions[string(text)]
+	if !known {
+		const most = 4096
+		if name = printable(text); len(t.partitions) < most {
+			t.partitions[name] = name
+		}
+	}
+	return name
+}
+
+func (t *tracker) configure() {
+	e := t.now
+	j := t.jobs[e.job]
+	if j != nil {
+		for _, n := range j.nodes {
+			t.visit(n)
+		}
+	}
+	if j == nil || j.claims == 0 {
+		if e.kind != configured {
+			t.adopt()
+		}
+		return
+	}
+	// "Resetting" comes right after the line that it explains. Any other overrules a prolog's.
+	overrules := e.kind == configuredOnTick || e.kind == poweredUp && e.at.since(j.startedAt) > jitter
+	if j.startedAt == 0 || overrules && !j.waited {
+		j.startedAt, j.startedStep = e.at, t.step
+	}
+	j.waited, j.woke = j.waited || e.kind != configured, j.woke || e.kind == poweredUp
+	if j.woke && len(j.nodes) == 1 || j.waited && !t.logs.responses {
+		t.assumeResponses(j)
+	}
+	for _, n := range j.nodes {
+		if j.waited && n.wake != nil && n.wake.holds(j) {
+			n.managed = true
+		}
+		if !n.booting() {
+			n.aliveAt, n.asleep = e.at, false
+		}
+	}
+}
+
+// assumeResponses makes up for an excerpt that shows a job's wait, but none of its nodes responding.
+func (t *tracker) assumeResponses(j *job) {
+	if slices.ContainsFunc(j.nodes, func(n *node) bool { return n.wake != nil && n.wake.holds(j) }) {
+		return
+	}
+	found := func(n *node) condition {
+		switch i := n.claimOf(j); {
+		case i < 0, j.resumed && !n.booting():
+			return awake
+		case n.booting():
+			return asleep
+		default:
+			return n.claims[i].found
+		}
+	}
+	woken := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) < dozing })
+	if len(woken) == 0 {
+		woken = slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) != unknown })
+	}
+	for _, n := range woken {
+		t.register(n, 0)
+		n.wake.step = j.startedStep - 1
+	}
+}
+
+func (t *tracker) end(id jobID, how kind) {
+	t.logs.jobEnds = t.logs.jobEnds || how != aborted
+	j := t.jobs[id]
+	if j == nil {
+		return
+	}
+	if how == aborted {
+		j.aborted = true
+	} else if !j.aborted {
+		j.exited = true
+	}
+	for _, n := range j.nodes {
+		i := n.claimOf(j)
+		if i < 0 {
+			continue
+		}
+		ran := !n.booting() && (j.exited || j.startedAt != 0)
+		if ran || n.claims[i].found == awake {
+			n.aliveAt, n.asleep = t.now.at, false
+		}
+		// A node goes on booting for a job that is gone, and then needs its name.
+		if ran {
+			t.release(n, i)
+		}
+	}
+}
+
+func (t *tracker) evict() {
+	if j := t.jobs[t.now.job]; j != nil && !j.over() {
+		j.evictedAt = t.now.at
+	}
+	t.end(t.now.job, aborted)
+}
+
+// requeue moves the job's submission up, as Slurm does. An array's is that of its other tasks too.
+func (t *tracker) requeue() {
+	e := t.now
+	t.end(e.job, aborted)
+	if e.job.separator == 0 {
+		*t.submission(e.job) = submission{number: e.job.number, at: e.at}
+	}
+}
+
+// signal leaves the jobs in place, since a later line may show that they lived.
+func (t *tracker) signal() {
+	ids, _ := hostlist.Expand(string(t.now.text)) // "7_[1-3]" has a node list's form. No other matters.
+	for _, text := range ids {
+		id, ok := parseJobID([]byte(text))
+		if j := t.jobs[id]; ok && j != nil {
+			j.aborted = true
+		}
+		if s := t.submission(id); ok && id.separator == 0 && s.number == id.number && s.cancelled != nil {
+			*s.cancelled, s.cancelled = true, nil
+		}
+	}
+}

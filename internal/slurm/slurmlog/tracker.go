@@ -1,0 +1,153 @@
+package slurmlog
+
+import (
+	"bytes"
+
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+)
+
+// tracker follows nodes and the jobs on them through the events.
+type tracker struct {
+	now *event
+	// step numbers the events, whose times may be equal.
+	step int64
+	// began is the time of the earliest log's first line.
+	began instant
+
+	nodes map[string]*node
+	jobs  map[jobID]*job
+	// submissions is indexed by a job number's last bits. Slurm counts jobs up,
+	// so it holds the newest, in a size that no log changes.
+	submissions []submission
+	partitions  map[string]string
+
+	// lists keeps the node lists that have been expanded, and listed their total size.
+	lists    map[string][]*node
+	listed   int
+	badLists int
+
+	logs     logged
+	wakes    []*wake
+	headless headless
+	wentBack bool
+}
+
+// logged says which kinds of line this log has, so that the lack of one means something.
+type logged struct{ jobEnds, wakes, suspends, responses bool }
+
+func newTracker(began instant) *tracker {
+	return &tracker{
+		began: began, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
+		partitions: map[string]string{}, lists: map[string][]*node{},
+	}
+}
+
+func (t *tracker) apply(e *event) {
+	t.now = e
+	t.step++
+	switch e.kind {
+	case submitted:
+		*t.submission(e.job) = submission{number: e.job.number, at: e.at}
+	case allocated:
+		t.allocate()
+	case configured, configuredOnTick, poweredUp:
+		t.configure()
+	case exited, finished, aborted:
+		t.end(e.job, e.kind)
+	case requeued:
+		t.requeue()
+	case signalled:
+		t.signal()
+	case perhapsWaking:
+		t.wakeThoseWithJobs()
+	default:
+		for _, n := range t.nodesIn(e.nodes) {
+			t.visit(n)
+			t.applyTo(n)
+		}
+		if e.job.number != 0 {
+			t.evict()
+		}
+	}
+}
+
+func (t *tracker) applyTo(n *node) {
+	switch t.now.kind {
+	case wakeAsked:
+		t.askToWake(n)
+	case waking:
+		t.beginWake(n)
+	case responding:
+		t.respond(n)
+	case identified:
+		n.identify(t.now.text)
+	case silent:
+		n.silentAt = t.now.at
+	case reasonSet:
+		n.reason, n.reasonAt = printable(t.now.text), t.now.at
+	case setDown, bootStopped, timedOut:
+		t.fail(n)
+	case sleepAsked:
+		n.leaving = true
+		t.sleepIfDue(n, t.now.at)
+	case suspending:
+		t.logs.suspends = true
+		t.sleep(n, t.now.at)
+	default:
+	}
+}
+
+// visit starts a node afresh where time goes back, as it does between joined files.
+func (t *tracker) visit(n *node) {
+	if n.seenAt.since(t.now.at) > jitter {
+		t.wentBack = true
+		t.leave(n, n.seenAt)
+		t.dropClaims(n)
+		*n = node{name: n.name, dynamic: n.dynamic, managed: n.managed, self: n.self}
+	}
+	n.seenAt = t.now.at
+}
+
+// nodesIn returns a slice that the caller may keep but not change.
+func (t *tracker) nodesIn(list []byte) []*node {
+	if len(list) == 0 {
+		return nil
+	}
+	if n, known := t.nodes[string(list)]; known {
+		return n.self
+	}
+	if nodes, known := t.lists[string(list)]; known {
+		return nodes
+	}
+	// A damaged list could otherwise fill the memory with names.
+	const mostNodes, mostListed = 1 << 19, 1 << 18
+	names, err := hostlist.Expand(string(list))
+	if err != nil || len(names) > 1 && len(t.nodes) > mostNodes {
+		t.badLists++
+		return nil
+	}
+	nodes := make([]*node, len(names))
+	for i, name := range names {
+		if nodes[i] = t.nodes[string(name)]; nodes[i] == nil {
+			nodes[i] = newNode(string(name))
+			t.nodes[string(name)] = nodes[i]
+		}
+	}
+	if t.listed += len(nodes) + len(list)/8 + 8; t.listed > mostListed {
+		t.lists, t.listed = map[string][]*node{}, 0
+	}
+	t.lists[string(list)] = nodes
+	return nodes
+}
+
+func (t *tracker) wakeThoseWithJobs() {
+	for _, word := range bytes.FieldsFunc(t.now.nodes, func(r rune) bool { return bytes.ContainsRune([]byte(" \t=:'\"()"), r) }) {
+		names, _ := hostlist.Expand(string(bytes.TrimRight(word, ",.;"))) // Most words are no list.
+		for _, name := range names {
+			if n := t.nodes[string(name)]; n != nil && n.waker(t.now.at) != nil {
+				t.visit(n)
+				t.beginWake(n)
+			}
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest finds the name that was probably meant, or "". It allows for typos,
+// for another style such as IdleTimeout, and for a part of a name such as "type".
+func Nearest(typed string, names []string) string {
+	const longest, shortestPart = 256, 4
+	typed = squash(typed[:min(len(typed), longest)])
+	best, fewest := "", min(len(typed)/3+2, 4)
+	for _, name := range names {
+		edits := levenshtein.ComputeDistance(typed, squash(name))
+		if len(typed) >= shortestPart && strings.Contains(squash(name), typed) {
+			edits = min(edits, 2)
+		}
+		if edits < fewest {
+			best, fewest = name, edits
+		}
+	}
+	return best
+}
+
+// squash makes "On-Demand", "on_demand" and "ONDEMAND" the same word.
+func squash(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == ' ' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, s)
+}
+
+// Suggest ends a message about an unknown name: with the nearest known one, or
+// failing that with the first few.
+func Suggest(name string, known []string) string {
+	const shown = 8
+	best := Nearest(name, known)
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(known) == 0:
+		return "there are none"
+	}
+	return "give one of " + List(known, shown)
+}
+
+// List joins names, up to a number of them.
+func List(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
