@@ -1,0 +1,37 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotText is the error for decoded text that contains NUL bytes.
+var ErrNotText = errors.New("this is not a text file, or it is UTF-16 without a byte order mark (it contains NUL bytes); save it as UTF-8")
+
+// NewReader gives r as UTF-8 with no byte order mark. The mark says whether r is
+// UTF-16. All other input passes unchanged, invalid UTF-8 included, because
+// validating it would slow down large logs. The caller applies CheckNUL.
+func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, newDecoder()) }
+
+// Decode is NewReader and CheckNUL for a whole file.
+func Decode(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(newDecoder(), data)
+	if err != nil {
+		return "", err
+	}
+	return string(decoded), CheckNUL(decoded)
+}
+
+// CheckNUL returns ErrNotText if decoded text contains a NUL byte.
+func CheckNUL(decoded []byte) error {
+	if bytes.IndexByte(decoded, 0) >= 0 {
+		return ErrNotText
+	}
+	return nil
+}
+
+func newDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
