@@ -19,6 +19,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -37,7 +38,7 @@ type Slurm interface {
 	Warn(context.Context, slurm.Job) error
 	StartNow(context.Context, lifecycle.JobID) error
 	SaveState(context.Context, lifecycle.JobID) error
-	configurable
+	reconfig.Slurm
 	PrologRules(context.Context) (slurm.PrologRules, error)
 }
 
@@ -96,7 +97,7 @@ type agent struct {
 	suspects []events.Suspect
 	// followed has the gates that Slurm's nodes were last seen to agree with.
 	followed map[string]events.Gate
-	config   configuration
+	config   *reconfig.Changer
 	// The last good readings of nodes, jobs and the prolog's rules.
 	lookedAt, queueReadAt, rulesReadAt time.Time
 	slurmWasAway, justRestarted        bool
@@ -111,11 +112,13 @@ type agent struct {
 }
 
 func newAgent(cfg Config, host Host) *agent {
-	return &agent{
+	a := &agent{
 		Config: cfg, host: host, file: &memoryFile{host: host, path: filepath.Join(cfg.StateDir, "agent.json")},
 		outbox: newOutbox(host), waiting: newWaitingRoom(cfg.MaxWaiting),
 		desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
 	}
+	a.config = a.newChanger()
+	return a
 }
 
 // begin takes up where the last agent left off.
@@ -125,7 +128,7 @@ func (a *agent) begin() (err error) {
 	} else if err != nil {
 		return err
 	}
-	if err := a.recallRestarting(); err != nil {
+	if err := a.config.Recover(a.Epoch == 0); err != nil {
 		return err
 	}
 	return a.beginEpoch(a.Epoch)

@@ -64,29 +64,6 @@ func FuzzInstructions(f *testing.F) {
 	})
 }
 
-// An edited file is refused or understood: it can replace itself, keeps its
-// nodes when partition states go in, and can't give way to a file without them.
-func FuzzIncludeFile(f *testing.F) {
-	f.Add([]byte("# partition=p pool=n shape=s\nNodeName=p-n-[1-3] CPUs=2 RealMemory=9 Gres=gpu:t4:1 Features=a,b\nPartitionName=p Nodes=p-n DefMemPerCPU=4 State=UP\n"))
-	f.Add([]byte("NodeName=nodewake-placeholder State=FUTURE\nNodeName=\"a\" Gres=gpu\nNodeName=b["))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		file, err := readIncludeFile(text)
-		if err != nil {
-			return
-		}
-		restarted, err := readIncludeFile(file.withStates(map[string]slurm.PartitionState{"p": "DOWN"}))
-		if err != nil || !slices.Equal(file.names, restarted.names) {
-			t.Fatalf("with a partition's state it has the nodes %v, not %v: %v", restarted.names, file.names, err)
-		}
-		if err := restarted.canReplace(file, nil, nil); err != nil {
-			t.Fatal(err)
-		}
-		if len(file.names) > 0 && (includeFile{}).canReplace(file, nil, nil) == nil {
-			t.Fatal("an empty file may replace it")
-		}
-	})
-}
-
 // Whatever the file holds, the memory is usable, and what is saved of it loads unchanged.
 func FuzzStateFile(f *testing.F) {
 	for _, seed := range []string{

@@ -32,7 +32,7 @@ func (a *agent) reposes(nodes map[lifecycle.NodeName]slurm.Node) map[lifecycle.N
 	for name := range nodes {
 		id := poolID{a.Nodes[name].Partition, a.Nodes[name].Pool}
 		gate, known := a.Gates[id.partition]
-		retiring := a.config.places[name].retiring
+		retiring := a.config.Retiring(name)
 		all[name] = repose{closed: retiring, open: known && retiring == "", static: name.Index() <= gate.Static[id.pool], restarted: a.justRestarted}
 		if len(gate.Limits) > 0 {
 			pools[id] = append(pools[id], name)

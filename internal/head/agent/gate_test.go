@@ -15,6 +15,7 @@ import (
 // steps gives the next step of each node of one pool, under a gate.
 func steps(gate *events.Gate, states ...string) []string {
 	a := &agent{memory: memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}}, desires: map[lifecycle.NodeName]events.Desire{}}
+	a.config = a.newChanger()
 	if gate != nil {
 		a.Gates["p"] = *gate
 	}

@@ -49,12 +49,12 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery) {
 // turn looks at Slurm once and takes one step per node. It returns how long
 // the next turn can wait.
 func (a *agent) turn(ctx context.Context) time.Duration {
-	reopenErr := a.finishReopening(ctx)
-	if a.config.wanted == "" {
+	reopenErr := a.config.FinishReopening(ctx)
+	if !a.config.HasPolicies() {
 		a.complain(reopenErr)
 		return slowPoll // Without the policies no node is known to be ours.
 	}
-	a.applyConfig(ctx)
+	a.stepConfig(ctx)
 	a.remind()
 	began := a.host.Now()
 	nodes, err := a.watch(ctx)
@@ -134,7 +134,7 @@ func (a *agent) complain(err error) {
 // take acts on what came from the cloud.
 func (a *agent) take(d delivery) {
 	if d.version != "" {
-		a.config.want(d.partitions)
+		a.config.Want(d.partitions)
 	}
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
@@ -171,8 +171,8 @@ func (a *agent) snapshot(shown map[lifecycle.NodeName]slurm.Node) {
 		return
 	}
 	full := a.snapshots%fullSnapshotEvery == 0
-	report := events.Report{Epoch: a.Epoch, Config: a.config.state(), Pong: a.ping, Gates: map[string]time.Time{}}
-	if a.config.applied == a.config.wanted { // Otherwise some of our nodes may not be known as ours.
+	report := events.Report{Epoch: a.Epoch, Config: a.config.State(), Pong: a.ping, Gates: map[string]time.Time{}}
+	if a.config.Applied() { // Otherwise some of our nodes may not be known as ours.
 		report.Unused, a.suspects = unused(a.suspects, shown), nil
 	}
 	for name, gate := range a.followed {

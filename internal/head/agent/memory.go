@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -30,7 +31,7 @@ type memory struct {
 	Evicted map[slurm.JobKey]int `json:"evicted,omitempty"`
 	// Gates has the newest of each partition.
 	Gates map[string]events.Gate `json:"gates,omitempty"`
-	configMemory
+	reconfig.Memory
 }
 
 // memoryFile stores the memory, and skips a write that would change nothing.
@@ -105,5 +106,5 @@ func (f *memoryFile) holds(m memory) bool {
 	}
 	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
 	return f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
-		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.configMemory, f.last.configMemory)
+		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.Memory, f.last.Memory)
 }

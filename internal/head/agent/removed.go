@@ -12,13 +12,13 @@ import (
 // reportRemoved answers desires for nodes that neither Slurm nor the include file has.
 // A restored table can hold a wake of such a node, and no other report would end it.
 func (a *agent) reportRemoved(shown []slurm.Node) {
-	if a.config.applied != a.config.wanted {
+	if !a.config.Applied() {
 		return // The node may be about to come.
 	}
 	unknown := maps.Clone(a.repeat)
 	maps.DeleteFunc(unknown, func(name lifecycle.NodeName, _ bool) bool {
 		_, known := a.Nodes[name]
-		_, listed := a.config.places[name]
+		_, listed := a.config.Node(name)
 		return known || listed
 	})
 	for _, n := range shown {

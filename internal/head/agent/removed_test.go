@@ -1,13 +1,9 @@
 package agent
 
 import (
-	"errors"
-	"log/slog"
 	"testing"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -15,23 +11,22 @@ func TestOnlyARemovedNodeIsReportedGone(t *testing.T) {
 	for _, tt := range []struct {
 		why     string
 		node    lifecycle.NodeName
-		applied events.ConfigVersion
+		applied bool
 		gone    bool
 	}{
-		{"nothing has it", "p-n-9", "v", true},
-		{"a policy may yet bring it", "p-n-9", "older", false},
-		{"the include file has it", "p-n-2", "v", false},
-		{"Slurm has it", "theirs", "v", false},
-		{"it has a wake", "p-n-3", "v", false},
+		{"nothing has it", "p-n-9", true, true},
+		{"a policy may yet bring it", "p-n-9", false, false},
+		{"the include file has it", "p-n-2", true, false},
+		{"Slurm has it", "theirs", true, false},
+		{"it has a wake", "p-n-7", true, false},
 	} {
-		clock := model.NewClock(time.Unix(1_800_000_000, 0))
-		s := model.NewSlurm(clock)
-		a := newAgent(Config{StateDir: t.TempDir(), Slurm: s, Log: slog.New(slog.DiscardHandler)}, &modelHost{clock: clock})
-		a.config = configuration{wanted: "v", applied: tt.applied, places: map[lifecycle.NodeName]place{"p-n-2": {partition: "p", pool: "n"}}}
-		if err := errors.Join(a.begin(), s.Start([]byte("NodeName=theirs CPUs=1\nPartitionName=p\n"))); err != nil {
-			t.Fatal(err)
+		r := startWithPolicy(t)
+		r.must(r.slurm.Start([]byte("NodeName=theirs CPUs=1\nPartitionName=p\n")))
+		a := r.agent
+		if !tt.applied {
+			a.config.Want(nil)
 		}
-		a.Nodes["p-n-3"] = tracked{NodeState: events.NodeState{Node: "p-n-3", Wake: "w", Power: events.PoweredUp}}
+		a.Nodes["p-n-7"] = tracked{NodeState: events.NodeState{Node: "p-n-7", Wake: "w", Power: events.PoweredUp}}
 		a.take(delivery{Instructions: events.Instructions{Nodes: []events.Desire{{Node: tt.node, Wake: "restored", State: events.Up}}}})
 		if _, err := a.watch(t.Context()); err != nil {
 			t.Fatal(err)

@@ -237,28 +237,3 @@ func TestNoStepHarmsAJobOrAHold(t *testing.T) {
 		}
 	})
 }
-
-func TestIncludeFileGuards(t *testing.T) {
-	read := func(text string) includeFile {
-		file, err := readIncludeFile([]byte(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return file
-	}
-	old := read("NodeName=a-[1-2] CPUs=4 Weight=1\nPartitionName=a Nodes=a-[1-2]\n")
-	site := []slurm.Node{{Name: "a-1"}, {Name: "a-2"}, {Name: "onprem-1"}}
-	for text, want := range map[string]string{
-		"NodeName=a-[1-3] CPUs=4 Weight=2\nPartitionName=a\n": "<nil>",
-		"":                          "drop or reshape node a-1",
-		"NodeName=a-1 CPUs=4\n":     "drop or reshape node a-2",
-		"NodeName=a-[1-2] CPUs=2\n": "drop or reshape node a-1",
-		"NodeName=a-[1-2] CPUs=4\nNodeName=onprem-1\n":   "already has a node named onprem-1",
-		"NodeName=a-[1-2] CPUs=4\nPartitionName=batch\n": "already has a partition named batch",
-	} {
-		err := read(text).canReplace(old, site, map[string]slurm.PartitionState{"a": "UP", "batch": "UP"})
-		if !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%q: got %v, want %q", text, err, want)
-		}
-	}
-}

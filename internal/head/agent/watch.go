@@ -70,14 +70,14 @@ func (a *agent) observeAll(l look, shown []slurm.Node, called map[lifecycle.Node
 	nodes, next = make(map[lifecycle.NodeName]slurm.Node, len(shown)), make(map[lifecycle.NodeName]tracked, len(shown))
 	for _, n := range shown {
 		t := a.Nodes[n.Name]
-		place, listed := a.config.places[n.Name]
+		place, listed := a.config.Node(n.Name)
 		if listed && t.Wake == "" {
-			t.Node, t.Partition, t.Pool = n.Name, place.partition, place.pool
+			t.Node, t.Partition, t.Pool = n.Name, place.Partition, place.Pool
 		} else if t.Wake == "" {
 			continue
 		}
 		if t = l.observe(t, n, called[n.Name]); listed && t.Wake != "" {
-			t.Shape, t.Retiring = place.shape, place.retiring
+			t.Shape, t.Retiring = place.Shape, place.Retiring
 		}
 		nodes[n.Name], next[n.Name] = n, t
 	}

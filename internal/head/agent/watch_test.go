@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"log/slog"
 	"testing"
 	"time"
 
@@ -22,14 +21,10 @@ func (h *modelHost) Sleep(d time.Duration)           { h.clock.RunUntil(h.clock.
 func (h *modelHost) ReadSpool() (spool.Batch, error) { return spool.Batch{}, nil }
 
 func TestASleeperIsReopenedAfterARestartThatWentUnseen(t *testing.T) {
-	const config = "NodeName=p-n-1 CPUs=1\nPartitionName=p\n"
-	clock, ctx := model.NewClock(time.Unix(1_800_000_000, 0)), t.Context()
-	s := model.NewSlurm(clock)
-	a := newAgent(Config{StateDir: t.TempDir(), Slurm: s, Log: slog.New(slog.DiscardHandler)}, &modelHost{clock: clock})
-	a.config = configuration{wanted: "v", settled: true, places: map[lifecycle.NodeName]place{"p-n-1": {partition: "p", pool: "n"}}}
+	r, ctx := startWithPolicy(t), t.Context()
+	a, s, clock := r.agent, r.slurm, r.clock
 	names := []lifecycle.NodeName{"p-n-1"}
 	for _, err := range []error{
-		a.begin(), s.Start([]byte(config)),
 		s.UpdateNodes(ctx, names, slurm.Update{State: slurm.SetDrain, Reason: "mine"}), s.UpdateNodes(ctx, names, slurm.Update{State: slurm.SetResume}),
 	} {
 		if err != nil {
@@ -37,7 +32,7 @@ func TestASleeperIsReopenedAfterARestartThatWentUnseen(t *testing.T) {
 		}
 	}
 	a.turn(ctx)
-	if err := s.Start([]byte(config)); err != nil || s.Node("p-n-1").Open() {
+	if err := r.startSlurm(); err != nil || s.Node("p-n-1").Open() {
 		t.Fatalf("the restart should leave the node overlooked: %v", err)
 	}
 	clock.RunUntil(clock.Now().Add(assumeRestartEvery + time.Second))

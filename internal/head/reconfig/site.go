@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"context"
@@ -27,7 +27,7 @@ func (c change) check(sc scene) error {
 }
 
 // checkLookups refuses a file that names what the cluster's accounting lacks.
-func (a *agent) checkLookups(ctx context.Context, ch change, next includeFile, site slurm.Site) error {
+func (a *Changer) checkLookups(ctx context.Context, ch change, next includeFile, site slurm.Site) error {
 	running := conffile.Parse(a.IncludeFile, string(ch.have.text))
 	return a.CheckLookups(ctx, site.Lines, running, conffile.Parse(a.IncludeFile, string(next.text)))
 }

@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"context"
@@ -10,10 +10,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -29,7 +31,7 @@ const (
 )
 
 // advance brings the include file and slurmctld as near to the policies as the jobs allow.
-func (a *agent) advance(ctx context.Context) error {
+func (a *Changer) advance(ctx context.Context) error {
 	c := &a.config
 	ch, err := a.readChange(ctx)
 	if err != nil {
@@ -58,7 +60,7 @@ func (a *agent) advance(ctx context.Context) error {
 	s := ch.judge(sc)
 	c.retire(ch.retiring(s))
 	if c.closingAt.IsZero() {
-		c.closingAt = a.host.Now()
+		c.closingAt = a.Host.Now()
 	}
 
 	fresh := a.Installed != ch.digest() || a.Restarting != nil
@@ -73,15 +75,15 @@ func (a *agent) advance(ctx context.Context) error {
 }
 
 // report has the wanted config count as applied, with what is left of the change.
-func (a *agent) report(ch change, s stays) {
+func (a *Changer) report(ch change, s stays) {
 	c := &a.config
 	c.applied, c.lingering, c.settled = c.wanted, ch.lingering(s), !ch.pending()
 	c.retire(ch.retiring(s))
 }
 
-func (a *agent) readChange(ctx context.Context) (change, error) {
+func (a *Changer) readChange(ctx context.Context) (change, error) {
 	c := &a.config
-	text, err := a.host.ReadFile(a.IncludeFile)
+	text, err := a.Host.ReadFile(a.IncludeFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return change{}, err
 	}
@@ -104,7 +106,7 @@ func (a *agent) readChange(ctx context.Context) (change, error) {
 	return newChange(have, *c.filtered, c.records), nil
 }
 
-func (a *agent) filtered(ctx context.Context, text []byte) (includeFile, error) {
+func (a *Changer) filtered(ctx context.Context, text []byte) (includeFile, error) {
 	text, err := a.Filter(ctx, text)
 	if err != nil {
 		return includeFile{}, err
@@ -122,7 +124,7 @@ func (c change) digest() string {
 }
 
 // install restarts slurmctld with all but what stays, unless that changes nothing.
-func (a *agent) install(ctx context.Context, ch change, s stays, site slurm.Site) (err error) {
+func (a *Changer) install(ctx context.Context, ch change, s stays, site slurm.Site) (err error) {
 	next := ch.want
 	if !s.none() {
 		if next, err = a.filtered(ctx, ch.render(s)); err != nil {
@@ -141,12 +143,12 @@ func (a *agent) install(ctx context.Context, ch change, s stays, site slurm.Site
 	ch = newChange(next, ch.want, a.config.records)
 	a.config.claim(next)
 	a.report(ch, s)
-	a.Installed, a.config.installedAt = ch.digest(), a.host.Now()
-	return a.file.save(a.memory)
+	a.Installed, a.config.installedAt = ch.digest(), a.Host.Now()
+	return a.Agent.Save()
 }
 
 // restart takes a last look at the jobs once none can start.
-func (a *agent) restart(ctx context.Context, ch change, s stays, next includeFile) (restarted bool, _ error) {
+func (a *Changer) restart(ctx context.Context, ch change, s stays, next includeFile) (restarted bool, _ error) {
 	owed := a.Restarting != nil
 	var sc scene
 	err := a.quiesce(ctx)
@@ -164,10 +166,13 @@ func (a *agent) restart(ctx context.Context, ch change, s stays, next includeFil
 }
 
 // survey lists the jobs last, so that they are the freshest thing before a restart.
-func (a *agent) survey(ctx context.Context, ch change) (sc scene, err error) {
-	sc.tracked = a.Nodes
+func (a *Changer) survey(ctx context.Context, ch change) (sc scene, err error) {
 	if sc.nodes, err = a.Slurm.Nodes(ctx); err != nil {
 		return sc, err
+	}
+	sc.tracked = map[lifecycle.NodeName]events.NodeState{}
+	for name := range ch.stale {
+		sc.tracked[name] = a.Agent.Node(name)
 	}
 	if sc.states, err = a.Slurm.PartitionStates(ctx); err != nil {
 		return sc, err
@@ -191,7 +196,7 @@ func (a *agent) survey(ctx context.Context, ch change) (sc scene, err error) {
 
 // drainDeleted keeps new jobs out of the deleted partitions, and lets them into
 // one that was pushed again. It leaves alone a state that an admin has set.
-func (a *agent) drainDeleted(ctx context.Context, ch change) error {
+func (a *Changer) drainDeleted(ctx context.Context, ch change) error {
 	if len(ch.deleted)+len(a.Drained) == 0 {
 		return nil
 	}
@@ -217,7 +222,7 @@ func (a *agent) drainDeleted(ctx context.Context, ch change) error {
 		}
 	}
 	a.Drained = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Drained, up))))
-	err = a.file.save(a.memory)
+	err = a.Agent.Save()
 	for _, name := range up {
 		a.Log.Info("draining a partition", "partition", name, "reason", "its policy is deleted")
 		err = errors.Join(err, a.Slurm.SetPartitionState(ctx, name, slurm.PartitionDrain))

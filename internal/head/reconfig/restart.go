@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"bytes"
@@ -15,32 +15,32 @@ import (
 // errBrokeSlurm marks a config that slurmctld wouldn't start with. It isn't tried twice.
 var errBrokeSlurm = errors.New("slurmctld didn't come back with the new config, so the old one was put back")
 
-func (a *agent) gresFile() string {
+func (a *Changer) gresFile() string {
 	return filepath.Join(filepath.Dir(a.IncludeFile), slurmconf.GresFile)
 }
 
-func (a *agent) hasGresOf(file includeFile) bool {
-	text, _ := a.host.ReadFile(a.gresFile())
+func (a *Changer) hasGresOf(file includeFile) bool {
+	text, _ := a.Host.ReadFile(a.gresFile())
 	return bytes.Equal(text, slurmconf.Gres(file.text))
 }
 
 // writeGres does so even for a file without GPUs, because slurmctld won't start
 // if gres.conf includes a file that isn't there.
-func (a *agent) writeGres(file includeFile) error {
+func (a *Changer) writeGres(file includeFile) error {
 	if a.hasGresOf(file) {
 		return nil
 	}
-	return a.host.WriteFile(a.gresFile(), slurmconf.Gres(file.text))
+	return a.Host.WriteFile(a.gresFile(), slurmconf.Gres(file.text))
 }
 
 // needsRestart says whether slurmctld runs with anything other than next.
-func (a *agent) needsRestart(old, next includeFile) bool {
+func (a *Changer) needsRestart(old, next includeFile) bool {
 	return !bytes.Equal(old.text, next.text) || a.Restarting != nil || next.hasGPUs() && !a.hasGresOf(next)
 }
 
 // replace restarts slurmctld with a new include file. On 22.05 a reconfigure
 // that adds nodes makes it exit, and a restart harms no job.
-func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) error {
+func (a *Changer) replace(ctx context.Context, old, next includeFile, sc scene) error {
 	for _, name := range slices.Sorted(maps.Keys(old.partitions)) {
 		if sc.states[name] != "" && !next.hasPartition(name) && name != slurmconf.Placeholder {
 			if err := a.Slurm.DeletePartition(ctx, name); err != nil {
@@ -48,7 +48,7 @@ func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) er
 			}
 		}
 	}
-	a.slurmWasAway = true
+	a.Agent.NoteRestart()
 	err := a.restartWith(ctx, next)
 	if err != nil && ctx.Err() == nil {
 		err = errors.Join(errBrokeSlurm, err, a.restartWith(ctx, old))
@@ -61,12 +61,12 @@ func (a *agent) replace(ctx context.Context, old, next includeFile, sc scene) er
 
 // restartWith has our partitions start in their states, which slurmctld forgets,
 // so that no job slips into one that an admin has downed.
-func (a *agent) restartWith(ctx context.Context, file includeFile) error {
+func (a *Changer) restartWith(ctx context.Context, file includeFile) error {
 	a.Log.Info("restarting slurmctld", "reason", "its nodes or partitions changed")
 	if err := a.writeGres(file); err != nil {
 		return err
 	}
-	if err := a.host.WriteFile(a.IncludeFile, file.withStates(a.Restarting)); err != nil {
+	if err := a.Host.WriteFile(a.IncludeFile, file.withStates(a.Restarting)); err != nil {
 		return err
 	}
 	if err := a.RestartSlurmctld(ctx); err != nil {
@@ -75,13 +75,13 @@ func (a *agent) restartWith(ctx context.Context, file includeFile) error {
 	if err := a.awaitSlurm(ctx); err != nil {
 		return err
 	}
-	return a.host.WriteFile(a.IncludeFile, file.text)
+	return a.Host.WriteFile(a.IncludeFile, file.text)
 }
 
-func (a *agent) awaitSlurm(ctx context.Context) error {
-	for deadline := a.host.Now().Add(2 * time.Minute); ; a.host.Sleep(quickPoll) {
+func (a *Changer) awaitSlurm(ctx context.Context) error {
+	for deadline := a.Host.Now().Add(2 * time.Minute); ; a.Host.Sleep(100 * time.Millisecond) {
 		_, err := a.Slurm.PartitionStates(ctx)
-		if err == nil || ctx.Err() != nil || a.host.Now().After(deadline) {
+		if err == nil || ctx.Err() != nil || a.Host.Now().After(deadline) {
 			return err
 		}
 	}

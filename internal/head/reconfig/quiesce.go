@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"context"
@@ -19,8 +19,8 @@ const prologLeaves = 5 * time.Millisecond
 
 // quiesce stops jobs from starting in the partitions that are up, because a launch that is on its
 // way when slurmctld stops is lost, and its job shows as running.
-func (a *agent) quiesce(ctx context.Context) error {
-	if err := a.finishReopening(ctx); err != nil {
+func (a *Changer) quiesce(ctx context.Context) error {
+	if err := a.FinishReopening(ctx); err != nil {
 		return err
 	}
 	states, err := a.Slurm.PartitionStates(ctx)
@@ -39,13 +39,13 @@ func (a *agent) quiesce(ctx context.Context) error {
 		}
 	}
 	// slurmctld would end the waiting prologs, and each that leaves launches its job if the nodes have come up.
-	dismissed := a.waiting.dismissAll()
-	a.host.Sleep(slurm.LaunchesLand + time.Duration(dismissed)*prologLeaves)
-	return a.hearBeforeRestart(ctx)
+	dismissed := a.Agent.LetPrologsGo()
+	a.Host.Sleep(slurm.LaunchesLand + time.Duration(dismissed)*prologLeaves)
+	return a.Agent.PrepareNodes(ctx)
 }
 
 // reopen gives the partitions the states that they had before quiesce.
-func (a *agent) reopen(ctx context.Context, restartOwed bool) error {
+func (a *Changer) reopen(ctx context.Context, restartOwed bool) error {
 	if a.Restarting == nil {
 		return nil
 	}
@@ -58,8 +58,8 @@ func (a *agent) reopen(ctx context.Context, restartOwed bool) error {
 	return a.noteRestarting(nil)
 }
 
-// finishReopening follows a crash or a failure, and needs no word from the cloud.
-func (a *agent) finishReopening(ctx context.Context) error {
+// FinishReopening follows a crash or a failure, and needs no word from the cloud.
+func (a *Changer) FinishReopening(ctx context.Context) error {
 	if len(a.Restarting) == 0 {
 		return nil
 	}
@@ -68,22 +68,22 @@ func (a *agent) finishReopening(ctx context.Context) error {
 
 // restartingFile is a copy of Restarting beside the include file. An agent that
 // had lost its memory would otherwise take our downs for an admin's.
-func (a *agent) restartingFile() string { return slurmconf.RestartingFile(a.IncludeFile) }
+func (a *Changer) restartingFile() string { return slurmconf.RestartingFile(a.IncludeFile) }
 
-func (a *agent) noteRestarting(states partitionStates) error {
+func (a *Changer) noteRestarting(states partitionStates) error {
 	if a.Restarting = states; states == nil {
-		return errors.Join(a.host.RemoveFile(a.restartingFile()), a.file.save(a.memory))
+		return errors.Join(a.Host.RemoveFile(a.restartingFile()), a.Agent.Save())
 	}
 	data, err := json.Marshal(states)
-	return errors.Join(err, a.host.WriteFile(a.restartingFile(), data), a.file.save(a.memory))
+	return errors.Join(err, a.Host.WriteFile(a.restartingFile(), data), a.Agent.Save())
 }
 
-// recallRestarting believes the copy only in place of a lost memory. Beside a
+// Recover believes the copy only in place of a lost memory. Beside a
 // whole one, it is from a restart that another controller has finished.
-func (a *agent) recallRestarting() error {
-	data, err := a.host.ReadFile(a.restartingFile())
-	if err != nil || a.Restarting != nil || a.Epoch == 0 && json.Unmarshal(data, &a.Restarting) == nil {
+func (a *Changer) Recover(memoryLost bool) error {
+	data, err := a.Host.ReadFile(a.restartingFile())
+	if err != nil || a.Restarting != nil || memoryLost && json.Unmarshal(data, &a.Restarting) == nil {
 		return nil //nolint:nilerr // There is hardly ever a copy.
 	}
-	return a.host.RemoveFile(a.restartingFile())
+	return a.Host.RemoveFile(a.restartingFile())
 }

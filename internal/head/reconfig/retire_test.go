@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"fmt"
@@ -61,10 +61,10 @@ func changeOf(t fataler, from, to string) (change, []record.Partition) {
 
 // closedScene has every node off and drained.
 func closedScene(c change, jobs ...slurm.Claim) scene {
-	sc := scene{jobs: jobs, tracked: map[lifecycle.NodeName]tracked{}, members: map[string][]lifecycle.NodeName{"p": c.have.names}}
+	sc := scene{jobs: jobs, tracked: map[lifecycle.NodeName]events.NodeState{}, members: map[string][]lifecycle.NodeName{"p": c.have.names}}
 	for _, name := range c.have.names {
 		sc.nodes = append(sc.nodes, slurm.Node{Name: name, Flags: []slurm.Flag{slurm.PoweredDown, slurm.Drain}})
-		sc.tracked[name] = tracked{NodeState: events.NodeState{Power: events.PoweredDown}}
+		sc.tracked[name] = events.NodeState{Power: events.PoweredDown}
 	}
 	return sc
 }
@@ -72,6 +72,13 @@ func closedScene(c change, jobs ...slurm.Claim) scene {
 func names(list string) []lifecycle.NodeName {
 	expanded, _ := hostlist.Expand(list)
 	return expanded
+}
+
+func flagsOf(state string) (flags []slurm.Flag) {
+	for word := range strings.SplitSeq(state, "+") {
+		flags = append(flags, slurm.Flag(word))
+	}
+	return flags
 }
 
 func queued(n slurm.Needs) slurm.Claim {
@@ -209,7 +216,7 @@ func TestWhenANodeIsFree(t *testing.T) {
 		{"IDLE+DRAIN", events.NodeState{Power: events.PoweredUp, Wake: "w1", Hold: events.Hold{By: events.HeldByAdmin}}, "an admin's drain to end"},
 	} {
 		sc := closedScene(ch)
-		sc.nodes[3].Flags, sc.tracked["p-n-4"] = shown(c.state).Flags, tracked{NodeState: c.known}
+		sc.nodes[3].Flags, sc.tracked["p-n-4"] = flagsOf(c.state), c.known
 		s := ch.judge(sc)
 		if got := ch.lingering(s); got != "p-n-4 waits for "+c.want || ch.retiring(s)["p-n-4"] != "the policy lowers max_nodes to 3" {
 			t.Errorf("%s, known as %+v: %q and %v, want it retiring, and waiting for %s", c.state, c.known, got, ch.retiring(s), c.want)

@@ -3,17 +3,26 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -24,15 +33,26 @@ type reshaping struct {
 	t     *testing.T
 	agent *agent
 	slurm *model.Slurm
+	clock *model.Clock
 	// cloudTakes is the time from a saved fence to the word that the instance is gone.
 	cloudTakes time.Duration
 	savedAt    time.Time
 	restarts   int
 }
 
-func startReshaping(t *testing.T, cloudTakes time.Duration) *reshaping {
+func policyOf(t *testing.T, smt bool) policy.Partition {
+	const format = `{"partition": "p", "pools": [{"name": "n", "instance_type": "r7i.large", "max_nodes": 4, "smt": %t}]}`
+	docs, err := policy.Read(catalog.Builtin(), policy.File{Name: "p", Data: fmt.Appendf(nil, format, smt)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return docs[0].Partition
+}
+
+// startWithPolicy starts an agent on a model of Slurm that has the sleeping nodes p-n-[1-4].
+func startWithPolicy(t *testing.T) *reshaping {
 	clock, dir := model.NewClock(time.Unix(1_800_000_000, 0)), t.TempDir()
-	r := &reshaping{t: t, slurm: model.NewSlurm(clock), cloudTakes: cloudTakes}
+	r := &reshaping{t: t, clock: clock, slurm: model.NewSlurm(clock)}
 	r.agent = newAgent(Config{
 		StateDir: dir, IncludeFile: filepath.Join(dir, "ours.conf"), Slurm: r.slurm, Log: slog.New(slog.DiscardHandler),
 		Filter:       func(_ context.Context, text []byte) ([]byte, error) { return text, nil },
@@ -42,17 +62,24 @@ func startReshaping(t *testing.T, cloudTakes time.Duration) *reshaping {
 			return r.startSlurm()
 		},
 	}, &modelHost{clock: clock})
-	old := partitionOf(t, four)
+	old := policyOf(t, true)
 	r.must(os.WriteFile(r.agent.IncludeFile, slurmconf.Render([]policy.Partition{old}), 0o600), r.startSlurm(), r.agent.begin())
-	r.agent.config.want([]record.Partition{{Name: "p", Digest: "before", Policy: old}})
+	r.agent.config.Want([]record.Partition{{Name: "p", Digest: "before", Policy: old}})
+	r.agent.stepConfig(t.Context())
+	return r
+}
 
-	for _, runtime := range []time.Duration{24 * time.Hour, time.Second} {
-		_, err := r.slurm.Submit(model.JobSpec{Request: model.Request{Partition: "p", Nodes: 1, Exclusive: true}, Runtime: runtime})
+func startReshaping(t *testing.T, cloudTakes time.Duration) *reshaping {
+	r := startWithPolicy(t)
+	r.cloudTakes = cloudTakes
+
+	for _, length := range []time.Duration{24 * time.Hour, time.Second} {
+		_, err := r.slurm.Submit(model.JobSpec{Request: model.Request{Partition: "p", Nodes: 1, Exclusive: true}, Runtime: length})
 		r.must(err)
 	}
 	r.runFor(5 * time.Second)
-	for _, name := range names("p-n-[1-2]") {
-		r.slurm.Register(&model.Slurmd{Node: name, StartedAt: clock.Now()})
+	for _, name := range []lifecycle.NodeName{"p-n-1", "p-n-2"} {
+		r.slurm.Register(&model.Slurmd{Node: name, StartedAt: r.clock.Now()})
 		r.tell(name, events.Desire{State: events.Up})
 	}
 	r.runFor(time.Minute)
@@ -81,9 +108,8 @@ func (r *reshaping) tell(name lifecycle.NodeName, d events.Desire) {
 
 // push turns SMT off, and has the cloud close the two nodes that are up.
 func (r *reshaping) push() {
-	_, records := changeOf(r.t, four, noSMT)
-	r.agent.config.want(records)
-	for _, name := range names("p-n-[1-2]") {
+	r.agent.config.Want([]record.Partition{{Name: "p", Digest: "d", Policy: policyOf(r.t, false), Former: policyOf(r.t, true).Pools}})
+	for _, name := range []lifecycle.NodeName{"p-n-1", "p-n-2"} {
 		r.tell(name, events.Desire{State: events.Closed, Reason: "the policy reshapes its pool"})
 	}
 }
@@ -131,9 +157,76 @@ func TestOneRestartReshapesEveryNodeThatHasNoJob(t *testing.T) {
 				r.must(r.startSlurm())
 			}
 			r.runFor(c.within)
-			if got := r.agent.config.lingering; got != c.lingering || r.restarts != 1 {
+			if got := r.agent.config.State().Lingering; got != c.lingering || r.restarts != 1 {
 				t.Errorf("after %d restarts, what remains is %q; want %q after one", r.restarts, got, c.lingering)
 			}
 		})
+	}
+}
+
+// watchedHost calls onSleep before each sleep.
+type watchedHost struct {
+	Host
+	onSleep func(time.Duration)
+}
+
+func (h watchedHost) Sleep(d time.Duration) {
+	h.onSleep(d)
+	h.Host.Sleep(d)
+}
+
+// addPartition starts a second agent, whose first step restarts slurmctld with a new partition.
+func (r *reshaping) addPartition(onSleep func(time.Duration)) {
+	r.agent = newAgent(r.agent.Config, watchedHost{r.agent.host, onSleep})
+	r.must(r.agent.begin())
+	p, q := policyOf(r.t, true), policyOf(r.t, true)
+	q.Name = "q"
+	r.agent.config.Want([]record.Partition{{Name: "p", Digest: "before", Policy: p}, {Name: "q", Digest: "new", Policy: q}})
+}
+
+// A prolog that leaves launches its job, and slurmctld loses that launch if it is stopping.
+func TestWaitingPrologsLeaveInTimeForTheirLaunchesToLand(t *testing.T) {
+	r := startWithPolicy(t)
+	prolog, conn := net.Pipe()
+	defer prolog.Close()
+	var sinceLeaving time.Duration
+	r.addPartition(func(d time.Duration) {
+		_ = prolog.SetReadDeadline(time.Now())
+		if _, err := prolog.Read(make([]byte, 1)); errors.Is(err, io.EOF) && r.restarts == 0 {
+			sinceLeaving += d
+		}
+	})
+	r.agent.waiting.waiters = []*waiter{{conn: conn, job: "1"}}
+	r.agent.stepConfig(t.Context())
+	if r.restarts != 1 || sinceLeaving < slurm.LaunchesLand {
+		t.Errorf("%d restarts, %v after the prolog left; want one, after %v or more", r.restarts, sinceLeaving, slurm.LaunchesLand)
+	}
+}
+
+func TestPartitionsReopenAfterACrashBeforeARestart(t *testing.T) {
+	for _, memoryLost := range []bool{false, true} {
+		r, ctx := startWithPolicy(t), t.Context()
+		wantStates := func(p slurm.PartitionState) {
+			t.Helper()
+			got, err := r.slurm.PartitionStates(ctx)
+			if diff := cmp.Diff(map[string]slurm.PartitionState{"p": p, "theirs": slurm.PartitionDown}, got); err != nil || diff != "" {
+				t.Fatalf("memory lost %v: %v %s", memoryLost, err, diff)
+			}
+		}
+		host := r.agent.host
+		text, err := os.ReadFile(r.agent.IncludeFile)
+		r.must(err, r.slurm.Start(append(text, "NodeName=theirs-1 CPUs=1\nPartitionName=theirs State=DOWN\n"...)))
+		r.addPartition(func(time.Duration) { runtime.Goexit() }) // The agent dies with the partitions down.
+		var first sync.WaitGroup
+		first.Go(func() { r.agent.stepConfig(ctx) })
+		first.Wait()
+		wantStates(slurm.PartitionDown)
+		if memoryLost {
+			r.must(os.Remove(r.agent.file.path))
+		}
+		second := newAgent(r.agent.Config, host)
+		r.must(second.begin())
+		second.turn(ctx) // It has nothing from the cloud yet.
+		wantStates(slurm.PartitionUp)
 	}
 }

@@ -1,4 +1,4 @@
-package agent
+package reconfig
 
 import (
 	"slices"
@@ -11,7 +11,7 @@ import (
 // scene is what a change of config has to reckon with.
 type scene struct {
 	nodes   []slurm.Node
-	tracked map[lifecycle.NodeName]tracked
+	tracked map[lifecycle.NodeName]events.NodeState
 	states  map[string]slurm.PartitionState
 	site    slurm.Site
 	// The rest is read only while something is stale, or no file defines a partition.
@@ -82,7 +82,7 @@ func (c change) judge(sc scene) stays {
 
 // offAndClosed says that a node has no instance and can get no job. Until the
 // agent has looked at it, it may have a wake that only its comment tells of.
-func offAndClosed(n slurm.Node, t tracked) bool {
+func offAndClosed(n slurm.Node, t events.NodeState) bool {
 	return t.Power != "" && t.Wake == "" && !n.Busy() && n.Has(slurm.Drain, slurm.Down) &&
 		n.Has(slurm.PoweredDown, slurm.PoweringDown) && !n.Has(slurm.PowerUp, slurm.PoweringUp)
 }
