@@ -22,14 +22,14 @@ func TestPushStoresAllOrNone(t *testing.T) {
 	docs, err := policy.Read(catalog.Builtin(), policy.File{Data: []byte("[" + item("a", "").Text + "," + item("b", `,"default":true`).Text + "]")})
 	must(t, err)
 	wantError(t, push.Push(t.Context(), s, docs), "Nothing was stored")
-	s.region.Architectures = []catalog.Arch{catalog.ARM}
+	s.RegionRecord.Architectures = []catalog.Arch{catalog.ARM}
 	wantError(t, push.Push(t.Context(), s, docs[:1]), "no image")
 	if s.writes > 0 {
-		t.Errorf("refused pushes stored %v", s.items)
+		t.Errorf("refused pushes stored %v", s.PolicyTable)
 	}
-	s.region, s.loseReply = record.Region{}, true
-	if err := push.Push(t.Context(), s, docs[:1]); err != nil || s.items["a"].Origin.Source != record.ByStack || s.writes != 1 {
-		t.Errorf("%d writes stored %v, error %v", s.writes, s.items, err)
+	s.RegionRecord, s.loseReply = record.Region{}, true
+	if err := push.Push(t.Context(), s, docs[:1]); err != nil || s.PolicyTable["a"].Origin.Source != record.ByStack || s.writes != 1 {
+		t.Errorf("%d writes stored %v, error %v", s.writes, s.PolicyTable, err)
 	}
 }
 
@@ -54,12 +54,12 @@ func TestNoStoredPushMissesTheHistory(t *testing.T) {
 		}
 		all.Wait()
 		for i, err := range results {
-			kept := slices.ContainsFunc(s.history, func(r record.Revision) bool { return r.Text == nodes(i+1).Text })
+			kept := slices.ContainsFunc(s.Revisions, func(r record.Revision) bool { return r.Text == nodes(i+1).Text })
 			if kept != (err == nil) || err != nil && !errors.Is(err, push.ErrRaced) {
 				t.Errorf("push %d: error %v; in the history: %t", i, err, kept)
 			}
 		}
-		if stored := len(s.history) - 1; stored < 2 || stored == len(results) {
+		if stored := len(s.Revisions) - 1; stored < 2 || stored == len(results) {
 			t.Errorf("%d pushes were stored, want several winners and some losers", stored)
 		}
 	})
@@ -92,7 +92,7 @@ func TestAwaitSaysWhatBecameOfAChange(t *testing.T) {
 				return events.ConfigState{Refused: v, Error: "name clash"}
 			})
 		},
-		"rejected partition p":                              func(s *tables) { s.region.Architectures = []catalog.Arch{catalog.ARM}; s.accept() },
+		"rejected partition p":                              func(s *tables) { s.RegionRecord.Architectures = []catalog.Arch{catalog.ARM}; s.accept() },
 		"replaced this change before the stack read it":     func(s *tables) { s.putRaw(nodes(3)); s.accept() },
 		`became revision 2, but revision 3, by "raw item",`: func(s *tables) { s.accept(); s.putRaw(nodes(3)); s.accept() },
 	} {
@@ -126,7 +126,7 @@ func TestAwaitTellsOnlyOfItsOwnLingeringNodes(t *testing.T) {
 func TestResizeHoldsThroughALaterChangeThatKeepsIt(t *testing.T) {
 	for later, want := range map[string]string{`,"static_nodes":2,"idle_timeout":"1m"`: "<nil>", `,"static_nodes":3`: "has replaced it"} {
 		s := newTables(t, item("p", ""))
-		change := s.stores(s.read().Resize(s.history[0], item("p", `,"static_nodes":2`).Text, "c7a-large", 0, 2))
+		change := s.stores(s.read().Resize(s.Revisions[0], item("p", `,"static_nodes":2`).Text, "c7a-large", 0, 2))
 		s.accept()
 		s.stores(s.read().Put(item("p", later)))
 		s.accept()
@@ -139,7 +139,7 @@ func TestResizeHoldsThroughALaterChangeThatKeepsIt(t *testing.T) {
 func TestSamePolicyIsNotWrittenAgain(t *testing.T) {
 	s := newTables(t, record.PushedPolicy{Partition: "p", Text: "partition: p # by hand\npools: [c7a.large]"})
 	if s.stores(s.read().Put(item("p", ""))); s.writes > 0 {
-		t.Errorf("stored %v", s.items)
+		t.Errorf("stored %v", s.PolicyTable)
 	}
 }
 
@@ -165,7 +165,7 @@ func TestPreviousVersion(t *testing.T) {
 	wantPrevious("after a deletion", 2)
 	_, err = s.read().Current(t.Context(), s, "p")
 	wantError(t, err, "deleted in revision 3")
-	s.stores(s.read().Restore(s.history[1]))
+	s.stores(s.read().Restore(s.Revisions[1]))
 	wantPrevious("after that was undone", 1)
 
 	for number, want := range map[int]string{3: "is a deletion", 5: "no revision 5", 0: "no revision 0", -1: "no revision -1"} {
@@ -183,12 +183,12 @@ func TestResizeIsRememberedUntilAFileReplacesIt(t *testing.T) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 	}
-	s.stores(s.read().Resize(s.history[0], nodes(2).Text, "b", 0, 1))
+	s.stores(s.read().Resize(s.Revisions[0], nodes(2).Text, "b", 0, 1))
 	wantResized("b")
-	s.stores(s.read().Resize(s.history[1], nodes(3).Text, "a", 0, 1))
+	s.stores(s.read().Resize(s.Revisions[1], nodes(3).Text, "a", 0, 1))
 	wantResized("a", "b")
 	s.stores(s.read().Put(nodes(4)))
 	wantResized()
-	s.stores(s.read().Restore(s.history[1]))
+	s.stores(s.read().Restore(s.Revisions[1]))
 	wantResized("b")
 }

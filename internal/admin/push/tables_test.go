@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,25 +13,27 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// tables is a cluster's tables in memory. Its stack and agent act only when told to.
+// tables is the model's tables. Its stack and agent act only when told to.
 type tables struct {
-	t       *testing.T
-	mu      sync.Mutex
-	items   map[string]record.PushedPolicy
-	records []record.Partition
-	history []record.Revision
-	agent   record.Agent
-	region  record.Region
-	writes  int
+	*model.Store
+	t      *testing.T
+	mu     sync.Mutex
+	writes int
 	// loseReply makes a write that wins look like a conflict, as the SDK's retry of it does.
 	loseReply bool
 }
 
 func newTables(t *testing.T, items ...record.PushedPolicy) *tables {
-	s := &tables{t: t, items: map[string]record.PushedPolicy{}}
+	s := &tables{t: t, Store: model.NewStore()}
+	s.Around = func(_ string, effect func() error) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return effect()
+	}
 	for _, item := range items {
 		s.putRaw(item)
 		s.accept()
@@ -41,51 +41,19 @@ func newTables(t *testing.T, items ...record.PushedPolicy) *tables {
 	return s
 }
 
-func locked[T any](s *tables, read func() T) (T, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return read(), nil
-}
-
-func (s *tables) sortedItems() []record.PushedPolicy {
-	return slices.SortedFunc(maps.Values(s.items), func(a, b record.PushedPolicy) int { return strings.Compare(a.Partition, b.Partition) })
-}
-
-func (s *tables) PushedPolicies(context.Context) ([]record.PushedPolicy, error) {
-	return locked(s, s.sortedItems)
-}
-
-func (s *tables) AllPartitions(context.Context) ([]record.Partition, error) {
-	return locked(s, func() []record.Partition { return s.records })
-}
-
-func (s *tables) Agent(context.Context) (record.Agent, error) {
-	return locked(s, func() record.Agent { return s.agent })
-}
-
-func (s *tables) Region(context.Context) (record.Region, error) {
-	return locked(s, func() record.Region { return s.region })
-}
-
-func (s *tables) History(_ context.Context, partition string, from int) ([]record.Revision, error) {
-	return locked(s, func() []record.Revision {
-		return slices.DeleteFunc(slices.Clone(s.history), func(r record.Revision) bool { return r.Partition != partition || r.Number < from })
-	})
-}
-
 func (s *tables) SwapPolicies(_ context.Context, swaps []record.PolicySwap) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, swap := range swaps {
-		if s.items[max(swap.Old.Partition, swap.New.Partition)] != swap.Old {
+		if s.PolicyTable[max(swap.Old.Partition, swap.New.Partition)] != swap.Old {
 			return record.ErrConflict
 		}
 	}
 	for _, swap := range swaps {
 		s.writes++
-		if delete(s.items, swap.Old.Partition); swap.New.Partition != "" {
+		if delete(s.PolicyTable, swap.Old.Partition); swap.New.Partition != "" {
 			swap.New.WriteID = fmt.Sprint(s.writes)
-			s.items[swap.New.Partition] = swap.New
+			s.PolicyTable[swap.New.Partition] = swap.New
 		}
 	}
 	if s.loseReply {
@@ -97,19 +65,22 @@ func (s *tables) SwapPolicies(_ context.Context, swaps []record.PolicySwap) erro
 func (s *tables) putRaw(item record.PushedPolicy) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.items[item.Partition] = record.PushedPolicy{Partition: item.Partition, Text: item.Text}
+	s.PolicyTable[item.Partition] = record.PushedPolicy{Partition: item.Partition, Text: item.Text}
 }
 
 // accept is the stack's part.
 func (s *tables) accept() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	in := plan.Submissions{Stored: s.records, Pushed: s.sortedItems(), Agent: s.agent, Region: s.region, Builtin: catalog.Builtin()}
+	in := plan.Submissions{Stored: s.PartitionTable.All(), Pushed: s.PolicyTable.All(), Agent: s.AgentRecord, Region: s.RegionRecord, Builtin: catalog.Builtin()}
 	verdicts := plan.Accept(in, time.Now())
-	s.records = in.After(verdicts)
+	clear(s.PartitionTable)
+	for _, p := range in.After(verdicts) {
+		s.PartitionTable[p.Name] = p
+	}
 	for _, v := range verdicts {
 		if v.Revision.Number > 0 {
-			s.history = append(s.history, v.Revision)
+			s.Revisions = append(s.Revisions, v.Revision)
 		}
 	}
 }
@@ -118,8 +89,8 @@ func (s *tables) accept() {
 func (s *tables) report(state func(events.ConfigVersion) events.ConfigState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, version := record.InForce(s.records)
-	s.agent = record.Agent{Meta: record.Meta{Version: 1}, SeenAt: time.Now(), Config: state(version)}
+	_, version := record.InForce(s.PartitionTable.All())
+	s.AgentRecord = record.Agent{Meta: record.Meta{Version: 1}, SeenAt: time.Now(), Config: state(version)}
 }
 
 func applies(version events.ConfigVersion) events.ConfigState {

@@ -1,7 +1,6 @@
 package status_test
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -13,23 +12,19 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/admin/status"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
+// tables is what a test has stored.
 type tables struct {
 	partitions []record.Partition
 	nodes      []record.Node
 	agent      record.Agent
 	ledgers    []record.Ledger
 }
-
-func (s tables) Ledgers(context.Context, []string) ([]record.Ledger, error) { return s.ledgers, nil }
-
-func (s tables) AllPartitions(context.Context) ([]record.Partition, error) { return s.partitions, nil }
-func (s tables) AllNodes(context.Context) ([]record.Node, error)           { return s.nodes, nil }
-func (s tables) Agent(context.Context) (record.Agent, error)               { return s.agent, nil }
 
 func now() time.Time { return time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC) }
 
@@ -39,7 +34,18 @@ func agentSeen(ago time.Duration, configError string) record.Agent {
 
 func read(t *testing.T, s tables) status.Status {
 	t.Helper()
-	got, err := status.Read(t.Context(), s, now())
+	store := model.NewStore()
+	store.AgentRecord = s.agent
+	for _, p := range s.partitions {
+		store.PartitionTable[p.Name] = p
+	}
+	for _, n := range s.nodes {
+		store.NodeTable[n.Name] = n
+	}
+	for _, l := range s.ledgers {
+		store.LedgerTable[l.Partition] = l
+	}
+	got, err := status.Read(t.Context(), store, now())
 	if err != nil {
 		t.Fatal(err)
 	}

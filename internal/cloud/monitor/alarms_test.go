@@ -58,14 +58,14 @@ func TestTeardownLeavesNoPartitionsAlarmAndSparesOtherClusters(t *testing.T) {
 	w.survey(neighbour)
 	for i := range 120 { // More than one call lists or deletes.
 		name := fmt.Sprint("q", i)
-		w.partitions[name] = record.Partition{Name: name, Digest: "d"}
+		w.PartitionTable[name] = record.Partition{Name: name, Digest: "d"}
 	}
 	w.pass(time.Minute)
-	open := w.partitions["p"]
+	open := w.PartitionTable["p"]
 
 	closed := open
 	closed.ClosedUntil = w.now().Add(30 * time.Minute)
-	w.partitions["p"] = closed
+	w.PartitionTable["p"] = closed
 	must(t, w.alarms.DeleteAll(t.Context(), cluster.StartupAlarmPrefix()))
 	w.wantGuarded()
 	w.pass(2 * time.Minute)
@@ -80,7 +80,7 @@ func TestTeardownLeavesNoPartitionsAlarmAndSparesOtherClusters(t *testing.T) {
 	}
 
 	// A teardown that is refused opens the partitions again.
-	w.partitions = map[string]record.Partition{"p": open}
+	w.PartitionTable = map[string]record.Partition{"p": open}
 	w.pass(time.Minute)
 	w.wantGuarded("p")
 }
@@ -88,12 +88,12 @@ func TestTeardownLeavesNoPartitionsAlarmAndSparesOtherClusters(t *testing.T) {
 func TestASilentAgentRaisesAnAlarmOnlyOnceOneHasReported(t *testing.T) {
 	w := newWorld(t)
 	w.pass(time.Hour)
-	w.agent.Version, w.agent.SeenAt = 1, w.now()
+	w.AgentRecord.Version, w.AgentRecord.SeenAt = 1, w.now()
 	w.pass(3 * time.Minute)
 	w.wantNotices()
 	w.pass(time.Hour)
 	w.wantRaised("silent-agent")
-	w.agent.SeenAt = w.now()
+	w.AgentRecord.SeenAt = w.now()
 	w.pass(time.Minute)
 	w.wantRaised()
 	w.wantNotices("silent-agent")

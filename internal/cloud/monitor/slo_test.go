@@ -71,8 +71,8 @@ func TestAnIdleClusterRaisesAndEmitsNothing(t *testing.T) {
 	w.pass(3 * time.Hour)
 	w.wantRaised()
 	w.wantNotices()
-	if w.output.Len() > 0 || w.watch.Version > 0 {
-		t.Errorf("it wrote its record %d times, and emitted:\n%s", w.watch.Version, &w.output)
+	if w.output.Len() > 0 || w.WatchRecord.Version > 0 {
+		t.Errorf("it wrote its record %d times, and emitted:\n%s", w.WatchRecord.Version, &w.output)
 	}
 }
 

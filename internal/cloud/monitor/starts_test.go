@@ -28,7 +28,7 @@ func TestAStartCountsOnceWhateverFollows(t *testing.T) {
 
 func TestARestoredRecordIsNoStart(t *testing.T) {
 	w := newWorld(t)
-	w.events.NodeChanged(record.Node{}, w.nodes[w.start(1, fast)[0]])
+	w.events.NodeChanged(record.Node{}, w.NodeTable[w.start(1, fast)[0]])
 	w.wantCounted(1, 0, 0)
 }
 
@@ -75,7 +75,13 @@ func TestRacesCountAStartOnce(t *testing.T) {
 		t.Run(story, func(t *testing.T) {
 			w := newWorld(t)
 			nodes := w.wake(1)
-			w.beforePut = func() { race(w, nodes) }
+			w.Around = func(call string, effect func() error) error {
+				if call == "PutWatch" {
+					w.Around = nil
+					race(w, nodes)
+				}
+				return effect()
+			}
 			w.pass(slow)
 			w.change(nodes, w.started)
 			w.wantCounted(0, 1, 0)
@@ -95,12 +101,21 @@ func TestRacesCountAStartOnce(t *testing.T) {
 func TestABurstOfStartsSharesOneRead(t *testing.T) {
 	for _, broken := range []error{nil, errors.New("throttled")} {
 		w := newWorld(t)
+		var failure error
+		reads := 0
+		w.Around = func(call string, effect func() error) error {
+			if call != "Partitions" {
+				return effect()
+			}
+			reads++
+			return errors.Join(effect(), failure)
+		}
 		w.start(1, fast)
-		w.broken = broken
+		failure = broken
 		w.start(100, fast)
 		w.wantCounted(101, 0, 0)
-		if w.reads != 2 {
-			t.Errorf("with error %v, two bursts took %d reads", broken, w.reads)
+		if reads != 2 {
+			t.Errorf("with error %v, two bursts took %d reads", broken, reads)
 		}
 	}
 }

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +23,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/emulator"
 	"github.com/nodewake/nodewake/internal/sim/fakecloudwatch"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -35,7 +34,7 @@ const cluster = resources.Cluster("eda")
 // have a monitor, as their functions do, with the real adapter to the stand-in.
 type world struct {
 	t *testing.T
-	tables
+	*model.Store
 	began, nextSweep time.Time
 	elapsed          atomic.Int64
 
@@ -52,8 +51,8 @@ type world struct {
 
 // newWorld has partition p with the default SLO: 90% within 5 minutes, over 15, from 3 starts.
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, began: time.Date(2026, 3, 1, 12, 0, 20, 0, time.UTC)}
-	w.partitions, w.nodes, w.nextSweep = map[string]record.Partition{}, map[lifecycle.NodeName]record.Node{}, w.began.Add(time.Minute)
+	w := &world{t: t, Store: model.NewStore(), began: time.Date(2026, 3, 1, 12, 0, 20, 0, time.UTC)}
+	w.nextSweep = w.began.Add(time.Minute)
 	w.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: w.now, Notify: func(n fakecloudwatch.Notice) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -79,7 +78,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) newMonitor() *monitor.Monitor {
 	return &monitor.Monitor{
-		Cluster: cluster, Topic: w.topic, Store: &w.tables, Alarms: w.alarms,
+		Cluster: cluster, Topic: w.topic, Store: w.Store, Alarms: w.alarms,
 		Metrics: io.MultiWriter(w.cloudWatch, &w.output), Now: w.now, Log: slog.New(slog.DiscardHandler),
 	}
 }
@@ -105,7 +104,7 @@ func (w *world) pass(d time.Duration) {
 }
 
 func (w *world) survey(m *monitor.Monitor) {
-	must(w.t, m.Surveyed(w.t.Context(), slices.Collect(maps.Values(w.partitions)), slices.Collect(maps.Values(w.nodes))))
+	must(w.t, m.Surveyed(w.t.Context(), w.PartitionTable.All(), w.NodeTable.All()))
 }
 
 func (w *world) push(name string, slo policy.SLO) {
@@ -113,17 +112,17 @@ func (w *world) push(name string, slo policy.SLO) {
 }
 
 func (w *world) setPartition(p record.Partition) {
-	w.partitions[p.Name] = p
+	w.PartitionTable[p.Name] = p
 	w.survey(w.events)
 }
 
 // change writes each node, as a function would.
 func (w *world) change(names []lifecycle.NodeName, edit func(*record.Node)) {
 	for _, name := range names {
-		before, after := w.nodes[name], w.nodes[name]
+		before, after := w.NodeTable[name], w.NodeTable[name]
 		after.Name = name
 		edit(&after)
-		w.nodes[name] = after
+		w.NodeTable[name] = after
 		w.events.NodeChanged(before, after)
 	}
 	w.cloudWatch.Evaluate()
@@ -132,7 +131,7 @@ func (w *world) change(names []lifecycle.NodeName, edit func(*record.Node)) {
 // wake has a job wake nodes of p that never woke before.
 func (w *world) wake(count int) (names []lifecycle.NodeName) {
 	for i := range count {
-		names = append(names, lifecycle.NodeName(fmt.Sprint("p-n-", len(w.nodes)+i+1)))
+		names = append(names, lifecycle.NodeName(fmt.Sprint("p-n-", len(w.NodeTable)+i+1)))
 	}
 	w.change(names, func(n *record.Node) {
 		n.Slurm.Power = events.PoweringUp

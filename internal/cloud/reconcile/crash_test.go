@@ -16,15 +16,15 @@ const crashPolicy = `policy p {"partition": "p", "pools": [{"name": "n", "instan
 func (s *stage) wantBound(n int) {
 	s.t.Helper()
 	owners := map[lifecycle.InstanceID]bool{}
-	for name, node := range s.nodes {
+	for name, node := range s.NodeTable {
 		id := node.Wake.InstanceID
-		if owners[id] || s.instances[id].Node != name || s.sent[name].Instance != id {
-			s.t.Errorf("%s has instance %q, whose record is %+v; the agent was told %+v", name, id, s.instances[id], s.sent[name])
+		if owners[id] || s.InstanceTable[id].Node != name || s.sent[name].Instance != id {
+			s.t.Errorf("%s has instance %q, whose record is %+v; the agent was told %+v", name, id, s.InstanceTable[id], s.sent[name])
 		}
 		owners[id] = true
 	}
-	if len(owners) != n || len(s.ec2.instances) != n {
-		s.t.Errorf("%d nodes are bound and %d instances were launched, want %d of each", len(owners), len(s.ec2.instances), n)
+	if len(owners) != n || len(s.ec2.Instances()) != n {
+		s.t.Errorf("%d nodes are bound and %d instances were launched, want %d of each", len(owners), len(s.ec2.Instances()), n)
 	}
 }
 
@@ -42,8 +42,8 @@ func TestCrashAtEveryCall(t *testing.T) {
 			}
 		}},
 		{"slurm p-n-[1-2] powered-down", func(s *stage) {
-			if len(s.lifecycles) != 2 || s.nodes["p-n-1"].State != lifecycle.Off || s.nodes["p-n-2"].State != lifecycle.Off {
-				s.t.Errorf("lifecycles are %+v and nodes %+v", s.lifecycles, s.nodes)
+			if len(s.lifecycles) != 2 || s.NodeTable["p-n-1"].State != lifecycle.Off || s.NodeTable["p-n-2"].State != lifecycle.Off {
+				s.t.Errorf("lifecycles are %+v and nodes %+v", s.lifecycles, s.NodeTable)
 			}
 		}},
 	}
@@ -94,8 +94,8 @@ func TestOneNodesEventCostsTheSameOnALargeCluster(t *testing.T) {
 	cost := func(others int) int {
 		s := newStage(t, catalog.Builtin())
 		s.play(crashPolicy + fmt.Sprintf("\nslurm p-n-[2-%d] powering-up wake=a", others+1))
-		if want := (others + 999) / 1000; len(s.attempts) != want {
-			t.Errorf("%d nodes took %d launches, want %d", others, len(s.attempts), want)
+		if want := (others + 999) / 1000; len(s.AttemptTable) != want {
+			t.Errorf("%d nodes took %d launches, want %d", others, len(s.AttemptTable), want)
 		}
 		s.calls = 0
 		s.play("slurm p-n-1 powering-up wake=a")
@@ -123,7 +123,7 @@ func TestSweepsThatRunOutOfTimeStillFinishTheWork(t *testing.T) {
 	}
 	s.calls = 0
 	s.play("sweep")
-	for name, n := range s.nodes {
+	for name, n := range s.NodeTable {
 		if n.State != lifecycle.Releasing {
 			t.Fatalf("after a second sweep %s is %s", name, n.State)
 		}

@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// ec2Model is EC2 as the fleet adapter presents it.
-type ec2Model struct {
-	instances []record.Sighting
-	tokens    map[lifecycle.AttemptID]record.LaunchResult
-	faults    ec2Faults
+// fleet is the model of EC2 under a story's faults. It tells the story of each call.
+type fleet struct {
+	*model.EC2
+	w      *world
+	clock  *model.Clock
+	called map[lifecycle.AttemptID]bool
+	faults ec2Faults
 }
 
 type ec2Faults struct {
@@ -28,19 +30,47 @@ type ec2Faults struct {
 	loseReply, forgetTokens, hidden bool
 }
 
-func (m *ec2Model) alive() (ids []lifecycle.InstanceID) {
-	for _, s := range m.instances {
-		if !s.State.Going() {
-			ids = append(ids, s.ID)
+func newFleet(w *world) *fleet {
+	clock := model.NewClock(w.now)
+	return &fleet{EC2: model.NewEC2(clock), w: w, clock: clock, called: map[lifecycle.AttemptID]bool{}}
+}
+
+// settle brings EC2 to the story's time. Its changes take none, so they are all over then.
+func (f *fleet) settle() { f.clock.RunUntil(f.w.now) }
+
+func ask[T any](f *fleet, effect func() (T, error)) (T, error) {
+	var answer, none T
+	err := f.w.call("EC2", func() (err error) {
+		f.settle()
+		answer, err = effect()
+		f.settle()
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return answer, nil
+}
+
+func (f *fleet) alive() (ids []lifecycle.InstanceID) {
+	for _, i := range f.Instances() {
+		if !i.State.Going() {
+			ids = append(ids, i.ID)
 		}
 	}
 	return ids
 }
 
-func (m *ec2Model) add(attempt lifecycle.AttemptID) lifecycle.InstanceID {
-	id := lifecycle.InstanceID(fmt.Sprint("i-", len(m.instances)+1))
-	m.instances = append(m.instances, record.Sighting{ID: id, State: record.Running, Attempt: attempt, Address: fmt.Sprint("10.0.0.", len(m.instances)+1)})
-	return id
+// set changes an instance as another user of the account can.
+func (f *fleet) set(id string, state record.InstanceState) {
+	f.settle()
+	switch i := f.Instance(lifecycle.InstanceID(id)); {
+	case i == nil:
+	case state == record.Stopped:
+		f.Halt(i)
+	case state.Going():
+		f.End(i)
+	}
 }
 
 // refused lists the subnets of a request in which the refusal holds.
@@ -56,110 +86,92 @@ func (f ec2Faults) refused(req record.LaunchRequest) (subnets []string) {
 	return subnets
 }
 
-func (m *ec2Model) launch(token lifecycle.AttemptID, req record.LaunchRequest) (result record.LaunchResult) {
-	count, subnet := req.Count, req.Subnets[len(req.Subnets)-1]
-	if refused := m.faults.refused(req); slices.Contains(refused, subnet) && m.faults.capacity < count {
-		count = m.faults.capacity
-		for _, subnet := range refused {
-			cause := m.faults.refusal
-			cause.Subnet, cause.Zone = subnet, strings.Replace(subnet, "subnet", "zone", 1)
-			result.Errors = append(result.Errors, cause)
-		}
-		if req.AllOrNothing {
-			count = 0
+// reply tells of a call that has had its effect, and may lose the answer.
+func (f *fleet) reply(words ...string) error {
+	f.w.tell(append(words, when(f.faults.loseReply, "(reply lost)"))...)
+	if f.faults.loseReply {
+		return errors.New("timeout")
+	}
+	return nil
+}
+
+// launch has EC2 pick the last subnet, and try no other that could do better.
+func (f *fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
+	picked, refused := req.Subnets[len(req.Subnets)-1], f.faults.refused(req)
+	req.Subnets, f.Supply = []string{picked}, nil
+	if slices.Contains(refused, picked) {
+		req.Subnets = refused
+		f.Supply = func(_ record.LaunchRequest, subnet string) (int, record.LaunchError) {
+			if subnet != picked {
+				return 0, f.faults.refusal
+			}
+			return f.faults.capacity, f.faults.refusal
 		}
 	}
-	for range count {
-		result.Instances = append(result.Instances, record.Launched{ID: m.add(token), InstanceType: req.InstanceType, Market: req.Market, Subnet: subnet})
+	if f.faults.forgetTokens {
+		f.ForgetTokens()
 	}
-	return result
+	return f.EC2.Launch(ctx, token, req)
 }
 
-func (w *world) Start(_ context.Context, id lifecycle.InstanceID) (refusal record.LaunchError, err error) {
-	err = w.call(func() error {
-		if refusal = w.ec2.faults.startRefusal; refusal.Code == "" {
-			w.ec2.set(string(id), record.Running)
-		}
-		w.tell("start", string(id), when(refusal.Code != "", "-> "+refusal.Code), when(w.ec2.faults.loseReply, "(reply lost)"))
-		if w.ec2.faults.loseReply {
-			return errors.New("timeout")
-		}
-		return nil
-	})
-	return refusal, err
-}
-
-func (w *world) Stop(_ context.Context, id lifecycle.InstanceID, hibernate bool) error {
-	return w.call(func() error {
-		w.ec2.set(string(id), record.Stopped)
-		w.tell("stop", string(id), when(hibernate, "(hibernate)"))
-		return nil
-	})
-}
-
-func (w *world) Launch(_ context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (result record.LaunchResult, err error) {
-	err = w.call(func() error {
-		var replay bool
-		if result, replay = w.ec2.tokens[token]; !replay || w.ec2.faults.forgetTokens {
-			result = w.ec2.launch(token, req)
-			w.ec2.tokens[token] = result
-		}
+func (f *fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
+	return ask(f, func() (record.LaunchResult, error) {
+		result, err := f.launch(ctx, token, req)
 		words := []string{
-			when(replay, "replay"), fmt.Sprintf("launch %d %s", req.Count, req.InstanceType), when(req.Market == lifecycle.Spot, "spot"),
+			when(f.called[token], "replay"), fmt.Sprintf("launch %d %s", req.Count, req.InstanceType), when(req.Market == lifecycle.Spot, "spot"),
 			req.Template.Image, req.Template.CapacityReservation, when(req.AllOrNothing, "all or nothing"),
 			when(len(req.Subnets) == 1, "in "+req.Subnets[0]), when(req.Template.CoreCount > 0, fmt.Sprint("cores=", req.Template.CoreCount)), "->",
 		}
+		f.called[token] = true
 		for _, launched := range result.Instances {
 			words = append(words, string(launched.ID))
 		}
-		w.tell(append(words, when(len(result.Errors) > 0, w.ec2.faults.refusal.Code), when(w.ec2.faults.loseReply, "(reply lost)"))...)
-		if w.ec2.faults.loseReply {
-			return errors.New("timeout")
-		}
-		return nil
+		return result, errors.Join(err, f.reply(append(words, when(len(result.Errors) > 0, f.faults.refusal.Code))...))
 	})
-	return result, err
 }
 
-func (w *world) Terminate(_ context.Context, ids []lifecycle.InstanceID) (confirmed []record.Sighting, err error) {
-	err = w.call(func() error {
-		for i, s := range w.ec2.instances {
-			if !slices.Contains(ids, s.ID) {
-				continue
+func (f *fleet) Start(ctx context.Context, id lifecycle.InstanceID) (record.LaunchError, error) {
+	return ask(f, func() (refusal record.LaunchError, err error) {
+		refusal, f.Supply = f.faults.startRefusal, nil
+		if refusal.Code == "" {
+			refusal, err = f.EC2.Start(ctx, id)
+		}
+		return refusal, errors.Join(err, f.reply("start", string(id), when(refusal.Code != "", "-> "+refusal.Code)))
+	})
+}
+
+func (f *fleet) Stop(ctx context.Context, id lifecycle.InstanceID, hibernate bool) error {
+	return f.w.call("EC2", func() error {
+		f.settle()
+		f.w.tell("stop", string(id), when(hibernate, "(hibernate)"))
+		return f.EC2.Stop(ctx, id, hibernate)
+	})
+}
+
+func (f *fleet) Terminate(ctx context.Context, ids []lifecycle.InstanceID) ([]record.Sighting, error) {
+	return ask(f, func() ([]record.Sighting, error) {
+		for _, i := range f.Instances() {
+			if slices.Contains(ids, i.ID) {
+				f.w.tell("terminate", string(i.ID), when(f.faults.hidden, "-> not found"))
 			}
-			w.tell("terminate", string(s.ID), when(w.ec2.faults.hidden, "-> not found"))
-			if !w.ec2.faults.hidden {
-				w.ec2.instances[i].State = record.Terminated
-				confirmed = append(confirmed, record.Sighting{ID: s.ID, State: record.ShuttingDown})
-			}
 		}
-		return nil
+		if f.faults.hidden {
+			return nil, nil
+		}
+		return f.EC2.Terminate(ctx, ids)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return confirmed, nil
 }
 
-func (w *world) List(context.Context) (listed []record.Sighting, err error) {
-	err = w.call(func() error {
-		if !w.ec2.faults.hidden {
-			listed = slices.Clone(w.ec2.instances)
+func (f *fleet) List(ctx context.Context) ([]record.Sighting, error) {
+	return ask(f, func() ([]record.Sighting, error) {
+		if f.faults.hidden {
+			return nil, nil
 		}
-		return nil
+		return f.EC2.List(ctx)
 	})
-	return listed, err
 }
 
-func (w *world) Describe(ctx context.Context, ids []lifecycle.InstanceID) ([]record.Sighting, error) {
-	listed, err := w.List(ctx)
+func (f *fleet) Describe(ctx context.Context, ids []lifecycle.InstanceID) ([]record.Sighting, error) {
+	listed, err := f.List(ctx)
 	return slices.DeleteFunc(listed, func(s record.Sighting) bool { return !slices.Contains(ids, s.ID) }), err
-}
-
-func (m *ec2Model) set(id string, state record.InstanceState) {
-	for i, s := range m.instances {
-		if strings.EqualFold(string(s.ID), id) && !s.State.Going() {
-			m.instances[i].State = state
-		}
-	}
 }

@@ -22,8 +22,8 @@ func busyAndBooting(t *testing.T, cat *catalog.Catalog) *stage {
 		slurm p-n-1 powering-up wake=a busy job=1
 		slurm p-n-1 powered-up wake=a busy instance=i-1
 		slurm p-n-2 powering-up wake=a busy job=2`)
-	if s.nodes["p-n-1"].State != lifecycle.Busy || s.nodes["p-n-2"].Wake.InstanceID != "i-2" {
-		t.Fatalf("the nodes are %+v", s.nodes)
+	if s.NodeTable["p-n-1"].State != lifecycle.Busy || s.NodeTable["p-n-2"].Wake.InstanceID != "i-2" {
+		t.Fatalf("the nodes are %+v", s.NodeTable)
 	}
 	return s
 }
@@ -78,8 +78,8 @@ func FuzzEC2Event(f *testing.F) {
 			kind = events.SpotWarning
 		}
 		_ = s.control.EC2Event(t.Context(), lambdaevents.EventBridgeEvent{DetailType: string(kind), Time: s.now, Detail: detail})
-		if err := s.control.Sweep(t.Context()); err != nil || s.ended("i-1") || s.ended("i-2") || len(s.instances) != 2 {
-			t.Fatalf("the sweep gave %v, with %d instances recorded:\n%s", err, len(s.instances), strings.Join(s.story, "\n"))
+		if err := s.control.Sweep(t.Context()); err != nil || s.ended("i-1") || s.ended("i-2") || len(s.InstanceTable) != 2 {
+			t.Fatalf("the sweep gave %v, with %d instances recorded:\n%s", err, len(s.InstanceTable), strings.Join(s.story, "\n"))
 		}
 	})
 }
@@ -101,17 +101,17 @@ func FuzzWhatANodeWrites(f *testing.F) {
 		if fails {
 			report.Error = text
 		}
-		s.boots["i-2"] = report
+		s.ReportTable["i-2"] = report
 		s.play("sweep")
-		if !strings.Contains(fmt.Sprint(s.nodes["p-n-2"]), mark) {
+		if !strings.Contains(fmt.Sprint(s.NodeTable["p-n-2"]), mark) {
 			t.Fatal("the report was never read")
 		}
 
-		if beyond := fmt.Sprint(s.sent, s.gates, s.partitions, s.attempts, s.zone, s.nodes["p-n-1"], s.instances["i-1"]); strings.Contains(beyond, mark) {
+		if beyond := fmt.Sprint(s.sent, s.gates, s.PartitionTable, s.AttemptTable, s.zone, s.NodeTable["p-n-1"], s.InstanceTable["i-1"]); strings.Contains(beyond, mark) {
 			t.Fatalf("the node's text reached %s", beyond)
 		}
-		if s.ended("i-1") || s.nodes["p-n-1"].State != lifecycle.Busy {
-			t.Fatalf("the other node is %+v", s.nodes["p-n-1"])
+		if s.ended("i-1") || s.NodeTable["p-n-1"].State != lifecycle.Busy {
+			t.Fatalf("the other node is %+v", s.NodeTable["p-n-1"])
 		}
 	})
 }

@@ -17,7 +17,7 @@ func policyWithNodes(name string, nodes int) string {
 func (s *stage) wantHistory(want ...string) {
 	s.t.Helper()
 	var got []string
-	for _, r := range s.history {
+	for _, r := range s.Revisions {
 		got = append(got, fmt.Sprint(r.Partition, r.Number, " ", r.Source, " ", r.Text))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -31,8 +31,8 @@ func TestEachChangeGetsOneEntryWhateverCrashesOrRaces(t *testing.T) {
 		for _, after := range []bool{false, true} {
 			s := newStage(t, cat)
 			s.play("policy a " + policyWithNodes("a", 2) + "\npolicy b " + policyWithNodes("b", 2))
-			delete(s.pushed, "a")
-			s.pushed["b"] = record.PushedPolicy{Partition: "b", Text: policyWithNodes("b", 1), Origin: record.Origin{Source: record.ByPush}}
+			delete(s.PolicyTable, "a")
+			s.PolicyTable["b"] = record.PushedPolicy{Partition: "b", Text: policyWithNodes("b", 1), Origin: record.Origin{Source: record.ByPush}}
 
 			s.calls, s.crashAt, s.crashAfter = 0, call, after
 			s.play("sweep")
@@ -50,13 +50,13 @@ func TestEachChangeGetsOneEntryWhateverCrashesOrRaces(t *testing.T) {
 func TestSweepForgetsWhatHasGoneWithoutReadingTheRegion(t *testing.T) {
 	s := newStage(t, catalog.Builtin())
 	s.play("policy a " + policyWithNodes("a", 2) + "\npolicy a " + policyWithNodes("a", 1))
-	if s.play("sweep"); !s.partitions["a"].Changing() || s.regionReads != 2 {
-		t.Errorf("two pushes and a sweep read the region %d times, and left %+v", s.regionReads, s.partitions["a"])
+	if s.play("sweep"); !s.PartitionTable["a"].Changing() || s.regionReads != 2 {
+		t.Errorf("two pushes and a sweep read the region %d times, and left %+v", s.regionReads, s.PartitionTable["a"])
 	}
 	var agent record.Agent
-	_, agent.Config.Applied = record.InForce([]record.Partition{s.partitions["a"]})
-	s.agents["agent"] = agent
-	if s.play("sweep"); s.partitions["a"].Changing() || s.regionReads != 2 {
-		t.Errorf("the region was read %d times, and the agent's word left %+v", s.regionReads, s.partitions["a"])
+	_, agent.Config.Applied = record.InForce([]record.Partition{s.PartitionTable["a"]})
+	s.AgentRecord = agent
+	if s.play("sweep"); s.PartitionTable["a"].Changing() || s.regionReads != 2 {
+		t.Errorf("the region was read %d times, and the agent's word left %+v", s.regionReads, s.PartitionTable["a"])
 	}
 }

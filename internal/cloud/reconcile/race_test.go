@@ -31,7 +31,7 @@ func TestABudgetHoldsUnderRacingWakes(t *testing.T) {
 		s := newStage(t, cat)
 		s.play(`policy p {"partition": "p", "max_hourly_usd": 0.35, "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
 		s.race("p-n-[1-9]")
-		if got := len(s.ec2.instances); got != 3 {
+		if got := len(s.ec2.Instances()); got != 3 {
 			t.Fatalf("%d instances were launched, want the 3 that fit", got)
 		}
 	}
@@ -43,12 +43,12 @@ const warmPolicy = `policy p {"partition": "p", "pools": [{"name": "n", "instanc
 func (s *stage) wantOwned(nodes, warmStarts int) {
 	s.t.Helper()
 	owners, warm := map[lifecycle.InstanceID]int{}, 0
-	for _, n := range s.nodes {
+	for _, n := range s.NodeTable {
 		if owners[n.Wake.InstanceID]++; n.Wake.Warm {
 			warm++
 		}
 	}
-	for _, entry := range s.ledgers["p"].Warm["n"].Instances {
+	for _, entry := range s.LedgerTable["p"].Warm["n"].Instances {
 		owners[entry.ID]++
 	}
 	for _, id := range s.ec2.alive() {
@@ -56,9 +56,9 @@ func (s *stage) wantOwned(nodes, warmStarts int) {
 			s.t.Errorf("%s has %d owners", id, owners[id])
 		}
 	}
-	if alive := len(s.ec2.alive()); alive != nodes+2 || len(s.ec2.instances) != alive || warm != warmStarts {
+	if alive := len(s.ec2.alive()); alive != nodes+2 || len(s.ec2.Instances()) != alive || warm != warmStarts {
 		s.t.Errorf("%d of %d instances are alive and %d started warm, want %d nodes, 2 warm instances and %d warm starts",
-			alive, len(s.ec2.instances), warm, nodes, warmStarts)
+			alive, len(s.ec2.Instances()), warm, nodes, warmStarts)
 	}
 }
 
@@ -96,14 +96,14 @@ func TestAnInstanceGetsItsNameOnlyAfterTheCommentAndTheResume(t *testing.T) {
 	for _, first := range []string{"early instance=i-1", "", "instance=i-9"} {
 		s := newStage(t, catalog.Builtin())
 		s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a busy early\nslurm p-n-1 powering-up wake=a busy " + first)
-		if got := s.instances["i-1"]; !got.Withheld || !got.NamedAt.IsZero() {
+		if got := s.InstanceTable["i-1"]; !got.Withheld || !got.NamedAt.IsZero() {
 			t.Errorf("%q: the instance is %+v", first, got)
 		}
 		if first == "instance=i-9" {
 			continue
 		}
 		s.play("slurm p-n-1 powering-up wake=a busy instance=i-1")
-		if got := s.instances["i-1"]; got.Withheld || got.NamedAt.IsZero() {
+		if got := s.InstanceTable["i-1"]; got.Withheld || got.NamedAt.IsZero() {
 			t.Errorf("%q and then both: the instance is %+v", first, got)
 		}
 		s.wantBound(1)
@@ -116,7 +116,7 @@ func TestAnInstanceIsToldWhetherItsJobHasOneNode(t *testing.T) {
 	} {
 		s := newStage(t, catalog.Builtin())
 		s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a\nslurm p-n-1 powering-up wake=a instance=i-1 " + job)
-		got := s.instances["i-1"]
+		got := s.InstanceTable["i-1"]
 		if got.NamedAt.IsZero() || got.ForOneNodeJob != want {
 			t.Errorf("%q: the instance is %+v, want it named, and ForOneNodeJob %t", job, got, want)
 		}
@@ -126,7 +126,7 @@ func TestAnInstanceIsToldWhetherItsJobHasOneNode(t *testing.T) {
 func TestAnInstanceIsToldItsLinesCPUs(t *testing.T) {
 	s := newStage(t, catalog.Builtin())
 	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a\nslurm p-n-1 powering-up wake=a instance=i-1")
-	if got, want := s.instances["i-1"].CPUs, s.partitions["p"].Policy.Pools[0].CPUs(); got != want {
+	if got, want := s.InstanceTable["i-1"].CPUs, s.PartitionTable["p"].Policy.Pools[0].CPUs(); got != want {
 		t.Errorf("the instance is told of %d CPUs, want %d", got, want)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/cloud/reconcile"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -96,11 +97,11 @@ func (s *stage) play(commands string) []string {
 			s.tell(subject, state)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.partitions)) {
-		show("policy "+name, cmp.Or(s.partitions[name].Rejected.Reason, "is in force"))
+	for _, name := range slices.Sorted(maps.Keys(s.PartitionTable)) {
+		show("policy "+name, cmp.Or(s.PartitionTable[name].Rejected.Reason, "is in force"))
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.nodes)) {
-		show(string(name), strings.TrimSuffix(fmt.Sprintf("is %s: %s", s.nodes[name].State, s.nodes[name].Reason), ": "))
+	for _, name := range slices.Sorted(maps.Keys(s.NodeTable)) {
+		show(string(name), strings.TrimSuffix(fmt.Sprintf("is %s: %s", s.NodeTable[name].State, s.NodeTable[name].Reason), ": "))
 	}
 	return s.story
 }
@@ -111,19 +112,19 @@ func (s *stage) do(verb, rest string) error {
 	case "#":
 	case "policy":
 		name, text, _ := strings.Cut(rest, " ")
-		if s.pushed[name] = (record.PushedPolicy{Partition: name, Text: text}); text == "" {
-			delete(s.pushed, name)
+		if s.PolicyTable[name] = (record.PushedPolicy{Partition: name, Text: text}); text == "" {
+			delete(s.PolicyTable, name)
 		}
 		return s.stream("partition")
 	case "pause", "unpause":
-		s.orders.PausedAll = verb == "pause"
+		s.OrdersRecord.PausedAll = verb == "pause"
 		return s.stream("id")
 	case "recycle":
-		s.orders.Recycle = append(s.orders.Recycle, lifecycle.InstanceID(rest))
+		s.OrdersRecord.Recycle = append(s.OrdersRecord.Recycle, lifecycle.InstanceID(rest))
 		return s.stream("id")
 	case "warms":
 		for _, id := range args {
-			s.boots[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), WarmedAt: s.now}
+			s.ReportTable[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), WarmedAt: s.now}
 		}
 	case "slurm":
 		return s.report(s.change(args))
@@ -152,10 +153,10 @@ func (s *stage) do(verb, rest string) error {
 	case "crash-at-attempt":
 		s.crashAtAttempt = true
 	case "back-up":
-		nodes, attempts, instances := maps.Clone(s.nodes), maps.Clone(s.attempts), maps.Clone(s.instances)
-		ledgers, orders := maps.Clone(s.ledgers), s.orders
+		records, orders := s.Backup(), s.OrdersRecord
 		s.restore = func() {
-			s.nodes, s.attempts, s.instances, s.ledgers, s.orders = nodes, attempts, instances, ledgers, orders
+			records.AgentRecord = s.AgentRecord // It is in another table.
+			s.Records, s.OrdersRecord = records, orders
 		}
 	case "restore":
 		s.restore()
@@ -167,17 +168,17 @@ func (s *stage) do(verb, rest string) error {
 		return s.control.Sweep(ctx)
 	case "boot-fails":
 		id, cause, _ := strings.Cut(rest, " ")
-		s.boots[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), Error: strings.ReplaceAll(cause, `\n`, "\n")}
+		s.ReportTable[lifecycle.InstanceID(id)] = record.BootReport{Instance: lifecycle.InstanceID(id), Error: strings.ReplaceAll(cause, `\n`, "\n")}
 	case "route53":
 		s.control.Zone = zone{s.world}
 	case "zone-has":
 		s.zone[lifecycle.NodeName(args[0])] = args[1]
 	case "zone-is-busy":
-		s.pace["pace"] = record.Pace{Meta: s.pace["pace"].Meta, NextAt: s.now.Add(30 * time.Second)}
+		s.PaceRecord = record.Pace{Meta: s.PaceRecord.Meta, NextAt: s.now.Add(30 * time.Second)}
 	case "lose-records":
-		clear(s.nodes)
-		clear(s.attempts)
-		clear(s.instances)
+		clear(s.NodeTable)
+		clear(s.AttemptTable)
+		clear(s.InstanceTable)
 	case "ec2":
 		return s.doEC2(args)
 	default:
@@ -212,11 +213,11 @@ func (s *stage) doEC2(args []string) error {
 	case "hides-instances":
 		faults.hidden = true
 	case "has-a-stranger":
-		s.ec2.add("unknown")
+		s.ec2.Add(model.Instance{Attempt: "unknown"})
 	case "has-strangers":
 		count, _ := strconv.Atoi(args[1])
 		for range count {
-			s.ec2.add("unknown")
+			s.ec2.Add(model.Instance{Attempt: "unknown"})
 		}
 	case "silently":
 		s.ec2.set(args[1], record.InstanceState(args[2]))
@@ -282,7 +283,7 @@ func (s *stage) change(args []string) (report events.Report) {
 // confirm has each node's comment name the instance that the agent was told of.
 func (s *stage) confirm() (report events.Report) {
 	for _, name := range slices.Sorted(maps.Keys(s.slurm)) {
-		if n, sent := s.slurm[name], s.nodes[name].Sent; n.Instance == "" && sent.Instance != "" && sent.Wake == n.Wake {
+		if n, sent := s.slurm[name], s.NodeTable[name].Sent; n.Instance == "" && sent.Instance != "" && sent.Wake == n.Wake {
 			s.seq++
 			n.Instance, n.Stamp.Seq = sent.Instance, s.seq
 			s.slurm[name], report.Nodes = n, append(report.Nodes, n)

@@ -16,15 +16,6 @@ import (
 // zone is Route 53 as the adapter presents it: each call waits for its turn.
 type zone struct{ *world }
 
-func (w *world) Pace(context.Context) (pace record.Pace, err error) {
-	err = w.call(func() error { pace = w.pace["pace"]; return nil })
-	return pace, err
-}
-
-func (w *world) PutPace(_ context.Context, p record.Pace) error {
-	return put(w, w.pace, "pace", &p, &p.Meta, func(p record.Pace) int64 { return p.Version })
-}
-
 func (z zone) turn(ctx context.Context) error {
 	return reconcile.Pacer{Store: z.world, Now: func() time.Time { return z.now }, Sleep: z.sleep}.Wait(ctx)
 }

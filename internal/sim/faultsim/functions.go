@@ -80,7 +80,7 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 	if w.judge.invocations++; w.tracing {
 		p.name = fmt.Sprint("run ", w.judge.invocations)
 	}
-	skew, calm, aws := w.upTo(20*time.Millisecond), w.weather.calm, cloud{p}
+	skew, calm, aws := w.upTo(20*time.Millisecond), w.weather.calm, p.cloud()
 	c := &reconcile.Controller{
 		Site: plan.Site{
 			Cluster: "sim", Subnets: []string{"a", "b"}, CoolDown: coolDown, UserData: func(script string) string { return script },

@@ -87,7 +87,7 @@ func (h host) AllPartitions(ctx context.Context) ([]record.Partition, error) {
 	if h.cutOff() {
 		return nil, errCloudAway
 	}
-	return cloud{h.process}.AllPartitions(ctx)
+	return h.cloud().AllPartitions(ctx)
 }
 
 func (h host) Receive(context.Context) (messages []events.Instructions, _ error) {

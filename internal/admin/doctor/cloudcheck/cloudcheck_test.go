@@ -20,6 +20,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/fakeec2"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -33,13 +34,11 @@ const (
 // world is a healthy cluster, until a test spoils a part. Images and dry runs are the stand-in EC2's.
 type world struct {
 	*account.Account
+	*model.Store
 	ec2       *fakeec2.EC2
 	settings  resources.Settings
 	partition record.Partition
-	nodes     []record.Node
 	finished  []lifecycle.Lifecycle
-	boots     []record.BootReport
-	agent     record.Agent
 	now       time.Time
 	// clock guards now, which checks read side by side.
 	clock sync.Mutex
@@ -66,20 +65,14 @@ func (w *world) Image(ctx context.Context, id string) (account.Image, error) {
 	return image, err
 }
 
-func (w *world) Agent(context.Context) (record.Agent, error)     { return w.agent, w.tablesErr }
-func (w *world) AllNodes(context.Context) ([]record.Node, error) { return w.nodes, w.tablesErr }
-func (w *world) HasSpotRole(context.Context) (bool, error)       { return !w.noSpotRole, nil }
-
-func (w *world) AllPartitions(context.Context) ([]record.Partition, error) {
-	return []record.Partition{w.partition}, w.tablesErr
-}
+func (w *world) HasSpotRole(context.Context) (bool, error) { return !w.noSpotRole, nil }
 
 func (w *world) Send(_ context.Context, in events.Instructions) error {
 	if w.reports {
-		w.agent.SentAt, w.agent.SeenAt = w.pass(0).Add(w.skew), w.pass(0).Add(time.Millisecond)
+		w.AgentRecord.SentAt, w.AgentRecord.SeenAt = w.pass(0).Add(w.skew), w.pass(0).Add(time.Millisecond)
 	}
 	if w.reports && w.hears {
-		w.agent.Pong = in.Ping
+		w.AgentRecord.Pong = in.Ping
 	}
 	return nil
 }
@@ -101,18 +94,20 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 		t.Fatal(err)
 	}
 	w := &world{
-		ec2: fakeec2.New(fakeec2.Config{KnownType: catalog.Builtin().Lookup}), now: time.Unix(1e9, 0), reports: true, hears: true,
+		Store: model.NewStore(), ec2: fakeec2.New(fakeec2.Config{KnownType: catalog.Builtin().Lookup}), now: time.Unix(1e9, 0), reports: true, hears: true,
 		settings:  resources.Settings{Cluster: "eda", Subnets: []string{subnet}, Images: map[catalog.Arch]string{catalog.X86: "ami-local-x86"}},
 		partition: record.Partition{Name: "p", Policy: docs[0].Partition, Digest: "1"},
 		free:      100, limits: map[string]int{onDemand: 100, spot: 100, g: 100},
 	}
-	w.agent = record.Agent{Release: "v1", SeenAt: w.now.Add(-time.Hour)}
-	_, w.agent.Config.Applied = record.InForce([]record.Partition{w.partition})
+	w.AgentRecord = record.Agent{Release: "v1", SeenAt: w.now.Add(-time.Hour)}
+	_, w.AgentRecord.Config.Applied = record.InForce([]record.Partition{w.partition})
 	server := httptest.NewServer(w.ec2)
 	defer server.Close()
 	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}}
 	w.Account = account.New(cfg)
 	spoil(w)
+	w.PartitionTable["p"] = w.partition
+	w.Around = func(_ string, effect func() error) error { return errors.Join(effect(), w.tablesErr) }
 	e := cloudcheck.Examiner{
 		Settings: w.settings, Release: "v1", Store: w, Reports: w, Queue: w, Account: w, Fleet: fleet.New(cfg, "eda"),
 		Offerings: func(context.Context) (map[string][]string, error) {
@@ -129,10 +124,10 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 	return reply.Findings
 }
 
-func running(release string) []record.Node {
+func running(release string) model.Table[lifecycle.NodeName, record.Node] {
 	w := record.Wake{Release: release, Subnet: subnet}
 	w.InstanceID, w.SlurmdStartedAt = "i-1", time.Unix(1, 0)
-	return []record.Node{{Name: "p-c7a-large-1", Wake: w}}
+	return model.Table[lifecycle.NodeName, record.Node]{"p-c7a-large-1": {Name: "p-c7a-large-1", Wake: w}}
 }
 
 func TestEachFinding(t *testing.T) {
@@ -146,19 +141,21 @@ func TestEachFinding(t *testing.T) {
 		{one, nothing, []string{"round-trip ok ", "permissions ok RunInstances", "permissions skipped TerminateInstances"}},
 		{one, func(w *world) { w.hears = false }, []string{"round-trip failed nodewake-eda-agent", "clock skipped "}},
 		{one, func(w *world) { w.reports = false }, []string{"round-trip failed 1h0m20s old"}},
-		{one, func(w *world) { w.reports, w.agent = false, record.Agent{} }, []string{"round-trip failed no agent has ever", "versions skipped "}},
+		{one, func(w *world) { w.reports, w.AgentRecord = false, record.Agent{} }, []string{"round-trip failed no agent has ever", "versions skipped "}},
 		{one, func(w *world) { w.skew = time.Minute }, []string{"clock failed 1m0s ahead"}},
 		{one, func(w *world) { w.skew = -2 * time.Second }, []string{"clock warning 2s behind"}},
-		{one, func(w *world) { w.agent.Release, w.nodes = "v2", running("v0") }, []string{"versions warning the agent v2", "versions warning p-c7a-large-1 booted with v0"}},
-		{one, func(w *world) { w.agent.Config = events.ConfigState{Refused: w.agent.Config.Applied, Error: "no GPUs"} }, []string{"policies failed no GPUs"}},
-		{one, func(w *world) { w.agent.Config.Applied, w.partition.Rejected.Reason = "old", "a typo" }, []string{"policies warning in force yet", "policies warning a typo"}},
+		{one, func(w *world) { w.AgentRecord.Release, w.NodeTable = "v2", running("v0") }, []string{"versions warning the agent v2", "versions warning p-c7a-large-1 booted with v0"}},
+		{one, func(w *world) {
+			w.AgentRecord.Config = events.ConfigState{Refused: w.AgentRecord.Config.Applied, Error: "no GPUs"}
+		}, []string{"policies failed no GPUs"}},
+		{one, func(w *world) { w.AgentRecord.Config.Applied, w.partition.Rejected.Reason = "old", "a typo" }, []string{"policies warning in force yet", "policies warning a typo"}},
 
 		{one, func(w *world) { w.ec2.Deny(fakeec2.CreateLaunchTemplate) }, []string{"permissions failed CreateLaunchTemplate is refused with UnauthorizedOperation"}},
 		{one, func(w *world) { w.ec2.Deny(fakeec2.DescribeInstances) }, []string{"permissions failed DescribeInstances", "images ok "}},
 
 		{one, func(w *world) { w.free = 0 }, []string{"subnets failed no free address"}},
 		{one, func(w *world) { w.free = 9 }, []string{"subnets warning can take 10 more"}},
-		{one, func(w *world) { w.free, w.nodes = 9, running("v1") }, []string{"subnets ok "}},
+		{one, func(w *world) { w.free, w.NodeTable = 9, running("v1") }, []string{"subnets ok "}},
 		{one + `, "max_hourly_usd": 0.35, "warm_nodes": 2`, func(w *world) { w.free = 1 }, []string{"subnets warning can take 5 more"}},
 		{one + `, "subnets": ["` + subnet + `", "subnet-0000dead"]`, nothing, []string{"subnets failed subnet-0000dead doesn't exist"}},
 

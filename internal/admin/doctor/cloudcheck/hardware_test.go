@@ -18,26 +18,22 @@ func (w *world) LifecyclesOfDays(context.Context, time.Time, time.Time, time.Tim
 	return w.finished, w.tablesErr
 }
 
-func (w *world) BootReports(_ context.Context, ids []lifecycle.InstanceID) ([]record.BootReport, error) {
-	return slices.DeleteFunc(slices.Clone(w.boots), func(r record.BootReport) bool { return !slices.Contains(ids, r.Instance) }), w.tablesErr
-}
-
 // boot gives the next node of the one pool a wake that began some time ago.
 func (w *world) boot(instanceType string, hardware record.Hardware, ago time.Duration) lifecycle.Lifecycle {
-	number := len(w.boots) + 1
+	number := len(w.ReportTable) + 1
 	l := lifecycle.Lifecycle{
 		Node: lifecycle.NodeName(fmt.Sprint("p-n-", number)), Partition: "p", Pool: "n",
 		InstanceID: lifecycle.InstanceID(fmt.Sprint("i-", number)), InstanceType: instanceType,
 	}
 	l.ResumedAt, l.SlurmdStartedAt = w.now.Add(-ago), w.now.Add(-ago)
-	w.boots = append(w.boots, record.BootReport{Instance: l.InstanceID, Hardware: hardware})
+	w.ReportTable[l.InstanceID] = record.BootReport{Instance: l.InstanceID, Hardware: hardware}
 	return l
 }
 
 func (w *world) up(instanceType string, hardware record.Hardware) {
 	l := w.boot(instanceType, hardware, time.Minute)
 	inSlurm := events.NodeState{Partition: "p", Pool: "n", Shape: w.partition.Policy.Pools[0].Shape()}
-	w.nodes = append(w.nodes, record.Node{Name: l.Node, Slurm: inSlurm, Wake: record.Wake{Lifecycle: l}})
+	w.NodeTable[l.Node] = record.Node{Name: l.Node, Slurm: inSlurm, Wake: record.Wake{Lifecycle: l}}
 }
 
 func (w *world) wasUp(instanceType string, hardware record.Hardware, ago time.Duration) {
