@@ -18,8 +18,8 @@ func safeguards() []safeguard {
 		{"token-replay", []patch{{"cloud/reconcile/act.go", "r.Fleet.Launch(ctx, a.ID,", "r.Fleet.Launch(ctx, a.ID+lifecycle.AttemptID(fmt.Sprint(\"/\", a.Calls)),"}}},
 		// The agent follows a desire that was meant for another wake.
 		{"wake-id", []patch{
-			{"head/agent/loop.go", "desire.Wake == wake && (held.Wake != wake || !desire.At.Before(held.At))", "!desire.At.Before(held.At)"},
-			{"head/agent/steer.go", "if d.Wake != t.Wake || ", "if "},
+			{"head/noderules/desire.go", "next.Wake == n.Wake && (old.Wake != n.Wake || !next.At.Before(old.At))", "!next.At.Before(old.At)"},
+			{"head/noderules/step.go", " && d.Wake == n.Wake", ""},
 		}},
 		// An instance is ended once its release is asked for.
 		{"fence", []patch{{"cloud/plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
@@ -28,9 +28,9 @@ func safeguards() []safeguard {
 		// A late report replaces a newer one.
 		{"stamp-order", []patch{{"cloud/plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
 		// The end of a release resumes a node that an admin holds.
-		{"admins-hold", []patch{{"head/agent/steer.go", "\tcase t.Hold.By == events.HeldByAdmin:\n\tcase rest.closed", "\tcase rest.closed"}}},
+		{"admins-hold", []patch{{"head/noderules/step.go", "\tcase n.Hold.By == events.HeldByAdmin:\n\tcase in.Gating", "\tcase in.Gating"}}},
 		// A drain that Slurm erased stays erased.
-		{"erased-drain", []patch{{"head/agent/hold.go", "suspended := t.PowerDownSent &&", "suspended := false &&"}}},
+		{"erased-drain", []patch{{"head/noderules/hold.go", "suspended := n.PowerDownSent &&", "suspended := false &&"}}},
 		// A wake launches without a share of the budget.
 		{"budget-admission", []patch{{"cloud/plan/budget.go", "fits := extra <= room+rounding", "fits := true"}}},
 		// An orphan is ended without the agent's word that no node uses it.
@@ -40,7 +40,7 @@ func safeguards() []safeguard {
 		// EC2's events, which carry no tags, count as much as a listing by the cluster's tag.
 		{"cluster-tag", []patch{{"cloud/plan/orphan.go", "if !r.seen.Listed {", "if !r.seen.Listed && (len(r.seen.Sightings) != 1 || r.seen.Sightings[0].State != record.Running) {"}}},
 		// A closed node is set down without a wait for its jobs.
-		{"wait-for-jobs", []patch{{"head/agent/steer.go", "t.Busy && d.InstanceGone && d.Instance != \"\" &&", "t.Busy && d.Instance != \"\" &&"}}},
+		{"wait-for-jobs", []patch{{"head/noderules/step.go", "return d.InstanceGone && d.Instance", "return d.Instance"}}},
 		// A termination that failed isn't asked for again.
 		{"terminate-again", []patch{{"cloud/plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
 		// An instance reads its name before the node's comment names it.

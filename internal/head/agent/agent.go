@@ -1,7 +1,8 @@
 // Package agent runs on the head node. It reports what Slurm shows to the
 // cloud, and steers Slurm towards the states that the cloud asks for.
 //
-// observe.go, steer.go and gate.go hold the rules, as pure functions. The rest feeds them.
+// The rules are in package noderules. This one does their I/O: each turn of the
+// main loop reads Slurm (watch.go, jobs.go), reports (report.go) and acts (act.go).
 package agent
 
 import (
@@ -19,6 +20,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/head/prolog"
 	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -52,7 +54,7 @@ type Queue interface {
 	Receive(context.Context) ([]events.Instructions, error)
 }
 
-// Policies holds the accepted policies.
+// Policies has the accepted policies.
 type Policies interface {
 	AllPartitions(context.Context) ([]record.Partition, error)
 }
@@ -87,7 +89,7 @@ type agent struct {
 	seq     int64
 	host    Host
 	outbox  *outbox
-	waiting *waitingRoom
+	prologs *prolog.Server
 
 	desires map[lifecycle.NodeName]events.Desire
 	// repeat has the nodes to report although they haven't changed.
@@ -99,14 +101,14 @@ type agent struct {
 	followed map[string]events.Gate
 	config   *reconfig.Changer
 	// The last good readings of nodes, jobs and the prolog's rules.
-	lookedAt, queueReadAt, rulesReadAt time.Time
-	slurmWasAway, justRestarted        bool
-	remindedAt, restartAssumedAt       time.Time
-	snapshotAt                         time.Time
-	movingFor                          int
-	resumesAtOnce, pollsNodes          bool
-	snapshots                          int
-	complaint                          string
+	nodesReadAt, queueReadAt, rulesReadAt time.Time
+	slurmWasAway, justRestarted           bool
+	remindedAt, restartAssumedAt          time.Time
+	snapshotAt                            time.Time
+	updatesInARow                         int
+	resumesAtOnce, pollsNodes             bool
+	snapshots                             int
+	trouble                               string
 	// commentsAtOnce is for a large wake, in which each node's comment takes a call of its own.
 	commentsAtOnce int
 }
@@ -114,7 +116,7 @@ type agent struct {
 func newAgent(cfg Config, host Host) *agent {
 	a := &agent{
 		Config: cfg, host: host, file: &memoryFile{host: host, path: filepath.Join(cfg.StateDir, "agent.json")},
-		outbox: newOutbox(host), waiting: newWaitingRoom(cfg.MaxWaiting),
+		outbox: newOutbox(host), prologs: prolog.NewServer(cfg.MaxWaiting),
 		desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
 	}
 	a.config = a.newChanger()
@@ -123,7 +125,8 @@ func newAgent(cfg Config, host Host) *agent {
 
 // begin takes up where the last agent left off.
 func (a *agent) begin() (err error) {
-	if a.memory, err = a.file.load(); errors.Is(err, errDamaged) {
+	a.memory, err = a.file.load()
+	if errors.Is(err, errDamaged) {
 		a.Log.Warn("starting afresh from Slurm's node comments", "reason", err)
 	} else if err != nil {
 		return err
@@ -158,12 +161,12 @@ func Run(ctx context.Context, cfg Config) error {
 
 	var workers sync.WaitGroup
 	inbox := make(chan delivery)
-	workers.Go(func() { a.waiting.serve(listener) })
+	workers.Go(func() { a.prologs.Serve(listener) })
 	workers.Go(func() { a.outbox.run(ctx, cfg.Bus, cfg.Log) })
 	workers.Go(func() { receive(ctx, cfg, inbox) })
 	a.loop(ctx, inbox)
 	_ = listener.Close()
-	a.waiting.dismissAll()
+	a.prologs.LetAllGo()
 	workers.Wait()
 	return nil
 }

@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -28,7 +30,7 @@ func FuzzInstructions(f *testing.F) {
 	}
 	states := map[lifecycle.NodeName]string{
 		"p-n-1": "MIXED+DRAIN; nodewake: closed; nodewake: wake=w1 instance=i-1", "p-n-2": "IDLE+DRAIN; mine; nodewake: wake=w1 instance=i-2",
-		"p-n-3": "IDLE+DRAIN+POWERED_DOWN; mine", "p-n-4": "MIXED; ; nodewake: wake=w1 instance=i-4", "p-n-5": asleep,
+		"p-n-3": "IDLE+DRAIN+POWERED_DOWN; mine", "p-n-4": "MIXED; ; nodewake: wake=w1 instance=i-4", "p-n-5": "IDLE+POWERED_DOWN",
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var message events.Instructions
@@ -37,26 +39,35 @@ func FuzzInstructions(f *testing.F) {
 		}
 		message.Epoch = 0 // It only has the state file written.
 		a := newAgent(Config{Log: slog.New(slog.DiscardHandler)}, thisMachine{})
-		a.memory = memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}}
-		nodes := map[lifecycle.NodeName]slurm.Node{}
+		a.memory = memory{Nodes: nodeMap{}, Gates: map[string]events.Gate{}}
+		nodes := shownNodes{}
 		for name, state := range states {
-			n := after(state)
-			n.Node, n.Partition, n.Pool = name, "p", "n"
-			a.Nodes[name], nodes[name] = n, shown(state)
+			parts := append(strings.Split(state, "; "), "", "")
+			shown := slurm.Node{Name: name, Reason: parts[1], Comment: parts[2]}
+			for word := range strings.SplitSeq(parts[0], "+") {
+				shown.Flags = append(shown.Flags, slurm.Flag(word))
+			}
+			n := noderules.Node{NodeState: events.NodeState{Node: name, Partition: "p", Pool: "n"}}
+			n.Observe(noderules.Reading{Now: a.host.Now(), NewWake: a.newWake}, shown, noderules.Hooks{})
+			a.Nodes[name], nodes[name] = n, shown
 		}
 		a.take(delivery{Instructions: message})
-		reposes := a.reposes(nodes)
+		closed := a.closedByLimits(nodes)
 		for name, n := range nodes {
-			own := a.Nodes[name]
+			own, in := a.stepInput(name, nodes)
+			if reason, pastLimit := closed[name]; pastLimit {
+				in.Gating = noderules.Gating{ClosedFor: reason}
+			}
 			died := slices.ContainsFunc(message.Nodes, func(d events.Desire) bool {
 				return d.Node == name && d.Wake == own.Wake && d.Instance == own.Instance && d.InstanceGone
 			})
-			step := steer(own, n, a.desires[name], reposes[name]).update.State
-			if n.Busy() && step == slurm.SetDown && !died || n.Reason == "mine" && step != "" {
+			step := own.Step(in).Update.State
+			killsJob, liftsHold := n.Busy() && step == slurm.SetDown && !died, n.Reason == "mine" && step != ""
+			if killsJob || liftsHold {
 				t.Fatalf("%s, which is %s, is set to %s", name, states[name], step)
 			}
 		}
-		for _, id := range unused(a.suspects, nodes) {
+		for _, id := range noderules.Unused(a.suspects, nodes) {
 			if id == "i-1" || id == "i-2" || id == "i-4" {
 				t.Fatalf("%s is vouched unused", id)
 			}

@@ -2,8 +2,6 @@ package agent
 
 import (
 	"context"
-	"log/slog"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -26,11 +24,7 @@ func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 	}
 	r, retry := receiver{Config: cfg}, retrier{log: cfg.Log, doing: "hear from the cloud"}
 	for ctx.Err() == nil {
-		// A connection that died silently must not outlast a long poll by much.
-		limited, cancel := context.WithTimeout(ctx, 45*time.Second)
-		err := r.poll(limited, deliver)
-		cancel()
-		retry.after(ctx, err)
+		retry.call(ctx, receiveTimeout, func(ctx context.Context) error { return r.poll(ctx, deliver) })
 	}
 }
 
@@ -58,30 +52,4 @@ func (r *receiver) poll(ctx context.Context, deliver func(delivery)) error {
 		deliver(delivery{Instructions: message})
 	}
 	return err
-}
-
-// retrier paces a loop that talks to the cloud, and logs its outages.
-type retrier struct {
-	log   *slog.Logger
-	doing string
-	pause time.Duration
-}
-
-func (r *retrier) after(ctx context.Context, err error) {
-	if ctx.Err() != nil {
-		return
-	}
-	if err == nil {
-		if r.pause > 0 {
-			r.log.Info("can " + r.doing + " again")
-		}
-		r.pause = 0
-		return
-	}
-	r.pause = min(max(2*r.pause, 250*time.Millisecond), 10*time.Second)
-	r.log.Error("can't "+r.doing, "error", err, "retry_in", r.pause)
-	select {
-	case <-ctx.Done():
-	case <-time.After(r.pause):
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -20,12 +21,15 @@ const memoryFormat = 1
 
 var errDamaged = errors.New("the agent's state file is damaged")
 
+// nodeMap is what the agent remembers about each node.
+type nodeMap map[lifecycle.NodeName]noderules.Node
+
 // memory is what the agent keeps across restarts. Losing it costs some
-// timestamps and nothing else, because Slurm's node comments hold the wake ids.
+// timestamps and nothing else, because Slurm's node comments have the wake ids.
 type memory struct {
-	Format int                            `json:"format"`
-	Epoch  int64                          `json:"epoch"`
-	Nodes  map[lifecycle.NodeName]tracked `json:"nodes,omitempty"`
+	Format int     `json:"format"`
+	Epoch  int64   `json:"epoch"`
+	Nodes  nodeMap `json:"nodes,omitempty"`
 	// Evicted has the restart counts of the jobs that waited for a node when
 	// we closed it.
 	Evicted map[slurm.JobKey]int `json:"evicted,omitempty"`
@@ -44,7 +48,7 @@ type memoryFile struct {
 // load returns a usable memory even together with errDamaged.
 func (f *memoryFile) load() (memory, error) {
 	blank := func() memory {
-		return memory{Nodes: map[lifecycle.NodeName]tracked{}, Evicted: map[slurm.JobKey]int{}, Gates: map[string]events.Gate{}}
+		return memory{Nodes: nodeMap{}, Evicted: map[slurm.JobKey]int{}, Gates: map[string]events.Gate{}}
 	}
 	data, err := f.host.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +59,7 @@ func (f *memoryFile) load() (memory, error) {
 	m := blank()
 	err = json.Unmarshal(data, &m) // It reads on past a field whose type a newer format has changed.
 	if m.Format > memoryFormat {
-		return blank(), fmt.Errorf("%s has format %d, but this release reads up to %d; upgrade nodewake, or delete the file", f.path, m.Format, memoryFormat)
+		return blank(), fmt.Errorf("%s has format %d, but this version reads up to %d; upgrade nodewake, or delete the file", f.path, m.Format, memoryFormat)
 	}
 	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Gates == nil {
 		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
@@ -63,19 +67,28 @@ func (f *memoryFile) load() (memory, error) {
 	return m, nil
 }
 
+// storedNode adds the field by which a rolled-back agent knows that phase.
+type storedNode struct {
+	noderules.Node
+	LeftFenced bool `json:"left_fenced,omitempty"`
+}
+
 func (f *memoryFile) save(m memory) error {
-	if f.holds(m) {
+	if f.has(m) {
 		return nil
 	}
-	all := m.Nodes
-	m.Format, m.Nodes = memoryFormat, map[lifecycle.NodeName]tracked{}
-	for name, t := range all {
-		if t.worthKeeping() {
-			m.Nodes[name] = t
+	f.last = memory{} // Two copies of 10,000 nodes are enough.
+	all, stored := m.Nodes, map[lifecycle.NodeName]*storedNode{}
+	m.Format, m.Nodes = memoryFormat, nodeMap{}
+	for name, n := range all {
+		if n.WorthStoring() {
+			m.Nodes[name], stored[name] = n, &storedNode{n, n.Phase() == noderules.LeftFenced}
 		}
 	}
-	f.last = memory{} // Two copies of 10,000 nodes are enough.
-	data, err := json.Marshal(m)
+	data, err := json.Marshal(struct {
+		memory
+		Nodes map[lifecycle.NodeName]*storedNode `json:"nodes,omitempty"`
+	}{m, stored})
 	if err != nil {
 		return err
 	}
@@ -87,22 +100,18 @@ func (f *memoryFile) save(m memory) error {
 	return nil
 }
 
-// worthKeeping includes an admin's hold, which Slurm may erase while the agent is away.
-func (t tracked) worthKeeping() bool {
-	return t.Wake != "" || t.LeftFenced || t.Hold.By == events.HeldByAdmin
-}
-
-// holds says that the file has m already. Most turns change nothing, and this
+// has says that the file has m already. Most turns change nothing, and this
 // costs them far less than encoding it.
-func (f *memoryFile) holds(m memory) bool {
+func (f *memoryFile) has(m memory) bool {
 	kept := 0
-	for name, t := range m.Nodes {
-		if !t.worthKeeping() {
+	for name, n := range m.Nodes {
+		if !n.WorthStoring() {
 			continue
 		}
-		if kept++; t != f.last.Nodes[name] {
+		if n != f.last.Nodes[name] {
 			return false
 		}
+		kept++
 	}
 	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
 	return f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&

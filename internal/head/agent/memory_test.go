@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 )
 
 // countingDisk is this machine, less what is written.
@@ -27,9 +28,9 @@ func TestMemoryIsWrittenOnceForEachChange(t *testing.T) {
 	}
 	for i, change := range []func(){
 		func() { m.Epoch++ },
-		func() { m.Nodes["n"] = tracked{NodeState: events.NodeState{Wake: "w"}} },
-		func() { m.Nodes["n"] = tracked{NodeState: events.NodeState{Wake: "w"}, PowerDownSent: true} },
-		func() { m.Nodes["n"] = tracked{} },
+		func() { m.Nodes["n"] = noderules.Node{NodeState: events.NodeState{Wake: "w"}} },
+		func() { m.Nodes["n"] = noderules.Node{NodeState: events.NodeState{Wake: "w"}, PowerDownSent: true} },
+		func() { m.Nodes["n"] = noderules.Node{} },
 		func() { m.Evicted["7"] = 1 },
 		func() { m.Gates["p"] = events.Gate{At: time.Unix(1, 0)} },
 		func() { m.Drained = []string{"p"} },

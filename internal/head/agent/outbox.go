@@ -7,13 +7,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// outbox sends reports without holding up the main loop. While the cloud is
+// outbox sends reports without blocking the main loop. While the cloud is
 // out of reach it keeps only each node's newest state, so it can't grow.
 type outbox struct {
 	host Host
@@ -62,7 +61,7 @@ func (o *outbox) run(ctx context.Context, bus Bus, log *slog.Logger) {
 		case <-ctx.Done():
 			return
 		case <-o.news:
-			retry.after(ctx, o.flush(ctx, bus))
+			retry.call(ctx, publishTimeout, func(ctx context.Context) error { return o.flush(ctx, bus) })
 		}
 	}
 }
@@ -76,8 +75,6 @@ func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	o.snapshot = nil
 	o.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	if len(changes.Nodes) > 0 {
 		// In this order a multi-node job's nodes stay in one event, and so in one launch.
 		slices.SortFunc(changes.Nodes, byJobAndName)

@@ -5,30 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// slurmd -b, which hibernated and local nodes need, claims to have booted just
-// now. Slurm works that time out anew at each registration, in whole seconds,
-// and it can come out a second later. If that is after Slurm last heard from the
-// node, it takes it for rebooted and kills its jobs. So Slurm is made to hear
-// from such a node again, once it is old enough for the second not to matter,
-// unless it polls its nodes anyway, as in local mode.
-const oldEnough = 3 * time.Second
-
-func mayLookRebooted(t tracked, n slurm.Node) bool {
-	return t.Wake != "" && t.Power == events.PoweredUp && !t.HeardAgain && !n.Has(slurm.Drain, slurm.Down, slurm.Fail) &&
-		!n.BootedAt.IsZero() && n.SlurmdStartedAt.Sub(n.BootedAt).Abs() < oldEnough
-}
-
-// hearAgain does that for the busy nodes that are old enough. An idle one is
-// heard from when it gets a job, and this would move its idle clock.
-func (a *agent) hearAgain(ctx context.Context, nodes map[lifecycle.NodeName]slurm.Node) error {
+// undrainBusy keeps Slurm from taking a busy node for rebooted. See Node.MayLookRebooted.
+func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
 	var due []lifecycle.NodeName
-	for name, n := range nodes {
-		if t := a.Nodes[name]; !a.pollsNodes && t.Busy && mayLookRebooted(t, n) && a.host.Now().Sub(t.RegisteredAt) >= oldEnough {
+	for name, shown := range nodes {
+		n := a.Nodes[name]
+		if at, needed := n.UndrainAt(shown); needed && !a.pollsNodes && a.since(at) >= 0 {
 			due = append(due, name)
 		}
 	}
@@ -36,17 +23,17 @@ func (a *agent) hearAgain(ctx context.Context, nodes map[lifecycle.NodeName]slur
 		return err
 	}
 	for _, name := range due {
-		t := a.Nodes[name]
-		t.HeardAgain = true
-		a.Nodes[name] = t
+		n := a.Nodes[name]
+		n.UndrainSent = true
+		a.Nodes[name] = n
 	}
 	return nil
 }
 
-// hearBeforeRestart covers the rest, since a restart has every node register.
+// undrainBeforeRestart covers the rest, since a restart has every node register.
 // It waits for the youngest, and twice more for those that come up meanwhile.
-func (a *agent) hearBeforeRestart(ctx context.Context) error {
-	age := oldEnough
+func (a *agent) undrainBeforeRestart(ctx context.Context) error {
+	age := noderules.UndrainAfter
 	if a.pollsNodes {
 		age += 2 * time.Second
 	}
@@ -59,7 +46,7 @@ func (a *agent) hearBeforeRestart(ctx context.Context) error {
 		var wait time.Duration
 		for _, n := range nodes {
 			t := a.Nodes[n.Name]
-			if t.Power = powerOf(n, t.Power); mayLookRebooted(t, n) {
+			if t.MayLookRebooted(n) {
 				due, wait = append(due, n.Name), max(wait, n.SlurmdStartedAt.Add(age).Sub(a.host.Now()))
 			}
 		}

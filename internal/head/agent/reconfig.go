@@ -17,8 +17,8 @@ func (a *agent) newChanger() *reconfig.Changer {
 		Agent: reconfig.Agent{
 			Node:         func(name lifecycle.NodeName) events.NodeState { return a.Nodes[name].NodeState },
 			Save:         func() error { return a.file.save(a.memory) },
-			LetPrologsGo: a.waiting.dismissAll,
-			PrepareNodes: a.hearBeforeRestart,
+			LetPrologsGo: a.prologs.LetAllGo,
+			PrepareNodes: a.undrainBeforeRestart,
 			NoteRestart:  func() { a.slurmWasAway = true },
 		},
 	}, &a.Memory)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/hook"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -187,16 +187,21 @@ func (r *reshaping) addPartition(onSleep func(time.Duration)) {
 // A prolog that leaves launches its job, and slurmctld loses that launch if it is stopping.
 func TestWaitingPrologsLeaveInTimeForTheirLaunchesToLand(t *testing.T) {
 	r := startWithPolicy(t)
-	prolog, conn := net.Pipe()
-	defer prolog.Close()
+	r.agent.MaxWaiting = 1
 	var sinceLeaving time.Duration
 	r.addPartition(func(d time.Duration) {
-		_ = prolog.SetReadDeadline(time.Now())
-		if _, err := prolog.Read(make([]byte, 1)); errors.Is(err, io.EOF) && r.restarts == 0 {
+		if _, waiting := r.agent.prologs.NeedsQueue(); !waiting && r.restarts == 0 {
 			sinceLeaving += d
 		}
 	})
-	r.agent.waiting.waiters = []*waiter{{conn: conn, job: "1"}}
+	listener, err := hook.Listen(r.agent.StateDir)
+	r.must(err)
+	defer listener.Close()
+	go r.agent.prologs.Serve(listener)
+	r.agent.prologs.CheckNodes(map[lifecycle.NodeName]bool{"p-n-1": true}, time.Now())
+	env := map[string]string{"SLURM_JOB_ID": "1", "SLURM_JOB_NODELIST": "p-n-1"}
+	go hook.Main([]string{"--state-dir", r.agent.StateDir, "prolog"}, func(key string) string { return env[key] }, io.Discard, io.Discard)
+	<-r.agent.prologs.News
 	r.agent.stepConfig(t.Context())
 	if r.restarts != 1 || sinceLeaving < slurm.LaunchesLand {
 		t.Errorf("%d restarts, %v after the prolog left; want one, after %v or more", r.restarts, sinceLeaving, slurm.LaunchesLand)

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/sim/fixture"
@@ -28,12 +27,4 @@ func TestReleasedStateFilesOpenWhole(t *testing.T) {
 		fixture.Must(t, file.save(m))
 		fixture.WantWhole(t, stored, disk.written)
 	})
-}
-
-func TestReleasedNodeCommentOpensWhole(t *testing.T) {
-	stored := strings.TrimSpace(string(fixture.Read(t, "head-node/node-comment.txt")))
-	wake, instance := readComment(stored)
-	if wake == "" || instance == "" || comment(wake, instance) != stored {
-		t.Errorf("read %q as wake %q and instance %q", stored, wake, instance)
-	}
 }

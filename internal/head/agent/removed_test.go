@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -26,7 +27,7 @@ func TestOnlyARemovedNodeIsReportedGone(t *testing.T) {
 		if !tt.applied {
 			a.config.Want(nil)
 		}
-		a.Nodes["p-n-7"] = tracked{NodeState: events.NodeState{Node: "p-n-7", Wake: "w", Power: events.PoweredUp}}
+		a.Nodes["p-n-7"] = noderules.Node{NodeState: events.NodeState{Node: "p-n-7", Wake: "w", Power: events.PoweredUp}}
 		a.take(delivery{Instructions: events.Instructions{Nodes: []events.Desire{{Node: tt.node, Wake: "restored", State: events.Up}}}})
 		if _, err := a.watch(t.Context()); err != nil {
 			t.Fatal(err)

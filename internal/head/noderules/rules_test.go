@@ -1,4 +1,4 @@
-package agent
+package noderules
 
 import (
 	"fmt"
@@ -25,25 +25,40 @@ func shown(text string) slurm.Node {
 }
 
 // after is what the agent remembers once Slurm has shown a node in each state in turn.
-func after(states ...string) (t tracked) {
+func after(states ...string) (t Node) {
 	wakes := 0
-	l := look{now: time.Unix(1_800_000_000, 0).UTC(), watching: true, newWake: func() lifecycle.WakeID {
+	l := Reading{Now: time.Unix(1_800_000_000, 0).UTC(), Continuous: true, NewWake: func() lifecycle.WakeID {
 		wakes++
 		return lifecycle.WakeID(fmt.Sprint("w", wakes))
 	}}
-	var h hooks
+	var h Hooks
 	for _, state := range states {
-		switch l.now = l.now.Add(time.Minute); state {
+		l.Now = l.Now.Add(time.Minute)
+		switch state {
 		case "suspend hook":
-			h.suspendedAt = l.now
+			h.SuspendedAt = l.Now
 		case "resume hook":
-			h.resumedAt = l.now
+			h.ResumedAt = l.Now
 		default:
-			l.began = l.now
-			t, h = l.observe(t, shown(state), h), hooks{}
+			l.Began = l.Now
+			t, h = l.observe(t, shown(state), h), Hooks{}
 		}
 	}
 	return t
+}
+
+// observe gives a copy of the node after one more reading.
+func (r Reading) observe(n Node, s slurm.Node, h Hooks) Node {
+	n.Observe(r, s, h)
+	return n
+}
+
+// later is after every reading in these tests.
+func later() time.Time { return time.Unix(2_000_000_000, 0) }
+
+// steer gives the node's next action, and leaves the node as it is.
+func steer(n Node, s slurm.Node, d events.Desire, g Gating) Action {
+	return n.Step(Input{Shown: s, Desire: d, Gating: g, Now: later()})
 }
 
 const (
@@ -101,7 +116,7 @@ func TestErasedDrain(t *testing.T) {
 	for before, want := range map[string]events.Holder{"IDLE": events.HeldByAdmin, "IDLE; mine": "", "IDLE+DRAIN+POWER_DOWN; mine": events.HeldByAdmin} {
 		n := after(booting, before)
 		n.PowerDownSent = true
-		if got := holdOn(shown("IDLE+POWERING_DOWN; mine"), n).By; got != want {
+		if got := n.holdShown(shown("IDLE+POWERING_DOWN; mine")).By; got != want {
 			t.Errorf("after %q the node is held by %q, want %q", before, got, want)
 		}
 	}
@@ -120,7 +135,7 @@ func TestIdleClock(t *testing.T) {
 	see := func(now, lastBusy int64, restarted bool) time.Time {
 		node := shown("IDLE")
 		node.LastBusyAt = at(lastBusy)
-		n = look{now: at(now), restarted: restarted}.observe(n, node, hooks{})
+		n = Reading{Now: at(now), Restarted: restarted}.observe(n, node, Hooks{})
 		return n.IdleAt.Round(time.Second)
 	}
 	got := []time.Time{see(300, 200, false), see(400, 200, false), see(500, 450, false), see(600, 590, true), see(700, 590, false)}
@@ -147,8 +162,8 @@ func TestAReleaseIsUnsavedUntilSlurmHasShownItForLongEnough(t *testing.T) {
 	} {
 		// Only a reading that began late enough counts.
 		began := time.Unix(1_900_000_000+step.second, 0)
-		n = look{began: began, now: began.Add(time.Minute)}.observe(n, shown(step.state), hooks{})
-		lifts := steer(n, shown(step.state), gone, repose{}).update.State == slurm.SetResume
+		n = Reading{Began: began, Now: began.Add(time.Minute)}.observe(n, shown(step.state), Hooks{})
+		lifts := steer(n, shown(step.state), gone, Gating{}).Update.State == slurm.SetResume
 		if n.Unsaved != step.unsaved || lifts != (step.second == 13) {
 			t.Errorf("at %d s unsaved is %t, and the fence is lifted: %t", step.second, n.Unsaved, lifts)
 		}
@@ -190,15 +205,15 @@ func TestSteer(t *testing.T) {
 		if c.desire.Wake == "" {
 			c.desire.Wake = "w1"
 		}
-		m := steer(after(booting, c.state, c.state), shown(c.state), c.desire, repose{})
-		got := string(m.update.State)
-		if m.update.SetComment {
+		m := steer(after(booting, c.state, c.state), shown(c.state), c.desire, Gating{})
+		got := string(m.Update.State)
+		if m.Update.SetComment {
 			got += " comment"
 		}
-		if m.finish {
+		if m.Finished {
 			got += "finish"
 		}
-		if m.warn {
+		if m.WarnJobs {
 			got += "warn"
 		}
 		if got != c.want {
@@ -223,8 +238,8 @@ func TestNoStepHarmsAJobOrAHold(t *testing.T) {
 				Wake: tracked.Wake, State: events.DesiredState(word(t, "up", "off", "closed")), Instance: lifecycle.InstanceID(word(t, "", "i-1", "i-2")),
 				InstanceGone: rapid.Bool().Draw(t, "gone"), WhileBooting: rapid.Bool().Draw(t, "booting"),
 			}
-			rest := repose{closed: word(t, "", "paused"), open: rapid.Bool().Draw(t, "open"), static: rapid.Bool().Draw(t, "static")}
-			step := steer(tracked, n, d, rest).update.State
+			rest := Gating{ClosedFor: word(t, "", "paused"), Open: rapid.Bool().Draw(t, "open"), Static: rapid.Bool().Draw(t, "static")}
+			step := steer(tracked, n, d, rest).Update.State
 			if step == slurm.SetDrain && tracked.Wake == "" && n.Busy() {
 				t.Fatalf("DRAIN evicts the job of %v", n)
 			}

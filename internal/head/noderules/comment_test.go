@@ -1,4 +1,4 @@
-package agent
+package noderules
 
 import (
 	"slices"
@@ -14,11 +14,11 @@ func TestUnusedClearsOnlyWhatNoNodeCanBeOn(t *testing.T) {
 	up := shown("MIXED" + named)
 	up.Address = "10.0.0.2"
 	nodes := map[lifecycle.NodeName]slurm.Node{"a": up, "b": shown(booting), "c": shown(asleep)}
-	if got := unused(suspects, nodes); !slices.Equal(got, []lifecycle.InstanceID{"i-3"}) {
+	if got := Unused(suspects, nodes); !slices.Equal(got, []lifecycle.InstanceID{"i-3"}) {
 		t.Errorf("cleared %v, want only the one that is neither named nor at a node's address", got)
 	}
 	nodes["d"] = shown("MIXED")
-	if got := append(unused(suspects, nodes), unused(suspects, nil)...); got != nil {
+	if got := append(Unused(suspects, nodes), Unused(suspects, nil)...); got != nil {
 		t.Errorf("cleared %v beside a node that names no instance, or with no reading", got)
 	}
 }

@@ -1,7 +1,8 @@
-package agent
+package noderules
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,25 +15,28 @@ import (
 
 // steps gives the next step of each node of one pool, under a gate.
 func steps(gate *events.Gate, states ...string) []string {
-	a := &agent{memory: memory{Nodes: map[lifecycle.NodeName]tracked{}, Gates: map[string]events.Gate{}}, desires: map[lifecycle.NodeName]events.Desire{}}
-	a.config = a.newChanger()
+	var g events.Gate
 	if gate != nil {
-		a.Gates["p"] = *gate
+		g = *gate
+		g.At = time.Unix(1, 0)
 	}
-	nodes, names := map[lifecycle.NodeName]slurm.Node{}, make([]lifecycle.NodeName, len(states))
-	for i, state := range states {
-		names[i] = lifecycle.NodeName(fmt.Sprint("p-n-", i+1))
-		t := after(asleep, state)
-		t.Partition, t.Pool = "p", "n"
-		a.Nodes[names[i]], nodes[names[i]] = t, shown(state)
-		if t.Power == events.PoweringDown {
-			a.desires[names[i]] = events.Desire{Wake: t.Wake, State: events.Off, InstanceGone: true}
+	member := func(i int) (Node, Input) {
+		n := after(asleep, states[i])
+		n.Node, n.Pool = lifecycle.NodeName(fmt.Sprint("p-n-", i+1)), "n"
+		in := Input{Shown: shown(states[i]), Gating: n.Gating(g, ""), Now: later()}
+		if n.Power == events.PoweringDown {
+			in.Desire = events.Desire{Wake: n.Wake, State: events.Off, InstanceGone: true}
 		}
+		return n, in
 	}
-	reposes := a.reposes(nodes)
-	got := make([]string, len(names))
-	for i, name := range names {
-		got[i] = string(steer(a.Nodes[name], nodes[name], a.desires[name], reposes[name]).update.State)
+	limit, limited := g.Limit("n")
+	got := make([]string, len(states))
+	for i := range states {
+		n, in := member(i)
+		if limited && slices.Contains(PastLimit(limit, len(states), member), n.Node) {
+			in.Gating = Gating{ClosedFor: limit.Reason}
+		}
+		got[i] = string(n.Step(in).Update.State)
 	}
 	return got
 }
@@ -75,22 +79,23 @@ func TestANodeIsNotFailedUnderAJobThatWouldDieOfIt(t *testing.T) {
 	batch := slurm.Job{Key: "1", State: slurm.JobConfiguring, Requeueable: true, Nodes: []lifecycle.NodeName{"n"}}
 	srun := slurm.Job{Key: "2", State: slurm.JobConfiguring, Nodes: batch.Nodes}
 	for want, jobs := range map[slurm.Transition][]slurm.Job{slurm.SetDrain: {batch}, "": {batch, srun}} {
-		seen := look{}.withWaker(node, newQueueView(jobs, nil), func(lifecycle.NodeName) bool { return false })
-		if got := steer(seen, shown(booting), d, repose{}).update.State; got != want {
+		seen := node
+		seen.ObserveQueue(NewQueue(jobs, nil, func(lifecycle.NodeName) bool { return false }), later())
+		if got := steer(seen, shown(booting), d, Gating{}).Update.State; got != want {
 			t.Errorf("with %d jobs the step is %q, want %q", len(jobs), got, want)
 		}
 	}
 }
 
 func TestAWakeBeginsWithTheAllocationUnlessAnOlderOneLingers(t *testing.T) {
-	l := look{now: time.Unix(1_900_000_000, 0), early: true, newWake: func() lifecycle.WakeID { return "new" }}
+	l := Reading{Now: time.Unix(1_900_000_000, 0), ResumesAtOnce: true, NewWake: func() lifecycle.WakeID { return "new" }}
 	allocated := shown("MIXED+POWERED_DOWN")
-	early := l.observe(after(asleep), allocated, hooks{})
-	if resumed := l.observe(early, shown(booting), hooks{resumedAt: l.now.Add(time.Second)}); !early.Early || early.Power != events.PoweringUp ||
-		resumed.Early || resumed.Wake != "new" || !resumed.ResumedAt.Equal(l.now) {
+	early := l.observe(after(asleep), allocated, Hooks{})
+	if resumed := l.observe(early, shown(booting), Hooks{ResumedAt: l.Now.Add(time.Second)}); !early.Early || early.Power != events.PoweringUp ||
+		resumed.Early || resumed.Wake != "new" || !resumed.ResumedAt.Equal(l.Now) {
 		t.Errorf("allocated it is %+v, and resumed %+v, want one wake that is early at first", early.NodeState, resumed.NodeState)
 	}
-	if got := l.observe(after(booting, "IDLE", asleep), allocated, hooks{}); got.Early || got.Wake != "w1" {
+	if got := l.observe(after(booting, "IDLE", asleep), allocated, Hooks{}); got.Early || got.Wake != "w1" {
 		t.Errorf("beside an older wake it is %+v", got.NodeState)
 	}
 }

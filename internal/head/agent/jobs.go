@@ -1,0 +1,139 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/head/noderules"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// watchQueue follows the jobs that wake nodes or wait for them.
+func (a *agent) watchQueue(ctx context.Context, now time.Time, next nodeMap) error {
+	if !a.queueIsDue(now, next) {
+		return nil
+	}
+	began := a.host.Now()
+	jobs, err := a.readQueue(ctx, next)
+	if err != nil {
+		a.prologs.LetAllGo() // A waiting prolog might be delaying a requeue.
+		return err
+	}
+	a.queueReadAt, now = began, stamp(a.host.Now())
+	q := noderules.NewQueue(jobs, a.prologs.CheckJobs(jobs, began), func(name lifecycle.NodeName) bool { return next[name].Instance != "" })
+	var started lifecycle.JobID
+	for name, n := range next {
+		if !n.WatchesQueue() {
+			continue
+		}
+		if n.ObserveQueue(q, now) {
+			started = max(started, n.Job.ID)
+		}
+		next[name] = n
+	}
+	// Slurm saves neither a registration nor the launch that follows. After a
+	// crash it would take the node for booting, and launch the job again.
+	if started != "" {
+		if err := a.Slurm.SaveState(ctx, started); err != nil {
+			a.Log.Warn("slurmctld didn't save its state", "job", started, "error", err)
+		}
+	}
+	return a.skipRequeueDelays(ctx, q)
+}
+
+func (a *agent) queueIsDue(now time.Time, next nodeMap) bool {
+	needed, due := a.prologs.NeedsQueue()
+	for name, n := range next {
+		if n.WatchesQueue() {
+			needed = true
+			due = due || n.NeedsQueueNow(a.Nodes[name].Wake, a.desires[name], now)
+		}
+	}
+	regular := (needed || len(a.Evicted) > 0) && a.since(a.queueReadAt) >= readQueueEvery
+	return due || regular
+}
+
+// readQueue lists the configuring jobs, and the evicted and waking jobs that have moved on.
+func (a *agent) readQueue(ctx context.Context, nodes nodeMap) ([]slurm.Job, error) {
+	jobs, err := a.Slurm.ConfiguringJobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rest := maps.Clone(a.Evicted)
+	for _, n := range nodes {
+		if n.Waker.Key != "" {
+			rest[n.Waker.Key] = n.Waker.Restarts
+		}
+	}
+	for _, job := range jobs {
+		delete(rest, job.Key)
+	}
+	if len(rest) == 0 {
+		return jobs, nil
+	}
+	others, err := a.Slurm.Jobs(ctx, slices.Sorted(maps.Keys(rest)))
+	return append(jobs, others...), err
+}
+
+// noteEvicted remembers the batch jobs that a drain of booting nodes will requeue.
+func (a *agent) noteEvicted(ctx context.Context, nodes []lifecycle.NodeName) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	jobs, err := a.Slurm.ConfiguringJobs(ctx)
+	for _, job := range jobs {
+		if job.Batch && slices.ContainsFunc(job.Nodes, func(n lifecycle.NodeName) bool { return slices.Contains(nodes, n) }) {
+			a.Evicted[job.Key] = job.Restarts
+		}
+	}
+	return err
+}
+
+// skipRequeueDelays spares the jobs that our drains requeued Slurm's two-minute delay.
+func (a *agent) skipRequeueDelays(ctx context.Context, q noderules.Queue) error {
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(a.Evicted)) {
+		job := q.Jobs[key]
+		settled, skipDelay := noderules.AfterEviction(job, a.Evicted[key])
+		if settled {
+			delete(a.Evicted, key)
+		}
+		if skipDelay {
+			a.Log.Info("lifting the requeue hold", "job", job.ID, "reason", "its node failed before it launched")
+			errs = append(errs, a.Slurm.StartNow(ctx, job.ID))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// warnJobs signals the jobs on nodes whose instances EC2 is reclaiming, and
+// requeues those that allow it. They would die within two minutes anyway.
+func (a *agent) warnJobs(ctx context.Context, nodes []lifecycle.NodeName) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	jobs, err := a.Slurm.JobsOn(ctx, nodes)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		log := a.Log.With("job", job.ID, "reason", "EC2 is reclaiming the instance of one of its nodes")
+		if job.Requeueable {
+			log.Info("requeueing")
+			if err = a.Slurm.Requeue(ctx, job.ID); err == nil {
+				continue
+			}
+			log.Warn("Slurm refused the requeue", "error", err)
+		}
+		log.Info("signalling")
+		// Trying again would signal the others twice, and this one may just have ended.
+		if err := a.Slurm.Warn(ctx, job); err != nil {
+			log.Warn("Slurm refused the signal", "error", err)
+		}
+	}
+	return nil
+}

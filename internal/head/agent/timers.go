@@ -1,0 +1,41 @@
+package agent
+
+import "time"
+
+// The pauses between turns.
+const (
+	// quickPoll bounds how late a registration is noticed while a node boots.
+	quickPoll = 100 * time.Millisecond
+	// slowPoll is for when nothing is under way.
+	slowPoll = time.Second
+	// retryPoll follows a turn that failed.
+	retryPoll = time.Second
+	// longestRest bounds the pause that a slow reading earns slurmctld.
+	longestRest = 10 * time.Second
+	// longestQuietPoll bounds the pause on a large cluster where nothing is under way.
+	longestQuietPoll = 15 * time.Second
+)
+
+const (
+	// continuousWithin is the longest gap between readings after which a change is still dated by the reading.
+	continuousWithin = 3 * time.Second
+	// readQueueEvery paces the listing of jobs, which is expensive.
+	readQueueEvery = time.Second
+	// assumeRestartEvery covers a restart of slurmctld between two readings, or
+	// within one: scontrol waits for it and says nothing.
+	assumeRestartEvery = 5 * time.Minute
+	// remindAfter is a little over the planner's shortest back-off.
+	remindAfter = 2500 * time.Millisecond
+	// slowestReminderAge is the age of a wake from which its reminders get no rarer.
+	slowestReminderAge = time.Hour
+)
+
+// Calls to the cloud.
+const (
+	// receiveTimeout ends a long poll whose connection has died silently.
+	receiveTimeout = 45 * time.Second
+	// publishTimeout bounds one flush of the outbox.
+	publishTimeout = time.Minute
+	// firstBackoff and longestBackoff bound the pause after a failure, before jitter.
+	firstBackoff, longestBackoff = 250 * time.Millisecond, 10 * time.Second
+)

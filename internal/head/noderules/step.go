@@ -1,0 +1,233 @@
+package noderules
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/slurm"
+)
+
+// Input is what a node's next step depends on, besides the node.
+type Input struct {
+	// Shown is what Observe was last given.
+	Shown  slurm.Node
+	Desire events.Desire
+	Gating Gating
+	Now    time.Time
+	// QueueStale says that the jobs haven't been read since the nodes were.
+	QueueStale bool
+	// Restarted says that slurmctld may just have restarted.
+	Restarted bool
+}
+
+// Action is the one next thing to do for a node.
+type Action struct {
+	Update slurm.Update
+	// Finished says that the wake is over: nothing of it is left in Slurm or EC2.
+	Finished bool
+	// WarnJobs asks to tell the node's jobs that EC2 is reclaiming its instance.
+	// If that fails, discard what Step changed in the node.
+	WarnJobs bool
+	// Evicts says that Update requeues any job that waits for the node, and that
+	// such a job may skip the requeue delay.
+	Evicts bool
+	// LookAgainAt, when set, is when a rule that waits only for time can go on.
+	LookAgainAt time.Time
+}
+
+// Step picks the next action, and records it in the node. Store the node before
+// carrying the action out, and read Slurm again before the next step.
+func (n *Node) Step(in Input) Action {
+	// A job that can't be requeued may have come since the jobs were read.
+	if in.Desire.IfRequeueable && n.Hold.By != events.HeldByNodewake && in.QueueStale {
+		in.Desire = events.Desire{}
+	}
+	if reason := n.erasedDrain(in.Shown); reason != "" {
+		return n.drain(&in, reason)
+	}
+	if !n.isFor(&in.Desire) {
+		in.Desire = events.Desire{}
+	}
+	if in.Desire.State == events.Up && in.Desire.Instance != "" && n.Instance == "" {
+		return Action{Update: slurm.Update{SetComment: true, Comment: comment(n.Wake, in.Desire.Instance)}}
+	}
+	return n.stepPhase(&in)
+}
+
+// isFor says whether a desire is for the node's wake. A wake never changes its
+// instance, so a Closed that names another comes from lost or restored tables.
+func (n *Node) isFor(d *events.Desire) bool {
+	otherInstance := d.State == events.Closed && d.Instance != "" && n.Instance != "" && d.Instance != n.Instance
+	return n.Wake != "" && d.Wake == n.Wake && !otherInstance
+}
+
+func (n *Node) stepPhase(in *Input) Action {
+	switch n.Phase() {
+	case Asleep, LeftFenced:
+		return n.stepSleeping(in)
+	case Allocated, PoweringUp:
+		return n.stepPoweringUp(in)
+	case Up:
+		return n.stepUp(in)
+	case PowerDownPending:
+		return n.stepPowerDownPending(in)
+	case FenceUnsaved:
+		return Action{LookAgainAt: n.fencedAt.Add(slurm.SavedWithin)}
+	case Fenced:
+		return n.stepFenced(in)
+	case PoweredDown:
+		return n.stepPoweredDown(in)
+	}
+	return Action{}
+}
+
+// stepPoweringUp gives up a boot that the cloud has closed. The drain requeues the
+// waiting jobs. Slurm stops waiting for the boot only once the node is down.
+func (n *Node) stepPoweringUp(in *Input) Action {
+	d, booting := &in.Desire, in.Shown.Has(slurm.PoweringUp)
+	if d.State != events.Closed || n.Hold.By == events.HeldByAdmin {
+		return Action{}
+	}
+	switch {
+	case n.Hold.By != events.HeldByNodewake || n.Busy:
+		return n.empty(in)
+	case booting && !in.Shown.Has(slurm.Down):
+		return set(slurm.SetDown, ourMark+d.Reason)
+	case booting || !n.Leaving:
+		return n.powerDown()
+	}
+	return Action{}
+}
+
+// stepUp powers down a node that is empty and unwanted. Until then it has the
+// same rules as one whose power-down is pending.
+func (n *Node) stepUp(in *Input) Action {
+	drained := in.Desire.State == events.Closed && n.Hold.By == events.HeldByNodewake && !n.Busy
+	if !n.owesWarning(&in.Desire) && (drained || n.mayPowerOff(&in.Desire)) {
+		return n.powerDown()
+	}
+	return n.stepPowerDownPending(in)
+}
+
+// stepPowerDownPending warns the jobs of a reclaimed instance, and empties a closed node.
+func (n *Node) stepPowerDownPending(in *Input) Action {
+	switch {
+	case n.owesWarning(&in.Desire):
+		n.JobsWarned = true
+		return Action{WarnJobs: true}
+	case in.Desire.State == events.Closed && n.Hold.By != events.HeldByAdmin:
+		return n.empty(in)
+	}
+	return Action{}
+}
+
+// stepFenced lifts the fence once the instance has gone.
+func (n *Node) stepFenced(in *Input) Action {
+	switch {
+	case in.Desire.State != events.Off || !in.Desire.InstanceGone || n.Leaving:
+		return Action{}
+	case n.justEvicted(in.Now):
+		return Action{LookAgainAt: n.EvictedAt.Add(killRetriedFor)}
+	}
+	return n.liftFence(in)
+}
+
+// stepPoweredDown puts the fence back for as long as the wake needs one.
+func (n *Node) stepPoweredDown(in *Input) Action {
+	needsFence := !in.Desire.InstanceGone || n.justEvicted(in.Now)
+	switch {
+	case !needsFence || !n.mayPowerOff(&in.Desire):
+		return n.stepFenced(in)
+	case n.Hold.By == "":
+		// If a job came just before the POWER_DOWN, Slurm would neither resume the node nor suspend it.
+		return n.drain(in, ourMark+"its last instance is being ended")
+	}
+	return n.powerDown()
+}
+
+// mayPowerOff says whether to follow an Off. A POWER_DOWN can't be withdrawn, so none
+// is sent once a job has come. Nor is one sent under an admin's hold, which it would erase.
+func (n *Node) mayPowerOff(d *events.Desire) bool {
+	sameIdleSpell := d.IdleAt.IsZero() || d.IdleAt.Equal(n.IdleAt)
+	return d.State == events.Off && sameIdleSpell && !n.Busy && !n.Leaving && n.Hold.By != events.HeldByAdmin
+}
+
+// owesWarning waits for the node's drain, so that no job comes after the warning.
+func (n *Node) owesWarning(d *events.Desire) bool {
+	return d.Interrupted && d.Instance == n.Instance && n.Hold.By != "" && !n.JobsWarned
+}
+
+func (n *Node) justEvicted(now time.Time) bool { return now.Sub(n.EvictedAt).Abs() < killRetriedFor }
+
+// empty drains a closed node, which harms no running job. It sets a busy node down
+// only if the jobs died with the instance, so that Slurm requeues them at once.
+func (n *Node) empty(in *Input) Action {
+	d := &in.Desire
+	if n.Hold.By != events.HeldByNodewake {
+		registeredAfterAll := d.WhileBooting && n.Power != events.PoweringUp
+		wouldKillJob := d.IfRequeueable && !n.Requeueable
+		if registeredAfterAll || wouldKillJob {
+			return Action{}
+		}
+		return n.drain(in, ourMark+d.Reason)
+	}
+	if n.Busy && n.instanceDied(d) && !in.Shown.Has(slurm.Down) {
+		n.EvictedAt = in.Now
+		return set(slurm.SetDown, ourMark+d.Reason)
+	}
+	return Action{}
+}
+
+func (n *Node) instanceDied(d *events.Desire) bool {
+	return d.InstanceGone && d.Instance != "" && d.Instance == n.Instance
+}
+
+func (n *Node) drain(in *Input, reason string) Action {
+	action := set(slurm.SetDrain, reason)
+	action.Evicts = n.Power == events.PoweringUp && !in.Desire.KeepsHold
+	if action.Evicts && n.Busy {
+		n.EvictedAt = in.Now
+	}
+	return action
+}
+
+// powerDown asks for the plain kind, which Slurm puts off until the node is empty.
+func (n *Node) powerDown() Action {
+	n.PowerDownSent = true
+	return set(slurm.SetPowerDown, "")
+}
+
+// liftFence clears the node's comment and puts it back to sleep. The wake is
+// over once Slurm shows both.
+func (n *Node) liftFence(in *Input) Action {
+	action := n.returnToSleep(in)
+	commented, _ := readComment(in.Shown.Comment)
+	action.Update.SetComment = commented != ""
+	if action.Update == (slurm.Update{}) {
+		action.Finished = true
+		n.forgetWake()
+		n.setHold(n.Hold)
+	}
+	return action
+}
+
+// returnToSleep leaves two kinds of node fenced until Slurm's SuspendTimeout: one with an admin's
+// hold, which RESUME would erase, and one to be closed, which a waiting job would take at once.
+func (n *Node) returnToSleep(in *Input) Action {
+	switch {
+	case n.Hold.By == events.HeldByAdmin:
+	case in.Gating.ClosedFor != "":
+		if n.Hold.By != events.HeldByNodewake || !in.Shown.Has(slurm.Drain) {
+			return n.drain(in, ourMark+in.Gating.ClosedFor)
+		}
+	case n.Hold.By != "" && !n.Busy:
+		return set(slurm.SetIdle, "")
+	case n.Power == events.PoweringDown || n.Hold.By != "":
+		return set(slurm.SetResume, "")
+	}
+	return Action{}
+}
+
+func set(state slurm.Transition, reason string) Action {
+	return Action{Update: slurm.Update{State: state, Reason: reason}}
+}

@@ -1,0 +1,20 @@
+package noderules
+
+import "time"
+
+const (
+	// killRetriedFor is how long slurmctld keeps trying to tell a node of a job's
+	// launch or eviction. A new slurmd there would start a run that Slurm has given
+	// up, or kill the job's next run, so the fence stays up that long.
+	killRetriedFor = 12 * time.Second
+	// slurmResolution is the unit of the times that Slurm shows.
+	slurmResolution = time.Second
+	// hookLag is the longest that a hook's or a prolog's time differs from ours for the same moment.
+	hookLag = time.Second
+	// jobStartsWithin is how soon after a registration the waiting job is expected to start.
+	jobStartsWithin = time.Second
+	// claimedBootWithin recognises slurmd -b: no real boot is this close to slurmd's start.
+	claimedBootWithin = 3 * time.Second
+	// UndrainAfter is the age from which a second's error in a node's boot time doesn't matter.
+	UndrainAfter = 3 * time.Second
+)
