@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// admin is what the cluster's people have asked for.
+// admin is the policies that the admin has pushed, and the jobs that users have submitted.
 type admin struct {
 	// Partition p has pool a, and pool b unless its type is empty.
 	maxNodes, static, warm int
@@ -26,15 +26,15 @@ type admin struct {
 }
 
 const (
-	smallType, standIn = "c6a.large", "c7a.large"
-	// roomyBudget holds a static node and any one job.
-	roomyBudget = 0.45
+	smallType, fallbackType = "c6a.large", "c7a.large"
+	// ampleBudget pays for a static node and any one job.
+	ampleBudget = 0.45
 )
 
 func (w *world) firstPolicies() {
 	w.admin = admin{
 		maxNodes: 2 + w.random.IntN(2), static: pick(w, 0, 0, 0, 1), warm: pick(w, 0, 0, 0, 1, 2), second: w.oneIn(8),
-		purchase: pick(w, "on-demand", "spot-then-on-demand"), typeOfB: pick(w, "", "c6a.xlarge"), budget: pick(w, 0, 0, 0.25, roomyBudget),
+		purchase: pick(w, "on-demand", "spot-then-on-demand"), typeOfB: pick(w, "", "c6a.xlarge"), budget: pick(w, 0, 0, 0.25, ampleBudget),
 	}
 	w.pushPolicies()
 }
@@ -42,7 +42,7 @@ func (w *world) firstPolicies() {
 func (w *world) pushPolicies() {
 	a := w.admin
 	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q}`,
-		smallType, standIn, a.maxNodes, a.static, a.warm, a.purchase)
+		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase)
 	if a.typeOfB != "" {
 		pools += fmt.Sprintf(`,{"name":"b","instance_type":%q,"max_nodes":2}`, a.typeOfB)
 	}
@@ -52,7 +52,8 @@ func (w *world) pushPolicies() {
 		budget = fmt.Sprintf(`"max_hourly_usd":%g,`, a.budget)
 	}
 	w.store.PolicyTable["p"] = record.PushedPolicy{Partition: "p", Text: fmt.Sprintf(`{"partition":"p",%s%s,"pools":[%s]}`, budget, common, pools)}
-	if delete(w.store.PolicyTable, "q"); a.second {
+	delete(w.store.PolicyTable, "q")
+	if a.second {
 		text := fmt.Sprintf(`{"partition":"q",%s,"pools":[{"name":"c","instance_type":%q,"max_nodes":2}]}`, common, smallType)
 		w.store.PolicyTable["q"] = record.PushedPolicy{Partition: "q", Text: text}
 	}
@@ -81,7 +82,7 @@ func (w *world) changePolicy() bool {
 }
 
 func (w *world) changeBudget() bool {
-	w.admin.budget = pick(w, 0, 0.11, 0.25, roomyBudget)
+	w.admin.budget = pick(w, 0, 0.11, 0.25, ampleBudget)
 	w.pushPolicies()
 	return true
 }
@@ -112,7 +113,7 @@ func (w *world) recycle() bool {
 	return i != nil
 }
 
-// aNode favours those that are awake.
+// aNode picks a node, and favours those that are awake.
 func (w *world) aNode() *model.Node {
 	if n := pick(w, w.slurm.AllNodes()...); n == nil || !n.Has(model.PoweredDown) {
 		return n
@@ -125,18 +126,18 @@ func (w *world) asAdmin(n *model.Node, u slurm.Update) bool {
 		return false
 	}
 	w.note("admin: %s %s", n.Name, u.State)
-	w.judge.byAdmin = true
-	defer func() { w.judge.byAdmin = false }()
+	w.checker.byAdmin = true
+	defer func() { w.checker.byAdmin = false }()
 	return w.slurm.UpdateNodes(context.Background(), []lifecycle.NodeName{n.Name}, u) == nil
 }
 
 func (w *world) drain() bool { return w.drainNode(w.aNode()) }
 
 func (w *world) drainNode(n *model.Node) bool {
-	if n == nil || w.judge.drains[n] != nil || !w.asAdmin(n, slurm.Update{State: slurm.SetDrain, Reason: adminsReason}) {
+	if n == nil || w.checker.drains[n] != nil || !w.asAdmin(n, slurm.Update{State: slurm.SetDrain, Reason: adminsReason}) {
 		return false
 	}
-	w.judge.drains[n], w.judge.everDrained[n] = &drain{at: w.clock.Now()}, true
+	w.checker.drains[n], w.checker.everDrained[n] = &drain{at: w.clock.Now()}, true
 	if w.oneIn(2) {
 		w.clock.After(w.upTo(3*time.Minute), func() { w.undrain(n) })
 	}
@@ -144,19 +145,19 @@ func (w *world) drainNode(n *model.Node) bool {
 }
 
 func (w *world) undrain(n *model.Node) {
-	if w.judge.drains[n] != nil && !w.slurm.Away() {
-		delete(w.judge.drains, n)
+	if w.checker.drains[n] != nil && !w.slurm.Away() {
+		delete(w.checker.drains, n)
 		w.asAdmin(n, slurm.Update{State: slurm.SetResume})
 	}
 }
 
-// power keeps to what Slurm's manual gives each command for.
+// power powers down a node that is up, or powers up one that is asleep, as Slurm's manual intends.
 func (w *world) power() bool {
 	switch n := w.aNode(); {
-	case n == nil || w.judge.drains[n] != nil:
+	case n == nil || w.checker.drains[n] != nil:
 		return false
 	case n.Up():
-		w.judge.sentDownByAdmin[n] = true
+		w.checker.sentDownByAdmin[n] = true
 		return w.asAdmin(n, slurm.Update{State: slurm.SetPowerDown})
 	default:
 		return n.Flags == model.PoweredDown && w.asAdmin(n, slurm.Update{State: slurm.SetPowerUp})
@@ -166,7 +167,7 @@ func (w *world) power() bool {
 // scheduleJobs has jobs come in bursts, with gaps of about the idle timeout and a sweep.
 func (w *world) scheduleJobs() {
 	for range 1 + w.random.IntN(4) {
-		at := w.upTo(stormLasts)
+		at := w.upTo(faultsLast)
 		for range 1 + w.random.IntN(2) {
 			w.clock.After(at+w.upTo(pick(w, time.Millisecond, 3*time.Second)), w.submit)
 		}

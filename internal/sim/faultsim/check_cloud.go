@@ -22,14 +22,14 @@ func (w *world) nodeOn(id lifecycle.InstanceID) *model.Node {
 	return nil
 }
 
-// checkEnding comes before we terminate or stop an instance. A node that could
-// get a job at any moment is as bad as one that has one.
+// checkEnding runs before nodewake terminates or stops an instance. Its node
+// must have no job, and must not be able to get one.
 func (w *world) checkEnding(id lifecycle.InstanceID) {
 	if i := w.ec2.Instance(id); i != nil && i.Foreign {
 		w.violate(foreignUntouched, string(id), "EC2 was asked to end %s", id)
 	}
 	if d := w.machines.Slurmd(id); d != nil && !d.Silent {
-		w.judge.ended[d] = true
+		w.checker.ended[d] = true
 	}
 	switch n := w.nodeOn(id); {
 	case n == nil:
@@ -42,28 +42,28 @@ func (w *world) checkEnding(id lifecycle.InstanceID) {
 
 // checkRevived looks at a node that a crash of slurmctld has brought back up.
 func (w *world) checkRevived(n *model.Node) {
-	if w.judge.ended[n.Slurmd] && !n.Has(model.Down|model.Drain) {
+	if w.checker.ended[n.Slurmd] && !n.Has(model.Down|model.Drain) {
 		w.violate(jobsSurvive, string(n.Name), "%s was ended before Slurm had saved the release of %s", n.Slurmd.Instance, n.Name)
 	}
 	if !n.Has(model.Drain) || strings.HasPrefix(n.Reason, "nodewake:") {
-		delete(w.judge.drains, n) // One that came after the release is lost with it.
+		delete(w.checker.drains, n) // The crash also lost any drain that came after the release.
 	}
 }
 
 func (w *world) checkOwner(id lifecycle.InstanceID, node lifecycle.NodeName) {
 	// A backup can return an instance to the warm pool that someone has stopped, and that no node can be on.
-	returned := !w.judge.tablesLostAt.IsZero() && !w.ec2.Instance(id).Alive()
-	if first := w.judge.nodeOf[id]; first != "" && first != node && !returned {
+	returned := !w.checker.tablesLostAt.IsZero() && !w.ec2.Instance(id).Alive()
+	if first := w.checker.nodeOf[id]; first != "" && first != node && !returned {
 		w.violate(oneOwner, string(id), "%s was given to %s, and then to %s", id, first, node)
 	}
-	w.judge.nodeOf[id] = node
+	w.checker.nodeOf[id] = node
 }
 
 func (p *process) checkNodeRecord(n record.Node) {
 	p.noteNodeRecord(n)
 	if n.Wake.InstanceID != "" {
 		p.checkOwner(n.Wake.InstanceID, n.Name)
-		p.judge.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
+		p.checker.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
 	}
 	p.count(budgetRefused, strings.HasPrefix(n.Wake.Failure.Reason, "max_hourly_usd"))
 }
@@ -77,7 +77,7 @@ func (p *process) checkInstanceRecord(before, after record.Instance) {
 	case i != nil && i.Foreign:
 		p.violate(foreignUntouched, string(id), "%s was given a record", id)
 	case after.Owner == before.Owner && after.Node == before.Node:
-	case before.Owner == record.OwnedByTermination && p.startedAt.Before(p.judge.tablesLostAt):
+	case before.Owner == record.OwnedByTermination && p.startedAt.Before(p.checker.tablesLostAt):
 		p.count(versionMetAgain, true)
 	case before.Owner == record.OwnedByTermination:
 		p.violate(oneOwner, string(id), "%s went from termination to %s", id, after.Owner)
@@ -86,46 +86,48 @@ func (p *process) checkInstanceRecord(before, after record.Instance) {
 		p.checkOwner(id, after.Node)
 	case after.Owner == record.OwnedByTermination:
 		p.count(orphanEnded, before.Owner == record.OwnedByNobody)
-		p.count(surplusEnded, p.judge.surplus[id] && before.Version == 0)
+		// Only a surplus instance may be terminated before an orphan's grace period is over.
+		early := before.Owner == record.OwnedByNobody && p.clock.Since(before.OrphanedAt) < 2*coolDown
+		p.count(surplusEnded, p.checker.surplus[id] && early)
 	}
 }
 
 func (p *process) checkLaunch(token lifecycle.AttemptID, req record.LaunchRequest, result record.LaunchResult) {
 	p.note("%s: launch %.6s of %d %s in %s gives %v %v", p.name, token, req.Count, req.InstanceType, req.Pool, result.Instances, result.Errors)
-	first, replayed := p.judge.launches[token]
+	first, replayed := p.checker.launches[token]
 	p.count(launchReplayed, replayed)
-	p.judge.launches[token] = result.Instances
+	p.checker.launches[token] = result.Instances
 	if slices.Equal(first, result.Instances) {
 		return
 	}
 	if replayed {
 		for _, launched := range slices.Concat(first, result.Instances) {
-			p.judge.surplus[launched.ID] = true
+			p.checker.surplus[launched.ID] = true
 		}
 	}
 	if len(result.Instances) == 0 {
 		return
 	}
 	p.count(fleetPartial, len(result.Instances) < req.Count)
-	p.count(gangLaunched, req.AllOrNothing && req.Count > 1)
-	p.count(fellBack, req.InstanceType == standIn)
+	p.count(multiNodeLaunched, req.AllOrNothing && req.Count > 1)
+	p.count(fellBack, req.InstanceType == fallbackType)
 	p.checkBudget(p.ec2.Instance(result.Instances[0].ID))
 }
 
-// checkAttempt follows a write of an attempt. All that its calls launched must be in its result.
+// checkAttempt runs after a write of an attempt. Its result must have every instance that its calls launched.
 func (w *world) checkAttempt(a record.Attempt) {
-	if a.Result == nil || !w.judge.tablesLostAt.IsZero() {
+	if a.Result == nil || !w.checker.tablesLostAt.IsZero() {
 		return
 	}
 	for _, i := range w.ec2.Instances() {
-		if strings.HasPrefix(string(i.Attempt), string(a.ID)) && !w.judge.surplus[i.ID] && !slices.Contains(a.Result.Instances, i.Launched) {
+		if strings.HasPrefix(string(i.Attempt), string(a.ID)) && !w.checker.surplus[i.ID] && !slices.Contains(a.Result.Instances, i.Launched) {
 			w.violate(oneLaunch, string(i.ID), "attempt %.6s launched %s, and was recorded without it", a.ID, i.ID)
 		}
 	}
 }
 
-// budgetSpell is a budget of partition p, from when it was accepted.
-type budgetSpell struct {
+// budgetPeriod is a budget of partition p, from when it was accepted.
+type budgetPeriod struct {
 	usd  float64
 	from time.Time
 }
@@ -135,40 +137,42 @@ func (w *world) checkPartition(p record.Partition) {
 		w.violate(worksAsBuilt, "", "a policy was rejected: %s", p.Rejected.Reason)
 	}
 	if p.Name == "p" {
-		w.judge.budgets = append(w.judge.budgets, budgetSpell{p.Policy.MaxHourlyUSD, w.clock.Now()})
+		w.checker.budgets = append(w.checker.budgets, budgetPeriod{p.Policy.MaxHourlyUSD, w.clock.Now()})
 	}
 }
 
-// checkBudget follows a launch or a start. A wake that a higher budget admitted
-// may still launch, and lost tables take with them what was counted. Instances
-// that are only waiting to be terminated don't count.
+// checkBudget runs after a launch or a start. It uses the highest recent budget,
+// because a wake that was admitted under that one may still launch. It skips runs
+// whose ledgers were lost, and instances that only wait to be terminated.
 func (w *world) checkBudget(launched *model.Instance) {
 	const admittedWithin = 2 * bootTimeout
-	if launched.Partition != "p" || !w.judge.tablesLostAt.IsZero() {
+	if launched.Partition != "p" || !w.checker.tablesLostAt.IsZero() {
 		return
 	}
 	var budget, spent float64
-	for _, spell := range slices.Backward(w.judge.budgets) {
-		if spell.usd == 0 {
+	for _, period := range slices.Backward(w.checker.budgets) {
+		if period.usd == 0 {
 			return
 		}
-		if budget = max(budget, spell.usd); w.clock.Since(spell.from) > admittedWithin {
+		budget = max(budget, period.usd)
+		if w.clock.Since(period.from) > admittedWithin {
 			break
 		}
 	}
 	var alive []lifecycle.InstanceID
 	for _, i := range w.ec2.Instances() {
-		leaving := w.judge.surplus[i.ID] || w.store.InstanceTable[i.ID].Owner == record.OwnedByTermination
+		leaving := w.checker.surplus[i.ID] || w.store.InstanceTable[i.ID].Owner == record.OwnedByTermination
 		if t, _ := w.types.Lookup(i.InstanceType); i.Alive() && i.Partition == "p" && !leaving {
 			spent, alive = spent+t.HourlyUSD, append(alive, i.ID)
 		}
 	}
-	if w.count(budgetChecked, true); spent > budget+1e-9 {
+	w.count(budgetChecked, true)
+	if spent > budget+1e-9 {
 		w.violate(budgetsHold, string(launched.ID), "%s cost $%.4f an hour, and the budget is $%g", alive, spent, budget)
 	}
 }
 
-// checkFailure looks at a function that began in the calm and failed.
+// checkFailure looks at a function that failed although it began after the faults stopped.
 func (w *world) checkFailure(p *process, err error) {
 	if !errors.Is(err, record.ErrNotYet) {
 		w.violate(worksAsBuilt, "", "%s failed: %v", p.name, err)

@@ -11,83 +11,102 @@ import (
 
 const adminsReason = "bad disk"
 
-// drain is one of an admin's.
+// drain is an admin's drain of a node.
 type drain struct {
 	at time.Time
-	// erased is set while Slurm itself has dropped it, until the agent puts it back.
+	// erased is set from when Slurm itself drops the drain until the agent puts it back.
 	erased bool
-	// seeming marks one of our own that has lost its reason. The agent may know it or leave it.
-	seeming bool
+	// ours marks a drain by nodewake that has lost its reason, and so looks like an
+	// admin's. The agent may lift it or leave it.
+	ours bool
 }
 
-// checkNode follows each change of a node.
+// checkNode runs after each change of a node.
 func (w *world) checkNode(n *model.Node) {
 	w.noteNode(n)
-	if last := w.judge.slurmds[n]; n.Up() && last != nil && last != n.Slurmd && !last.Silent {
+	if last := w.checker.slurmds[n]; n.Up() && last != nil && last != n.Slurmd && !last.Silent {
 		w.violate(oneInstance, string(n.Name), "%s registered as %s, which was up on %s", n.Slurmd.Instance, n.Name, last.Instance)
 	}
-	if w.judge.slurmds[n] = nil; n.Up() {
-		w.judge.slurmds[n] = n.Slurmd
+	w.checker.slurmds[n] = nil
+	if n.Up() {
+		w.checker.slurmds[n] = n.Slurmd
 	}
-	if u := w.judge.update; u != nil && u.State == slurm.SetPowerDown {
+	if u := w.checker.update; u != nil && u.State == slurm.SetPowerDown {
 		w.count(jobDuringRelease, len(n.Jobs) > 0)
-		delete(w.judge.sentDownByAdmin, n)
+		delete(w.checker.sentDownByAdmin, n)
 	}
-	if n.Comment != "" && !w.judge.bindings[n.Comment] {
+	if n.Comment != "" && !w.checker.bindings[n.Comment] {
 		w.violate(oneOwner, string(n.Name), "%s has the comment %q, but that wake never had that instance", n.Name, n.Comment)
 	}
-	if w.judge.drains[n] == nil && n.Has(model.Drain) && n.Has(model.PoweringUp) && n.Reason == "" {
-		// Our drain met a POWER_UP, and the resume cleared its reason. It may now pass for an admin's.
-		w.count(drainRaced, true)
-		w.judge.drains[n] = &drain{at: w.clock.Now(), seeming: true}
-	}
-	if d := w.judge.drains[n]; d != nil {
-		w.checkDrain(n, d)
-	}
+	w.checkDrain(n)
 }
 
-func (w *world) checkDrain(n *model.Node, d *drain) {
-	// Slurm clears the reason as it resumes a node, and leaves one that is down as it suspends it.
-	u, stands := w.judge.update, n.Has(model.Drain) && !strings.HasPrefix(n.Reason, "nodewake:") || n.Has(model.Down) && n.Reason == adminsReason
+// checkDrain follows an admin's drain through a change of its node.
+func (w *world) checkDrain(n *model.Node) {
+	if w.checker.drains[n] == nil && n.Has(model.Drain) && n.Has(model.PoweringUp) && n.Reason == "" {
+		// Our drain met a POWER_UP, and the resume cleared its reason. It may now pass for an admin's.
+		w.count(drainRaced, true)
+		w.checker.drains[n] = &drain{at: w.clock.Now(), ours: true}
+	}
+	d, u := w.checker.drains[n], w.checker.update
+	if d == nil {
+		return
+	}
+	unseen := d.at.After(w.checker.readAt)
+	releasedKnowingly := u != nil && u.State == slurm.SetPowerDown && !unseen
 	switch {
-	case stands && (u == nil || u.State != slurm.SetPowerDown || d.at.After(w.judge.readAt)):
+	case heldByAdmin(n) && !releasedKnowingly:
 		w.count(drainPutBack, d.erased)
 		d.erased = false
-	case d.seeming:
-		delete(w.judge.drains, n)
-	case u == nil && !d.erased && !n.Has(model.PoweringDown) && d.at.After(w.judge.readAt):
-		// Slurm has dropped it, reason and all, before the agent could see it.
-		w.count(drainRaced, true)
-		delete(w.judge.drains, n)
-	case u == nil && n.Has(model.PoweringDown) && w.judge.sentDownByAdmin[n]:
-		delete(w.judge.drains, n) // That is what Slurm makes of an admin's POWER_DOWN and drain together.
+	case d.ours:
+		delete(w.checker.drains, n)
 	case u == nil:
-		d.erased = true
-	case d.at.After(w.judge.readAt):
+		w.drainDroppedBySlurm(n, d, unseen)
+	case unseen:
 		w.count(drainRaced, true)
-		delete(w.judge.drains, n)
-	case d.erased && !w.judge.stateLostAt.IsZero():
-		delete(w.judge.drains, n) // Only its state file could have told the agent.
+		delete(w.checker.drains, n)
+	case d.erased && !w.checker.stateLostAt.IsZero():
+		delete(w.checker.drains, n) // The agent knew of the drain only from the state file that it lost.
 	default:
 		w.violate(drainsStay, string(n.Name), "the agent set %s on %s, which an admin had drained", u.State, n.Name)
 	}
 }
 
-// dying says that a job has lost a machine, or is about to, through no doing of ours.
-func (w *world) dying(nodes ...*model.Node) bool {
+// heldByAdmin allows for Slurm, which clears the reason as it resumes a node, and keeps a node down as it suspends it.
+func heldByAdmin(n *model.Node) bool {
+	drained := n.Has(model.Drain) && !strings.HasPrefix(n.Reason, "nodewake:")
+	return drained || (n.Has(model.Down) && n.Reason == adminsReason)
+}
+
+// drainDroppedBySlurm decides whether the agent has to put the drain back.
+func (w *world) drainDroppedBySlurm(n *model.Node, d *drain, unseen bool) {
+	switch poweringDown := n.Has(model.PoweringDown); {
+	case unseen && !d.erased && !poweringDown:
+		// The drain and its reason went before the agent could see them.
+		w.count(drainRaced, true)
+		delete(w.checker.drains, n)
+	case poweringDown && w.checker.sentDownByAdmin[n]:
+		delete(w.checker.drains, n) // The admin's own POWER_DOWN erased it.
+	default:
+		d.erased = true
+	}
+}
+
+// losingInstance says that one of the nodes has lost its instance to a fault, or is about to.
+func (w *world) losingInstance(nodes ...*model.Node) bool {
 	return slices.ContainsFunc(nodes, func(n *model.Node) bool {
-		return n != nil && n.Slurmd != nil && (n.Slurmd.Silent || w.judge.doomed[n.Slurmd.Instance])
+		return n != nil && n.Slurmd != nil && (n.Slurmd.Silent || w.checker.reclaiming[n.Slurmd.Instance])
 	})
 }
 
 func (w *world) checkEviction(j *model.Job) {
 	w.count(jobRequeued, j.Requeueable)
-	u, subject := w.judge.update, ""
+	u, subject := w.checker.update, ""
 	if len(j.On) > 0 {
 		subject = string(j.On[0].Name)
 	}
 	switch {
-	case w.judge.byAdmin || w.dying(j.On...):
+	case w.checker.byAdmin || w.losingInstance(j.On...):
 	case u == nil && slices.ContainsFunc(j.On, func(n *model.Node) bool { return n.Reason == "Node unexpectedly rebooted" }):
 		// checkNode is about to see the node's second instance.
 	case j.State == slurm.JobRunning:
@@ -95,7 +114,7 @@ func (w *world) checkEviction(j *model.Job) {
 	case j.State == slurm.JobPending:
 		w.violate(jobsRun, subject, "job %d lost its partition while it waited", j.Number)
 	case j.Requeueable || u == nil || bootFailure(u.Reason):
-	case !j.AllocatedAt.Before(w.judge.readAt):
+	case !j.AllocatedAt.Before(w.checker.readAt):
 		w.count(jobRaced, true)
 	default:
 		w.violate(waitersSurvive, subject, "job %d was ended by %s for %q", j.Number, u.State, u.Reason)
@@ -110,7 +129,7 @@ func bootFailure(reason string) bool {
 
 func (w *world) checkSignal(job slurm.Job) {
 	for _, name := range job.Nodes {
-		if w.dying(w.slurm.Node(name)) {
+		if w.losingInstance(w.slurm.Node(name)) {
 			return
 		}
 	}

@@ -20,17 +20,18 @@ func (p *process) cloud() cloud {
 	return cloud{p, &model.Store{Tables: p.store.Tables, Around: p.call}}
 }
 
-// write is a conditional one. If it won, won is called at that instant.
+// write makes a conditional write, and calls won at the instant that it succeeds.
 func (c cloud) write(what string, put func() error, won func()) error {
 	err := c.call(what, func() error {
 		err := put()
-		if c.count(writeLost, err != nil); err == nil && won != nil {
+		c.count(writeLost, err != nil)
+		if err == nil && won != nil {
 			won()
 		}
 		return err
 	})
 	if errors.Is(err, errNoReply) && c.oneIn(2) {
-		return record.ErrConflict // The SDK sent it again, and it lost to itself.
+		return record.ErrConflict // The SDK retried the write, which then conflicted with its own first try.
 	}
 	return err
 }
@@ -70,7 +71,8 @@ func (c cloud) PutAgent(ctx context.Context, a record.Agent) error {
 func (c cloud) Launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
 	return ask(c.process, "Launch", func() (record.LaunchResult, error) {
 		result, err := c.ec2.Launch(ctx, token, req)
-		if c.checkLaunch(token, req, result); c.strikesCall(launchUnanswered, "Launch") {
+		c.checkLaunch(token, req, result)
+		if c.injectsInCall(launchUnanswered, "Launch") {
 			err = errNoReply
 		}
 		return result, err

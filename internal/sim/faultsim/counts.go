@@ -6,7 +6,7 @@ type Occurrence string
 // Counts says how often each has occurred.
 type Counts map[Occurrence]int
 
-// The faults that strike a message, a call, a launch or a boot.
+// The faults that affect a message, a call, a launch or a boot.
 const (
 	eventLost        Occurrence = "event lost"
 	eventDoubled     Occurrence = "event doubled"
@@ -29,7 +29,7 @@ const (
 	bootSlow         Occurrence = "boot slow"
 )
 
-// The faults that come at a moment of their own.
+// The faults that are scheduled as incidents.
 const (
 	spotReclaimed   Occurrence = "spot reclaimed"
 	instanceLost    Occurrence = "instance ended or stopped from outside"
@@ -56,28 +56,28 @@ const (
 
 // The paths.
 const (
-	eventOvertaken   Occurrence = "events reordered"
-	commandOvertaken Occurrence = "commands reordered"
-	writeLost        Occurrence = "write lost a race"
-	launchReplayed   Occurrence = "launch replayed"
-	fleetPartial     Occurrence = "fleet partial"
-	gangLaunched     Occurrence = "multi-node launch"
-	fellBack         Occurrence = "fell back to another type"
-	warmStarted      Occurrence = "warm instance started"
-	budgetChecked    Occurrence = "launch under a budget"
-	budgetRefused    Occurrence = "wake past the budget sent back"
-	poolClosed       Occurrence = "pool closed"
-	breakerTripped   Occurrence = "boot loop broken"
-	orphanEnded      Occurrence = "orphan ended"
-	surplusEnded     Occurrence = "surplus of a replay ended"
-	recordRebuilt    Occurrence = "record rebuilt for a live node"
-	configInstalled  Occurrence = "slurmctld restarted for a policy"
-	jobDuringRelease Occurrence = "job came during a release"
-	releaseUndone    Occurrence = "release lost in a crash"
-	jobRequeued      Occurrence = "job requeued"
-	jobCompleted     Occurrence = "job completed"
-	drainPutBack     Occurrence = "erased drain put back"
-	slurmGaveUp      Occurrence = "ResumeTimeout reached"
+	eventOvertaken    Occurrence = "events reordered"
+	commandOvertaken  Occurrence = "commands reordered"
+	writeLost         Occurrence = "write lost a race"
+	launchReplayed    Occurrence = "launch replayed"
+	fleetPartial      Occurrence = "fleet partial"
+	multiNodeLaunched Occurrence = "multi-node launch"
+	fellBack          Occurrence = "fell back to another type"
+	warmStarted       Occurrence = "warm instance started"
+	budgetChecked     Occurrence = "launch under a budget"
+	budgetRefused     Occurrence = "wake past the budget sent back"
+	poolClosed        Occurrence = "pool closed"
+	breakerTripped    Occurrence = "boot loop broken"
+	orphanEnded       Occurrence = "orphan ended"
+	surplusEnded      Occurrence = "surplus of a replay ended"
+	recordRebuilt     Occurrence = "record rebuilt for a live node"
+	configInstalled   Occurrence = "slurmctld restarted for a policy"
+	jobDuringRelease  Occurrence = "job came during a release"
+	releaseUndone     Occurrence = "release lost in a crash"
+	jobRequeued       Occurrence = "job requeued"
+	jobCompleted      Occurrence = "job completed"
+	drainPutBack      Occurrence = "erased drain put back"
+	slurmGaveUp       Occurrence = "ResumeTimeout reached"
 	// The next two are races that scontrol, which has no conditional update, can't rule out.
 	drainRaced Occurrence = "admin's drain raced a command"
 	jobRaced   Occurrence = "allocation raced a drain"
@@ -101,20 +101,29 @@ func Faults() []Occurrence {
 	return all
 }
 
-// Paths lists what a batch of runs has to reach for its silence to mean anything.
+// Paths lists what a batch of runs has to reach for its success to mean anything.
 func Paths() []Occurrence {
 	return []Occurrence{
-		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, gangLaunched, fellBack, warmStarted, budgetChecked,
+		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, multiNodeLaunched, fellBack, warmStarted, budgetChecked,
 		budgetRefused, poolClosed, breakerTripped, orphanEnded, recordRebuilt, configInstalled, jobDuringRelease,
 		releaseUndone, jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
 	}
 }
 
-// RarePaths lists what about one run in 5,000 reaches, so that only a soak has to.
+// RarePaths lists what too few runs reach for any batch but a soak to be sure of it.
 func RarePaths() []Occurrence { return []Occurrence{surplusEnded} }
 
-// Races lists the breaches that nodewake has no way to rule out. They are counted, and fail no run.
-func Races() []Occurrence { return []Occurrence{drainRaced, jobRaced, versionMetAgain} }
+// Race is a breach that nodewake can't rule out. It fails no run, but a batch
+// fails if the race occurs much more often than was measured.
+type Race struct {
+	Name Occurrence
+	// PerSoak is how often it occurred in seeds 1 to 100,000.
+	PerSoak float64
+}
+
+// Races lists the accepted races. For the one that never occurred, 3 is the
+// most that a count of 0 allows at 95% confidence.
+func Races() []Race { return []Race{{drainRaced, 8767}, {jobRaced, 239}, {versionMetAgain, 3}} }
 
 func (w *world) count(what Occurrence, when bool) {
 	if when {

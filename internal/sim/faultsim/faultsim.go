@@ -1,8 +1,8 @@
-// Package faultsim runs the real planner, control layer and agent against the
+// Package faultsim runs the real planner, reconciler and agent against the
 // models, under faults that a seed picks, and checks nodewake's promises.
 //
-// A run has a storm, in which jobs and faults come, and then a calm, in which
-// the cluster has to come to rest. The same seed always gives the same run.
+// In a run's first phase, jobs arrive and faults are injected. Then the faults
+// stop, and the cluster has to recover. The same seed always gives the same run.
 package faultsim
 
 import (
@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	stormLasts = 6 * time.Minute
+	faultsLast = 6 * time.Minute
 	// coolDown is a third of the stack's, which keeps runs short.
 	coolDown    = time.Minute
 	bootTimeout = 4 * time.Minute
@@ -23,7 +23,7 @@ const (
 
 // Result is how one run went.
 type Result struct {
-	// Violation is the first, or nil.
+	// Violation is the first broken promise, or nil.
 	Violation *Violation
 	Counts    Counts
 	// Trace is kept only by Replay.
@@ -46,15 +46,17 @@ type world struct {
 	store    *model.Store
 	machines *model.Machines
 
-	weather weather
+	faults  faults
 	head    headNode
 	admin   admin
-	judge   judge
+	checker checker
 	workers workers
 	// sent and delivered number the events, to tell when one overtakes another.
 	sent, delivered int
 
-	began, calmAt time.Time
+	began, faultsStopAt time.Time
+	// runsUntil, if set, keeps a run going although its cluster has recovered.
+	runsUntil     time.Time
 	tracing, over bool
 	Result
 }
@@ -64,7 +66,7 @@ func newWorld(types *catalog.Catalog, seed uint64, tracing bool) *world {
 	w.Counts, w.clock, w.store = Counts{}, model.NewClock(w.began), model.NewStore()
 	w.slurm, w.ec2 = model.NewSlurm(w.clock), model.NewEC2(w.clock)
 	w.machines = model.NewMachines(w.clock, w.slurm, w.store, w.boot)
-	w.weather, w.judge = w.pickWeather(), newJudge()
+	w.faults, w.checker = w.pickFaults(), newChecker()
 	w.wireCloud()
 	w.wireHeadNode()
 	return w
@@ -77,8 +79,8 @@ func (w *world) play() Result {
 	w.scheduleJobs()
 	w.scheduleIncidents()
 	w.clock.After(w.upTo(time.Minute), w.sweep)
-	w.calmAt = w.began.Add(stormLasts * time.Duration(pick(w, 1, 1, 1, 1, 1, 2))) // A long one can outlast ResumeTimeout.
-	w.clock.At(w.calmAt, w.calmDown)
+	w.faultsStopAt = w.began.Add(faultsLast * time.Duration(pick(w, 1, 1, 1, 1, 1, 2))) // A doubled phase can outlast ResumeTimeout.
+	w.clock.At(w.faultsStopAt, w.stopFaults)
 	for !w.over && w.clock.Step() {
 	}
 	return w.Result

@@ -79,7 +79,14 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		t.Logf("%s\nfor the whole trace: go test ./internal/sim/faultsim -v -run TestTrace -seed %d", strings.Join(faultsim.Replay(types, seed).Short(), "\n"), seed)
 		t.Fatalf("%d of %d runs failed", len(b.failed), b.runs)
 	}
-	if t.Logf("%d runs with no violation", b.runs); b.runs < usualRuns {
+	t.Logf("%d runs with no violation", b.runs)
+	for _, race := range faultsim.Races() {
+		t.Logf("%9d %s (accepted, up to %d)", b.counts[race.Name], race.Name, ceiling(race, b.runs))
+	}
+	for _, name := range overCeiling(b.counts, b.runs) {
+		t.Errorf("%q occurred more often than chance explains, so a change has widened that race", name)
+	}
+	if b.runs < usualRuns {
 		return // Too few to meet every fault.
 	}
 	wanted := slices.Concat(faultsim.Faults(), faultsim.Paths())
@@ -87,18 +94,17 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		wanted = append(wanted, faultsim.RarePaths()...)
 	}
 	for _, what := range wanted {
-		if t.Logf("%9d %s", b.counts[what], what); b.counts[what] == 0 {
+		t.Logf("%9d %s", b.counts[what], what)
+		if b.counts[what] == 0 {
 			t.Errorf("%q never occurred, so these runs say nothing of it", what)
 		}
-	}
-	for _, what := range faultsim.Races() {
-		t.Logf("%9d %s (inherent)", b.counts[what], what)
 	}
 }
 
 func TestTrace(t *testing.T) {
 	result := faultsim.Replay(catalog.Builtin(), *first)
-	if t.Log("\n" + strings.Join(result.Trace, "\n")); result.Violation != nil {
+	t.Log("\n" + strings.Join(result.Trace, "\n"))
+	if result.Violation != nil {
 		t.Errorf("%+v", *result.Violation)
 	}
 }

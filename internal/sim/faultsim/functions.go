@@ -66,21 +66,23 @@ func (w *world) trigger(what string, handle handler) {
 
 func (w *world) sweep() {
 	w.clock.After(resources.SweepInterval, w.sweep)
-	if w.weather.calm {
-		w.checkCalm()
+	w.store.Expire(w.clock.Now())
+	if w.faults.stopped {
+		w.checkRecovery()
 	}
-	if !w.over && !w.strikes(eventLost, "sweep") {
+	if !w.over && !w.injects(eventLost, "sweep") {
 		w.invoke(sweepTimeout, func(ctx context.Context, c *reconcile.Controller) error { return c.Sweep(ctx) })
 	}
 }
 
-// invoke runs a function. Lambda may or may not get to retry one that fails.
+// invoke runs a function. Lambda retries half of those that fail on an event.
 func (w *world) invoke(timeout time.Duration, handle handler) {
 	p := &process{world: w, startedAt: w.clock.Now(), limit: w.clock.Now().Add(timeout), latency: pick(w, 10*time.Millisecond, 200*time.Millisecond)}
-	if w.judge.invocations++; w.tracing {
-		p.name = fmt.Sprint("run ", w.judge.invocations)
+	w.checker.invocations++
+	if w.tracing {
+		p.name = fmt.Sprint("run ", w.checker.invocations)
 	}
-	skew, calm, aws := w.upTo(20*time.Millisecond), w.weather.calm, p.cloud()
+	skew, faultless, aws := w.upTo(20*time.Millisecond), w.faults.stopped, p.cloud()
 	c := &reconcile.Controller{
 		Site: plan.Site{
 			Cluster: "sim", Subnets: []string{"a", "b"}, CoolDown: coolDown, UserData: func(script string) string { return script },
@@ -88,14 +90,14 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 		Catalog: w.types, Store: aws, Policies: aws, Reports: aws, Fleet: aws, Queue: aws,
 		Now: func() time.Time { return w.clock.Now().Add(skew) }, Log: p.logger(), InTurn: w.random.Perm,
 	}
-	w.judge.inFlight++
+	w.checker.inFlight++
 	p.start(func() {
 		err := handle(context.Background(), c)
-		w.judge.inFlight--
-		if err != nil && calm && !w.over {
+		w.checker.inFlight--
+		if err != nil && faultless && !w.over {
 			w.checkFailure(p, err)
 		}
-		if err != nil && !calm && timeout == eventTimeout && w.oneIn(2) {
+		if err != nil && !faultless && timeout == eventTimeout && w.oneIn(2) {
 			w.deliverAfter(time.Minute, func() { w.invoke(timeout, handle) })
 		}
 	})

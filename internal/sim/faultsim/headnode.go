@@ -17,29 +17,29 @@ const (
 	stateFile   = "state/agent.json"
 )
 
-// headNode is what outlives an agent, and the one that runs now.
+// headNode is the state that outlives an agent, and the agent that runs now.
 type headNode struct {
 	files map[string][]byte
 	spool []spool.Entry
 	queue []events.Instructions
 	// skew is how far its clock is ahead of the cloud's.
 	skew time.Duration
-	// freshBoots has nodes show a boot as late as their slurmd, as hibernated ones do.
+	// freshBoots makes a node's boot time that of its slurmd's start, as after hibernation.
 	freshBoots      bool
 	sent, delivered int
 	agent           *agentRun
 }
 
-// agentRun is one life of the agent. The real one takes a turn every second or
-// more often. This one leaves out most of those before which nothing has changed.
+// agentRun is the agent from one start to its death. The real agent takes a turn
+// at least every second. For speed, this one backs off while nothing changes.
 type agentRun struct {
 	*process
 	stepper *agent.Stepper
 	ctx     context.Context
-	// news says that there is something that no turn has seen.
-	news, turning         bool
+	// changed says that something has happened since the last turn began.
+	changed, turning      bool
 	dueAt, lastSnapshotAt time.Time
-	lull                  time.Duration
+	backoff               time.Duration
 }
 
 func (w *world) wireHeadNode() {
@@ -50,13 +50,13 @@ func (w *world) wireHeadNode() {
 	w.slurm.OnJob, w.slurm.OnEviction = w.noteJob, w.checkEviction
 	w.slurm.OnNode = func(n *model.Node) {
 		w.checkNode(n)
-		w.pokeAgent()
+		w.notifyAgent()
 	}
 	w.slurm.OnHook = func(kind spool.Kind, n *model.Node) {
 		w.count(slurmGaveUp, kind == spool.ResumeFail)
 		w.clock.After(w.upTo(100*time.Millisecond), func() {
 			w.head.spool = append(w.head.spool, spool.Entry{Kind: kind, At: w.clock.Now().Add(w.head.skew), Nodes: string(n.Name)})
-			w.pokeAgent()
+			w.notifyAgent()
 		})
 	}
 	w.startSlurm()
@@ -75,7 +75,7 @@ func (w *world) command(message events.Instructions) {
 	w.carry("to the agent", commandLost, commandDoubled, commandLate, func() {
 		w.count(commandOvertaken, number < w.head.delivered)
 		w.head.delivered, w.head.queue = max(w.head.delivered, number), append(w.head.queue, message)
-		w.pokeAgent()
+		w.notifyAgent()
 	})
 }
 
@@ -88,7 +88,7 @@ func (w *world) startAgent() {
 	run.onDeath = func() {
 		cancel()
 		w.note("agent: gone")
-		w.head.agent, w.judge.readAt = nil, w.judge.storedReadAt
+		w.head.agent, w.checker.readAt = nil, w.checker.storedReadAt
 		w.clock.After(w.upTo(pick(w, 2*time.Second, 2*time.Second, 30*time.Second, 12*time.Minute)), w.startAgent)
 	}
 	host := host{run}
@@ -104,7 +104,7 @@ func (w *world) startAgent() {
 	}
 	w.note("agent: started")
 	run.stepper, w.head.agent = stepper, run
-	w.pokeAgent()
+	w.notifyAgent()
 }
 
 func (w *world) stopAgent() {
@@ -113,14 +113,14 @@ func (w *world) stopAgent() {
 	}
 }
 
-func (w *world) pokeAgent() {
-	if run := w.head.agent; run != nil && !run.news {
-		run.news = true
-		run.turnIn(w.upTo(time.Second))
+func (w *world) notifyAgent() {
+	if run := w.head.agent; run != nil && !run.changed {
+		run.changed = true
+		run.scheduleTurn(w.upTo(time.Second))
 	}
 }
 
-func (r *agentRun) turnIn(wait time.Duration) {
+func (r *agentRun) scheduleTurn(wait time.Duration) {
 	if r.turning {
 		return
 	}
@@ -134,27 +134,28 @@ func (r *agentRun) turnIn(wait time.Duration) {
 }
 
 func (r *agentRun) turn() {
-	if r.turning = true; r.news {
-		r.lull = 0
+	r.turning = true
+	if r.changed {
+		r.backoff = 0
 	}
-	r.news = false
+	r.changed = false
 	heard := r.stepper.Hear(r.ctx)
 	pause := r.stepper.Turn(r.ctx)
 	if !r.dead {
-		r.judge.storedReadAt = r.judge.readAt
+		r.checker.storedReadAt = r.checker.readAt
 	}
 	reported := r.stepper.Report(r.ctx)
 	r.turning = false
 
-	r.lull = min(max(4*r.lull, 3*time.Second), time.Minute)
+	r.backoff = min(max(4*r.backoff, 3*time.Second), time.Minute)
 	switch nextSnapshot := time.Minute - r.clock.Since(r.lastSnapshotAt); {
-	case r.news || pause == 0:
-		r.turnIn(pause)
+	case r.changed || pause == 0:
+		r.scheduleTurn(pause)
 	case heard != nil || reported != nil:
-		r.turnIn(min(r.lull, 10*time.Second))
+		r.scheduleTurn(min(r.backoff, 10*time.Second))
 	case nextSnapshot > 0:
-		r.turnIn(min(r.lull, nextSnapshot))
+		r.scheduleTurn(min(r.backoff, nextSnapshot))
 	default:
-		r.turnIn(r.lull)
+		r.scheduleTurn(r.backoff)
 	}
 }

@@ -15,12 +15,12 @@ import (
 
 var errCloudAway = errors.New("the cloud is out of reach")
 
-// host is the head node and the cloud as one life of the agent gets them.
+// host is the head node and the cloud as one run of the agent sees them.
 type host struct{ *agentRun }
 
 func (h host) Now() time.Time { return h.clock.Now().Add(h.head.skew) }
 
-// Sleep is only ever a wait for slurmctld, which needs no polling as fast as the agent's.
+// Sleep lasts at least a second, for speed. The agent sleeps only to poll for slurmctld.
 func (h host) Sleep(d time.Duration) { h.sleep(max(d, time.Second)) }
 
 func (h host) ReadFile(path string) ([]byte, error) {
@@ -61,11 +61,12 @@ func (h host) RemoveFromSpool(batch spool.Batch) error {
 
 // restartSlurmctld doesn't fail, because the agent would never try that config again.
 func (h host) restartSlurmctld(context.Context) error {
-	if h.sleep(h.upTo(h.latency)); h.dead {
+	h.sleep(h.upTo(h.latency))
+	if h.dead {
 		return errCrashed
 	}
 	h.count(configInstalled, len(h.slurm.AllNodes()) > 0)
-	h.judge.restartedAt = h.clock.Now()
+	h.checker.restartedAt = h.clock.Now()
 	h.restartSlurm(h.upTo(3 * time.Second))
 	return nil
 }
@@ -81,7 +82,7 @@ func (w *world) restartSlurm(after time.Duration) {
 	})
 }
 
-func (h host) cutOff() bool { return h.clock.Now().Before(h.weather.cloudAwayUntil) }
+func (h host) cutOff() bool { return h.clock.Now().Before(h.faults.cloudAwayUntil) }
 
 func (h host) AllPartitions(ctx context.Context) ([]record.Partition, error) {
 	if h.cutOff() {

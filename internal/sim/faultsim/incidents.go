@@ -11,10 +11,10 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// incident is a fault that comes at a moment of its own. It returns false if it found nothing to strike.
+// incident is a fault that is scheduled, and not tied to a call. Its inject returns false if it found no target.
 type incident struct {
 	name   Occurrence
-	strike func(*world) bool
+	inject func(*world) bool
 }
 
 func incidents() []incident {
@@ -22,7 +22,7 @@ func incidents() []incident {
 		{spotReclaimed, (*world).reclaim}, {instanceLost, (*world).loseInstance}, {soldOut, (*world).sellOut},
 		{tokensForgotten, (*world).forgetTokens}, {foreignInstance, (*world).addForeign}, {strayInstance, (*world).addStray},
 		{cloudAway, (*world).cutOffCloud}, {agentRestarted, (*world).restartAgent}, {agentStateLost, (*world).loseAgentState},
-		{clockSkewed, (*world).skewClock}, {spoolLost, (*world).loseSpool}, {slurmRestarted, (*world).bounceSlurm},
+		{clockSkewed, (*world).skewClock}, {spoolLost, (*world).loseSpool}, {slurmRestarted, (*world).restartSlurmSoon},
 		{tablesEmptied, (*world).emptyTables}, {tablesRestored, (*world).restoreTables}, {policyChanged, (*world).changePolicy},
 		{budgetChanged, (*world).changeBudget}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
 		{slurmCrashed, (*world).crashSlurm}, {paused, (*world).pause}, {recycled, (*world).recycle},
@@ -33,32 +33,32 @@ func (w *world) scheduleIncidents() {
 	for range w.random.IntN(5) {
 		i := pick(w, incidents()...)
 		for range pick(w, 1, 1, 2, 4) {
-			w.clock.After(w.upTo(stormLasts), func() { w.strike(i) })
+			w.clock.After(w.upTo(faultsLast), func() { w.inject(i) })
 		}
 	}
 }
 
-// strike tries again and again, which also gets it the first moment at which it can.
-func (w *world) strike(i incident) {
-	if w.weather.calm {
+// inject retries until the incident has a target, which often puts it just after that target appears.
+func (w *world) inject(i incident) {
+	if w.faults.stopped {
 		return
 	}
-	if !i.strike(w) {
-		w.clock.After(w.upTo(time.Second), func() { w.strike(i) })
+	if !i.inject(w) {
+		w.clock.After(w.upTo(time.Second), func() { w.inject(i) })
 		return
 	}
 	w.Counts[i.name]++
 	w.note("FAULT %s", i.name)
 }
 
-// tempt aims a job or an admin's drain at the moments around a command that the agent is about to give.
-func (p *process) tempt(n *model.Node) {
-	if p.weather.calm || n == nil || !p.oneIn(6) {
+// aimAt aims a job or an admin's drain at the moments around a command that the agent is about to give.
+func (p *process) aimAt(n *model.Node) {
+	if p.faults.stopped || n == nil || !p.oneIn(6) {
 		return
 	}
 	p.clock.After(p.upTo(pick(p.world, p.latency, 2*time.Second)), func() {
 		if p.oneIn(3) {
-			p.count(adminDrained, !p.weather.calm && p.drainNode(n))
+			p.count(adminDrained, !p.faults.stopped && p.drainNode(n))
 		} else {
 			p.submit()
 		}
@@ -77,7 +77,7 @@ func (w *world) reclaim() bool {
 		return false
 	}
 	w.note("ec2: warns %s", i.ID)
-	w.judge.doomed[i.ID] = true
+	w.checker.reclaiming[i.ID] = true
 	emit(w, events.SpotWarning, events.InstanceEvent{Instance: i.ID, Action: "terminate"}, (*reconcile.Controller).EC2Event)
 	w.deliverAfter(2*time.Minute, func() { w.ec2.End(i) })
 	return true
@@ -92,7 +92,7 @@ func (w *world) loseInstance() bool {
 }
 
 func (w *world) sellOut() bool {
-	w.weather.soldOutUntil = w.clock.Now().Add(w.upTo(4 * time.Minute))
+	w.faults.soldOutUntil = w.clock.Now().Add(w.upTo(4 * time.Minute))
 	return true
 }
 
@@ -118,7 +118,7 @@ func (w *world) addStray() bool {
 }
 
 func (w *world) cutOffCloud() bool {
-	w.weather.cloudAwayUntil = w.clock.Now().Add(w.upTo(3 * time.Minute))
+	w.faults.cloudAwayUntil = w.clock.Now().Add(w.upTo(3 * time.Minute))
 	return true
 }
 
@@ -130,7 +130,7 @@ func (w *world) restartAgent() bool {
 func (w *world) loseAgentState() bool {
 	w.stopAgent()
 	delete(w.head.files, stateFile)
-	w.judge.stateLostAt = w.clock.Now()
+	w.checker.stateLostAt = w.clock.Now()
 	return true
 }
 
@@ -149,18 +149,18 @@ func (w *world) loseSpool() bool {
 	return had
 }
 
-func (w *world) bounceSlurm() bool {
+func (w *world) restartSlurmSoon() bool {
 	w.restartSlurm(w.upTo(pick(w, 3*time.Second, 2*time.Minute)))
 	return true
 }
 
-// crashSlurm waits for a release, and strikes while it is unsaved or just after.
+// crashSlurm waits for a release, and crashes slurmctld while that is unsaved or just after.
 func (w *world) crashSlurm() bool {
 	if !slices.ContainsFunc(w.slurm.AllNodes(), w.slurm.Unsaved) {
 		return false
 	}
 	w.clock.After(w.upTo(7*time.Second), func() {
-		if w.weather.calm {
+		if w.faults.stopped {
 			return
 		}
 		for _, n := range w.slurm.Crash() {
@@ -168,7 +168,7 @@ func (w *world) crashSlurm() bool {
 			w.count(releaseUndone, true)
 			w.checkRevived(n)
 		}
-		w.bounceSlurm()
+		w.restartSlurmSoon()
 	})
 	return true
 }
@@ -186,28 +186,28 @@ func (w *world) restoreTables() bool {
 		age = 5 * time.Minute
 	}
 	w.clock.After(age, func() { w.replaceTables(backup) })
-	if at := w.clock.Now().Add(age); at.After(w.calmAt) {
-		w.calmAt = at
+	if at := w.clock.Now().Add(age); at.After(w.faultsStopAt) {
+		w.faultsStopAt = at
 	}
 	return true
 }
 
 func (w *world) replaceTables(records model.Records) {
 	w.note("FAULT the tables are replaced")
-	w.store.Records, w.judge.tablesLostAt = records, w.clock.Now()
+	w.store.Records, w.checker.tablesLostAt = records, w.clock.Now()
 }
 
-// calmDown ends the faults. What they left in flight still arrives.
-func (w *world) calmDown() {
-	if w.calmAt.After(w.clock.Now()) {
-		w.clock.At(w.calmAt, w.calmDown)
+// stopFaults begins the recovery. Messages that faults have delayed still arrive.
+func (w *world) stopFaults() {
+	if w.faultsStopAt.After(w.clock.Now()) {
+		w.clock.At(w.faultsStopAt, w.stopFaults)
 		return
 	}
 	w.note("the faults stop")
-	w.weather = weather{calm: true}
+	w.faults = faults{stopped: true}
 	w.unpause()
-	if w.admin.budget > 0 && w.admin.budget < roomyBudget {
-		w.admin.budget = roomyBudget
+	if w.admin.budget > 0 && w.admin.budget < ampleBudget {
+		w.admin.budget = ampleBudget
 		w.pushPolicies()
 	}
 	if w.slurm.Away() {

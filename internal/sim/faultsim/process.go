@@ -20,7 +20,7 @@ type worker struct {
 	task   func()
 }
 
-// workers are used again and again, because the planner needs a large stack.
+// workers are reused, because growing a new stack for the planner is slow.
 type workers struct{ all, idle []*worker }
 
 func (ws *workers) take() *worker {
@@ -33,7 +33,8 @@ func (ws *workers) take() *worker {
 	next, stop := iter.Pull(func(yield func(struct{}) bool) {
 		for k.yield = yield; ; {
 			k.task()
-			if ws.idle = append(ws.idle, k); !yield(struct{}{}) {
+			ws.idle = append(ws.idle, k)
+			if !yield(struct{}{}) {
 				return
 			}
 		}
@@ -48,7 +49,7 @@ func (ws *workers) stop() {
 	}
 }
 
-// process is one run of a function or one life of the agent. Once it is dead
+// process is one run of a function or of the agent. Once it is dead
 // its code runs on to its end, but none of its calls has any effect.
 type process struct {
 	*world
@@ -69,13 +70,15 @@ func (p *process) start(task func()) {
 	p.worker.resume()
 }
 
-// sleep lets everything else happen.
+// sleep yields to the clock, which runs the other processes meanwhile.
 func (p *process) sleep(d time.Duration) {
 	if p.dead {
 		return
 	}
 	p.clock.After(d, p.worker.resume)
-	if !p.worker.yield(struct{}{}) || !p.limit.IsZero() && p.clock.Now().After(p.limit) {
+	resumed := p.worker.yield(struct{}{})
+	timedOut := !p.limit.IsZero() && p.clock.Now().After(p.limit)
+	if !resumed || timedOut {
 		p.die()
 	}
 }
@@ -84,28 +87,29 @@ func (p *process) die() {
 	if p.dead {
 		return
 	}
-	if p.dead = true; p.onDeath != nil {
+	p.dead = true
+	if p.onDeath != nil {
 		p.onDeath()
 	}
 }
 
-// call has an effect at one instant, with all that can go wrong around it.
+// call runs an effect at one instant, and injects the faults that can come before or after it.
 func (p *process) call(what string, effect func() error) error {
 	p.sleep(p.upTo(p.latency))
-	if p.dead || p.strikesCall(crashBefore, what) {
+	if p.dead || p.injectsInCall(crashBefore, what) {
 		p.die()
 		return errCrashed
 	}
-	if p.strikesCall(callThrottled, what) {
+	if p.injectsInCall(callThrottled, what) {
 		return errThrottled
 	}
 	err := effect()
 	switch {
-	case p.strikesCall(crashAfter, what):
+	case p.injectsInCall(crashAfter, what):
 		p.die()
-	case p.strikesCall(replyLost, what):
+	case p.injectsInCall(replyLost, what):
 		err = errNoReply
-	case p.strikesCall(readStale, what):
+	case p.injectsInCall(readStale, what):
 		p.sleep(p.upTo(pick(p.world, 3*time.Second, 40*time.Second)))
 	}
 	if p.dead {
@@ -114,14 +118,14 @@ func (p *process) call(what string, effect func() error) error {
 	return err
 }
 
-func (p *process) strikesCall(fault Occurrence, what string) bool {
+func (p *process) injectsInCall(fault Occurrence, what string) bool {
 	if p.tracing {
 		what = p.name + " " + what
 	}
-	return p.strikes(fault, what)
+	return p.injects(fault, what)
 }
 
-// ask is call for one that has an answer.
+// ask is call for an effect that returns a value.
 func ask[T any](p *process, what string, effect func() (T, error)) (answer T, err error) {
 	err = p.call(what, func() (err error) {
 		answer, err = effect()

@@ -8,7 +8,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// scontrol is Slurm as one life of the agent gets it, with the head node's skew on its times.
+// scontrol is Slurm as one run of the agent sees it. Its times have the head node's clock skew.
 type scontrol struct{ *process }
 
 func (s scontrol) skew(t *time.Time) {
@@ -22,12 +22,13 @@ func (s scontrol) Nodes(ctx context.Context) ([]slurm.Node, error) {
 		nodes, err := s.slurm.Nodes(ctx)
 		for i := range nodes {
 			s.skew(&nodes[i].LastBusyAt)
-			if s.skew(&nodes[i].SlurmdStartedAt); s.head.freshBoots {
+			s.skew(&nodes[i].SlurmdStartedAt)
+			if s.head.freshBoots {
 				nodes[i].BootedAt = nodes[i].SlurmdStartedAt
 			}
 		}
 		if err == nil {
-			s.judge.readAt = s.clock.Now()
+			s.checker.readAt = s.clock.Now()
 		}
 		return nodes, err
 	})
@@ -35,12 +36,12 @@ func (s scontrol) Nodes(ctx context.Context) ([]slurm.Node, error) {
 
 func (s scontrol) UpdateNodes(ctx context.Context, names []lifecycle.NodeName, u slurm.Update) error {
 	if u.State != "" {
-		s.tempt(s.slurm.Node(names[0]))
+		s.aimAt(s.slurm.Node(names[0]))
 	}
 	return s.call("update nodes", func() error {
 		s.note("scontrol: %s %+v", names, u)
-		s.judge.update = &u
-		defer func() { s.judge.update = nil }()
+		s.checker.update = &u
+		defer func() { s.checker.update = nil }()
 		return s.slurm.UpdateNodes(ctx, names, u)
 	})
 }

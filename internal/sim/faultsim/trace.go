@@ -51,8 +51,8 @@ func (t traceWriter) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// words joins those that are set.
-func words(all ...string) string {
+// joinSet joins the words that aren't empty.
+func joinSet(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), " ")
 }
 
@@ -69,16 +69,16 @@ func (w *world) noteNode(n *model.Node) {
 		if n.Slurmd != nil {
 			on = "on " + string(n.Slurmd.Instance)
 		}
-		w.note("slurm: %s", words(string(n.Name), fmt.Sprint(shown.Flags), on, n.Reason))
+		w.note("slurm: %s", joinSet(string(n.Name), fmt.Sprint(shown.Flags), on, n.Reason))
 	}
 }
 
 func (w *world) noteJob(j *model.Job) {
 	w.count(jobCompleted, j.State == slurm.JobCompleted)
 	if w.tracing {
-		w.note("slurm: job %d (%d x %d CPUs) is %s", j.Number, j.Nodes, j.CPUs, words(string(j.State), fmt.Sprint(j.Shown().Nodes), when(!j.Requeueable, "srun")))
+		w.note("slurm: job %d (%d x %d CPUs) is %s", j.Number, j.Nodes, j.CPUs, joinSet(string(j.State), fmt.Sprint(j.Shown().Nodes), when(!j.Requeueable, "srun")))
 	}
-	w.pokeAgent()
+	w.notifyAgent()
 }
 
 func (w *world) noteReport(kind events.DetailType, report events.Report) {
@@ -95,14 +95,14 @@ func (w *world) noteReport(kind events.DetailType, report events.Report) {
 }
 
 func describe(s events.NodeState) string {
-	return words(string(s.Node), string(s.Power), string(s.Wake), when(s.Replaces != "", "replaces "+string(s.Replaces)), string(s.Instance),
+	return joinSet(string(s.Node), string(s.Power), string(s.Wake), when(s.Replaces != "", "replaces "+string(s.Replaces)), string(s.Instance),
 		when(s.Busy, "busy"), when(s.Early, "early"), when(s.Leaving, "leaving"), when(s.Unsaved, "unsaved"), when(s.Requeueable, "requeueable"), when(s.Hold.By != "", "held by "+string(s.Hold.By)))
 }
 
 func (p *process) noteNodeRecord(n record.Node) {
 	if p.tracing {
 		wake := n.Wake
-		p.note("%s: stores %s v%d #%d %s", p.name, n.Name, n.Version+1, n.Slurm.Stamp.Seq, words(string(n.State), string(wake.Wake), string(wake.InstanceID),
+		p.note("%s: stores %s v%d #%d %s", p.name, n.Name, n.Version+1, n.Slurm.Stamp.Seq, joinSet(string(n.State), string(wake.Wake), string(wake.InstanceID),
 			when(wake.InstanceGone, "gone"), fmt.Sprintf("%.6s", wake.OpenAttempt), when(wake.WarmClaim != "", "claims "+string(wake.WarmClaim)),
 			when(len(n.Ended) > 0, fmt.Sprint(len(n.Ended), " ended")), "("+n.Reason+")"))
 	}

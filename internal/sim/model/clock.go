@@ -2,9 +2,9 @@
 // on a virtual clock. Nothing here starts a goroutine, reads the real clock or
 // depends on the order of a map, so the same calls always give the same result.
 //
-// The models serve the interfaces of the agent and the control layer. Their On
-// fields, which may be nil, tell of changes as they happen. Such a function may
-// read the model, but has to leave any change of it to Clock.After.
+// The models serve the interfaces of the agent and the reconciler. Their On
+// fields, which may be nil, are called as changes happen. Such a callback may
+// read the model, but may change it only through Clock.After.
 package model
 
 import "time"
@@ -25,7 +25,7 @@ type event struct {
 }
 
 func (e event) before(other event) bool {
-	return e.at < other.at || e.at == other.at && e.serial < other.serial
+	return e.at < other.at || (e.at == other.at && e.serial < other.serial)
 }
 
 // NewClock returns a clock that stands at start.
@@ -37,10 +37,10 @@ func (c *Clock) Now() time.Time { return c.start.Add(c.elapsed) }
 // Since is how long ago a moment was.
 func (c *Clock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
-// At has do run at a moment, or next if that has passed.
+// At schedules do for a moment, or at once if that has passed.
 func (c *Clock) At(t time.Time, do func()) { c.After(t.Sub(c.Now()), do) }
 
-// After has do run after a wait. Events of one moment run in the order of these calls.
+// After schedules do after a wait. Events of one moment run in the order of these calls.
 func (c *Clock) After(wait time.Duration, do func()) {
 	c.serial++
 	c.events = append(c.events, event{c.elapsed + max(wait, 0), c.serial, do})
@@ -85,8 +85,8 @@ func (c *Clock) pop() event {
 	}
 }
 
-// tell calls a notification, if anyone listens.
-func tell[T any](listener func(T), what T) {
+// notify calls a listener, unless it is nil.
+func notify[T any](listener func(T), what T) {
 	if listener != nil {
 		listener(what)
 	}

@@ -12,11 +12,11 @@ import (
 // listedFor is how long EC2 goes on showing a terminated instance.
 const listedFor = time.Hour
 
-// EC2 is one account's instances, as a cluster's control.Fleet.
+// EC2 is one account's instances, as a cluster's reconcile.Fleet.
 type EC2 struct {
 	// PendingTime, StoppingTime and ShutdownTime are how long those states last.
 	PendingTime, StoppingTime, ShutdownTime time.Duration
-	// Lag, if set, says how long descriptions go on missing a change that happens now.
+	// Lag, if set, says how long Describe and List take to show a change that happens now.
 	Lag func() time.Duration
 	// Supply, if set, says how many instances a subnet can give, and the cause if too few.
 	Supply func(req record.LaunchRequest, subnet string) (int, record.LaunchError)
@@ -32,19 +32,19 @@ type EC2 struct {
 	spare []string
 }
 
-// Instance is one of EC2's. Only the model may change it.
+// Instance is an EC2 instance. Only the model may change it.
 type Instance struct {
 	record.Launched
 	Partition, Pool string
 	Attempt         lifecycle.AttemptID
-	// Foreign marks one without the cluster's tag.
+	// Foreign marks an instance without the cluster's tag.
 	Foreign bool
 	Address string
 	State   record.InstanceState
 	// Billed has one interval for each start. The last is open while it runs.
 	Billed []Interval
 
-	// shown has its states, each from when descriptions have it.
+	// shown has its states, each with the time from which Describe shows it.
 	shown []shownState
 }
 
@@ -64,13 +64,13 @@ func NewEC2(clock *Clock) *EC2 {
 	return &EC2{clock: clock, byID: map[lifecycle.InstanceID]*Instance{}, tokens: map[lifecycle.AttemptID]record.LaunchResult{}}
 }
 
-// Instance finds one, or returns nil.
+// Instance finds an instance, or returns nil.
 func (e *EC2) Instance(id lifecycle.InstanceID) *Instance { return e.byID[id] }
 
 // Instances lists all but the long terminated, oldest first.
 func (e *EC2) Instances() []*Instance { return e.listed }
 
-// ForgetTokens has EC2 take the next replay of any launch for a new one.
+// ForgetTokens makes EC2 treat the next replay of any launch as a new request.
 func (e *EC2) ForgetTokens() { clear(e.tokens) }
 
 // Add launches an instance like the given one, with an id and an address of its own.
@@ -102,7 +102,7 @@ func (e *EC2) Halt(i *Instance) {
 	}
 }
 
-// pass takes an instance through one state to the next, unless something comes between.
+// pass sets a state now and the next one later, unless the instance changes meanwhile.
 func (e *EC2) pass(i *Instance, state record.InstanceState, lasts time.Duration, next record.InstanceState) {
 	e.set(i, state)
 	changes := len(i.shown)
@@ -119,7 +119,8 @@ func (e *EC2) set(i *Instance, state record.InstanceState) {
 	if e.Lag != nil {
 		shown.from = now.Add(e.Lag())
 	}
-	switch i.State, i.shown = state, append(i.shown, shown); {
+	i.State, i.shown = state, append(i.shown, shown)
+	switch {
 	case i.Alive() && !wasAlive:
 		i.Billed = append(i.Billed, Interval{From: now})
 	case !i.Alive() && wasAlive:
@@ -127,10 +128,10 @@ func (e *EC2) set(i *Instance, state record.InstanceState) {
 	case state == record.Terminated:
 		e.spare = append(e.spare, i.Address)
 	}
-	tell(e.OnState, i)
+	notify(e.OnState, i)
 }
 
-// sighting is the newest that descriptions have of one of the cluster's instances.
+// sighting is the newest state that Describe shows of one of the cluster's instances.
 func (e *EC2) sighting(i *Instance) (record.Sighting, bool) {
 	if i == nil || i.Foreign {
 		return record.Sighting{}, false

@@ -20,7 +20,7 @@ type Boot struct {
 // Machines runs the boot program on each instance. Its owner passes on EC2's
 // OnState to StateChanged, and the store's OnInstance to RecordChanged.
 type Machines struct {
-	// Boot is asked at each start. A warm instance's second has two Billed intervals.
+	// Boot is called at each start. At a warm instance's second start, it has two Billed intervals.
 	Boot func(*Instance) Boot
 	// OnReport follows each write to the reports table.
 	OnReport func(record.BootReport)
@@ -44,7 +44,7 @@ func NewMachines(clock *Clock, slurm *Slurm, store *Store, boot func(*Instance) 
 	return &Machines{Boot: boot, clock: clock, slurm: slurm, store: store, running: map[lifecycle.InstanceID]*machine{}}
 }
 
-// Slurmd is the one that an instance runs, or nil.
+// Slurmd is the daemon that an instance runs, or nil.
 func (ms *Machines) Slurmd(id lifecycle.InstanceID) *Slurmd {
 	if m := ms.running[id]; m != nil {
 		return m.slurmd
@@ -57,7 +57,8 @@ func (ms *Machines) StateChanged(i *Instance) {
 	if d := ms.Slurmd(i.ID); d != nil {
 		ms.slurm.Silence(d)
 	}
-	if delete(ms.running, i.ID); i.State != record.Running || i.Foreign {
+	delete(ms.running, i.ID)
+	if i.State != record.Running || i.Foreign {
 		return
 	}
 	m := &machine{Instance: i, Boot: ms.Boot(i), bootedAt: ms.clock.Now()}
@@ -71,10 +72,12 @@ func (ms *Machines) StateChanged(i *Instance) {
 // RecordChanged answers an instance that waits for its name.
 func (ms *Machines) RecordChanged(r record.Instance) {
 	m := ms.running[r.ID]
-	if m == nil || !m.asking || r.Withheld || r.Owner != record.OwnedByNode && r.Owner != record.OwnedByWarmPool {
+	owned := r.Owner == record.OwnedByNode || r.Owner == record.OwnedByWarmPool
+	if m == nil || !m.asking || r.Withheld || !owned {
 		return
 	}
-	if m.asking = false; m.Hangs {
+	m.asking = false
+	if m.Hangs {
 		return
 	}
 	began := ms.clock.Now()
@@ -90,7 +93,7 @@ func (ms *Machines) RecordChanged(r record.Instance) {
 			ms.slurm.Register(m.slurmd)
 		}
 		ms.store.ReportTable[m.ID] = report
-		tell(ms.OnReport, report)
+		notify(ms.OnReport, report)
 	})
 }
 

@@ -2,17 +2,16 @@ package model
 
 import "math/bits"
 
-// rooms finds a node with room without a look at each. It is a binary tree
-// whose leaves are the nodes, and whose other entries have the most of each
-// resource below them.
+// rooms is a segment tree that finds a node with free resources without a scan.
+// Its leaves are the nodes. Each other entry has the maximum of each resource below it.
 type rooms []Resources
 
 func newRooms(nodes int) rooms { return make(rooms, 2<<bits.Len(uint(max(nodes, 1)-1))) }
 
-// set says whether the node has more of anything than before.
+// set stores what a node has free, and says whether any resource grew.
 func (r rooms) set(node int, room Resources) (grew bool) {
 	i := len(r)/2 + node
-	grew = !r[i].holds(room)
+	grew = !r[i].fits(room)
 	for ; i > 0 && r[i] != room; i /= 2 {
 		r[i] = room
 		other := r[i^1]
@@ -21,12 +20,12 @@ func (r rooms) set(node int, room Resources) (grew bool) {
 	return grew
 }
 
-// find returns the first node from a number on that holds need, or -1.
+// find returns the first node from a number on that fits need, or -1.
 func (r rooms) find(need Resources, from int) int { return r.search(need, from, 1, 0, len(r)/2) }
 
 func (r rooms) search(need Resources, from, entry, first, count int) int {
 	switch {
-	case first+count <= from || !r[entry].holds(need):
+	case first+count <= from || !r[entry].fits(need):
 		return -1
 	case count == 1:
 		return first

@@ -12,8 +12,8 @@ import (
 const (
 	// slurmdTimeout is how long a silent node keeps its jobs.
 	slurmdTimeout = 5 * time.Minute
-	// requeueHold is how long a requeued job may not start.
-	requeueHold = 121 * time.Second
+	// requeueDelay is how long a requeued job may not start.
+	requeueDelay = 121 * time.Second
 	// minJobAge is how long an ended job can still be listed.
 	minJobAge = 5 * time.Minute
 )
@@ -26,7 +26,7 @@ var ErrSlurmAway = errors.New("unable to contact slurm controller")
 type Slurm struct {
 	// PowerSaveDelay is how long a request to wake or suspend a node waits.
 	PowerSaveDelay time.Duration
-	// ResumesAtOnce has its settings tell the agent that this is a second at most.
+	// ResumesAtOnce makes Slurm's settings promise the agent a resume within a second.
 	ResumesAtOnce bool
 	// StartDelay is from the registration of a job's last node to its start.
 	StartDelay time.Duration
@@ -96,7 +96,7 @@ func (s *Slurm) second() time.Time { return s.clock.Now().Truncate(time.Second) 
 
 func (s *Slurm) partition(name string) *partition {
 	for _, p := range s.partitions {
-		if p.name == name || name == "" && p.isDefault {
+		if p.name == name || (name == "" && p.isDefault) {
 			return p
 		}
 	}

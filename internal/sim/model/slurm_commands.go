@@ -116,11 +116,11 @@ func (s *Slurm) Warn(_ context.Context, job slurm.Job) error {
 	return err
 }
 
-// StartNow lifts the hold on a requeued job.
+// StartNow ends a job's requeue delay.
 func (s *Slurm) StartNow(_ context.Context, id lifecycle.JobID) error {
 	j, err := s.job(id, slurm.JobPending)
 	if err == nil {
-		s.unhold(j)
+		s.endRequeueDelay(j)
 	}
 	return err
 }

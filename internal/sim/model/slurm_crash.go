@@ -13,7 +13,7 @@ type unsavedRelease struct {
 	savedAt         time.Time
 }
 
-// noteRelease comes before a POWER_DOWN.
+// noteRelease remembers a node's state before a POWER_DOWN, for a crash to restore.
 func (s *Slurm) noteRelease(n *Node) {
 	if n.Up() && len(n.Jobs) == 0 && !n.Has(PowerDown) {
 		n.unsaved = &unsavedRelease{n.Flags, n.Reason, n.Comment, n.Slurmd, s.clock.Now().Add(saveDelay)}
@@ -35,7 +35,8 @@ func (s *Slurm) Crash() (revived []*Node) {
 		}
 		was := n.unsaved
 		n.Flags, n.Reason, n.Comment, n.Slurmd = was.flags, was.reason, was.comment, was.slurmd
-		if revived = append(revived, n); n.Slurmd.Silent {
+		revived = append(revived, n)
+		if n.Slurmd.Silent {
 			s.Silence(n.Slurmd)
 		}
 	}

@@ -15,15 +15,15 @@ import (
 // JobNodeFail is the state of a job that lost its nodes and couldn't be requeued.
 const JobNodeFail slurm.JobState = "NODE_FAIL"
 
-// ErrNeverFits refuses a job that its partition's nodes couldn't hold even when empty.
+// ErrNeverFits refuses a job that its partition's nodes couldn't fit even when empty.
 var ErrNeverFits = errors.New("requested node configuration is not available")
 
 // Request is what a job asks for.
 type Request struct {
 	// Partition is empty for the default one.
 	Partition string
-	// Nodes is at least 1, and each gives Resources. That is at least one CPU,
-	// and the partition's default memory if it names none.
+	// Nodes is at least 1. Resources is what the job takes on each: at least one
+	// CPU, and the partition's default memory if it names none.
 	Nodes int
 	Resources
 	// Constraint has features, with &, | and brackets.
@@ -53,11 +53,18 @@ type Job struct {
 
 	key  slurm.JobKey
 	need Resources
-	held bool
+	// delayed is set during the requeue delay.
+	delayed bool
 }
 
 // Ended says that the job won't run again.
 func (j *Job) Ended() bool { return j.State == slurm.JobCompleted || j.State == JobNodeFail }
+
+// Fits is `sbatch --test-only`: whether a named partition's nodes could fit the job when empty.
+func (s *Slurm) Fits(r Request) bool {
+	p := s.partition(r.Partition)
+	return p != nil && p.queueFor(r).feasible
+}
 
 // Submit queues a job.
 func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
@@ -86,10 +93,11 @@ func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
 }
 
 func (s *Slurm) setState(j *Job, state slurm.JobState) {
-	if j.State = state; j.Ended() {
+	j.State = state
+	if j.Ended() {
 		j.EndedAt, s.ended = s.clock.Now(), append(s.ended, j)
 	}
-	tell(s.OnJob, j)
+	notify(s.OnJob, j)
 }
 
 // share is what a job takes of a node.
@@ -106,8 +114,9 @@ func (s *Slurm) allocate(j *Job, need Resources, nodes []*Node) {
 		n.Jobs, n.Free, n.Reason = append(n.Jobs, j), n.Free.plus(j.share(n), -1), ""
 		s.changed(n)
 	}
-	if j.State = slurm.JobConfiguring; !s.startIfReady(j) {
-		tell(s.OnJob, j)
+	j.State = slurm.JobConfiguring
+	if !s.startIfReady(j) {
+		notify(s.OnJob, j)
 	}
 }
 
@@ -165,26 +174,26 @@ func (s *Slurm) deallocate(j *Job) {
 }
 
 func (s *Slurm) evict(j *Job, requeue bool) {
-	tell(s.OnEviction, j)
+	notify(s.OnEviction, j)
 	s.deallocate(j)
 	if !requeue {
 		s.setState(j, JobNodeFail)
 		return
 	}
 	j.Restarts++
-	j.On, j.AllocatedAt, j.StartedAt, j.held = nil, time.Time{}, time.Time{}, true
+	j.On, j.AllocatedAt, j.StartedAt, j.delayed = nil, time.Time{}, time.Time{}, true
 	s.setState(j, slurm.JobPending)
 	run := j.Restarts
-	s.later(requeueHold, func() {
+	s.later(requeueDelay, func() {
 		if j.Restarts == run {
-			s.unhold(j)
+			s.endRequeueDelay(j)
 		}
 	})
 }
 
-func (s *Slurm) unhold(j *Job) {
-	if j.held && j.State == slurm.JobPending {
-		j.held = false
+func (s *Slurm) endRequeueDelay(j *Job) {
+	if j.delayed && j.State == slurm.JobPending {
+		j.delayed = false
 		s.enqueue(j)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Flags is a node's state, less what follows from its jobs.
+// Flags is a node's state, without the part that its jobs determine.
 type Flags uint8
 
 // The flags, as Slurm names them.
@@ -25,7 +25,7 @@ const (
 // Resources is what a node has or a job takes of it.
 type Resources struct{ CPUs, MemoryMiB, GPUs int }
 
-func (r Resources) holds(need Resources) bool {
+func (r Resources) fits(need Resources) bool {
 	return r.CPUs >= need.CPUs && r.MemoryMiB >= need.MemoryMiB && r.GPUs >= need.GPUs
 }
 
@@ -131,5 +131,5 @@ func (s *Slurm) changed(n *Node) {
 		n.passDue = true
 		s.later(s.PowerSaveDelay, func() { s.savePower(n) })
 	}
-	tell(s.OnNode, n)
+	notify(s.OnNode, n)
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func (n *Node) toResume() bool {
-	return n.Has(PoweredDown) && (n.allocated() || n.Has(PowerUp) && !n.Has(PoweringDown))
+	requested := n.Has(PowerUp) && !n.Has(PoweringDown)
+	return n.Has(PoweredDown) && (n.allocated() || requested)
 }
 
 func (n *Node) toSuspend() bool {
@@ -35,11 +36,11 @@ func (s *Slurm) savePower(n *Node) {
 	}
 }
 
-// expire runs do if the spell that begins now outlasts a limit.
-func (s *Slurm) expire(n *Node, since *time.Time, spell Flags, limit time.Duration, do func(*Node)) {
+// expire runs do if the node stays in a state, which begins now, for longer than limit.
+func (s *Slurm) expire(n *Node, since *time.Time, state Flags, limit time.Duration, do func(*Node)) {
 	began := *since
 	s.later(limit+time.Second, func() {
-		if n.Has(spell) && since.Equal(began) && s.byName[n.Name] == n {
+		if n.Has(state) && since.Equal(began) && s.byName[n.Name] == n {
 			do(n)
 		}
 	})
@@ -83,7 +84,10 @@ func (s *Slurm) Register(d *Slurmd) {
 		return
 	}
 	n := s.byName[d.Node]
-	if n == nil || d.Silent || n.Has(PoweringDown) || n.Has(PoweringUp) && d.StartedAt.Before(n.ResumedAt.Truncate(time.Second)) {
+	if n == nil || d.Silent || n.Has(PoweringDown) {
+		return
+	}
+	if n.Has(PoweringUp) && d.StartedAt.Before(n.ResumedAt.Truncate(time.Second)) {
 		return
 	}
 	if n.Has(PoweredDown) {
@@ -136,7 +140,7 @@ func (s *Slurm) failNode(n *Node, reason string) {
 	s.setDown(n)
 }
 
-// ping is how a node that was resumed from a hold shows that it is there.
+// ping marks a node as not responding until its slurmd answers, as Slurm does when a hold is lifted.
 func (s *Slurm) ping(n *Node) {
 	n.Flags |= NotResponding
 	s.later(time.Second, func() {

@@ -6,13 +6,12 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 )
 
-// queue holds the pending jobs that ask for the same, oldest first. Jobs start
-// in the order of their submission, except that one which has to wait holds no
-// other kind back.
+// queue has the pending jobs of one request, oldest first. Jobs start in the
+// order of their submission, but a job that has to wait blocks only its own queue.
 type queue struct {
 	Request
 	need Resources
-	// lines are those that could hold the job, lightest first.
+	// lines are the node lines that could fit the job, lightest first.
 	lines    []*nodeLine
 	feasible bool
 	jobs     []*Job
@@ -32,7 +31,7 @@ func (p *partition) queueFor(r Request) *queue {
 	}
 	count := 0
 	for _, line := range p.lines {
-		if line.size.holds(q.need) && line.meets(r.Constraint) {
+		if line.size.fits(q.need) && line.meets(r.Constraint) {
 			q.lines, count = append(q.lines, line), count+len(line.nodes)
 		}
 	}
@@ -90,7 +89,8 @@ func (s *Slurm) scheduleSoon() {
 
 func (s *Slurm) schedule(p *partition) {
 	const fewFreed = 8
-	if p.passes++; len(p.freed) > fewFreed {
+	p.passes++
+	if len(p.freed) > fewFreed {
 		for _, q := range p.waiting {
 			q.blocked = false
 		}
@@ -103,7 +103,8 @@ func (s *Slurm) schedule(p *partition) {
 			continue
 		}
 		j := q.jobs[0]
-		if q.jobs[0], q.jobs = nil, q.jobs[1:]; len(q.jobs) == 0 {
+		q.jobs[0], q.jobs = nil, q.jobs[1:]
+		if len(q.jobs) == 0 {
 			i := slices.Index(p.waiting, q)
 			p.waiting = slices.Delete(p.waiting, i, i+1)
 		}
@@ -112,13 +113,13 @@ func (s *Slurm) schedule(p *partition) {
 	p.freed = p.freed[:0]
 }
 
-// nextQueue has the oldest job that may fit now.
+// nextQueue returns the queue of the oldest job that may fit now.
 func (p *partition) nextQueue() (next *queue) {
 	for _, q := range p.waiting {
-		if q.failedIn == p.passes || next != nil && next.jobs[0].Number < q.jobs[0].Number {
+		if q.failedIn == p.passes || (next != nil && next.jobs[0].Number < q.jobs[0].Number) {
 			continue
 		}
-		if !q.blocked || slices.ContainsFunc(p.freed, func(n *Node) bool { return n.Free.holds(q.need) }) {
+		if !q.blocked || slices.ContainsFunc(p.freed, func(n *Node) bool { return n.Free.fits(q.need) }) {
 			next = q
 		}
 	}
@@ -138,7 +139,8 @@ func (q *queue) pick(exclusive bool) (nodes []*Node) {
 				need = line.size
 			}
 			for i := rooms.find(need, 0); i >= 0; i = rooms.find(need, i+1) {
-				if nodes = append(nodes, line.nodes[i]); len(nodes) == q.Nodes {
+				nodes = append(nodes, line.nodes[i])
+				if len(nodes) == q.Nodes {
 					return nodes
 				}
 			}

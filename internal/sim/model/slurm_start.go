@@ -63,7 +63,7 @@ func (s *Slurm) Start(config []byte) error {
 	}
 	s.nodes, s.byName = nodes, next
 	for _, j := range jobs {
-		if j.State == slurm.JobPending && !j.held {
+		if j.State == slurm.JobPending && !j.delayed {
 			s.enqueue(j)
 		}
 	}

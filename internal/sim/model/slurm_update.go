@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -32,22 +33,27 @@ func (s *Slurm) update(n *Node, u slurm.Update) (valid bool) {
 	if u.SetComment {
 		n.Comment = u.Comment
 	}
-	same := u.State == "" || u.State == slurm.SetDown && n.Has(Down) || u.State == slurm.SetDrain && n.Has(Drain)
-	if same && n.Reason == u.Reason {
+	heldAlready := (u.State == slurm.SetDown && n.Has(Down)) || (u.State == slurm.SetDrain && n.Has(Drain))
+	if (u.State == "" || heldAlready) && n.Reason == u.Reason {
 		return true
 	}
-	if u.Reason != "" {
-		n.Reason = u.Reason
+	n.Reason = cmp.Or(u.Reason, n.Reason)
+	valid = s.applyState(n, u)
+	keepsReason := u.State == slurm.SetPowerDown || u.State == slurm.SetPowerUp || n.Has(Down|Drain)
+	if !keepsReason {
+		n.Reason = ""
 	}
-	valid = true
+	return valid
+}
+
+// applyState returns false if Slurm refuses the state for this node.
+func (s *Slurm) applyState(n *Node, u slurm.Update) (valid bool) {
 	switch u.State {
 	case slurm.SetPowerDown:
 		s.noteRelease(n)
 		n.powerDown()
-		return true
 	case slurm.SetPowerUp:
 		n.powerUp()
-		return true
 	case slurm.SetDown:
 		s.setDown(n)
 	case slurm.SetDrain:
@@ -56,25 +62,29 @@ func (s *Slurm) update(n *Node, u slurm.Update) (valid bool) {
 		}
 		n.Flags, n.available = n.Flags|Drain, false
 	case slurm.SetUndrain:
-		n.Flags &^= Drain
-		if s.ping(n); !n.allocated() && !n.Has(Down) {
-			s.setIdle(n)
-		} else if n.Has(Down) {
-			s.setDown(n)
-		}
+		s.undrain(n)
 	case slurm.SetIdle:
-		if valid = !n.allocated(); valid {
-			s.setIdle(n)
+		if n.allocated() {
+			return false
 		}
+		s.setIdle(n)
 	case slurm.SetResume:
-		if valid = n.Has(PoweringDown | Down | Drain); valid {
-			s.resume(n)
+		if !n.Has(PoweringDown | Down | Drain) {
+			return false
 		}
+		s.resume(n)
 	}
-	if !n.Has(Down | Drain) {
-		n.Reason = ""
+	return true
+}
+
+func (s *Slurm) undrain(n *Node) {
+	n.Flags &^= Drain
+	s.ping(n)
+	if n.Has(Down) {
+		s.setDown(n)
+	} else if !n.allocated() {
+		s.setIdle(n)
 	}
-	return valid
 }
 
 func (n *Node) powerDown() {
@@ -99,7 +109,8 @@ func (s *Slurm) setIdle(n *Node) {
 	if !n.Has(NotResponding) || n.Has(PoweredDown) {
 		n.makeAvailable()
 	}
-	if n.LastBusyAt = s.second(); n.Has(PoweredDown) {
+	n.LastBusyAt = s.second()
+	if n.Has(PoweredDown) {
 		n.LastBusyAt = time.Time{}
 	}
 }
@@ -111,7 +122,8 @@ func (s *Slurm) resume(n *Node) {
 	if n.Has(Down | Drain) {
 		s.ping(n)
 	}
-	if n.Flags &^= Drain; !n.allocated() {
+	n.Flags &^= Drain
+	if !n.allocated() {
 		s.setIdle(n)
 	}
 }

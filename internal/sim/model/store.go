@@ -224,7 +224,7 @@ func (s *Store) PutInstance(_ context.Context, i record.Instance) error {
 	return s.call("PutInstance", func() error {
 		return put(s.InstanceTable[i.ID].Version, &i.Meta, func() {
 			s.InstanceTable[i.ID] = i
-			tell(s.OnInstance, i)
+			notify(s.OnInstance, i)
 		})
 	})
 }
@@ -266,10 +266,10 @@ func (s *Store) BootReports(_ context.Context, ids []lifecycle.InstanceID) ([]re
 
 // PutLifecycle hands a finished wake to OnLifecycle.
 func (s *Store) PutLifecycle(_ context.Context, l lifecycle.Lifecycle, _ time.Time) error {
-	return s.call("PutLifecycle", func() error { tell(s.OnLifecycle, l); return nil })
+	return s.call("PutLifecycle", func() error { notify(s.OnLifecycle, l); return nil })
 }
 
 // Send hands a message to OnSend.
 func (s *Store) Send(_ context.Context, message events.Instructions) error {
-	return s.call("Send", func() error { tell(s.OnSend, message); return nil })
+	return s.call("Send", func() error { notify(s.OnSend, message); return nil })
 }

@@ -30,19 +30,19 @@ const (
 const (
 	jobsRun     Invariant = "every runnable job runs"
 	nothingLeft Invariant = "no instance is unaccounted for"
-	comesToRest Invariant = "the cluster comes to rest as its policies say"
+	recovers    Invariant = "the cluster comes to rest as its policies say"
 )
 
 // Violation is a broken promise.
 type Violation struct {
 	Invariant Invariant
 	Detail    string
-	// Subject is the node or the instance that it is about, if any.
+	// Subject is the node or the instance concerned, if any.
 	Subject string
 }
 
-// judge is what the checks remember. They go by the models, and never by what nodewake believes.
-type judge struct {
+// checker is what the checks remember. They go by the models, and never by what nodewake believes.
+type checker struct {
 	// inFlight counts the messages on their way and the functions that run.
 	inFlight, invocations int
 	// update is the agent's command that Slurm is carrying out, and byAdmin is set during an admin's.
@@ -50,33 +50,33 @@ type judge struct {
 	byAdmin bool
 	// readAt is the agent's last reading of the nodes, and restartedAt its last restart of slurmctld.
 	readAt, restartedAt time.Time
-	// storedReadAt is the last reading that an agent lived to store.
+	// storedReadAt is the last reading that an agent stored before it died.
 	storedReadAt time.Time
 
 	drains          map[*model.Node]*drain
 	everDrained     map[*model.Node]bool
 	sentDownByAdmin map[*model.Node]bool
 	slurmds         map[*model.Node]*model.Slurmd
-	// ended has those whose instances we have terminated or stopped.
+	// ended has the slurmds whose instances nodewake has terminated or stopped.
 	ended map[*model.Slurmd]bool
-	// doomed has the instances that EC2 has said it will reclaim.
-	doomed   map[lifecycle.InstanceID]bool
-	nodeOf   map[lifecycle.InstanceID]lifecycle.NodeName
-	launches map[lifecycle.AttemptID][]record.Launched
-	// bindings has each wake and instance that a node's record has had together, as a comment puts them.
+	// reclaiming has the instances that EC2 has sent a spot warning for.
+	reclaiming map[lifecycle.InstanceID]bool
+	nodeOf     map[lifecycle.InstanceID]lifecycle.NodeName
+	launches   map[lifecycle.AttemptID][]record.Launched
+	// bindings has each pair of wake and instance that a node's record has had, as a node's comment writes it.
 	bindings map[string]bool
-	// surplus has the instances of a request that EC2 took for a new one twice.
+	// surplus has the instances of every request that EC2 fulfilled twice, having forgotten its token.
 	surplus          map[lifecycle.InstanceID]bool
-	budgets          []budgetSpell
+	budgets          []budgetPeriod
 	unaccountedSince map[lifecycle.InstanceID]time.Time
 
 	stateLostAt, tablesLostAt time.Time
 }
 
-func newJudge() judge {
-	return judge{
+func newChecker() checker {
+	return checker{
 		drains: map[*model.Node]*drain{}, everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
-		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, doomed: map[lifecycle.InstanceID]bool{},
+		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, reclaiming: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 	}

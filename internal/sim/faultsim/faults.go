@@ -7,23 +7,25 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/model"
 )
 
-// weather is the faults of one run. Each run has only some kinds, so that rare
-// meetings of two aren't drowned by the rest.
-type weather struct {
+// faults is what one run injects. Each run has only some kinds, because all
+// together would hide the rare effect of a pair.
+type faults struct {
 	odds map[Occurrence]float64
-	calm bool
+	// stopped is set once the run injects no more faults.
+	stopped bool
 	// These faults last until the given moments.
 	soldOutUntil, cloudAwayUntil time.Time
 }
 
-func (w *world) pickWeather() weather {
+func (w *world) pickFaults() faults {
 	odds := map[Occurrence]float64{}
 	kinds := 2 + w.random.IntN(5)
 	for _, fault := range chanceFaults() {
 		if !w.oneIn(kinds) {
 			continue
 		}
-		switch odds[fault] = pick(w, 0.05, 0.2, 0.5); fault {
+		odds[fault] = pick(w, 0.05, 0.2, 0.5)
+		switch fault {
 		case crashBefore, crashAfter, replyLost, callThrottled, readStale:
 			odds[fault] /= 10 // Each run of a function makes many calls.
 		case bootHung, bootFailed, launchShort:
@@ -31,15 +33,15 @@ func (w *world) pickWeather() weather {
 		default:
 		}
 	}
-	return weather{odds: odds}
+	return faults{odds: odds}
 }
 
-// strikes says whether a fault strikes something now.
-func (w *world) strikes(fault Occurrence, what string) bool {
-	if w.weather.calm {
+// injects decides whether a call, message, launch or boot meets a fault, and counts the fault if so.
+func (w *world) injects(fault Occurrence, what string) bool {
+	if w.faults.stopped {
 		return false
 	}
-	if odds := w.weather.odds[fault]; odds == 0 || w.random.Float64() >= odds {
+	if odds := w.faults.odds[fault]; odds == 0 || w.random.Float64() >= odds {
 		return false
 	}
 	w.Counts[fault]++
@@ -47,25 +49,25 @@ func (w *world) strikes(fault Occurrence, what string) bool {
 	return true
 }
 
-// carry takes a message on its way.
+// carry delivers a message after a delay, unless a fault loses it. Another can double it.
 func (w *world) carry(what string, lost, doubled, late Occurrence, deliver func()) {
-	if w.strikes(lost, what) {
+	if w.injects(lost, what) {
 		return
 	}
 	delay := w.upTo(400 * time.Millisecond)
-	if w.strikes(late, what) {
+	if w.injects(late, what) {
 		delay = w.upTo(pick(w, 5*time.Second, time.Minute, 4*time.Minute))
 	}
 	w.deliverAfter(delay, deliver)
-	if w.strikes(doubled, what) {
+	if w.injects(doubled, what) {
 		w.deliverAfter(w.upTo(pick(w, 50*time.Millisecond, 5*time.Second, 3*time.Minute)), deliver)
 	}
 }
 
 func (w *world) deliverAfter(delay time.Duration, deliver func()) {
-	w.judge.inFlight++
+	w.checker.inFlight++
 	w.clock.After(delay, func() {
-		w.judge.inFlight--
+		w.checker.inFlight--
 		deliver()
 	})
 }
@@ -73,13 +75,13 @@ func (w *world) deliverAfter(delay time.Duration, deliver func()) {
 func (w *world) supply(req record.LaunchRequest, subnet string) (int, record.LaunchError) {
 	noCapacity := record.LaunchError{Class: record.NoCapacity, Code: "InsufficientInstanceCapacity"}
 	switch {
-	case w.clock.Now().Before(w.weather.soldOutUntil):
+	case w.clock.Now().Before(w.faults.soldOutUntil):
 		return 0, noCapacity
-	case w.strikes(launchShort, subnet):
+	case w.injects(launchShort, subnet):
 		return w.random.IntN(req.Count), noCapacity
-	case w.strikes(launchThrottled, subnet):
+	case w.injects(launchThrottled, subnet):
 		return 0, record.LaunchError{Class: record.Retry, Code: "RequestLimitExceeded"}
-	case w.strikes(launchRefused, subnet):
+	case w.injects(launchRefused, subnet):
 		return 0, pick(w, record.LaunchError{Class: record.Quota, Code: "VcpuLimitExceeded"},
 			record.LaunchError{Class: record.Misconfigured, Code: "UnauthorizedOperation"},
 			record.LaunchError{Class: record.SubnetFull, Code: "InsufficientFreeAddressesInSubnet"})
@@ -88,7 +90,7 @@ func (w *world) supply(req record.LaunchRequest, subnet string) (int, record.Lau
 }
 
 func (w *world) lag() time.Duration {
-	if w.strikes(listingStale, "an instance's state") {
+	if w.injects(listingStale, "an instance's state") {
 		return w.upTo(pick(w, 5*time.Second, 3*time.Minute))
 	}
 	return 0
@@ -97,11 +99,11 @@ func (w *world) lag() time.Duration {
 func (w *world) boot(i *model.Instance) model.Boot {
 	boot := model.Boot{OS: w.upTo(10 * time.Second), Setup: w.upTo(20 * time.Second)}
 	switch {
-	case w.strikes(bootFailed, string(i.ID)):
+	case w.injects(bootFailed, string(i.ID)):
 		boot.Error = "the set-up script failed"
-	case w.strikes(bootHung, string(i.ID)):
+	case w.injects(bootHung, string(i.ID)):
 		boot.Hangs = true
-	case w.strikes(bootSlow, string(i.ID)):
+	case w.injects(bootSlow, string(i.ID)):
 		boot.Setup = w.upTo(3 * bootTimeout)
 	}
 	return boot

@@ -1,8 +1,8 @@
 package faultsim
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -10,7 +10,6 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 const (
@@ -18,59 +17,61 @@ const (
 	// sooner than a function that launched it can still be running.
 	orphanGrace = resources.SweepInterval + 3*coolDown
 	longestRun  = 5 * time.Minute
-	// restWithin is short of the hour after which Slurm lifts a fence by itself.
-	restWithin = 50 * time.Minute
+	// recoverWithin is less than the hour after which Slurm lifts a fence by itself.
+	recoverWithin = 50 * time.Minute
 )
 
-// checkCalm comes before each sweep once the faults have stopped, and ends the run when all is at rest.
-func (w *world) checkCalm() {
-	calmFor := w.clock.Since(w.calmAt)
-	if calmFor > 10*time.Second {
+// checkRecovery runs before each sweep once the faults have stopped, and ends the run when the cluster has recovered.
+func (w *world) checkRecovery() {
+	recovering := w.clock.Since(w.faultsStopAt)
+	if recovering > 10*time.Second {
 		w.liftDrains()
 	}
 	w.checkAccounts()
-	invariant, subject, unrest := w.unrest()
-	if unrest == "" {
-		w.over = w.over || w.judge.inFlight == 0 && len(w.judge.drains) == 0
-	} else if calmFor > restWithin {
-		w.violate(invariant, subject, "%s after the faults stopped, %s %s", restWithin, subject, unrest)
+	left := cmp.Or(w.unfinishedJob(), w.unsettledNode(), w.unappliedPolicy(), w.unsettledInstance())
+	switch {
+	case left != nil && recovering > recoverWithin:
+		w.violate(left.Invariant, left.Subject, "%s after the faults stopped, %s %s", recoverWithin, left.Subject, left.Detail)
+	case left == nil && w.checker.inFlight == 0 && len(w.checker.drains) == 0 && w.clock.Now().After(w.runsUntil):
+		w.over = true
 	}
 }
 
 func (w *world) liftDrains() {
 	for _, n := range w.slurm.AllNodes() {
-		switch d := w.judge.drains[n]; {
-		case d == nil && (n.Reason == adminsReason || n.Reason == "drained by an admin" || n.Reason == "" && n.Has(model.Down) && w.judge.everDrained[n]):
+		lostItsReason := n.Reason == "" && n.Has(model.Down) && w.checker.everDrained[n]
+		switch d := w.checker.drains[n]; {
+		case d == nil && (n.Reason == adminsReason || n.Reason == "drained by an admin" || lostItsReason):
 			// An agent that was away can't tell an admin's RESUME from Slurm's erasure, and puts the drain back.
 			w.asAdmin(n, slurm.Update{State: slurm.SetResume})
-		case d == nil || !d.erased || !w.judge.stateLostAt.IsZero():
+		case d == nil || !d.erased || !w.checker.stateLostAt.IsZero():
 			w.undrain(n)
-		case w.clock.Since(w.calmAt) > 2*time.Minute:
+		case w.clock.Since(w.faultsStopAt) > 2*time.Minute:
 			w.violate(drainsStay, string(n.Name), "Slurm erased the drain of %s, and it wasn't put back", n.Name)
 		}
 	}
-	for n := range w.judge.drains {
+	for n := range w.checker.drains {
 		if w.slurm.Node(n.Name) != n {
-			delete(w.judge.drains, n)
+			delete(w.checker.drains, n)
 		}
 	}
 }
 
 func (w *world) checkAccounts() {
 	for _, i := range w.ec2.Instances() {
-		since, was := w.judge.unaccountedSince[i.ID]
+		since, was := w.checker.unaccountedSince[i.ID]
 		switch {
 		case i.Foreign || i.State.Going() || w.accountedFor(i) || w.clock.Since(i.Billed[0].From) < longestRun:
-			delete(w.judge.unaccountedSince, i.ID)
+			delete(w.checker.unaccountedSince, i.ID)
 		case !was:
-			w.judge.unaccountedSince[i.ID] = w.clock.Now()
+			w.checker.unaccountedSince[i.ID] = w.clock.Now()
 		case w.clock.Since(since) > orphanGrace+3*resources.SweepInterval:
 			w.violate(nothingLeft, string(i.ID), "%s has been nobody's for %s", i.ID, w.clock.Since(since))
 		}
 	}
 }
 
-// accountedFor says that a node that Slurm has awake has the instance, or that the warm pool does.
+// accountedFor says that the instance belongs to a node that is awake in Slurm, or to the warm pool.
 func (w *world) accountedFor(i *model.Instance) bool {
 	r := w.store.InstanceTable[i.ID]
 	if n := w.slurm.Node(r.Node); n != nil && !n.Has(model.PoweredDown|model.PoweringDown) && strings.HasSuffix(n.Comment, "="+string(i.ID)) {
@@ -79,29 +80,40 @@ func (w *world) accountedFor(i *model.Instance) bool {
 	return w.nodeOn(i.ID) != nil || r.Owner == record.OwnedByWarmPool
 }
 
-// unrest names the first thing that isn't as the policies say of a cluster with no jobs.
-func (w *world) unrest() (_ Invariant, subject, what string) {
+// The next four functions each return what still keeps a cluster from having recovered, or nil.
+
+func (w *world) unfinishedJob() *Violation {
 	for _, j := range w.admin.jobs {
 		if !j.Ended() && w.runnable(j) {
-			return jobsRun, fmt.Sprint("job ", j.Number), "is " + string(j.State)
+			return &Violation{jobsRun, "is " + string(j.State), fmt.Sprint("job ", j.Number)}
 		}
 	}
-	var nodes []lifecycle.NodeName
+	return nil
+}
+
+func (w *world) unsettledNode() *Violation {
 	for _, n := range w.slurm.AllNodes() {
-		nodes = append(nodes, n.Name)
 		r := w.store.NodeTable[n.Name]
 		switch static := n.Pool == "a" && n.Name.Index() <= w.admin.static; {
 		case static && (!n.Up() || n.Flags != 0 || n.Slurmd.Silent || r.Wake.InstanceID != n.Slurmd.Instance):
-			return comesToRest, string(n.Name), "is static and not up"
+			return &Violation{recovers, "is static and not up", string(n.Name)}
 		case !static && (!n.Open() || n.Flags&^model.NotResponding != model.PoweredDown):
-			return comesToRest, string(n.Name), "isn't asleep and open"
+			return &Violation{recovers, "isn't asleep and open", string(n.Name)}
 		case !static && len(r.Wakes()) > 0:
-			return comesToRest, string(n.Name), "has a wake in its record"
+			return &Violation{recovers, "has a wake in its record", string(n.Name)}
 		}
 	}
-	if want := w.admin.nodes(); len(nodes) != want || slices.ContainsFunc([]string{"p", "q"}, func(p string) bool { return w.store.PartitionTable[p].Changing() }) {
-		return comesToRest, "Slurm", "doesn't run with the policies"
+	return nil
+}
+
+func (w *world) unappliedPolicy() *Violation {
+	if len(w.slurm.AllNodes()) != w.admin.nodes() || w.store.PartitionTable["p"].Changing() || w.store.PartitionTable["q"].Changing() {
+		return &Violation{recovers, "doesn't run with the policies", "Slurm"}
 	}
+	return nil
+}
+
+func (w *world) unsettledInstance() *Violation {
 	warm := 0
 	for _, i := range w.ec2.Instances() {
 		switch {
@@ -109,13 +121,13 @@ func (w *world) unrest() (_ Invariant, subject, what string) {
 		case i.State == record.Stopped && w.store.InstanceTable[i.ID].Owner == record.OwnedByWarmPool && warm < w.admin.warm:
 			warm++
 		default:
-			return nothingLeft, string(i.ID), "is " + string(i.State)
+			return &Violation{nothingLeft, "is " + string(i.State), string(i.ID)}
 		}
 	}
 	if warm < w.admin.warm {
-		return comesToRest, "the warm pool", "is short"
+		return &Violation{recovers, "is short", "the warm pool"}
 	}
-	return "", "", ""
+	return nil
 }
 
 func (a admin) nodes() int {
@@ -129,7 +141,7 @@ func (a admin) nodes() int {
 	return count
 }
 
-// runnable is false for a job that came in the instant before a policy took its nodes away.
+// runnable is false for a job that was submitted just before a policy removed the nodes that it needs.
 func (w *world) runnable(j *model.Job) bool {
 	fitting := 0
 	for _, n := range w.slurm.AllNodes() {
@@ -137,5 +149,5 @@ func (w *world) runnable(j *model.Job) bool {
 			fitting++
 		}
 	}
-	return fitting >= j.Nodes || j.SubmittedAt.Before(w.judge.restartedAt.Add(-time.Minute))
+	return fitting >= j.Nodes || j.SubmittedAt.Before(w.checker.restartedAt.Add(-time.Minute))
 }
