@@ -1,5 +1,5 @@
 #!/bin/sh
-# Moves a running agent to the new release. A stopped one stays stopped, and
+# Moves a running agent to the new version. A stopped one stays stopped, and
 # Slurm and its files are left alone.
 set -e
 

@@ -16,6 +16,7 @@ description: |-
 # Slurm is no dependency: many sites build their own, and most commands need none.
 contents:
   - {src: nodewake, dst: /usr/bin/nodewake}
+  - {src: nodewake-agent, dst: /usr/bin/nodewake-agent}
   - {src: nodewake-hook, dst: /usr/bin/nodewake-hook}
   - {src: completions/nodewake.bash, dst: /usr/share/bash-completion/completions/nodewake}
   - {src: completions/nodewake.fish, dst: /usr/share/fish/vendor_completions.d/nodewake.fish}

@@ -18,5 +18,10 @@ forbid() {
 }
 
 forbid ./cmd/nodewake-hook github.com/aws/
+forbid ./cmd/nodewake-agent github.com/aws/aws-sdk-go-v2/service/ec2
+forbid ./cmd/nodewake-agent github.com/sivchari/kumo
+for group in sim cli cloud admin analysis node; do
+	forbid ./cmd/nodewake-agent "github.com/nodewake/nodewake/internal/$group"
+done
 forbid ./cmd/nodewake-boot github.com/aws/aws-sdk-go-v2/service/ec2
 exit "$status"

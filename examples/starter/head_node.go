@@ -26,7 +26,7 @@ const headNodeID = "HeadNode"
 
 func buildHeadPrograms(dir string) error {
 	const commands = "github.com/nodewake/nodewake/cmd/"
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/", commands+"nodewake", commands+"nodewake-hook")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/", commands+"nodewake", commands+"nodewake-agent", commands+"nodewake-hook")
 	build.Env, build.Stderr = append(build.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0"), os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("building the head node's programs: %w", err)

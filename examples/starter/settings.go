@@ -11,7 +11,7 @@ import (
 
 type settings struct {
 	cluster, headType, nodeImage, alarmEmail string
-	// headPrograms is a folder with nodewake and nodewake-hook for linux/amd64.
+	// headPrograms is a folder with nodewake, nodewake-agent and nodewake-hook for linux/amd64.
 	headPrograms string
 	// stackPrograms is infra.Props.ProgramsDir.
 	stackPrograms string

@@ -44,7 +44,7 @@ type template map[string]resource
 // programs stands in for one release's compiled programs, which take minutes to build.
 func programs(t *testing.T, release string) string {
 	dir := t.TempDir()
-	files := []string{"nodewake", "nodewake-hook", "nodewake-boot-x86_64", "nodewake-boot-arm64"}
+	files := []string{"nodewake", "nodewake-agent", "nodewake-hook", "nodewake-boot-x86_64", "nodewake-boot-arm64"}
 	for _, f := range resources.Functions() {
 		files = append(files, string(f)+"/bootstrap")
 	}

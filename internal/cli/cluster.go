@@ -1,47 +1,29 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"os"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
-const (
-	clusterFlag     = "cluster"
-	clusterVariable = "NODEWAKE_CLUSTER"
-)
+// isLocal says whether the user chose the local cluster whose env file they sourced.
+func isLocal(cmd *cobra.Command) bool {
+	return os.Getenv(local.DirVariable) != "" && command.ClusterName(cmd) == string(local.Cluster)
+}
 
-// connect picks the cluster and how to reach AWS.
+// connect is command.Connect, but says so if a local cluster has ended.
 func connect(cmd *cobra.Command) (aws.Config, resources.Cluster, error) {
-	name := cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable))
-	if name == "" {
-		return aws.Config{}, "", usageError{errors.New("which cluster? Give --cluster or set " + clusterVariable + "; for a local one, source its DIR/env")}
+	if !isLocal(cmd) {
+		return command.Connect(cmd)
 	}
-	cluster, err := resources.ParseCluster(name)
-	if err != nil {
-		return aws.Config{}, "", err
-	}
-	if dir := os.Getenv(local.DirVariable); dir != "" && cluster == local.Cluster {
-		cfg, err := local.Dir(dir).AWS() // Says so if the cluster has ended.
-		return cfg, cluster, err
-	}
-	cfg, err := config.LoadDefaultConfig(cmd.Context())
-	if err != nil {
-		return cfg, "", fmt.Errorf("read the AWS settings: %w", err)
-	}
-	if cfg.Region == "" {
-		return cfg, "", errors.New("no AWS region is set; set AWS_REGION to that of the cluster's stack")
-	}
-	return cfg, cluster, nil
+	cfg, err := local.Dir(os.Getenv(local.DirVariable)).AWS()
+	return cfg, local.Cluster, err
 }
 
 func openStore(cmd *cobra.Command) (*store.Store, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/doctor/headcheck"
 	"github.com/nodewake/nodewake/internal/aws/invoke"
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/local"
@@ -38,11 +38,11 @@ func newDoctor() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if wait < time.Second || wait > doctor.LongestWait {
-				return usageError{fmt.Errorf("--wait must be from 1s to %s", doctor.LongestWait)}
+				return command.Usagef("--wait must be from 1s to %s", doctor.LongestWait)
 			}
-			if dir := os.Getenv(local.DirVariable); dir != "" && root == "" && askedCluster(cmd) == string(local.Cluster) {
+			if root == "" && isLocal(cmd) {
 				// What is installed on this machine has nothing to do with a local cluster.
-				root, slurmConf = dir, cmp.Or(slurmConf, os.Getenv("SLURM_CONF"))
+				root, slurmConf = os.Getenv(local.DirVariable), cmp.Or(slurmConf, os.Getenv("SLURM_CONF"))
 			}
 			report, err := examine(cmd, headcheck.ThisHost(install.Root(root), slurmConf), wait)
 			switch {
@@ -53,7 +53,7 @@ func newDoctor() *cobra.Command {
 				err = report.WriteText(cmd.OutOrStdout())
 			}
 			if err == nil && !report.OK {
-				return exitStatus(exitFailure)
+				return command.ExitFailure
 			}
 			return err
 		},
@@ -75,7 +75,7 @@ func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (docto
 	ctx, cancel := context.WithTimeout(cmd.Context(), limit)
 	defer cancel()
 	cfg, cluster, errConnect := connect(cmd)
-	if errors.As(errConnect, &usageError{}) {
+	if errors.As(errConnect, &command.UsageError{}) {
 		return doctor.Report{}, errConnect
 	}
 	call := sync.OnceValue(func() doctor.Call {
@@ -103,18 +103,14 @@ func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (docto
 	return report, nil
 }
 
-func askedCluster(cmd *cobra.Command) string {
-	return cmp.Or(cmd.Flag(clusterFlag).Value.String(), os.Getenv(clusterVariable))
-}
-
 // adopt takes what install was told as the defaults, since sudo drops the
 // admin's variables. The head node of another cluster counts as none.
 func adopt(cmd *cobra.Command, head *headcheck.HeadNode) (*headcheck.HeadNode, []doctor.Finding) {
 	s := head.Manifest.Settings
-	if asked := cmp.Or(askedCluster(cmd), s.Cluster); s.Cluster != "" && asked != s.Cluster {
+	if asked := cmp.Or(command.ClusterName(cmd), s.Cluster); s.Cluster != "" && asked != s.Cluster {
 		return nil, []doctor.Finding{{Check: "head-node", Status: doctor.Skipped, Message: "this host serves cluster " + s.Cluster + ", so it wasn't checked"}}
 	}
-	for name, value := range map[string]string{clusterVariable: s.Cluster, "AWS_REGION": s.Region, "AWS_PROFILE": s.AWSProfile} {
+	for name, value := range map[string]string{command.ClusterVariable: s.Cluster, "AWS_REGION": s.Region, "AWS_PROFILE": s.AWSProfile} {
 		if value != "" && os.Getenv(name) == "" {
 			_ = os.Setenv(name, value)
 		}

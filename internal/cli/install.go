@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
@@ -63,7 +63,7 @@ func newInstall() *cobra.Command {
 	flags.StringVar(&given.Controller, "controller", "", "this host's `name` among the SlurmctldHost lines (default its host name)")
 	flags.StringArrayVar(&given.AgentArgs, "agent-arg", nil, "a further `argument` for nodewake agent; can be repeated")
 	flags.StringArrayVar(&policyFiles, "policy", nil, "also check the names in this policy `file`, which isn't pushed yet")
-	return cleansUp(cmd)
+	return command.CancelOnSignal(cmd)
 }
 
 func newUninstall() *cobra.Command {
@@ -100,14 +100,14 @@ func newUninstall() *cobra.Command {
 		return in.carryOut(plan, host, "nodewake is uninstalled.")
 	}
 	cmd.Flags().String("slurm-conf", "", "refuse unless nodewake is installed in this slurm.conf")
-	return cleansUp(cmd)
+	return command.CancelOnSignal(cmd)
 }
 
 // installSettings lays the flags that were given over those of the last run.
 func installSettings(cmd *cobra.Command, root install.Root, given, s install.Settings) (install.Settings, error) {
-	given.Cluster = cmd.Flag(clusterFlag).Value.String()
+	given.Cluster = cmd.Flag(command.ClusterFlag).Value.String()
 	for flag, take := range map[string]func(){
-		clusterFlag:              func() { s.Cluster = given.Cluster },
+		command.ClusterFlag:      func() { s.Cluster = given.Cluster },
 		"region":                 func() { s.Region = given.Region },
 		"aws-profile":            func() { s.AWSProfile = given.AWSProfile },
 		"slurm-conf":             func() { s.SlurmConf = given.SlurmConf },
@@ -124,14 +124,14 @@ func installSettings(cmd *cobra.Command, root install.Root, given, s install.Set
 		}
 	}
 	s.RestartCommand = cmp.Or(s.RestartCommand, slurmctld.DefaultRestartCommand)
-	if s.Cluster = cmp.Or(s.Cluster, os.Getenv(clusterVariable)); s.Cluster == "" {
-		return s, usageError{errors.New("which cluster? Give --cluster or set " + clusterVariable)}
+	if s.Cluster = cmp.Or(s.Cluster, os.Getenv(command.ClusterVariable)); s.Cluster == "" {
+		return s, command.Usagef("which cluster? Give --cluster or set %s", command.ClusterVariable)
 	}
 	if _, err := resources.ParseCluster(s.Cluster); err != nil {
 		return s, err
 	}
 	if s.Region = cmp.Or(s.Region, configuredRegion(cmd.Context(), s.AWSProfile)); s.Region == "" {
-		return s, usageError{errors.New("which region is the stack in? Give --region or set AWS_REGION")}
+		return s, command.Usagef("which region is the stack in? Give --region or set AWS_REGION")
 	}
 	var err error
 	if s.SlurmConf == "" {

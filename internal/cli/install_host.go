@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -52,7 +53,7 @@ func (in *installer) root() install.Root {
 
 func (in *installer) manifest() (install.Manifest, bool, error) {
 	if in.patience <= 0 {
-		return install.Manifest{}, false, usageError{errors.New("--wait must be more than 0")}
+		return install.Manifest{}, false, command.Usagef("--wait must be more than 0")
 	}
 	return install.ReadManifest(in.root())
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/sim/local"
 	"github.com/nodewake/nodewake/internal/sim/local/demo"
 	"github.com/nodewake/nodewake/internal/text"
@@ -24,7 +24,7 @@ const starterPolicy = `{"partition": "starter", "idle_timeout": "1m", "pools": [
 
 func newLocal() *cobra.Command {
 	cmd := group("local", "Run a whole cluster on this machine, with real Slurm and stand-ins for AWS",
-		cleansUp(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), newLocalDelay(), cleansUp(newLocalDemo()))
+		command.CancelOnSignal(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), newLocalDelay(), command.CancelOnSignal(newLocalDemo()))
 	cmd.AddCommand(newLocalInternals()...)
 	cmd.PersistentFlags().String("dir", "", "the `folder` that holds the cluster's files (default $"+local.DirVariable+")")
 	return cmd
@@ -35,7 +35,7 @@ func inLocalDir(run func(cmd *cobra.Command, dir local.Dir, args []string) error
 	return func(cmd *cobra.Command, args []string) error {
 		dir := cmp.Or(cmd.Flag("dir").Value.String(), os.Getenv(local.DirVariable))
 		if dir == "" {
-			return usageError{errors.New("which local cluster? Give --dir, or source its DIR/env")}
+			return command.Usagef("which local cluster? Give --dir, or source its DIR/env")
 		}
 		dir, err := filepath.Abs(dir)
 		if err != nil {
@@ -55,7 +55,7 @@ func newLocalUp() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: inLocalDir(func(cmd *cobra.Command, dir local.Dir, _ []string) error {
 			if opts.BootTime < 0 || opts.CoolDown <= 0 {
-				return usageError{errors.New("--boot-time must be 0s or more, and --cool-down more than 0s")}
+				return command.Usagef("--boot-time must be 0s or more, and --cool-down more than 0s")
 			}
 			docs, err := policiesOrStarter(cmd, paths)
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
@@ -32,7 +33,7 @@ Each phase keeps the last delay that it was given, until "clear" ends them all.`
 			}
 			phase, delay, err := parseDelay(args)
 			if err != nil {
-				return usageError{err}
+				return command.Usagef("%w", err)
 			}
 			return dir.SetDelay(phase, delay)
 		}),

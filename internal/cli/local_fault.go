@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/internal/sim/local"
@@ -44,7 +45,7 @@ func faultCommand(fault *local.Fault, operand, short string, check func() error)
 			}
 			if check != nil {
 				if err := check(); err != nil {
-					return usageError{err}
+					return command.Usagef("%w", err)
 				}
 			}
 			return dir.Inject(cmd.Context(), *fault)

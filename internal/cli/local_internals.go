@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
 // newLocalInternals are the commands that a local cluster runs for itself.
 func newLocalInternals() []*cobra.Command {
 	hidden := func(use string, args int, run func(*cobra.Command, local.Dir, []string) error) *cobra.Command {
-		return cleansUp(&cobra.Command{Use: use, Hidden: true, Args: cobra.ExactArgs(args), RunE: inLocalDir(run)})
+		return command.CancelOnSignal(&cobra.Command{Use: use, Hidden: true, Args: cobra.ExactArgs(args), RunE: inLocalDir(run)})
 	}
 	return []*cobra.Command{
 		hidden("supervise", 0, func(cmd *cobra.Command, _ local.Dir, _ []string) error {

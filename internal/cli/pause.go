@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/admin/maintenance"
 	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/command"
 )
 
 func newPause() *cobra.Command {
@@ -34,7 +35,7 @@ func pauseCommand(on bool, done string, cmd *cobra.Command) *cobra.Command {
 		if len(args) == 1 {
 			// An unset shell variable must not stand for the whole cluster.
 			if order.Partition = args[0]; order.Partition == "" {
-				return usageError{fmt.Errorf("the partition's name is empty; give one, or leave it out to %s all", cmd.Name())}
+				return command.Usagef("the partition's name is empty; give one, or leave it out to %s all", cmd.Name())
 			}
 		}
 		tables, err := openStore(cmd)

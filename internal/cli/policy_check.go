@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -85,7 +86,7 @@ func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []strin
 	)
 	for i, path := range paths {
 		if path == "-" && slices.Contains(paths[:i], "-") {
-			return nil, usageError{errors.New("standard input can be read only once; give - once")}
+			return nil, command.Usagef("standard input can be read only once; give - once")
 		}
 		file, err := awaitPolicyFile(cmd.Context(), cmd.InOrStdin(), path)
 		if errors.Is(err, context.Canceled) {

@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/admin/maintenance"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 )
 
@@ -24,7 +24,7 @@ func newRecycle() *cobra.Command {
 				return err
 			}
 			if len(names) == 0 {
-				return usageError{errors.New("the list of nodes is empty")}
+				return command.Usagef("the list of nodes is empty")
 			}
 			tables, err := openStore(cmd)
 			if err != nil {

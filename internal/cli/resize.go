@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/admin/resize"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -26,7 +27,7 @@ func newResize() *cobra.Command {
 	_ = cmd.MarkFlagRequired("static") // It fails only for a flag that doesn't exist.
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if static < 0 {
-			return usageError{fmt.Errorf("--static is %d; give 0 or more", static)}
+			return command.Usagef("--static is %d; give 0 or more", static)
 		}
 		const tries = 50
 		args = append(args, "")
@@ -58,7 +59,7 @@ func (c *changer) resize(partition, wanted string, static int) (change push.Chan
 	}
 	p, _ := c.cluster.Partition(partition) // Current has found it.
 	if pool, err = resize.FindPool(p.Policy, wanted); errors.Is(err, resize.ErrWhichPool) {
-		err = usageError{err}
+		err = command.Usagef("%w", err)
 	}
 	if err != nil {
 		return change, pool, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/head/hook"
 	"github.com/nodewake/nodewake/internal/node/boot"
 )
@@ -18,7 +19,7 @@ func newHook() *cobra.Command {
 		Short:              "Run as one of slurmctld's hooks",
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return exitStatus(hook.Main(args, os.Getenv, cmd.OutOrStdout(), cmd.ErrOrStderr()))
+			return command.ExitStatus(hook.Main(args, os.Getenv, cmd.OutOrStdout(), cmd.ErrOrStderr()))
 		},
 	}
 }
@@ -29,7 +30,7 @@ func newBoot() *cobra.Command {
 		Short:              "Turn this EC2 instance into a node",
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return exitStatus(boot.Main(cmd.Context(), args, cmd.ErrOrStderr()))
+			return command.ExitStatus(boot.Main(cmd.Context(), args, cmd.ErrOrStderr()))
 		},
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
 	"github.com/nodewake/nodewake/internal/text"
@@ -61,7 +62,7 @@ func newSimulate() *cobra.Command {
 
 func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(c.check(args), c.boots.check(), c.sweep.check(cmd)); err != nil {
-		return usageError{err}
+		return command.Usagef("%w", err)
 	}
 	if err := c.sweep.checkOutputs(c.inputs()); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -42,7 +43,7 @@ func (f *bootFlags) check() error {
 // usesCluster goes by flags alone, so that a cluster named in the environment doesn't take a replay online.
 func (f *bootFlags) usesCluster(cmd *cobra.Command) bool {
 	given := cmd.Flags().Changed("boot-time") || len(f.logs) > 0 || f.saved != ""
-	return f.fromCluster || cmd.Flags().Changed(clusterFlag) && !given
+	return f.fromCluster || cmd.Flags().Changed(command.ClusterFlag) && !given
 }
 
 func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulate.Boots, err error) {

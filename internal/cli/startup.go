@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -87,7 +87,7 @@ func (c *startupCommand) takeArguments(args []string) (node lifecycle.NodeName, 
 		case len(c.logs) > 0 && err == nil && !info.IsDir():
 			c.logs = append(c.logs, arg)
 		case node != "" || arg == "":
-			return "", usageError{errors.New("give one NODE at most; for a log, use --log FILE")}
+			return "", command.Usagef("give one NODE at most; for a log, use --log FILE")
 		default:
 			node = lifecycle.NodeName(arg)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/analysis/startup/compare"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
 )
 
@@ -59,7 +60,7 @@ The flags that filter apply to both sides.`,
 
 func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	if !(c.confidence >= 50 && c.confidence < 100) {
-		return usageError{errors.New("--confidence is in percent: give 50 or more and less than 100, such as 99")}
+		return command.Usagef("--confidence is in percent: give 50 or more and less than 100, such as 99")
 	}
 	common, clock, err := c.selection()
 	if err != nil {
@@ -68,7 +69,7 @@ func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	a, errA := parseCompareSide(args[0], clock)
 	b, errB := parseCompareSide(args[1], clock)
 	if err := errors.Join(errA, errB, c.checkSources(a, b)); err != nil {
-		return usageError{err}
+		return command.Usagef("%w", err)
 	}
 	anyLog := a.isLog || b.isLog || len(c.logs) > 0
 	by, err := groupBy(cmd, c.by, compare.DefaultStrata(a.selection.Filter, b.selection.Filter, anyLog))

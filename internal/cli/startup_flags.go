@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/command"
 )
 
 // startFlags say where starts come from, and which of them count.
@@ -58,10 +59,10 @@ func (f *startFlags) register(cmd *cobra.Command) {
 func (f *startFlags) selection() (s startup.Selection, clock startup.Clock, err error) {
 	clock.Now = time.Now()
 	if clock.Zone, err = time.LoadLocation(f.timezone); err != nil {
-		return s, clock, usageError{fmt.Errorf("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", f.timezone)}
+		return s, clock, command.Usagef("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", f.timezone)
 	}
 	if s.Period, err = clock.Period(f.since, f.until); err != nil {
-		return s, clock, usageError{fmt.Errorf("--since or --until: %w", err)}
+		return s, clock, command.Usagef("--since or --until: %w", err)
 	}
 	s.Filter = f.values.filter()
 	switch {
@@ -71,7 +72,7 @@ func (f *startFlags) selection() (s startup.Selection, clock startup.Clock, err 
 		s.Filter[startup.Warm] = []string{"cold"}
 	}
 	if err := s.Filter.Check(); err != nil {
-		return s, clock, usageError{err}
+		return s, clock, command.Usagef("%w", err)
 	}
 	return s, clock, nil
 }
@@ -86,7 +87,7 @@ func groupBy(cmd *cobra.Command, names []string, usual []startup.Dimension) ([]s
 	}
 	by, err := startup.ParseDimensions(names)
 	if err != nil {
-		return nil, usageError{fmt.Errorf("--by: %w", err)}
+		return nil, command.Usagef("--by: %w", err)
 	}
 	return by, nil
 }

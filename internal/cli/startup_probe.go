@@ -17,6 +17,7 @@ import (
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/analysis/startup/probe"
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/text"
 )
@@ -55,7 +56,7 @@ func newStartupProbe() *cobra.Command {
 
 func (c *probeCommand) run(cmd *cobra.Command, _ []string) error {
 	if c.count < 1 || c.timeout < 0 {
-		return usageError{errors.New("--count must be 1 or more, and --timeout can't be negative")}
+		return command.Usagef("--count must be 1 or more, and --timeout can't be negative")
 	}
 	tables, err := openStore(cmd)
 	if err != nil {
@@ -71,7 +72,7 @@ func (c *probeCommand) run(cmd *cobra.Command, _ []string) error {
 	case c.dryRun:
 		return plan.WriteText(cmd.OutOrStdout())
 	case len(c.choice.filter()) == 0 && len(plan.Targets) > mostUnchosen:
-		return usageError{fmt.Errorf("that would wake nodes in %d pools; choose with --partition, --pool or --type, or give --pool '*' for all", len(plan.Targets))}
+		return command.Usagef("that would wake nodes in %d pools; choose with --partition, --pool or --type, or give --pool '*' for all", len(plan.Targets))
 	}
 	if err := errors.Join(plan.WriteText(cmd.ErrOrStderr()), c.confirm(cmd)); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/slurm/slurmlog"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -55,7 +56,7 @@ func readClusterStarts(cmd *cobra.Command, s startup.Selection, clock startup.Cl
 func checkInLogs(filter startup.Filter, by []startup.Dimension) error {
 	for _, d := range startup.Dimensions() {
 		if !d.InLogs() && (len(filter[d]) > 0 || slices.Contains(by, d)) {
-			return usageError{fmt.Errorf("a log doesn't tell starts apart by %s; use partition or pool", d)}
+			return command.Usagef("a log doesn't tell starts apart by %s; use partition or pool", d)
 		}
 	}
 	return nil
@@ -90,7 +91,7 @@ func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (fou
 }
 
 func stdinTwice() error {
-	return usageError{errors.New("standard input can be read only once; give - once")}
+	return command.Usagef("standard input can be read only once; give - once")
 }
 
 // expandGlob lets one argument name a log with its rotations.

@@ -76,11 +76,11 @@ export RES_OPTIONS=attempts:0 AWS_ACCESS_KEY_ID=head-node
 if [ $unit = slurmctld ]; then
 	export SLURM_CONF=$root/etc/slurm/slurm.conf
 	command="%[2]s slurmctld -D"
-	eval "$(sed -n 's/^ExecStartPre=-+//p' $root/etc/systemd/system/slurmctld.service.d/*.conf 2>/dev/null)"
+	eval "$(sed -n 's/[$][$]/\\$/g; s/^ExecStartPre=-+//p' $root/etc/systemd/system/slurmctld.service.d/*.conf 2>/dev/null)"
 else
 	unset NODEWAKE_CLUSTER SLURM_CONF AWS_REGION AWS_DEFAULT_REGION
 	eval "$(sed -n 's/^Environment=/export /p' $root/etc/systemd/system/$unit.service)"
-	command=$(sed -n 's/^ExecStart=//p' $root/etc/systemd/system/$unit.service)
+	command=$(sed -n 's/[$][$]/\\$/g; s/^ExecStart=//p' $root/etc/systemd/system/$unit.service)
 fi
 eval "exec $command" </dev/null >>$root/$unit.log 2>&1 &
 echo $! >$root/$unit.pid

@@ -90,7 +90,7 @@ func TestInstallFromAClone(t *testing.T) {
 
 func TestPackages(t *testing.T) {
 	if isolated(t) {
-		upgradeAndRemove(t, flag.Arg(0))
+		upgradeAndRemove(t, flag.Arg(0), flag.Arg(1))
 		return
 	}
 	t.Parallel()
@@ -108,7 +108,7 @@ func TestPackages(t *testing.T) {
 	t.Run("the archive has static programs", func(t *testing.T) {
 		dir := t.TempDir()
 		build(t, dir, "tar", "--extract", "--strip-components=1", "--file", filepath.Join(dist, name+"_linux_"+runtime.GOARCH+".tar.gz"))
-		for _, program := range []string{"nodewake", "nodewake-hook", "nodewake-boot"} {
+		for _, program := range []string{"nodewake", "nodewake-agent", "nodewake-hook", "nodewake-boot"} {
 			if got, want := build(t, dir, "./"+program, "--version"), program+" "+packagedRelease; got != want {
 				t.Errorf("--version printed %q, want %q", got, want)
 			}
@@ -130,20 +130,24 @@ func TestPackages(t *testing.T) {
 		c := newCluster(t)
 		c.upFrom(filepath.Join(dir, "usr/bin"), fourCores)
 		c.wantJobToRun(packagedRelease)
+		if program := c.run("readlink", "/proc/"+strconv.Itoa(c.pid("agent"))+"/exe"); filepath.Base(program) != "nodewake-agent" {
+			t.Errorf("local mode's agent is %s, want nodewake-agent", program)
+		}
 	})
 
-	t.Run("dpkg upgrades and removes it", func(t *testing.T) {
-		t.Log(rerunIsolated(t, "-test.run=^TestPackages$", "-test.v", deb))
+	t.Run("dpkg upgrades, downgrades and removes it", func(t *testing.T) {
+		t.Log(rerunIsolated(t, "-test.run=^TestPackages$", "-test.v", deb, build(t, checkout, "scripts/build-released.sh")))
 	})
 }
 
 // upgradeAndRemove takes the package through its life on a head node whose Slurm is running.
-func upgradeAndRemove(t *testing.T, deb string) {
+func upgradeAndRemove(t *testing.T, deb, released string) {
 	// The agent keeps trying a stack that isn't there.
 	noStack := httptest.NewServer(http.NotFoundHandler())
 	defer noStack.Close()
 	d := newCluster(t).newChroot("AWS_ENDPOINT_URL="+noStack.URL, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test")
 	d.run("cp", deb, filepath.Join(d.root, "nodewake.deb"))
+	d.run("cp", released, filepath.Join(d.root, "released"))
 	original := "ClusterName=site\nSlurmctldHost=localhost\nSlurmUser=slurm\nStateSaveLocation=/var/lib/slurm/slurmctld\n" +
 		"SlurmctldPidFile=/run/slurmctld/slurmctld.pid\nSlurmctldParameters=enable_configless\nSelectType=select/cons_tres\n" +
 		"SelectTypeParameters=CR_CPU_Memory\nNodeName=own State=FUTURE\nPartitionName=own Nodes=own\n"
@@ -162,6 +166,8 @@ func upgradeAndRemove(t *testing.T, deb string) {
 	if d.get(agent) == oldAgent || d.get(controller) != oldController || d.get("etc/slurm/slurm.conf") != conf {
 		t.Error("an upgrade must restart the agent, and leave slurmctld and slurm.conf alone")
 	}
+	d.awaitAgentProgram("/usr/bin/nodewake-agent")
+	d.rollBackAndReturn(original)
 
 	_, refusal, exit := d.trySh("dpkg --remove nodewake")
 	if exit == 0 {
@@ -175,4 +181,34 @@ func upgradeAndRemove(t *testing.T, deb string) {
 	if got := d.get("etc/slurm/slurm.conf"); got != original {
 		t.Errorf("slurm.conf is left as:\n%s", got)
 	}
+}
+
+// rollBackAndReturn runs the released nodewake, which has no nodewake-agent, under this checkout's unit.
+func (d chroot) rollBackAndReturn(originalConf string) {
+	// Replacing only nodewake by hand leaves a nodewake-agent of another version.
+	d.sh("install /released /usr/bin/nodewake; systemctl restart nodewake-agent")
+	d.awaitAgentProgram("/usr/bin/nodewake")
+
+	d.sh(`dpkg-deb --raw-extract /nodewake.deb /old; cd /old; rm usr/bin/nodewake-agent DEBIAN/md5sums; install /released usr/bin/nodewake
+		sed -i 's/^Version:.*/Version: 1.0.0/' DEBIAN/control; dpkg-deb -Znone --build /old /old.deb
+		dpkg --install /old.deb; test ! -e /usr/bin/nodewake-agent`)
+	d.awaitAgentProgram("/usr/bin/nodewake")
+	d.sh("nodewake install --offline --yes; grep '^ExecStart=/usr/bin/nodewake agent ' /etc/systemd/system/nodewake-agent.service")
+
+	d.sh("dpkg --install /nodewake.deb; nodewake install --offline --yes")
+	d.awaitAgentProgram("/usr/bin/nodewake-agent")
+	d.sh("/released uninstall --offline --yes; test ! -e /etc/systemd/system/nodewake-agent.service -a ! -e /usr/local/libexec/nodewake")
+	if got := d.get("etc/slurm/slurm.conf"); got != originalConf {
+		d.t.Errorf("the released uninstall left slurm.conf as:\n%s", got)
+	}
+	d.sh("nodewake install --cluster site --region us-east-1 --offline --yes")
+}
+
+// awaitAgentProgram waits until the unit's main process is that program.
+func (d chroot) awaitAgentProgram(path string) {
+	d.t.Helper()
+	d.await("the unit to run "+path, func() bool {
+		program, _, _ := d.trySh("readlink /proc/$(cat /run/nodewake-agent.service.pid)/exe")
+		return program == path
+	})
 }

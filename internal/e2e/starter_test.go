@@ -77,6 +77,7 @@ func TestStarterHeadNode(t *testing.T) {
 
 	d.sh("nodewake-update")
 	d.wantIn("systemctl's calls", d.get("var/log/systemctl"), "is-active nodewake-agent.service\nrestart nodewake-agent.service")
+	d.awaitAgentProgram("/usr/local/bin/nodewake-agent")
 
 	node := c.newChroot()
 	node.put("setup", starterFile(t, "node-setup.sh"))
@@ -94,7 +95,7 @@ func serveStarterStack(c *cluster, signals chan<- string) (url string) {
 	c.run("dpkg-deb", "--root-owner-group", "--build", "ssm", "ssm.deb")
 	objects := map[string][]byte{
 		"/amazon-ssm-" + emulator.Region + "/latest/debian_amd64/amazon-ssm-agent.deb": []byte(c.read("ssm.deb")),
-		"/assets/programs.zip": zipped(c.t, "nodewake", "nodewake-hook"),
+		"/assets/programs.zip": zipped(c.t, "nodewake", "nodewake-agent", "nodewake-hook"),
 	}
 	answers := map[string]string{
 		"AmazonSSM.GetParameter":        `{"Parameter": {"Value": "s3://assets/programs.zip"}}`,

@@ -2,7 +2,6 @@ package install
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -77,7 +76,7 @@ func (s *site) hasAutoscaler() bool { return len(s.programs[resumeKey]) > 0 }
 
 // hookCommand prefers the slim program.
 func (s *site) hookCommand() []string {
-	if slim, err := exec.LookPath(filepath.Join(filepath.Dir(s.Program), "nodewake-hook")); err == nil {
+	if slim := beside(s.Program, "nodewake-hook"); slim != "" {
 		return []string{slim}
 	}
 	return []string{s.Program, "hook"}

@@ -94,7 +94,7 @@ func (s *site) checkSlurmUser() {
 	s.owner.uid, _ = strconv.Atoi(account.Uid)
 	s.owner.gid, _ = strconv.Atoi(account.Gid)
 	if closed := s.owner.shutOutOf(s.hookCommand()[0]); closed != "" {
-		s.refuse(closed, "SlurmUser %s can't run nodewake from here; copy nodewake and nodewake-hook to /usr/local/bin, and install from there", name)
+		s.refuse(closed, "SlurmUser %s can't run nodewake from here; copy nodewake, nodewake-agent and nodewake-hook to /usr/local/bin, and install from there", name)
 	}
 	if closed := s.owner.shutOutOf(s.Root.hookDir()); closed != "" {
 		s.refuse(closed, "SlurmUser %s can't reach the hooks through this folder; run chmod o+x on it", name)

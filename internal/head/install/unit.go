@@ -8,23 +8,24 @@ import (
 	"strings"
 )
 
-// agentCommand is a unit's line for nodewake agent.
-func (s *site) agentCommand(args ...string) string {
-	args = append([]string{"agent", "--include-file=" + s.includeFile()}, args...)
+// execLine is the agent's command, as a unit file needs it.
+func (s *site) execLine(args ...string) string {
+	args = append([]string{"--include-file=" + s.includeFile()}, args...)
 	if s.Controller != "" {
 		args = append(args, "--controller="+s.Controller)
 	}
-	command := unitWord(s.Program) // systemd expands no variable in the program's own path.
-	for _, arg := range args {
-		command += " " + unitWord(strings.ReplaceAll(arg, "$", "$$"))
+	command := AgentCommand(s.Program, args...)
+	line := unitWord(command[0]) // systemd expands no variable in the program's own path.
+	for _, arg := range command[1:] {
+		line += " " + unitWord(strings.ReplaceAll(arg, "$", "$$"))
 	}
-	return command
+	return line
 }
 
 // dropIn is for slurmctld's own unit, in a cluster that has a backup controller.
 func (s *site) dropIn() string {
 	return ownHeader + "[Service]\n# slurmctld ends the jobs on any node that another controller added while this host was away.\n" +
-		"ExecStartPre=-+" + s.agentCommand("--catch-up", "--slurm-conf="+s.SlurmConf) + "\n"
+		"ExecStartPre=-+" + s.execLine("--catch-up", "--slurm-conf="+s.SlurmConf) + "\n"
 }
 
 func (s *site) unit() string {
@@ -49,7 +50,8 @@ StartLimitIntervalSec=0
 [Service]
 # Naming the user sets HOME, where the AWS SDK looks for profiles.
 User=root
-` + environment.String() + "EnvironmentFile=-" + s.Root.EnvFile() + "\nExecStart=" + s.agentCommand(append(args, s.AgentArgs...)...) + `
+` + environment.String() + "EnvironmentFile=-" + s.Root.EnvFile() + "\nExecStart=" + s.execLine(append(args, s.AgentArgs...)...) + `
+SyslogIdentifier=nodewake
 Restart=always
 RestartSec=1
 

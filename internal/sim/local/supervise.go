@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/local/proc"
@@ -133,12 +134,13 @@ func (s *supervisor) keepAgent(ctx context.Context) {
 		if _, err := os.Stat(s.Dir.path("run", "agent.off")); err == nil {
 			return
 		}
-		cmd := exec.Command(s.self, "agent",
+		argv := install.AgentCommand(s.self,
 			"--state-dir", s.Dir.path("run", "agent"),
 			"--include-file", s.Dir.path("etc", "nodewake.conf"),
 			"--restart-command", helper+" restart-slurmctld",
 			"--config-filter", helper+" assign-ports",
 			"--snapshot-every", sweepEvery.String())
+		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = s.env
 		agent, err := s.family.Start(cmd, s.Dir.log("agent"))
 		if err == nil {

@@ -191,6 +191,11 @@ func TestEachFinding(t *testing.T) {
 		"hooks warning was edited|include failed the agent writes /shared": func(s *site) {
 			s.write("etc/nodewake/install.json", fmt.Sprintf(`{"format": 1, "include_file": "/shared/nodewake.conf", "files": {%q: "0"}}`, s.path("resume")))
 		},
+		"agent warning another version": func(s *site) {
+			s.write("bin/nodewake", "#!/bin/sh\necho nodewake v2\n")
+			s.write("bin/nodewake-agent", "#!/bin/sh\necho nodewake-agent v1\n")
+			s.write("etc/nodewake/install.json", fmt.Sprintf(`{"format": 1, "program": %q}`, s.path("bin/nodewake")))
+		},
 		"agent failed no agent listens": func(s *site) { s.must(os.Remove(s.path("agent.sock"))) },
 		"agent skipped stands by": func(s *site) {
 			s.edit("slurm.conf", "SlurmctldHost=head", "SlurmctldHost=first(10.0.0.9)\nSlurmctldHost=head\nStateSaveLocation="+s.dir)

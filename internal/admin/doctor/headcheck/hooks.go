@@ -16,6 +16,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/admin/doctor"
 	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
@@ -134,7 +135,13 @@ func (x *exam) stateDir() string {
 	return cmp.Or(x.Manifest.StateDir, filepath.Join(string(x.Root), hook.DefaultStateDir))
 }
 
-func (x *exam) checkAgent(_ context.Context, f *doctor.Findings) error {
+func (x *exam) checkAgent(ctx context.Context, f *doctor.Findings) error {
+	if x.Manifest.Program != "" {
+		if stale := install.StaleAgent(ctx, x.Manifest.Program); stale != "" {
+			f.Warn(stale+" is of another version than "+x.Manifest.Program+", so the unit runs `nodewake agent` instead",
+				"replace or delete it, and run `systemctl restart nodewake-agent`")
+		}
+	}
 	// Where this can't be told, the agent would have refused to start.
 	if c, err := (slurmctld.Controller{}).Among(x.conf, x.Manifest.Settings.Controller); err == nil {
 		if inCharge, err := c.InCharge(); err == nil && !inCharge {

@@ -21,7 +21,7 @@ load() {
 	[[ -e $file ]] || { echo "Unit $unit not found." >&2 && exit 5; }
 	while IFS='=' read -r key value; do
 		case $key in
-		ExecStart) command=$value ;;
+		ExecStart) command=${value//'$$'/'\$'} ;; # systemd reads $$ as a plain dollar.
 		Environment) variables+=("${value//\"/}") ;;
 		Type) type=$value ;;
 		User) user=$value ;;

@@ -1,4 +1,4 @@
-package headnode
+package daemon
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 
 const rereadAfter = time.Minute
 
-// Rereading keeps up with a credentials file that something else rotates, as
+// rereading keeps up with a credentials file that something else rotates, as
 // the SSM agent does on a host outside EC2. The SDK reads that file only once.
-func Rereading(first aws.CredentialsProvider) aws.CredentialsProvider {
+func rereading(first aws.CredentialsProvider) aws.CredentialsProvider {
 	if first == nil {
 		return nil
 	}

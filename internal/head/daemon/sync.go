@@ -1,4 +1,4 @@
-package headnode
+package daemon
 
 import (
 	"context"
@@ -8,24 +8,24 @@ import (
 	"time"
 )
 
-// retryAfter, in looks, keeps a command that fails for one dead host from running all day.
-const retryAfter = 60
+// checksPerRetry keeps a command that fails for one dead host from running every second.
+const checksPerRetry = 60
 
-// syncer runs the site's command whenever the files differ from what it last copied.
+// syncer runs --sync-command whenever the files differ from what it last copied.
 type syncer struct {
 	run   func(context.Context) error
 	files []string
 	log   *slog.Logger
 
 	mu sync.Mutex
-	// tried is the files' text at the last run, and wait how many looks are left before that is run again.
+	// tried is the files' text at the last run, and wait how many checks remain before a failed run is retried.
 	tried  *string
 	failed bool
 	wait   int
 }
 
-// catchUp doesn't fail. A copy to many hosts fails whenever one is down, and
-// that must not keep a policy from the rest.
+// catchUp only logs a failure. A copy to many hosts fails whenever one is down,
+// and that must not block a change of policy.
 func (s *syncer) catchUp(ctx context.Context) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -34,7 +34,10 @@ func (s *syncer) catchUp(ctx context.Context) {
 		data, _ := os.ReadFile(path)
 		text += string(data)
 	}
-	if s.wait--; s.tried != nil && *s.tried == text && (!s.failed || s.wait > 0) {
+	s.wait--
+	changed := s.tried == nil || *s.tried != text
+	retryDue := s.failed && s.wait <= 0
+	if !changed && !retryDue {
 		return
 	}
 	err := s.run(ctx)
@@ -45,10 +48,10 @@ func (s *syncer) catchUp(ctx context.Context) {
 	case s.failed:
 		s.log.Warn("the config has reached every host; run scontrol reconfigure for the slurmds that missed it")
 	}
-	s.tried, s.failed, s.wait = &text, err != nil, retryAfter
+	s.tried, s.failed, s.wait = &text, err != nil, checksPerRetry
 }
 
-// watch catches what the agent writes without a restart, and what a crash left uncopied.
+// watch copies what the agent writes without a restart, and what a crash left uncopied.
 func (s *syncer) watch(ctx context.Context, every time.Duration) {
 	for {
 		select {

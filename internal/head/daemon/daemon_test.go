@@ -1,4 +1,4 @@
-package headnode
+package daemon
 
 import (
 	"context"
@@ -63,7 +63,7 @@ func TestRotatedCredentialsAreTakenUp(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		provider := Rereading(cfg.Credentials)
+		provider := rereading(cfg.Credentials)
 		for _, key := range []string{"second", "third"} {
 			write(t, file, "[default]\naws_access_key_id="+key+"\naws_secret_access_key=dummy\n")
 			time.Sleep(2 * rereadAfter)
