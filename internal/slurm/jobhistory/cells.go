@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// cut gives a line's cells, one for each column. It reuses the room in cells.
+// cut splits a line into one cell for each column. It reuses the memory of cells.
 func (l layout) cut(cells []string, text string) ([]string, error) {
 	want := len(l.fields)
 	if l.delimiter == "" {
@@ -30,9 +30,8 @@ func (l layout) cut(cells []string, text string) ([]string, error) {
 	return cells, fmt.Errorf("it has %d cells for %d columns", len(cells), want)
 }
 
-// splitCells takes CSV's quotes where they enclose a whole cell. sacct quotes
-// nothing and may have a delimiter of several characters, which rules out
-// encoding/csv. open says that a quoted cell may go on in the next line.
+// splitCells honours CSV quotes that enclose a whole cell. encoding/csv won't do, as sacct quotes nothing and
+// may have a delimiter of several characters. open says that a quoted cell may continue on the next line.
 func splitCells(cells []string, text, delimiter string) (_ []string, open bool) {
 	cells = cells[:0]
 	for more := true; more; {
@@ -40,7 +39,8 @@ func splitCells(cells []string, text, delimiter string) (_ []string, open bool) 
 		if quoted := strings.TrimLeft(text, " "); strings.HasPrefix(quoted, `"`) {
 			inner, rest, closed := unquote(quoted[1:])
 			open = open || !closed
-			if rest = strings.TrimLeft(rest, " "); closed && (rest == "" || strings.HasPrefix(rest, delimiter)) {
+			rest = strings.TrimLeft(rest, " ")
+			if closed && (rest == "" || strings.HasPrefix(rest, delimiter)) {
 				cells = append(cells, inner)
 				text, more = strings.CutPrefix(rest, delimiter)
 				continue
@@ -65,9 +65,11 @@ func unquote(text string) (inner, rest string, closed bool) {
 	return "", "", false
 }
 
+// cutAligned splits a line whose columns are aligned with spaces, as sacct prints without -P.
 func (l layout) cutAligned(cells []string, text string) ([]string, error) {
-	if cells = cells[:0]; !l.ruled {
-		if cells = slices.AppendSeq(cells, strings.FieldsSeq(text)); len(cells) == len(l.fields) && (l.ends == nil || !l.aligned(text)) {
+	if !l.ruled && !l.aligned(text) {
+		cells = slices.AppendSeq(cells[:0], strings.FieldsSeq(text))
+		if len(cells) == len(l.fields) {
 			return cells, nil
 		}
 	}
@@ -75,7 +77,7 @@ func (l layout) cutAligned(cells []string, text string) ([]string, error) {
 		// sacct pads by bytes, and editors by characters.
 		text = strings.Map(func(r rune) rune { return min(r, utf8.RuneSelf-1) }, text)
 	}
-	if l.ends == nil || !l.aligned(text) {
+	if !l.aligned(text) {
 		words := strings.Fields(text)
 		if l.fields[0] == jobID && isStepID(words[0]) {
 			return append(words[:1], make([]string, len(l.fields)-1)...), nil // Its other cells don't matter.
@@ -96,12 +98,11 @@ func (l layout) cutAligned(cells []string, text string) ([]string, error) {
 }
 
 func (l layout) aligned(text string) bool {
-	return !slices.ContainsFunc(l.ends[:len(l.ends)-1], func(end int) bool { return end < len(text) && text[end] != ' ' })
+	return l.ends != nil && !slices.ContainsFunc(l.ends[:len(l.ends)-1], func(end int) bool { return end < len(text) && text[end] != ' ' })
 }
 
-// rejoin puts together the cells that held the delimiter themselves, as job
-// names, constraints and TRES can. It finds the way in which every other cell
-// looks like one of its column.
+// rejoin repairs cells that contained the delimiter, as job names, constraints and TRES can. It searches for a
+// grouping of the parts in which every cell is plausible for its column.
 func (l layout) rejoin(parts []string, delimiter string) ([]string, bool) {
 	const mostSurplus = 200
 	surplus := len(parts) - len(l.fields)
@@ -117,7 +118,7 @@ func (l layout) rejoin(parts []string, delimiter string) ([]string, bool) {
 		from, f := column+surplus-spare, l.fields[column]
 		for n := range spare + 1 {
 			if f == jobName || f == reqTRES || f == allocTRES {
-				n = spare - n // These are the likeliest to hold it.
+				n = spare - n // These columns most often contain the delimiter, so try the longest first.
 			}
 			if own := parts[from : from+n+1]; l.plausible(column, own, delimiter) && place(column+1, spare-n) {
 				cells[column] = strings.Join(own, delimiter)
@@ -130,28 +131,45 @@ func (l layout) rejoin(parts []string, delimiter string) ([]string, bool) {
 	return cells, place(0, surplus)
 }
 
+// plausible says whether the parts, joined by the delimiter, could be one cell of the column.
 func (l layout) plausible(column int, parts []string, delimiter string) bool {
-	first, whole := strings.TrimSpace(parts[0]), len(parts) == 1
+	if len(parts) == 1 {
+		return l.fields[column].plausibleValue(parts[0])
+	}
 	switch l.fields[column] {
 	case jobName:
 		return true
 	case constraint:
-		return whole || !slices.Contains(parts, "")
+		return !slices.Contains(parts, "")
 	case other:
-		return whole || slices.Contains([]string{"comment", "admincomment", "systemcomment", "submitline", "workdir", "nodelist", "extra", "flags"},
-			strings.Map(lettersAndDigits, l.names[column]))
+		freeText := []string{"comment", "admincomment", "systemcomment", "submitline", "workdir", "nodelist", "extra", "flags"}
+		return slices.Contains(freeText, strings.Map(lettersAndDigits, l.names[column]))
 	case partition, gres:
-		return whole || delimiter == "," && !slices.Contains(parts, "")
+		return delimiter == "," && !slices.Contains(parts, "")
 	case reqTRES, allocTRES:
-		return whole && first == "" || (whole || delimiter == ",") && distinctPairs(parts)
+		return delimiter == "," && distinctPairs(parts)
 	case state:
-		return whole && !startsWithDigit(first) || len(parts) == 3 && parts[1] == "by"
-	case cluster:
-		return whole
+		return len(parts) == 3 && parts[1] == "by" // CANCELLED by 1000
 	case submit, eligible, start, end:
-		return whole && (unknown(first) || strings.ContainsFunc(first, isDigit)) || delimiter == " " && len(parts) == 2 && strings.Contains(parts[1], ":")
+		return delimiter == " " && len(parts) == 2 && strings.Contains(parts[1], ":")
 	default:
-		return whole && (unknown(first) || startsWithDigit(first))
+		return false
+	}
+}
+
+func (f field) plausibleValue(cell string) bool {
+	cell = strings.TrimSpace(cell)
+	switch f {
+	case jobName, constraint, other, partition, gres, cluster:
+		return true
+	case reqTRES, allocTRES:
+		return cell == "" || strings.Contains(cell, "=")
+	case state:
+		return !startsWithDigit(cell)
+	case submit, eligible, start, end:
+		return unknown(cell) || strings.ContainsFunc(cell, isDigit)
+	default:
+		return unknown(cell) || startsWithDigit(cell)
 	}
 }
 

@@ -1,7 +1,6 @@
 package jobhistory
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,59 +39,40 @@ const (
 	fieldCount
 )
 
-// fieldNamed knows sacct's names, what its default widths leave of them, and those that CSV files use.
+// fieldNamed knows sacct's column names, also as its default widths cut them, and the names usual in CSV files.
 func fieldNamed(name string) field {
 	name, _, _ = strings.Cut(name, "%") // A width, as in JobID%20.
-	switch strings.Map(lettersAndDigits, name) {
-	case "jobid", "job", "id", "jobnumber", "idjob":
-		return jobID
-	case "jobidraw":
-		return rawID
-	case "cluster":
-		return cluster
-	case "jobname", "name":
-		return jobName
-	case "partition", "queue":
-		return partition
-	case "constraints", "constraint", "features":
-		return constraint
-	case "state", "status", "jobstate":
-		return state
-	case "submit", "submittime", "submitted", "submittedat", "timesubmit", "submissiontime", "submits", "arrival", "arrivaltime", "arrivals":
-		return submit
-	case "eligible", "eligibletime", "eligibleat", "timeeligible":
-		return eligible
-	case "start", "starttime", "started", "startedat", "timestart":
-		return start
-	case "end", "endtime", "ended", "endedat", "timeend", "finish", "finishtime", "finishedat":
-		return end
-	case "elapsed", "elapsedraw", "elapsedtime", "elapseds", "elapsedseconds", "runtime", "runtimes", "runtimesec", "runtimeseconds",
-		"duration", "durations", "durationsec", "durationseconds", "length", "seconds":
-		return elapsed
-	case "elapsedmin", "elapsedminutes", "runtimemin", "runtimeminutes", "durationmin", "durationminutes", "minutes":
-		return elapsedMinutes
-	case "elapsedh", "elapsedhours", "runtimeh", "runtimehours", "durationh", "durationhours", "hours":
-		return elapsedHours
-	case "reqcpus", "cpusreq", "cpus", "cpu", "cores", "numcpus", "numcores", "ncores", "procs", "processors", "vcpus":
-		return reqCPUs
-	case "alloccpus", "ncpus":
-		return allocCPUs
-	case "reqnodes", "nodes", "numnodes", "nodecount":
-		return reqNodes
-	case "allocnodes", "nnodes", "nodesalloc":
-		return allocNodes
-	case "gpus", "gpu", "ngpus", "numgpus":
-		return gpus
-	case "reqmem", "mem", "memory", "memmb", "memmib", "memorymb", "memorymib":
-		return reqMem
-	case "memgb", "memgib", "memorygb", "memorygib":
-		return memoryGiB
-	case "reqtres":
-		return reqTRES
-	case "alloctres", "tres":
-		return allocTRES
-	case "reqgres", "allocgres", "gres":
-		return gres
+	name = strings.Map(lettersAndDigits, name)
+	for f, names := range [fieldCount][]string{
+		jobID:      {"jobid", "job", "id", "jobnumber", "idjob"},
+		rawID:      {"jobidraw"},
+		cluster:    {"cluster"},
+		jobName:    {"jobname", "name"},
+		partition:  {"partition", "queue"},
+		constraint: {"constraints", "constraint", "features"},
+		state:      {"state", "status", "jobstate"},
+		submit:     {"submit", "submittime", "submitted", "submittedat", "timesubmit", "submissiontime", "submits", "arrival", "arrivaltime", "arrivals"},
+		eligible:   {"eligible", "eligibletime", "eligibleat", "timeeligible"},
+		start:      {"start", "starttime", "started", "startedat", "timestart"},
+		end:        {"end", "endtime", "ended", "endedat", "timeend", "finish", "finishtime", "finishedat"},
+		elapsed: {"elapsed", "elapsedraw", "elapsedtime", "elapseds", "elapsedseconds", "runtime", "runtimes", "runtimesec", "runtimeseconds",
+			"duration", "durations", "durationsec", "durationseconds", "length", "seconds"},
+		elapsedMinutes: {"elapsedmin", "elapsedminutes", "runtimemin", "runtimeminutes", "durationmin", "durationminutes", "minutes"},
+		elapsedHours:   {"elapsedh", "elapsedhours", "runtimeh", "runtimehours", "durationh", "durationhours", "hours"},
+		reqCPUs:        {"reqcpus", "cpusreq", "cpus", "cpu", "cores", "numcpus", "numcores", "ncores", "procs", "processors", "vcpus"},
+		allocCPUs:      {"alloccpus", "ncpus"},
+		reqNodes:       {"reqnodes", "nodes", "numnodes", "nodecount"},
+		allocNodes:     {"allocnodes", "nnodes", "nodesalloc"},
+		gpus:           {"gpus", "gpu", "ngpus", "numgpus"},
+		reqMem:         {"reqmem", "mem", "memory", "memmb", "memmib", "memorymb", "memorymib"},
+		memoryGiB:      {"memgb", "memgib", "memorygb", "memorygib"},
+		reqTRES:        {"reqtres"},
+		allocTRES:      {"alloctres", "tres"},
+		gres:           {"reqgres", "allocgres", "gres"},
+	} {
+		if slices.Contains(names, name) {
+			return field(f)
+		}
 	}
 	return other
 }
@@ -104,7 +84,7 @@ func lettersAndDigits(r rune) rune {
 	return -1
 }
 
-// columns are those of a table, in order.
+// columns are a table's column names and their meanings, in order.
 type columns struct {
 	names  []string
 	fields []field
@@ -122,18 +102,11 @@ func (c columns) has(fields ...field) bool {
 	return slices.ContainsFunc(fields, func(f field) bool { return slices.Contains(c.fields, f) })
 }
 
-func (c columns) known() (n int) {
-	for _, f := range c.fields {
-		if f != other {
-			n++
-		}
-	}
-	return n
-}
+func (c columns) known() int { return count(c.fields, func(f field) bool { return f != other }) }
 
 func (c columns) name(f field) string { return c.names[slices.Index(c.fields, f)] }
 
-// check says what a replay can't do without.
+// check returns an error if a column that a replay needs is missing.
 func (c columns) check() error {
 	var lacks []string
 	if !c.has(submit, eligible, start) {
@@ -146,9 +119,4 @@ func (c columns) check() error {
 		return nil
 	}
 	return fmt.Errorf("no column of %q says %s; name them with --columns, or %s", strings.Join(c.names, ","), strings.Join(lacks, ", or "), howToExport)
-}
-
-func errNoHeader() error {
-	return errors.New("no line names the columns, as with sacct --noheader; give their names in order, as you gave them to sacct: " +
-		"--columns JobID,Submit,Elapsed,NCPUS")
 }

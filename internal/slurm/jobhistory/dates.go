@@ -1,6 +1,7 @@
 package jobhistory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,23 +11,23 @@ import (
 	"time"
 )
 
-// calendar reads one file's moments.
+// calendar parses one file's dates and times.
 type calendar struct {
 	zone  *time.Location
 	order DateOrder
-	// serial says that numbers count days, as a spreadsheet's do, and not seconds.
+	// serial says that numbers are a spreadsheet's day counts, not Unix times.
 	serial bool
-	// layout read the last moment, and so most likely reads the next.
+	// layout matched the last time, and so is tried first.
 	layout  string
 	layouts []string
 
 	numeric, noise *regexp.Regexp
 }
 
-// ambiguity is an error that skipping a job would only hide.
+// ambiguity is an error that fails the whole file, because skipping the job would hide a misreading.
 type ambiguity struct{ error }
 
-// errUndecided is for a date whose order a later line may yet show.
+// errUndecided is for a date such as 03/04/2026, until some other line shows the order of day and month.
 var errUndecided = errors.New("may have the day or the month first, and no date in the file shows which; give --date-order dmy or --date-order mdy")
 
 func newCalendar(opts Options) *calendar {
@@ -50,9 +51,9 @@ func newCalendar(opts Options) *calendar {
 // parse gives Unix milliseconds.
 func (c *calendar) parse(text string) (int64, error) {
 	if t, err := time.ParseInLocation(c.layout, text, c.zone); err == nil {
-		return withinReason(t)
+		return checkedMilli(t)
 	}
-	// What is larger has the digits of a date and time run together.
+	// A larger number is a date and time without separators, such as 20260302090000.
 	if n, ok := number(text, ","); ok && n < 1e13 {
 		return c.ofNumber(n)
 	}
@@ -61,18 +62,18 @@ func (c *calendar) parse(text string) (int64, error) {
 		return 0, err
 	}
 	if t, err := time.ParseInLocation(c.layout, text, c.zone); err == nil {
-		return withinReason(t)
+		return checkedMilli(t)
 	}
 	for _, layout := range c.layouts {
 		if t, err := time.ParseInLocation(layout, text, c.zone); err == nil {
 			c.layout = layout
-			return withinReason(t)
+			return checkedMilli(t)
 		}
 	}
 	return 0, errors.New("is no date with a year, such as 2026-03-02T09:00:00; run sacct with SLURM_TIME_FORMAT=standard")
 }
 
-func withinReason(t time.Time) (int64, error) {
+func checkedMilli(t time.Time) (int64, error) {
 	if t.Year() < 1969 || t.Year() > 2200 {
 		return 0, errors.New("isn't between 1970 and 2200")
 	}
@@ -81,12 +82,12 @@ func withinReason(t time.Time) (int64, error) {
 
 func (c *calendar) ofNumber(n float64) (int64, error) {
 	if c.serial {
-		return withinReason(time.Date(1899, 12, 30+int(n), 0, 0, int(math.Round((n-math.Floor(n))*86400)), 0, c.zone))
+		return checkedMilli(time.Date(1899, 12, 30+int(n), 0, 0, int(math.Round((n-math.Floor(n))*86400)), 0, c.zone))
 	}
 	if n < 1e11 {
 		n *= 1000
 	}
-	return withinReason(time.UnixMilli(int64(math.Round(n))))
+	return checkedMilli(time.UnixMilli(int64(math.Round(n))))
 }
 
 // looksSerial says that a number is a day of this century in a spreadsheet's count.
@@ -95,7 +96,7 @@ func looksSerial(text string) bool {
 	return ok && n >= 36526 && n < 73051
 }
 
-// tidy drops the words and marks that say nothing.
+// tidy drops weekdays, ordinal suffixes and punctuation, and writes UTC as Z.
 func (c *calendar) tidy(text string) string {
 	text = strings.ToUpper(strings.Join(strings.Fields(c.noise.ReplaceAllString(text, "$2 ")), " "))
 	for _, utc := range []string{" +0000 UTC", " UTC", " GMT"} {
@@ -116,20 +117,18 @@ func (c *calendar) yearFirst(text string) (string, error) {
 	switch {
 	case day > 12 && month > 12:
 		return text, nil
-	case day > 12, m[2] == "." && c.order == "" && month <= 12:
+	case day > 12, m[2] == "." && c.order == "" && month <= 12: // Dates with dots have the day first.
 		shown = DayFirst
 	case month > 12:
 		shown = MonthFirst
 	}
+	c.order = cmp.Or(c.order, shown)
 	switch {
-	case c.order == "" && shown == "" && day != month:
+	case c.order == "" && day != month:
 		return "", errUndecided
-	case c.order == "":
-		c.order = shown
 	case shown != "" && shown != c.order:
 		return "", ambiguity{fmt.Errorf("is in the order %s, but --date-order or an earlier line has %s; write all dates one way", shown, c.order)}
-	}
-	if c.order == MonthFirst {
+	case c.order == MonthFirst:
 		day, month = month, day
 	}
 	return fmt.Sprintf("%s%s-%d-%d%s", "20"[:4-len(m[4])], m[4], month, day, m[5]), nil

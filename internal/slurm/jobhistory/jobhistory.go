@@ -15,14 +15,14 @@ import (
 type History struct {
 	// Jobs are in the order of their arrival.
 	Jobs []Job
-	// Requests holds each distinct one once.
+	// Requests has each distinct request once.
 	Requests []Request
 	Skipped  Skips
-	// Notes say how the file was understood, where it left a choice.
+	// Notes state the assumptions that were made in reading the file.
 	Notes []string
 }
 
-// Job is one run. It holds no pointer, so that millions cost the collector nothing.
+// Job is one run. It contains no pointer, so the garbage collector needn't scan millions of them.
 type Job struct {
 	// ArrivalMilli is the Unix time in milliseconds from which it could have started.
 	ArrivalMilli int64
@@ -42,7 +42,7 @@ type Request struct {
 	CPUs, GPUs int
 	// MemoryMiB is 0 for the partition's default.
 	MemoryMiB int
-	// Nodes is the least that it takes. If Spreads is set, it takes more where they are too small.
+	// Nodes is the minimum. If Spreads is set, the job takes more nodes when they are too small for it.
 	Nodes   int
 	Spreads bool
 	// WholeNodes says that it shares no node.
@@ -58,11 +58,11 @@ const (
 	MonthFirst DateOrder = "mdy"
 )
 
-// Options say what a file can't.
+// Options supply what a file doesn't state.
 type Options struct {
-	// Columns names those of a file with no header, as sacct's --format does.
+	// Columns names the columns of a file with no header, as sacct's --format does.
 	Columns []string
-	// Delimiter is found by itself if empty.
+	// Delimiter is detected if empty.
 	Delimiter string
 	DateOrder DateOrder
 	// Zone is that of times which name none. Nil is UTC.
@@ -83,7 +83,7 @@ func Read(name string, r io.Reader, opts Options) (History, error) {
 	return h, nil
 }
 
-// lineError is an error that has a place.
+// lineError is an error at a line of the file.
 type lineError struct {
 	error
 	line int
@@ -91,20 +91,20 @@ type lineError struct {
 
 func read(r io.Reader, opts Options) (History, error) {
 	opts.Zone = cmp.Or(opts.Zone, time.UTC)
-	text, err := openText(r)
+	lines, err := newLineReader(r)
 	if err != nil {
 		return History{}, err
 	}
-	c := newCollector()
+	c := &collector{requests: map[Request]int{}}
 	switch {
-	case len(opts.Columns) == 0 && isSWF(text.sample):
-		err = readSWF(text, opts, c)
+	case len(opts.Columns) == 0 && isSWF(lines.sample):
+		err = readSWF(lines, opts, c)
 	case opts.WholeNodes:
 		err = errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
 	default:
-		err = readTable(text, opts, c)
+		err = readTable(lines, opts, c)
 	}
-	if err = cmp.Or(text.err, err, c.verdict()); err != nil {
+	if err = cmp.Or(lines.err, err, c.check()); err != nil {
 		return History{}, err
 	}
 	byArrival := func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) }

@@ -183,7 +183,8 @@ func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
 		{"Submit|Elapsed\nYstday 12:00|60\n", "", "SLURM_TIME_FORMAT=standard"},
 		{"Submit|Elapsed\n2026-03-0+|60\n", "", "was cut short by sacct"},
 		{"JobID|Submit|Elapsed\n1.batch|0|60\n", "", "only job steps"},
-		{"PK\x03\x04\x00\x00", "", "neither text nor gzip"},
+		{"PK\x03\x04\x00\x00", "", "Unpack an archive"},
+		{strings.Join(strings.Split(header+rows, ""), "\x00") + "\x00", "", "UTF-16 without a byte order mark"},
 		{whole[:len(whole)/2], "", "cut off"},
 	} {
 		_, err := jobhistory.Read("jobs", strings.NewReader(c.text), jobhistory.Options{Columns: strings.FieldsFunc(c.columns, func(r rune) bool { return r == ',' })})

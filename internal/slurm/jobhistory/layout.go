@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,39 +15,36 @@ type layout struct {
 	columns
 	// delimiter is empty where spaces align the cells.
 	delimiter string
-	// ends has the place at which each aligned cell ends, if that is known.
+	// ends has the offset at which each aligned cell ends, or is nil.
 	ends []int
-	// ruled says that ends come from sacct's dashes, and so hold for every line.
+	// ruled says that ends come from sacct's line of dashes, and so apply to every line.
 	ruled bool
 	// closed says that a delimiter ends each line, as with sacct -p.
 	closed bool
 }
 
-// findLayout takes the lines above the first row off the sample.
-func findLayout(t *text, opts Options) (layout, error) {
+// findLayout detects the layout, and drops the lines above the first row from the sample.
+func findLayout(t *lineReader, opts Options) (layout, error) {
 	if len(t.sample) == 0 {
 		return layout{}, errors.New("it is empty; " + howToExport)
 	}
 	l, at, found := findHeader(t.sample, opts.Delimiter)
-	switch {
-	case found:
-		line := t.sample[at].number
-		t.sample = t.sample[at+1:]
-		l.measure(t.sample)
-		if len(opts.Columns) > 0 {
-			if len(opts.Columns) != len(l.names) {
-				return l, lineError{miscount(len(l.names), opts), line}
-			}
-			l.columns = columnsNamed(opts.Columns)
-		}
-		if err := l.check(); err != nil {
-			return l, lineError{err, line}
-		}
-		return l, nil
-	case len(opts.Columns) == 0:
-		return l, lineError{errNoHeader(), t.sample[0].number}
+	if !found {
+		return namedLayout(t, opts)
 	}
-	return namedLayout(t, opts)
+	line := t.sample[at].number
+	t.sample = t.sample[at+1:]
+	l.measure(t.sample)
+	if len(opts.Columns) > 0 {
+		if len(opts.Columns) != len(l.names) {
+			return l, lineError{miscount(len(l.names), opts), line}
+		}
+		l.columns = columnsNamed(opts.Columns)
+	}
+	if err := l.check(); err != nil {
+		return l, lineError{err, line}
+	}
+	return l, nil
 }
 
 func miscount(cells int, opts Options) error {
@@ -54,11 +52,13 @@ func miscount(cells int, opts Options) error {
 		"and give --delimiter if it is an unusual one", cells, len(opts.Columns))
 }
 
-// findHeader prefers a line that has all that is needed, since a title may happen to hold some names.
+// findHeader prefers a line that has all the needed columns, since a title may happen to contain some column names.
 func findHeader(sample []line, delimiter string) (best layout, at int, found bool) {
 	for i, l := range sample[:min(len(sample), 50)] {
 		header, ok := asHeader(l.text, delimiter)
-		if ok && (!found || best.check() != nil && header.check() == nil || header.known() > best.known() && i == at+1) {
+		firstComplete := best.check() != nil && header.check() == nil
+		belowTitle := header.known() > best.known() && i == at+1
+		if ok && (!found || firstComplete || belowTitle) {
 			best, at, found = header, i, true
 		}
 	}
@@ -90,42 +90,27 @@ func asHeader(text, delimiter string) (best layout, ok bool) {
 	return best, best.known() >= 2
 }
 
-// firstGap is what follows the first word, which finds any of sacct's --delimiter.
+// firstGap returns the text between the first two words, which finds any value of sacct's --delimiter.
 func firstGap(text string) string {
 	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
 	rest := strings.TrimLeftFunc(text, inWord)
 	return strings.TrimSpace(rest[:max(0, strings.IndexFunc(rest, inWord))])
 }
 
-// namedLayout is for a file with no header. Its delimiter is the one that gives most lines the right number of cells.
-func namedLayout(t *text, opts Options) (layout, error) {
-	l := layout{columns: columnsNamed(opts.Columns), delimiter: opts.Delimiter}
+// namedLayout is the layout of a file with no header, whose columns --columns has to name.
+func namedLayout(t *lineReader, opts Options) (layout, error) {
+	if len(opts.Columns) == 0 {
+		return layout{}, lineError{errors.New("no line names the columns, as with sacct --noheader; " +
+			"give their names in order, as you gave them to sacct: --columns JobID,Submit,Elapsed,NCPUS"), t.sample[0].number}
+	}
+	want := len(opts.Columns)
+	l := layout{columns: columnsNamed(opts.Columns), delimiter: cmp.Or(opts.Delimiter, findDelimiter(t.sample, want))}
 	if err := l.check(); err != nil {
 		return l, fmt.Errorf("--columns: %w", err)
 	}
-	want := len(l.fields)
+	t.sample = t.sample[max(slices.IndexFunc(t.sample, l.looksLikeRow), 0):]
+	l.measure(t.sample)
 	if l.delimiter == "" {
-		distance := func(d string) int {
-			cells := usualCells(t.sample, d)
-			if cells == 1 {
-				return 1 << 20
-			}
-			return max(cells-want-1, want-cells, 0)
-		}
-		if d := slices.MinFunc([]string{"|", "\t", ";", ","}, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) }); distance(d) < 1<<20 &&
-			(d != "," || distance(d) == 0 || !slices.ContainsFunc(t.sample, func(l line) bool { return strings.Contains(l.text, "  ") })) {
-			l.delimiter = d
-		}
-	}
-	cells := func(text string) int {
-		if l.delimiter == "" {
-			return len(strings.Fields(text))
-		}
-		return strings.Count(text, l.delimiter) + 1
-	}
-	first := slices.IndexFunc(t.sample, func(line line) bool { return cells(line.text) > want/2 && strings.ContainsFunc(line.text, isDigit) })
-	t.sample = t.sample[max(first, 0):]
-	if l.measure(t.sample); l.delimiter == "" {
 		return l, nil
 	}
 	got := usualCells(t.sample, l.delimiter)
@@ -134,16 +119,41 @@ func namedLayout(t *text, opts Options) (layout, error) {
 	if l.closed {
 		got--
 	}
-	// Unquoted TRES have commas of their own.
-	if got < want || got > want && !slices.ContainsFunc(t.sample, l.fits) && (l.delimiter != "," || !l.has(reqTRES, allocTRES)) {
+	commasInTRES := l.delimiter == "," && l.has(reqTRES, allocTRES)
+	tooMany := got > want && !commasInTRES && !slices.ContainsFunc(t.sample, l.fits)
+	if got < want || tooMany {
 		return l, lineError{miscount(got, opts), t.sample[0].number}
 	}
 	return l, nil
 }
 
+// findDelimiter picks the one that comes nearest to the wanted number of cells, or "" for aligned columns.
+func findDelimiter(sample []line, want int) (best string) {
+	least := math.MaxInt
+	for _, d := range []string{"|", "\t", ";", ","} {
+		cells := usualCells(sample, d)
+		if distance := max(cells-want-1, want-cells, 0); cells > 1 && distance < least {
+			best, least = d, distance
+		}
+	}
+	padded := slices.ContainsFunc(sample, func(l line) bool { return strings.Contains(l.text, "  ") })
+	if best == "," && least > 0 && padded {
+		return "" // The commas are those of TRES, in aligned columns.
+	}
+	return best
+}
+
+func (l layout) looksLikeRow(line line) bool {
+	cells := len(strings.Fields(line.text))
+	if l.delimiter != "" {
+		cells = strings.Count(line.text, l.delimiter) + 1
+	}
+	return cells > len(l.fields)/2 && strings.ContainsFunc(line.text, isDigit)
+}
+
 func (l layout) fits(line line) bool {
 	cells, _ := splitCells(nil, line.text, l.delimiter)
-	return len(cells) == len(l.fields) || l.closed && len(cells) == len(l.fields)+1
+	return len(cells) == len(l.fields) || (l.closed && len(cells) == len(l.fields)+1)
 }
 
 // usualCells is the median number of cells in a line.
@@ -157,9 +167,9 @@ func usualCells(sample []line, delimiter string) int {
 	return counts[len(counts)/2]
 }
 
-func count(lines []line, is func(line) bool) (n int) {
-	for _, l := range lines {
-		if is(l) {
+func count[T any](items []T, is func(T) bool) (n int) {
+	for _, item := range items {
+		if is(item) {
 			n++
 		}
 	}
@@ -171,7 +181,8 @@ func (l *layout) measure(rows []line) {
 	if l.delimiter != "" || len(rows) == 0 {
 		return
 	}
-	if l.ruled = strings.Trim(rows[0].text, "- ") == ""; l.ruled {
+	l.ruled = strings.Trim(rows[0].text, "- ") == ""
+	if l.ruled {
 		rows = rows[:1]
 	}
 	var used []bool

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// mostOfAnything bounds a job's CPUs, nodes and GPUs, so that no product overflows.
-	mostOfAnything = 1 << 24
-	longestJob     = 5 * 365 * 24 * time.Hour
+	// maxCount bounds a job's CPUs, nodes and GPUs, so that no product overflows.
+	maxCount   = 1 << 24
+	longestJob = 5 * 365 * 24 * time.Hour
 )
 
 // unknown says that a cell has no value.
@@ -26,8 +26,8 @@ func unknown(cell string) bool {
 	return false
 }
 
-// number reads one that isn't negative, with a decimal point or comma and any
-// grouping. A lone mark before three digits groups thousands if it is among grouping.
+// number parses a non-negative number with a decimal point or comma, and any thousands separators. A single
+// mark before three digits, as in 1,234, is a thousands separator only if grouping contains it.
 func number(text, grouping string) (float64, bool) {
 	if n, err := strconv.ParseUint(text, 10, 53); err == nil {
 		return float64(n), true
@@ -41,12 +41,13 @@ func number(text, grouping string) (float64, bool) {
 	if last := strings.LastIndexAny(text, ".,"); last >= 0 {
 		mark := text[last : last+1]
 		whole := strings.NewReplacer(".", "", ",", "").Replace(text[:last])
-		if strings.Contains(text[:last], mark) || strings.Contains(grouping, mark) && mayBeGrouped(text) {
-			if len(text)-last != len(",000") {
-				return 0, false
-			}
+		repeated := strings.Contains(text[:last], mark)
+		switch {
+		case repeated && len(text)-last != len(",000"):
+			return 0, false
+		case repeated, strings.Contains(grouping, mark) && mayBeGrouped(text):
 			text = whole + text[last+1:]
-		} else {
+		default:
 			text = whole + "." + text[last+1:]
 		}
 	}
@@ -67,19 +68,19 @@ func parseCount(text string) (int, error) {
 		text, scale = rest, 1024
 	}
 	n, ok := number(text, ".,")
-	if n *= scale; !ok || n > mostOfAnything {
+	if !ok || n*scale > maxCount {
 		return 0, errors.New("is no count")
 	}
-	return int(math.Ceil(n)), nil
+	return int(math.Ceil(n * scale)), nil
 }
 
-// memory is an amount, and what it is for.
+// memory is an amount for the whole job, for each CPU or for each node.
 type memory struct {
 	mib             float64
 	perCPU, perNode bool
 }
 
-// parseMemory reads 4000M, 3.91G, 4Gn, 500Mc, 0? and 4 GiB. A bare number is of unitMiB.
+// parseMemory reads 4000M, 3.91G, 4Gn, 500Mc, 0? and 4 GiB. A bare number is multiplied by unitMiB.
 func parseMemory(text string, unitMiB float64) (m memory, err error) {
 	last := strings.LastIndexFunc(text, isDigit) + 1
 	unit := strings.ToLower(strings.Trim(text[last:], " ?"))
@@ -93,7 +94,8 @@ func parseMemory(text string, unitMiB float64) (m memory, err error) {
 		power := strings.Index("kmgtp", unit)
 		unitMiB, ok = math.Pow(1024, float64(power-1)), ok && power >= 0 && len(unit) == 1
 	}
-	if m.mib = n * unitMiB; !ok || m.mib > 1<<36 {
+	m.mib = n * unitMiB
+	if !ok || m.mib > 1<<36 {
 		return m, errors.New("is no amount of memory, such as 4000M, 4Gn or 500Mc")
 	}
 	return m, nil
@@ -123,15 +125,15 @@ func parseLength(text string, unit time.Duration) (time.Duration, error) {
 func clockSeconds(text string) (seconds float64, ok bool) {
 	days, clock, hasDays := strings.Cut(text, "-")
 	if !hasDays {
-		if days, clock, hasDays = strings.Cut(text, " day"); hasDays {
-			clock = strings.TrimLeft(clock, "s, ")
-		} else {
-			days, clock = "0", text
-		}
+		days, clock, hasDays = strings.Cut(text, " day")
+		clock = strings.TrimLeft(clock, "s, ")
+	}
+	if !hasDays {
+		days, clock = "0", text
 	}
 	colons := strings.Count(clock, ":")
 	whole, err := strconv.ParseUint(days, 10, 32)
-	if err != nil || colons > 2 || colons == 0 && !hasDays {
+	if err != nil || colons > 2 || (colons == 0 && !hasDays) {
 		return 0, false
 	}
 	unit := 3600.0

@@ -13,7 +13,7 @@ type resources struct {
 	memory            memory
 }
 
-// request prefers what the job asked for to what it got, which tells of the old cluster's nodes.
+// request prefers what the job asked for to what it was allocated, which depends on the old cluster's nodes.
 func (r *row) request() Request {
 	asked, got := r.resources(reqTRES), r.resources(allocTRES)
 	ranOn := cmp.Or(r.count(allocNodes), got.nodes)
@@ -39,7 +39,7 @@ func (r *row) request() Request {
 	return q
 }
 
-func (r *row) lostSome() bool {
+func (r *row) isCutShort() bool {
 	return strings.HasSuffix(r.cell[reqTRES], "+") || strings.HasSuffix(r.cell[allocTRES], "+") || strings.HasSuffix(r.cell[constraint], "+")
 }
 
@@ -56,13 +56,14 @@ func (r *row) count(f field) int {
 	return n
 }
 
-// memory is zero for 0n too, which a cluster that doesn't track memory shows for every job.
+// memory also returns zero for 0n, which a cluster that doesn't track memory shows for every job.
 func (r *row) memory(f field, unitMiB float64) memory {
 	if r.cell[f] == "" {
 		return memory{}
 	}
 	m, err := parseMemory(r.cell[f], unitMiB)
-	if r.fail(f, err); m.mib == 0 {
+	r.fail(f, err)
+	if m.mib == 0 {
 		return memory{}
 	}
 	return m
@@ -96,10 +97,11 @@ func (r *row) resources(f field) (all resources) {
 	return all
 }
 
-// gpusEach reads gpu, gpu:2 and gpu:a100:2, which are for each node.
+// gpusEach reads the GPUs per node from a GRES list: gpu, gpu:2 or gpu:a100:2.
 func gpusEach(list string) (gpus int) {
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimPrefix(strings.TrimPrefix(item, "gres/"), "gres:"); item != "gpu" && !strings.HasPrefix(item, "gpu:") {
+		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres/"), "gres:")
+		if item != "gpu" && !strings.HasPrefix(item, "gpu:") {
 			continue
 		}
 		n, err := strconv.ParseUint(item[strings.LastIndexAny(item, ":=")+1:], 10, 16)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// row is one line of a table. Its readers note the first error, and go on.
+// row is one line of a table. Its methods record the first error in err, and carry on.
 type row struct {
 	table *table
 	// cell is empty where the value is unknown.
@@ -38,18 +38,19 @@ func (r *row) isStep() bool {
 	if id != "" && !strings.HasSuffix(id, "+") {
 		return false
 	}
-	// The dot is out of sight, but a step has no partition, and most have a name of Slurm's.
+	// The id is missing or cut short. A step has no partition, and is usually named batch or extern.
 	if r.table.has(partition) && id != "" {
 		return r.cell[partition] == ""
 	}
 	return r.cell[partition] == "" && (r.cell[jobName] == "batch" || r.cell[jobName] == "extern")
 }
 
-// is takes a state's name, whole or cut short, and its code.
+// is matches the job's state by its name, whole or cut short, or by its code.
 func (r *row) is(name, code string) bool {
 	word, _, _ := strings.Cut(r.cell[state], " ")
 	word, cut := strings.CutSuffix(word, "+")
-	return strings.EqualFold(word, name) || strings.EqualFold(word, code) || cut && len(word) > 2 && strings.HasPrefix(name, word)
+	cutFromName := cut && len(word) > 2 && strings.HasPrefix(name, word)
+	return strings.EqualFold(word, name) || strings.EqualFold(word, code) || cutFromName
 }
 
 func (r *row) isRunning() bool { return r.is("RUNNING", "R") || r.is("SUSPENDED", "S") }
@@ -69,7 +70,7 @@ func (r *row) learnDateOrder() {
 	}
 }
 
-// job gives a reason for one that never ran.
+// job parses the row. It returns a reason if the job is to be skipped.
 func (r *row) job() (job Job, request Request, reason Reason) {
 	switch {
 	case strings.Contains(r.id(), "_["):
@@ -83,22 +84,29 @@ func (r *row) job() (job Job, request Request, reason Reason) {
 	}
 	job.ArrivalMilli = r.arrival()
 	length, known := r.length()
+	job.Length = length
+	if r.err == nil {
+		reason = r.skipReason(length, known)
+	}
+	if reason == "" && r.err == nil && cmp.Or(r.cell[eligible], r.cell[submit], r.cell[start]) == "" {
+		r.err = errors.New("it has no time of arrival")
+	}
+	return job, r.request(), reason
+}
+
+func (r *row) skipReason(length time.Duration, known bool) Reason {
 	noStart := r.table.has(start) && r.cell[start] == ""
 	// Before 22.05, a job that is cancelled in the queue starts and ends at that moment.
 	withdrawn := r.is("CANCELLED", "CA") || r.is("CANCELED", "CA") || r.is("DEADLINE", "DL") || r.is("REVOKED", "RV")
 	switch {
-	case r.err != nil:
 	case length == 0 && noStart && r.cell[end] == "" && r.cell[state] == "":
-		reason = Pending
+		return Pending
 	case length == 0 && (withdrawn || noStart):
-		reason = NeverStarted
+		return NeverStarted
 	case !known:
-		reason = NoLength
-	case r.cell[eligible] == "" && r.cell[submit] == "" && r.cell[start] == "":
-		r.err = errors.New("it has no time of arrival")
+		return NoLength
 	}
-	job.Length = length
-	return job, r.request(), reason
+	return ""
 }
 
 func (r *row) arrival() int64 {
@@ -117,7 +125,8 @@ func (r *row) length() (time.Duration, bool) {
 	bounded := r.cell[start] != "" && r.cell[end] != ""
 	for i, unit := range [...]time.Duration{time.Second, time.Minute, time.Hour} {
 		f := elapsed + field(i)
-		if r.cell[f] == "" || bounded && strings.HasSuffix(r.cell[f], "+") {
+		cutShort := strings.HasSuffix(r.cell[f], "+")
+		if r.cell[f] == "" || (bounded && cutShort) {
 			continue
 		}
 		if r.table.delimiter == ";" && mayBeGrouped(r.cell[f]) {

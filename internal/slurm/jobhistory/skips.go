@@ -39,7 +39,7 @@ func (s *Skips) Add(reason Reason, jobs int, describe func() string) {
 	*s = append(*s, Skip{reason, jobs, describe()})
 }
 
-// Total counts them all.
+// Total is the number of skipped jobs.
 func (s Skips) Total() (jobs int) {
 	for _, skip := range s {
 		jobs += skip.Jobs
@@ -51,11 +51,9 @@ func (s Skips) Total() (jobs int) {
 type collector struct {
 	History
 	requests map[Request]int
-	// flaw is what was wrong with the first job that couldn't be read.
-	flaw error
+	// firstErr is the error of the first unreadable job.
+	firstErr error
 }
-
-func newCollector() *collector { return &collector{requests: map[Request]int{}} }
 
 func (c *collector) add(job Job, r Request) {
 	index, known := c.requests[r]
@@ -73,7 +71,7 @@ func (c *collector) skip(reason Reason, line int) {
 
 func (c *collector) unreadable(line int, err error) {
 	c.Skipped.Add(Unreadable, 1, func() string {
-		c.flaw = lineError{err, line}
+		c.firstErr = lineError{err, line}
 		return fmt.Sprintf("line %d: %v", line, err)
 	})
 }
@@ -82,17 +80,15 @@ func (c *collector) note(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
-// verdict refuses a file that was misunderstood as a whole.
-func (c *collector) verdict() error {
+// check refuses a file from which no job was read, unless its jobs were all skipped for good reasons.
+func (c *collector) check() error {
 	switch {
 	case len(c.Jobs) > 0:
 		return nil
-	case c.flaw != nil:
-		return c.flaw
 	case len(c.Skipped) == 0:
 		return errors.New("it has no jobs; " + howToExport)
 	}
-	return nil
+	return c.firstErr
 }
 
 const howToExport = "export them with `sacct -a -X -P -S 2026-01-01 -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints`"

@@ -30,7 +30,8 @@ func parseSWF(text string) (job swfJob, err error) {
 	text, _, _ = strings.Cut(text, ";")
 	for cell := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || r == '\t' || r == ',' }) {
 		if n < swfFields {
-			if job[n], err = strconv.ParseFloat(cell, 64); err != nil || !(math.Abs(job[n]) < 1e11) {
+			job[n], err = strconv.ParseFloat(cell, 64)
+			if err != nil || !(math.Abs(job[n]) < 1e11) {
 				return job, fmt.Errorf("field %d is %q, where SWF has a number", n+1, cell)
 			}
 		}
@@ -42,7 +43,7 @@ func parseSWF(text string) (job swfJob, err error) {
 	return job, nil
 }
 
-// isSWF looks for a job's line before any that names columns.
+// isSWF says that an SWF job line comes before any CSV header.
 func isSWF(sample []line) bool {
 	for _, l := range sample {
 		if _, err := parseSWF(l.text); err == nil {
@@ -60,7 +61,7 @@ func isComment(text string) bool {
 	return strings.HasPrefix(text, ";") || strings.HasPrefix(text, "#")
 }
 
-func readSWF(t *text, opts Options, c *collector) error {
+func readSWF(t *lineReader, opts Options, c *collector) error {
 	header := map[string]int64{}
 	for l, ok := t.next(); ok; l, ok = t.next() {
 		text := strings.TrimSpace(l.text)
@@ -99,7 +100,7 @@ func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool) {
 		c.skip(NeverStarted, line)
 	case j[swfRun] < 0:
 		c.skip(NoLength, line)
-	case j[swfSubmit] < 0 || procs == 0 || procs > mostOfAnything:
+	case j[swfSubmit] < 0 || procs == 0 || procs > maxCount:
 		c.unreadable(line, fmt.Errorf("a job needs a submit time and a number of processors, but has %v and %d", j[swfSubmit], procs))
 	case err != nil:
 		c.unreadable(line, fmt.Errorf("the run time %v %w", j[swfRun], err))

@@ -13,17 +13,18 @@ type table struct {
 	layout
 	calendar *calendar
 	cells    []string
-	// undecided are the lines that wait for a date which shows the order of day and month.
+	// undecided are the lines that wait for a date which shows the order of day and month. If none does, the file
+	// fails with orderErr.
 	undecided []line
-	doubt     error
-	// runs has, by a hash of what identifies each run, its place in Jobs.
+	orderErr  error
+	// runs maps a hash of each run's id and times to the run's index in Jobs.
 	runs map[uint64]int
 	seed maphash.Seed
 
 	steps, running, cutShort int
 }
 
-func readTable(t *text, opts Options, c *collector) error {
+func readTable(t *lineReader, opts Options, c *collector) error {
 	l, err := findLayout(t, opts)
 	if err != nil {
 		return err
@@ -31,12 +32,12 @@ func readTable(t *text, opts Options, c *collector) error {
 	tab := &table{collector: c, layout: l, calendar: newCalendar(opts), runs: map[uint64]int{}, seed: maphash.MakeSeed()}
 	tab.calendar.serial = tab.hasSerialDates(t.sample)
 	for l, ok := t.next(); ok; l, ok = t.next() {
-		if err := tab.takeInOrder(tab.withRest(l, t)); err != nil {
+		if err := tab.addInOrder(tab.joinContinuation(l, t)); err != nil {
 			return err
 		}
 	}
 	if len(tab.undecided) > 0 {
-		return tab.doubt
+		return tab.orderErr
 	}
 	if tab.steps > 0 && len(c.Jobs)+len(c.Skipped) == 0 {
 		return errors.New("it has only job steps, whose ids have a dot; export the jobs themselves with sacct -X")
@@ -45,18 +46,19 @@ func readTable(t *text, opts Options, c *collector) error {
 	return nil
 }
 
-// withRest joins the lines of a CSV row that has a line break in a quoted cell.
-func (t *table) withRest(l line, text *text) line {
+// joinContinuation joins the lines of a CSV row that has a line break in a quoted cell.
+func (t *table) joinContinuation(l line, lines *lineReader) line {
 	const mostLines = 100
 	if t.delimiter == "" || t.delimiter == "|" || !strings.Contains(l.text, `"`) {
 		return l
 	}
 	for range mostLines {
 		var open bool
-		if t.cells, open = splitCells(t.cells, l.text, t.delimiter); !open || len(t.cells) >= len(t.fields) && t.endsRow(text) {
+		t.cells, open = splitCells(t.cells, l.text, t.delimiter)
+		if !open || t.isStrayQuote(lines) {
 			break
 		}
-		next, ok := text.next()
+		next, ok := lines.next()
 		if !ok {
 			break
 		}
@@ -65,21 +67,24 @@ func (t *table) withRest(l line, text *text) line {
 	return l
 }
 
-// endsRow tells a stray quote in a whole row from one that opens its last cell: another row follows it.
-func (t *table) endsRow(text *text) bool {
-	next, ok := text.next()
+// isStrayQuote says that an unclosed quote opens no cell, because the row is full and another row follows it.
+func (t *table) isStrayQuote(lines *lineReader) bool {
+	if len(t.cells) < len(t.fields) {
+		return false
+	}
+	next, ok := lines.next()
 	if ok {
-		text.sample = slices.Insert(text.sample, 0, next)
+		lines.sample = slices.Insert(lines.sample, 0, next)
 	}
 	return !ok || strings.Count(next.text, t.delimiter) >= len(t.fields)-1
 }
 
-// takeInOrder holds lines back from the first whose date is ambiguous, until one settles it.
-func (t *table) takeInOrder(l line) error {
+// addInOrder adds a line. After an ambiguous date, it queues lines until one shows the order of day and month.
+func (t *table) addInOrder(l line) error {
 	if len(t.undecided) == 0 {
-		err := t.take(l)
+		err := t.addLine(l)
 		if errors.Is(err, errUndecided) {
-			t.undecided, t.doubt = append(t.undecided, l), lineError{err, l.number}
+			t.undecided, t.orderErr = append(t.undecided, l), lineError{err, l.number}
 		} else if err != nil {
 			return lineError{err, l.number}
 		}
@@ -92,10 +97,10 @@ func (t *table) takeInOrder(l line) error {
 	if t.calendar.order == "" {
 		return nil
 	}
-	held := t.undecided
+	queued := t.undecided
 	t.undecided = nil
-	for _, l := range held {
-		if err := t.takeInOrder(l); err != nil {
+	for _, l := range queued {
+		if err := t.addInOrder(l); err != nil {
 			return err
 		}
 	}
@@ -104,7 +109,8 @@ func (t *table) takeInOrder(l line) error {
 
 func (t *table) row(text string) (r row, err error) {
 	r.table = t
-	if t.cells, err = t.cut(t.cells, text); err != nil {
+	t.cells, err = t.cut(t.cells, text)
+	if err != nil {
 		return r, err
 	}
 	for i, f := range t.fields {
@@ -115,8 +121,8 @@ func (t *table) row(text string) (r row, err error) {
 	return r, nil
 }
 
-// take returns only the errors that put the whole file in doubt.
-func (t *table) take(l line) error {
+// addLine adds or skips a line's job. It returns only errors that fail the whole file.
+func (t *table) addLine(l line) error {
 	r, err := t.row(l.text)
 	if !t.isRow(l.text) {
 		return nil
@@ -145,24 +151,24 @@ func (t *table) take(l line) error {
 		if r.isRunning() {
 			t.running++
 		}
-		if r.lostSome() {
+		if r.isCutShort() {
 			t.cutShort++
 		}
 	}
 	return nil
 }
 
-// isRow is false for a rule, a comment, a footer, and the header of a further export.
+// isRow is false for a line of dashes, a comment, a footer, and the header of an appended export.
 func (t *table) isRow(text string) bool {
-	if !strings.ContainsFunc(text, isDigit) || strings.HasPrefix(text, "#") && t.fields[0] != jobName {
-		return false
-	}
-	if first := strings.ToLower(strings.Trim(t.cells[0], " :")); t.fields[0] != jobName && (first == "total" || first == "totals" || first == "sum") {
+	first := strings.ToLower(strings.Trim(t.cells[0], " :"))
+	commentOrFooter := strings.HasPrefix(text, "#") || slices.Contains([]string{"total", "totals", "sum"}, first)
+	if !strings.ContainsFunc(text, isDigit) || (commentOrFooter && t.fields[0] != jobName) {
 		return false
 	}
 	filled, named := 0, 0
 	for i, cell := range t.cells {
-		if cell = strings.TrimSpace(cell); cell != "" {
+		cell = strings.TrimSpace(cell)
+		if cell != "" {
 			filled++
 		}
 		if i < len(t.names) && cell != "" && cell == t.names[i] {
@@ -194,10 +200,13 @@ func (t *table) hasSerialDates(sample []line) bool {
 	for _, l := range sample {
 		r, _ := t.row(l.text) // A line that can't be cut has no cells to judge by.
 		for _, cell := range r.cell[submit : end+1] {
-			if startsWithDigit(cell) && !looksSerial(cell) {
+			if !startsWithDigit(cell) {
+				continue
+			}
+			if !looksSerial(cell) {
 				return false
 			}
-			fractions = fractions || startsWithDigit(cell) && strings.ContainsAny(cell, ".,")
+			fractions = fractions || strings.ContainsAny(cell, ".,")
 		}
 	}
 	return fractions

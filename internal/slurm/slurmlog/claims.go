@@ -8,27 +8,27 @@ import (
 const (
 	// usualIdle is ParallelCluster's default for how long an idle node stays up.
 	usualIdle = 10 * time.Minute
-	// longestBoot bounds every guess. A start that the log proves may take any time.
+	// longestBoot limits how far back a guess reaches. A start that the log proves may take any time.
 	longestBoot = 2 * time.Hour
 	// mostClaims bounds the jobs kept for one node, since a log may never show their ends.
 	mostClaims = 16
 )
 
-// condition is how a job probably found its node. No line says so.
-type condition uint8
+// powerState is the state in which a job probably found its node. It is inferred, as no line states it.
+type powerState uint8
 
 const (
-	unknown condition = iota
+	unknown powerState = iota
 	awake
-	// dozing is for a node that can sleep, and was idle long enough to.
-	dozing
+	// maybeAsleep is a node that can sleep, and was idle long enough to do so.
+	maybeAsleep
 	asleep
 )
 
-// claim is a job's hold on one node.
+// claim is a job's allocation of one node.
 type claim struct {
 	job   *job
-	found condition
+	found powerState
 }
 
 func (n *node) claimOf(j *job) int {
@@ -37,16 +37,16 @@ func (n *node) claimOf(j *job) int {
 
 func (t *tracker) claim(n *node, j *job) {
 	t.sleepIfDue(n, 0)
-	found := t.condition(n)
+	found := t.guessPower(n)
 	if len(n.claims) == mostClaims {
-		t.release(n, n.leastTelling(t.now.at))
+		t.dropClaim(n, n.leastLikelyWaker(t.now.at))
 	}
 	n.claims = append(n.claims, claim{j, found})
 	j.claims++
 	j.resumed = j.resumed || n.booting()
 }
 
-func (t *tracker) condition(n *node) condition {
+func (t *tracker) guessPower(n *node) powerState {
 	switch {
 	case n.booting(), n.asleep, n.dynamic && n.aliveAt == 0:
 		return asleep
@@ -56,17 +56,17 @@ func (t *tracker) condition(n *node) condition {
 		return awake
 	case !t.logs.jobEnds:
 		return unknown
-	case slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.over() && c.found != dozing }):
+	case slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.ended() && c.found != maybeAsleep }):
 		return awake
-	case n.dynamic, n.managed:
-		return dozing
+	case n.dynamic, n.powerSaving:
+		return maybeAsleep
 	}
 	return unknown
 }
 
-// leastTelling picks the claim that is least likely to have woken the node.
-// The job that wakes a node is the first after a pause.
-func (n *node) leastTelling(now instant) int {
+// leastLikelyWaker picks the claim that is least likely to have woken the node. The job that wakes a node is
+// usually the first after a pause, so this is the claim after the shortest pause.
+func (n *node) leastLikelyWaker(now instant) int {
 	least, shortest := 1, longestBoot
 	for i, c := range n.claims {
 		if c.job.startedAt != 0 || now.since(c.job.allocatedAt) > longestBoot {
@@ -82,24 +82,25 @@ func (n *node) leastTelling(now instant) int {
 	return least
 }
 
-func (t *tracker) release(n *node, i int) {
+func (t *tracker) dropClaim(n *node, i int) {
 	j := n.claims[i].job
 	n.claims = slices.Delete(n.claims, i, i+1)
-	if j.claims--; j.claims == 0 && t.jobs[j.id] == j {
+	j.claims--
+	if j.claims == 0 && t.jobs[j.id] == j {
 		delete(t.jobs, j.id)
 	}
 }
 
 func (t *tracker) dropClaims(n *node) {
 	for len(n.claims) > 0 {
-		t.release(n, len(n.claims)-1)
+		t.dropClaim(n, len(n.claims)-1)
 	}
 }
 
 func (n *node) waker(now instant) *claim { return likelyWaker(n.claims, now) }
 
-// likelyWaker picks a job for a wake that no job's start has ended: the first
-// that still waits, or else the last that gave up. It may find none.
+// likelyWaker guesses which job woke a node, when no job's start proves it. It picks the first job that still
+// waits, or else the last that gave up. It may return nil.
 func likelyWaker(claims []claim, now instant) *claim {
 	var best *claim
 	for i := range claims {
@@ -107,8 +108,9 @@ func likelyWaker(claims []claim, now instant) *claim {
 		if c.job.startedAt != 0 || now.since(c.job.allocatedAt) > longestBoot {
 			continue
 		}
-		// A job from long before that never ended is one whose end the log lacks.
-		if best == nil || best.job.over() || best.found != asleep && c.job.allocatedAt.since(best.job.allocatedAt) > usualIdle {
+		// A much older job that seems to be waiting has probably ended without a line.
+		stale := best != nil && best.found != asleep && c.job.allocatedAt.since(best.job.allocatedAt) > usualIdle
+		if best == nil || best.job.ended() || stale {
 			best = c
 		}
 	}

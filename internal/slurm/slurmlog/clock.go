@@ -18,30 +18,30 @@ func (i instant) utc() time.Time {
 const (
 	// jitter is how far threads and syslog may put lines out of order.
 	jitter = 5 * time.Second
-	// zoneDoubt is how far a line may seem to follow its file's last change, read in the wrong zone.
-	zoneDoubt = 36 * time.Hour
+	// zoneMargin is how much later than its file's modification time a line may seem, if read in the wrong zone.
+	zoneMargin = 36 * time.Hour
 )
 
 // clock turns one source's stamps into instants. It supplies the year and the
 // zone where they are missing, from the order of the lines.
 type clock struct {
 	zone *time.Location
-	// written is when the log ended, at the latest.
+	// written is the file's modification time, which no line can be later than.
 	written time.Time
 
 	first, previous, latest instant
 	yearless                bool
 
-	// face is the minute last read, and early and late are the instants that it
-	// can stand for. They differ in the hour that daylight saving repeats.
-	face        minute
+	// minute is that of the last stamp, and early and late are the instants that it can mean. They differ only in
+	// the hour that repeats when daylight saving ends.
+	minute      minute
 	zoned       bool
 	early, late instant
 }
 
 func (c *clock) read(s stamp) instant {
-	if s.minute != c.face || s.zoned != c.zoned {
-		c.turnTo(s)
+	if s.minute != c.minute || s.zoned != c.zoned {
+		c.setMinute(s)
 	}
 	past := instant(s.seconds - s.offset)
 	at := c.early + past
@@ -55,8 +55,8 @@ func (c *clock) read(s stamp) instant {
 	return at
 }
 
-func (c *clock) turnTo(s stamp) {
-	c.face, c.zoned = s.minute, s.zoned
+func (c *clock) setMinute(s stamp) {
+	c.minute, c.zoned = s.minute, s.zoned
 	m, zone := s.minute, c.zone
 	if s.zoned {
 		zone = time.UTC
@@ -69,9 +69,9 @@ func (c *clock) turnTo(s stamp) {
 	_, offset := t.Zone()
 	for _, away := range []time.Duration{-3 * time.Hour, 3 * time.Hour} {
 		_, other := t.Add(away).Zone()
-		twin := t.Add(time.Duration(offset-other) * time.Second)
-		if _, actual := twin.Zone(); actual == other {
-			c.early, c.late = min(c.early, instant(twin.UnixNano())), max(c.late, instant(twin.UnixNano()))
+		sameWallTime := t.Add(time.Duration(offset-other) * time.Second)
+		if _, actual := sameWallTime.Zone(); actual == other {
+			c.early, c.late = min(c.early, instant(sameWallTime.UnixNano())), max(c.late, instant(sameWallTime.UnixNano()))
 		}
 	}
 }
@@ -80,10 +80,10 @@ func (c *clock) turnTo(s stamp) {
 // one in the year that brings it nearest to the line before.
 func (c *clock) yearOf(m minute) int {
 	if c.previous == 0 {
-		limit := c.written.Add(zoneDoubt)
+		limit := c.written.Add(zoneMargin)
 		m.year = limit.Year()
 		leapDay := m.month == 2 && m.day == 29
-		for m.in(c.zone).After(limit) || leapDay && m.in(time.UTC).Day() != 29 {
+		for m.in(c.zone).After(limit) || (leapDay && m.in(time.UTC).Day() != 29) {
 			m.year--
 		}
 		return m.year
@@ -100,16 +100,16 @@ func (c *clock) yearOf(m minute) int {
 	return m.year
 }
 
-// yearsAhead is by how much yearOf guessed too late, which only the last line
-// shows: a log can't end after it was written.
+// yearsAhead is how many years too late yearOf guessed. Only the last line shows that, since a log can't end
+// after its file was written.
 func (c *clock) yearsAhead() (years int) {
-	for c.yearless && c.latest.utc().AddDate(-years, 0, 0).After(c.written.Add(zoneDoubt)) {
+	for c.yearless && c.latest.utc().AddDate(-years, 0, 0).After(c.written.Add(zoneMargin)) {
 		years++
 	}
 	return years
 }
 
-// corrected is the time of an instant, once the whole source has been read.
+// corrected converts an instant and corrects its year. Call it only after the whole source has been read.
 func (c *clock) corrected(i instant) time.Time {
 	if years := c.yearsAhead(); years > 0 && i != 0 {
 		return i.utc().In(c.zone).AddDate(-years, 0, 0).UTC()

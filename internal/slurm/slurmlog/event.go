@@ -8,11 +8,11 @@ const (
 
 	submitted
 	allocated
-	// configured is the end of a job's wait, which with a PrologSlurmctld every job has.
+	// configured ends a job's CONFIGURING state. With a PrologSlurmctld, every job has that state.
 	configured
-	// configuredOnTick is the end of a wait that outlasted any prolog, and so was for nodes.
+	// configuredOnTick is the same, noticed by Slurm's 30 s timer. Such a job waited for nodes, not for a prolog.
 	configuredOnTick
-	// poweredUp is Slurm's word that the job waited for a node to wake.
+	// poweredUp is Slurm's own statement that the job waited for a node to power up.
 	poweredUp
 	// exited says that the job ran.
 	exited
@@ -27,25 +27,25 @@ const (
 	// wakeAsked is an admin's POWER_UP.
 	wakeAsked
 	waking
-	// perhapsWaking has words that may be nodes. It counts for those that have a job waiting.
+	// perhapsWaking is a line whose words may be node names. It counts for the nodes that have a job waiting.
 	perhapsWaking
 	responding
 	// identified gives the instance behind a node.
 	identified
-	// silent is a node that was up, and is now not responding or being rebooted.
-	silent
+	// notResponding is a node that was up, and has stopped responding or is being rebooted.
+	notResponding
 	reasonSet
 	// setDown takes a node out of service, booting or not.
 	setDown
 	// bootStopped is a drain of a node that Slurm says was booting.
 	bootStopped
 	timedOut
-	// sleepAsked is a POWER_DOWN, which Slurm holds until the node is empty.
+	// sleepAsked is a POWER_DOWN, which Slurm delays until the node is empty.
 	sleepAsked
 	suspending
 )
 
-// event is one line of interest. Its slices last until its stream moves on.
+// event is one line of interest. Its slices are valid only until its stream advances.
 type event struct {
 	kind kind
 	at   instant

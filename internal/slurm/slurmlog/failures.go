@@ -5,6 +5,7 @@ import (
 	"time"
 )
 
+// fail handles a node that Slurm set down or timed out. If the node was starting, its wake has failed.
 func (t *tracker) fail(n *node) {
 	e := t.now
 	timeout := e.kind == timedOut
@@ -20,7 +21,7 @@ func (t *tracker) fail(n *node) {
 		if timeout {
 			w.releasedAt = e.at
 		}
-		n.managed, n.asleep, n.stopped = true, true, !timeout
+		n.powerSaving, n.asleep, n.stopped = true, true, !timeout
 	} else if timeout {
 		n.stopped = false
 	}
@@ -36,16 +37,15 @@ func (t *tracker) wasStarting(n *node) bool {
 		return true
 	case t.now.kind != setDown:
 		return !n.stopped || c != nil
-	case c == nil || c.job.over() && !c.job.justEvicted(t.now.at):
+	case c == nil, c.job.ended() && !c.job.justEvicted(t.now.at):
 		return false
-	case n.wake != nil && n.wake.holds(c.job):
+	case n.wake != nil && n.wake.hasJob(c.job):
 		return n.wake.awaitsJob()
 	}
-	return c.found >= dozing && !t.logs.wakes && n.silentAt < c.job.allocatedAt
+	return c.found >= maybeAsleep && !t.logs.wakes && n.notRespondingAt < c.job.allocatedAt
 }
 
-// justEvicted is for nodes that fail together. Slurm ends their job at the
-// first, before it logs the others.
+// justEvicted covers nodes that fail together. Slurm ends their job when the first fails, before it logs the others.
 func (j *job) justEvicted(now instant) bool {
 	return j.evictedAt != 0 && now.since(j.evictedAt) < time.Minute
 }

@@ -116,6 +116,7 @@ func TestEncodingsAndDamage(t *testing.T) {
 		"no final newline":    strings.TrimSpace(example),
 		"BOM":                 "\ufeff" + head + "\ufeff" + tail,
 		"UTF-16LE":            inUTF16(example, binary.LittleEndian),
+		"UTF-16 joined":       inUTF16(head, binary.LittleEndian) + inUTF16(tail, binary.LittleEndian),
 		"UTF-16BE in gzip":    zipped(inUTF16(example, binary.BigEndian)),
 		"indented":            "  " + strings.ReplaceAll(example, "\n", " \n\n\t"),
 		"copytruncate":        strings.Repeat("\x00", 5<<20) + example,
@@ -152,16 +153,18 @@ func TestRefusals(t *testing.T) {
 	damaged := []byte(zipped(example))
 	damaged[len(damaged)-6] ^= 1
 	for name, c := range map[string]struct{ log, want string }{
-		"binary":        {"\x7fELF\x02\x01\x01\x00\x00\x00\x03", "binary data"},
-		"prose":         {"Dear admin,\nthe nodes are slow.\n", "not a Slurm log"},
-		"slurmd":        {"[2025-03-04T12:00:00.000] slurmd version 23.11.10 started\n[2025-03-04T12:00:09.000] error: JobId=4 lost\n", "a slurmd log"},
-		"slurmd's tail": {"[2025-03-04T12:00:00.000] [41.batch] done with job\n", "a slurmd log"},
-		"slurmdbd":      {"[2025-03-04T12:00:00.000] slurmdbd version 23.11.10 started\n", "a slurmdbd log"},
-		"clock":         {restamped(t, func(time.Time) string { return "[104233]" }), "LogTimeFormat=clock"},
-		"no times":      {restamped(t, func(time.Time) string { return "slurmctld:" }), "no times"},
-		"xz":            {"\xfd7zXZ\x00\x00", "xzcat"},
-		"damaged gzip":  {string(damaged), "gzip data is damaged"},
-		"gzip's stub":   {zipped(example)[:12], "gzip data is cut off"},
+		"binary":                {"\x7fELF\x02\x01\x01\x00\x00\x00\x03", "not a text file"},
+		"UTF-16LE with no mark": {inUTF16(example, binary.LittleEndian)[2:], "UTF-16 without a byte order mark"},
+		"UTF-16BE with no mark": {inUTF16(example, binary.BigEndian)[2:], "UTF-16 without a byte order mark"},
+		"prose":                 {"Dear admin,\nthe nodes are slow.\n", "not a Slurm log"},
+		"slurmd":                {"[2025-03-04T12:00:00.000] slurmd version 23.11.10 started\n[2025-03-04T12:00:09.000] error: JobId=4 lost\n", "a slurmd log"},
+		"slurmd's tail":         {"[2025-03-04T12:00:00.000] [41.batch] done with job\n", "a slurmd log"},
+		"slurmdbd":              {"[2025-03-04T12:00:00.000] slurmdbd version 23.11.10 started\n", "a slurmdbd log"},
+		"clock":                 {restamped(t, func(time.Time) string { return "[104233]" }), "LogTimeFormat=clock"},
+		"no times":              {restamped(t, func(time.Time) string { return "slurmctld:" }), "no times"},
+		"xz":                    {"\xfd7zXZ\x00\x00", "xzcat"},
+		"damaged gzip":          {string(damaged), "gzip data is damaged"},
+		"gzip's stub":           {zipped(example)[:12], "gzip data is cut off"},
 	} {
 		_, err := slurmlog.Read(sources(example, c.log), slurmlog.Options{})
 		if err == nil || !strings.HasPrefix(err.Error(), "log2: ") || !strings.Contains(err.Error(), c.want) {

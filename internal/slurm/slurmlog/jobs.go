@@ -12,7 +12,7 @@ type submission struct {
 	at     instant
 	// allocated says that the log has an allocation of the job, or of one of its tasks.
 	allocated bool
-	// cancelled is shared by the tasks allocated so far, which one scancel ends together.
+	// cancelled is shared by the array's tasks that are allocated so far, since one scancel ends them all.
 	cancelled *bool
 }
 
@@ -22,23 +22,25 @@ type job struct {
 	partition string
 	nodes     []*node
 	clock     *clock
-	// claims counts the nodes that still have it in mind.
+	// claims counts the nodes that still have a claim of this job.
 	claims int
 
 	submittedAt, allocatedAt, startedAt instant
 	allocatedStep, startedStep          int64
-	// waited is for a wait on nodes, and woke for Slurm's word that they were asleep.
+	// waited says that the job waited for nodes. woke says that Slurm logged that they were powering up.
 	waited, woke bool
-	// resumed says that the log names a node of its own as waking.
+	// resumed says that the log names one of the job's nodes as waking.
 	resumed bool
-	// exited and aborted are its ends: see the events of those names.
+	// exited and aborted record the events of those names.
 	exited, aborted bool
 	allCancelled    *bool
 	// evictedAt is when the failure of one of its nodes ended it.
 	evictedAt instant
 }
 
-func (j *job) over() bool { return j.exited || j.aborted || j.allCancelled != nil && *j.allCancelled }
+func (j *job) ended() bool {
+	return j.exited || j.aborted || (j.allCancelled != nil && *j.allCancelled)
+}
 
 func (t *tracker) submission(id jobID) *submission {
 	return &t.submissions[int(id.number)%len(t.submissions)]
@@ -46,7 +48,7 @@ func (t *tracker) submission(id jobID) *submission {
 
 func (t *tracker) allocate() {
 	e := t.now
-	t.end(e.job, aborted) // A requeue needn't be logged.
+	t.end(e.job, aborted) // The job may have been requeued without a line.
 	j := &job{
 		id: e.job, partition: t.partition(e.text), nodes: t.nodesIn(e.nodes), clock: e.clock,
 		allocatedAt: e.at, allocatedStep: t.step,
@@ -57,7 +59,7 @@ func (t *tracker) allocate() {
 	}
 	j.submittedAt, s.allocated = s.at, true
 	if j.submittedAt == 0 && len(e.text) == 0 {
-		j.submittedAt = e.at // One line has both for an srun that needn't queue.
+		j.submittedAt = e.at // An srun that doesn't queue has one line for submission and allocation.
 	}
 	if e.job.separator != 0 {
 		if s.cancelled == nil {
@@ -79,13 +81,15 @@ func (t *tracker) partition(text []byte) string {
 	name, known := t.partitions[string(text)]
 	if !known {
 		const most = 4096
-		if name = printable(text); len(t.partitions) < most {
+		name = printable(text)
+		if len(t.partitions) < most {
 			t.partitions[name] = name
 		}
 	}
 	return name
 }
 
+// configure handles the end of a job's CONFIGURING state, which is the job's start.
 func (t *tracker) configure() {
 	e := t.now
 	j := t.jobs[e.job]
@@ -94,37 +98,48 @@ func (t *tracker) configure() {
 			t.visit(n)
 		}
 	}
-	if j == nil || j.claims == 0 {
-		if e.kind != configured {
-			t.adopt()
-		}
-		return
+	if j != nil && j.claims > 0 {
+		j.start(e, t.step)
+		t.markNodesUp(j)
+	} else if e.kind != configured {
+		t.matchUnknownJob()
 	}
-	// "Resetting" comes right after the line that it explains. Any other overrules a prolog's.
-	overrules := e.kind == configuredOnTick || e.kind == poweredUp && e.at.since(j.startedAt) > jitter
-	if j.startedAt == 0 || overrules && !j.waited {
-		j.startedAt, j.startedStep = e.at, t.step
+}
+
+// start records the job's start. A line about waiting for nodes overrules an earlier one about a prolog,
+// except that Slurm logs poweredUp right after the line that it explains.
+func (j *job) start(e *event, step int64) {
+	laterPowerUp := e.kind == poweredUp && e.at.since(j.startedAt) > jitter
+	overrules := !j.waited && (e.kind == configuredOnTick || laterPowerUp)
+	if j.startedAt == 0 || overrules {
+		j.startedAt, j.startedStep = e.at, step
 	}
 	j.waited, j.woke = j.waited || e.kind != configured, j.woke || e.kind == poweredUp
-	if j.woke && len(j.nodes) == 1 || j.waited && !t.logs.responses {
+}
+
+// markNodesUp applies what a job's start shows about its nodes.
+func (t *tracker) markNodesUp(j *job) {
+	if j.wokeItsOnlyNode() || (j.waited && !t.logs.responses) {
 		t.assumeResponses(j)
 	}
 	for _, n := range j.nodes {
-		if j.waited && n.wake != nil && n.wake.holds(j) {
-			n.managed = true
+		if j.waited && n.wake != nil && n.wake.hasJob(j) {
+			n.powerSaving = true
 		}
 		if !n.booting() {
-			n.aliveAt, n.asleep = e.at, false
+			n.aliveAt, n.asleep = t.now.at, false
 		}
 	}
 }
 
-// assumeResponses makes up for an excerpt that shows a job's wait, but none of its nodes responding.
+func (j *job) wokeItsOnlyNode() bool { return j.woke && len(j.nodes) == 1 }
+
+// assumeResponses registers a job's sleeping nodes when the log shows the job's wait, but none of them responding.
 func (t *tracker) assumeResponses(j *job) {
-	if slices.ContainsFunc(j.nodes, func(n *node) bool { return n.wake != nil && n.wake.holds(j) }) {
+	if slices.ContainsFunc(j.nodes, func(n *node) bool { return n.wake != nil && n.wake.hasJob(j) }) {
 		return
 	}
-	found := func(n *node) condition {
+	found := func(n *node) powerState {
 		switch i := n.claimOf(j); {
 		case i < 0, j.resumed && !n.booting():
 			return awake
@@ -134,7 +149,7 @@ func (t *tracker) assumeResponses(j *job) {
 			return n.claims[i].found
 		}
 	}
-	woken := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) < dozing })
+	woken := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) < maybeAsleep })
 	if len(woken) == 0 {
 		woken = slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return found(n) != unknown })
 	}
@@ -164,21 +179,21 @@ func (t *tracker) end(id jobID, how kind) {
 		if ran || n.claims[i].found == awake {
 			n.aliveAt, n.asleep = t.now.at, false
 		}
-		// A node goes on booting for a job that is gone, and then needs its name.
+		// A job that never ran keeps its claim, so that the wake which it caused can name it.
 		if ran {
-			t.release(n, i)
+			t.dropClaim(n, i)
 		}
 	}
 }
 
 func (t *tracker) evict() {
-	if j := t.jobs[t.now.job]; j != nil && !j.over() {
+	if j := t.jobs[t.now.job]; j != nil && !j.ended() {
 		j.evictedAt = t.now.at
 	}
 	t.end(t.now.job, aborted)
 }
 
-// requeue moves the job's submission up, as Slurm does. An array's is that of its other tasks too.
+// requeue resets the job's submit time, as Slurm does. An array task's is left, as the other tasks share it.
 func (t *tracker) requeue() {
 	e := t.now
 	t.end(e.job, aborted)
@@ -187,9 +202,9 @@ func (t *tracker) requeue() {
 	}
 }
 
-// signal leaves the jobs in place, since a later line may show that they lived.
+// signal marks the jobs as aborted but keeps their claims, since a later line may show that they survived.
 func (t *tracker) signal() {
-	ids, _ := hostlist.Expand(string(t.now.text)) // "7_[1-3]" has a node list's form. No other matters.
+	ids, _ := hostlist.Expand(string(t.now.text)) // "7_[1-3]" has a node list's syntax. Other forms are ignored.
 	for _, text := range ids {
 		id, ok := parseJobID([]byte(text))
 		if j := t.jobs[id]; ok && j != nil {

@@ -9,8 +9,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 const (
@@ -21,40 +20,41 @@ const (
 
 // lineReader cuts a source into lines.
 type lineReader struct {
-	text *bufio.Reader
+	in   *bufio.Reader
 	end  byte
 	long []byte
 	// number counts the lines read.
 	number int
-	// binary says that the first bytes are no text.
-	binary bool
+	// notText is set if the first bytes contain a NUL. It matters only if no line is Slurm's, as a crash leaves NULs too.
+	notText error
 	// cutOff says that the gzip stream ended early.
 	cutOff bool
 }
 
 func newLineReader(r io.Reader) (*lineReader, error) {
-	text := bufio.NewReaderSize(r, bufferSize)
-	head, err := peek(text)
-	if err == nil && hasPrefix(head, "\x1f\x8b") {
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(text); err != nil {
-			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
-		}
-		text = bufio.NewReaderSize(unzipped, bufferSize)
-		head, err = peek(text)
-	}
+	raw := bufio.NewReaderSize(r, bufferSize)
+	r = raw
+	magic, err := peek(raw)
 	if err != nil {
 		return nil, err
 	}
-	if tool := unpacker(head); tool != "" {
-		return nil, fmt.Errorf("only gzip is unpacked; pipe this file through `%s` and read standard input", tool)
+	if hasPrefix(magic, "\x1f\x8b") {
+		r, err = gzip.NewReader(raw)
+		if err != nil {
+			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
+		}
 	}
-	if hasPrefix(head, "\xff\xfe") || hasPrefix(head, "\xfe\xff") {
-		decoded := transform.NewReader(text, unicode.BOMOverride(transform.Nop))
-		return &lineReader{text: bufio.NewReaderSize(decoded, bufferSize), end: '\n'}, nil
+	in := bufio.NewReaderSize(text.NewReader(r), bufferSize)
+	head, err := peek(in)
+	if err != nil {
+		return nil, err
 	}
-	isControl := func(r rune) bool { return r < '\t' }
-	return &lineReader{text: text, end: lineEnd(head), binary: bytes.ContainsFunc(head, isControl)}, nil
+	for magic, tool := range map[string]string{"\xfd7zXZ": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "BZh": "bzcat", "PK\x03\x04": "funzip"} {
+		if hasPrefix(head, magic) {
+			return nil, fmt.Errorf("only gzip is unpacked; pipe this file through `%s` and read standard input", tool)
+		}
+	}
+	return &lineReader{in: in, end: lineEnd(head), notText: text.CheckNUL(head)}, nil
 }
 
 func lineEnd(head []byte) byte {
@@ -67,12 +67,12 @@ func lineEnd(head []byte) byte {
 func peek(r *bufio.Reader) ([]byte, error) {
 	head, err := r.Peek(512)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return head, nil // Reading on meets the same end.
+		return head, nil // The next read gets the same error.
 	}
-	return head, explained(err)
+	return head, explainGzip(err)
 }
 
-func explained(err error) error {
+func explainGzip(err error) error {
 	var corrupt flate.CorruptInputError
 	if errors.As(err, &corrupt) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
 		return fmt.Errorf("its gzip data is damaged (%w); copy the file again", err)
@@ -80,24 +80,10 @@ func explained(err error) error {
 	return err
 }
 
-func unpacker(head []byte) string {
-	switch {
-	case hasPrefix(head, "\xfd7zXZ"):
-		return "xzcat"
-	case hasPrefix(head, "\x28\xb5\x2f\xfd"):
-		return "zstdcat"
-	case hasPrefix(head, "BZh"):
-		return "bzcat"
-	case hasPrefix(head, "PK\x03\x04"):
-		return "funzip"
-	}
-	return ""
-}
-
 // next returns a line that is valid until the next call, and whether a newline
 // ended it. After the last line the error is io.EOF.
 func (r *lineReader) next() (line []byte, whole bool, err error) {
-	line, err = r.text.ReadSlice(r.end)
+	line, err = r.in.ReadSlice(r.end)
 	if errors.Is(err, bufio.ErrBufferFull) {
 		line, err = r.restOfLong(line)
 	}
@@ -107,17 +93,18 @@ func (r *lineReader) next() (line []byte, whole bool, err error) {
 		r.cutOff = true
 		return nil, false, io.EOF
 	case !errors.Is(err, io.EOF) || len(line) == 0:
-		return nil, false, explained(err)
+		return nil, false, explainGzip(err)
 	}
 	r.number++
 	line, _ = afterNULs(line)
-	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), err == nil, nil
+	line = bytes.TrimPrefix(line, []byte("\ufeff")) // Files joined with cat have a mark each.
+	return bytes.TrimSpace(line), err == nil, nil
 }
 
 // restOfLong reads on past the buffer, and drops what exceeds longestLine.
 func (r *lineReader) restOfLong(part []byte) ([]byte, error) {
 	r.long = r.long[:0]
-	for err := bufio.ErrBufferFull; ; part, err = r.text.ReadSlice(r.end) {
+	for err := bufio.ErrBufferFull; ; part, err = r.in.ReadSlice(r.end) {
 		kept, found := afterNULs(part)
 		if found {
 			r.long = r.long[:0]

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// merge hands over the streams' events in the order of time, each only once.
+// merge applies the streams' events in time order, and drops duplicates.
 func merge(streams []*stream, apply func(*event)) error {
 	queue := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s.head.kind == nothing })
-	slices.SortStableFunc(queue, byTurn)
+	slices.SortStableFunc(queue, byNextEvent)
 	seen := newRepeats()
 	for len(queue) > 0 {
 		s := queue[0]
@@ -25,27 +25,27 @@ func merge(streams []*stream, apply func(*event)) error {
 			queue = queue[1:]
 			continue
 		}
-		for i := 1; i < len(queue) && byTurn(queue[i], s) < 0; i++ {
+		for i := 1; i < len(queue) && byNextEvent(queue[i], s) < 0; i++ {
 			queue[i-1], queue[i] = queue[i], s
 		}
 	}
 	return nil
 }
 
-// byTurn gives a tie to the log that began first, which has the earlier lines of that moment.
-func byTurn(a, b *stream) int {
+// byNextEvent breaks a tie in favour of the log that began first, which has the earlier lines of that moment.
+func byNextEvent(a, b *stream) int {
 	return cmp.Or(cmp.Compare(a.head.at, b.head.at), cmp.Compare(a.clock.first, b.clock.first))
 }
 
 // repeatWindow covers a copy of a line that syslog stamped, in whole seconds and a little late.
 const repeatWindow = 2 * time.Second
 
-// repeats knows the events of the last few seconds, since overlapping files
-// have them twice, and so has a journal that gets both syslog and stderr.
+// repeats remembers the last few seconds' events, to find duplicates. Overlapping files have duplicates, and
+// so does a journal that gets both syslog and stderr.
 type repeats struct {
 	seed          maphash.Seed
 	recent, older map[uint64]instant
-	turnedAt      instant
+	rotatedAt     instant
 }
 
 func newRepeats() *repeats {
@@ -57,8 +57,8 @@ func (r *repeats) has(e *event) bool {
 		return false // They are most of a log, and harmless twice.
 	}
 	const most = 1 << 16
-	if e.at.since(r.turnedAt).Abs() > repeatWindow || len(r.recent) == most {
-		r.recent, r.older, r.turnedAt = emptied(r.older), r.recent, e.at
+	if e.at.since(r.rotatedAt).Abs() > repeatWindow || len(r.recent) == most {
+		r.recent, r.older, r.rotatedAt = emptied(r.older), r.recent, e.at
 	}
 	key := maphash.Comparable(r.seed, [...]uint64{
 		uint64(e.kind), uint64(e.job.number), uint64(e.job.part), maphash.Bytes(r.seed, e.nodes), maphash.Bytes(r.seed, e.text),
@@ -74,7 +74,7 @@ func (r *repeats) has(e *event) bool {
 	return false
 }
 
-// emptied replaces a map that a burst has grown, which would stay slow to clear.
+// emptied clears a map. It replaces one that a burst has grown, since that would stay slow to clear.
 func emptied(m map[uint64]instant) map[uint64]instant {
 	if len(m) > 1024 {
 		return map[uint64]instant{}

@@ -5,8 +5,8 @@ import (
 	"cmp"
 )
 
-// parseMessage knows slurmctld's wordings. A line that no newline ended isn't
-// whole, and may have lost the end of its last word.
+// parseMessage turns one of slurmctld's messages into an event. whole is false for a line with no final
+// newline, whose last word may be cut short.
 func parseMessage(message []byte, whole bool) event {
 	// Labels name a level, a plugin or a function, and vary among versions.
 	var label []byte
@@ -32,11 +32,11 @@ func parseMessage(message []byte, whole bool) event {
 	case "Configuration":
 		return parseConfiguration(label, rest)
 	case "Resetting":
-		return jobEvent(only(poweredUp, hasSuffix(rest, "for node power up")), rest)
+		return jobEvent(kindIf(poweredUp, hasSuffix(rest, "for node power up")), rest)
 	case "Requeuing":
 		return jobEvent(requeued, rest)
 	case "Time":
-		return jobEvent(only(aborted, hasPrefix(rest, "limit exhausted")), rest)
+		return jobEvent(kindIf(aborted, hasPrefix(rest, "limit exhausted")), rest)
 	case "requeue", "Killing":
 		return parseEviction(rest)
 	case "REQUEST_KILL_JOB":
@@ -48,7 +48,7 @@ func parseMessage(message []byte, whole bool) event {
 	return parsePower(word, rest, whole)
 }
 
-func only(k kind, condition bool) kind {
+func kindIf(k kind, condition bool) kind {
 	if condition {
 		return k
 	}
@@ -61,7 +61,7 @@ func jobEvent(k kind, b []byte) event {
 		_, rest, _ = bytes.Cut(b, []byte("JobId="))
 	}
 	id, ok := parseJobID(rest)
-	return event{kind: only(k, ok), job: id}
+	return event{kind: kindIf(k, ok), job: id}
 }
 
 func parseJobFirst(label, id, rest []byte, whole bool) event {
@@ -84,7 +84,8 @@ func parseJobFirst(label, id, rest []byte, whole bool) event {
 func withNodeList(e event, b []byte, whole bool) event {
 	var rest []byte
 	e.nodes, rest = wordAfter(b, "NodeList=")
-	if e.kind == nothing || len(rest) == 0 && !whole {
+	cutShort := len(rest) == 0 && !whole
+	if e.kind == nothing || cutShort {
 		return event{}
 	}
 	if string(e.nodes) == "(null)" { // An srun that has to queue.
@@ -99,14 +100,14 @@ func parseConfiguration(label, b []byte) event {
 	if string(label) == "job_time_limit:" || !hasSuffix(b, " is complete") {
 		k = configuredOnTick
 	}
-	return jobEvent(only(k, hasPrefix(b, "for ") && hasSuffix(b, " complete")), b)
+	return jobEvent(kindIf(k, hasPrefix(b, "for ") && hasSuffix(b, " complete")), b)
 }
 
 // parseEviction reads "job JobId=7 due to failure of node N" and "JobId=7 on failed node N".
 func parseEviction(b []byte) event {
 	e := jobEvent(aborted, b)
 	if contains(b, " failure of node ") || contains(b, " on failed node ") {
-		e.kind = only(setDown, e.kind != nothing)
+		e.kind = kindIf(setDown, e.kind != nothing)
 		e.nodes, _ = wordAfter(b, " node ")
 	}
 	return e
@@ -121,7 +122,7 @@ func parseNodeFirst(b []byte) event {
 	case hasPrefix(rest, "not resumed by ResumeTimeout"):
 		e.kind, e.text = timedOut, rest[:bytes.IndexByte(rest, ')')+1]
 	case hasPrefix(rest, "not responding"):
-		e.kind = silent
+		e.kind = notResponding
 	case hasPrefix(rest, "reason set to:"):
 		e.kind, e.text = reasonSet, skipBlanks(rest[len("reason set to:"):])
 	case hasPrefix(rest, "state set to DOWN"):
@@ -145,11 +146,11 @@ func parsePower(word, rest []byte, whole bool) event {
 	case "suspending":
 		k = suspending
 	case "reboot":
-		k = only(silent, hasPrefix(rest, "nodes "))
+		k = kindIf(notResponding, hasPrefix(rest, "nodes "))
 	case "powering":
-		k = cmp.Or(only(wakeAsked, hasPrefix(rest, "up node ")), only(sleepAsked, hasPrefix(rest, "down node ")))
+		k = cmp.Or(kindIf(wakeAsked, hasPrefix(rest, "up node ")), kindIf(sleepAsked, hasPrefix(rest, "down node ")))
 	case "DRAIN/FAIL":
-		k = only(bootStopped, contains(rest, "being powered up"))
+		k = kindIf(bootStopped, contains(rest, "being powered up"))
 	case "Issued": // From 26.05.
 		switch {
 		case hasPrefix(rest, "slurmctld power action __resumeprog__ "):
@@ -157,7 +158,7 @@ func parsePower(word, rest []byte, whole bool) event {
 		case hasPrefix(rest, "slurmctld power action __suspendprog__ "):
 			k = suspending
 		default:
-			return event{kind: only(perhapsWaking, isResumeAction(rest)), nodes: rest}
+			return event{kind: kindIf(perhapsWaking, isResumeAction(rest)), nodes: rest}
 		}
 	}
 	if k == nothing {
@@ -167,16 +168,16 @@ func parsePower(word, rest []byte, whole bool) event {
 	_, rest = cutWord(rest)
 	nodes, rest := cutWord(rest)
 	if len(rest) == 0 && !whole && !endsLikeAList(nodes) {
-		k = only(perhapsWaking, k == waking)
+		k = kindIf(perhapsWaking, k == waking)
 	}
 	return event{kind: k, nodes: nodes}
 }
 
 func endsLikeAList(b []byte) bool {
-	return hasSuffix(b, "]") || len(b) > 0 && isDigit(b[len(b)-1])
+	return len(b) > 0 && (b[len(b)-1] == ']' || isDigit(b[len(b)-1]))
 }
 
-// isResumeAction guesses at a PowerAction that the site has named.
+// isResumeAction guesses from its name whether one of the site's own PowerActions resumes nodes.
 func isResumeAction(b []byte) bool {
 	action, found := bytes.CutPrefix(b, []byte("slurmctld power action"))
 	action, _, _ = bytes.Cut(bytes.ToLower(action), []byte(" node"))

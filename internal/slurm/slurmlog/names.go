@@ -1,12 +1,13 @@
 package slurmlog
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// isDynamic is for the nodes that ParallelCluster wakes for jobs.
+// isDynamic recognises ParallelCluster's dynamic nodes, which sleep until a job wakes them.
 func isDynamic(node string) bool {
 	_, kind, _, ok := cutParallelCluster(node, "")
 	return ok && kind == "-dy-"
@@ -17,14 +18,11 @@ func group(node, logged string) (partition, pool string) {
 	if queue, _, resource, ok := cutParallelCluster(node, logged); ok {
 		return queue, resource
 	}
-	if pool = strings.TrimRight(strings.TrimRight(node, "0123456789"), "-_."); pool == "" {
-		pool = node
-	}
-	return logged, pool
+	return logged, cmp.Or(strings.TrimRight(strings.TrimRight(node, "0123456789"), "-_."), node)
 }
 
-// cutParallelCluster reads <queue>-st|dy-<resource>-N. Either name may itself
-// hold "-st-", so the logged partition decides, and failing that the last does.
+// cutParallelCluster splits <queue>-st|dy-<resource>-N. Either name may itself contain "-st-", so it splits
+// after the logged partition if that matches, and otherwise at the last marker.
 func cutParallelCluster(node, logged string) (queue, kind, resource string, ok bool) {
 	numberless := strings.TrimRight(node, "0123456789")
 	stem, dashed := strings.CutSuffix(numberless, "-")
@@ -39,8 +37,8 @@ func cutParallelCluster(node, logged string) (queue, kind, resource string, ok b
 	return stem[:at], stem[at:end], stem[end:], true
 }
 
-// trimPools reads nodewake's names, <partition>-<pool>-N, as its records have
-// them. A wake without a partition gets the longest of the log's that fits.
+// trimPools cuts the partition off the pool in nodewake's names, <partition>-<pool>-N, to match nodewake's
+// records. A wake without a partition gets the longest partition name in the log that matches.
 func trimPools(all []lifecycle.Lifecycle, partitions map[string]string) {
 	asHost := strings.NewReplacer("_", "-", ".", "-")
 	prefix := func(partition string) string { return asHost.Replace(strings.ToLower(partition)) + "-" }
@@ -50,7 +48,7 @@ func trimPools(all []lifecycle.Lifecycle, partitions map[string]string) {
 	}
 	for i := range all {
 		l := &all[i]
-		if _, _, _, theirs := cutParallelCluster(string(l.Node), l.Partition); theirs {
+		if _, _, _, isParallelCluster := cutParallelCluster(string(l.Node), l.Partition); isParallelCluster {
 			continue
 		}
 		for end := len(l.Pool); l.Partition == "" && end > 0; end-- {

@@ -1,30 +1,31 @@
 package slurmlog
 
 import (
+	"bytes"
 	"slices"
 	"time"
 )
 
-// node is what the log has shown of one name so far.
+// node is what the log has shown about one node so far.
 type node struct {
 	name string
-	// self is the list of just this node, which its jobs share.
+	// self is a list of just this node. Single-node jobs share it, to save an allocation.
 	self []*node
-	// dynamic says that its name marks it as one that sleeps, and managed that it has been seen to.
-	dynamic, managed bool
-	// leaving says that it will sleep once it is empty.
-	asleep, leaving bool
-	// stopped says that its last wake was failed by hand. Slurm may yet report that one as timed out.
+	// dynamic says that the node's name marks it as a power-saving one, and powerSaving that the log has shown it to be one.
+	dynamic, powerSaving bool
+	// powerDownPending says that the node will power down once it is empty.
+	asleep, powerDownPending bool
+	// stopped says that the last wake was failed by a drain or down. Slurm may still log a timeout for that wake.
 	stopped bool
 
-	seenAt, aliveAt, silentAt, reasonAt instant
-	respondedStep                       int64
-	reason                              string
+	seenAt, aliveAt, notRespondingAt, reasonAt instant
+	respondedStep                              int64
+	reason                                     string
 
 	claims []claim
-	// wake is open to further lines. It may turn out to be no wake at all.
+	// wake is the candidate that further lines add to. It may turn out not to be a wake.
 	wake *wake
-	// last is the latest wake that was one.
+	// last is the latest confirmed wake.
 	last *wake
 }
 
@@ -36,7 +37,7 @@ func newNode(name string) *node {
 
 func (n *node) booting() bool { return n.wake != nil && !n.wake.registered() }
 
-// openWake carries on with a wake under way, which a restarted slurmctld may announce again.
+// openWake returns the wake in progress, which a restarted slurmctld may announce again, or else starts one.
 func (t *tracker) openWake(n *node) *wake {
 	if !n.booting() || t.now.at.since(n.wake.resumedAt) > longestBoot {
 		t.closeWake(n)
@@ -60,7 +61,7 @@ func (t *tracker) beginWake(n *node) {
 		w.resumedAt = t.now.at
 	}
 	w.certain, w.asked = true, false
-	n.managed, n.stopped, n.silentAt = true, false, 0
+	n.powerSaving, n.stopped, n.notRespondingAt = true, false, 0
 	for _, c := range n.claims {
 		c.job.resumed = true
 	}
@@ -68,41 +69,40 @@ func (t *tracker) beginWake(n *node) {
 
 func (t *tracker) respond(n *node) {
 	t.logs.responses = true
-	// A response that was assumed may only have been later than the job's start.
-	if w := n.wake; w != nil && w.registered() && w.registeredAt == 0 && n.silentAt == 0 && t.now.at.since(n.aliveAt) < longestLag {
+	// If assumeResponses has registered the node, this is the real response, logged after the job's start.
+	if w := n.wake; w != nil && w.registered() && w.registeredAt == 0 && n.notRespondingAt == 0 && t.now.at.since(n.aliveAt) < longestLag {
 		w.registeredAt = t.now.at
 		return
 	}
-	// A node that waits for the rest of its job's nodes may falter and respond again.
+	// While its job waits for other nodes, a node may stop responding and respond again.
 	if w := n.wake; w != nil && w.registered() && len(n.claims) > 0 {
-		if newest := n.claims[len(n.claims)-1].job; w.holds(newest) && newest.startedAt == 0 && !newest.over() {
-			n.silentAt = 0
+		if newest := n.claims[len(n.claims)-1].job; w.hasJob(newest) && newest.startedAt == 0 && !newest.ended() {
+			n.notRespondingAt = 0
 			return
 		}
 	}
 	t.register(n, t.now.at)
-	t.headless.see(n.wake)
+	t.unmatched.see(n.wake)
 }
 
-// register ends a boot at a time that may be unknown.
+// register ends a boot. at is 0 if the time is unknown.
 func (t *tracker) register(n *node, at instant) {
 	w := n.wake
 	if !n.booting() {
 		w = t.openWake(n)
 	}
 	w.registeredAt, w.step, w.previousStep = at, t.step, n.respondedStep
-	w.claims, w.silentAt = slices.Clone(n.claims), n.silentAt
-	w.certain = w.certain || n.asleep && len(n.claims) > 0
+	w.claims, w.notRespondingAt = slices.Clone(n.claims), n.notRespondingAt
+	wokenByJob := n.asleep && len(n.claims) > 0
+	w.certain = w.certain || wokenByJob
 	n.aliveAt, n.respondedStep = t.now.at, t.step
-	n.silentAt, n.asleep, n.stopped = 0, false, false
+	n.notRespondingAt, n.asleep, n.stopped = 0, false, false
 }
 
 func (n *node) identify(text []byte) {
 	value := func(key string) string {
 		word, _ := wordAfter(text, key)
-		if hasSuffix(word, ",") {
-			word = word[:len(word)-1]
-		}
+		word = bytes.TrimSuffix(word, []byte(","))
 		if string(word) == "(null)" {
 			return ""
 		}
@@ -113,14 +113,14 @@ func (n *node) identify(text []byte) {
 	}
 }
 
-// sleepIfDue carries out a POWER_DOWN, whose effect most logs don't show.
+// sleepIfDue powers an empty node down after a POWER_DOWN, since most logs have no line for that.
 func (t *tracker) sleepIfDue(n *node, at instant) {
-	if n.leaving && !n.booting() && !slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.over() }) {
+	if n.powerDownPending && !n.booting() && !slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.ended() }) {
 		t.sleep(n, at)
 	}
 }
 
-// sleep ends a node's time up, at a moment that may be unknown.
+// sleep records that a node was released. at is 0 if the time is unknown.
 func (t *tracker) sleep(n *node, at instant) {
 	if n.wake != nil {
 		n.wake.slept = true
@@ -131,10 +131,10 @@ func (t *tracker) sleep(n *node, at instant) {
 		n.last.releasedAt = at
 	}
 	n.last = nil
-	n.managed, n.asleep, n.leaving, n.stopped, n.silentAt = true, true, false, false, 0
+	n.powerSaving, n.asleep, n.powerDownPending, n.stopped, n.notRespondingAt = true, true, false, false, 0
 }
 
-// closeWake keeps the open wake if it was one.
+// closeWake ends the node's candidate wake, and keeps it if the evidence confirms it.
 func (t *tracker) closeWake(n *node) {
 	w := n.wake
 	if w == nil {
@@ -143,17 +143,17 @@ func (t *tracker) closeWake(n *node) {
 	if !w.registered() && w.failure == "" {
 		w.claims = n.claims
 	}
-	if w.settle() {
+	if w.confirm() {
 		t.wakes, n.last = append(t.wakes, w), w
 	}
 	n.wake = nil
 }
 
-// leave closes a node's account where the log ends.
-func (t *tracker) leave(n *node, end instant) {
-	// Slurm resumes nodes within a minute, so a log that tells of wakes would have told of this one.
+// closeAtEnd handles the end of the log. A job that still waits for a sleeping node counts as an unfinished wake.
+func (t *tracker) closeAtEnd(n *node, end instant) {
+	// Slurm resumes nodes within a minute, so a log that has resume lines would have one for an older job.
 	c := n.waker(end)
-	if c != nil && c.found == asleep && !c.job.over() && !n.booting() && n.aliveAt < c.job.allocatedAt &&
+	if c != nil && c.found == asleep && !c.job.ended() && !n.booting() && n.aliveAt < c.job.allocatedAt &&
 		(!t.logs.wakes || end.since(c.job.allocatedAt) < time.Minute) {
 		t.closeWake(n)
 		n.wake = &wake{node: n.name, clock: c.job.clock, certain: true, endedAt: end}

@@ -15,8 +15,7 @@ type entry struct {
 	bracketed bool
 }
 
-// split finds a line's time and message behind whatever syslog, journald, grep
-// or a log service put before them.
+// split finds a line's time and message, behind any prefix from syslog, journald, grep or a log service.
 func split(line []byte) (entry, bool) {
 	if s, message, ok := cutBracketed(line); ok {
 		return entry{stamp: s, message: message, bracketed: true}, true
@@ -30,19 +29,20 @@ func split(line []byte) (entry, bool) {
 		e.program, e.message = cutProgram(e.message)
 	}
 	if inner, message, ok := cutBracketed(e.message); ok {
-		e.stamp, e.message, e.bracketed = better(inner, outer), message, true
+		e.stamp, e.message, e.bracketed = combineStamps(inner, outer), message, true
 	} else if message, ok := cutTicks(e.message); ok {
 		e.message = message
 	}
 	return e, true
 }
 
-// cutBracketed reads Slurm's own prefix, in which thread_id has more than the time.
+// cutBracketed reads Slurm's own prefix. With LogTimeFormat=thread_id, more follows the time in the brackets.
 func cutBracketed(b []byte) (s stamp, message []byte, ok bool) {
 	if !hasPrefix(b, "[") {
 		return s, b, false
 	}
-	if s, b, ok = cutStamp(b[1:]); !ok {
+	s, b, ok = cutStamp(b[1:])
+	if !ok {
 		return s, b, false
 	}
 	end := bytes.IndexByte(b, ']')
@@ -78,7 +78,7 @@ func cutOuterStamp(line []byte) (s stamp, rest []byte, ok bool) {
 		_, line, _ = bytes.Cut(line, []byte(">"))
 		line = bytes.TrimPrefix(line, []byte("1 "))
 	}
-	if s, rest, ok = cutStamp(line); ok {
+	if s, rest, ok := cutStamp(line); ok {
 		return s, rest, true
 	}
 	first, rest := cutWord(line)
@@ -102,7 +102,7 @@ func cutProgram(b []byte) (program, message []byte) {
 	for range 3 { // A zone's name and the host's may come first.
 		var word []byte
 		word, rest = cutWord(rest)
-		if hasSuffix(word, "]:") || hasSuffix(word, ":") && hasPrefix(word, "slurm") {
+		if hasSuffix(word, ":") && (hasSuffix(word, "]:") || hasPrefix(word, "slurm")) {
 			word = word[bytes.LastIndexByte(word, '/')+1:]
 			return word[:bytes.IndexAny(word, "[:")], rest
 		}
@@ -123,13 +123,13 @@ func skipStructuredData(b []byte) []byte {
 	return message
 }
 
-// better takes Slurm's own stamp, which is nearer the event than that of
-// whoever passed the line on, and lends it the year and zone that it lacks.
-func better(inner, outer stamp) stamp {
+// combineStamps prefers Slurm's own stamp to the log service's, because it is nearer to the event. It fills in a
+// missing year and zone from the log service's.
+func combineStamps(inner, outer stamp) stamp {
 	if inner.year == 0 && inner.month == outer.month {
 		inner.year = outer.year
 	}
-	// Clocks that read differently are in different zones.
+	// Stamps that differ by more than a few minutes are in different zones.
 	if !inner.zoned && outer.zoned && inner.in(time.UTC).Sub(outer.in(time.UTC)).Abs() < 10*time.Minute {
 		inner.zoned, inner.offset = true, outer.offset
 	}

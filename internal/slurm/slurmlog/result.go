@@ -13,7 +13,7 @@ import (
 
 func (t *tracker) finish(end instant) Result {
 	for _, n := range t.nodes {
-		t.leave(n, end)
+		t.closeAtEnd(n, end)
 	}
 	all := make([]lifecycle.Lifecycle, len(t.wakes))
 	for i, w := range t.wakes {
@@ -28,7 +28,7 @@ func (t *tracker) finish(end instant) Result {
 	fillPartitions(all)
 	trimPools(all, t.partitions)
 	r := Result{Lifecycles: all}
-	r.countIncomplete(t.headless)
+	r.countIncomplete(t.unmatched)
 	if len(all) > 0 && !t.logs.wakes {
 		r.Notes = append(r.Notes, "The log doesn't say when Slurm resumed each node, so Slurm's delay counts as part of the boot. DebugFlags=Power with SlurmctldDebug=verbose adds that.")
 	}
@@ -55,15 +55,14 @@ func (w *wake) lifecycle() lifecycle.Lifecycle {
 	return l
 }
 
-// outcome follows the rule for nodewake's own records: a node that came up has
-// started, whatever became of its job.
+// outcome follows the rule for nodewake's own records: a node that registered has started, whatever became of its job.
 func (w *wake) outcome() (lifecycle.Outcome, string) {
 	switch {
 	case w.failure != "":
 		return lifecycle.Failed, w.failure
 	case w.started, w.registered() && w.job == nil:
 		return lifecycle.Started, ""
-	case w.registered() && w.job.over():
+	case w.registered() && w.job.ended():
 		return lifecycle.Started, "the job ended or was requeued before Slurm logged its start"
 	}
 	return lifecycle.Unfinished, ""
@@ -73,28 +72,29 @@ func began(t lifecycle.Timestamps) time.Time {
 	return cmp.Or(t.AllocatedAt, t.ResumedAt, t.RegisteredAt, t.ReleasedAt)
 }
 
-// withoutCopies keeps the fullest account of each start that one source told twice.
+// withoutCopies merges the starts that one source contains twice, and keeps the copy with the most timestamps.
 func withoutCopies(all []lifecycle.Lifecycle) []lifecycle.Lifecycle {
-	type sighting struct {
+	type nodeMoment struct {
 		node lifecycle.NodeName
 		lifecycle.Moment
 	}
-	kept, places := all[:0], map[sighting]int{}
+	kept, places := all[:0], map[nodeMoment]int{}
 	for _, l := range all {
 		known := knownMoments(l)
 		place := len(kept)
 		for _, m := range known {
-			if earlier, seen := places[sighting{l.Node, m}]; seen {
+			if earlier, seen := places[nodeMoment{l.Node, m}]; seen {
 				place = earlier
 			}
 		}
-		if place == len(kept) {
+		switch {
+		case place == len(kept):
 			kept = append(kept, l)
-		} else if len(known) > len(knownMoments(kept[place])) || kept[place].Outcome == lifecycle.Unfinished && l.Outcome == lifecycle.Failed {
+		case len(known) > len(knownMoments(kept[place])), kept[place].Outcome == lifecycle.Unfinished && l.Outcome == lifecycle.Failed:
 			kept[place] = l
 		}
 		for _, m := range known {
-			places[sighting{l.Node, m}] = place
+			places[nodeMoment{l.Node, m}] = place
 		}
 	}
 	return kept
@@ -106,8 +106,8 @@ func knownMoments(l lifecycle.Lifecycle) []lifecycle.Moment {
 	return slices.DeleteFunc(l.Moments(), func(m lifecycle.Moment) bool { return m.At.IsZero() })
 }
 
-// fillPartitions gives a wake by srun or an admin, whose lines name no
-// partition, the one that all of its pool's other wakes have.
+// fillPartitions covers wakes by srun or an admin, whose lines name no partition. Such a wake gets the
+// partition of its pool's other wakes, if they all agree.
 func fillPartitions(all []lifecycle.Lifecycle) {
 	partitions := map[string]string{}
 	for _, l := range all {
@@ -122,7 +122,7 @@ func fillPartitions(all []lifecycle.Lifecycle) {
 	}
 }
 
-func (r *Result) countIncomplete(h headless) {
+func (r *Result) countIncomplete(h unmatchedStarts) {
 	unlisted := map[lifecycle.JobID]int{}
 	for id, nodes := range h.nodes {
 		unlisted[id.printed()] = nodes
@@ -148,7 +148,8 @@ func (r *Result) countIncomplete(h headless) {
 	}
 	var causes []string
 	add := func(n int, cause string) {
-		if r.Incomplete += n; n > 0 {
+		r.Incomplete += n
+		if n > 0 {
 			causes = append(causes, fmt.Sprintf("%d %s", n, cause))
 		}
 	}

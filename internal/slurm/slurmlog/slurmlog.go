@@ -1,7 +1,7 @@
 // Package slurmlog finds the start-ups of nodes in any cluster's slurmctld.log.
 //
 // Each source becomes a stream of events. The streams are merged by time, and
-// a tracker follows every node through them, so that no log is held in memory.
+// a tracker follows every node through them, so that no log has to fit in memory.
 package slurmlog
 
 import (
@@ -19,11 +19,11 @@ type Source struct {
 	// Name is what errors and notes call it.
 	Name   string
 	Reader io.Reader
-	// ModTime gives a log without years its year. It may be zero.
+	// ModTime supplies the year for a log whose times have none. It may be zero.
 	ModTime time.Time
 }
 
-// Options say how to read times that the log leaves open.
+// Options supply what the log's times leave out.
 type Options struct {
 	// Zone is that of times that name none. Nil is UTC.
 	Zone *time.Location
@@ -31,7 +31,7 @@ type Options struct {
 	Now time.Time
 }
 
-// Result is what the logs tell.
+// Result is the starts that the logs show.
 type Result struct {
 	// Lifecycles has one entry for each node woken, oldest first.
 	Lifecycles []lifecycle.Lifecycle
@@ -44,12 +44,7 @@ type Result struct {
 
 // Read reads the sources as one cluster's log. They may come in any order, and overlap.
 func Read(sources []Source, opts Options) (Result, error) {
-	if opts.Zone == nil {
-		opts.Zone = time.UTC
-	}
-	if opts.Now.IsZero() {
-		opts.Now = time.Now()
-	}
+	opts.Zone, opts.Now = cmp.Or(opts.Zone, time.UTC), cmp.Or(opts.Now, time.Now())
 	streams, notes, err := open(sources, opts)
 	if err != nil {
 		return Result{}, err
@@ -72,23 +67,23 @@ func Read(sources []Source, opts Options) (Result, error) {
 	return result, nil
 }
 
-// open leaves out the quiet sources with a note, unless there is no other.
+// open skips, with a note, each source that shows no sign of slurmctld. It fails if that leaves none.
 func open(sources []Source, opts Options) (streams []*stream, notes []string, err error) {
-	var firstQuiet error
+	var firstSkipped error
 	for _, source := range sources {
 		s, err := newStream(source, opts)
 		switch {
 		case err == nil:
 			streams = append(streams, s)
-		case errors.As(err, new(quietError)):
-			firstQuiet = cmp.Or(firstQuiet, err)
+		case errors.As(err, new(inconclusiveError)):
+			firstSkipped = cmp.Or(firstSkipped, err)
 			notes = append(notes, source.Name+": skipped, as it has no line that is known to be slurmctld's.")
 		default:
 			return nil, nil, err
 		}
 	}
 	if len(streams) == 0 {
-		return nil, nil, firstQuiet
+		return nil, nil, firstSkipped
 	}
 	return streams, notes, nil
 }

@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// minute is a clock's face, without the seconds. Its year is 0 where the log gives none.
+// minute is a wall-clock time without the seconds. Its year is 0 if the log gives none.
 type minute struct{ year, month, day, hour, minute int }
 
 func (m minute) in(zone *time.Location) time.Time {
 	return time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, 0, 0, zone)
 }
 
-// stamp is a time as a line spells it.
+// stamp is a time as a line writes it.
 type stamp struct {
 	minute
 	seconds time.Duration
@@ -24,7 +24,7 @@ type stamp struct {
 // cutStamp reads a leading "2024-10-22T12:26:42.994+02:00" or "Oct 22 12:26:42.994".
 // The fraction and the zone may be missing.
 func cutStamp(b []byte) (s stamp, rest []byte, ok bool) {
-	if len(b) > 10 && b[4] == '-' && b[7] == '-' && (b[10] == 'T' || b[10] == ' ') {
+	if startsWithISODate(b) {
 		s.year, s.month, s.day = twoDigits(b)*100+twoDigits(b[2:]), twoDigits(b[5:]), twoDigits(b[8:])
 		rest, ok = b[11:], s.year > 1970 && s.year < 2200
 	} else {
@@ -35,13 +35,21 @@ func cutStamp(b []byte) (s stamp, rest []byte, ok bool) {
 	}
 	second := twoDigits(rest[6:])
 	s.hour, s.minute.minute, s.seconds = twoDigits(rest), twoDigits(rest[3:]), time.Duration(second)*time.Second
-	if s.month < 1 || s.month > 12 || s.day < 1 || s.day > 31 || s.hour > 23 || s.minute.minute > 59 || second > 60 {
+	if !s.inRange() || second > 60 {
 		return stamp{}, b, false
 	}
 	return s, s.cutZone(s.cutFraction(rest[8:])), true
 }
 
-// twoDigits gives a number too large for any field if they are none.
+func startsWithISODate(b []byte) bool {
+	return len(b) > 10 && b[4] == '-' && b[7] == '-' && (b[10] == 'T' || b[10] == ' ')
+}
+
+func (m minute) inRange() bool {
+	return m.month >= 1 && m.month <= 12 && m.day >= 1 && m.day <= 31 && m.hour <= 23 && m.minute <= 59
+}
+
+// twoDigits returns a number too large for any field if the bytes aren't digits.
 func twoDigits(b []byte) int {
 	if !isDigit(b[0]) || !isDigit(b[1]) {
 		return 9999
@@ -84,7 +92,7 @@ func (s *stamp) cutZone(b []byte) []byte {
 	case hasPrefix(b, " UTC "):
 		s.zoned = true
 		return b[4:]
-	case len(b) < 5 || b[0] != '+' && b[0] != '-':
+	case len(b) < 5, b[0] != '+' && b[0] != '-':
 		return b
 	}
 	hours, rest := twoDigits(b[1:]), b[3:]

@@ -11,11 +11,11 @@ import (
 
 // stream is one source as a series of events.
 type stream struct {
-	name  string
-	lines *lineReader
-	clock clock
-	signs signs
-	// head is the event that advance last found. It is of no kind in a log that has none.
+	name   string
+	lines  *lineReader
+	clock  clock
+	origin origin
+	// head is the event that advance last found. Its kind is nothing in a log without events.
 	head event
 	// wentBackAt is the first line whose time is well before that of the one above it.
 	wentBackAt int
@@ -43,13 +43,13 @@ func (s *stream) advance() (more bool, err error) {
 	for {
 		line, whole, err := s.lines.next()
 		if err == nil {
-			if s.take(line, whole) {
+			if s.parseLine(line, whole) {
 				return true, nil
 			}
 			continue
 		}
 		if errors.Is(err, io.EOF) {
-			err = s.verdict()
+			err = s.checkOrigin()
 		}
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", s.name, err)
@@ -58,14 +58,14 @@ func (s *stream) advance() (more bool, err error) {
 	}
 }
 
-func (s *stream) verdict() error {
-	if s.lines.cutOff && !s.signs.text {
+func (s *stream) checkOrigin() error {
+	if s.lines.cutOff && !s.origin.text {
 		return errors.New("its gzip data is cut off before the first line; copy the file again")
 	}
-	return s.signs.verdict(s.lines.binary)
+	return s.origin.checkOrigin(s.lines.notText)
 }
 
-func (s *stream) take(line []byte, whole bool) (isEvent bool) {
+func (s *stream) parseLine(line []byte, whole bool) (isEvent bool) {
 	e, ok := split(line)
 	if !ok {
 		s.skip(line)
@@ -80,15 +80,15 @@ func (s *stream) take(line []byte, whole bool) (isEvent bool) {
 			s.wentBackAt = s.lines.number
 		}
 	}
-	if !s.signs.controller {
-		s.signs.see(e, s.head.kind)
+	if !s.origin.controller {
+		s.origin.see(e, s.head.kind)
 	}
 	return s.head.kind != nothing
 }
 
 func (s *stream) skip(line []byte) {
-	if !s.signs.controller {
-		s.signs.seeUnstamped(line)
+	if !s.origin.controller {
+		s.origin.seeUnstamped(line)
 	}
 	if containsAny(line, "JobId=", " now responding") {
 		s.timeless++

@@ -16,23 +16,22 @@ type tracker struct {
 
 	nodes map[string]*node
 	jobs  map[jobID]*job
-	// submissions is indexed by a job number's last bits. Slurm counts jobs up,
-	// so it holds the newest, in a size that no log changes.
+	// submissions is a ring, indexed by job number. Slurm's numbers count up, so it keeps the newest jobs in fixed memory.
 	submissions []submission
 	partitions  map[string]string
 
-	// lists keeps the node lists that have been expanded, and listed their total size.
+	// lists caches the expanded node lists, and listed is their total size.
 	lists    map[string][]*node
 	listed   int
 	badLists int
 
-	logs     logged
-	wakes    []*wake
-	headless headless
-	wentBack bool
+	logs      logged
+	wakes     []*wake
+	unmatched unmatchedStarts
+	wentBack  bool
 }
 
-// logged says which kinds of line this log has, so that the lack of one means something.
+// logged says which kinds of line the log has had. Only for those kinds is a missing line evidence.
 type logged struct{ jobEnds, wakes, suspends, responses bool }
 
 func newTracker(began instant) *tracker {
@@ -81,14 +80,14 @@ func (t *tracker) applyTo(n *node) {
 		t.respond(n)
 	case identified:
 		n.identify(t.now.text)
-	case silent:
-		n.silentAt = t.now.at
+	case notResponding:
+		n.notRespondingAt = t.now.at
 	case reasonSet:
 		n.reason, n.reasonAt = printable(t.now.text), t.now.at
 	case setDown, bootStopped, timedOut:
 		t.fail(n)
 	case sleepAsked:
-		n.leaving = true
+		n.powerDownPending = true
 		t.sleepIfDue(n, t.now.at)
 	case suspending:
 		t.logs.suspends = true
@@ -97,13 +96,13 @@ func (t *tracker) applyTo(n *node) {
 	}
 }
 
-// visit starts a node afresh where time goes back, as it does between joined files.
+// visit is called before a line changes a node. It resets the node if time has gone back, as between joined files.
 func (t *tracker) visit(n *node) {
 	if n.seenAt.since(t.now.at) > jitter {
 		t.wentBack = true
-		t.leave(n, n.seenAt)
+		t.closeAtEnd(n, n.seenAt)
 		t.dropClaims(n)
-		*n = node{name: n.name, dynamic: n.dynamic, managed: n.managed, self: n.self}
+		*n = node{name: n.name, dynamic: n.dynamic, powerSaving: n.powerSaving, self: n.self}
 	}
 	n.seenAt = t.now.at
 }
@@ -122,18 +121,20 @@ func (t *tracker) nodesIn(list []byte) []*node {
 	// A damaged list could otherwise fill the memory with names.
 	const mostNodes, mostListed = 1 << 19, 1 << 18
 	names, err := hostlist.Expand(string(list))
-	if err != nil || len(names) > 1 && len(t.nodes) > mostNodes {
+	tooMany := len(names) > 1 && len(t.nodes) > mostNodes
+	if err != nil || tooMany {
 		t.badLists++
 		return nil
 	}
 	nodes := make([]*node, len(names))
 	for i, name := range names {
-		if nodes[i] = t.nodes[string(name)]; nodes[i] == nil {
-			nodes[i] = newNode(string(name))
-			t.nodes[string(name)] = nodes[i]
+		if t.nodes[string(name)] == nil {
+			t.nodes[string(name)] = newNode(string(name))
 		}
+		nodes[i] = t.nodes[string(name)]
 	}
-	if t.listed += len(nodes) + len(list)/8 + 8; t.listed > mostListed {
+	t.listed += len(nodes) + len(list)/8 + 8
+	if t.listed > mostListed {
 		t.lists, t.listed = map[string][]*node{}, 0
 	}
 	t.lists[string(list)] = nodes

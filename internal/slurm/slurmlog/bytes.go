@@ -6,13 +6,9 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-func hasPrefix(b []byte, prefix string) bool {
-	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
-}
+func hasPrefix(b []byte, prefix string) bool { return bytes.HasPrefix(b, []byte(prefix)) }
 
-func hasSuffix(b []byte, suffix string) bool {
-	return len(b) >= len(suffix) && string(b[len(b)-len(suffix):]) == suffix
-}
+func hasSuffix(b []byte, suffix string) bool { return bytes.HasSuffix(b, []byte(suffix)) }
 
 func contains(b []byte, part string) bool { return bytes.Contains(b, []byte(part)) }
 
@@ -37,7 +33,7 @@ func cutWord(b []byte) (word, rest []byte) {
 	return b, nil
 }
 
-// wordAfter finds the marker and cuts the word that follows, which is empty without one.
+// wordAfter returns the word that follows the marker, or nothing if the marker is missing.
 func wordAfter(b []byte, marker string) (word, rest []byte) {
 	_, after, _ := bytes.Cut(b, []byte(marker))
 	return cutWord(after)
@@ -52,8 +48,5 @@ func cutNumber(b []byte) (n int64, rest []byte, ok bool) {
 	return n, b[i:], i > 0 && i <= 10
 }
 
-// printable makes a log's text fit for a terminal, and short.
-func printable(b []byte) string {
-	const limit = 255
-	return text.Printable(string(b[:min(len(b), limit)]))
-}
+// printable makes a log's text safe for a terminal, and short.
+func printable(b []byte) string { return text.Printable(text.Clip(string(b), 255)) }

@@ -9,8 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 const (
@@ -19,31 +18,31 @@ const (
 	longestLine = 4 << 20
 )
 
-// line is one that isn't blank.
+// line is a line that isn't blank.
 type line struct {
 	number int
 	text   string
 }
 
-// text is a file as lines, of which the first can be looked at in advance.
-type text struct {
+// lineReader reads a file's lines. The first ones are read ahead into sample, to detect the layout.
+type lineReader struct {
 	sample  []line
 	scanner *bufio.Scanner
 	number  int
 	err     error
 }
 
-func openText(r io.Reader) (*text, error) {
+func newLineReader(r io.Reader) (*lineReader, error) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // Reading on meets the same error.
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // The next read gets the same error.
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
 		}
 		r = unzipped
 	}
-	t := &text{scanner: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	t := &lineReader{scanner: bufio.NewScanner(text.NewReader(r))}
 	t.scanner.Buffer(make([]byte, 64<<10), longestLine)
 	t.scanner.Split(splitLines)
 	for len(t.sample) < sampleLines {
@@ -51,8 +50,8 @@ func openText(r io.Reader) (*text, error) {
 		if !ok {
 			break
 		}
-		if strings.ContainsFunc(l.text, func(r rune) bool { return r < '\a' }) {
-			return nil, errors.New("it is neither text nor gzip; unpack it first, or save a spreadsheet as CSV")
+		if err := text.CheckNUL([]byte(l.text)); err != nil {
+			return nil, fmt.Errorf("%w. Unpack an archive first, and save a spreadsheet as CSV", err)
 		}
 		t.sample = append(t.sample, l)
 	}
@@ -73,7 +72,7 @@ func splitLines(data []byte, atEOF bool) (advance int, token []byte, err error) 
 	return i + 1, data[:i], nil
 }
 
-func (t *text) next() (line, bool) {
+func (t *lineReader) next() (line, bool) {
 	if len(t.sample) == 0 {
 		return t.scan()
 	}
@@ -82,10 +81,11 @@ func (t *text) next() (line, bool) {
 	return l, true
 }
 
-func (t *text) scan() (line, bool) {
+func (t *lineReader) scan() (line, bool) {
 	for t.scanner.Scan() {
 		t.number++
-		if s := strings.TrimPrefix(t.scanner.Text(), "\ufeff"); strings.TrimSpace(s) != "" {
+		s := strings.TrimPrefix(t.scanner.Text(), "\ufeff") // Files joined with cat have a mark each.
+		if strings.TrimSpace(s) != "" {
 			return line{t.number, s}, true
 		}
 	}

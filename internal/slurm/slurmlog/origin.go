@@ -2,19 +2,20 @@ package slurmlog
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 )
 
-// signs is what a source's lines have shown of who wrote it.
-type signs struct {
+// origin is what a source's lines have shown so far about the program that wrote them.
+type origin struct {
 	text, stamps, ticks bool
-	// controller is beyond doubt, and ends the search.
+	// controller says that a line was certainly slurmctld's, so no further line is checked.
 	controller bool
-	// daemon is another of Slurm's.
+	// daemon names another Slurm daemon that wrote a line.
 	daemon string
-	// slurm is for lines that any of Slurm's daemons might write.
+	// slurm says that a line could be from any Slurm daemon.
 	slurm bool
-	// unstamped is for slurmctld's messages without a time.
+	// unstamped says that one of slurmctld's messages had no time.
 	unstamped bool
 }
 
@@ -22,15 +23,16 @@ func containsAny(b []byte, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return contains(b, part) })
 }
 
-func (s *signs) seeUnstamped(line []byte) {
+func (s *origin) seeUnstamped(line []byte) {
 	s.text = s.text || len(line) > 0
 	message, ticks := cutTicks(line)
 	known := parseMessage(message, true).kind != nothing
-	s.ticks = s.ticks || ticks && (known || contains(message, "slurm"))
+	fromSlurm := known || contains(message, "slurm")
+	s.ticks = s.ticks || (ticks && fromSlurm)
 	s.unstamped = s.unstamped || known
 }
 
-func (s *signs) see(e entry, k kind) {
+func (s *origin) see(e entry, k kind) {
 	s.text, s.stamps = true, true
 	m := e.message
 	switch {
@@ -39,7 +41,7 @@ func (s *signs) see(e entry, k kind) {
 	case isForeign(e.program):
 	case k != nothing, len(e.program) > 0:
 		s.controller = true
-	case !e.bracketed: // ParallelCluster's own logs speak of Slurm too.
+	case !e.bracketed: // ParallelCluster's own logs mention Slurm too.
 	case containsAny(m, "slurmctld version", "sched: ", "backfill: ", "Running as primary controller"):
 		s.controller = true
 	case hasPrefix(m, "slurmdbd version"):
@@ -53,17 +55,16 @@ func (s *signs) see(e entry, k kind) {
 	}
 }
 
-// isForeign is for the other programs in a machine's syslog.
+// isForeign says that a syslog line is from a program other than slurmctld.
 func isForeign(program []byte) bool { return len(program) > 0 && !hasPrefix(program, "slurmctld") }
 
-// quietError is the verdict on a source that shows nothing of who wrote it, as
-// slurmctld.log may just after its rotation.
-type quietError string
+// inconclusiveError is for a source that doesn't show which program wrote it, like a slurmctld.log that was just rotated.
+type inconclusiveError string
 
-func (e quietError) Error() string { return string(e) }
+func (e inconclusiveError) Error() string { return string(e) }
 
-// verdict says why a source that has been read to its end is no slurmctld.log.
-func (s *signs) verdict(binary bool) error {
+// checkOrigin says why a source that has been read to its end is not a slurmctld.log, or returns nil.
+func (s *origin) checkOrigin(notText error) error {
 	const where = "; `scontrol show config | grep SlurmctldLogFile` on the head node names the right file"
 	switch {
 	case s.controller:
@@ -74,14 +75,14 @@ func (s *signs) verdict(binary bool) error {
 		return nil
 	case s.ticks:
 		return errors.New("it was written with LogTimeFormat=clock, which has no wall time; set LogTimeFormat=iso8601_ms in slurm.conf")
-	case binary:
-		return errors.New("this is binary data, not a Slurm log" + where)
+	case notText != nil:
+		return fmt.Errorf("%w%s", notText, where)
 	case !s.text:
-		return quietError("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
+		return inconclusiveError("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
 	case s.unstamped:
 		return errors.New("its lines have no times that can be read; use slurmctld.log itself, or `journalctl -u slurmctld -o short-iso-precise`")
 	case s.stamps:
-		return quietError("this is not a Slurm log: none of its lines is slurmctld's" + where)
+		return inconclusiveError("this is not a Slurm log: none of its lines is slurmctld's" + where)
 	}
 	return errors.New("this is not a Slurm log: no line starts with a time such as [2025-03-01T12:00:00.000]" + where)
 }
