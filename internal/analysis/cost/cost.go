@@ -16,7 +16,7 @@ import (
 
 // Report is what a cluster spent in a period.
 type Report struct {
-	// Since is absent where nothing was spent and no start was asked for.
+	// Since is absent if nothing was spent and the period has no start.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until"`
 	Usage
@@ -36,14 +36,14 @@ type Row struct {
 	Usage
 }
 
-// Group is empty in what it doesn't tell apart.
+// Group identifies a row. A field that the row sums over is empty.
 type Group struct {
 	Partition string           `json:"partition,omitempty"`
 	Pool      string           `json:"pool,omitempty"`
 	Market    lifecycle.Market `json:"market,omitempty"`
 }
 
-// nodeWatcher notes which wakes have an instance, which a lifecycle alone doesn't say.
+// nodeWatcher records which wakes still have an instance, since a lifecycle alone doesn't show that.
 type nodeWatcher struct {
 	startup.Store
 	live map[lifecycle.WakeID]bool
@@ -75,13 +75,14 @@ func Read(ctx context.Context, store startup.Store, prices Prices, period startu
 	return b.report(), nil
 }
 
+// bill sums up the instances' usage by group.
 type bill struct {
-	prices            Prices
-	period            startup.Period
-	groups            map[Group]Usage
-	first             time.Time
-	running, openEnds int
-	unpriced          []string
+	prices               Prices
+	period               startup.Period
+	groups               map[Group]Usage
+	first                time.Time
+	running, unknownEnds int
+	unpriced             []string
 }
 
 func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
@@ -109,7 +110,7 @@ func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
 	if live {
 		b.running++
 	} else if l.TerminatedAt.IsZero() && l.ReleasedAt.IsZero() {
-		b.openEnds++
+		b.unknownEnds++
 	}
 }
 
@@ -132,25 +133,24 @@ func (b *bill) report() Report {
 	if len(b.unpriced) > 0 {
 		r.Notes = append(r.Notes, Unpriced(b.unpriced))
 	}
-	if b.openEnds > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("Instances whose end wasn't recorded (%d) count until the last that is known of them.", b.openEnds))
+	if b.unknownEnds > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Instances whose end wasn't recorded (%d) count until the last that is known of them.", b.unknownEnds))
 	}
 	return r
 }
 
+// rows sums the groups that coarser maps to the same key.
 func (b *bill) rows(coarser func(Group) Group) []Row {
-	rows, places := []Row{}, map[Group]int{}
+	sums := map[Group]Usage{}
 	for _, group := range slices.SortedFunc(maps.Keys(b.groups), byName) {
-		key := coarser(group)
-		if _, known := places[key]; !known {
-			places[key], rows = len(rows), append(rows, Row{Group: key})
-		}
-		rows[places[key]].Add(b.groups[group])
+		sum := sums[coarser(group)]
+		sum.Add(b.groups[group])
+		sums[coarser(group)] = sum
 	}
-	for i := range rows {
-		rows[i].Usage = rows[i].Rounded()
+	rows := []Row{}
+	for _, group := range slices.SortedFunc(maps.Keys(sums), byName) {
+		rows = append(rows, Row{group, sums[group].Rounded()})
 	}
-	slices.SortFunc(rows, func(a, b Row) int { return byName(a.Group, b.Group) })
 	return rows
 }
 

@@ -116,7 +116,7 @@ func TestPriceLists(t *testing.T) {
 	}
 	for list, want := range map[string]string{
 		"": "it has no prices", "\nc7a.lagre,1": `list:2: unknown type "c7a.lagre"; did you mean "c7a.large"?`,
-		"c7a.large,cheap": "list:1: write a type", "c7a.large,NaN": "above 0", `{"c7a.large": "x"}`: "write {",
+		"c\x007\x00a\x00": "UTF-16 without a byte order mark", "c7a.large,cheap": "list:1: write a type", "c7a.large,NaN": "above 0", `{"c7a.large": "x"}`: "write {",
 	} {
 		if _, err := builtin().With("list", []byte(list)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v; want %q", list, err, want)

@@ -2,13 +2,14 @@ package cost
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// life is the moments that divide an instance's billed time, in order.
+// life is the moments that divide an instance's billed time into booting, busy and idle.
 type life struct {
 	launched, up, idle, ended time.Time
 	// padding is what the minimum charge adds.
@@ -26,7 +27,7 @@ func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) life {
 	if launched.IsZero() {
 		return life{}
 	}
-	// The moments come from three clocks, and Slurm's are in whole seconds.
+	// Force the moments into order, since they come from three clocks, and Slurm's are in whole seconds.
 	ended = latest(launched, ended)
 	up := earliest(latest(launched, cmp.Or(l.RegisteredAt, l.JobStartedAt, l.IdleAt, ended)), ended)
 	idle := earliest(latest(up, cmp.Or(l.IdleAt, l.ReleasedAt, ended)), ended)
@@ -37,7 +38,7 @@ func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) life {
 	return spent
 }
 
-// within puts the padding at the launch, so that adjacent periods add up.
+// within is the time spent in a period. The padding counts at the launch, so that adjacent periods add up.
 func (l life) within(p startup.Period) Spent {
 	overlap := func(from, to time.Time) time.Duration {
 		return max(0, earliest(to, p.Until).Sub(latest(from, p.Since)))
@@ -51,16 +52,6 @@ func (l life) within(p startup.Period) Spent {
 	return s
 }
 
-func earliest(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -9,30 +9,28 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// quote is one type's prices. A spot price of 0 isn't given.
+// quote is one instance type's prices. spot is 0 if the list gives none.
 type quote struct {
 	place, instanceType string
 	onDemand, spot      float64
 }
 
-// With lays a list over the prices. It has lines of a type, its hourly on-demand
-// price and perhaps its spot price, or is a JSON object from type to price.
+// With overrides prices from a user's list. The list is either lines of an instance type, its hourly on-demand
+// price and optionally its spot price, or a JSON object from type to price.
 func (p Prices) With(name string, list []byte) (Prices, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(list))
+	decoded, err := text.Decode(list)
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
 	read := readLines
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+	if strings.HasPrefix(strings.TrimSpace(decoded), "{") {
 		read = readObject
 	}
-	quotes, err := read(name, text)
+	quotes, err := read(name, decoded)
 	if err == nil && len(quotes) == 0 {
 		err = fmt.Errorf("%s: it has no prices; %s", name, lineForm)
 	}
@@ -47,10 +45,10 @@ func (p Prices) With(name string, list []byte) (Prices, error) {
 			problems = append(problems, p.unknownType(q))
 		case !(q.onDemand > 0 && q.onDemand < 1e6 && q.spot >= 0 && q.spot < 1e6):
 			problems = append(problems, fmt.Errorf("%s: the price of %s must be USD an hour, and above 0", q.place, types[i].Name))
+		case q.spot > 0:
+			types[i].HourlyUSD, spot[types[i].Name] = q.onDemand, q.spot
 		default:
-			if types[i].HourlyUSD = q.onDemand; q.spot > 0 {
-				spot[types[i].Name] = q.spot
-			}
+			types[i].HourlyUSD = q.onDemand
 		}
 	}
 	p.Catalog, p.Spot, p.Source = catalog.New(types), spot, fmt.Sprintf("those of %s, and otherwise %s", name, p.Source)
@@ -70,28 +68,33 @@ func readLines(name, text string) (quotes []quote, err error) {
 	for n, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if strings.ContainsAny(line, ";\t") {
-			line = strings.ReplaceAll(line, ",", ".") // Beside those, a comma is a decimal one.
+			line = strings.ReplaceAll(line, ",", ".") // With those delimiters, a comma is a decimal comma.
 		}
 		cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(",;=|$\" \t\r", r) })
-		if len(cells) == 0 || len(quotes) == 0 && !strings.Contains(cells[0], ".") {
+		if len(cells) == 0 || (len(quotes) == 0 && !strings.Contains(cells[0], ".")) {
 			continue // A title or a header.
 		}
 		q := quote{place: fmt.Sprintf("%s:%d", name, n+1), instanceType: cells[0]}
-		numbers := len(cells) == 2 || len(cells) == 3
-		for i, price := range []*float64{&q.onDemand, &q.spot} {
-			if numbers && i+1 < len(cells) {
-				var bad error
-				*price, bad = strconv.ParseFloat(cells[i+1], 64)
-				numbers = bad == nil
-			}
-		}
-		if numbers {
+		if q.parsePrices(cells[1:]) {
 			quotes = append(quotes, q)
 		} else {
 			err = errors.Join(err, fmt.Errorf("%s: %s", q.place, lineForm))
 		}
 	}
 	return quotes, err
+}
+
+func (q *quote) parsePrices(cells []string) bool {
+	if len(cells) == 1 {
+		cells = append(cells, "0")
+	}
+	if len(cells) != 2 {
+		return false
+	}
+	onDemand, errOnDemand := strconv.ParseFloat(cells[0], 64)
+	spot, errSpot := strconv.ParseFloat(cells[1], 64)
+	q.onDemand, q.spot = onDemand, spot
+	return errOnDemand == nil && errSpot == nil
 }
 
 func readObject(name, text string) (quotes []quote, _ error) {

@@ -25,7 +25,7 @@ type Prices struct {
 	// Source says where the catalogue's prices are from.
 	Source       string
 	SpotDiscount Discount
-	// Spot has the types whose spot price is known, and so takes no discount.
+	// Spot has the known spot prices by instance type. SpotDiscount applies to the other types.
 	Spot map[string]float64
 }
 
@@ -41,7 +41,7 @@ func (p Prices) HourlyUSD(instanceType string, market lifecycle.Market) float64 
 	return t.HourlyUSD * (1 - float64(p.SpotDiscount))
 }
 
-// Assumption states the prices in a sentence.
+// Assumption says in a sentence which prices were used.
 func (p Prices) Assumption() string {
 	spot := "Spot"
 	if len(p.Spot) > 0 {
@@ -73,7 +73,8 @@ func (*Discount) Type() string { return "percent" }
 func (d *Discount) Set(text string) error {
 	digits, percent := strings.CutSuffix(text, "%")
 	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if err != nil || !(n >= 0 && n < 100) || n == 1 && !percent {
+	ambiguous := n == 1 && !percent
+	if err != nil || !(n >= 0 && n < 100) || ambiguous {
 		return errors.New("give a percentage below 100, such as 60%")
 	}
 	if percent || n > 1 {
@@ -86,7 +87,7 @@ func (d *Discount) Set(text string) error {
 // Round drops the noise of binary fractions from a figure.
 func Round(x float64) float64 { return math.Round(x*1e9) / 1e9 }
 
-// USD shows an amount in cents, or more finely where those would hide it.
+// USD shows an amount with two decimals, or with four if it is under a dollar.
 func USD(usd float64) string {
 	if usd != 0 && math.Abs(usd) < 1 {
 		return fmt.Sprintf("%.4f", usd)

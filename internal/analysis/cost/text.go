@@ -70,8 +70,8 @@ func Bullets(notes []string) string {
 	return out.String()
 }
 
-// WriteCSV prints a row for each pool and market, and no sums. The policy
-// reader admits no name that a spreadsheet would take for a formula.
+// WriteCSV prints a row for each pool and market, and no sums. Names need no escaping, as a policy can't have
+// one that a spreadsheet would run as a formula.
 func (r Report) WriteCSV(w io.Writer) error {
 	rows := [][]string{{
 		"partition", "pool", "market", "wakes", "cost_usd", "node_hours", "spot_saved_usd",

@@ -6,27 +6,27 @@ import "time"
 type Usage struct {
 	CostUSD   float64 `json:"cost_usd"`
 	NodeHours float64 `json:"node_hours"`
-	// Wakes counts those that got an instance.
+	// Wakes counts the wakes that got an instance.
 	Wakes int `json:"wakes"`
-	// Busy, Idle and Booting add up to the whole. Idle has what the minimum charge adds.
+	// Busy, Idle and Booting add up to the total. Idle includes what the minimum charge adds.
 	Busy    Part `json:"busy"`
 	Idle    Part `json:"idle"`
 	Booting Part `json:"booting"`
-	// IdleShare is of the hours.
+	// IdleShare is the share of the hours, not of the cost.
 	IdleShare    float64 `json:"idle_share"`
 	SpotSavedUSD float64 `json:"spot_saved_usd"`
 }
 
-// Part is some of a Usage.
+// Part is the time and cost of one activity.
 type Part struct {
 	Hours   float64 `json:"hours"`
 	CostUSD float64 `json:"cost_usd"`
 }
 
-// Spent is how an instance's billed time passed.
+// Spent is an instance's billed time, by activity.
 type Spent struct{ Busy, Idle, Booting time.Duration }
 
-// Charge adds an instance's time at a price, which is at most its list price.
+// Charge adds an instance's time at hourlyUSD. The difference from listUSD counts as saved by spot.
 func (u *Usage) Charge(s Spent, hourlyUSD, listUSD float64) {
 	part := func(d time.Duration) Part { return Part{d.Hours(), d.Hours() * hourlyUSD} }
 	whole := part(s.Busy + s.Idle + s.Booting)
@@ -42,12 +42,13 @@ func (u *Usage) Add(other Usage) {
 	for i, figure := range u.figures() {
 		*figure += *theirs[i]
 	}
-	if u.Wakes += other.Wakes; u.NodeHours > 0 {
+	u.Wakes += other.Wakes
+	if u.NodeHours > 0 {
 		u.IdleShare = u.Idle.Hours / u.NodeHours
 	}
 }
 
-// Rounded is the usage as it is published.
+// Rounded returns the usage with each figure rounded for output.
 func (u Usage) Rounded() Usage {
 	for _, figure := range u.figures() {
 		*figure = Round(*figure)

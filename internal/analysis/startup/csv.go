@@ -40,21 +40,23 @@ func (s *Start) appendCells(row []string) []string {
 		row = append(row, asText(text))
 	}
 	figure := func(s float64) string { return strconv.FormatFloat(s, 'f', -1, 64) }
-	row = append(row, strconv.FormatBool(s.Warm), strconv.Itoa(len(s.Attempts)), "")
-	if s.Seconds != nil {
-		row[len(row)-1] = figure(*s.Seconds)
-	}
+	moment := func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+	took, known := s.Startup()
+	row = append(row, strconv.FormatBool(s.Warm), strconv.Itoa(len(s.Attempts)), cellIf(known, seconds(took), figure))
 	for _, span := range s.Spans {
-		if row = append(row, ""); span.Known {
-			row[len(row)-1] = figure(seconds(span.Duration))
-		}
+		row = append(row, cellIf(span.Known, seconds(span.Duration), figure))
 	}
 	for _, m := range s.Moments() {
-		if row = append(row, ""); !m.At.IsZero() {
-			row[len(row)-1] = m.At.UTC().Format(time.RFC3339Nano)
-		}
+		row = append(row, cellIf(!m.At.IsZero(), m.At, moment))
 	}
 	return row
+}
+
+func cellIf[T any](known bool, value T, format func(T) string) string {
+	if !known {
+		return ""
+	}
+	return format(value)
 }
 
 // asText keeps a spreadsheet from running a cell as a formula.

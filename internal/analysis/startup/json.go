@@ -11,15 +11,15 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// WriteJSON prints the report with each start on one line. Encoding is most of
-// the time that a long history takes, so it is spread over the cores.
+// WriteJSON prints the report with each start on one line. Encoding dominates the time for a large report, so
+// it is spread over the cores.
 func (r Report) WriteJSON(w io.Writer) error {
 	const perChunk = 500
 	parts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
 	if _, err := io.WriteString(w, "{\n  \"starts\": ["); err != nil {
 		return err
 	}
-	skip := len(",") // The first start follows no other.
+	skip := len(",") // No comma goes before the first start.
 	for batch := range slices.Chunk(r.Starts, perChunk*len(parts)) {
 		var encoders errgroup.Group
 		for i, chunk := range slices.Collect(slices.Chunk(batch, perChunk)) {

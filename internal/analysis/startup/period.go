@@ -1,6 +1,7 @@
 package startup
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -20,36 +21,40 @@ func (p Period) Within(other Period) Period {
 	if other.Since.After(p.Since) {
 		p.Since = other.Since
 	}
-	if p.Until.IsZero() || !other.Until.IsZero() && other.Until.Before(p.Until) {
+	if p.endsAfter(other) {
 		p.Until = other.Until
 	}
 	return p
 }
 
-// Spanning is the shortest period that holds this one and another.
+// Spanning is the shortest period that contains both.
 func (p Period) Spanning(other Period) Period {
 	if other.Since.Before(p.Since) {
 		p.Since = other.Since
 	}
-	if other.Until.IsZero() || !p.Until.IsZero() && other.Until.After(p.Until) {
+	if other.endsAfter(p) {
 		p.Until = other.Until
 	}
 	return p
 }
 
-// Clock is what times from the command line are read against.
+func (p Period) endsAfter(other Period) bool {
+	return !other.Until.IsZero() && (p.Until.IsZero() || p.Until.After(other.Until))
+}
+
+// Clock parses times from the command line.
 type Clock struct {
 	Now time.Time
-	// Zone is that of times which name none.
+	// Zone applies to times that name none.
 	Zone *time.Location
 }
 
 // Period reads both ends, either of which may be empty.
-func (c Clock) Period(since, until string) (p Period, err error) {
-	if p.Since, err = c.parse(since); err != nil {
-		return p, err
-	}
-	if p.Until, err = c.parse(until); err != nil {
+func (c Clock) Period(since, until string) (Period, error) {
+	from, errFrom := c.parse(since)
+	to, errTo := c.parse(until)
+	p := Period{from, to}
+	if err := cmp.Or(errFrom, errTo); err != nil {
 		return p, err
 	}
 	if !p.Until.IsZero() && !p.Since.Before(p.Until) {

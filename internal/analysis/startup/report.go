@@ -16,15 +16,15 @@ type Report struct {
 	Summary Summary `json:"summary"`
 }
 
-// Summary is what the starts come to.
+// Summary is the statistics of a report's starts.
 type Summary struct {
 	Tally
 	By       []Dimension `json:"by"`
 	Groups   []Group     `json:"groups"`
 	Outliers []Outlier   `json:"outliers"`
-	// Incomplete counts the starts of which a log holds only a part.
+	// Incomplete counts the starts of which a log has only a part.
 	Incomplete int `json:"incomplete"`
-	// Notes say what the source can't tell.
+	// Notes state the limits of the source.
 	Notes []string `json:"notes"`
 }
 
@@ -34,12 +34,17 @@ type Group struct {
 	Tally
 }
 
-// Tally counts starts by outcome, and sums up those whose start-up time is known.
-type Tally struct {
+// Outcomes counts starts by how they ended.
+type Outcomes struct {
 	Count      int `json:"count"`
 	Started    int `json:"started"`
 	Failed     int `json:"failed"`
 	Unfinished int `json:"unfinished"`
+}
+
+// Tally counts starts, and sums up those whose start-up time is known.
+type Tally struct {
+	Outcomes
 	Times
 	Phases []PhaseTimes `json:"phases"`
 }
@@ -62,10 +67,7 @@ type Times struct {
 // NewReport sums up lifecycles, as a whole and in groups.
 func NewReport(lifecycles []lifecycle.Lifecycle, by ...Dimension) Report {
 	starts := NewStarts(lifecycles)
-	all := make([]*Start, len(starts))
-	for i := range starts {
-		all[i] = &starts[i]
-	}
+	all := Pick(starts, func(*Start) bool { return true })
 	summary := Summary{Tally: tally(all), By: append([]Dimension{}, by...), Groups: []Group{}, Outliers: outliers(all), Notes: []string{}}
 	if len(by) > 0 {
 		for _, members := range group(all, by) {
@@ -89,8 +91,9 @@ func group(starts []*Start, by []Dimension) [][]*Start {
 	return groups
 }
 
-func tally(starts []*Start) Tally {
-	t := Tally{Count: len(starts)}
+// CountOutcomes counts the starts.
+func CountOutcomes(starts []*Start) Outcomes {
+	t := Outcomes{Count: len(starts)}
 	for _, s := range starts {
 		switch s.Outcome {
 		case lifecycle.Started:
@@ -101,17 +104,21 @@ func tally(starts []*Start) Tally {
 			t.Unfinished++
 		}
 	}
-	totals, phases := samples(starts)
-	t.Times = timesOf(totals)
+	return t
+}
+
+func tally(starts []*Start) Tally {
+	totals, phases := Samples(starts)
+	t := Tally{Outcomes: CountOutcomes(starts), Times: timesOf(totals)}
 	for i, p := range lifecycle.AllPhases() {
 		t.Phases = append(t.Phases, PhaseTimes{p, timesOf(phases[i])})
 	}
 	return t
 }
 
-// samples sorts the known start-up times, and each of those starts' known phases.
-func samples(starts []*Start) (totals []float64, phases [][]float64) {
-	phases = make([][]float64, len(lifecycle.AllPhases()))
+// Samples gives the known start-up times and, for each of lifecycle.AllPhases, those starts' known times.
+func Samples(starts []*Start) (totals Sample, phases []Sample) {
+	phases = make([]Sample, len(lifecycle.AllPhases()))
 	for _, s := range starts {
 		if s.Seconds == nil {
 			continue
@@ -130,18 +137,26 @@ func samples(starts []*Start) (totals []float64, phases [][]float64) {
 	return totals, phases
 }
 
-func timesOf(sorted []float64) Times {
+func timesOf(sorted Sample) Times {
 	if len(sorted) == 0 {
 		return Times{}
 	}
 	return Times{
 		Timed: len(sorted), Mean: new(ToMillisecond(stat.Mean(sorted, nil))),
-		P50: new(percentile(sorted, 50)), P90: new(percentile(sorted, 90)), P99: new(percentile(sorted, 99)),
+		P50: new(sorted.Percentile(50)), P90: new(sorted.Percentile(90)), P99: new(sorted.Percentile(99)),
 	}
 }
 
-// percentile goes by nearest rank, so it is always a time that some start took.
-func percentile(sorted []float64, p int) float64 { return sorted[(len(sorted)*p+99)/100-1] }
+// Sample is times in seconds, sorted.
+type Sample []float64
 
-// ToMillisecond rounds seconds to what the stamps can tell.
+// Percentile goes by nearest rank, so it is always a time that some start took. It is 0 for an empty sample.
+func (s Sample) Percentile(p int) float64 {
+	if len(s) == 0 {
+		return 0
+	}
+	return s[(len(s)*p+99)/100-1]
+}
+
+// ToMillisecond rounds seconds to the precision of the timestamps.
 func ToMillisecond(s float64) float64 { return math.Round(s*1000)/1000 + 0 } // Adding 0 turns -0 into 0.

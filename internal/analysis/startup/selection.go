@@ -48,8 +48,8 @@ func ParseDimensions(names []string) ([]Dimension, error) {
 // InLogs says whether Slurm's log can give the dimension. Only some logs name types.
 func (d Dimension) InLogs() bool { return d == Partition || d == Pool || d == Type }
 
-// Of is empty where the value is unknown. A start that got no instance goes by
-// its last attempt, so that a type's failures count against it.
+// Of is a start's value in the dimension, or "" if unknown. A start that got no instance takes the type and
+// market of its last attempt, so that its failure counts against them.
 func (d Dimension) Of(l *lifecycle.Lifecycle) string {
 	var last lifecycle.Attempt
 	if len(l.Attempts) > 0 {
@@ -79,7 +79,7 @@ func (d Dimension) Of(l *lifecycle.Lifecycle) string {
 	return ""
 }
 
-// Key holds a group's value in each dimension that it was grouped by.
+// Key is a group's value in each dimension that it was grouped by.
 type Key map[Dimension]string
 
 // KeyOf is the group that a start falls in.
@@ -100,7 +100,7 @@ func (k Key) Cells(by []Dimension) []string {
 	return cells
 }
 
-// GroupID is the same for two starts only if their keys are, and sorts as they do.
+// GroupID encodes a start's key as a string that compares and sorts as the key does.
 func GroupID(l *lifecycle.Lifecycle, by []Dimension) string {
 	var id strings.Builder
 	for _, d := range by {
@@ -110,15 +110,14 @@ func GroupID(l *lifecycle.Lifecycle, by []Dimension) string {
 	return id.String()
 }
 
-// Filter admits a start if, in each dimension that it names, one of the values
-// is the start's own or a glob that fits it.
+// Filter lists values or globs by dimension. A start passes if it matches one in every listed dimension.
 type Filter map[Dimension][]string
 
 // Check refuses a value that no start can have.
 func (f Filter) Check() error {
 	for d, allowed := range (Filter{Market: {string(lifecycle.OnDemand), string(lifecycle.Spot)}, Warm: {"warm", "cold"}}) {
 		for _, value := range f[d] {
-			if !fits(value, allowed[0]) && !fits(value, allowed[1]) {
+			if !matches(value, allowed[0]) && !matches(value, allowed[1]) {
 				return fmt.Errorf("%s can't be %q: use %s or %s", d, value, allowed[0], allowed[1])
 			}
 		}
@@ -130,15 +129,15 @@ func (f Filter) Check() error {
 func (f Filter) Admits(l *lifecycle.Lifecycle) bool {
 	for d, patterns := range f {
 		value := d.Of(l)
-		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, value) }) {
+		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, value) }) {
 			return false
 		}
 	}
 	return true
 }
 
-func fits(pattern, value string) bool {
-	matched, _ := path.Match(pattern, value) // What is no glob can still be equal.
+func matches(pattern, value string) bool {
+	matched, _ := path.Match(pattern, value) // An invalid glob can still match literally.
 	return matched || pattern == value
 }
 

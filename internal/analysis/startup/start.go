@@ -29,6 +29,16 @@ func NewStarts(lifecycles []lifecycle.Lifecycle) []Start {
 	return starts
 }
 
+// Pick points at the starts that are wanted.
+func Pick(starts []Start, wanted func(*Start) bool) (list []*Start) {
+	for i := range starts {
+		if wanted(&starts[i]) {
+			list = append(list, &starts[i])
+		}
+	}
+	return list
+}
+
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
 
 // Spans has one span for each of lifecycle.AllPhases. In JSON it is an object

@@ -1,4 +1,4 @@
-// Package startup reports how nodes started.
+// Package startup reads nodes' lifecycles, and reports how long their start-ups took and in which phases.
 package startup
 
 import (
@@ -18,14 +18,9 @@ type Store interface {
 	LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error)
 }
 
-// Read returns every lifecycle, finished or not, oldest first.
-func Read(ctx context.Context, store Store, now time.Time) ([]lifecycle.Lifecycle, error) {
-	return ReadPeriod(ctx, store, Period{}, now)
-}
-
 // ReadPeriod returns the lifecycles that began in a period, oldest first.
 func ReadPeriod(ctx context.Context, store Store, p Period, now time.Time) ([]lifecycle.Lifecycle, error) {
-	// A lifecycle is archived before it leaves its node, so in this order none is missed.
+	// Read the nodes first: a lifecycle is archived before it leaves its node's record, so none is missed.
 	nodes, err := store.AllNodes(ctx)
 	if err != nil {
 		return nil, err
@@ -52,12 +47,7 @@ func ReadPeriod(ctx context.Context, store Store, p Period, now time.Time) ([]li
 	return all, nil
 }
 
-// Began places a start in time: at its wake, or else at the nearest moment that is known.
+// Began is the time that a start is dated by: its resume, or else the nearest known timestamp.
 func Began(l *lifecycle.Lifecycle) time.Time {
-	for _, at := range []time.Time{l.ResumedAt, l.AllocatedAt, l.RegisteredAt, l.JobStartedAt} {
-		if !at.IsZero() {
-			return at
-		}
-	}
-	return l.ReleasedAt
+	return cmp.Or(l.ResumedAt, l.AllocatedAt, l.RegisteredAt, l.JobStartedAt, l.ReleasedAt)
 }

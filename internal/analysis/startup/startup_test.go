@@ -33,14 +33,14 @@ func TestReadListsEachWakeOnceOldestFirst(t *testing.T) {
 		return lifecycle.Lifecycle{Wake: id, Outcome: outcome, Timestamps: lifecycle.Timestamps{ResumedAt: at(ms)}}
 	}
 	ended, archived, current := wake("a", 1, lifecycle.Failed), wake("b", 2, lifecycle.Started), wake("c", 3, lifecycle.Unfinished)
-	got, err := startup.Read(t.Context(), tables{
+	got, err := startup.ReadPeriod(t.Context(), tables{
 		archived: []lifecycle.Lifecycle{archived},
 		nodes: []record.Node{
 			{Wake: record.Wake{Lifecycle: current}, Ended: []record.Wake{{Lifecycle: wake("b", 2, lifecycle.Unfinished)}, {Lifecycle: ended}}},
 			{Wake: record.Wake{Lifecycle: lifecycle.Lifecycle{Wake: "never began"}}},
 			{Name: "asleep"},
 		},
-	}, at(9))
+	}, startup.Period{}, at(9))
 	if diff := cmp.Diff([]lifecycle.Lifecycle{ended, archived, current}, got); err != nil || diff != "" {
 		t.Errorf("error %v, -want +got:\n%s", err, diff)
 	}

@@ -63,7 +63,7 @@ func (s Summary) phaseTable() string {
 	table := text.Table{Right: text.Columns(1, 6)}
 	table.Add("PHASE", "KNOWN", "SHARE", "MEAN", "P50", "P90", "P99")
 	for _, p := range s.Phases {
-		if p.Timed == 0 || p.Phase == lifecycle.PhaseUnattributed && *p.Mean == 0 {
+		if p.Timed == 0 || (p.Phase == lifecycle.PhaseUnattributed && *p.Mean == 0) {
 			continue
 		}
 		share := "-"

@@ -59,7 +59,6 @@ func (s *Start) waterfall() string {
 	if s.Seconds != nil {
 		whole = *s.Seconds
 	}
-	joined := s.Job != "" && !s.ResumedAt.IsZero() && s.AllocatedAt.After(s.ResumedAt)
 	table := text.Table{Right: []int{1}, Indent: "  "}
 	for _, span := range s.Spans {
 		took, details := seconds(span.Duration), s.details(span.Phase)
@@ -67,25 +66,29 @@ func (s *Start) waterfall() string {
 		case span.Known && (took > 0 || span.Phase != lifecycle.PhaseUnattributed):
 			table.Add(span.Phase.Title(), text.Seconds(&took), bar(done, done+took, whole))
 			done += took
-		case joined && done == 0 && s.misses(span.Phase):
+		case s.jobCameLate() && done == 0 && s.expects(span.Phase):
 			table.Add(span.Phase.Title(), "-")
-		case len(details) > 0 || !span.Known && s.misses(span.Phase):
+		case len(details) > 0, !span.Known && s.expects(span.Phase):
 			table.Add(span.Phase.Title(), "unknown")
 		}
 		for _, row := range details {
 			table.Add(row...)
 		}
 	}
-	if joined {
+	if s.jobCameLate() {
 		late := seconds(s.AllocatedAt.Sub(s.ResumedAt))
 		return "  The job came " + text.Seconds(&late) + " into the wake, and only the time from then on counts.\n" + table.String()
 	}
 	return table.String()
 }
 
-// misses says whether an unknown phase is worth a line: it isn't if another
-// stands in for it, or if this kind of start has no such phase.
-func (s *Start) misses(p lifecycle.Phase) bool {
+// jobCameLate says that the job was allocated to a node that was already waking.
+func (s *Start) jobCameLate() bool {
+	return s.Job != "" && !s.ResumedAt.IsZero() && s.AllocatedAt.After(s.ResumedAt)
+}
+
+// expects says whether this kind of start has the phase, so that it gets a line even when unknown.
+func (s *Start) expects(p lifecycle.Phase) bool {
 	_, lumped := s.Spans.Seconds(lifecycle.PhaseUntilRegistered)
 	switch p {
 	case lifecycle.PhaseUntilRegistered, lifecycle.PhaseUnattributed:
@@ -131,7 +134,7 @@ func describe(a lifecycle.Attempt, first time.Time) string {
 	return fmt.Sprintf("at %s, %s %s", text.Change(seconds(a.RequestedAt.Sub(first))), what, result)
 }
 
-// bar gives even the shortest phase a mark, unless there is no whole to scale it to.
+// bar draws a phase's place in the total. Even the shortest phase gets a mark, unless the total is unknown.
 func bar(from, to, whole float64) string {
 	const width = 40
 	if whole <= 0 {

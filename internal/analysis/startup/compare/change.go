@@ -9,21 +9,20 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Change is how one time differs between the sides, in seconds. What there are
-// too few starts for is nil.
+// Change is how one time differs between the sides, in seconds. A figure is nil if there are too few starts for it.
 type Change struct {
 	StartsA int `json:"starts_a"`
 	StartsB int `json:"starts_b"`
 	// MeanA and MeanB give each group the same weight on both sides.
 	MeanA *float64 `json:"mean_a_s"`
 	MeanB *float64 `json:"mean_b_s"`
-	// Shift is how much longer a typical start of B takes than its like in A.
+	// Shift is how much longer a typical start takes in B than a similar start in A.
 	Shift *float64 `json:"change_s"`
-	// Low and High bound Shift, at the result's confidence for this row alone.
+	// Low and High are Shift's confidence interval, not corrected for multiple comparisons.
 	Low    *float64 `json:"low_s"`
 	High   *float64 `json:"high_s"`
 	PValue *float64 `json:"p_value"`
-	// Changed allows for all the rows that were looked at.
+	// Changed says that the shift is significant, after correcting for multiple comparisons.
 	Changed bool `json:"changed"`
 }
 
@@ -32,7 +31,7 @@ type quantity func(*startup.Start) (ms int64, known bool)
 
 func total(s *startup.Start) (int64, bool) { return int64(math.Round(*s.Seconds * 1000)), true }
 
-// failure is no time, but 1 or 0, so that its mean is the share that failed.
+// failure is 1 for a failed start and otherwise 0, so that its mean is the failure rate.
 func failure(s *startup.Start) (int64, bool) {
 	if s.Outcome == lifecycle.Failed {
 		return 1, true
@@ -68,11 +67,11 @@ func (q quantity) independent(strata []stratum) (pairs []pair) {
 }
 
 func measure(strata []stratum, q quantity, confidence float64) (c Change) {
-	test := ranks(q.independent(strata))
+	test := rankTest(q.independent(strata))
 	var sumA, sumB, weights float64
 	for _, s := range strata {
 		if p, both := q.of(s.all); both {
-			// The smaller side limits what a group can tell.
+			// Weigh by the harmonic mean, since the smaller side limits a group's precision.
 			weight := 1 / (1/float64(len(p.a)) + 1/float64(len(p.b)))
 			sumA, sumB, weights = sumA+weight*meanSeconds(p.a), sumB+weight*meanSeconds(p.b), weights+weight
 			c.StartsA, c.StartsB = c.StartsA+len(p.a), c.StartsB+len(p.b)
@@ -93,15 +92,15 @@ func measure(strata []stratum, q quantity, confidence float64) (c Change) {
 func meanSeconds(ms []int64) float64 { return sum(ms) / float64(len(ms)) / 1000 }
 
 const (
-	// The chance of a false claim is shared among the total, its mean, the
-	// failures, and the phases and groups together.
+	// The allowed chance of a false positive is split among the total, its mean, the failure rate, and the phases
+	// and groups together.
 	totalsShare, meansShare, failuresShare, partsShare = 0.7, 0.1, 0.1, 0.1
-	// leastChange is the smallest that shows in a tenth of a second.
+	// leastChange is the smallest change, in seconds, that doesn't print as 0.0.
 	leastChange = 0.05
 )
 
-// markChanges marks the rows. The phases and groups split their share of the
-// risk by Holm's method, and the total's too once that has changed.
+// markChanges marks the significant rows. Phases and groups split their share of the risk by Holm's method. If
+// the total is significant, they get its share too.
 func (r *Result) markChanges() {
 	risk := 1 - r.Confidence
 	if r.Total.PValue != nil && *r.Total.PValue <= totalsShare*risk {
@@ -131,15 +130,15 @@ func (r *Result) markChanges() {
 	}
 }
 
-// markMean finds a change in a few of the starts, which moves no typical one.
+// markMean detects a large change in a few starts, which moves the mean but not the median.
 func (r *Result) markMean(strata []stratum) {
 	if t := r.Total; !t.Changed && t.MeanA != nil {
-		way := meansDiffer(quantity(total).independent(strata), meansShare*(1-r.Confidence))
-		r.MeanChanged = float64(way)*(*t.MeanB-*t.MeanA) >= leastChange
+		direction := meansDiffer(quantity(total).independent(strata), meansShare*(1-r.Confidence))
+		r.MeanChanged = float64(direction)*(*t.MeanB-*t.MeanA) >= leastChange
 	}
 }
 
 func (r *Result) markFailures(strata []stratum) {
-	way := meansDiffer(quantity(failure).independent(strata), failuresShare*(1-r.Confidence))
-	r.FailsMore = map[int]string{-1: "A", 1: "B"}[way]
+	direction := meansDiffer(quantity(failure).independent(strata), failuresShare*(1-r.Confidence))
+	r.FailsMore = map[int]string{-1: "A", 1: "B"}[direction]
 }

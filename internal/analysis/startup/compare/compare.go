@@ -13,7 +13,7 @@ import (
 type Side struct {
 	Name       string
 	Lifecycles []lifecycle.Lifecycle
-	// FromLog says that the starts have only the stamps of Slurm's log.
+	// FromLog says that the starts have only the timestamps that Slurm's log gives.
 	FromLog bool
 }
 
@@ -26,14 +26,14 @@ type Result struct {
 	Confidence float64         `json:"confidence"`
 	A          Counts          `json:"a"`
 	B          Counts          `json:"b"`
-	// By is what a start must share with another to be held against it.
+	// By is the dimensions in which two starts must agree to be compared.
 	By     []startup.Dimension `json:"by"`
 	Total  Change              `json:"total"`
 	Groups []GroupChange       `json:"groups"`
 	Phases []PhaseChange       `json:"phases"`
 	// MeanChanged says that the mean differs, though a typical start shows no change.
 	MeanChanged bool `json:"mean_changed"`
-	// FailsMore is "A" or "B" if that side's starts fail more often than their like.
+	// FailsMore is "A" or "B" if that side's starts fail significantly more often.
 	FailsMore string `json:"fails_more,omitempty"`
 	// OnlyA and OnlyB are the groups that have timed starts on one side alone.
 	OnlyA []startup.Key `json:"only_a"`
@@ -46,9 +46,9 @@ type Counts struct {
 	Name   string `json:"name"`
 	Count  int    `json:"count"`
 	Failed int    `json:"failed"`
-	// Compared have a start-up time, and their like on the other side.
+	// Compared counts the starts with a known start-up time, in a group that both sides have.
 	Compared int `json:"compared"`
-	// Independent counts once those of them that share a job or a launch.
+	// Independent is Compared, with the starts that share a job or a launch counted once.
 	Independent int `json:"independent"`
 }
 
@@ -64,22 +64,21 @@ type PhaseChange struct {
 	Change
 }
 
-// Compare holds each start against those of the other side that are alike in
-// the dimensions by. Where the sides don't differ, it claims any change at all
-// with a chance of at most 1-confidence.
+// Compare compares each start with those of the other side that agree with it in the dimensions by. If the
+// sides don't differ, the chance that it reports any change is at most 1-confidence.
 func Compare(a, b Side, by []startup.Dimension, confidence float64) Result {
-	r := Result{
-		Confidence: confidence, A: count(a), B: count(b), By: append([]startup.Dimension{}, by...),
-		Groups: []GroupChange{}, Phases: []PhaseChange{}, OnlyA: []startup.Key{}, OnlyB: []startup.Key{}, Notes: []string{},
-	}
 	a, b = withSameStamps(a, b)
 	startsA, startsB := startup.NewStarts(a.Lifecycles), startup.NewStarts(b.Lifecycles)
-	shared := r.match(group(by, pick(startsA, timed), pick(startsB, timed)))
+	r := Result{
+		Confidence: confidence, A: count(a.Name, startsA), B: count(b.Name, startsB), By: append([]startup.Dimension{}, by...),
+		Groups: []GroupChange{}, Phases: []PhaseChange{}, OnlyA: []startup.Key{}, OnlyB: []startup.Key{}, Notes: []string{},
+	}
+	shared := r.match(group(by, startup.Pick(startsA, timed), startup.Pick(startsB, timed)))
 	for _, s := range shared {
 		alone := []stratum{s}
-		r.Groups = append(r.Groups, GroupChange{startup.KeyOf(&s.all[0][0].Lifecycle, by), measure(thin(alone), total, confidence)})
+		r.Groups = append(r.Groups, GroupChange{startup.KeyOf(&s.all[0][0].Lifecycle, by), measure(withIndependent(alone), total, confidence)})
 	}
-	shared = thin(shared)
+	shared = withIndependent(shared)
 	for _, s := range shared {
 		r.A.Compared, r.A.Independent = r.A.Compared+len(s.all[0]), r.A.Independent+len(s.independent[0])
 		r.B.Compared, r.B.Independent = r.B.Compared+len(s.all[1]), r.B.Independent+len(s.independent[1])
@@ -93,23 +92,17 @@ func Compare(a, b Side, by []startup.Dimension, confidence float64) Result {
 	}
 	r.markChanges()
 	r.markMean(shared)
-	r.markFailures(thin(group(by, pick(startsA, ended), pick(startsB, ended))))
+	r.markFailures(withIndependent(group(by, startup.Pick(startsA, ended), startup.Pick(startsB, ended))))
 	r.judge()
 	return r
 }
 
-func count(s Side) Counts {
-	c := Counts{Name: s.Name, Count: len(s.Lifecycles)}
-	for i := range s.Lifecycles {
-		if s.Lifecycles[i].Outcome == lifecycle.Failed {
-			c.Failed++
-		}
-	}
-	return c
+func count(name string, starts []startup.Start) Counts {
+	return Counts{Name: name, Count: len(starts), Failed: len(startup.Pick(starts, failed))}
 }
 
-// withSameStamps leaves a log's counterpart only the stamps that the log has,
-// so that a phase means the same on both sides.
+// withSameStamps cuts both sides down to a log's timestamps if either is from a log, so that a phase means the
+// same on both.
 func withSameStamps(a, b Side) (Side, Side) {
 	if !a.FromLog && !b.FromLog {
 		return a, b
@@ -132,16 +125,9 @@ func withSameStamps(a, b Side) (Side, Side) {
 
 func timed(s *startup.Start) bool { return s.Seconds != nil }
 
-func ended(s *startup.Start) bool { return s.Outcome != lifecycle.Unfinished }
+func failed(s *startup.Start) bool { return s.Outcome == lifecycle.Failed }
 
-func pick(starts []startup.Start, wanted func(*startup.Start) bool) (list []*startup.Start) {
-	for i := range starts {
-		if wanted(&starts[i]) {
-			list = append(list, &starts[i])
-		}
-	}
-	return list
-}
+func ended(s *startup.Start) bool { return s.Outcome != lifecycle.Unfinished }
 
 // stratum is one group's starts on side A and on side B.
 type stratum struct{ all, independent [2][]*startup.Start }
@@ -162,7 +148,7 @@ func group(by []startup.Dimension, a, b []*startup.Start) (strata []stratum) {
 	return strata
 }
 
-// match returns the groups that both sides have, and notes the others.
+// match returns the groups that both sides have, and lists the others in OnlyA and OnlyB.
 func (r *Result) match(strata []stratum) (shared []stratum) {
 	for _, s := range strata {
 		switch {
@@ -177,11 +163,11 @@ func (r *Result) match(strata []stratum) (shared []stratum) {
 	return shared
 }
 
-// thin picks the strata's independent starts. A job that spans several counts in the first.
-func thin(strata []stratum) []stratum {
+// withIndependent fills in each stratum's independent starts. A job that spans several strata counts in the first.
+func withIndependent(strata []stratum) []stratum {
 	strata = slices.Clone(strata)
 	for side := range 2 {
-		seen := bonds{}
+		seen := seenCauses{}
 		for i := range strata {
 			strata[i].independent[side] = seen.independent(strata[i].all[side])
 		}

@@ -8,10 +8,10 @@ import (
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 )
 
-// IsSelection tells a side that picks starts from one that names a file.
+// IsSelection says whether a side's argument selects starts, rather than naming a file.
 func IsSelection(text string) bool {
 	name, _, isFilter := strings.Cut(text, "=")
-	return isFilter && !strings.ContainsAny(name, "/.") || isPeriod(text)
+	return isPeriod(text) || (isFilter && !strings.ContainsAny(name, "/."))
 }
 
 func isPeriod(text string) bool {
@@ -42,7 +42,7 @@ func ParseSelection(text string, clock startup.Clock) (startup.Selection, error)
 	return s, s.Filter.Check()
 }
 
-// terms splits only at the commas that a term follows, as a label may hold others.
+// terms splits only at commas that a new term follows, since a label may contain commas.
 func terms(text string) []string {
 	var list []string
 	for piece := range strings.SplitSeq(text, ",") {
@@ -55,8 +55,7 @@ func terms(text string) []string {
 	return list
 }
 
-// DefaultStrata is what starts must share to be held against each other, short
-// of whatever the sides were chosen to differ in.
+// DefaultStrata is the dimensions to compare within, without those in which the sides' filters differ.
 func DefaultStrata(a, b startup.Filter, anyLog bool) []startup.Dimension {
 	by := []startup.Dimension{startup.Type, startup.Warm}
 	if anyLog {

@@ -10,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// Verdict is what a comparison comes to.
+// Verdict is the conclusion of a comparison.
 type Verdict string
 
 // The verdicts, on B against A.
@@ -23,11 +23,10 @@ const (
 	TooFew        Verdict = "too_few"
 )
 
-// tolerance is the share of the start-up time that an interval must stay within
-// to show that nothing changed. A wider one shows only that we can't tell.
+// tolerance is the share of the start-up time that the interval must stay within for NoChange. A wider one is TooFew.
 const tolerance = 0.1
 
-// failureTolerance is the same for the difference of the shares of starts that failed.
+// failureTolerance is the largest difference in failure rate that allows NoChange.
 const failureTolerance = 0.02
 
 func (r *Result) judge() {
@@ -56,14 +55,14 @@ func (r *Result) judgeTimes() {
 			r.Verdict = Faster
 		}
 		r.Text = fmt.Sprintf("B is %s than A, by %s (%s).", r.Verdict, text.Seconds(new(math.Abs(*t.Shift))), t.interval())
-		r.Text += r.blame(phases)
+		r.Text += r.explain(phases)
 	case r.MeanChanged || len(phases)+len(groups) > 0:
 		r.Verdict, r.Text = PartlyChanged, r.parts(phases, groups)
 		if len(phases) > 0 {
 			r.Phase = phases[0].Phase
 		}
 	case t.Low == nil:
-		r.Verdict, r.Text = TooFew, "Too few starts to tell: "+r.lack()+"."
+		r.Verdict, r.Text = TooFew, "Too few starts to tell: "+r.whyTooFew()+"."
 	case *t.Low < leastChange && *t.High > -leastChange && max(-*t.Low, *t.High) <= tolerance**t.MeanA:
 		r.Verdict, r.Text = NoChange, "No change: any difference lies within "+t.interval()+"."
 		if doubts := r.doubts(); doubts != "" {
@@ -86,7 +85,7 @@ func (r *Result) parts(phases []PhaseChange, groups []GroupChange) string {
 	return text
 }
 
-// doubts lists what differs too much to be called no change, though it isn't certain.
+// doubts lists the differences that are not significant, but too large for NoChange.
 func (r *Result) doubts() string {
 	var doubts []string
 	if t := r.Total; math.Abs(*t.MeanB-*t.MeanA) > tolerance**t.MeanA {
@@ -107,8 +106,8 @@ func (r *Result) failures() string {
 	return fmt.Sprintf("failures go from %d of %d to %d of %d", r.A.Failed, r.A.Count, r.B.Failed, r.B.Count)
 }
 
-// blame names the phase that moved furthest the way the total did, and any others that changed.
-func (r *Result) blame(changed []PhaseChange) string {
+// explain names the phase that moved furthest in the total's direction, and any others that changed.
+func (r *Result) explain(changed []PhaseChange) string {
 	var most PhaseChange
 	share := func(p PhaseChange) float64 {
 		if p.Shift == nil {
@@ -117,7 +116,7 @@ func (r *Result) blame(changed []PhaseChange) string {
 		return *p.Shift / *r.Total.Shift
 	}
 	for _, p := range r.Phases {
-		// One that isn't certain in itself has to explain half of the change.
+		// A phase that isn't significant itself must explain half of the change.
 		if share(p) > share(most) && (p.Changed || share(p) >= 0.5) {
 			most = p
 		}
@@ -147,8 +146,8 @@ func (r *Result) list(phases []PhaseChange, groups []GroupChange) string {
 	return strings.Join(items, ", ")
 }
 
-// lack says why there is no interval.
-func (r *Result) lack() string {
+// whyTooFew says why there is no interval.
+func (r *Result) whyTooFew() string {
 	switch {
 	case len(r.Groups) == 0 && len(r.OnlyA) > 0 && len(r.OnlyB) > 0:
 		return "the sides have no group in common; --by none compares them all the same"

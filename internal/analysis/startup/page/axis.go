@@ -5,8 +5,7 @@ import (
 	"math"
 )
 
-// percent is a place in a chart. Charts have no viewBox, so they stretch with
-// the window while their text keeps its size.
+// percent is a position in a chart. Charts have no viewBox, so they stretch with the window, but their text doesn't.
 type percent float64
 
 func (p percent) String() string { return fmt.Sprintf("%.2f%%", float64(p)) }
@@ -18,7 +17,7 @@ func part(value, whole float64) percent {
 	return percent(100 * min(max(value/whole, 0), 1))
 }
 
-// bar is a rectangle. Each chart reads the measures that it needs.
+// bar is a rectangle. Each chart uses only the fields that it needs.
 type bar struct {
 	X, Y, Width, Height percent
 	Class, Tip          string
@@ -41,7 +40,7 @@ func (t tick) Anchor() string {
 	return "middle"
 }
 
-// roundStep is the shortest round time of at least so many seconds.
+// roundStep rounds seconds up to a step that suits an axis.
 func roundStep(seconds float64) float64 {
 	const minute, hour, day = 60, 3600, 86400
 	for _, step := range []float64{

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // duration is a time that may be unknown.
@@ -19,8 +20,8 @@ func durationOf(d time.Duration, known bool) duration {
 	return duration{float64(d.Milliseconds()) / 1000, known}
 }
 
-// claimed takes an instance's word for a time, unless it can't be one.
-func claimed(seconds float64) duration {
+// reported is a time that an instance reported. It is unknown if it is negative or absurd.
+func reported(seconds float64) duration {
 	const year = 365 * 24 * 3600
 	if seconds >= 0 && seconds < year {
 		return duration{seconds, true}
@@ -38,7 +39,7 @@ func (d duration) String() string {
 	return fmt.Sprintf("%.1f s", d.seconds)
 }
 
-// Minutes repeats a long time in the units that people think in.
+// Minutes repeats a time of a minute or more in minutes and seconds.
 func (d duration) Minutes() string {
 	if d.seconds < 60 {
 		return ""
@@ -47,7 +48,7 @@ func (d duration) Minutes() string {
 	return fmt.Sprintf("%d min %d s", whole/60, whole%60)
 }
 
-// round names a round number of seconds, on an axis.
+// round labels a round number of seconds on an axis.
 func round(seconds float64) string {
 	for _, unit := range []struct {
 		seconds float64
@@ -68,11 +69,9 @@ func number(n int) string {
 	return digits
 }
 
+// count is text.Count with thousands separators, like every number on the page.
 func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return number(n) + " " + noun + "s"
+	return strings.Replace(text.Count(n, noun), strconv.Itoa(n), number(n), 1)
 }
 
 func share(part, whole float64) string {
@@ -85,20 +84,5 @@ func share(part, whole float64) string {
 	return fmt.Sprintf("%.1f%%", 100*part/whole)
 }
 
-// plain bounds untrusted text, and shows the characters that would hide or reorder it.
-// Escaping is the template's job.
-func plain(text string) string {
-	const limit = 600
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
+// plain limits untrusted text, and replaces the characters that would hide or reorder it. The template escapes it.
+func plain(s string) string { return text.Printable(text.Clip(s, 600)) }

@@ -4,22 +4,24 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // groupsOf gives the largest group first.
-func groupsOf(starts []*start) []*tally {
-	members := map[string][]*start{}
+func groupsOf(starts []*startup.Start, groupOf func(lifecycle.Lifecycle) string) []*tally {
+	members := map[string][]*startup.Start{}
 	for _, s := range starts {
-		members[s.group] = append(members[s.group], s)
+		name := cmp.Or(groupOf(s.Lifecycle), "unknown")
+		members[name] = append(members[name], s)
 	}
 	names := slices.SortedFunc(maps.Keys(members), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(members[b]), len(members[a])), cmp.Compare(a, b))
 	})
 	const most = 200
-	var (
-		groups []*tally
-		others []*start
-	)
+	var groups []*tally
+	var others []*startup.Start
 	for i, name := range names {
 		if i < most {
 			groups = append(groups, newTally(name, members[name]))

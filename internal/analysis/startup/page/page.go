@@ -1,7 +1,7 @@
 // Package page draws start-ups as one HTML page that needs nothing else: it
 // has no script, and its charts are inline SVG.
 //
-// Everything is summed up or capped here, so the page's size doesn't follow the number of starts.
+// Every list is summed up or capped, so the page doesn't grow with the number of starts.
 package page
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"strings"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -53,12 +54,15 @@ func Write(w io.Writer, p Page) error {
 }
 
 func newView(p Page) view {
-	starts := newStarts(p)
+	starts := newStarts(p.Lifecycles)
+	if p.GroupOf == nil {
+		p.GroupOf = func(l lifecycle.Lifecycle) string { return strings.TrimSpace(l.Partition + " " + l.Pool) }
+	}
 	all := newTally("All starts", starts)
-	groups := groupsOf(starts)
+	groups := groupsOf(starts, p.GroupOf)
 	return view{
-		Title: cmp.Or(p.Title, "Node start-up times"), Period: period(starts), Notes: p.Notes, All: all,
+		Title: cmp.Or(p.Title, "Node start-up times"), Period: period(dated(starts)), Notes: p.Notes, All: all,
 		Phases: newPhaseTable(all), Groups: newGroupRows(groups), Distributions: newDistributions(all, groups),
-		Trend: newTrend(starts), Lists: newLists(starts, all.Times.Percentile(50)),
+		Trend: newTrend(dated(starts)), Lists: newLists(starts, all.Times.Percentile(50)),
 	}
 }

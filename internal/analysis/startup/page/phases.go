@@ -3,6 +3,8 @@ package page
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -21,32 +23,32 @@ type phaseRow struct {
 }
 
 func newPhaseTable(all *tally) phaseTable {
-	total := all.Times.sum()
+	total := floats.Sum(all.Times)
 	table := phaseTable{Stack: all.stack(all.Times.Mean().seconds)}
 	for i, phase := range lifecycle.AllPhases() {
 		switch times := all.phases[i]; {
 		case len(times) == 0 && !isFiller(phase):
 			table.Unknown = append(table.Unknown, phase.Title())
-		case times.sum() > 0 || !isFiller(phase):
-			table.Rows = append(table.Rows, phaseRow{phase, share(times.sum(), total), times})
+		case floats.Sum(times) > 0 || !isFiller(phase):
+			table.Rows = append(table.Rows, phaseRow{phase, share(floats.Sum(times), total), sample(times)})
 		}
 	}
 	return table
 }
 
-// isFiller is for the phases that only stand in for others, and so aren't missed.
+// isFiller marks the phases that only replace unknown ones. The page doesn't report them as missing.
 func isFiller(p lifecycle.Phase) bool {
 	return p == lifecycle.PhaseUntilRegistered || p == lifecycle.PhaseUnattributed
 }
 
-// stack splits the mean start-up time, on a scale whose full width is so many seconds.
+// stack draws the mean start-up time by phase. scale is the chart's full width in seconds.
 func (t *tally) stack(scale float64) []bar {
 	if len(t.Times) == 0 {
 		return nil
 	}
 	seconds := make([]float64, len(t.phases))
 	for i, times := range t.phases {
-		seconds[i] = times.sum() / float64(len(t.Times))
+		seconds[i] = floats.Sum(times) / float64(len(t.Times))
 	}
 	return stack(seconds, scale)
 }

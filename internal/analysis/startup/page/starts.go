@@ -3,122 +3,71 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// start is a lifecycle with what the page works out from it.
-type start struct {
-	*lifecycle.Lifecycle
-	group string
-	// began is zero for a start without a single stamp.
-	began time.Time
-	took  duration
-	spans []lifecycle.Span
-}
+const dateLayout = "2 Jan 2006 15:04"
 
-// newStarts sorts them oldest first.
-func newStarts(p Page) []*start {
-	groupOf := p.GroupOf
-	if groupOf == nil {
-		groupOf = func(l lifecycle.Lifecycle) string { return strings.TrimSpace(l.Partition + " " + l.Pool) }
-	}
-	starts := make([]*start, len(p.Lifecycles))
-	for i := range p.Lifecycles {
-		l := &p.Lifecycles[i]
-		d, known := l.Startup()
-		starts[i] = &start{
-			Lifecycle: l, group: cmp.Or(groupOf(*l), "unknown"), took: durationOf(d, known), spans: l.Phases(),
-			began: cmp.Or(l.AllocatedAt, l.ResumedAt, l.LaunchRequestedAt, l.RegisteredAt, l.JobStartedAt, l.ReleasedAt).UTC(),
-		}
-	}
-	slices.SortStableFunc(starts, func(a, b *start) int { return a.began.Compare(b.began) })
+// newStarts returns the starts oldest first.
+func newStarts(lifecycles []lifecycle.Lifecycle) []*startup.Start {
+	starts := startup.Pick(startup.NewStarts(lifecycles), func(*startup.Start) bool { return true })
+	slices.SortStableFunc(starts, func(a, b *startup.Start) int { return began(a).Compare(began(b)) })
 	return starts
 }
 
-// dated leaves out the starts that have no place in time.
-func dated(starts []*start) []*start {
-	for len(starts) > 0 && starts[0].began.IsZero() {
+// began is zero for a start without any timestamp.
+func began(s *startup.Start) time.Time {
+	return cmp.Or(s.AllocatedAt, s.ResumedAt, s.LaunchRequestedAt, s.RegisteredAt, s.JobStartedAt, s.ReleasedAt).UTC()
+}
+
+// dated drops the starts without a timestamp, which sort first.
+func dated(starts []*startup.Start) []*startup.Start {
+	for len(starts) > 0 && began(starts[0]).IsZero() {
 		starts = starts[1:]
 	}
 	return starts
 }
 
-func period(starts []*start) string {
-	if starts = dated(starts); len(starts) == 0 {
+func period(dated []*startup.Start) string {
+	if len(dated) == 0 {
 		return ""
 	}
-	const layout = "2 Jan 2006 15:04"
-	from, to := starts[0].began.Format(layout), starts[len(starts)-1].began.Format(layout)
+	from, to := began(dated[0]).Format(dateLayout), began(dated[len(dated)-1]).Format(dateLayout)
 	if from == to {
 		return from + " UTC"
 	}
 	return from + " to " + to + " UTC"
 }
 
-// sample is times in seconds, sorted.
-type sample []float64
-
-func (s sample) sum() (total float64) {
-	for _, seconds := range s {
-		total += seconds
-	}
-	return total
-}
+// sample is a startup.Sample whose figures print as "unknown" when it is empty.
+type sample startup.Sample
 
 func (s sample) Mean() duration {
-	if len(s) == 0 {
-		return duration{}
-	}
-	return duration{s.sum() / float64(len(s)), true}
+	return duration{floats.Sum(s) / float64(max(len(s), 1)), len(s) > 0}
 }
 
-// Percentile goes by nearest rank, as the command's report does.
 func (s sample) Percentile(p int) duration {
-	if len(s) == 0 {
-		return duration{}
-	}
-	return duration{s[(len(s)*p+99)/100-1], true}
+	return duration{startup.Sample(s).Percentile(p), len(s) > 0}
 }
 
-// tally sums up some starts.
+// tally sums up a group of starts.
 type tally struct {
-	Name                      string
-	Count, Failed, Unfinished int
-	Times                     sample
-	// phases has, for each of lifecycle.AllPhases, its known times among the starts in Times.
-	phases []sample
-	// merged says that it stands for several groups.
+	Name string
+	startup.Outcomes
+	Times  sample
+	phases []startup.Sample
+	// merged says that it combines several small groups.
 	merged bool
 }
 
-func newTally(name string, starts []*start) *tally {
-	t := &tally{Name: name, Count: len(starts), phases: make([]sample, len(lifecycle.AllPhases()))}
-	for _, s := range starts {
-		switch s.Outcome {
-		case lifecycle.Failed:
-			t.Failed++
-		case lifecycle.Unfinished:
-			t.Unfinished++
-		case lifecycle.Started:
-		}
-		if !s.took.Known {
-			continue
-		}
-		t.Times = append(t.Times, s.took.seconds)
-		for i, span := range s.spans {
-			if span.Known {
-				t.phases[i] = append(t.phases[i], durationOf(span.Duration, true).seconds)
-			}
-		}
-	}
-	slices.Sort(t.Times)
-	for _, times := range t.phases {
-		slices.Sort(times)
-	}
-	return t
+func newTally(name string, starts []*startup.Start) *tally {
+	times, phases := startup.Samples(starts)
+	return &tally{Name: name, Outcomes: startup.CountOutcomes(starts), Times: sample(times), phases: phases}
 }
 
 // FailedShare is in percent.

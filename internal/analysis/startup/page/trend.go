@@ -3,33 +3,26 @@ package page
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 )
 
-// trend is the percentiles and the counts of equal periods.
+// trend is the chart of percentiles and counts over time, in equal periods.
 type trend struct {
 	// Period is their length, and Busiest the most starts in one.
 	Period, Busiest string
 	Levels, Dates   []tick
-	// Starts has a point for each start, while they are few.
+	// Starts has a point for each start, if there are few enough.
 	Starts, P50, P90 []point
 	Counts           []bar
 }
 
-// point may be joined to the one before it.
+// point is a dot. If Joined, a line runs to it from the previous point.
 type point struct {
 	X, Y, FromX, FromY percent
 	Joined             bool
 	Tip                string
-}
-
-// bucket is the starts of one period.
-type bucket struct {
-	count, failed int
-	times         sample
 }
 
 // timeline is a run of equal periods. It counts in seconds, since a wrong
@@ -41,10 +34,10 @@ type timeline struct {
 
 func unix(t time.Time) float64 { return float64(t.Unix()) }
 
-func newTimeline(starts []*start) timeline {
+func newTimeline(starts []*startup.Start) timeline {
 	// A period should have enough starts for its percentiles to mean something.
 	periods := min(max(len(starts)/12, 8), 60)
-	first, last := unix(starts[0].began), unix(starts[len(starts)-1].began)
+	first, last := unix(began(starts[0])), unix(began(starts[len(starts)-1]))
 	step := roundStep(max((last-first)/float64(periods), 60))
 	from := math.Floor(first/step) * step
 	needed := int((last-from)/step) + 1
@@ -83,27 +76,22 @@ func (l timeline) ticks() (ticks []tick) {
 	return ticks
 }
 
-func (l timeline) fill(starts []*start) []bucket {
-	buckets := make([]bucket, l.periods)
+// fill sums up the starts of each period.
+func (l timeline) fill(starts []*startup.Start) (buckets []*tally) {
+	members := make([][]*startup.Start, l.periods)
 	for _, s := range starts {
-		b := &buckets[int((unix(s.began)-l.from)/l.step)]
-		b.count++
-		if s.Outcome == lifecycle.Failed {
-			b.failed++
-		}
-		if s.took.Known {
-			b.times = append(b.times, s.took.seconds)
-		}
+		i := int((unix(began(s)) - l.from) / l.step)
+		members[i] = append(members[i], s)
 	}
-	for _, b := range buckets {
-		slices.Sort(b.times)
+	for _, starts := range members {
+		buckets = append(buckets, newTally("", starts))
 	}
 	return buckets
 }
 
-// newTrend is nil if no start has a date.
-func newTrend(starts []*start) *trend {
-	if starts = dated(starts); len(starts) == 0 {
+// newTrend takes the dated starts, and is nil if there are none.
+func newTrend(starts []*startup.Start) *trend {
+	if len(starts) == 0 {
 		return nil
 	}
 	line := newTimeline(starts)
@@ -112,9 +100,9 @@ func newTrend(starts []*start) *trend {
 	few := len(starts) <= mostPoints
 	highest, busiest := 0.0, 0
 	for _, b := range buckets {
-		highest, busiest = max(highest, b.times.Percentile(90).seconds), max(busiest, b.count)
+		highest, busiest = max(highest, b.Times.Percentile(90).seconds), max(busiest, b.Count)
 		if few {
-			highest = max(highest, b.times.Percentile(100).seconds)
+			highest = max(highest, b.Times.Percentile(100).seconds)
 		}
 	}
 	a := newAxis(highest)
@@ -131,46 +119,44 @@ func newTrend(starts []*start) *trend {
 	return t
 }
 
-const tipDate = "2 Jan 2006 15:04"
-
-// series leaves a gap at a period without times, where a line would claim some.
-func (l timeline) series(buckets []bucket, percentile int, a axis) (points []point) {
+// series leaves a gap at a period without times, since a line through it would suggest some.
+func (l timeline) series(buckets []*tally, percentile int, a axis) (points []point) {
 	for i, b := range buckets {
-		d := b.times.Percentile(percentile)
+		d := b.Times.Percentile(percentile)
 		if !d.Known {
 			continue
 		}
 		p := point{X: l.x(float64(i) + 0.5), Y: 100 - part(d.seconds, a.end())}
-		p.Tip = fmt.Sprintf("From %s: p%d %s, of %s", l.date(i, tipDate), percentile, d, count(len(b.times), "start"))
-		if p.Joined = i > 0 && len(buckets[i-1].times) > 0; p.Joined {
-			p.FromX, p.FromY = points[len(points)-1].X, points[len(points)-1].Y
+		p.Tip = fmt.Sprintf("From %s: p%d %s, of %s", l.date(i, dateLayout), percentile, d, count(len(b.Times), "start"))
+		if i > 0 && len(buckets[i-1].Times) > 0 {
+			p.Joined, p.FromX, p.FromY = true, points[len(points)-1].X, points[len(points)-1].Y
 		}
 		points = append(points, p)
 	}
 	return points
 }
 
-func (l timeline) points(starts []*start, a axis) (points []point) {
+func (l timeline) points(starts []*startup.Start, a axis) (points []point) {
 	for _, s := range starts {
-		if s.took.Known {
-			tip := fmt.Sprintf("%s: %s", plain(string(s.Node)), s.took)
-			points = append(points, point{X: l.x((unix(s.began) - l.from) / l.step), Y: 100 - part(s.took.seconds, a.end()), Tip: tip})
+		if s.Seconds != nil {
+			tip := fmt.Sprintf("%s: %s", plain(string(s.Node)), durationOf(s.Startup()))
+			points = append(points, point{X: l.x((unix(began(s)) - l.from) / l.step), Y: 100 - part(*s.Seconds, a.end()), Tip: tip})
 		}
 	}
 	return points
 }
 
-func (l timeline) counts(buckets []bucket, busiest int) (bars []bar) {
+func (l timeline) counts(buckets []*tally, busiest int) (bars []bar) {
 	for i, b := range buckets {
-		tip := fmt.Sprintf("From %s: %s, %s failed", l.date(i, tipDate), count(b.count, "start"), number(b.failed))
+		tip := fmt.Sprintf("From %s: %s, %s failed", l.date(i, dateLayout), count(b.Count, "start"), number(b.Failed))
 		add := func(n int, class string) {
 			if n > 0 {
 				height := max(part(float64(n), float64(busiest)), 6)
 				bars = append(bars, bar{l.x(float64(i) + 0.1), 100 - height, l.x(0.8), height, class, tip})
 			}
 		}
-		add(b.count, "count")
-		add(b.failed, "failures")
+		add(b.Count, "count")
+		add(b.Failed, "failures")
 	}
 	return bars
 }

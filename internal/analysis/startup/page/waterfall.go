@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// mostDetails bounds a start's steps, units and attempts, which an instance could make up.
+// mostDetails limits a start's steps, units and attempts, since an instance's report is untrusted.
 const mostDetails = 30
 
 // waterfall is one start, phase by phase.
@@ -16,7 +19,7 @@ type waterfall struct {
 	Outcome            lifecycle.Outcome
 	Took               duration
 	Facts, Attempts    []string
-	// Stack is on its list's scale, and the rows are on their own.
+	// Stack uses the scale of its list. The rows use the start's own scale.
 	Stack       []bar
 	Rows, Units []row
 }
@@ -29,17 +32,10 @@ type row struct {
 	Bar  bar
 }
 
-// length is that of the known phases, which is the start-up time if there is one.
-func (s *start) length() (seconds float64) {
-	for _, took := range s.seconds() {
-		seconds += took
-	}
-	return seconds
-}
-
-func (s *start) seconds() []float64 {
-	seconds := make([]float64, len(s.spans))
-	for i, span := range s.spans {
+// phaseSeconds has 0 for each unknown phase.
+func phaseSeconds(s *startup.Start) []float64 {
+	seconds := make([]float64, len(s.Spans))
+	for i, span := range s.Spans {
 		if span.Known {
 			seconds[i] = span.Duration.Seconds()
 		}
@@ -47,34 +43,34 @@ func (s *start) seconds() []float64 {
 	return seconds
 }
 
-func newWaterfall(s *start, listScale float64, usual usual) waterfall {
+func newWaterfall(s *startup.Start, listScale float64, usual usual) waterfall {
 	w := waterfall{
-		Node: string(s.Node), When: "date unknown", Reason: s.Reason, Outcome: s.Outcome, Took: s.took,
-		Facts: s.facts(), Attempts: s.attempts(), Stack: stack(s.seconds(), listScale),
+		Node: string(s.Node), When: "date unknown", Reason: s.Reason, Outcome: s.Outcome, Took: durationOf(s.Startup()),
+		Facts: facts(s), Attempts: failedAttempts(s), Stack: stack(phaseSeconds(s), listScale),
 	}
-	if !s.began.IsZero() {
-		w.When = s.began.Format("2 Jan 2006 15:04:05")
+	if !began(s).IsZero() {
+		w.When = began(s).Format("2 Jan 2006 15:04:05")
 	}
-	if s.Outcome == lifecycle.Started && s.took.Known {
-		w.Reason = "" // It tells why the node was released later on.
+	if s.Outcome == lifecycle.Started && w.Took.Known {
+		w.Reason = "" // The reason is that of the later release, not of the start.
 	}
-	scale, from := s.length(), 0.0
-	if !s.took.Known {
+	scale, from := floats.Sum(phaseSeconds(s)), 0.0
+	if !w.Took.Known {
 		scale = max(scale, usual.seconds)
 	}
-	for i, took := range s.seconds() {
-		span := s.spans[i]
+	for i, took := range phaseSeconds(s) {
+		span := s.Spans[i]
 		hasSteps := span.Phase == lifecycle.PhaseSetup && len(s.Steps) > 0
-		if shows(span) || hasSteps || usual.misses(s, span.Phase) {
+		if shows(span) || hasSteps || usual.expects(s, span.Phase) {
 			w.Rows = append(w.Rows, newRow(span.Phase.Title(), durationOf(span.Duration, span.Known), from, scale, span.Phase))
 		}
 		if hasSteps {
-			w.Rows = append(w.Rows, s.steps(from, scale)...)
+			w.Rows = append(w.Rows, stepRows(s, from, scale)...)
 		}
 		from += took
 	}
 	for _, u := range s.Units[:min(len(s.Units), mostDetails)] {
-		w.Units = append(w.Units, newRow(u.Name, claimed(u.Seconds), 0, scale, lifecycle.PhaseOS))
+		w.Units = append(w.Units, newRow(u.Name, reported(u.Seconds), 0, scale, lifecycle.PhaseOS))
 	}
 	return w
 }
@@ -90,14 +86,14 @@ func newRow(name string, took duration, from, scale float64, phase lifecycle.Pha
 	return r
 }
 
-// steps places each by the instance's clock, from where the set-up begins.
-func (s *start) steps(setupFrom, scale float64) (rows []row) {
+// stepRows places each set-up step by the instance's clock, relative to the start of the set-up.
+func stepRows(s *startup.Start, setupFrom, scale float64) (rows []row) {
 	var next float64
 	for _, step := range s.Steps[:min(len(s.Steps), mostDetails)] {
 		if !s.SetupStartedAt.IsZero() && step.StartedAt.After(s.SetupStartedAt) {
 			next = step.StartedAt.Sub(s.SetupStartedAt).Seconds()
 		}
-		r := newRow(step.Name, claimed(step.Seconds), setupFrom+next, scale, lifecycle.PhaseSetup)
+		r := newRow(step.Name, reported(step.Seconds), setupFrom+next, scale, lifecycle.PhaseSetup)
 		r.Step, next = true, next+r.Took.seconds
 		rows = append(rows, r)
 	}
@@ -107,7 +103,7 @@ func (s *start) steps(setupFrom, scale float64) (rows []row) {
 	return rows
 }
 
-func (s *start) facts() (facts []string) {
+func facts(s *startup.Start) (facts []string) {
 	add := func(name, value string) {
 		if value != "" {
 			facts = append(facts, name+value)
@@ -127,8 +123,7 @@ func (s *start) facts() (facts []string) {
 	return facts
 }
 
-// attempts tells of those that gave no instance.
-func (s *start) attempts() (lines []string) {
+func failedAttempts(s *startup.Start) (lines []string) {
 	for _, a := range s.Attempts {
 		if a.Error != "" && len(lines) < mostDetails {
 			lines = append(lines, fmt.Sprintf("Attempt at %s, %s %s: %s", a.RequestedAt.UTC().Format(time.TimeOnly), a.Market, a.InstanceType, a.Error))

@@ -23,8 +23,8 @@ type Batch struct {
 	env  []string
 }
 
-// NewBatch runs Slurm's commands with env. Of sbatch's variables it keeps those
-// that a site may require, as the others could make a job an array or change its nodes.
+// NewBatch runs Slurm's commands with env. It keeps only the SBATCH_ variables that a site may require, since
+// the others could make the job an array or change its nodes.
 func NewBatch(env []string) Batch {
 	kept := slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -39,7 +39,7 @@ func NewBatch(env []string) Batch {
 	return Batch{slurm.New(env), "nodewake-probe-" + strings.ToLower(rand.Text()[:12]), kept}
 }
 
-// Submit gives a node a job that ends at once. It is a batch job, as most are.
+// Submit gives a node a job that ends at once. It is a batch job, as most real jobs are.
 func (b Batch) Submit(partition string, node lifecycle.NodeName) (slurm.JobKey, error) {
 	out, err := b.run("sbatch", "--parsable", "--job-name="+b.name, "--partition="+partition, "--nodelist="+string(node),
 		"--nodes=1", "--ntasks=1", "--no-requeue", "--chdir=/", "--output=/dev/null", "--wrap=true")
@@ -53,7 +53,7 @@ func (b Batch) Submit(partition string, node lifecycle.NodeName) (slurm.JobKey, 
 	return slurm.JobKey(id), nil
 }
 
-// Cancel goes by name, and so also finds a job whose id sbatch never told us.
+// Cancel cancels by name, and so also finds a job whose id sbatch never printed.
 func (b Batch) Cancel() error {
 	if _, err := b.run("scancel", "--name="+b.name, "--user="+strconv.Itoa(os.Getuid())); err != nil {
 		return fmt.Errorf("the probe's jobs may be left; cancel them with `scancel --name=%s`: %w", b.name, err)
@@ -61,8 +61,8 @@ func (b Batch) Cancel() error {
 	return nil
 }
 
-// run is out of Ctrl-C's reach. An sbatch that was cut short could still make
-// its job, after the scancel that was meant for it.
+// run starts the program in its own process group, so that Ctrl-C doesn't reach it. An interrupted sbatch
+// could still create its job after the scancel that was meant for it.
 func (b Batch) run(program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/text"
@@ -17,12 +18,8 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-const (
-	// assumedBoot stands in for a pool that has no recent starts.
-	assumedBoot = 3 * time.Minute
-	// leastBilled is EC2's minimum for an instance.
-	leastBilled = time.Minute
-)
+// assumedBoot is the boot time of a pool that has no recent starts.
+const assumedBoot = 3 * time.Minute
 
 // Plan is what a probe would do, and the JSON output of --dry-run.
 type Plan struct {
@@ -84,7 +81,7 @@ func describe(partition policy.Partition, pool policy.Pool) *lifecycle.Lifecycle
 	return &lifecycle.Lifecycle{Partition: partition.Name, Pool: pool.Name, InstanceType: pool.Type.Name}
 }
 
-// checkChoice keeps a slip in one of several names from going unnoticed.
+// checkChoice refuses each filter value that matches no pool, so that a typo among several is noticed.
 func checkChoice(policies []policy.Partition, choice startup.Filter) error {
 	var errs []error
 	for _, d := range startup.Dimensions() {
@@ -100,7 +97,7 @@ func checkChoice(policies []policy.Partition, choice startup.Filter) error {
 	return errors.Join(errs...)
 }
 
-// sleeping holds the nodes that a job would wake now.
+// sleeping is the set of nodes that a job would wake now.
 func sleeping(nodes []slurm.Node) map[lifecycle.NodeName]bool {
 	asleep := map[lifecycle.NodeName]bool{}
 	for _, n := range nodes {
@@ -121,14 +118,15 @@ func usualBoot(recent []startup.Group, partition, pool string) time.Duration {
 
 func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asleep map[lifecycle.NodeName]bool, boot time.Duration) {
 	t := Target{Partition: partition.Name, Pool: pool.Name, InstanceType: pool.Type.Name, HourlyUSD: pool.Type.HourlyUSD, bootTimeout: pool.BootTimeout}
-	// From the end, as Slurm and static nodes take the first names.
+	// Start from the highest number, since Slurm and static nodes take the lowest.
 	for n := pool.MaxNodes; n > pool.StaticNodes; n-- {
 		if name := partition.NodeName(pool, n); asleep[name] {
 			t.names = append(t.names, name)
 		}
 	}
 	note := func(text string) { p.Notes = append(p.Notes, partition.NodeSet(pool)+": "+text) }
-	if t.Count = min(count, len(t.names)); t.Count < count {
+	t.Count = min(count, len(t.names))
+	if t.Count < count {
 		note(fmt.Sprintf("%d asked for, but it has %s.", count, text.Count(t.Count, "sleeping node")))
 	}
 	if t.Count == 0 {
@@ -145,12 +143,12 @@ func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asle
 	if pool.WarmNodes > 0 {
 		note("the probe uses up warm instances, whose replacements cost a boot each.")
 	}
-	billed := max(boot+idle, leastBilled)
+	billed := max(boot+idle, cost.MinimumCharge)
 	t.BilledSeconds, t.USD = billed.Seconds(), billed.Hours()*t.HourlyUSD*float64(t.Count)
 	p.Targets, p.Nodes, p.USD = append(p.Targets, t), p.Nodes+t.Count, p.USD+t.USD
 }
 
-// Patience is long enough for every start to fail by its own boot_timeout.
+// Patience is how long to wait: long enough for every start to reach its boot_timeout.
 func (p Plan) Patience() (longest time.Duration) {
 	const margin, perLaunch = 5 * time.Minute, 10 * time.Second
 	for _, t := range p.Targets {

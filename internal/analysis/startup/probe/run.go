@@ -36,8 +36,7 @@ type Probe struct {
 	Progress io.Writer
 }
 
-// Run returns the starts that the probe's jobs caused, also beside an error,
-// which says that not all of them started. It leaves no job behind.
+// Run returns the starts that the probe's jobs caused, even with an error. It leaves no job behind.
 func (p Probe) Run(ctx context.Context, plan Plan) ([]lifecycle.Lifecycle, error) {
 	r := &run{Probe: p, began: time.Now(), targets: slices.Clone(plan.Targets), latest: make([]*trial, len(plan.Targets))}
 	err := r.follow(ctx)
@@ -45,10 +44,10 @@ func (p Probe) Run(ctx context.Context, plan Plan) ([]lifecycle.Lifecycle, error
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		r.say("cancelling the probe's jobs; nodes that it woke are released at their idle_timeout")
+		r.log("cancelling the probe's jobs; nodes that it woke are released at their idle_timeout")
 	}
 	// An sbatch that failed may have made its job all the same.
-	if err != nil || len(r.refusals) > 0 {
+	if err != nil || len(r.submitErrors) > 0 {
 		err = errors.Join(err, p.Slurm.Cancel())
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
@@ -63,32 +62,34 @@ func (p Probe) Run(ctx context.Context, plan Plan) ([]lifecycle.Lifecycle, error
 	if timed := startup.NewReport(starts).Summary.Timed; timed < plan.Nodes {
 		err = fmt.Errorf("only %d of the probe's %s woke a node and started", timed, text.Count(plan.Nodes, "job"))
 	}
-	return starts, errors.Join(append(r.refusals, err)...)
+	return starts, errors.Join(append(r.submitErrors, err)...)
 }
 
 type run struct {
 	Probe
 	began time.Time
-	// targets count down the jobs still to submit, and latest has each one's last.
-	targets  []Target
-	latest   []*trial
-	trials   []*trial
-	refusals []error
+	// targets count down the jobs still to submit. latest has each target's last trial.
+	targets      []Target
+	latest       []*trial
+	trials       []*trial
+	submitErrors []error
 }
 
 func (r *run) follow(ctx context.Context) error {
 	const pollEvery, mostMisses = time.Second, 10
 	for misses := 0; ; {
-		err := r.look(ctx)
+		err := r.poll(ctx)
 		if err == nil {
 			err = r.submit(ctx)
 		}
-		if misses++; err == nil {
+		misses++
+		switch {
+		case err == nil:
 			misses = 0
-		} else if misses == mostMisses || ctx.Err() != nil {
+		case misses == mostMisses || ctx.Err() != nil:
 			return err
-		} else if misses == 1 {
-			r.say("trying again: " + err.Error())
+		case misses == 1:
+			r.log("trying again: " + err.Error())
 		}
 		if !slices.ContainsFunc(r.targets, func(t Target) bool { return t.Count > 0 }) &&
 			!slices.ContainsFunc(r.trials, func(t *trial) bool { return !t.done(time.Now()) }) {
@@ -102,13 +103,14 @@ func (r *run) follow(ctx context.Context) error {
 	}
 }
 
-// submit sends each pool's jobs one launch after another. Sent together they
-// would share a launch, and tell no more than one of them does.
+// submit sends each pool's next job once its previous one has launched. Jobs sent together would share a
+// launch, and so give only one independent measurement.
 func (r *run) submit(ctx context.Context) error {
 	var asleep map[lifecycle.NodeName]bool
 	for i := range r.targets {
 		t := &r.targets[i]
-		if t.Count == 0 || r.latest[i] != nil && !r.latest[i].launched(time.Now()) {
+		launching := r.latest[i] != nil && !r.latest[i].launched(time.Now())
+		if t.Count == 0 || launching {
 			continue
 		}
 		if asleep == nil {
@@ -124,12 +126,12 @@ func (r *run) submit(ctx context.Context) error {
 		next, err := r.submitTo(t, asleep)
 		if err != nil {
 			err = fmt.Errorf("partition %s, pool %s: %w", t.Partition, t.Pool, err)
-			r.say(err.Error())
-			t.Count, r.refusals = 0, append(r.refusals, errors.New(text.Printable(err.Error())))
+			r.log(err.Error())
+			t.Count, r.submitErrors = 0, append(r.submitErrors, errors.New(text.Printable(err.Error())))
 			continue
 		}
 		r.latest[i], r.trials = next, append(r.trials, next)
-		r.say(fmt.Sprintf("%s  job %s  submitted", next.node, next.job))
+		r.log(fmt.Sprintf("%s  job %s  submitted", next.node, next.job))
 	}
 	return nil
 }
@@ -146,8 +148,8 @@ func (r *run) submitTo(t *Target, asleep map[lifecycle.NodeName]bool) (*trial, e
 	return next, err
 }
 
-// look brings the open trials up to date, and tells what changed.
-func (r *run) look(ctx context.Context) error {
+// poll updates the unfinished trials, and prints what changed.
+func (r *run) poll(ctx context.Context) error {
 	open := slices.DeleteFunc(slices.Clone(r.trials), func(t *trial) bool { return t.done(time.Now()) })
 	keys, names := make([]slurm.JobKey, len(open)), make([]lifecycle.NodeName, len(open))
 	for i, t := range open {
@@ -172,14 +174,14 @@ func (r *run) look(ctx context.Context) error {
 				t.wake = w.Lifecycle
 			}
 		}
-		if progress := t.progress(); progress != t.said {
-			t.said = progress
-			r.say(fmt.Sprintf("%s  job %s  %s", t.node, t.job, progress))
+		if progress := t.progress(); progress != t.logged {
+			t.logged = progress
+			r.log(fmt.Sprintf("%s  job %s  %s", t.node, t.job, progress))
 		}
 	}
 	return nil
 }
 
-func (r *run) say(out string) {
+func (r *run) log(out string) {
 	fmt.Fprintf(r.Progress, "%4.0f s  %s\n", time.Since(r.began).Seconds(), text.Printable(out))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// settle is how long after a job's end the last of its stamps may take to be stored.
-const settle = 15 * time.Second
+// recordDelay is how long after a job's end its last timestamp may take to be stored.
+const recordDelay = 15 * time.Second
 
 // trial is one job, and the wake that it caused.
 type trial struct {
@@ -24,15 +24,15 @@ type trial struct {
 	state   slurm.JobState
 	endedAt time.Time
 	wake    lifecycle.Lifecycle
-	said    string
+	logged  string
 }
 
-// owns also takes a wake that failed before the agent could name its job.
+// owns says whether this trial caused a wake, including one that failed before the agent could name its job.
 func (t *trial) owns(l *lifecycle.Lifecycle) bool {
 	if l.Node != t.node || startup.Began(l).Before(t.submittedAt.Add(-time.Second)) {
 		return false
 	}
-	return l.Job == lifecycle.JobID(t.job) || l.Job == "" && l.Outcome == lifecycle.Failed
+	return l.Job == lifecycle.JobID(t.job) || (l.Job == "" && l.Outcome == lifecycle.Failed)
 }
 
 func (t *trial) observe(state slurm.JobState, now time.Time) {
@@ -44,16 +44,16 @@ func (t *trial) observe(state slurm.JobState, now time.Time) {
 	}
 }
 
-// launched says that a further job of the pool would get a launch of its own.
-// It doesn't wait long for a job that Slurm is holding back.
+// launched says that the pool's next job would get a launch of its own. After 10 s it is true anyway, in case
+// Slurm leaves this job pending.
 func (t *trial) launched(now time.Time) bool {
 	return !t.wake.LaunchRequestedAt.IsZero() || !t.endedAt.IsZero() || now.Sub(t.submittedAt) > 10*time.Second
 }
 
 func (t *trial) done(now time.Time) bool {
 	w := &t.wake
-	whole := w.Outcome == lifecycle.Failed || !w.JobStartedAt.IsZero() && !w.SlurmdStartedAt.IsZero()
-	return !t.endedAt.IsZero() && (whole || now.Sub(t.endedAt) > settle)
+	recorded := !w.JobStartedAt.IsZero() && !w.SlurmdStartedAt.IsZero()
+	return !t.endedAt.IsZero() && (recorded || w.Outcome == lifecycle.Failed || now.Sub(t.endedAt) > recordDelay)
 }
 
 func (t *trial) progress() string {

@@ -82,7 +82,7 @@ func show(ctx context.Context, dir local.Dir, out io.Writer) error {
 		return err
 	}
 
-	lifecycles, err := startup.Read(ctx, w.store, time.Now())
+	lifecycles, err := startup.ReadPeriod(ctx, w.store, startup.Period{}, time.Now())
 	if err != nil {
 		return err
 	}
