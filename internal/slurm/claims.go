@@ -13,14 +13,14 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Claim is what an unfinished job has of Slurm's config, or asks of it.
+// Claim is the nodes and partitions that an unfinished job uses or asks for.
 type Claim struct {
 	Key     JobKey
 	ID      lifecycle.JobID
 	Pending bool
 	// Completing is set while some of its nodes still clean up after it. It may then be requeued.
 	Completing bool
-	// Partitions has only its own for a job that has started.
+	// Partitions has, for a job that has started, only the one that it runs in.
 	Partitions []string
 	// Nodes includes those that a completing job has left.
 	Nodes []lifecycle.NodeName
@@ -32,7 +32,7 @@ type Claim struct {
 // ClaimsOfJobs lists the unfinished jobs, oldest first.
 func (c Client) ClaimsOfJobs(ctx context.Context) ([]Claim, error) {
 	// A user can put any text, line breaks too, into a job's constraint or its
-	// GRES. Nobody can have put this there. A digit would be taken for a width.
+	// GRES, so the separator is random. It starts with a bar, since squeue takes a digit for a width.
 	mark := "|" + rand.Text() + "|"
 	format := strings.Join(claimColumns(), ":"+mark+",") + ":" + mark
 	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--noconvert", "--sort=i", "--Format="+format)
@@ -60,7 +60,7 @@ func claimColumns() []string {
 	}
 }
 
-// rows cuts squeue's output into jobs that have so many fields, each ended by the mark.
+// rows cuts squeue's output into one row a job. Each field ends with the mark.
 func rows(out, mark string, fields int) ([][]string, error) {
 	cells := strings.Split(out, mark)
 	cells, rest := cells[:len(cells)-1], cells[len(cells)-1]
@@ -68,7 +68,8 @@ func rows(out, mark string, fields int) ([][]string, error) {
 		return nil, fmt.Errorf("squeue printed jobs that aren't in the format asked for: %.200q", strings.ReplaceAll(out, mark, "|"))
 	}
 	for i, cell := range cells {
-		if cells[i] = strings.TrimSpace(cell); cells[i] == "(null)" || cells[i] == "N/A" {
+		cells[i] = strings.TrimSpace(cell)
+		if cells[i] == "(null)" || cells[i] == "N/A" {
 			cells[i] = ""
 		}
 	}
@@ -89,9 +90,9 @@ func parseClaims(out, mark string) ([]Claim, error) {
 		if err := errors.Join(errNodes, errRequired); err != nil {
 			return nil, fmt.Errorf("squeue's line for job %s: %w", field("JobID"), err)
 		}
-		id, _, _ := strings.Cut(field("JobArrayID"), "_[") // The tasks that still wait go by their array.
+		id, _, _ := strings.Cut(field("JobArrayID"), "_[") // An array's pending tasks use the array's id.
 		claims[i] = Claim{
-			Key: JobKey(field("JobID")), ID: lifecycle.JobID(id), Pending: waits(field("State")),
+			Key: JobKey(field("JobID")), ID: lifecycle.JobID(id), Pending: isPending(field("State")),
 			Completing: JobState(field("State")) == JobCompleting,
 			Partitions: strings.FieldsFunc(field("Partition"), func(r rune) bool { return r == ',' }),
 			Nodes:      nodes, Required: required, Needs: parseNeeds(field),
@@ -100,8 +101,8 @@ func parseClaims(out, mark string) ([]Claim, error) {
 	return claims, nil
 }
 
-// waits knows the names that squeue has for a pending job.
-func waits(state string) bool {
+// isPending knows the states that squeue shows for a pending job.
+func isPending(state string) bool {
 	return slices.Contains([]string{
 		string(JobPending), "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING",
 	}, state)

@@ -10,10 +10,10 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 )
 
-// What squeue doesn't say of a claim. scontrol's listing is dear, so it is read only when needed.
+// This file adds to claims what squeue doesn't show. scontrol's listing is expensive, so it is read only when needed.
 
 // addNodesLeft gives completing jobs their whole allocations. squeue lists only
-// the nodes that one is still on, but a restart aborts it if any has changed.
+// the nodes that such a job is still on, but a restart aborts it if any of its nodes has changed.
 func (c Client) addNodesLeft(ctx context.Context, claims []Claim) error {
 	completing := map[JobKey]*Claim{}
 	for i, claim := range claims {
@@ -27,7 +27,7 @@ func (c Client) addNodesLeft(ctx context.Context, claims []Claim) error {
 	out, err := c.run(ctx, "scontrol", "--all", "--details", "show", "jobs")
 	for job, list := range jobValues(out, fieldIndent+"  Nodes=") {
 		if claim := completing[job]; claim != nil {
-			// What can't be read is a user's text.
+			// A line that doesn't parse came from a user's text.
 			nodes, _ := hostlist.Expand(list)
 			claim.Nodes = append(claim.Nodes, nodes...)
 		}
@@ -39,8 +39,8 @@ func (c Client) addNodesLeft(ctx context.Context, claims []Claim) error {
 }
 
 // liftNodeLimits finds the jobs that will take as many nodes as their tasks
-// need. squeue shows its guess for those just as it shows a limit. So does
-// 24.11's scontrol for some held jobs, which then count as limited.
+// need. For those, squeue shows an estimate that looks like a limit. 24.11's
+// scontrol does the same for some held jobs, which then count as limited.
 func (c Client) liftNodeLimits(ctx context.Context, claims []Claim) error {
 	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Pending && c.Needs.CPUs > c.Needs.MaxNodes*c.Needs.CPUsPerNode }) {
 		return nil
@@ -55,8 +55,8 @@ func (c Client) liftNodeLimits(ctx context.Context, claims []Claim) error {
 	return err
 }
 
-// parseNodeLimits says of each job whether it has a most. A user's text can add
-// lines that speak of another job, but can't take that job's own away.
+// parseNodeLimits says of each job whether it has a maximum node count. A user's text
+// can forge a line for another job, so any line that shows a limit counts.
 func parseNodeLimits(out string) map[JobKey]bool {
 	limited := map[JobKey]bool{}
 	for job, count := range jobValues(out, fieldIndent+"NumNodes=") {
@@ -66,7 +66,7 @@ func parseNodeLimits(out string) map[JobKey]bool {
 	return limited
 }
 
-// jobValues gives the word after each line's start, with the job that the line is about.
+// jobValues yields the value of each line that begins with start, and the job that the line belongs to.
 func jobValues(out, start string) iter.Seq2[JobKey, string] {
 	return func(yield func(JobKey, string) bool) {
 		var job string

@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// callTimeout is well above Slurm's own retries when slurmctld doesn't answer.
-const callTimeout = time.Minute
-
 // Client runs Slurm's commands. Arguments never pass through a shell.
 type Client struct{ env []string }
 
@@ -37,7 +34,7 @@ func (c Client) run(ctx context.Context, program string, args ...string) (string
 	return stdout.String(), nil
 }
 
-// output takes what a command prints, and can show what it holds if the command fails.
+// output takes what a command prints, and can show it if the command fails.
 type output interface {
 	io.Writer
 	fmt.Stringer
@@ -50,11 +47,11 @@ func (c Client) runInto(ctx context.Context, stdout output, program string, args
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = c.env, stdout, &stderr
 	if err := cmd.Run(); err != nil {
-		said := strings.TrimSpace(stderr.String())
-		if said == "" {
-			said = strings.TrimSpace(stdout.String())
+		message := strings.TrimSpace(stderr.String())
+		if message == "" {
+			message = strings.TrimSpace(stdout.String())
 		}
-		return fmt.Errorf("%s %.200s: %w: %.500s", program, strings.Join(args, " "), err, said)
+		return fmt.Errorf("%s %.200s: %w: %.500s", program, strings.Join(args, " "), err, message)
 	}
 	return nil
 }

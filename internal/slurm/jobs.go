@@ -44,7 +44,7 @@ type Job struct {
 	Nodes       []lifecycle.NodeName
 }
 
-// jobColumns holds no field that a user can fill with text.
+// jobColumns has no field that a user can fill with text.
 const jobColumns = "JobID:|,JobArrayID:|,State:|,BatchFlag:|,RestartCnt:|,SubmitTime:|,StartTime:|,NodeList:|,Requeue:|"
 
 // ConfiguringJobs lists the jobs that have nodes but haven't started.
@@ -99,8 +99,8 @@ func parseJobs(out string) ([]Job, error) {
 	return jobs, nil
 }
 
-// StartNow lifts the two-minute hold that Slurm puts on a requeued job. The
-// hold protects the credentials of a job's last run, so lift it only from a job
+// StartNow skips the two-minute requeue delay. The delay protects the
+// credentials of a job's last run, so skip it only for a job
 // that never launched.
 func (c Client) StartNow(ctx context.Context, id lifecycle.JobID) error {
 	_, err := c.run(ctx, "scontrol", "update", "JobId="+string(id), "StartTime=now")
@@ -117,5 +117,34 @@ func (c Client) SaveState(ctx context.Context, running lifecycle.JobID) error {
 		return err // If it has ended, that made Slurm save.
 	}
 	_, err = c.run(ctx, "scontrol", "update", "JobId="+string(running), "Requeue="+requeue[0])
+	return err
+}
+
+// JobsOn lists the jobs that have started on any of the nodes and haven't ended.
+func (c Client) JobsOn(ctx context.Context, nodes []lifecycle.NodeName) ([]Job, error) {
+	wanted := map[lifecycle.NodeName]bool{}
+	for _, name := range nodes {
+		wanted[name] = true
+	}
+	jobs, err := c.jobs(ctx, "--states=RUNNING,SUSPENDED")
+	return slices.DeleteFunc(jobs, func(j Job) bool {
+		return j.State == JobCompleting || j.State == JobConfiguring || !slices.ContainsFunc(j.Nodes, func(n lifecycle.NodeName) bool { return wanted[n] })
+	}), err
+}
+
+// Requeue sends a batch job SIGTERM, and SIGKILL after KillWait, and has it run
+// again. A job that was signalled first could exit, and so never be requeued.
+func (c Client) Requeue(ctx context.Context, id lifecycle.JobID) error {
+	_, err := c.run(ctx, "scontrol", "requeue", string(id))
+	return err
+}
+
+// Warn sends SIGTERM to a job's script and steps, and leaves the rest to them.
+func (c Client) Warn(ctx context.Context, job Job) error {
+	args := []string{"--signal=TERM", string(job.ID)}
+	if job.Batch {
+		args = append([]string{"--full"}, args...)
+	}
+	_, err := c.run(ctx, "scancel", args...)
 	return err
 }

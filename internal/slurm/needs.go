@@ -11,13 +11,13 @@ type Needs struct {
 	// MaxNodes is 0 if any number will do.
 	MinNodes, MaxNodes             int
 	CPUs, CPUsPerNode, CPUsPerTask int
-	// These are the least that a node must have. ThreadsPerCore is also the most that the job uses.
+	// A node must have at least these. ThreadsPerCore is also the most that the job uses.
 	SocketsPerNode, CoresPerSocket, ThreadsPerCore int
-	// These are limits.
+	// These are upper limits.
 	TasksPerSocket, TasksPerCore int
-	// MayGetWholeNodes is true of nearly every job on 26.05, where squeue has another field for it.
+	// MayGetWholeNodes is true of nearly every job on 26.05, whose squeue shows sharing in another field.
 	MayGetWholeNodes bool
-	// With one CPU on each node there is no telling which of the two it asks, and it has both.
+	// For a job with one CPU a node, squeue can't tell these two apart, so both are set.
 	MemoryPerNode, MemoryPerCPU int
 	GPUs, GPUsPerNode           int
 	MemoryPerGPU, CPUsPerGPU    int
@@ -26,7 +26,7 @@ type Needs struct {
 	Constraint string
 }
 
-// parseNeeds reads squeue's fields. A figure that it can't read asks nothing.
+// parseNeeds reads squeue's fields. A figure that doesn't parse counts as 0.
 func parseNeeds(field func(column string) string) Needs {
 	total := map[string]int{}
 	for item := range strings.SplitSeq(field("tres-alloc"), ",") {
@@ -46,7 +46,8 @@ func parseNeeds(field func(column string) string) Needs {
 
 	// squeue shows --mem and --mem-per-cpu alike, but the job's total tells them apart.
 	memory := mebibytes(field("MinMemory"))
-	if _, n.MemoryPerGPU = gpuItem(field("mem-per-tres")); memory == n.MemoryPerGPU {
+	_, n.MemoryPerGPU = gpuItem(field("mem-per-tres"))
+	if memory == n.MemoryPerGPU {
 		memory = 0 // 24.11 shows --mem-per-gpu there too.
 	}
 	if total["mem"] == memory*n.MinNodes {
@@ -71,7 +72,7 @@ func parseNeeds(field func(column string) string) Needs {
 }
 
 // gpuItem finds the GPUs in a list such as "gres:gpu:t4:2", which later
-// releases write as "gres/gpu:t4=2". No count means one.
+// versions write as "gres/gpu:t4=2". No count means one.
 func gpuItem(list string) (model string, amount int) {
 	for item := range strings.SplitSeq(list, ",") {
 		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
@@ -95,7 +96,7 @@ func number(text string) int {
 	return n
 }
 
-// mebibytes reads a size such as "3891M" or "1.50G". A bare number is itself.
+// mebibytes reads a size such as "3891M" or "1.50G". A bare number is returned unchanged.
 func mebibytes(text string) int {
 	digits := strings.TrimRight(text, "MGTP")
 	size, err := strconv.ParseFloat(digits, 64)

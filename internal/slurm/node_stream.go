@@ -15,7 +15,7 @@ type nodeStream struct {
 
 func (s *nodeStream) Write(data []byte) (int, error) {
 	s.rest = append(s.rest, data...)
-	// A start that this misses only makes the next part longer.
+	// If this misses the start of a record, a later call parses it.
 	if start := bytes.LastIndex(s.rest, []byte("\nNodeName=")) + 1; start > 0 {
 		if _, next, _ := bytes.Cut(s.rest[start:], []byte("\n")); bytes.HasPrefix(next, []byte(fieldIndent+"CPUAlloc=")) {
 			s.parse(start)

@@ -63,22 +63,23 @@ func (c Client) Nodes(ctx context.Context) ([]Node, error) {
 	if err := c.runInto(ctx, &out, "scontrol", "--all", "show", "nodes"); err != nil {
 		return nil, err
 	}
-	if out.parse(len(out.rest)); out.err != nil {
+	out.parse(len(out.rest))
+	if out.err != nil {
 		return nil, out.err
 	}
-	return c.withoutCopies(ctx, out.nodes)
+	return c.withoutDuplicates(ctx, out.nodes)
 }
 
-// withoutCopies asks again for a node that is listed twice, which happens when
+// withoutDuplicates asks again for a node that is listed twice, which happens when
 // an admin has pasted its whole record into a comment. Shown alone, a node's own
 // record comes first.
-func (c Client) withoutCopies(ctx context.Context, listed []Node) ([]Node, error) {
+func (c Client) withoutDuplicates(ctx context.Context, listed []Node) ([]Node, error) {
 	nodes := listed[:0]
-	places := make(map[lifecycle.NodeName]int, len(listed))
+	index := make(map[lifecycle.NodeName]int, len(listed))
 	for _, n := range listed {
-		place, seen := places[n.Name]
+		i, seen := index[n.Name]
 		if !seen {
-			places[n.Name] = len(nodes)
+			index[n.Name] = len(nodes)
 			nodes = append(nodes, n)
 			continue
 		}
@@ -90,7 +91,7 @@ func (c Client) withoutCopies(ctx context.Context, listed []Node) ([]Node, error
 		if err != nil || len(alone) == 0 {
 			return nil, cmp.Or(err, fmt.Errorf("scontrol lists node %s twice, but shows nothing for it", n.Name))
 		}
-		nodes[place] = alone[0]
+		nodes[i] = alone[0]
 	}
 	return nodes, nil
 }
@@ -107,7 +108,7 @@ const (
 	// SetIdle lifts a drain or a down from a sleeping node. SetResume would also
 	// mark it as not responding, and after a restart Slurm gives such a node no job.
 	SetIdle Transition = "IDLE"
-	// SetUndrain on a node that isn't drained only has Slurm hear from it afresh.
+	// SetUndrain on a node that isn't drained only updates the time of the node's last response.
 	SetUndrain Transition = "UNDRAIN"
 	SetResume  Transition = "RESUME"
 )
@@ -116,7 +117,7 @@ const (
 type Update struct {
 	State  Transition
 	Reason string
-	// SetComment makes Comment count, so that an empty one clears the node's.
+	// SetComment says to write Comment, which may be empty.
 	SetComment bool
 	Comment    string
 }

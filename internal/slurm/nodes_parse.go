@@ -24,7 +24,7 @@ func parseNodes(out string) ([]Node, error) {
 		}
 	}
 	if len(starts) == 0 && strings.Contains(out, "NodeName=") {
-		return nil, fmt.Errorf("scontrol shows nodes in a form that this release can't read: %.200q", out)
+		return nil, fmt.Errorf("scontrol shows nodes in a form that this version can't read: %.200q", out)
 	}
 	nodes := make([]Node, len(starts))
 	end := len(lines)
@@ -45,7 +45,7 @@ func startsRecord(lines []string, i int) bool {
 
 func parseNode(lines []string) Node {
 	name, _, _ := strings.Cut(strings.TrimPrefix(lines[0], "NodeName="), " ")
-	n := Node{Name: lifecycle.NodeName(strings.Clone(name))} // A part of the output would keep all of it in memory.
+	n := Node{Name: lifecycle.NodeName(strings.Clone(name))} // A substring would keep the whole output in memory.
 	for _, line := range lines[1:] {
 		if more, ok := strings.CutPrefix(line, reasonIndent); ok && n.Reason != "" {
 			n.Reason += "\n" + more

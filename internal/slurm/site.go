@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +20,10 @@ type Site struct {
 	HasGPUs bool
 	// GresFiles has the base names of gres.conf and of the files that it includes.
 	GresFiles []string
-	// Names has the nodes and NodeSets that the site's own partitions and
-	// NodeSets list, and one that does, as "partition batch". slurmctld won't
-	// start without them.
+	// Names maps each node or NodeSet in a Nodes= of the site's to a line that
+	// lists it, as "partition batch". slurmctld won't start if such a name is undefined.
 	Names map[string]string
-	// IncludesOurs says whether slurm.conf still takes in our file.
+	// IncludesOurs says whether slurm.conf still includes our file.
 	IncludesOurs bool
 	// Nodes and Partitions are those that the site's files define.
 	Nodes      map[lifecycle.NodeName]bool
@@ -34,34 +32,29 @@ type Site struct {
 	Lines conffile.Config
 }
 
-// Site reads the running slurmctld's settings, and slurm.conf less our own file.
-// It goes to the files, because they are what the next slurmctld will get, and
+// Site reads the running slurmctld's settings, and slurm.conf without our own file.
+// It reads the files, because they are what the next slurmctld will get, and
 // scontrol shows Nodes=ALL just as it does a list.
 func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	out, err := c.run(ctx, "scontrol", "show", "config")
 	if err != nil {
 		return Site{}, err
 	}
-	settings := map[string]string{}
-	for line := range strings.Lines(out) {
-		key, value, _ := strings.Cut(line, "=")
-		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	}
+	settings := ParseSettings(out)
 	site := Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu")}
 	conf, err := conffile.ReadWith(settings["SLURM_CONF"], func(path string) (string, error) {
 		if filepath.Base(path) == filepath.Base(ourFile) {
 			site.IncludesOurs = true
 			return "", nil
 		}
-		return readText(path)
+		return conffile.ReadText(path)
 	})
 	if err != nil {
 		return site, fmt.Errorf("read Slurm's config: %w", err)
 	}
-	site.Lines = conf
-	site.note(conf)
+	site.setLines(conf)
 	_, err = conffile.ReadWith(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf"), func(path string) (string, error) {
-		text, err := readText(path)
+		text, err := conffile.ReadText(path)
 		if err == nil {
 			site.GresFiles = append(site.GresFiles, filepath.Base(path))
 		} else if errors.Is(err, fs.ErrNotExist) {
@@ -72,12 +65,8 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	return site, err
 }
 
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	return string(data), err
-}
-
-func (s *Site) note(conf conffile.Config) {
+func (s *Site) setLines(conf conffile.Config) {
+	s.Lines = conf
 	s.Names, s.Nodes, s.Partitions = map[string]string{}, map[lifecycle.NodeName]bool{}, map[string]bool{}
 	for name := range conf.Nodes() {
 		s.Nodes[name] = true
@@ -86,14 +75,14 @@ func (s *Site) note(conf conffile.Config) {
 		s.Partitions[name] = true
 	}
 	for _, line := range conf {
-		lister := "partition " + line.Get("PartitionName")
+		listedBy := "partition " + line.Get("PartitionName")
 		if set := line.Get("NodeSet"); set != "" {
-			lister = "NodeSet " + set
+			listedBy = "NodeSet " + set
 		}
 		// A list that we can't read isn't one of our plain names.
 		names, _ := hostlist.Expand(strings.Trim(line.Get("Nodes"), ","))
 		for _, listed := range names {
-			s.Names[string(listed)] = lister
+			s.Names[string(listed)] = listedBy
 		}
 	}
 }

@@ -1,8 +1,8 @@
 // Package failover runs the agent on whichever of a cluster's controllers is in charge.
 //
-// Slurm's heartbeat says which that is. A lease beside it keeps two agents from
-// overlapping, and the agent's files pass through the same folder, so that the
-// next one carries on as after a restart.
+// Slurm's heartbeat file says which controller that is. A lease file in the same shared
+// folder keeps two agents from running at once. The agent's files are copied there
+// too, so that the next agent carries on as after a restart.
 package failover
 
 import (
@@ -24,31 +24,33 @@ func SharedDir(conf conffile.Config) string {
 	return filepath.Join(conf.Get("StateSaveLocation"), sharedName)
 }
 
-// Config is one controller's part.
+// Config is one controller's settings.
 type Config struct {
 	// Dir is the shared folder.
 	Dir string
-	// Index is this controller's place among the SlurmctldHost lines.
+	// Index is this controller's position among the SlurmctldHost lines.
 	Index    int
 	InCharge func() (bool, error)
-	// Memory is the agent's state file, which it takes over at the start of a term.
+	// Memory is the agent's state file, which is fetched from the shared folder at the start of a term.
 	Memory string
 	// Included are the files that slurmctld reads as it takes over, so they are kept current while standing by.
 	Included []string
-	// Tick is how often the shared folder is looked at.
+	// Tick is how often the shared folder is read.
 	Tick time.Duration
 	Log  *slog.Logger
 }
 
-// Multiples of Tick.
+// The timers, in multiples of Tick.
 const (
+	// settlesIn is how long an included file must differ from the shared copy before it is replaced.
 	settlesIn = 3
-	holdsFor  = 10
-	// expiresAfter leaves an agent whose lease has lapsed time to end what it was doing.
+	// validFor is how long an agent may act after it last renewed its lease.
+	validFor = 10
+	// expiresAfter is when another agent may take the lease. It leaves the old agent time to stop.
 	expiresAfter = 20
 )
 
-// Term is one spell of acting.
+// Term is one period in which this controller runs the agent.
 type Term struct {
 	cfg      Config
 	renewed  atomic.Pointer[time.Time]
@@ -56,7 +58,7 @@ type Term struct {
 	sharing  sync.Mutex
 }
 
-// Run calls act for each spell in which this controller is in charge, until ctx
+// Run calls act for each period in which this controller is in charge, until ctx
 // ends or act fails. act must return when its context ends.
 func Run(ctx context.Context, cfg Config, act func(context.Context, *Term) error) error {
 	for standBy(ctx, cfg) {
@@ -75,7 +77,7 @@ func CatchUp(ctx context.Context, cfg Config) error {
 		if l, err := cfg.readLease(); err != nil || l.Controller == cfg.Index {
 			return err
 		}
-		if err := w.follow(); err != nil || w.difference == "" || w.looks >= settlesIn {
+		if err := w.follow(); err != nil || w.difference == "" || w.reads >= settlesIn {
 			return err
 		}
 	}
@@ -85,14 +87,14 @@ func CatchUp(ctx context.Context, cfg Config) error {
 // standBy returns true once the lease is ours, and false when ctx ends.
 func standBy(ctx context.Context, cfg Config) bool {
 	w := watcher{Config: cfg, since: time.Now()}
-	for said := ""; ctx.Err() == nil; pause(ctx, cfg.Tick) {
-		err := w.look()
+	for logged := ""; ctx.Err() == nil; pause(ctx, cfg.Tick) {
+		err := w.tryLease()
 		if err == nil {
 			return true
 		}
-		if err.Error() != said {
-			said = err.Error()
-			cfg.Log.Info("standing by", "reason", said)
+		if err.Error() != logged {
+			logged = err.Error()
+			cfg.Log.Info("standing by", "reason", logged)
 		}
 	}
 	return false
@@ -103,17 +105,17 @@ func serve(ctx context.Context, cfg Config, act func(context.Context, *Term) err
 	t.renewed.Store(new(time.Now()))
 	acting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	// The shared folder can hang, so the end of the lease doesn't wait for it.
-	deadline := time.AfterFunc(holdsFor*cfg.Tick, func() { stop(errLapsed) })
+	// The shared folder can hang, so a timer of its own ends the term.
+	deadline := time.AfterFunc(validFor*cfg.Tick, func() { stop(errLapsed) })
 	defer deadline.Stop()
-	var keeper sync.WaitGroup
-	keeper.Go(func() {
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
 		for ; acting.Err() == nil; pause(acting, cfg.Tick) {
 			began := time.Now()
 			switch err := t.renew(); {
 			case err == nil:
 				t.renewed.Store(&began)
-				deadline.Reset(time.Until(began.Add(holdsFor * cfg.Tick)))
+				deadline.Reset(time.Until(began.Add(validFor * cfg.Tick)))
 			case errors.Is(err, errNotInCharge), errors.Is(err, errLeaseTaken):
 				stop(err)
 			}
@@ -124,16 +126,16 @@ func serve(ctx context.Context, cfg Config, act func(context.Context, *Term) err
 		cfg.Log.Warn("no longer acting", "reason", context.Cause(acting))
 	}
 	stop(nil)
-	keeper.Wait()
-	if releaseErr := t.release(); releaseErr != nil {
-		cfg.Log.Warn("the next agent has to wait for the lease to run out", "error", releaseErr)
+	renewer.Wait()
+	if endErr := t.end(); endErr != nil {
+		cfg.Log.Warn("the next agent has to wait for the lease to run out", "error", endErr)
 	}
 	return err
 }
 
 // Valid fails once another agent might be acting, as after this process was frozen.
 func (t *Term) Valid() error {
-	if time.Since(*t.renewed.Load()) > holdsFor*t.cfg.Tick {
+	if time.Since(*t.renewed.Load()) > validFor*t.cfg.Tick {
 		return errLapsed
 	}
 	return nil
@@ -153,7 +155,7 @@ func (t *Term) Share() error {
 }
 
 // Restarting keeps the term through a restart of slurmctld, during which a
-// backup may take over for a moment. The others get the files first.
+// backup may take over for a moment. The other controllers get the files first.
 func (t *Term) Restarting(ctx context.Context, restart func(context.Context) error) error {
 	t.restarts.Add(1)
 	defer t.restarts.Add(-1)

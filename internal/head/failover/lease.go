@@ -20,7 +20,7 @@ var (
 	errClaiming    = errors.New("claiming the lease")
 )
 
-// lease is a file and no lock, because NFS can keep a dead host's lock for good.
+// lease is a plain file, not a lock, because NFS can keep a dead host's lock for good.
 type lease struct {
 	Controller int `json:"controller"`
 	// Renewal only has to change. Hosts' clocks are never compared.
@@ -36,7 +36,7 @@ func (c Config) readLease() (l lease, err error) {
 		return lease{Controller: c.Index}, nil
 	}
 	if err == nil && json.Unmarshal(data, &l) != nil {
-		l = lease{Controller: -1, Held: true} // A damaged one runs out like any other.
+		l = lease{Controller: -1, Held: true} // A damaged lease expires like any other.
 	}
 	return l, err
 }
@@ -58,13 +58,13 @@ type watcher struct {
 	seen    lease
 	since   time.Time
 	claimed bool
-	// difference is how the included files last differed from the shared ones, for so many looks in a row.
+	// difference is how the included files last differed from the shared ones, and reads how many times in a row.
 	difference string
-	looks      int
+	reads      int
 }
 
-// follow copies a difference only once it has lasted. The controllers may share
-// their config folder too, and there the shared copy is the one that lags.
+// follow fetches the included files once they have differed for settlesIn. If the
+// controllers share their config folder too, a brief difference means that the shared copy is behind.
 func (w *watcher) follow() error {
 	difference := ""
 	for _, path := range w.Included {
@@ -73,17 +73,18 @@ func (w *watcher) follow() error {
 			difference += string(ours) + string(theirs)
 		}
 	}
-	if w.looks++; difference != w.difference {
-		w.difference, w.looks = difference, 0
+	w.reads++
+	if difference != w.difference {
+		w.difference, w.reads = difference, 0
 	}
-	if difference == "" || w.looks < settlesIn {
+	if difference == "" || w.reads < settlesIn {
 		return nil
 	}
 	return w.fetch(w.Included...)
 }
 
-// look returns why this agent can't act yet, or nil.
-func (w *watcher) look() error {
+// tryLease returns nil once the lease is ours, and otherwise why this agent can't act yet.
+func (w *watcher) tryLease() error {
 	l, err := w.readLease()
 	if err != nil {
 		return err
@@ -91,24 +92,30 @@ func (w *watcher) look() error {
 	if l != w.seen {
 		w.seen, w.since = l, time.Now()
 	}
-	// After a term of our own, our files are the newest.
 	mine, claimed := l.Controller == w.Index, w.claimed
-	if w.claimed = false; !mine {
+	w.claimed = false
+	if !mine { // After a term of our own, our files are the newest.
 		if err := w.follow(); err != nil {
 			return err
 		}
 	}
-	if inCharge, err := w.InCharge(); err != nil {
+	switch inCharge, err := w.InCharge(); {
+	case err != nil:
 		return fmt.Errorf("can't tell which controller is in charge: %w", err)
-	} else if !inCharge {
+	case !inCharge:
 		return errNotInCharge
-	}
-	switch {
 	case mine && claimed:
-		return nil // Two that claimed at once would both see the later claim by now.
-	case !mine && l.Held && time.Since(w.since) < expiresAfter*w.Tick:
-		return errLeaseTaken
-	case !mine:
+		return nil // If two agents had claimed at once, both would see the later claim by now.
+	}
+	return w.claim(l)
+}
+
+// claim writes our lease, unless another agent's is still in force. The next tryLease confirms it.
+func (w *watcher) claim(l lease) error {
+	if l.Controller != w.Index {
+		if l.Held && time.Since(w.since) < expiresAfter*w.Tick {
+			return errLeaseTaken
+		}
 		if err := w.fetch(append([]string{w.Memory}, w.Included...)...); err != nil {
 			return err
 		}
@@ -135,7 +142,7 @@ func (t *Term) renew() error {
 	if l.Controller != t.cfg.Index {
 		return errLeaseTaken
 	}
-	// An error ends nothing at once. If it lasts, the lease lapses.
+	// An error doesn't end the term. If errors go on, the lease lapses.
 	if inCharge, err := t.cfg.InCharge(); err != nil {
 		return err
 	} else if !inCharge && t.restarts.Load() == 0 {
@@ -147,8 +154,8 @@ func (t *Term) renew() error {
 	return t.cfg.writeLease(true)
 }
 
-// release leaves the files alone if another agent may have taken them over.
-func (t *Term) release() error {
+// end shares the files a last time and gives up the lease, unless another agent has taken it.
+func (t *Term) end() error {
 	if l, err := t.cfg.readLease(); err != nil || l.Controller != t.cfg.Index {
 		return err
 	}

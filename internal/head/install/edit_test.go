@@ -23,7 +23,7 @@ func TestAnyConfigIsMergedAndComesBackByteForByte(t *testing.T) {
 		original := strings.Join(rapid.SliceOf(lines).Draw(t, "lines"), "\n")
 		file := &change{path: "/absent/slurm.conf", after: content{exists: true, text: original}}
 		s := &site{Settings: Settings{SlurmConf: file.path}, draft: &draft{files: []*change{file}}}
-		s.release = rapid.SampledFrom([]slurmctld.Release{2205, 2411}).Draw(t, "release")
+		s.release = rapid.SampledFrom([]slurmctld.Version{2205, 2411}).Draw(t, "release")
 		s.conf, _ = s.draft.config(file.path)
 		s.programs = programsOf(s.conf, s.release)
 		if err := s.draftSlurmFiles(); err != nil {

@@ -43,7 +43,7 @@ func (p SitePrograms) last(key string) string {
 	return ""
 }
 
-func programsOf(conf conffile.Config, release slurmctld.Release) SitePrograms {
+func programsOf(conf conffile.Config, release slurmctld.Version) SitePrograms {
 	programs := SitePrograms{}
 	for _, key := range hookKeys() {
 		all := conf.All(key)

@@ -38,7 +38,7 @@ type Host struct {
 type site struct {
 	Host
 	Settings
-	release slurmctld.Release
+	release slurmctld.Version
 	draft   *draft
 	// conf and gres are the site's own lines: all that nodewake did to them is undone.
 	conf, gres conffile.Config
@@ -125,7 +125,7 @@ func (s *site) read(ctx context.Context) (err error) {
 	if err := s.validate(s.Root, s.earlier); err != nil {
 		return err
 	}
-	if s.release, err = s.controller(s.Settings).Release(ctx); err != nil {
+	if s.release, err = s.controller(s.Settings).Version(ctx); err != nil {
 		return err
 	}
 	if s.conf, s.gres, err = s.draft.withoutNodewake(s.SlurmConf, s.Root, s.knownPrograms()); err != nil {

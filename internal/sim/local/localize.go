@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
@@ -19,23 +21,23 @@ const mostGPUs = 16
 // gets a port and stand-ins for its GPUs. As the only partitions are ours, one
 // of them is the default.
 func (t *site) localize(config []byte) ([]byte, error) {
-	hasDefault := strings.Contains(string(config), " Default=YES")
-	var out strings.Builder
-	for line := range strings.Lines(string(config)) {
-		if strings.HasPrefix(line, "PartitionName=") && !hasDefault {
-			line, hasDefault = strings.Replace(line, " Default=NO", " Default=YES", 1), true
+	lines := conffile.Parse("", string(config))
+	hasDefault := slices.ContainsFunc(lines, func(l conffile.Line) bool { return l.Get("Default") == "YES" })
+	var edits []conffile.Edit
+	for _, line := range lines {
+		if line.Get("PartitionName") != "" && !hasDefault {
+			edits, hasDefault = append(edits, line.Set("Default", "YES")), true
 		}
-		if rest, isNodes := strings.CutPrefix(line, "NodeName="); isNodes {
-			list, settings, _ := strings.Cut(rest, " ")
+		if list := line.Get("NodeName"); list != "" {
 			addresses, err := t.addresses(list)
 			if err != nil {
 				return nil, err
 			}
-			line = "NodeName=" + list + " " + addresses + " " + settings
+			edits = append(edits, conffile.Edit{Start: line.Pairs[0].End, End: line.Pairs[0].End, Text: " " + addresses})
 		}
-		out.WriteString(strings.Replace(line, " File=/dev/", " File="+t.dir.path("run", "dev")+"/", 1))
 	}
-	return []byte(out.String()), nil
+	// The devices are in the comments that carry the lines of gres.conf.
+	return bytes.ReplaceAll(conffile.Apply(config, edits), []byte(" File=/dev/"), []byte(" File="+t.dir.path("run", "dev")+"/")), nil
 }
 
 // addresses keeps a pool on one line, because every Slurm command parses them all.

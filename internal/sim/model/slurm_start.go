@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -44,7 +43,7 @@ type nodeLine struct {
 // real one does, it ends every job whose partition or node is gone or reshaped.
 func (s *Slurm) Start(config []byte) error {
 	s.away = true
-	partitions, nodes, err := readConfig(string(config))
+	partitions, nodes, err := readConfig(config)
 	if err != nil {
 		return err
 	}
@@ -108,67 +107,43 @@ func (s *Slurm) recover(fresh *Node) *Node {
 }
 
 // readConfig relies on each partition's line following those of its nodes.
-func readConfig(text string) (partitions []*partition, nodes []*Node, err error) {
-	var origin Node
+func readConfig(text []byte) (partitions []*partition, nodes []*Node, err error) {
+	file, err := slurmconf.Read(text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read Slurm's config: %w", err)
+	}
 	p := &partition{}
-	for line := range strings.Lines(text) {
-		fields := strings.Fields(line)
+	for _, line := range file.Lines {
+		names, _ := hostlist.Expand(line.Get("NodeName")) // Read has checked the list.
 		switch {
-		case strings.HasPrefix(line, "# partition="):
-			origin = Node{Partition: setting(fields, "partition"), Pool: setting(fields, "pool"), Shape: setting(fields, "shape")}
-		case strings.HasPrefix(line, "NodeName=") && setting(fields, "NodeName") != slurmconf.Placeholder:
-			l, err := readNodes(fields, origin, p)
-			if err != nil {
-				return nil, nil, err
-			}
-			p.lines, nodes = append(p.lines, l), append(nodes, l.nodes...)
-		case strings.HasPrefix(line, "PartitionName="):
-			p.read(fields)
+		case len(names) > 0 && file.HasNode(names[0]):
+			nodes = append(nodes, p.addNodes(names, file.Nodes[names[0]], line.Int("Weight"))...)
+		case line.Get("PartitionName") != "":
+			p.read(line)
 			partitions, p = append(partitions, p), &partition{}
 		}
 	}
 	return partitions, nodes, nil
 }
 
-func readNodes(fields []string, origin Node, p *partition) (*nodeLine, error) {
-	names, err := hostlist.Expand(setting(fields, "NodeName"))
-	if err != nil {
-		return nil, fmt.Errorf("read Slurm's config: %w", err)
-	}
+func (p *partition) addNodes(names []lifecycle.NodeName, each *slurmconf.Node, weight int) []*Node {
 	l := &nodeLine{
-		partition: p, size: Resources{CPUs: number(fields, "CPUs"), MemoryMiB: number(fields, "RealMemory")},
-		weight: number(fields, "Weight"), features: strings.Split(setting(fields, "Features"), ","),
-		awake: newRooms(len(names)), asleep: newRooms(len(names)),
+		partition: p, size: Resources{CPUs: each.CPUs, MemoryMiB: each.MemoryMiB, GPUs: each.GPUs},
+		weight: weight, features: each.Features, awake: newRooms(len(names)), asleep: newRooms(len(names)),
 	}
-	gres := setting(fields, "Gres")
-	l.size.GPUs, _ = strconv.Atoi(gres[strings.LastIndex(gres, ":")+1:])
 	for i, name := range names {
-		n := origin
+		n := &Node{Partition: each.Origin.Partition, Pool: each.Origin.Pool, Shape: each.Origin.Shape}
 		n.Name, n.Flags, n.Free, n.line, n.index, n.available = name, PoweredDown, l.size, l, i, true
-		l.nodes = append(l.nodes, &n)
+		l.nodes = append(l.nodes, n)
 	}
-	return l, nil
+	p.lines = append(p.lines, l)
+	return l.nodes
 }
 
-func (p *partition) read(fields []string) {
-	p.name, p.state = setting(fields, "PartitionName"), cmp.Or(slurm.PartitionState(setting(fields, "State")), slurm.PartitionUp)
-	p.isDefault, p.exclusive = setting(fields, "Default") == "YES", setting(fields, "OverSubscribe") == "EXCLUSIVE"
-	p.memoryPerCPU, p.resumeTimeout = number(fields, "DefMemPerCPU"), time.Duration(number(fields, "ResumeTimeout"))*time.Second
+func (p *partition) read(line conffile.Line) {
+	p.name, p.state = line.Get("PartitionName"), cmp.Or(slurm.PartitionState(line.Get("State")), slurm.PartitionUp)
+	p.isDefault, p.exclusive = line.Get("Default") == "YES", line.Get("OverSubscribe") == "EXCLUSIVE"
+	p.memoryPerCPU, p.resumeTimeout = line.Int("DefMemPerCPU"), time.Duration(line.Int("ResumeTimeout"))*time.Second
 	p.queues = map[Request]*queue{}
 	slices.SortStableFunc(p.lines, func(a, b *nodeLine) int { return a.weight - b.weight })
-}
-
-func setting(fields []string, key string) string {
-	for _, field := range fields {
-		if name, value, _ := strings.Cut(field, "="); name == key {
-			return value
-		}
-	}
-	return ""
-}
-
-// number is 0 for a setting that isn't there.
-func number(fields []string, key string) int {
-	n, _ := strconv.Atoi(setting(fields, key))
-	return n
 }

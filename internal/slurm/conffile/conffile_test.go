@@ -82,3 +82,13 @@ func TestBadIncludesNameTheirLine(t *testing.T) {
 		}
 	}
 }
+
+func TestSetChangesOnlyItsValue(t *testing.T) {
+	const text = "# a\nPartitionName=p state=UP Nodes=n # b\r\nPartitionName=q \\\n Nodes=\"\" # c\nA=1"
+	lines := conffile.Parse("", text)
+	got := conffile.Apply([]byte(text), []conffile.Edit{lines[0].Set("State", "DOWN"), lines[1].Set("State", "a b")})
+	const want = "# a\nPartitionName=p state=DOWN Nodes=n # b\r\nPartitionName=q \\\n Nodes=\"\" State=\"a b\" # c\nA=1"
+	if string(got) != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -23,18 +23,23 @@ type Setting struct {
 // Read follows a file's includes on disk.
 func Read(path string) (Config, error) { return ReadWithout(path, "") }
 
-// ReadWithout is Read less the included file that has another's base name.
+// ReadWithout is Read, but skips any included file with the same base name as other.
 func ReadWithout(path, other string) (Config, error) {
 	return ReadWith(path, func(path string) (string, error) {
 		if filepath.Base(path) == filepath.Base(other) {
 			return "", nil
 		}
-		data, err := os.ReadFile(path)
-		return string(data), err
+		return ReadText(path)
 	})
 }
 
-// ReadWith is Read with each file's text from elsewhere.
+// ReadText returns one file's text.
+func ReadText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return string(data), err
+}
+
+// ReadWith is Read, but gets each file's text from a function.
 func ReadWith(path string, text func(path string) (string, error)) (Config, error) {
 	var c Config
 	err := c.read([]string{path}, text)
@@ -150,4 +155,37 @@ func (c Config) Controllers() (hosts []string) {
 		return hosts
 	}
 	return slices.DeleteFunc([]string{c.Get("ControlMachine"), c.Get("BackupController")}, func(host string) bool { return host == "" })
+}
+
+// SetsWith lists the NodeSets that take every node with one of the features.
+func (c Config) SetsWith(features []string) (sets []Line) {
+	for _, line := range c {
+		if line.Get("NodeSet") != "" && slices.Contains(features, line.Get("Feature")) {
+			sets = append(sets, line)
+		}
+	}
+	return sets
+}
+
+// Features lists the nodes' features, with repeats.
+func (c Config) Features() (features []string) {
+	for _, line := range c {
+		if list := line.Get("Features"); list != "" && line.Get("NodeName") != "" {
+			features = append(features, strings.Split(list, ",")...)
+		}
+	}
+	return features
+}
+
+// Unserved lists the Include lines whose file a configless slurmd neither gets
+// nor finds. slurmctld serves only bare names, and slurmd looks for any other
+// relative path among the files that it was served.
+func (c Config) Unserved() (lines []Line) {
+	for _, line := range c {
+		inServedFile := filepath.Dir(line.Path) == filepath.Dir(c[0].Path)
+		if inServedFile && strings.Contains(line.Include, "/") && !filepath.IsAbs(line.Include) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }

@@ -1,10 +1,11 @@
 // Package conffile reads slurm.conf and gres.conf as Slurm does, and keeps the
-// place of each value so that it can be changed without touching the rest.
+// position of each value so that it can be changed without touching the rest.
 package conffile
 
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,11 +21,11 @@ type Pair struct {
 // Is compares keys, in which case doesn't matter.
 func (p Pair) Is(key string) bool { return strings.EqualFold(p.Key, key) }
 
-// Line is a line that says something, with those that continue it.
+// Line is a line that has settings or an Include, together with its continuation lines.
 type Line struct {
 	Path   string
 	Number int
-	// Start and End are offsets in the file, and take in the line break.
+	// Start and End are offsets in the file, and include the line break.
 	Start, End int
 	// Include is the name that an Include line gives.
 	Include string
@@ -44,6 +45,12 @@ func (l Line) Get(key string) (value string) {
 	return value
 }
 
+// Int returns the line's value for a key, or 0 if that isn't a number.
+func (l Line) Int(key string) int {
+	n, _ := strconv.Atoi(l.Get(key))
+	return n
+}
+
 // Globals leaves out the pairs that describe a node or a partition, which share some keys with the cluster.
 func (l Line) Globals() []Pair {
 	for i, p := range l.Pairs {
@@ -54,8 +61,8 @@ func (l Line) Globals() []Pair {
 	return l.Pairs
 }
 
-// Parse reads one file's text, and doesn't follow its includes. What it can't
-// make sense of is left for Slurm to refuse.
+// Parse reads one file's text, and doesn't follow its includes. It skips what it
+// can't parse, which is left for Slurm to refuse.
 func Parse(path, text string) []Line {
 	var lines []Line
 	var j joined
@@ -67,7 +74,8 @@ func Parse(path, text string) []Line {
 			continue
 		}
 		line.End = offset
-		if line.Include = j.include(); line.Include == "" {
+		line.Include = j.include()
+		if line.Include == "" {
 			line.Pairs = j.pairs()
 		}
 		if line.Include != "" || len(line.Pairs) > 0 {
@@ -88,7 +96,9 @@ func (j *joined) add(physical string, offset int) (continues bool) {
 	for i := 0; i < len(physical) && physical[i] != '#'; i++ {
 		if physical[i] == '\\' {
 			i++
-			if rest := strings.TrimLeft(physical[i:], blanks); rest == "" || rest[0] == '#' && physical[i] != '#' {
+			rest := strings.TrimLeft(physical[i:], blanks)
+			beforeComment := strings.HasPrefix(rest, "#") && physical[i] != '#'
+			if rest == "" || beforeComment {
 				return true
 			}
 		}
@@ -136,13 +146,4 @@ func cutValue(text string) (value string, length int) {
 		text = text[:end]
 	}
 	return text, len(text)
-}
-
-// Quote writes a value so that Slurm reads it back unchanged.
-func Quote(value string) string {
-	value = strings.NewReplacer(`\`, `\\`, "#", `\#`).Replace(value)
-	if value == "" || strings.ContainsAny(value, blanks) {
-		return `"` + value + `"`
-	}
-	return value
 }

@@ -18,16 +18,3 @@ func Matches(pattern string) []string {
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") })
 }
-
-// Unserved lists the Include lines whose file a configless slurmd neither gets
-// nor finds. slurmctld serves only bare names, and slurmd looks for any other
-// relative path among the files that it was served.
-func (c Config) Unserved() (lines []Line) {
-	for _, line := range c {
-		inServedFile := filepath.Dir(line.Path) == filepath.Dir(c[0].Path)
-		if inServedFile && strings.Contains(line.Include, "/") && !filepath.IsAbs(line.Include) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}

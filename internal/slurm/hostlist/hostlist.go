@@ -4,6 +4,7 @@ package hostlist
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,10 +15,13 @@ import (
 const MaxNames = 65536
 
 // MaxNameLength is the longest that a host's name can be. Any user can put a list
-// into a job, and without this a short one could expand to gigabytes.
+// into a job, and without this a short list could expand to gigabytes.
 const MaxNameLength = 253
 
-var errTooLong = fmt.Errorf("a name is longer than %d bytes", MaxNameLength)
+var (
+	errTooLong = fmt.Errorf("a name is longer than %d bytes", MaxNameLength)
+	errTooMany = fmt.Errorf("it has more than %d names", MaxNames)
+)
 
 // Expand turns "a[1-3,07],b" into a1, a2, a3, a07 and b.
 func Expand(list string) ([]lifecycle.NodeName, error) {
@@ -50,7 +54,7 @@ func cutTerm(list string) (term, rest string) {
 	return list, ""
 }
 
-func expandTerm(term string, room int) ([]string, error) {
+func expandTerm(term string, most int) ([]string, error) {
 	if term == "" {
 		return nil, errors.New("a name is empty")
 	}
@@ -64,14 +68,16 @@ func expandTerm(term string, room int) ([]string, error) {
 		numbers := []string{""}
 		if hasRange {
 			var err error
-			if numbers, err = expandRanges(ranges); err != nil {
+			numbers, err = expandRanges(ranges)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if len(names)*len(numbers) > room {
-			return nil, fmt.Errorf("it has more than %d names", MaxNames)
+		if len(names)*len(numbers) > most {
+			return nil, errTooMany
 		}
-		if length += len(literal) + longest(numbers); length > MaxNameLength {
+		length += len(literal) + len(slices.MaxFunc(numbers, func(a, b string) int { return len(a) - len(b) }))
+		if length > MaxNameLength {
 			return nil, errTooLong
 		}
 		longer := make([]string, 0, len(names)*len(numbers))
@@ -83,13 +89,6 @@ func expandTerm(term string, room int) ([]string, error) {
 		names, term = longer, rest
 	}
 	return names, nil
-}
-
-func longest(texts []string) (length int) {
-	for _, text := range texts {
-		length = max(length, len(text))
-	}
-	return length
 }
 
 func expandRanges(ranges string) ([]string, error) {
@@ -108,7 +107,7 @@ func expandRanges(ranges string) ([]string, error) {
 			return nil, errTooLong
 		}
 		if last-first+uint64(len(numbers)) >= MaxNames {
-			return nil, fmt.Errorf("it has more than %d names", MaxNames)
+			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
 			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))

@@ -13,8 +13,8 @@ import (
 // GresFile is the file beside the include file that the site's gres.conf includes.
 const GresFile = "nodewake-gres.conf"
 
-// devicesMark starts a line of GresFile within the include file. Carried
-// there, it passes the site's filter, and the two files can never disagree.
+// devicesMark starts a line of GresFile within the include file. Stored there,
+// the line passes through --config-filter, and the two files can never disagree.
 const devicesMark = "# " + GresFile + ": "
 
 // Gres gives the text of GresFile that goes with an include file.
@@ -28,7 +28,7 @@ func Gres(include []byte) []byte {
 	return out
 }
 
-// gres is a NodeName line's value. A job that names no model gets any.
+// gres is the value of Gres= on a pool's NodeName line. A job that names no model gets any.
 func gres(pool policy.Pool) string {
 	if pool.Type.GPUs == 0 {
 		return `""`
@@ -39,8 +39,8 @@ func gres(pool policy.Pool) string {
 	return fmt.Sprintf("gpu:%d", pool.Type.GPUs)
 }
 
-// gpuModel is the model that all of the pool's types have, as a GRES type. It
-// also asks for one family, so that it changes only together with the pool's shape.
+// gpuModel is the model that all of the pool's types have, as a GRES type. The types
+// must also be of one family, so that the model changes only together with the pool's shape.
 func gpuModel(pool policy.Pool) string {
 	if slices.ContainsFunc(pool.Alternatives, func(t catalog.InstanceType) bool {
 		return t.GPUModel != pool.Type.GPUModel || t.Family() != pool.Type.Family()
@@ -53,8 +53,8 @@ func gpuModel(pool policy.Pool) string {
 	return strings.Join(words, "_")
 }
 
-// deviceFiles names the first GPUs of an instance, so any more that an
-// alternative has go unused. slurmd drops a GPU without a file, and slurmctld
+// deviceFiles names as many GPUs as the pool's main type has, so an alternative's
+// extra GPUs go unused. slurmd drops a GPU without a file, and slurmctld
 // refuses AutoDetect for cloud nodes.
 func deviceFiles(t catalog.InstanceType) string {
 	prefix, first := "/dev/nvidia", 0
@@ -67,7 +67,7 @@ func deviceFiles(t catalog.InstanceType) string {
 	return fmt.Sprintf("%s[%d-%d]", prefix, first, first+t.GPUs-1)
 }
 
-// writeDevices gives alike pools one line, because slurmctld parses the whole
+// writeDevices gives pools with the same GPUs one line, because slurmctld parses the whole
 // of gres.conf anew for every cloud node.
 func writeDevices(out *bytes.Buffer, groups []group) {
 	var kinds []string

@@ -15,7 +15,7 @@ type Kept struct {
 	Pool      policy.Pool
 	// CPUSettings is the part of their line from CPUs= to ThreadsPerCore=.
 	CPUSettings string
-	// Numbers end the nodes' names, and rise.
+	// Numbers are the numbers that end the nodes' names, in rising order.
 	Numbers []int
 }
 
@@ -27,7 +27,7 @@ type group struct {
 	numbers     []int
 }
 
-func (g group) alike(other group) bool {
+func (g group) sameLine(other group) bool {
 	sameShape := g.pool.Shape() == other.pool.Shape() && g.cpuSettings == other.cpuSettings
 	return sameShape && slices.Equal(g.pool.NodeFeatures(), other.pool.NodeFeatures())
 }
@@ -52,8 +52,8 @@ func NodeRange(nodeSet string, numbers []int) string {
 	return nodeSet + "-[" + strings.Join(spans, ",") + "]"
 }
 
-// layOut gives each partition's groups. A kept node's name is taken, so the
-// pool that wants it goes without.
+// layOut gives each partition's groups. A kept node keeps its name, so the
+// pool's new version skips that number.
 func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
 	old := map[string][]group{}
 	taken := map[string][]int{}
@@ -82,22 +82,22 @@ func layOut(parts []policy.Partition, kept []Kept) map[string][]group {
 	return groups
 }
 
-// withKept puts kept nodes where their pool is, and on its line if they are
-// alike. Keeping every node then gives the same text, which needs no restart.
+// withKept puts kept nodes next to their pool, and on the pool's line if they have
+// the same settings. Keeping every node then gives the same text, which needs no restart.
 func withKept(groups []group, kept group) []group {
 	i := slices.IndexFunc(groups, func(g group) bool { return g.pool.Name == kept.pool.Name })
 	switch {
 	case i < 0:
 		return append(groups, kept)
-	case !groups[i].alike(kept):
+	case !groups[i].sameLine(kept):
 		return slices.Insert(groups, i+1, kept)
 	}
 	groups[i].numbers = slices.Sorted(slices.Values(slices.Concat(groups[i].numbers, kept.numbers)))
 	return groups
 }
 
-// nodeSetOwners says which partition declares each NodeSet. Two can have nodes
-// of one name while a pool moves between them, as from "Sim" to "sim".
+// nodeSetOwners says which partition declares each NodeSet. Two partitions can have
+// nodes of one NodeSet while a pool moves between them, as from "Sim" to "sim".
 func nodeSetOwners(parts []policy.Partition, groups map[string][]group) map[string]string {
 	owners := map[string]string{}
 	for _, p := range parts {

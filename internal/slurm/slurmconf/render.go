@@ -1,5 +1,5 @@
-// Package slurmconf writes the slurm.conf include that declares nodewake's
-// nodes, node sets and partitions.
+// Package slurmconf writes and reads the include file: the part of slurm.conf
+// that declares nodewake's nodes, node sets and partitions.
 package slurmconf
 
 import (
@@ -40,12 +40,12 @@ const (
 // Their order doesn't matter, and neither does anything that applies without
 // Slurm, such as an idle timeout.
 //
-// Some keys only restate Slurm's defaults. They keep out what a site's
-// NodeName=DEFAULT and PartitionName=DEFAULT lines say of its own hardware.
+// Some keys only restate Slurm's defaults. They override the site's
+// NodeName=DEFAULT and PartitionName=DEFAULT lines, which describe other hardware.
 func Render(parts []policy.Partition) []byte { return RenderKeeping(parts, nil) }
 
 // RenderKeeping is Render with some nodes as an earlier policy had them. Each
-// one's partition must be among parts, where it may have no pools.
+// kept node's partition must be among parts, where it may have no pools.
 func RenderKeeping(parts []policy.Partition, kept []Kept) []byte {
 	var out bytes.Buffer
 	out.WriteString("# Written by nodewake from its policies. Edits here will be lost.\n")
@@ -111,7 +111,7 @@ func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, membe
 		longestBoot = max(longestBoot, g.pool.BootTimeout)
 	}
 	if p.MaxHourlyUSD > 0 && len(p.Pools) > 1 {
-		// A burst can wake more than fits. A job that can't be requeued then waits on its node.
+		// A burst can wake more nodes than the budget allows. A job that can't be requeued then waits on its node.
 		longestBoot = policy.MaxBootTimeout
 	}
 	nodes, isDefault, overSubscribe := `""`, "NO", "NO"
@@ -142,5 +142,5 @@ func writePartition(out *bytes.Buffer, p policy.Partition, groups []group, membe
 // seconds rounds up.
 func seconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
 
-// RestartingFile lies beside an include file, and has the partitions' states while the agent has them down for a restart.
+// RestartingFile names the file that stores the partitions' earlier states while the agent has them down for a restart.
 func RestartingFile(includeFile string) string { return includeFile + ".restarting" }

@@ -28,7 +28,7 @@ func weights(groups []group) []int {
 	return ranks
 }
 
-// offer is what a pool buys first.
+// offer is a pool's first choice of type and market.
 type offer struct {
 	catalog.InstanceType
 	market lifecycle.Market

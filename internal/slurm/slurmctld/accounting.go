@@ -10,33 +10,33 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
 )
 
-// accountingLimit is short, because the agent wakes no node while it waits.
-const accountingLimit = 5 * time.Second
+// accountingTimeout is short, because the agent wakes no node while it waits.
+const accountingTimeout = 5 * time.Second
 
-// accounting is what the next slurmctld will find.
+// accounting is the accounting setup that slurmctld will find at its next start.
 type accounting struct {
-	// release is the installed one, which may be newer than the one that runs.
-	release                  Release
+	// version is the installed Slurm, which may be newer than the running one.
+	version                  Version
 	hasDatabase, enforcesQOS bool
 	// tracked are the running slurmctld's TRES, and configured those of slurm.conf.
 	tracked, configured []string
-	// qoses has them by their names in lower case. It asks slurmdbd when it is first called.
+	// qoses lists the QOSes by lower-case name. The first call asks slurmdbd.
 	qoses func() (map[string]qos, error)
 }
 
-// qos is what matters of one at a start. A relative one's limits are shares of a single partition.
+// qos is what slurmctld checks of a QOS when it starts. A relative QOS's limits are shares of a single partition.
 type qos struct{ relative bool }
 
-// readAccounting goes by slurm.conf, which the next slurmctld will read.
+// readAccounting uses the settings in slurm.conf, which the next slurmctld will read.
 func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (accounting, error) {
-	release, err := c.Release(ctx)
+	version, err := c.Version(ctx)
 	if err != nil {
 		return accounting{}, err
 	}
 	running, err := c.Settings(ctx)
 	enforced := strings.Split(site.Get("AccountingStorageEnforce"), ",")
 	return accounting{
-		release:     release,
+		version:     version,
 		hasDatabase: strings.HasSuffix(strings.ToLower(site.Get("AccountingStorageType")), "slurmdbd"),
 		enforcesQOS: hasName(enforced, "qos") || hasName(enforced, "all"),
 		tracked:     strings.Split(running["AccountingStorageTRES"], ","),
@@ -48,7 +48,7 @@ func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (a
 // qoses asks slurmdbd. slurmctld's own copy won't do: scontrol shows no flags, and a
 // slurmctld that starts from that copy exits on any partition's relative QOS.
 func (c Controller) qoses(ctx context.Context) (map[string]qos, error) {
-	ctx, cancel := context.WithTimeout(ctx, accountingLimit)
+	ctx, cancel := context.WithTimeout(ctx, accountingTimeout)
 	defer cancel()
 	out, err := c.run(ctx, nil, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name,Flags")
 	if err != nil {

@@ -19,17 +19,17 @@ const (
 )
 
 const (
-	// relativeQOSFrom is the first release with a QOS whose limits are shares of one partition.
-	relativeQOSFrom Release = 2311
-	// needsEveryQOSFrom is the first release that exits on any QOS that it lacks.
-	// Earlier ones do so only for the key QOS, and only if they enforce QOSes.
-	needsEveryQOSFrom Release = 2511
+	// relativeQOSFrom is the first version with a QOS whose limits are shares of one partition.
+	relativeQOSFrom Version = 2311
+	// needsEveryQOSFrom is the first version that exits on any unknown QOS.
+	// Earlier versions exit only for the key QOS, and only if they enforce QOSes.
+	needsEveryQOSFrom Version = 2511
 )
 
 // mostProblems keeps a refusal short enough for a report: a policy may list 1,000 QOSes.
 const mostProblems = 5
 
-// lookup is one name on a partition's line.
+// lookup is one QOS or TRES that a partition's line names.
 type lookup struct {
 	partition, key, name string
 	// source is where an admin would change it.
@@ -42,14 +42,14 @@ func (l lookup) String() string {
 	return fmt.Sprintf("partition %s: %s names %s", l.partition, l.key, l.name)
 }
 
-// ErrUnchecked is no verdict on a config, and may pass with the next try.
+// ErrUnchecked means that the check itself failed. The config may pass at the next try.
 var ErrUnchecked = errors.New("can't be checked, so slurmctld isn't restarted for now")
 
 func (l lookup) unchecked(cause error) error {
 	return fmt.Errorf("%s, which %w; %w", l, ErrUnchecked, cause)
 }
 
-// lookupsIn gives a partition what it inherits from a DEFAULT line too.
+// lookupsIn lists each partition's lookups, including those inherited from PartitionName=DEFAULT.
 func lookupsIn(conf conffile.Config, sourceOf func(conffile.Line) string) (lookups []lookup) {
 	defaults := map[string]conffile.Line{}
 	for _, line := range conf {
@@ -91,7 +91,7 @@ func namesIn(key, value string) (names []string) {
 
 // CheckLookups says why slurmctld mustn't be restarted with the site's lines and
 // the next include file. It refuses every QOS and TRES that the cluster lacks,
-// but for those that slurmctld runs with already and would start with again.
+// unless slurmctld already runs without it and would start without it again.
 func (c Controller) CheckLookups(ctx context.Context, site, running, next conffile.Config) error {
 	inPolicy := func(conffile.Line) string { return policySource }
 	ofSite := lookupsIn(site, conffile.Line.Place)
@@ -99,16 +99,16 @@ func (c Controller) CheckLookups(ctx context.Context, site, running, next conffi
 	if len(after) == 0 {
 		return nil
 	}
-	books, err := c.readAccounting(ctx, site)
+	accounts, err := c.readAccounting(ctx, site)
 	if err != nil {
 		return after[0].unchecked(err)
 	}
 	var problems []string
 	for _, l := range after {
-		if slices.Contains(before, l) && books.startsWithout(l) {
+		if slices.Contains(before, l) && accounts.startsWithout(l) {
 			continue
 		}
-		problem, err := books.problemWith(l)
+		problem, err := accounts.problemWith(l)
 		if err != nil {
 			return l.unchecked(err)
 		}
@@ -122,12 +122,12 @@ func (c Controller) CheckLookups(ctx context.Context, site, running, next conffi
 	if len(problems) > 0 {
 		return errors.New(strings.Join(problems, ". "))
 	}
-	return books.checkRelative(after)
+	return accounts.checkRelative(after)
 }
 
 // startsWithout says whether slurmctld starts although the name doesn't exist.
 func (a accounting) startsWithout(l lookup) bool {
-	if l.key == weightsKey || a.release >= needsEveryQOSFrom {
+	if l.key == weightsKey || a.version >= needsEveryQOSFrom {
 		return false
 	}
 	return l.key != qosKey || !a.enforcesQOS
@@ -154,10 +154,10 @@ func (a accounting) problemWith(l lookup) (string, error) {
 	return fmt.Sprintf("%s, a QOS that the cluster lacks; run `sacctmgr add qos %s`%s", l, l.name, orRemove), nil
 }
 
-// checkRelative finds a relative QOS that two partitions have as their own, on which
-// slurmctld exits. While slurmdbd is down, one partition is enough for that.
+// checkRelative finds a relative QOS that two partitions share, which makes slurmctld
+// exit. While slurmdbd is down, slurmctld exits on any partition's relative QOS.
 func (a accounting) checkRelative(lookups []lookup) error {
-	if a.release < relativeQOSFrom || !a.hasDatabase {
+	if a.version < relativeQOSFrom || !a.hasDatabase {
 		return nil
 	}
 	owners := map[string]lookup{}

@@ -36,7 +36,7 @@ func TestCheckLookups(t *testing.T) {
 		enforces = database + "AccountingStorageEnforce=limits,qos\n"
 		starts   = "<nil>"
 	)
-	for name, c := range map[string]struct{ release, slurmdbd, site, running, next, want string }{
+	for name, c := range map[string]struct{ version, slurmdbd, site, running, next, want string }{
 		"names that exist":             {"25.11", "up", database, "", "QOS=High AllowQos=normal,high TRESBillingWeights=CPU=1,GRES/gpu=8", starts},
 		"ALL":                          {"25.11", "up", "", "", "AllowQos=all", starts},
 		"a missing QOS":                {"22.05", "up", database, "", "QOS=low", "partition p: QOS names low, a QOS that the cluster lacks; run `sacctmgr add qos low`, or take it out of its policy"},
@@ -67,7 +67,7 @@ func TestCheckLookups(t *testing.T) {
 			ours := func(settings string) conffile.Config {
 				return conffile.Parse("nodewake.conf", "PartitionName=p "+settings)
 			}
-			slurmctld := slurmctld.Controller{Env: []string{"RELEASE=" + c.release + ".1", "SLURMDBD=" + c.slurmdbd}}
+			slurmctld := slurmctld.Controller{Env: []string{"RELEASE=" + c.version + ".1", "SLURMDBD=" + c.slurmdbd}}
 			err := slurmctld.CheckLookups(t.Context(), conffile.Parse("slurm.conf", c.site), ours(c.running), ours(c.next))
 			if !strings.Contains(fmt.Sprint(err), c.want) {
 				t.Errorf("got %v, want %s", err, c.want)

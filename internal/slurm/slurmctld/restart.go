@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Sync runs the site's command, if it has one.
+// Sync runs SyncCommand, if there is one.
 func (c Controller) Sync(ctx context.Context) error {
 	if c.SyncCommand == "" {
 		return nil
@@ -16,8 +16,8 @@ func (c Controller) Sync(ctx context.Context) error {
 	return err
 }
 
-// Restart returns once slurmctld answers again. A backup comes back standing
-// by, and would wait out SlurmctldTimeout, so one that is in charge is told to take over.
+// Restart returns once slurmctld answers again. A backup restarts in standby and
+// would wait out SlurmctldTimeout, so a backup that is in charge is told to take over.
 func (c Controller) Restart(ctx context.Context) error {
 	if _, err := c.Shell(ctx, c.RestartCommand, nil); err != nil {
 		return err
@@ -30,7 +30,7 @@ func (c Controller) Restart(ctx context.Context) error {
 	}
 	if await(ctx, func() bool { return c.Up(ctx) }) {
 		if inCharge, err := c.InCharge(); c.Index > 0 && err == nil && inCharge {
-			_, _ = c.run(ctx, nil, "scontrol", "takeover", strconv.Itoa(c.Index)) // Failing that, the timeout does it.
+			_, _ = c.run(ctx, nil, "scontrol", "takeover", strconv.Itoa(c.Index)) // If this fails, it takes over after the timeout.
 		}
 		if await(ctx, answers) {
 			return nil
@@ -51,9 +51,9 @@ func await(ctx context.Context, done func() bool) bool {
 }
 
 // Reconfigure has the running slurmds read the config again, and sends it to
-// the configless ones. A restart of slurmctld does neither. It is safe only
-// after one: on 22.05 a slurmctld that finds new nodes this way exits. It
-// resets the partitions' states.
+// the configless ones. A restart of slurmctld does neither. Call it only
+// after a restart: on 22.05, slurmctld exits if a reconfigure finds new nodes.
+// It resets the partitions' states.
 func (c Controller) Reconfigure(ctx context.Context) error {
 	_, err := c.run(ctx, nil, "scontrol", "reconfigure")
 	return err

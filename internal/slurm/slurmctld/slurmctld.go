@@ -19,31 +19,31 @@ import (
 // DefaultRestartCommand suits the units that Slurm's packages ship.
 const DefaultRestartCommand = "systemctl restart slurmctld"
 
-// Release is Slurm's year and month, as 2205 for 22.05.
-type Release int
+// Version is Slurm's year and month, as 2205 for 22.05.
+type Version int
 
-func (r Release) String() string { return fmt.Sprintf("%02d.%02d", r/100, r%100) }
+func (r Version) String() string { return fmt.Sprintf("%02d.%02d", r/100, r%100) }
 
 // Controller is this host's slurmctld.
 type Controller struct {
-	// Env is that of Slurm's commands and the site's.
+	// Env is the environment of Slurm's commands and of the admin's.
 	Env            []string
 	RestartCommand string
-	// SyncCommand is the site's way to copy the config to other hosts, if it needs one.
+	// SyncCommand copies the config to other hosts, if the site needs that.
 	SyncCommand string
-	// Index is its place among the SlurmctldHost lines.
+	// Index is this host's position among the SlurmctldHost lines.
 	Index int
 	// StateDir is StateSaveLocation, in a cluster that has a backup controller.
 	StateDir string
-	// Patience is how long it may take to come back.
+	// Patience is how long slurmctld may take to answer after a restart.
 	Patience time.Duration
 }
 
 // Slurm is a client of whichever controller is in charge.
 func (c Controller) Slurm() slurm.Client { return slurm.New(c.Env) }
 
-// Release asks the installed programs, which need no slurmctld and no config for it.
-func (c Controller) Release(ctx context.Context) (Release, error) {
+// Version asks the installed programs, so it works without a running slurmctld or a config.
+func (c Controller) Version(ctx context.Context) (Version, error) {
 	out, err := c.run(ctx, nil, "slurmctld", "-V")
 	if errors.Is(err, exec.ErrNotFound) {
 		out, err = c.run(ctx, nil, "scontrol", "--version")
@@ -52,8 +52,8 @@ func (c Controller) Release(ctx context.Context) (Release, error) {
 	if match == nil {
 		return 0, errors.Join(fmt.Errorf("can't tell Slurm's version from %.100q; put Slurm's commands on PATH", out), err)
 	}
-	release, err := strconv.Atoi(string(match[1]) + string(match[2]))
-	return Release(release), err
+	version, err := strconv.Atoi(string(match[1]) + string(match[2]))
+	return Version(version), err
 }
 
 // Up says whether this host's slurmctld answers, in charge or standing by.
@@ -63,18 +63,13 @@ func (c Controller) Up(ctx context.Context) bool {
 	return c.Index < len(states) && string(states[c.Index][1]) == "UP"
 }
 
-// Settings are those that the slurmctld in charge runs with.
+// Settings returns the settings that the slurmctld in charge runs with.
 func (c Controller) Settings(ctx context.Context) (map[string]string, error) {
 	out, err := c.run(ctx, nil, "scontrol", "show", "config")
-	settings := map[string]string{}
-	for line := range strings.Lines(string(out)) {
-		key, value, _ := strings.Cut(line, "=")
-		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	}
-	return settings, err
+	return slurm.ParseSettings(string(out)), err
 }
 
-// Shell runs a command that the admin gave as a flag. Nothing is ever added to it.
+// Shell runs a command that the admin gave as a flag. No argument is ever appended.
 func (c Controller) Shell(ctx context.Context, command string, input []byte) ([]byte, error) {
 	return c.run(ctx, input, "sh", "-c", command)
 }

@@ -29,7 +29,7 @@ const (
 
 // Slurm is the slurmctld in charge.
 type Slurm interface {
-	Release(context.Context) (slurmctld.Release, error)
+	Version(context.Context) (slurmctld.Version, error)
 	Settings(context.Context) (map[string]string, error)
 	PartitionSettings(context.Context) ([]map[string]string, error)
 }
@@ -107,7 +107,7 @@ func (h Host) read() (node *HeadNode, whyNot string, err error) {
 type exam struct {
 	*HeadNode
 	cloud      Cloud
-	release    func() (slurmctld.Release, error)
+	release    func() (slurmctld.Version, error)
 	running    func() (settings, error)
 	partitions func() ([]map[string]string, error)
 }
@@ -118,7 +118,7 @@ func (n *HeadNode) Examine(ctx context.Context, limit time.Duration, cloud Cloud
 	defer cancel()
 	slurm := n.Slurm(n.SlurmConf)
 	x := &exam{HeadNode: n, cloud: cloud}
-	x.release = sync.OnceValues(func() (slurmctld.Release, error) { return slurm.Release(asking) })
+	x.release = sync.OnceValues(func() (slurmctld.Version, error) { return slurm.Version(asking) })
 	x.running = sync.OnceValues(func() (settings, error) { return slurm.Settings(asking) })
 	x.partitions = sync.OnceValues(func() ([]map[string]string, error) { return slurm.PartitionSettings(asking) })
 	check := func(name string, run func(context.Context, *doctor.Findings) error) doctor.Check {

@@ -35,7 +35,7 @@ type site struct {
 	slurmErr, cloudErr error
 }
 
-func (s *site) Release(context.Context) (slurmctld.Release, error)  { return 2205, nil }
+func (s *site) Version(context.Context) (slurmctld.Version, error)  { return 2205, nil }
 func (s *site) Settings(context.Context) (map[string]string, error) { return s.running, s.slurmErr }
 
 func (s *site) PartitionSettings(context.Context) ([]map[string]string, error) {

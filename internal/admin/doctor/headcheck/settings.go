@@ -13,11 +13,11 @@ import (
 
 // The releases of Slurm at which something changes.
 const (
-	oldest             slurmctld.Release = 2205
-	showsSleepersFrom  slurmctld.Release = 2302
-	weighsSleepersFrom slurmctld.Release = 2302
-	takesAddressesFrom slurmctld.Release = 2311
-	newest             slurmctld.Release = 2605
+	oldest             slurmctld.Version = 2205
+	showsSleepersFrom  slurmctld.Version = 2302
+	weighsSleepersFrom slurmctld.Version = 2302
+	takesAddressesFrom slurmctld.Version = 2311
+	newest             slurmctld.Version = 2605
 )
 
 const (
@@ -62,10 +62,10 @@ func (s settings) number(key string) int {
 }
 
 // release is that of the running slurmctld, which an upgrade of the packages doesn't change.
-func (s settings) release() slurmctld.Release {
+func (s settings) release() slurmctld.Version {
 	var year, month int
 	_, _ = fmt.Sscanf(s["SLURM_VERSION"], "%d.%d", &year, &month)
-	return slurmctld.Release(100*year + month)
+	return slurmctld.Version(100*year + month)
 }
 
 // bindsToFirstThreadsOnly knows the releases that can't bind a node line with only a count of CPUs.
@@ -146,7 +146,7 @@ func (s settings) judgeDelays(f *doctor.Findings) {
 	}
 	for _, delay := range []struct {
 		key, name, unset string
-		from             slurmctld.Release
+		from             slurmctld.Version
 	}{
 		{"SchedulerParameters", "batch_sched_delay", "3", oldest},
 		{controllerParameters, "power_save_min_interval", "0", oldest},

@@ -14,8 +14,8 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
 )
 
-// Among finds this host among slurm.conf's controllers, as slurmctld does. A
-// name stands in for the host's own.
+// Among finds this host among slurm.conf's controllers, as slurmctld does. name,
+// if set, is used instead of the host name.
 func (c Controller) Among(conf conffile.Config, name string) (Controller, error) {
 	hosts := conf.Controllers()
 	if len(hosts) < 2 {
@@ -26,11 +26,14 @@ func (c Controller) Among(conf conffile.Config, name string) (Controller, error)
 		name = self
 	}
 	short, _, _ := strings.Cut(name, ".")
-	c.Index = slices.IndexFunc(hosts, func(host string) bool { return host == name || host == short || host == "localhost" && name == self })
+	c.Index = slices.IndexFunc(hosts, func(host string) bool {
+		return host == name || host == short || (host == "localhost" && name == self)
+	})
 	if c.Index < 0 {
 		return c, fmt.Errorf("%s is none of slurm.conf's controllers (%s); run this on each of them, or name this one with --controller", name, strings.Join(hosts, ", "))
 	}
-	if c.StateDir = conf.Get("StateSaveLocation"); c.StateDir == "" {
+	c.StateDir = conf.Get("StateSaveLocation")
+	if c.StateDir == "" {
 		return c, fmt.Errorf("slurm.conf has a backup controller, but no StateSaveLocation; set it to a folder that %s share", strings.Join(hosts, " and "))
 	}
 	return c, nil
@@ -39,9 +42,9 @@ func (c Controller) Among(conf conffile.Config, name string) (Controller, error)
 // HasBackup says whether the cluster has more than one controller.
 func (c Controller) HasBackup() bool { return c.StateDir != "" }
 
-// InCharge goes by the heartbeat that the controller in charge writes, as the
-// controllers themselves do. Its age doesn't matter: one that is restarting, or
-// dead, stays in charge until another takes over.
+// InCharge reads Slurm's heartbeat file, as the controllers themselves do. The
+// file's age doesn't matter: a controller that is restarting, or dead, stays in
+// charge until another takes over.
 func (c Controller) InCharge() (bool, error) {
 	if !c.HasBackup() {
 		return true, nil
