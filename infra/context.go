@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -111,14 +111,14 @@ func unwrap(value any) any {
 	return value
 }
 
-// nearest finds the setting that key is a slip for. Other unknown keys have to
-// pass, because the CDK and the rest of an admin's app share the context.
+// nearest finds the setting that key is a typo of. It is stricter than text.Nearest:
+// other unknown keys have to pass, because the CDK and the rest of an admin's app share the context.
 func nearest(key string, settings []string) (string, bool) {
 	key = strings.ToLower(key)
 	for _, setting := range settings {
-		// Two slips would turn "app" into "vpc".
-		slips := min(2, len(setting)/4)
-		if levenshtein.ComputeDistance(key, setting) <= slips || strings.HasPrefix(setting, key+"_") {
+		// Two typos would turn "app" into "vpc".
+		allowed := min(2, len(setting)/4)
+		if text.Typos(key, setting) <= allowed || strings.HasPrefix(setting, key+"_") {
 			return setting, true
 		}
 	}

@@ -53,6 +53,9 @@ func Word(s string) string {
 	return s
 }
 
+// Excerpt cuts what a user wrote to a length that a message can quote.
+func Excerpt(s string) string { return Clip(s, 80) }
+
 // Clip cuts s after a number of characters, and marks the cut.
 func Clip(s string, most int) string {
 	for offset := range s {

@@ -10,13 +10,23 @@ import (
 
 // Nearest finds the name that was probably meant, or "". It allows for typos,
 // for another style such as IdleTimeout, and for a part of a name such as "type".
-func Nearest(typed string, names []string) string {
+func Nearest(typed string, names []string) string { return NearestWithin(typed, names, 3) }
+
+// NearestWithin is Nearest with another limit on the edits. Whatever the limit,
+// only about a third of what was typed may be wrong.
+func NearestWithin(typed string, names []string, mostEdits int) string {
 	const longest, shortestPart = 256, 4
-	typed = squash(typed[:min(len(typed), longest)])
-	best, fewest := "", min(len(typed)/3+2, 4)
+	// Without dots, c7a-large and c7a.large are the same.
+	fold := func(s string) string { return strings.ReplaceAll(Fold(s), ".", "") }
+	typed = fold(typed[:min(len(typed), longest)])
+	best, fewest := "", min(len(typed)/3+1, mostEdits)+1
 	for _, name := range names {
-		edits := levenshtein.ComputeDistance(typed, squash(name))
-		if len(typed) >= shortestPart && strings.Contains(squash(name), typed) {
+		folded := fold(name)
+		if len(typed)-len(folded) >= fewest {
+			continue
+		}
+		edits := levenshtein.ComputeDistance(typed, folded)
+		if len(typed) >= shortestPart && strings.Contains(folded, typed) {
 			edits = min(edits, 2)
 		}
 		if edits < fewest {
@@ -26,8 +36,11 @@ func Nearest(typed string, names []string) string {
 	return best
 }
 
-// squash makes "On-Demand", "on_demand" and "ONDEMAND" the same word.
-func squash(s string) string {
+// Typos counts the edits that turn one name into another, apart from case and style.
+func Typos(a, b string) int { return levenshtein.ComputeDistance(Fold(a), Fold(b)) }
+
+// Fold makes "On-Demand", "on_demand" and "ONDEMAND" the same word.
+func Fold(s string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // Catalog is a fixed set of instance types, safe for concurrent use. It holds
@@ -59,19 +59,14 @@ func (c *Catalog) Match(glob string) ([]InstanceType, error) {
 // Nearest guesses what was meant by a name that Lookup doesn't know: a type,
 // or for a bare family such as "r7a" the glob of its sizes.
 func (c *Catalog) Nearest(name string) (string, bool) {
-	const maxEdits = 3
 	name = strings.ToLower(name)
-	best, fewest := "", maxEdits+1
-	for _, t := range c.types {
+	names := make([]string, len(c.types))
+	for i, t := range c.types {
 		if t.Family() == name {
 			return name + ".*", true
 		}
-		if len(name) > len(t.Name)+maxEdits {
-			continue
-		}
-		if edits := levenshtein.ComputeDistance(name, t.Name); edits < fewest {
-			best, fewest = t.Name, edits
-		}
+		names[i] = t.Name
 	}
+	best := text.Nearest(name, names)
 	return best, best != ""
 }

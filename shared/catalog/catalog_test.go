@@ -62,6 +62,7 @@ func TestNearest(t *testing.T) {
 	for name, want := range map[string]string{
 		"r7a.meduim": "r7a.medium",
 		"c7a-xlarge": "c7a.xlarge",
+		"r7a.2xl":    "r7a.2xlarge",
 		"R7A":        "r7a.*",
 		"a big one":  "",
 	} {
