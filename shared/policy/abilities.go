@@ -69,9 +69,9 @@ func (r *reader) meet(s selection, demands []demand) bool {
 		case len(names) == 0:
 			continue
 		case s.glob:
-			r.fail(s.source.at, `%s matches types that can't %s (%s); add them to "exclude", or %s`, s.source, d.cannot, strings.Join(names, ", "), d.fix)
+			r.fail(s.source.At, `%s matches types that can't %s (%s); add them to "exclude", or %s`, s.source, d.cannot, strings.Join(names, ", "), d.fix)
 		default:
-			r.fail(s.source.at, "%s can't %s; choose another type, or %s", names[0], d.cannot, d.fix)
+			r.fail(s.source.At, "%s can't %s; choose another type, or %s", names[0], d.cannot, d.fix)
 		}
 		met = false
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text/document"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -11,7 +12,7 @@ import (
 const maxAlternatives = 250_000
 
 func alternativesForm() form {
-	return form{sort: typeForm().sort, example: `"r7a.large", "m7a.?xlarge"`}.listOf(maxValues)
+	return form{sort: typeForm().sort, example: `"r7a.large", "m7a.?xlarge"`}.listOf(document.MaxValues)
 }
 
 // readAlternatives also checks what doesn't depend on the type they stand in for.
@@ -37,7 +38,7 @@ func (r *reader) alternativesTo(pool Pool, selections []selection) (types []cata
 	demands, listed := standInDemands(pool), map[string]bool{pool.Type.Name: true}
 	for _, s := range selections {
 		if r.alternatives += len(s.types); r.alternatives > maxAlternatives {
-			r.stop(s.source.at, "the file's pools have over %d alternatives in all; narrow its globs", maxAlternatives)
+			r.stop(s.source.At, "the file's pools have over %d alternatives in all; narrow its globs", maxAlternatives)
 			return nil, false
 		}
 		ok = r.meet(s, demands) && ok

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 func daysForm() form {
@@ -12,14 +14,14 @@ func daysForm() form {
 
 // days gives each day once, from Sunday on, however they were written.
 func (r *reader) days(v value, f form) ([]time.Weekday, bool) {
-	if v.kind == kindNull || v.kind == kindList && len(v.items) == 0 {
-		r.fail(v.at, "no day is named; write it as in %s", f.example)
+	if v.Kind == document.Null || v.Kind == document.List && len(v.Items) == 0 {
+		r.fail(v.At, "no day is named; write it as in %s", f.example)
 		return nil, false
 	}
-	words, ok := r.words(v, f.listOf(maxValues))
+	words, ok := r.words(v, f.listOf(document.MaxValues))
 	var days []time.Weekday
 	for _, word := range words {
-		some, known := parseDays(strings.ToLower(word.scalar()))
+		some, known := parseDays(strings.ToLower(word.Scalar()))
 		if !known {
 			r.expected(word, f.sort, f.example)
 			ok = false

@@ -31,11 +31,11 @@ func (r *reader) disk(v value, f form) (d Disk, ok bool) {
 	}
 	ok = true
 	if least := (d.IOPS + iopsPerGiB - 1) / iopsPerGiB; d.IOPS > baseIOPS && d.SizeGiB > 0 && d.SizeGiB < least {
-		r.fail(v.fieldAt("iops"), `gp3 gives %d IOPS per GiB; lower "iops", or raise "size_gib" to %d`, iopsPerGiB, least)
+		r.fail(v.FieldAt("iops"), `gp3 gives %d IOPS per GiB; lower "iops", or raise "size_gib" to %d`, iopsPerGiB, least)
 		ok = false
 	}
 	if least := d.Throughput * iopsPerMiBps; max(d.IOPS, baseIOPS) < least {
-		r.fail(v.fieldAt("throughput"), `gp3 needs %d IOPS for each MiB/s; lower "throughput", or set "iops" to %d`, iopsPerMiBps, least)
+		r.fail(v.FieldAt("throughput"), `gp3 needs %d IOPS for each MiB/s; lower "throughput", or set "iops" to %d`, iopsPerMiBps, least)
 		ok = false
 	}
 	return d, ok

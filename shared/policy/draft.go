@@ -1,5 +1,7 @@
 package policy
 
+import "github.com/nodewake/nodewake/internal/text/document"
+
 const examplePolicy = `{"partition": "sim", "pools": ["c7a.xlarge"]}`
 
 // draft is as much of a partition as could be read, with the places that a
@@ -15,7 +17,7 @@ func (r *reader) readPartition(v value) (draft, bool) {
 	if r.stopped {
 		return draft{}, false
 	}
-	if v.kind != kindObject {
+	if v.Kind != document.Object {
 		r.expected(v, "a policy", examplePolicy)
 		return draft{}, false
 	}
@@ -28,7 +30,7 @@ func (r *reader) readPartition(v value) (draft, bool) {
 		StartupSLO:   s.slo,
 	}}
 	if s.name == nil {
-		r.fail(v.at, `the policy has no "partition"; add its name, as in "partition": "sim"`)
+		r.fail(v.At, `the policy has no "partition"; add its name, as in "partition": "sim"`)
 	} else {
 		d.Name = r.partitionName(*s.name)
 	}
@@ -49,9 +51,9 @@ func (r *reader) checkSolePool(d draft) {
 		return
 	}
 	fields := solePoolFields()
-	for _, m := range d.source.members {
-		if fields.index(m.key) >= 0 {
-			r.fail(m.keyAt, `%q can stand on a partition only if it has one pool, and this has %d; move it into an entry of "pools"`, m.key, len(d.Pools))
+	for _, m := range d.source.Members {
+		if fields.index(m.Key) >= 0 {
+			r.fail(m.KeyAt, `%q can stand on a partition only if it has one pool, and this has %d; move it into an entry of "pools"`, m.Key, len(d.Pools))
 		}
 	}
 }

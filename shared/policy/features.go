@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -26,14 +27,14 @@ func readFeatures(r *reader, v value, s *spec) {
 	for _, word := range words {
 		switch feature, ok := r.matching(word, f); {
 		case !ok || slices.Contains(merged, feature):
-		case slices.ContainsFunc(reservedFeatures(), func(own string) bool { return squash(own) == squash(feature) }):
-			r.fail(word.at, `nodewake gives %s to just the nodes that it is true of, going by "purchase" and the type; remove it`, word)
+		case slices.ContainsFunc(reservedFeatures(), func(own string) bool { return text.Fold(own) == text.Fold(feature) }):
+			r.fail(word.At, `nodewake gives %s to just the nodes that it is true of, going by "purchase" and the type; remove it`, word)
 		default:
 			merged = append(merged, feature)
 		}
 	}
 	if len(merged) > maxFeatures {
-		r.fail(v.at, "with the partition's, that makes %d features; keep to %d", len(merged), maxFeatures)
+		r.fail(v.At, "with the partition's, that makes %d features; keep to %d", len(merged), maxFeatures)
 		return
 	}
 	s.features = merged

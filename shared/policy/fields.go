@@ -113,11 +113,11 @@ func inheritedFields() table[spec] {
 // it inherits. misplaced explains a field that belongs to the other of the two.
 func (r *reader) readFields(object value, own, other table[spec], misplaced func(key string) string, inherited settings) spec {
 	s := spec{settings: inherited}
-	for _, m := range object.members {
+	for _, m := range object.Members {
 		switch {
 		case own.readMember(r, m, &s):
-		case other.index(m.key) >= 0:
-			r.fail(m.keyAt, "%q %s", m.key, misplaced(m.key))
+		case other.index(m.Key) >= 0:
+			r.fail(m.KeyAt, "%q %s", m.Key, misplaced(m.Key))
 		default:
 			r.unknownField(m, own.names())
 		}

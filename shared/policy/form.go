@@ -8,6 +8,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // form describes a value, for the reader's messages and for the JSON Schema.
@@ -94,8 +97,8 @@ func (r *reader) fits(text, pattern string) bool {
 }
 
 func (r *reader) matching(v value, f form) (string, bool) {
-	text := v.scalar()
-	if v.kind == kindBool || !r.fits(text, f.pattern) {
+	text := v.Scalar()
+	if v.Kind == document.Bool || !r.fits(text, f.pattern) {
 		r.expected(v, f.sort, f.example)
 		return "", false
 	}
@@ -103,22 +106,22 @@ func (r *reader) matching(v value, f form) (string, bool) {
 }
 
 func (r *reader) shortEnough(v value, most int) bool {
-	n := utf8.RuneCountInString(v.scalar())
+	n := utf8.RuneCountInString(v.Scalar())
 	if n > most {
-		r.fail(v.at, "%s has %d characters; shorten it to %d", v, n, most)
+		r.fail(v.At, "%s has %d characters; shorten it to %d", v, n, most)
 	}
 	return n <= most
 }
 
 // line reads free text, which may be empty. A number counts as it was spelled.
 func (r *reader) line(v value, f form) (string, bool) {
-	switch text := v.scalar(); {
-	case v.kind != kindString && v.kind != kindNumber && v.kind != kindBool:
+	switch text := v.Scalar(); {
+	case v.Kind != document.String && v.Kind != document.Number && v.Kind != document.Bool:
 		r.expected(v, f.sort, f.example)
 	case strings.ContainsRune(text, utf8.RuneError):
-		r.fail(v.at, "%s has a character from another encoding; save the file as UTF-8", v)
+		r.fail(v.At, "%s has a character from another encoding; save the file as UTF-8", v)
 	case strings.ContainsFunc(text, hidden):
-		r.fail(v.at, "%s has a line break or a hidden character; keep it to one printable line", v)
+		r.fail(v.At, "%s has a line break or a hidden character; keep it to one printable line", v)
 	default:
 		return text, r.shortEnough(v, f.most)
 	}
@@ -131,13 +134,13 @@ func hidden(char rune) bool {
 }
 
 func (r *reader) whole(v value, f form) (int, bool) {
-	switch n, ok := parseNumber(v.scalar()); {
+	switch n, ok := parseNumber(v.Scalar()); {
 	case !ok:
 		r.expected(v, f.sort, f.example)
 	case n != math.Trunc(n):
-		r.fail(v.at, "%s is not a whole number; round it", v)
+		r.fail(v.At, "%s is not a whole number; round it", v)
 	case n < float64(f.least) || n > float64(f.most):
-		r.fail(v.at, "%s is out of range; give %s from %d to %d", v, f.sort, f.least, f.most)
+		r.fail(v.At, "%s is out of range; give %s from %d to %d", v, f.sort, f.least, f.most)
 	default:
 		return int(n), true
 	}
@@ -145,11 +148,11 @@ func (r *reader) whole(v value, f form) (int, bool) {
 }
 
 func choice[V ~string](r *reader, v value, f form) (V, bool) {
-	word := squash(v.scalar())
-	if i := slices.IndexFunc(f.choices, func(c string) bool { return squash(c) == word }); i >= 0 {
+	word := text.Fold(v.Scalar())
+	if i := slices.IndexFunc(f.choices, func(c string) bool { return text.Fold(c) == word }); i >= 0 {
 		return V(f.choices[i]), true
 	}
-	if near, ok := nearest(clip(word), f.choices); ok && word != "" {
+	if near := nearest(word, f.choices); near != "" && word != "" {
 		f.example = fmt.Sprintf("%q", near)
 	}
 	r.expected(v, f.sort, f.example)
@@ -159,20 +162,20 @@ func choice[V ~string](r *reader, v value, f form) (V, bool) {
 // list also takes a single value for a list of one.
 func (r *reader) list(v value, f form) ([]value, bool) {
 	switch {
-	case v.kind == kindBroken || v.kind == kindNull:
+	case v.Kind == document.Broken || v.Kind == document.Null:
 		r.expected(v, "a list", "["+f.example+"]")
-	case v.kind != kindList:
+	case v.Kind != document.List:
 		return []value{v}, true
-	case len(v.items) > f.mostItems:
+	case len(v.Items) > f.mostItems:
 		r.tooMany(v, f)
 	default:
-		return v.items, true
+		return v.Items, true
 	}
 	return nil, false
 }
 
 func (r *reader) tooMany(v value, f form) {
-	r.fail(v.at, "the list is too long; keep to %d entries", f.mostItems)
+	r.fail(v.At, "the list is too long; keep to %d entries", f.mostItems)
 }
 
 // words is list for values that hold no comma, so that "a,b" is two of them,
@@ -181,16 +184,16 @@ func (r *reader) words(v value, f form) ([]value, bool) {
 	items, ok := r.list(v, f)
 	var words []value
 	for _, item := range items {
-		if item.kind != kindString {
+		if item.Kind != document.String {
 			words = append(words, item)
 			continue
 		}
-		for word := range strings.SplitSeq(item.text, ",") {
+		for word := range strings.SplitSeq(item.Text, ",") {
 			if len(words) >= f.mostItems {
 				r.tooMany(v, f)
 				return nil, false
 			}
-			words = append(words, value{at: item.at, kind: kindString, text: word})
+			words = append(words, value{At: item.At, Kind: document.String, Text: word})
 		}
 	}
 	return words, ok
@@ -200,7 +203,7 @@ func (r *reader) words(v value, f form) ([]value, bool) {
 func (r *reader) matchingWords(v value, f form) ([]string, bool) {
 	words, ok := r.words(v, f)
 	if ok && len(words) == 0 {
-		r.fail(v.at, "the list is empty; give %s such as %s, or leave the field out", f.sort, f.example)
+		r.fail(v.At, "the list is empty; give %s such as %s, or leave the field out", f.sort, f.example)
 		return nil, false
 	}
 	var list []string

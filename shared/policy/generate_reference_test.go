@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // GenerateReference gives docs/policy-fields.md.
@@ -70,7 +72,7 @@ func describeForm(f form) string {
 	switch {
 	case f.mostItems == 0:
 		return fmt.Sprintf("%s: `%s`", text, example)
-	case f.mostItems < maxValues:
+	case f.mostItems < document.MaxValues:
 		return fmt.Sprintf("a list of up to %d, each %s: `[%s]`", f.mostItems, text, example)
 	default:
 		return fmt.Sprintf("a list, each %s: `[%s]`", text, example)

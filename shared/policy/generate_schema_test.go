@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // The generators live among the tests to keep them out of every program.
@@ -53,7 +55,7 @@ func (g schemaGenerator) value(f form) *schema {
 		return g.single(f)
 	}
 	list := &schema{Type: "array", Items: g.single(f)}
-	if f.mostItems < maxValues {
+	if f.mostItems < document.MaxValues {
 		list.MaxItems = new(uint64(f.mostItems))
 	}
 	if f.layout == asPool {

@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/nodewake/nodewake/shared/catalog"
+import (
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/catalog"
+)
 
 // reportSharedImages finds images that are to boot on two architectures. It is
 // no part of CheckTogether, where a stored mistake would block its own repair.
@@ -20,7 +23,7 @@ func reportSharedImages(drafts []draft) {
 			case other.machine.Arch != pool.Type.Arch:
 				reported[image] = true
 				d.reader.fail(d.poolAt[i], `image %s can't boot both %s (%s) and %s (%s, in partition %q); give each architecture's pools their own "image"`,
-					image, pool.Type.Name, pool.Type.Arch, other.machine.Name, other.machine.Arch, clip(other.partition))
+					image, pool.Type.Name, pool.Type.Arch, other.machine.Name, other.machine.Arch, text.Excerpt(other.partition))
 			}
 		}
 	}

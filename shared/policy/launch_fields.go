@@ -3,6 +3,8 @@ package policy
 import (
 	"strconv"
 	"strings"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 const (
@@ -80,13 +82,13 @@ func launchTemplateFields() table[LaunchTemplate] {
 
 func (r *reader) launchTemplate(v value, f form) (t LaunchTemplate, ok bool) {
 	switch {
-	case v.kind == kindString && r.fits(v.scalar(), templateIDForm().pattern):
+	case v.Kind == document.String && r.fits(v.Scalar(), templateIDForm().pattern):
 		t.ID, ok = r.matching(v, templateIDForm())
-	case v.kind == kindString:
+	case v.Kind == document.String:
 		t.Name, ok = r.matching(v, templateNameForm())
 	case !r.format.launchTemplate.read(r, v, f, &t):
 	case (t.ID == "") == (t.Name == ""):
-		r.fail(v.at, `a launch template needs either "id" or "name"; give just one, as in %s`, f.example)
+		r.fail(v.At, `a launch template needs either "id" or "name"; give just one, as in %s`, f.example)
 	default:
 		ok = true
 	}
@@ -94,14 +96,14 @@ func (r *reader) launchTemplate(v value, f form) (t LaunchTemplate, ok bool) {
 }
 
 func (r *reader) templateVersion(v value, f form) (string, bool) {
-	switch strings.ToLower(strings.TrimPrefix(v.scalar(), "$")) {
+	switch strings.ToLower(strings.TrimPrefix(v.Scalar(), "$")) {
 	case "latest":
 		return "$Latest", true
 	case "default":
 		return "$Default", true
 	}
-	if n, ok := parseNumber(v.scalar()); ok {
-		v.text = strconv.FormatFloat(n, 'f', -1, 64)
+	if n, ok := parseNumber(v.Scalar()); ok {
+		v.Text = strconv.FormatFloat(n, 'f', -1, 64)
 	}
 	return r.matching(v, f)
 }

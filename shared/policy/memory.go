@@ -130,19 +130,19 @@ func headroomForm() form {
 
 func readHeadroom(r *reader, v value, s *spec) {
 	example := headroomForm().example
-	if digits, ok := strings.CutSuffix(v.scalar(), "%"); ok {
+	if digits, ok := strings.CutSuffix(v.Scalar(), "%"); ok {
 		switch percent, ok := parseNumber(strings.TrimSpace(digits)); {
 		case !ok:
 			r.expected(v, headroomForm().sort, example)
 		case percent < 0 || percent >= 100:
-			r.fail(v.at, "%s is out of range; give a percentage from 0 to under 100", v)
+			r.fail(v.At, "%s is out of range; give a percentage from 0 to under 100", v)
 		default:
 			s.headroom = headroom{given: true, percent: percent}
 		}
 		return
 	}
-	if n, bare := parseNumber(v.scalar()); bare && n > 0 && n < 100 {
-		r.fail(v.at, "%s could be a share or a size; add its unit, as in %s", v, example)
+	if n, bare := parseNumber(v.Scalar()); bare && n > 0 && n < 100 {
+		r.fail(v.At, "%s could be a share or a size; add its unit, as in %s", v, example)
 		return
 	}
 	if mib, ok := r.mebibytes(v, example); ok {
@@ -184,11 +184,11 @@ func (r *reader) readMemPerCPU(v value, p Partition) int {
 	}
 	switch {
 	case mib == 0:
-		r.fail(v.at, `with %s, Slurm gives each job a node's whole memory; give "1M" or more, or set "exclusive"`, v)
+		r.fail(v.At, `with %s, Slurm gives each job a node's whole memory; give "1M" or more, or set "exclusive"`, v)
 	case len(p.Pools) > 0 && mib > most:
-		r.fail(v.at, `no pool can give a job %d MiB per CPU; give "%dM" at most, or add a larger type`, mib, most)
+		r.fail(v.At, `no pool can give a job %d MiB per CPU; give "%dM" at most, or add a larger type`, mib, most)
 	case mib > slurmMemoryLimit(p.Slurm):
-		r.fail(v.at, `%d MiB is over the memory limit in "slurm"; give "%dM" at most, or raise the limit`, mib, slurmMemoryLimit(p.Slurm))
+		r.fail(v.At, `%d MiB is over the memory limit in "slurm"; give "%dM" at most, or raise the limit`, mib, slurmMemoryLimit(p.Slurm))
 	}
 	return mib
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -27,7 +28,7 @@ func (r *reader) checkPercentile(v value, n float64) {
 	if n >= 0.5 && n < 1 {
 		meant = 100 * n
 	}
-	r.mistake(v.at, "%s asks for only %g%% of starts to be within the target; give a percentage above 1, such as %.6g", v, n, meant)
+	r.mistake(v.At, "%s asks for only %g%% of starts to be within the target; give a percentage above 1, such as %.6g", v, n, meant)
 }
 
 // checkTypeFeatures keeps --constraint with a type's name from landing on another type.
@@ -71,7 +72,7 @@ func reportSharedReservations(drafts []draft) {
 			})
 			if len(u.possible) == 0 {
 				d.reader.mistake(d.poolAt[i], `capacity reservation %s holds one instance type, so it can't serve both %s and %s (in partition %q); `+
-					`give each type's pools their own "capacity_reservation", or the ARN of a group of reservations`, id, pool.Type.Name, u.own, clip(u.partition))
+					`give each type's pools their own "capacity_reservation", or the ARN of a group of reservations`, id, pool.Type.Name, u.own, text.Excerpt(u.partition))
 			}
 		}
 	}

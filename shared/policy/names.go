@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+)
 
 // maxHostName is the longest label that DNS allows.
 const maxHostName = 63
@@ -14,7 +18,7 @@ func (r *reader) name(v value) (string, bool) {
 	f := nameForm()
 	name, ok := r.text(v, f.sort, f.example)
 	if ok && !r.fits(name, f.pattern) {
-		r.fail(v.at, `%s can't be part of a host name; use letters and digits, with "-", "_" or "." between them`, v)
+		r.fail(v.At, `%s can't be part of a host name; use letters and digits, with "-", "_" or "." between them`, v)
 		return "", false
 	}
 	return name, ok
@@ -23,7 +27,7 @@ func (r *reader) name(v value) (string, bool) {
 func (r *reader) partitionName(v value) string {
 	name, _ := r.name(v)
 	if strings.EqualFold(name, "default") || strings.EqualFold(name, "all") {
-		r.fail(v.at, "Slurm reserves the name %s; choose another", v)
+		r.fail(v.At, "Slurm reserves the name %s; choose another", v)
 		return ""
 	}
 	return name
@@ -35,7 +39,7 @@ func (r *reader) checkNodeNames(d draft) {
 	for i, pool := range d.Pools {
 		if last := string(d.NodeName(pool, pool.MaxNodes)); len(last) > maxHostName {
 			r.fail(d.poolAt[i], `node name %q has %d characters, and a host name may have %d; shorten the partition's name, or give the pool a short "name"`,
-				clip(last), len(last), maxHostName)
+				text.Excerpt(last), len(last), maxHostName)
 			return
 		}
 	}

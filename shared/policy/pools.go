@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -23,7 +25,7 @@ type entry struct {
 }
 
 func poolsForm() form {
-	return form{sort: "a type, a glob or a pool object", example: `"c7a.xlarge", "r7a.*"`, layout: asPool}.listOf(maxValues)
+	return form{sort: "a type, a glob or a pool object", example: `"c7a.xlarge", "r7a.*"`, layout: asPool}.listOf(document.MaxValues)
 }
 
 // readPools expands a partition's entries into pools, and says where each came from.
@@ -31,12 +33,12 @@ func (r *reader) readPools(partition value, s spec) ([]Pool, []place) {
 	f := poolsForm()
 	excluded := r.readExclude(s.exclude)
 	if s.pools == nil {
-		r.fail(partition.at, `the policy has no "pools"; add its instance types, as in "pools": [%s]`, f.example)
+		r.fail(partition.At, `the policy has no "pools"; add its instance types, as in "pools": [%s]`, f.example)
 		return nil, nil
 	}
 	items, ok := r.list(*s.pools, f)
 	if ok && len(items) == 0 {
-		r.fail(s.pools.at, "the list is empty; give at least one instance type, as in [%s]", f.example)
+		r.fail(s.pools.At, "the list is empty; give at least one instance type, as in [%s]", f.example)
 	}
 
 	var entries []entry
@@ -62,21 +64,21 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 		return entry{}, false
 	}
 	s := spec{settings: inherited, instanceType: &v}
-	if v.kind == kindObject {
+	if v.Kind == document.Object {
 		s = r.readPoolFields(v, inherited)
 	}
-	e := entry{settings: s.settings, at: v.at, alternatives: r.readAlternatives(s, excluded)}
+	e := entry{settings: s.settings, at: v.At, alternatives: r.readAlternatives(s, excluded)}
 	r.checkSettings(v, s.settings)
 	named := true
 	if s.name != nil {
 		e.name, named = r.name(*s.name)
 	}
 	if s.instanceType == nil {
-		r.fail(v.at, `the pool has no "instance_type"; add one, as in "instance_type": "c7a.xlarge"`)
+		r.fail(v.At, `the pool has no "instance_type"; add one, as in "instance_type": "c7a.xlarge"`)
 		return entry{}, false
 	}
-	if catalog.IsGlob(s.instanceType.scalar()) && s.name != nil {
-		r.fail(s.name.at, "a glob makes one pool per type, so they can't share a name; remove the name, or give one type")
+	if catalog.IsGlob(s.instanceType.Scalar()) && s.name != nil {
+		r.fail(s.name.At, "a glob makes one pool per type, so they can't share a name; remove the name, or give one type")
 		return entry{}, false
 	}
 	e.selection = r.usableTypes(*s.instanceType, excluded)
@@ -87,13 +89,13 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 func (r *reader) checkSettings(pool value, s settings) {
 	counts := Pool{StaticNodes: s.staticNodes, WarmNodes: s.warmNodes, Schedules: s.schedules}
 	if static := counts.MostStaticNodes(); s.maxNodes > 0 && s.maxNodes < static {
-		r.fail(pool.fieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.maxNodes, static)
+		r.fail(pool.FieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.maxNodes, static)
 	}
 	if s.purchase == Spot && counts.MostWarmNodes() > 0 {
-		r.fail(pool.fieldAt("warm_nodes"), `warm nodes are on-demand, which a spot pool never buys; remove "warm_nodes", or set "purchase" to "spot-then-on-demand"`)
+		r.fail(pool.FieldAt("warm_nodes"), `warm nodes are on-demand, which a spot pool never buys; remove "warm_nodes", or set "purchase" to "spot-then-on-demand"`)
 	}
 	if s.purchase == Spot && s.launch.CapacityReservation != "" {
-		r.fail(pool.fieldAt("capacity_reservation"), `a capacity reservation is on-demand, which a spot pool never buys; keep "capacity_reservation" to other pools, or change "purchase"`)
+		r.fail(pool.FieldAt("capacity_reservation"), `a capacity reservation is on-demand, which a spot pool never buys; keep "capacity_reservation" to other pools, or change "purchase"`)
 	}
 }
 
@@ -130,9 +132,9 @@ func (r *reader) expand(entries []entry, explicit map[string]bool) (pools []Pool
 
 func describeRepeat(pool Pool, first, second *entry) string {
 	if first.glob && second.glob {
-		return fmt.Sprintf("%s also matches %s, with other settings; narrow one glob, or give that type its own entry", first.at.path, pool.Type.Name)
+		return fmt.Sprintf("%s also matches %s, with other settings; narrow one glob, or give that type its own entry", first.at.Path, pool.Type.Name)
 	}
-	return fmt.Sprintf(`%s already makes a pool called %q; give one of the two another "name"`, first.at.path, clip(pool.Name))
+	return fmt.Sprintf(`%s already makes a pool called %q; give one of the two another "name"`, first.at.Path, text.Excerpt(pool.Name))
 }
 
 // resolve makes the entry's pool for one of its types.

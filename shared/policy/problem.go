@@ -48,20 +48,12 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// place is where in a file something was written.
-type place struct {
-	line, column int
-	path         string
-}
-
-func fileStart() place { return place{line: 1, column: 1} }
-
 // fail records a problem.
 func (r *reader) fail(at place, format string, args ...any) {
 	if r.stopped {
 		return
 	}
-	p := Problem{File: r.file, Line: at.line, Column: at.column, Path: at.path, Message: fmt.Sprintf(format, args...)}
+	p := Problem{File: r.file, Line: at.Line, Column: at.Column, Path: at.Path, Message: fmt.Sprintf(format, args...)}
 	if len(r.problems) == maxProblems {
 		p.Path, p.Message = "", fmt.Sprintf("gave up after %d problems; fix those and run again", maxProblems)
 		r.stopped = true
@@ -71,7 +63,7 @@ func (r *reader) fail(at place, format string, args ...any) {
 
 // stop records a problem that makes reading on pointless.
 func (r *reader) stop(at place, format string, args ...any) {
-	at.path = ""
+	at.Path = ""
 	r.fail(at, format, args...)
 	r.stopped = true
 }
@@ -81,13 +73,4 @@ func (r *reader) sortedProblems() Problems {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return r.problems
-}
-
-// clip shortens what the user wrote to a length that a message can quote.
-func clip(s string) string {
-	const longest = 80
-	if len(s) <= longest {
-		return s
-	}
-	return strings.ToValidUTF8(s[:longest], "") + "..."
 }

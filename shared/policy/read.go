@@ -7,15 +7,17 @@
 package policy
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text/document"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 // MaxFileSize is the size in bytes of the largest file that Read takes.
-const MaxFileSize = 1 << 20
+const MaxFileSize = document.MaxSize
 
 // File is one policy or a list of them, as JSON or YAML. Name appears in
 // messages. Its extension picks the format; without a known one, Data does.
@@ -55,10 +57,17 @@ func Read(cat *catalog.Catalog, files ...File) ([]Document, error) {
 	}
 	docs := make([]Document, len(drafts))
 	for i, d := range drafts {
-		docs[i] = Document{Partition: d.Partition, JSON: d.source.appendJSON(nil)}
+		docs[i] = Document{Partition: d.Partition, JSON: d.source.AppendJSON(nil)}
 	}
 	return docs, nil
 }
+
+// The parsed file's types, under short names.
+type (
+	value  = document.Value
+	member = document.Member
+	place  = document.Place
+)
 
 // lookups are what all the files of one Read consult.
 type lookups struct {
@@ -77,28 +86,16 @@ type reader struct {
 	// stopped is set once the file has passed a limit. What is left of it is
 	// neither read nor complained about.
 	stopped bool
-	// The sizes so far, with aliases and globs expanded.
-	values, textBytes, globs, pools, alternatives int
+	// The counts so far, for the limits.
+	globs, pools, alternatives int
 }
 
 func (r *reader) readFile(data []byte) []draft {
-	text, ok := r.decode(data)
-	if !ok {
-		return nil
-	}
-	if strings.HasPrefix(strings.TrimSpace(text), "```") {
-		r.stop(fileStart(), "the policy is inside a Markdown code fence; remove the lines that start with ```")
-		return nil
-	}
-	parse := r.parseYAML
-	if isJSON(r.file, text) {
-		parse = r.parseJSON
-	}
 	var drafts []draft
-	for _, root := range parse(text) {
+	for _, root := range r.parse(data) {
 		policies := []value{root}
-		if root.kind == kindList {
-			policies = root.items
+		if root.Kind == document.List {
+			policies = root.Items
 		}
 		for _, v := range policies {
 			if d, ok := r.readPartition(v); ok {
@@ -107,18 +104,43 @@ func (r *reader) readFile(data []byte) []draft {
 		}
 	}
 	if len(drafts) == 0 && len(r.problems) == 0 {
-		r.fail(fileStart(), "the file holds no policy; the smallest is %s", examplePolicy)
+		r.fail(document.Start(), "the file holds no policy; the smallest is %s", examplePolicy)
 	}
 	return drafts
 }
 
-func isJSON(name, text string) bool {
+// parse gives the file's top-level values, and records the parser's problems.
+func (r *reader) parse(data []byte) []value {
+	wording := document.Wording{
+		TooLarge:  "split it, or use globs for its pools",
+		AfterJSON: "put several policies in one list, [{...}, {...}], or remove what follows the first",
+		UnknownTag: func(tag string) string {
+			return fmt.Sprintf("the YAML tag %q means nothing here; write the value itself", tag)
+		},
+	}
+	source, err := document.Source(data, wording)
+	if err != nil {
+		r.fail(document.Start(), "%v", err)
+		return nil
+	}
+	parse := document.ParseYAML
+	if isJSON(r.file, source) {
+		parse = document.ParseJSON
+	}
+	roots, problems := parse(source, wording)
+	for _, p := range problems {
+		r.fail(p.At, "%s", p.Message)
+	}
+	return roots
+}
+
+func isJSON(name, source string) bool {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".json", ".jsonc", ".hujson":
 		return true
 	case ".yaml", ".yml":
 		return false
 	default:
-		return strings.IndexAny(strings.TrimSpace(text), "{[/") == 0
+		return strings.IndexAny(strings.TrimSpace(source), "{[/") == 0
 	}
 }

@@ -175,11 +175,16 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 			"no-break spaces": strings.ReplaceAll(text, " ", "\u00a0"),
 			"UTF-16LE":        utf16Bytes("\ufeff"+text, false),
 			"UTF-16BE":        utf16Bytes("\ufeff"+text, true),
-			"UTF-16, no BOM":  utf16Bytes(text, false),
 		} {
 			got, err := read("saved", saved)
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
 				t.Errorf("%s: error %v, (-want +got):\n%s", how, err, diff)
+			}
+		}
+		for _, bigEndian := range []bool{false, true} {
+			_, err := read("saved", utf16Bytes(text, bigEndian))
+			if got := fmt.Sprint(err); !strings.Contains(got, "UTF-16 without a byte order mark") || !strings.HasSuffix(got, "save it as UTF-8") {
+				t.Errorf("UTF-16 without a byte order mark gave %v; want the cause and the fix", err)
 			}
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // Each function here reads one sort of value. When it can't, it reports why
@@ -14,29 +17,29 @@ import (
 
 // expected reports a value of the wrong sort.
 func (r *reader) expected(v value, sort, example string) {
-	if v.kind != kindBroken {
-		r.fail(v.at, "expected %s, found %s; write it as in %s", sort, v, example)
+	if v.Kind != document.Broken {
+		r.fail(v.At, "expected %s, found %s; write it as in %s", sort, v, example)
 	}
 }
 
 func (r *reader) text(v value, sort, example string) (string, bool) {
-	if v.kind != kindString || v.scalar() == "" {
+	if v.Kind != document.String || v.Scalar() == "" {
 		r.expected(v, sort, example)
 		return "", false
 	}
-	return v.scalar(), true
+	return v.Scalar(), true
 }
 
 // boolean also takes the words that Slurm and YAML 1.1 use.
 func (r *reader) boolean(v value, _ form) (is, ok bool) {
-	switch strings.ToLower(v.scalar()) {
+	switch strings.ToLower(v.Scalar()) {
 	case "true", "yes", "on":
 		return true, true
 	case "false", "no", "off":
 		return false, true
 	default:
-		if v.kind != kindBroken {
-			r.fail(v.at, "%s is neither true nor false; write one of those", v)
+		if v.Kind != document.Broken {
+			r.fail(v.At, "%s is neither true nor false; write one of those", v)
 		}
 		return false, false
 	}
@@ -54,18 +57,18 @@ func parseNumber(s string) (float64, bool) {
 }
 
 func (r *reader) nodeCount(v value, f form) (int, bool) {
-	n, ok := parseNumber(v.scalar())
+	n, ok := parseNumber(v.Scalar())
 	switch {
 	case !ok:
 		r.expected(v, f.sort, f.example)
 	case n < 0:
-		r.fail(v.at, "%s is negative; give a count of 1 or more", v)
+		r.fail(v.At, "%s is negative; give a count of 1 or more", v)
 	case n == 0:
-		r.fail(v.at, "a pool can't have 0 nodes; give a count of 1 or more, or remove the pool")
+		r.fail(v.At, "a pool can't have 0 nodes; give a count of 1 or more, or remove the pool")
 	case n != math.Trunc(n):
-		r.fail(v.at, "%s is not a whole number; round it", v)
+		r.fail(v.At, "%s is not a whole number; round it", v)
 	case n > maxNodes:
-		r.fail(v.at, "%s is more nodes than Slurm can hold; give %d at most", v, maxNodes)
+		r.fail(v.At, "%s is more nodes than Slurm can hold; give %d at most", v, maxNodes)
 	default:
 		return int(n), true
 	}
@@ -75,30 +78,30 @@ func (r *reader) nodeCount(v value, f form) (int, bool) {
 var durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-z]+) *`)
 
 func (r *reader) duration(v value) (time.Duration, bool) {
-	text := strings.ToLower(v.scalar())
-	if strings.HasPrefix(text, "-") {
-		r.fail(v.at, `%s is negative; give a duration such as "10m"`, v)
+	written := strings.ToLower(v.Scalar())
+	if strings.HasPrefix(written, "-") {
+		r.fail(v.At, `%s is negative; give a duration such as "10m"`, v)
 		return 0, false
 	}
-	if _, bare := parseNumber(text); bare {
-		r.fail(v.at, `the bare number %[1]s has no unit; write "%[1]ss" for seconds or "%[1]sm" for minutes`, clip(text))
+	if _, bare := parseNumber(written); bare {
+		r.fail(v.At, `the bare number %[1]s has no unit; write "%[1]ss" for seconds or "%[1]sm" for minutes`, text.Excerpt(written))
 		return 0, false
 	}
-	total, ok := parseNanoseconds(text)
+	total, ok := parseNanoseconds(written)
 	switch {
 	case !ok:
 		r.expected(v, "a duration", `"90s", "10m" or "1h30m"`)
 	case total >= math.MaxInt64:
-		r.fail(v.at, "%s is centuries long; give a shorter duration", v)
+		r.fail(v.At, "%s is centuries long; give a shorter duration", v)
 	default:
 		return time.Duration(math.Round(total)), true
 	}
 	return 0, false
 }
 
-func parseNanoseconds(text string) (total float64, ok bool) {
+func parseNanoseconds(written string) (total float64, ok bool) {
 	for {
-		part := durationPart.FindStringSubmatch(text)
+		part := durationPart.FindStringSubmatch(written)
 		if part == nil {
 			return 0, false
 		}
@@ -108,7 +111,7 @@ func parseNanoseconds(text string) (total float64, ok bool) {
 			return 0, false
 		}
 		total += n * float64(unit)
-		if text = text[len(part[0]):]; text == "" {
+		if written = written[len(part[0]):]; written == "" {
 			return total, true
 		}
 	}
@@ -134,20 +137,20 @@ func durationUnit(word string) (time.Duration, bool) {
 // mebibytes reads a size as Slurm does: a bare number is MiB, and G, GB and
 // GiB all mean 1024 of them.
 func (r *reader) mebibytes(v value, example string) (int, bool) {
-	text := strings.ToLower(v.scalar())
-	digits := strings.TrimRightFunc(text, unicode.IsLetter)
-	suffix := text[len(digits):]
+	written := strings.ToLower(v.Scalar())
+	digits := strings.TrimRightFunc(written, unicode.IsLetter)
+	suffix := written[len(digits):]
 	n, ok := parseNumber(strings.TrimSpace(digits))
 	unit, known := sizeUnit(suffix)
 	switch mib := n * unit; {
 	case !ok || !known:
 		r.expected(v, "a size", example)
 	case mib < 0:
-		r.fail(v.at, "%s is negative; write it as in %s", v, example)
+		r.fail(v.At, "%s is negative; write it as in %s", v, example)
 	case suffix == "" && n != math.Trunc(n):
-		r.fail(v.at, "a bare number counts MiB, and %s is not a whole one; add its unit, as in %s", v, example)
+		r.fail(v.At, "a bare number counts MiB, and %s is not a whole one; add its unit, as in %s", v, example)
 	case mib > math.MaxInt32:
-		r.fail(v.at, "%s is more memory than any instance has; a bare number counts MiB, so write it as in %s", v, example)
+		r.fail(v.At, "%s is more memory than any instance has; a bare number counts MiB, so write it as in %s", v, example)
 	default:
 		return int(mib), true
 	}

@@ -52,7 +52,7 @@ func (r *reader) schedules(v value, f form) ([]Schedule, bool) {
 		switch {
 		case !r.format.schedule.read(r, item, f, &s):
 		case s.StaticNodes == nil && s.WarmNodes == nil && s.IdleTimeout == nil:
-			r.fail(item.at, `the schedule changes nothing; add "static_nodes", "warm_nodes" or "idle_timeout"`)
+			r.fail(item.At, `the schedule changes nothing; add "static_nodes", "warm_nodes" or "idle_timeout"`)
 		default:
 			schedules = append(schedules, s)
 		}
@@ -73,15 +73,15 @@ func (r *reader) timeOfDay(v value, f form) (int, bool) {
 }
 
 func (r *reader) timezone(v value, f form) (string, bool) {
-	written := strings.ReplaceAll(v.scalar(), " ", "_")
+	written := strings.ReplaceAll(v.Scalar(), " ", "_")
 	switch strings.ToUpper(written) {
 	case "UTC":
 		return "UTC", true
 	case "LOCAL":
-		r.fail(v.at, "schedules run in AWS, which has no local time; name your zone, as in %s", f.example)
+		r.fail(v.At, "schedules run in AWS, which has no local time; name your zone, as in %s", f.example)
 		return "", false
 	case "EST", "MST":
-		r.fail(v.at, "%s doesn't follow daylight saving; name a city's zone, as in %s", v, f.example)
+		r.fail(v.At, "%s doesn't follow daylight saving; name a city's zone, as in %s", v, f.example)
 		return "", false
 	}
 	for _, name := range []string{written, capitalize(written)} {

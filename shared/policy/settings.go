@@ -43,11 +43,11 @@ func idleTimeoutForm() form {
 func budgetForm() form { return form{sort: "US dollars an hour", example: "25.50", layout: asPrice} }
 
 func (r *reader) idleTimeout(v value, _ form) (time.Duration, bool) {
-	switch strings.ToLower(v.scalar()) {
+	switch strings.ToLower(v.Scalar()) {
 	case "never":
 		return Never, true
 	case "-1", "infinite", "unlimited", "none", "off", "false":
-		r.fail(v.at, `%s is not a duration; to keep idle nodes up, write "never"`, v)
+		r.fail(v.At, `%s is not a duration; to keep idle nodes up, write "never"`, v)
 		return 0, false
 	default:
 		return r.duration(v)
@@ -58,9 +58,9 @@ func (r *reader) bootTimeout(v value, _ form) (time.Duration, bool) {
 	switch d, ok := r.duration(v); {
 	case !ok:
 	case d < time.Second:
-		r.fail(v.at, `%s leaves no time to boot; give "1s" or more`, v)
+		r.fail(v.At, `%s leaves no time to boot; give "1s" or more`, v)
 	case d > MaxBootTimeout:
-		r.fail(v.at, `%s doesn't fit Slurm's 16-bit ResumeTimeout; give "%.0fh" at most`, v, MaxBootTimeout.Hours())
+		r.fail(v.At, `%s doesn't fit Slurm's 16-bit ResumeTimeout; give "%.0fh" at most`, v, MaxBootTimeout.Hours())
 	default:
 		return d, true
 	}
@@ -70,13 +70,13 @@ func (r *reader) bootTimeout(v value, _ form) (time.Duration, bool) {
 func (r *reader) budget(v value, f form) (float64, bool) {
 	// No cluster comes near this, and sums of such prices stay exact to a millionth.
 	const most = 1e9
-	switch usd, ok := parseNumber(strings.TrimPrefix(v.scalar(), "$")); {
+	switch usd, ok := parseNumber(strings.TrimPrefix(v.Scalar(), "$")); {
 	case !ok:
 		r.expected(v, f.sort, f.example)
 	case usd <= 0:
-		r.fail(v.at, "a budget must be above 0; leave it out for no limit, or stop all wakes with `nodewake pause`")
+		r.fail(v.At, "a budget must be above 0; leave it out for no limit, or stop all wakes with `nodewake pause`")
 	case usd > most:
-		r.fail(v.at, "%s is more than any cluster costs; leave it out for no limit", v)
+		r.fail(v.At, "%s is more than any cluster costs; leave it out for no limit", v)
 	default:
 		return usd, true
 	}

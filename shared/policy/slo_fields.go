@@ -30,7 +30,7 @@ func (r *reader) slo(v value, f form) (SLO, bool) {
 }
 
 func (r *reader) percentile(v value, f form) (float64, bool) {
-	n, ok := parseNumber(strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(v.scalar()), "p"), "%"))
+	n, ok := parseNumber(strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(v.Scalar()), "p"), "%"))
 	if !ok || n <= 0 || n > 100 {
 		r.expected(v, f.sort, f.example)
 		return 0, false
@@ -42,7 +42,7 @@ func (r *reader) percentile(v value, f form) (float64, bool) {
 func (r *reader) sloTarget(v value, _ form) (time.Duration, bool) {
 	d, ok := r.duration(v)
 	if ok && d == 0 {
-		r.fail(v.at, `no node starts in %s; give a longer target, such as "4m"`, v)
+		r.fail(v.At, `no node starts in %s; give a longer target, such as "4m"`, v)
 		return 0, false
 	}
 	return d, ok
@@ -51,7 +51,7 @@ func (r *reader) sloTarget(v value, _ form) (time.Duration, bool) {
 func (r *reader) sloWindow(v value, _ form) (time.Duration, bool) {
 	d, ok := r.duration(v)
 	if ok && (d < time.Minute || d > 24*time.Hour || d%time.Minute != 0) {
-		r.fail(v.at, `%s can't be an alarm's period; give whole minutes, from "1m" to "24h"`, v)
+		r.fail(v.At, `%s can't be an alarm's period; give whole minutes, from "1m" to "24h"`, v)
 		return 0, false
 	}
 	return d, ok

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 func slurmForm() form {
@@ -33,22 +36,22 @@ func (r *reader) readSlurm(v *value, exclusive bool) map[string]string {
 	if v == nil {
 		return nil
 	}
-	if f := slurmForm(); v.kind != kindObject {
+	if f := slurmForm(); v.Kind != document.Object {
 		r.expected(*v, f.sort, f.example)
 		return nil
 	}
 	settings, places := map[string]string{}, map[string]place{}
-	for _, m := range v.members {
+	for _, m := range v.Members {
 		key, known := r.slurmKey(m)
 		if !known {
 			continue
 		}
 		if first, given := places[key.name]; given {
-			r.fail(m.keyAt, "duplicate key, first given on line %d in another spelling; keep one of the two", first.line)
+			r.fail(m.KeyAt, "duplicate key, first given on line %d in another spelling; keep one of the two", first.Line)
 			continue
 		}
-		places[key.name] = m.keyAt
-		if text, ok := key.read(r, m.value, key.form); ok {
+		places[key.name] = m.KeyAt
+		if text, ok := key.read(r, m.Value, key.form); ok {
 			settings[key.name] = text
 		}
 	}
@@ -63,13 +66,13 @@ func (r *reader) slurmKey(m member) (slurmKey, bool) {
 	if r.stopped {
 		return slurmKey{}, false
 	}
-	keys, written := r.format.slurm, squash(m.key)
+	keys, written := r.format.slurm, text.Fold(m.Key)
 	if i := slices.IndexFunc(keys, func(k slurmKey) bool { return strings.EqualFold(k.name, written) }); i >= 0 {
 		return keys[i], true
 	}
 	for name, problem := range ownedSlurmKeys() {
 		if strings.EqualFold(name, written) {
-			r.fail(m.keyAt, "%s", problem)
+			r.fail(m.KeyAt, "%s", problem)
 			return slurmKey{}, false
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // slurmKey is a key of a PartitionName line that an admin may set. read gives
@@ -96,7 +98,7 @@ func slurmBoolean(r *reader, v value, f form) (string, bool) {
 }
 
 func isUnlimited(v value) bool {
-	return strings.EqualFold(v.scalar(), unlimited) || strings.EqualFold(v.scalar(), "INFINITE")
+	return strings.EqualFold(v.Scalar(), unlimited) || strings.EqualFold(v.Scalar(), "INFINITE")
 }
 
 func slurmNumber(r *reader, v value, f form) (string, bool) {
@@ -117,17 +119,17 @@ func slurmSize(r *reader, v value, f form) (string, bool) {
 }
 
 func slurmOverSubscribe(r *reader, v value, f form) (string, bool) {
-	if v.kind == kindBool {
+	if v.Kind == document.Bool {
 		return slurmBoolean(r, v, f)
 	}
-	v.text = strings.ToUpper(v.text)
+	v.Text = strings.ToUpper(v.Text)
 	return r.matching(v, f)
 }
 
 func slurmWeights(r *reader, v value, f form) (string, bool) {
 	f.pattern = `(?i)` + f.pattern
 	// Case folding would also let through the Kelvin sign and the long s.
-	if strings.ContainsFunc(v.text, func(r rune) bool { return r > '~' }) {
+	if strings.ContainsFunc(v.Text, func(r rune) bool { return r > '~' }) {
 		r.expected(v, f.sort, f.example)
 		return "", false
 	}
@@ -135,7 +137,7 @@ func slurmWeights(r *reader, v value, f form) (string, bool) {
 }
 
 func slurmTime(r *reader, v value, f form) (string, bool) {
-	text := v.scalar()
+	text := v.Scalar()
 	if isUnlimited(v) {
 		return strings.ToUpper(text), true
 	}
@@ -147,7 +149,7 @@ func slurmTime(r *reader, v value, f form) (string, bool) {
 	case !r.fits(text, slurmTimePattern):
 		r.expected(v, f.sort, f.example)
 	case slurmSeconds(text) > math.MaxInt32-60:
-		r.fail(v.at, "%s is more time than Slurm can count; write %q", v, unlimited)
+		r.fail(v.At, "%s is more time than Slurm can count; write %q", v, unlimited)
 	default:
 		return text, true
 	}

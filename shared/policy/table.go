@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 // table lists the fields of an object that is read into a T. The reader, the
@@ -44,12 +45,12 @@ func later[T any](f form, at func(*T) **value) rule[T] {
 
 // read takes an object's fields into t, and reports whether all were sound.
 func (fields table[T]) read(r *reader, object value, f form, t *T) bool {
-	if object.kind != kindObject {
+	if object.Kind != document.Object {
 		r.expected(object, f.sort, f.example)
 		return false
 	}
 	before := len(r.problems)
-	for _, m := range object.members {
+	for _, m := range object.Members {
 		if !fields.readMember(r, m, t) {
 			r.unknownField(m, fields.names())
 		}
@@ -59,9 +60,9 @@ func (fields table[T]) read(r *reader, object value, f form, t *T) bool {
 
 // readMember reports whether the table knows the member.
 func (fields table[T]) readMember(r *reader, m member, t *T) bool {
-	i := fields.index(m.key)
+	i := fields.index(m.Key)
 	if i >= 0 && !r.stopped {
-		fields[i].read(r, m.value, t)
+		fields[i].read(r, m.Value, t)
 	}
 	return i >= 0
 }
@@ -87,38 +88,17 @@ func (r *reader) unknownField(m member, known []string) {
 	if r.stopped {
 		return
 	}
-	key := clip(m.key)
-	if near, ok := nearest(key, known); ok {
-		r.fail(m.keyAt, "unknown field %q; did you mean %q?", key, near)
+	key := text.Excerpt(m.Key)
+	if near := nearest(key, known); near != "" {
+		r.fail(m.KeyAt, "unknown field %q; did you mean %q?", key, near)
 		return
 	}
 	known = slices.DeleteFunc(known, func(name string) bool { return name == schemaField })
-	r.fail(m.keyAt, "unknown field %q; the fields here are %s", key, strings.Join(known, ", "))
+	r.fail(m.KeyAt, "unknown field %q; the fields here are %s", key, strings.Join(known, ", "))
 }
 
-// nearest allows for typos, for other habits such as IdleTimeout, and for a
-// part of a name such as "type".
-func nearest(key string, names []string) (string, bool) {
-	key = squash(key)
-	best, fewest := "", len(key)/3+2
-	for _, name := range names {
-		edits := levenshtein.ComputeDistance(key, squash(name))
-		if len(key) >= 4 && strings.Contains(squash(name), key) {
-			edits = min(edits, 2)
-		}
-		if edits < fewest {
-			best, fewest = name, edits
-		}
-	}
-	return best, best != ""
-}
-
-// squash makes "On-Demand", "on_demand" and "ONDEMAND" the same word.
-func squash(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(s))
+// nearest allows long names more edits than text.Nearest does, so that it
+// finds idle_timeout for idle_timeout_minutes.
+func nearest(typed string, names []string) string {
+	return text.NearestWithin(text.Excerpt(typed), names, len(typed)+1)
 }

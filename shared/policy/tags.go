@@ -3,6 +3,8 @@ package policy
 import (
 	"maps"
 	"strings"
+
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 const (
@@ -17,37 +19,37 @@ func tagsForm() form {
 }
 
 func readTags(r *reader, v value, s *spec) {
-	if f := tagsForm(); v.kind != kindObject {
+	if f := tagsForm(); v.Kind != document.Object {
 		r.expected(v, f.sort, f.example)
 		return
 	}
 	merged := map[string]string{}
 	maps.Copy(merged, s.launch.Tags)
-	for _, m := range v.members {
+	for _, m := range v.Members {
 		key, keyOK := r.tagKey(m)
-		text, textOK := r.line(m.value, form{sort: "a tag's value", example: `"dv", or "" for none`, most: maxTagValue})
+		text, textOK := r.line(m.Value, form{sort: "a tag's value", example: `"dv", or "" for none`, most: maxTagValue})
 		if keyOK && textOK {
 			merged[key] = text
 		}
 	}
 	switch {
 	case len(merged) > maxTags:
-		r.fail(v.at, "that makes %d tags, and nodewake needs 5 of the 50 that EC2 takes; keep to %d, counting the partition's", len(merged), maxTags)
+		r.fail(v.At, "that makes %d tags, and nodewake needs 5 of the 50 that EC2 takes; keep to %d, counting the partition's", len(merged), maxTags)
 	case len(merged) > 0:
 		s.launch.Tags = merged
 	}
 }
 
 func (r *reader) tagKey(m member) (string, bool) {
-	key, ok := r.line(value{at: m.keyAt, kind: kindString, text: m.key}, form{most: maxTagKey})
+	key, ok := r.line(value{At: m.KeyAt, Kind: document.String, Text: m.Key}, form{most: maxTagKey})
 	switch lower := strings.ToLower(key); {
 	case !ok:
-	case key == "" || key != m.key:
-		r.fail(m.keyAt, `the tag's key is empty, or has a space at one end; write it as in "team"`)
+	case key == "" || key != m.Key:
+		r.fail(m.KeyAt, `the tag's key is empty, or has a space at one end; write it as in "team"`)
 	case strings.HasPrefix(lower, "aws:"):
-		r.fail(m.keyAt, `AWS reserves keys that start with "aws:"; choose another`)
+		r.fail(m.KeyAt, `AWS reserves keys that start with "aws:"; choose another`)
 	case strings.HasPrefix(lower, "nodewake:"):
-		r.fail(m.keyAt, `nodewake knows its instances by keys that start with "nodewake:"; choose another`)
+		r.fail(m.KeyAt, `nodewake knows its instances by keys that start with "nodewake:"; choose another`)
 	default:
 		return key, true
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // maxNodes is the most that Slurm takes in one host range, and in its later
@@ -30,7 +32,7 @@ func reportClashes(drafts []draft) {
 	locate := func(s site) (*reader, place) {
 		d := drafts[s.partition]
 		if s.field != "" {
-			return d.reader, d.source.fieldAt(s.field)
+			return d.reader, d.source.FieldAt(s.field)
 		}
 		return d.reader, d.poolAt[s.pool]
 	}
@@ -38,7 +40,7 @@ func reportClashes(drafts []draft) {
 		problem := c.problem
 		if c.with != c.at {
 			other, at := locate(c.with)
-			problem += fmt.Sprintf(" (%s:%d)", other.file, at.line)
+			problem += fmt.Sprintf(" (%s:%d)", other.file, at.Line)
 		}
 		r, at := locate(c.at)
 		r.fail(at, "%s; %s", problem, c.fix)
@@ -113,7 +115,7 @@ func nameClashes(parts []Partition, pools []site) []clash {
 	poolAt := func(s site) Pool { return parts[s.partition].Pools[s.pool] }
 	nodeSet := func(s site) string { return parts[s.partition].NodeSet(poolAt(s)) }
 	describe := func(s site) string {
-		return fmt.Sprintf("pool %q of partition %q", clip(poolAt(s).Name), clip(parts[s.partition].Name))
+		return fmt.Sprintf("pool %q of partition %q", text.Excerpt(poolAt(s).Name), text.Excerpt(parts[s.partition].Name))
 	}
 	const fix = `give one of the two pools another "name"`
 
@@ -122,7 +124,7 @@ func nameClashes(parts []Partition, pools []site) []clash {
 	for _, s := range pools {
 		name := nodeSet(s)
 		if first, ok := owners[name]; ok {
-			problem := fmt.Sprintf("node name %q also belongs to %s", clip(name)+"-1", describe(first))
+			problem := fmt.Sprintf("node name %q also belongs to %s", text.Excerpt(name)+"-1", describe(first))
 			clashes = append(clashes, clash{s, first, problem, fix})
 			continue
 		}
@@ -135,7 +137,7 @@ func nameClashes(parts []Partition, pools []site) []clash {
 		n, err := strconv.Atoi(name[dash+1:])
 		owner, ok := owners[name[:dash]]
 		if err == nil && ok && name[dash+1] != '0' && n <= poolAt(owner).MaxNodes {
-			problem := fmt.Sprintf("NodeSet name %q is also a node of %s", clip(name), describe(owner))
+			problem := fmt.Sprintf("NodeSet name %q is also a node of %s", text.Excerpt(name), describe(owner))
 			clashes = append(clashes, clash{s, owner, problem, fix})
 		}
 	}

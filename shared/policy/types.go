@@ -3,6 +3,7 @@ package policy
 import (
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text/document"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -20,7 +21,9 @@ func typeForm() form {
 	return form{sort: "an instance type or a glob", example: `"c7a.xlarge" or "r7a.*"`}
 }
 
-func excludeForm() form { return form{sort: typeForm().sort, example: `"*.metal*"`}.listOf(maxValues) }
+func excludeForm() form {
+	return form{sort: typeForm().sort, example: `"*.metal*"`}.listOf(document.MaxValues)
+}
 
 // lookUpTypes gives the types that a name or a glob stands for. To stand for
 // none is a problem, even in "exclude", where a typo would let types through.
@@ -34,14 +37,14 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 			return []catalog.InstanceType{t}
 		}
 		if near, ok := r.catalog.Nearest(name); ok {
-			r.fail(v.at, "unknown type %s; did you mean %q?", v, near)
+			r.fail(v.At, "unknown type %s; did you mean %q?", v, near)
 		} else {
-			r.fail(v.at, `unknown type %s; give one EC2 type such as "c7a.xlarge", or a glob such as "r7a.*"`, v)
+			r.fail(v.At, `unknown type %s; give one EC2 type such as "c7a.xlarge", or a glob such as "r7a.*"`, v)
 		}
 		return nil
 	}
 	if r.globs++; r.globs > maxGlobs {
-		r.stop(v.at, "the file holds over %d globs; use fewer and wider ones", maxGlobs)
+		r.stop(v.At, "the file holds over %d globs; use fewer and wider ones", maxGlobs)
 		return nil
 	}
 	if types := r.matches[name]; len(types) > 0 {
@@ -51,9 +54,9 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 	r.matches[name] = types
 	switch {
 	case err != nil:
-		r.fail(v.at, `%s is not a valid glob; use *, ? and closed brackets, as in "[cm]7a.*"`, v)
+		r.fail(v.At, `%s is not a valid glob; use *, ? and closed brackets, as in "[cm]7a.*"`, v)
 	case len(types) == 0:
-		r.fail(v.at, `%s matches no instance type; check its spelling against a glob such as "r7a.*"`, v)
+		r.fail(v.At, `%s matches no instance type; check its spelling against a glob such as "r7a.*"`, v)
 	}
 	return types
 }
@@ -80,7 +83,7 @@ func (r *reader) usableTypes(v value, excluded map[string]bool) selection {
 		unusable []string
 		why      error
 	)
-	glob := catalog.IsGlob(v.scalar())
+	glob := catalog.IsGlob(v.Scalar())
 	matched := r.lookUpTypes(v)
 	for _, t := range matched {
 		if glob && excluded[t.Name] {
@@ -94,11 +97,11 @@ func (r *reader) usableTypes(v value, excluded map[string]bool) selection {
 	}
 	switch {
 	case why != nil && glob:
-		r.fail(v.at, `%s matches types that can't be nodes (%s): %v; narrow the glob, or add them to "exclude"`, v, strings.Join(unusable, ", "), why)
+		r.fail(v.At, `%s matches types that can't be nodes (%s): %v; narrow the glob, or add them to "exclude"`, v, strings.Join(unusable, ", "), why)
 	case why != nil:
-		r.fail(v.at, "%s can't be a node: %v; choose another type", unusable[0], why)
+		r.fail(v.At, "%s can't be a node: %v; choose another type", unusable[0], why)
 	case len(matched) > 0 && len(usable) == 0:
-		r.fail(v.at, `"exclude" takes away every type that %s matches; narrow it, or remove this entry`, v)
+		r.fail(v.At, `"exclude" takes away every type that %s matches; narrow it, or remove this entry`, v)
 	}
 	return selection{source: v, glob: glob, types: usable}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/importer"
 )
 
-// These tests read the config with another parser, and know nothing of how the
+// These tests decode the config themselves, and know nothing of how the
 // importer keeps track. They change one value at a time and look at the result.
 
 // visitAll calls visit on each value, with a function that replaces it.

@@ -123,7 +123,8 @@ func TestRefusals(t *testing.T) {
 		{"# nothing\n", "the file is empty"},
 		{"Region: eu-west-1", "unknown format"},
 		{"some prose", "unknown format"},
-		{"PK\x03\x04\x00", "not UTF-8 text"},
+		{"PK\x03\x04\x00", "not a text file"},
+		{strings.Join(strings.Split(sound, ""), "\x00"), "UTF-16 without a byte order mark (it contains NUL bytes); save it as UTF-8"},
 		{sound + "Partitions: []", `config:4:1: Partitions: the file is ambiguous: "Scheduling" is a key of parallelcluster`},
 		{sound + "---\n" + sound, "a second YAML document"},
 		{sound + sound, "config:4:1: Scheduling: duplicate key, first given on line 1"},
@@ -144,7 +145,7 @@ func TestRefusals(t *testing.T) {
 
 		{"```yaml\n" + sound + "```", "remove the ``` lines"},
 		{"Scheduling:\n\tScheduler: slurm", "indent with spaces"},
-		{"{\"Partitions\": [\n{} {}]}", "invalid JSON: line 2"},
+		{"{\"Partitions\": [\n{} {}]}", "config:2:4: invalid JSON"},
 		{resources("{Name: r, InstanceType: c5.large, MaxCount: ten}"), `MaxCount: expected a whole number of 0 or more, found "ten"`},
 		{resources("{Name: r, InstanceType: c5.large, MaxCount: 010}"), "MaxCount: expected a whole number"},
 		{resources("{Name: r, InstanceType: c5.large, MinCount: 11}"), "MinCount: 11 nodes are to stay up, but the limit is 10"},
@@ -159,7 +160,7 @@ func TestRefusals(t *testing.T) {
 
 		{strings.Repeat("#\n", 1<<19) + sound, "over 1 MiB"},
 		{"a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "over 32 levels"},
-		{`{"a": ` + strings.Repeat("[", 500_000), "over 20000 lists"},
+		{`{"a": ` + strings.Repeat("[", 500_000), "over 32 levels"},
 		{"a: &a [*a]", "over 32 levels"},
 		{laughs, "over 100000 values"},
 		{resources(strings.Repeat("{Name: r, InstanceType: c5.large, MaxCount: 0}, ", 500)) + "Tags:\n" + tags.String(), "too many pools and settings"},

@@ -3,6 +3,8 @@ package importer
 import (
 	"regexp"
 	"slices"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // pattern is an entry of Include or Exclude: a regular expression for a whole
@@ -51,7 +53,7 @@ func (im *importer) patterns(n *node) (ps patterns) {
 		var err error
 		// The tool adds the anchors without a group, so a|b means ^a or b$, matched from the start.
 		if p.regexp, err = regexp.Compile("^(?:" + p.text + "$)"); err != nil || len(p.text) > longest {
-			im.fail(item, `%q is not a short regular expression without lookarounds; write it as in r7a\..*`, clip(p.text))
+			im.fail(item, `%q is not a short regular expression without lookarounds; write it as in r7a\..*`, text.Excerpt(p.text))
 			continue
 		}
 		ps = append(ps, p)

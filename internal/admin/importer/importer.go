@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/nodewake/nodewake/internal/text/document"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -134,8 +135,12 @@ func (im *importer) refuseEmpty() {
 
 // fail records a problem that ends the import, once.
 func (im *importer) fail(at *node, format string, args ...any) {
+	im.failAt(document.Place{Line: at.line, Column: min(at.line, 1), Path: at.path}, fmt.Sprintf(format, args...))
+}
+
+func (im *importer) failAt(at document.Place, message string) {
 	const most = 50
-	p := policy.Problem{File: im.file, Line: at.line, Column: min(at.line, 1), Path: at.path, Message: fmt.Sprintf(format, args...)}
+	p := policy.Problem{File: im.file, Line: at.Line, Column: at.Column, Path: at.Path, Message: message}
 	if len(im.problems) < most && !slices.Contains(im.problems, p) {
 		im.problems = append(im.problems, p)
 	}

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
 )
 
 type kind int
@@ -35,6 +37,28 @@ type node struct {
 	spare string
 }
 
+// newNode copies a parsed value. line is that of its key, if it has one.
+func newNode(from document.Value, key string, line int) *node {
+	n := &node{key: key, path: from.At.Path, line: line, text: strings.TrimSpace(from.Text)}
+	switch from.Kind {
+	case document.Broken, document.Null:
+		n.kind = null
+	case document.Bool, document.Number, document.String:
+		n.kind = scalar
+	case document.List:
+		n.kind = list
+		for _, item := range from.Items {
+			n.children = append(n.children, newNode(item, "", item.At.Line))
+		}
+	case document.Object:
+		n.kind = object
+		for _, m := range from.Members {
+			n.children = append(n.children, newNode(m.Value, m.Key, m.KeyAt.Line))
+		}
+	}
+	return n
+}
+
 // given reports whether the config has a value here.
 func (n *node) given() bool { return n.kind != absent && n.kind != null }
 
@@ -44,7 +68,7 @@ func (n *node) at(keys ...string) *node {
 		if i := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key }); i >= 0 {
 			n = n.children[i]
 		} else {
-			n = &node{key: key, path: keyPath(n.path, key), line: n.line}
+			n = &node{key: key, path: document.FieldPath(n.path, key), line: n.line}
 		}
 	}
 	return n
@@ -84,7 +108,7 @@ func carry(nodes ...*node) {
 func (n *node) String() string {
 	switch n.kind {
 	case scalar:
-		return strconv.Quote(clip(n.text))
+		return strconv.Quote(text.Excerpt(n.text))
 	case list:
 		return "a list"
 	case object:
@@ -94,26 +118,5 @@ func (n *node) String() string {
 	}
 }
 
-func keyPath(parent, key string) string {
-	if parent == "" {
-		return printable(key)
-	}
-	return parent + "." + printable(key)
-}
-
 // printable keeps the file's own text from steering a terminal.
-func printable(s string) string {
-	s = clip(s)
-	if s == "" || strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		return strconv.Quote(s)
-	}
-	return s
-}
-
-func clip(s string) string {
-	const longest = 80
-	if len(s) <= longest {
-		return s
-	}
-	return strings.ToValidUTF8(s[:longest], "") + "..."
-}
+func printable(s string) string { return text.Word(text.Excerpt(s)) }

@@ -44,16 +44,16 @@ func blanksInTree(n *node) (blanks []blank) {
 	return blanks
 }
 
-// refuseTemplate replaces any other problems, which the blanks may have caused.
-func (im *importer) refuseTemplate(blanks []blank) {
+// refuseTemplate records a problem if there are placeholders, and reports whether there are.
+func (im *importer) refuseTemplate(blanks []blank) bool {
 	if len(blanks) == 0 {
-		return
+		return false
 	}
 	var names distinct
 	for _, b := range blanks {
 		names.add(b.text)
 	}
-	im.problems = nil
 	im.fail(&node{line: blanks[0].line}, "this is an unfilled template, with the placeholders %s; fill them in, or import the config that the cluster was created from",
 		text.List(names.items, 12))
+	return true
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/nodewake/nodewake/internal/admin/resize"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -31,7 +32,11 @@ func newSource(cat *catalog.Catalog, files []policy.File) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	s := source{catalog: cat, json: bytes.TrimPrefix(files[0].Data, []byte("\ufeff")), comments: yaml.CommentMap{}}
+	first, err := text.Decode(files[0].Data)
+	if err != nil {
+		return source{}, err
+	}
+	s := source{catalog: cat, json: []byte(first), comments: yaml.CommentMap{}}
 	var all []json.RawMessage
 	for _, doc := range docs {
 		s.policies, all = append(s.policies, doc.Partition), append(all, doc.JSON)
@@ -66,29 +71,29 @@ func (s source) with(settings Settings, targets []Target) ([]byte, error) {
 		}
 	}
 	for i, value := range values {
-		text, err := s.edit(hujson.Value{Value: value.Value}.String(), s.policies[i], settings, targets)
+		edited, err := s.edit(hujson.Value{Value: value.Value}.String(), s.policies[i], settings, targets)
 		if err != nil {
 			return nil, err
 		}
-		edited, err := hujson.Parse([]byte(text))
+		parsed, err := hujson.Parse([]byte(edited))
 		if err != nil {
 			return nil, err
 		}
-		value.Value = edited.Value
+		value.Value = parsed.Value
 	}
 	return root.Pack(), nil
 }
 
-func (s source) edit(text string, p policy.Partition, settings Settings, targets []Target) (_ string, err error) {
+func (s source) edit(edited string, p policy.Partition, settings Settings, targets []Target) (_ string, err error) {
 	for _, pool := range p.Pools {
 		if slices.Contains(targets, Target{p.Name, pool.Name}) {
 			static, warm := min(settings.StaticNodes, pool.MaxNodes), min(settings.WarmNodes, mostWarm(pool))
-			if text, err = resize.Counts(s.catalog, text, pool, static, warm); err != nil {
+			if edited, err = resize.Counts(s.catalog, edited, pool, static, warm); err != nil {
 				return "", err
 			}
 		}
 	}
-	return resize.IdleTimeout(text, settings.IdleTimeout.String())
+	return resize.IdleTimeout(edited, settings.IdleTimeout.String())
 }
 
 func mostWarm(pool policy.Pool) int {
@@ -98,8 +103,8 @@ func mostWarm(pool policy.Pool) int {
 	return pool.MaxNodes
 }
 
-func (s source) read(name string, text []byte) (policies []policy.Partition, _ error) {
-	docs, err := policy.Read(s.catalog, policy.File{Name: name, Data: text})
+func (s source) read(name string, edited []byte) (policies []policy.Partition, _ error) {
+	docs, err := policy.Read(s.catalog, policy.File{Name: name, Data: edited})
 	for _, doc := range docs {
 		policies = append(policies, doc.Partition)
 	}
@@ -108,19 +113,19 @@ func (s source) read(name string, text []byte) (policies []policy.Partition, _ e
 
 // Policy gives the chosen trial's policy, as YAML if the file's name asks for that.
 func (r Report) Policy(name string) ([]byte, error) {
-	text := r.Chosen.text
+	edited := r.Chosen.text
 	if ext := strings.ToLower(filepath.Ext(name)); ext == ".yaml" || ext == ".yml" {
 		var err error
-		if text, err = r.source.asYAML(text); err != nil {
+		if edited, err = r.source.asYAML(edited); err != nil {
 			return nil, err
 		}
 	}
-	_, err := r.source.read(name, text)
-	return text, err
+	_, err := r.source.read(name, edited)
+	return edited, err
 }
 
-func (s source) asYAML(text []byte) ([]byte, error) {
-	plain, err := hujson.Standardize(bytes.Clone(text))
+func (s source) asYAML(edited []byte) ([]byte, error) {
+	plain, err := hujson.Standardize(bytes.Clone(edited))
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package policy
+package document
 
 import (
 	"bytes"
@@ -9,51 +9,55 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
-// parseJSON reads JSON with comments and trailing commas. It gives one value,
-// or none if the text is blank or broken.
-func (r *reader) parseJSON(text string) []value {
-	if strings.TrimSpace(text) == "" {
-		return nil
+// ParseJSON reads JSON with comments and trailing commas. It gives one value,
+// or none if the source is blank, has a syntax error or is over a limit.
+func ParseJSON(source string, wording Wording) ([]Value, []Problem) {
+	b := &builder{wording: wording}
+	if strings.TrimSpace(source) == "" {
+		return nil, nil
 	}
-	if offset, found := tooDeepJSON(text); found {
-		r.tooDeep(newCursor(text).moveTo(offset, ""))
-		return nil
+	if offset, found := tooDeepJSON(source); found {
+		b.tooDeep(newCursor(source).moveTo(offset, ""))
+		return b.result()
 	}
 	// The parser wants a line end after a final // comment.
-	root, err := hujson.Parse([]byte(text + "\n"))
+	root, err := hujson.Parse([]byte(source + "\n"))
 	if err != nil {
-		r.jsonSyntaxError(text, err)
-		return nil
+		b.jsonSyntaxError(source, err)
+		return b.result()
 	}
-	return []value{r.fromJSON(root, newCursor(text), "", 0)}
+	return b.result(b.fromJSON(root, newCursor(source), "", 0))
 }
 
 // tooDeepJSON finds the bracket that passes maxDepth. The parser recurses
 // without a limit, so this has to be known before it runs.
-func tooDeepJSON(text string) (offset int, found bool) {
+func tooDeepJSON(source string) (offset int, found bool) {
 	depth := 0
 	skipTo := func(from int, end string) int {
-		if n := strings.Index(text[from:], end); n >= 0 {
+		if n := strings.Index(source[from:], end); n >= 0 {
 			return from + n + len(end) - 1
 		}
-		return len(text)
+		return len(source)
 	}
-	for i := 0; i < len(text); i++ {
-		switch char := text[i]; {
+	for i := 0; i < len(source); i++ {
+		switch char := source[i]; {
 		case char == '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
+			for i++; i < len(source) && source[i] != '"'; i++ {
+				if source[i] == '\\' {
 					i++
 				}
 			}
-		case strings.HasPrefix(text[i:], "//"):
+		case strings.HasPrefix(source[i:], "//"):
 			i = skipTo(i+2, "\n")
-		case strings.HasPrefix(text[i:], "/*"):
+		case strings.HasPrefix(source[i:], "/*"):
 			i = skipTo(i+2, "*/")
 		case char == '[' || char == '{':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return i, true
 			}
 		case char == ']' || char == '}':
@@ -63,46 +67,46 @@ func tooDeepJSON(text string) (offset int, found bool) {
 	return 0, false
 }
 
-func (r *reader) fromJSON(node hujson.Value, cur *cursor, path string, depth int) value {
-	v := value{at: cur.moveTo(node.StartOffset, path)}
-	if !r.admit(v.at, depth) {
+func (b *builder) fromJSON(node hujson.Value, cur *cursor, path string, depth int) Value {
+	v := Value{At: cur.moveTo(node.StartOffset, path)}
+	if !b.withinLimits(v.At, depth) {
 		return v
 	}
 	switch node := node.Value.(type) {
 	case *hujson.Object:
-		v.kind, v.members = kindObject, make([]member, 0, len(node.Members))
+		v.Kind, v.Members = Object, make([]Member, 0, len(node.Members))
 		for _, m := range node.Members {
 			name, _ := m.Name.Value.(hujson.Literal)
 			key := unquote(name)
-			keyAt := cur.moveTo(m.Name.StartOffset, fieldPath(path, key))
-			v.members = append(v.members, member{key, keyAt, r.fromJSON(m.Value, cur, keyAt.path, depth+1)})
+			keyAt := cur.moveTo(m.Name.StartOffset, FieldPath(path, key))
+			v.Members = append(v.Members, Member{key, keyAt, b.fromJSON(m.Value, cur, keyAt.Path, depth+1)})
 		}
-		v.members = r.dropRepeats(v.members)
+		v.Members = b.dropDuplicates(v.Members)
 	case *hujson.Array:
-		v.kind, v.items = kindList, make([]value, 0, len(node.Elements))
+		v.Kind, v.Items = List, make([]Value, 0, len(node.Elements))
 		for i, item := range node.Elements {
-			v.items = append(v.items, r.fromJSON(item, cur, itemPath(path, i), depth+1))
+			v.Items = append(v.Items, b.fromJSON(item, cur, itemPath(path, i), depth+1))
 		}
 	case hujson.Literal:
-		v.kind, v.text = jsonScalar(node)
+		v.Kind, v.Text = jsonScalar(node)
 	}
 	return v
 }
 
-func jsonScalar(literal hujson.Literal) (kind, string) {
+func jsonScalar(literal hujson.Literal) (Kind, string) {
 	switch literal.Kind() {
 	case '"':
-		return kindString, unquote(literal)
+		return String, unquote(literal)
 	case 't', 'f':
-		return kindBool, string(literal)
+		return Bool, string(literal)
 	case 'n':
-		return kindNull, string(literal)
+		return Null, ""
 	default:
-		return kindNumber, string(literal)
+		return Number, string(literal)
 	}
 }
 
-// unquote spares the strings that have no escape, nearly all, a second parse.
+// unquote skips the library's second parse for a string with no escape, as most are.
 func unquote(literal hujson.Literal) string {
 	if len(literal) >= 2 && !bytes.ContainsRune(literal, '\\') {
 		return string(literal[1 : len(literal)-1])
@@ -110,33 +114,34 @@ func unquote(literal hujson.Literal) string {
 	return literal.String()
 }
 
-// jsonSyntaxError restates the parser's error, which has its place only in its
-// text, and there with the column in bytes.
-func (r *reader) jsonSyntaxError(text string, err error) {
+// jsonSyntaxError reports the parser's error. The parser gives the place only
+// in the error's text, and counts columns in bytes.
+func (b *builder) jsonSyntaxError(source string, err error) {
 	var line, column, offset int
 	if _, scanErr := fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column); scanErr != nil {
-		r.stop(fileStart(), "invalid JSON: %v; check the file's syntax", err)
+		b.stop(Start(), "invalid JSON: %v; check the file's syntax", err)
 		return
 	}
-	for l := range strings.Lines(text) {
-		if line--; line == 0 {
+	for l := range strings.Lines(source) {
+		line--
+		if line == 0 {
 			break
 		}
 		offset += len(l)
 	}
-	offset = min(offset+column-1, len(text))
+	offset = min(offset+column-1, len(source))
 
 	cause, _, _ := strings.Cut(errors.Unwrap(err).Error(), "\n")
-	fix := jsonFix(cause, text[offset:])
+	fix := b.jsonFix(cause, source[offset:])
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause, fix = "the file ends too soon", "close every bracket, quote and comment"
-		offset = min(offset, len(strings.TrimRight(text, " \t\n")))
+		offset = min(offset, len(strings.TrimRight(source, " \t\n")))
 	}
-	r.stop(newCursor(text).moveTo(offset, ""), "invalid JSON: %s; %s", clip(cause), fix)
+	b.stop(newCursor(source).moveTo(offset, ""), "invalid JSON: %s; %s", text.Printable(text.Excerpt(cause)), fix)
 }
 
 // jsonFix guesses the fix from the parser's complaint and the text at its place.
-func jsonFix(cause, rest string) string {
+func (b *builder) jsonFix(cause, rest string) string {
 	next, _ := utf8.DecodeRuneInString(rest)
 	switch {
 	case strings.ContainsRune("'“”‘’„", next):
@@ -144,7 +149,7 @@ func jsonFix(cause, rest string) string {
 	case next == '#':
 		return "start a comment with //"
 	case strings.Contains(cause, "after top-level value"):
-		return "put several policies in one list, [{...}, {...}], or remove what follows the first"
+		return b.wording.AfterJSON
 	case strings.Contains(cause, "after object name"):
 		return "put a colon after the field's name"
 	case strings.Contains(cause, "(expecting"):
@@ -156,4 +161,24 @@ func jsonFix(cause, rest string) string {
 	default:
 		return "put a value here, or remove what is stray"
 	}
+}
+
+// cursor turns byte offsets into lines and columns. It only moves forwards,
+// which keeps a file of one long line from taking quadratic time.
+type cursor struct {
+	source               string
+	offset, line, column int
+}
+
+func newCursor(source string) *cursor { return &cursor{source: source, line: 1, column: 1} }
+
+func (c *cursor) moveTo(offset int, path string) Place {
+	for _, char := range c.source[c.offset:offset] {
+		c.column++
+		if char == '\n' {
+			c.line, c.column = c.line+1, 1
+		}
+	}
+	c.offset = offset
+	return Place{c.line, c.column, path}
 }

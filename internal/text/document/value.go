@@ -1,54 +1,59 @@
-package policy
+package document
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
-// Limits on a file's tree, counted with YAML aliases expanded.
+// Kind is the type of a Value.
+type Kind int
+
+// The kinds are JSON's, and Broken for a value that the parser has reported a problem with.
 const (
-	maxDepth  = 32
-	maxValues = 100_000
+	Broken Kind = iota
+	Null
+	Bool
+	Number
+	String
+	List
+	Object
 )
 
-type kind int
-
-const (
-	// kindBroken is a value whose problem the parser has already reported.
-	kindBroken kind = iota
-	kindNull
-	kindBool
-	kindNumber
-	kindString
-	kindList
-	kindObject
-)
-
-// value is a piece of a file, whether it came as JSON or as YAML.
-type value struct {
-	at   place
-	kind kind
-	// text is a string's content, or any other scalar as JSON spells it.
-	text    string
-	items   []value
-	members []member
+// Place is where in a file something was written.
+type Place struct {
+	// Line and Column count from 1. Columns are characters, not bytes.
+	Line, Column int
+	// Path leads to the value, as in "pools[1].max_nodes".
+	Path string
 }
 
-// member is a field of an object.
-type member struct {
-	key   string
-	keyAt place
-	value value
+// Start is the place for a problem with the file as a whole.
+func Start() Place { return Place{Line: 1, Column: 1} }
+
+// Value is one node of the tree, whether the file was JSON or YAML.
+type Value struct {
+	At   Place
+	Kind Kind
+	// Text is a string's content, or a number or a Bool as it was written.
+	Text    string
+	Items   []Value
+	Members []Member
 }
 
-func fieldPath(parent, key string) string {
-	key = clip(key)
-	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		key = strconv.Quote(key)
-	}
+// Member is a field of an object.
+type Member struct {
+	Key   string
+	KeyAt Place
+	Value Value
+}
+
+// FieldPath is the Path of an object's field. It is safe to print.
+func FieldPath(parent, key string) string {
+	key = text.Word(text.Excerpt(key))
 	if parent == "" {
 		return key
 	}
@@ -58,65 +63,69 @@ func fieldPath(parent, key string) string {
 func itemPath(parent string, i int) string { return parent + "[" + strconv.Itoa(i) + "]" }
 
 // String names the value for a message.
-func (v value) String() string {
-	switch v.kind {
-	case kindBroken, kindNull:
+func (v Value) String() string {
+	switch v.Kind {
+	case Broken, Null:
 		return "an empty value"
-	case kindString:
-		return strconv.Quote(clip(v.text))
-	case kindList:
+	case String:
+		return strconv.Quote(text.Excerpt(v.Text))
+	case List:
 		return "a list"
-	case kindObject:
+	case Object:
 		return "an object"
-	case kindBool, kindNumber:
+	case Bool, Number:
 	}
-	return clip(v.text)
+	return text.Excerpt(v.Scalar())
 }
 
-// scalar is the value's text without the spaces around it. It is empty for
-// a null, a list or an object.
-func (v value) scalar() string {
-	if v.kind == kindNull {
-		return ""
+// Scalar is the value's text without the spaces around it, and a Bool's in
+// lower case. It is empty for a null, a list or an object.
+func (v Value) Scalar() string {
+	if v.Kind == Bool {
+		return strings.ToLower(v.Text)
 	}
-	return strings.TrimSpace(v.text)
+	return strings.TrimSpace(v.Text)
 }
 
-// fieldAt is the place of one of an object's fields, or else of the object.
-func (v value) fieldAt(key string) place {
-	for _, m := range v.members {
-		if m.key == key {
-			return m.value.at
+// FieldAt is the place of one of an object's fields, or else of the object.
+func (v Value) FieldAt(key string) Place {
+	for _, m := range v.Members {
+		if m.Key == key {
+			return m.Value.At
 		}
 	}
-	return v.at
+	return v.At
 }
 
-func (v value) appendJSON(b []byte) []byte {
-	switch v.kind {
-	case kindString:
-		return appendJSONString(b, v.text)
-	case kindList:
+// AppendJSON writes the value as compact JSON, with its fields in their order.
+func (v Value) AppendJSON(b []byte) []byte {
+	switch v.Kind {
+	case String:
+		return appendJSONString(b, v.Text)
+	case List:
 		b = append(b, '[')
-		for i, item := range v.items {
+		for i, item := range v.Items {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = item.appendJSON(b)
+			b = item.AppendJSON(b)
 		}
 		return append(b, ']')
-	case kindObject:
+	case Object:
 		b = append(b, '{')
-		for i, m := range v.members {
+		for i, m := range v.Members {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = m.value.appendJSON(append(appendJSONString(b, m.key), ':'))
+			b = append(appendJSONString(b, m.Key), ':')
+			b = m.Value.AppendJSON(b)
 		}
 		return append(b, '}')
-	case kindBroken, kindNull, kindBool, kindNumber:
+	case Broken, Null:
+		return append(b, "null"...)
+	case Bool, Number:
 	}
-	return append(b, v.text...)
+	return append(b, v.Scalar()...)
 }
 
 func appendJSONString(b []byte, s string) []byte {
@@ -132,39 +141,4 @@ func appendJSONString(b []byte, s string) []byte {
 		}
 	}
 	return append(b, '"')
-}
-
-// admit counts one more value against the file's limits, and reports whether
-// to go on.
-func (r *reader) admit(at place, depth int) bool {
-	r.values++
-	switch {
-	case depth > maxDepth:
-		r.tooDeep(at)
-	case r.values > maxValues:
-		r.stop(at, "the file holds over %d values, counting what its aliases repeat; split it", maxValues)
-	case r.textBytes > MaxFileSize:
-		r.stop(at, "the file is over %d MiB, counting what its aliases repeat; split it", MaxFileSize>>20)
-	}
-	return !r.stopped
-}
-
-func (r *reader) tooDeep(at place) {
-	r.stop(at, "the file nests over %d levels deep, which no policy needs; check its brackets and aliases", maxDepth)
-}
-
-// dropRepeats refuses a key that is given twice, since either could be the
-// one that was meant.
-func (r *reader) dropRepeats(members []member) []member {
-	first := make(map[string]place, len(members))
-	kept := members[:0]
-	for _, m := range members {
-		if at, ok := first[m.key]; ok {
-			r.fail(m.keyAt, "duplicate key, first given on line %d; keep one of the two", at.line)
-			continue
-		}
-		first[m.key] = m.keyAt
-		kept = append(kept, m)
-	}
-	return kept
 }

@@ -1,10 +1,9 @@
-package policy
+package document
 
 import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -12,222 +11,239 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
-// parseYAML gives one value for each document in the text.
-func (r *reader) parseYAML(text string) []value {
-	tokens := lexer.Tokenize(text)
-	if !r.admitTokens(tokens) {
-		return nil
+// ParseYAML gives one value for each YAML document that isn't empty, or none if
+// the source has a syntax error or is over a limit.
+func ParseYAML(source string, wording Wording) ([]Value, []Problem) {
+	b := &builder{wording: wording}
+	tokens := slices.DeleteFunc(lexer.Tokenize(source), func(t *token.Token) bool { return t.Type == token.CommentType })
+	if !b.tokensWithinLimits(tokens) {
+		return b.result()
 	}
-	var roots []value
+	var roots []Value
 	for _, document := range splitDocuments(tokens) {
-		// Duplicate keys get the same message as in JSON, from dropRepeats.
+		// Duplicate keys get the same message as in JSON, from dropDuplicates.
 		file, err := parser.Parse(document, 0, parser.AllowDuplicateMapKey())
 		if err != nil {
-			r.yamlSyntaxError(err, text)
-			return nil
+			b.yamlSyntaxError(err, source)
+			break
 		}
 		for _, doc := range file.Docs {
-			y := yamlTree{reader: r, anchors: map[string]value{}}
-			if root := y.value(doc.Body, "", 0); root.kind != kindNull {
+			y := yamlTree{builder: b, anchors: map[string]*Value{}}
+			if root := y.value(doc.Body, "", 0); root.Kind != Null {
 				roots = append(roots, root)
 			}
 		}
 	}
-	return roots
+	return b.result(roots...)
 }
 
 // splitDocuments cuts at each --- and ..., and leaves out directives. Given
 // the whole file, the parser silently drops all that follows an empty document.
-func splitDocuments(tokens token.Tokens) []token.Tokens {
-	var documents []token.Tokens
-	start := 0
-	cut := func(end int) {
-		document := slices.DeleteFunc(slices.Clone(tokens[start:end]), func(t *token.Token) bool { return t.Type == token.CommentType })
-		isDirective := len(document) > 0 && document[0].Type == token.DirectiveType &&
-			end < len(tokens) && document[len(document)-1].Position.Line == document[0].Position.Line
-		if len(document) > 0 && !isDirective {
-			documents = append(documents, document)
+func splitDocuments(tokens token.Tokens) (documents []token.Tokens) {
+	var current token.Tokens
+	for _, t := range tokens {
+		if t.Type != token.DocumentHeaderType && t.Type != token.DocumentEndType {
+			current = append(current, t)
+			continue
 		}
-		start = end + 1
-	}
-	for i, t := range tokens {
-		if t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType {
-			cut(i)
+		if !isDirective(current) {
+			documents = append(documents, current)
 		}
+		current = nil
 	}
-	cut(len(tokens))
-	return documents
+	return append(documents, current)
 }
 
-func (r *reader) yamlSyntaxError(err error, text string) {
-	at, cause := fileStart(), err.Error()
+// isDirective reports whether the tokens are one line such as %YAML 1.2.
+func isDirective(tokens token.Tokens) bool {
+	return len(tokens) > 0 && tokens[0].Type == token.DirectiveType && tokens[0].Position.Line == tokens[len(tokens)-1].Position.Line
+}
+
+func (b *builder) yamlSyntaxError(err error, source string) {
+	at, cause := Start(), err.Error()
 	fix := "check the indentation, quotes and brackets here"
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		at, cause = tokenPlace(syntax.GetToken(), ""), syntax.GetMessage()
 	}
-	if lines := strings.Split(text, "\n"); at.line <= len(lines) && strings.Contains(lines[at.line-1], "*") {
+	if lines := strings.Split(source, "\n"); at.Line <= len(lines) && strings.Contains(lines[at.Line-1], "*") {
 		fix = "put a glob that starts with * or [ in quotes, and " + fix
 	}
 	if strings.Contains(cause, "\t") || strings.Contains(cause, "tab character") {
-		cause, fix = "a tab is used to indent", "use spaces"
+		cause, fix = "a tab is used to indent", "indent with spaces"
 	}
-	r.stop(at, "invalid YAML: %s; %s", clip(cause), fix)
+	b.stop(at, "invalid YAML: %s; %s", text.Printable(text.Excerpt(cause)), fix)
 }
 
-func tokenPlace(t *token.Token, path string) place {
+func tokenPlace(t *token.Token, path string) Place {
 	if t == nil || t.Position == nil {
-		return place{line: 1, column: 1, path: path}
+		return Place{Line: 1, Column: 1, Path: path}
 	}
-	return place{line: max(t.Position.Line, 1), column: max(t.Position.Column, 1), path: path}
+	return Place{Line: max(t.Position.Line, 1), Column: max(t.Position.Column, 1), Path: path}
 }
 
 // yamlTree turns one YAML document into values.
 type yamlTree struct {
-	*reader
-	anchors map[string]value
+	*builder
+	// anchors has nil for an anchor whose value is still being read.
+	anchors map[string]*Value
 }
 
-func (y yamlTree) value(node ast.Node, path string, depth int) value {
+func (y yamlTree) value(node ast.Node, path string, depth int) Value {
 	if node == nil {
-		return value{at: tokenPlace(nil, path), kind: kindNull, text: "null"}
+		return Value{At: tokenPlace(nil, path), Kind: Null}
 	}
-	v := value{at: tokenPlace(node.GetToken(), path)}
-	if !y.admit(v.at, depth) {
+	v := Value{At: tokenPlace(node.GetToken(), path)}
+	if !y.withinLimits(v.At, depth) {
 		return v
 	}
 	switch node := node.(type) {
 	case *ast.MappingNode:
-		v.kind, v.members = kindObject, y.members(node, path, depth)
+		v.Kind, v.Members = Object, y.members(node, path, depth)
 		if !node.IsFlowStyle && len(node.Values) > 0 {
-			v.at = tokenPlace(node.Values[0].Key.GetToken(), path)
+			v.At = tokenPlace(node.Values[0].Key.GetToken(), path)
 		}
 	case *ast.SequenceNode:
-		v.kind = kindList
+		v.Kind = List
 		for i, item := range node.Values {
-			v.items = append(v.items, y.value(item, itemPath(path, i), depth+1))
+			v.Items = append(v.Items, y.value(item, itemPath(path, i), depth+1))
 		}
 	case *ast.AnchorNode:
-		v = y.value(node.Value, path, depth+1)
-		y.anchors[node.Name.GetToken().Value] = v
+		name := node.Name.GetToken().Value
+		y.anchors[name] = nil
+		anchored := y.value(node.Value, path, depth+1)
+		y.anchors[name] = &anchored
+		return anchored
 	case *ast.AliasNode:
-		return y.alias(node, v.at, depth)
+		return y.alias(node, v.At, depth)
 	case *ast.MappingKeyNode:
 		return y.value(node.Value, path, depth+1)
 	case *ast.TagNode:
-		return y.tagged(node, v.at, depth)
+		return y.tagged(node, v.At, depth)
 	default:
-		v.kind, v.text = yamlScalar(node)
-		y.textBytes += len(v.text)
+		v.Kind, v.Text = yamlScalar(node)
+		y.textBytes += len(v.Text)
 	}
 	return v
 }
 
-func yamlScalar(node ast.Node) (kind, string) {
-	text := node.GetToken().Value
+func yamlScalar(node ast.Node) (Kind, string) {
+	written := node.GetToken().Value
 	switch node := node.(type) {
 	case *ast.NullNode:
-		return kindNull, "null"
+		return Null, ""
 	case *ast.BoolNode:
-		return kindBool, strconv.FormatBool(node.Value)
+		return Bool, written
 	case *ast.LiteralNode:
-		return kindString, node.Value.Value
+		return String, node.Value.Value
 	case *ast.IntegerNode, *ast.FloatNode:
 		// YAML's versions disagree on numbers that JSON lacks, such as 010.
 		// As text, they get no meaning that the user didn't intend.
-		if json.Valid([]byte(text)) {
-			return kindNumber, text
+		if json.Valid([]byte(written)) {
+			return Number, written
 		}
 	}
-	return kindString, text
+	return String, written
 }
 
-func (y yamlTree) tagged(node *ast.TagNode, at place, depth int) value {
-	v := y.value(node.Value, at.path, depth+1)
+func (y yamlTree) tagged(node *ast.TagNode, at Place, depth int) Value {
+	v := y.value(node.Value, at.Path, depth+1)
 	switch tag := node.Start.Value; tag {
 	case "!!str":
-		if v.kind == kindNumber || v.kind == kindBool {
-			v.kind = kindString
+		if v.Kind == Number || v.Kind == Bool {
+			v.Kind = String
 		}
-	case "!!int", "!!float", "!!bool", "!!seq", "!!map":
+	case "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map":
 	default:
-		y.fail(at, "the YAML tag %q means nothing here; write the value itself", clip(tag))
-		return value{at: at}
+		y.fail(at, "%s", y.wording.UnknownTag(text.Excerpt(tag)))
+		return Value{At: at}
 	}
 	return v
 }
 
-func (y yamlTree) alias(node *ast.AliasNode, at place, depth int) value {
+func (y yamlTree) alias(node *ast.AliasNode, at Place, depth int) Value {
 	name := node.Value.GetToken().Value
 	target, ok := y.anchors[name]
 	if !ok {
-		y.fail(at, "YAML reads a leading * as an alias, and there is no such anchor; for a glob, write %q in quotes", "*"+clip(name))
-		return value{at: at}
+		y.fail(at, "YAML reads a leading * as an alias, and there is no such anchor; for a glob, write %q in quotes", "*"+text.Excerpt(name))
+		return Value{At: at}
 	}
-	v := y.copy(target, at.path, depth)
-	v.at = at
+	if target == nil {
+		y.tooDeep(at) // The value contains itself.
+		return Value{At: at}
+	}
+	v := y.copy(*target, at.Path, depth)
+	v.At = at
 	return v
 }
 
 // copy repeats a value under another path. Every copy counts against the
 // limits, which is what stops aliases of aliases from filling the memory.
-func (y yamlTree) copy(from value, path string, depth int) value {
-	v := value{at: from.at, kind: from.kind, text: from.text}
-	v.at.path = path
-	y.textBytes += len(v.text)
-	if !y.admit(v.at, depth) {
-		return value{at: v.at}
+func (y yamlTree) copy(from Value, path string, depth int) Value {
+	v := Value{At: from.At, Kind: from.Kind, Text: from.Text}
+	v.At.Path = path
+	y.textBytes += len(v.Text)
+	if !y.withinLimits(v.At, depth) {
+		return Value{At: v.At}
 	}
-	for i, item := range from.items {
-		v.items = append(v.items, y.copy(item, itemPath(path, i), depth+1))
+	for i, item := range from.Items {
+		v.Items = append(v.Items, y.copy(item, itemPath(path, i), depth+1))
 	}
-	for _, m := range from.members {
-		y.textBytes += len(m.key)
-		m.keyAt.path = fieldPath(path, m.key)
-		m.value = y.copy(m.value, m.keyAt.path, depth+1)
-		v.members = append(v.members, m)
+	for _, m := range from.Members {
+		y.textBytes += len(m.Key)
+		m.KeyAt.Path = FieldPath(path, m.Key)
+		m.Value = y.copy(m.Value, m.KeyAt.Path, depth+1)
+		v.Members = append(v.Members, m)
 	}
 	return v
 }
 
-// members reads an object's fields. Its own beat those that a << merges in.
-func (y yamlTree) members(node *ast.MappingNode, path string, depth int) []member {
-	var own, merged []member
+// members reads an object's fields. Its own fields override those that << merges in.
+func (y yamlTree) members(node *ast.MappingNode, path string, depth int) []Member {
+	var own, merged []Member
 	for _, pair := range node.Values {
 		if pair.Key.IsMergeKey() {
 			merged = append(merged, y.mergedMembers(y.value(pair.Value, path, depth+1))...)
 			continue
 		}
 		key := y.value(pair.Key, path, depth+1)
-		key.at.path = fieldPath(path, key.text)
-		own = append(own, member{key.text, key.at, y.value(pair.Value, key.at.path, depth+1)})
+		if key.Kind == List || key.Kind == Object {
+			y.stop(key.At, "a key here is not a plain name; write it as one")
+		}
+		if key.Kind == Null {
+			key.Text = pair.Key.GetToken().Value
+		}
+		key.At.Path = FieldPath(path, key.Text)
+		own = append(own, Member{key.Text, key.At, y.value(pair.Value, key.At.Path, depth+1)})
 	}
-	own = y.dropRepeats(own)
+	own = y.dropDuplicates(own)
 	given := make(map[string]bool, len(own))
 	for _, m := range own {
-		given[m.key] = true
+		given[m.Key] = true
 	}
 	for _, m := range merged {
-		if !given[m.key] {
-			given[m.key] = true
+		if !given[m.Key] {
+			given[m.Key] = true
 			own = append(own, m)
 		}
 	}
 	return own
 }
 
-func (y yamlTree) mergedMembers(from value) []member {
-	sources := []value{from}
-	if from.kind == kindList {
-		sources = from.items
+func (y yamlTree) mergedMembers(from Value) []Member {
+	sources := []Value{from}
+	if from.Kind == List {
+		sources = from.Items
 	}
-	var members []member
+	var members []Member
 	for _, source := range sources {
-		if source.kind != kindObject {
-			y.expected(source, "an object to merge", "<<: *name")
+		if source.Kind != Object && source.Kind != Broken {
+			y.fail(source.At, "expected an object to merge, found %s; write it as in <<: *name", source)
 		}
-		members = append(members, source.members...)
+		members = append(members, source.Members...)
 	}
 	return members
 }

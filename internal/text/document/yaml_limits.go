@@ -1,28 +1,33 @@
-package policy
+package document
 
-import "github.com/goccy/go-yaml/token"
+import (
+	"slices"
+
+	"github.com/goccy/go-yaml/token"
+)
 
 // The YAML parser's time or memory grows with the square of each of these.
 const (
-	maxYAMLEntries  = 5000
-	maxYAMLWordSize = 1024
+	maxYAMLEntries = 5000
+	maxYAMLKeySize = 1024
 )
 
-// admitTokens applies the limits before the parser runs.
-func (r *reader) admitTokens(tokens token.Tokens) bool {
-	if len(tokens) > maxValues {
-		r.stop(tokenPlace(tokens[maxValues], ""), "the file holds over %d words and marks; split it, or write it as JSON", maxValues)
+// tokensWithinLimits applies the limits before the parser runs.
+func (b *builder) tokensWithinLimits(tokens token.Tokens) bool {
+	if len(tokens) > MaxValues {
+		b.stop(tokenPlace(tokens[MaxValues], ""), "the file holds over %d words and marks; split it, or write it as JSON", MaxValues)
 		return false
 	}
 	var open nesting
-	for _, t := range tokens {
+	for i, t := range tokens {
+		isKey := i+1 < len(tokens) && tokens[i+1].Type == token.MappingValueType
 		switch entries := open.advance(t); {
 		case entries > maxYAMLEntries:
-			r.stop(tokenPlace(t, ""), "a list or an object has over %d entries; split it, or write it as JSON", maxYAMLEntries)
+			b.stop(tokenPlace(t, ""), "a list or an object has over %d entries; split it, or write it as JSON", maxYAMLEntries)
 		case len(open.blocks)+len(open.brackets) > maxDepth:
-			r.tooDeep(tokenPlace(t, ""))
-		case len(t.Value) > maxYAMLWordSize && t.Type != token.CommentType:
-			r.stop(tokenPlace(t, ""), "a name or a value is over %d bytes long; check its quotes, or write the file as JSON", maxYAMLWordSize)
+			b.tooDeep(tokenPlace(t, ""))
+		case isKey && len(t.Value) > maxYAMLKeySize:
+			b.stop(tokenPlace(t, ""), "a name is over %d bytes long; check its quotes, or write the file as JSON", maxYAMLKeySize)
 		default:
 			continue
 		}
@@ -39,12 +44,13 @@ type nesting struct {
 	brackets []int
 }
 
-type block struct{ column, entries int }
+type block struct{ indent, entries int }
 
-// advance takes the next token. If that starts an entry, it returns how many
-// the list or object now has.
+// advance takes the next token. If the token starts an entry, advance returns
+// how many entries its list or object has so far.
 func (n *nesting) advance(t *token.Token) int {
-	switch is, inner := t.Type, len(n.brackets)-1; {
+	inner := len(n.brackets) - 1
+	switch is := t.Type; {
 	case is == token.SequenceStartType || is == token.MappingStartType:
 		n.brackets = append(n.brackets, 0)
 	case inner >= 0 && (is == token.SequenceEndType || is == token.MappingEndType):
@@ -55,20 +61,22 @@ func (n *nesting) advance(t *token.Token) int {
 	case inner >= 0:
 	case is == token.DocumentHeaderType:
 		n.blocks = nil
-	case is == token.SequenceEntryType || is == token.MappingKeyType:
-		return n.enter(t.Position.Column)
+	case is == token.SequenceEntryType:
+		// A dash may stand in its key's column, yet is one level deeper.
+		return n.enter(2*t.Position.Column + 1)
+	case is == token.MappingKeyType:
+		return n.enter(2 * t.Position.Column)
 	case is == token.MappingValueType && t.Prev != nil:
-		return n.enter(t.Prev.Position.Column)
+		return n.enter(2 * t.Prev.Position.Column)
 	}
 	return 0
 }
 
-func (n *nesting) enter(column int) int {
-	for len(n.blocks) > 0 && n.blocks[len(n.blocks)-1].column > column {
-		n.blocks = n.blocks[:len(n.blocks)-1]
-	}
-	if len(n.blocks) == 0 || n.blocks[len(n.blocks)-1].column < column {
-		n.blocks = append(n.blocks, block{column: column})
+// enter counts an entry at an indent, which is in half columns.
+func (n *nesting) enter(indent int) int {
+	n.blocks = slices.DeleteFunc(n.blocks, func(b block) bool { return b.indent > indent })
+	if len(n.blocks) == 0 || n.blocks[len(n.blocks)-1].indent < indent {
+		n.blocks = append(n.blocks, block{indent: indent})
 	}
 	inner := &n.blocks[len(n.blocks)-1]
 	inner.entries++
