@@ -95,7 +95,7 @@ func (f *memoryFile) save(m memory) error {
 	if err := f.host.WriteFile(f.path, data); err != nil {
 		return err
 	}
-	m.Evicted, m.Gates, m.Restarting, m.Drained = maps.Clone(m.Evicted), maps.Clone(m.Gates), maps.Clone(m.Restarting), slices.Clone(m.Drained)
+	m.Evicted, m.Gates, m.Drained = maps.Clone(m.Evicted), maps.Clone(m.Gates), slices.Clone(m.Drained)
 	f.last = m
 	return nil
 }

@@ -1,12 +1,15 @@
 package reconfig
 
 import (
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/sim/fixture"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
 
@@ -19,24 +22,39 @@ func TestReleasedRestartingFileOpensWhole(t *testing.T) {
 	fixture.Each(t, "head-node/*.restarting", func(t *testing.T, path string, stored []byte) {
 		var memory Memory
 		fixture.Must(t, New(Config{Host: disk{}, IncludeFile: filepath.Join(filepath.Dir(path), "nodewake.conf")}, &memory).Recover(true))
-		fixture.WantWhole(t, stored, memory.Restarting)
+		fixture.WantWhole(t, stored, memory.Restart)
 	})
 }
 
 func TestReleasedIncludeFileOpensWhole(t *testing.T) {
 	text := fixture.Read(t, "head-node/nodewake.conf")
-	file, err := readIncludeFile(text)
+	file, err := slurmconf.Read(text)
 	fixture.Must(t, err)
-	if len(file.names) != 112 || len(file.partitions) != 3 || file.partitions["full"] != 2048 {
-		t.Errorf("read %d nodes and the partitions %v", len(file.names), file.partitions)
+	if len(file.Names) != 112 || len(file.Partitions) != 3 || file.DefMemPerCPU("full") != 2048 {
+		t.Errorf("read %d nodes and the partitions %v", len(file.Names), file.Partitions)
 	}
-	line := file.nodes["reserved-g6-xlarge-10"]
-	origin := place{partition: "reserved", pool: "g6-xlarge", shape: "0f33e724"}
-	if line == nil || line.origin != origin || line.cpus != 4 || line.memory != 15564 || line.gpus != 1 || line.gpuModel != "l4" || !slices.Contains(line.features, "g6") {
+	line := file.Nodes["reserved-g6-xlarge-10"]
+	origin := slurmconf.Origin{Partition: "reserved", Pool: "g6-xlarge", Shape: "0f33e724"}
+	if line == nil || line.Origin != origin || line.CPUs != 4 || line.MemoryMiB != 15564 || line.GPUs != 1 || line.GPUModel != "l4" || !slices.Contains(line.Features, "g6") {
 		t.Errorf("read the GPU pool's line as %+v", line)
 	}
 	gres, stored := string(slurmconf.Gres(text)), string(fixture.Read(t, "head-node/"+slurmconf.GresFile))
 	if gres != stored {
 		t.Errorf("its gres file is now\n%s\nwant\n%s", gres, stored)
+	}
+}
+
+func TestTheThreeStoredStatesOfARestartKeepTheirMeaning(t *testing.T) {
+	for stored, want := range map[string]UnfinishedRestart{
+		`{}`:                        {},
+		`{"restarting":{}}`:         {Owed: true},
+		`{"restarting":{"p":"UP"}}`: {Owed: true, Reopen: partitionStates{"p": slurm.PartitionUp}},
+	} {
+		var read Memory
+		fixture.Must(t, json.Unmarshal([]byte(stored), &read))
+		written, err := json.Marshal(Memory{Restart: want})
+		if err != nil || string(written) != stored || read.Restart.Owed != want.Owed || !maps.Equal(read.Restart.Reopen, want.Reopen) {
+			t.Errorf("%s is read as %+v, and %+v is written as %s: %v", stored, read.Restart, want, written, err)
+		}
 	}
 }

@@ -1,88 +1,176 @@
 package reconfig
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
 
-// errBrokeSlurm marks a config that slurmctld wouldn't start with. It isn't tried twice.
-var errBrokeSlurm = errors.New("slurmctld didn't come back with the new config, so the old one was put back")
+var errRolledBack = errors.New("slurmctld didn't come back with the new config, so the old one was put back")
 
-func (a *Changer) gresFile() string {
-	return filepath.Join(filepath.Dir(a.IncludeFile), slurmconf.GresFile)
+// restart is the data of the phases PartitionsDown, Applying and Reopening.
+type restart struct {
+	change change
+	waits  waits
+	// next is the file to install.
+	next slurmconf.File
+	// owedBefore says that an earlier restart was interrupted, so calling this one off still leaves one owed.
+	owedBefore bool
+	// lastSurvey is set once the last check has passed.
+	lastSurvey *survey
+	outcome    outcome
 }
 
-func (a *Changer) hasGresOf(file includeFile) bool {
-	text, _ := a.Host.ReadFile(a.gresFile())
-	return bytes.Equal(text, slurmconf.Gres(file.text))
-}
+type outcome int
 
-// writeGres does so even for a file without GPUs, because slurmctld won't start
-// if gres.conf includes a file that isn't there.
-func (a *Changer) writeGres(file includeFile) error {
-	if a.hasGresOf(file) {
-		return nil
+const (
+	undecided outcome = iota
+	calledOff
+	runsNewFile
+	runsOldFile
+)
+
+// stepPartitionsDown stops jobs from starting, and then checks again that the restart harms none.
+func (c *Changer) stepPartitionsDown(ctx context.Context) error {
+	r := c.restart
+	var sv survey
+	err := c.stopLaunches(ctx)
+	if err == nil {
+		sv, err = c.survey(ctx, r.change)
 	}
-	return a.Host.WriteFile(a.gresFile(), slurmconf.Gres(file.text))
+	if err == nil {
+		err = errors.Join(r.change.checkReplace(r.next, r.waits, sv), r.change.checkSiteJobs(sv))
+	}
+	if err != nil || !r.waits.covers(r.change.waits(sv)) {
+		r.outcome = calledOff // If a job came just now, the next step will see it.
+		return err
+	}
+	r.lastSurvey = &sv
+	return nil
 }
 
-// needsRestart says whether slurmctld runs with anything other than next.
-func (a *Changer) needsRestart(old, next includeFile) bool {
-	return !bytes.Equal(old.text, next.text) || a.Restarting != nil || next.hasGPUs() && !a.hasGresOf(next)
-}
-
-// replace restarts slurmctld with a new include file. On 22.05 a reconfigure
-// that adds nodes makes it exit, and a restart harms no job.
-func (a *Changer) replace(ctx context.Context, old, next includeFile, sc scene) error {
-	for _, name := range slices.Sorted(maps.Keys(old.partitions)) {
-		if sc.states[name] != "" && !next.hasPartition(name) && name != slurmconf.Placeholder {
-			if err := a.Slurm.DeletePartition(ctx, name); err != nil {
-				return err
-			}
+// stopLaunches sets down the partitions that are up. A launch that is on its way
+// when slurmctld stops is lost, and its job shows as running.
+func (c *Changer) stopLaunches(ctx context.Context) error {
+	if err := c.FinishReopening(ctx); err != nil {
+		return err
+	}
+	states, err := c.Slurm.PartitionStates(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.saveRestart(UnfinishedRestart{Owed: true, Reopen: states}); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		if states[name] != slurm.PartitionUp {
+			continue
 		}
-	}
-	a.Agent.NoteRestart()
-	err := a.restartWith(ctx, next)
-	if err != nil && ctx.Err() == nil {
-		err = errors.Join(errBrokeSlurm, err, a.restartWith(ctx, old))
-	}
-	if ctx.Err() != nil {
-		return err
-	}
-	return errors.Join(err, a.reopen(ctx, false))
-}
-
-// restartWith has our partitions start in their states, which slurmctld forgets,
-// so that no job slips into one that an admin has downed.
-func (a *Changer) restartWith(ctx context.Context, file includeFile) error {
-	a.Log.Info("restarting slurmctld", "reason", "its nodes or partitions changed")
-	if err := a.writeGres(file); err != nil {
-		return err
-	}
-	if err := a.Host.WriteFile(a.IncludeFile, file.withStates(a.Restarting)); err != nil {
-		return err
-	}
-	if err := a.RestartSlurmctld(ctx); err != nil {
-		return err
-	}
-	if err := a.awaitSlurm(ctx); err != nil {
-		return err
-	}
-	return a.Host.WriteFile(a.IncludeFile, file.text)
-}
-
-func (a *Changer) awaitSlurm(ctx context.Context) error {
-	for deadline := a.Host.Now().Add(2 * time.Minute); ; a.Host.Sleep(100 * time.Millisecond) {
-		_, err := a.Slurm.PartitionStates(ctx)
-		if err == nil || ctx.Err() != nil || a.Host.Now().After(deadline) {
+		if err := c.Slurm.SetPartitionState(ctx, name, slurm.PartitionDown); err != nil {
 			return err
 		}
 	}
+	// A stopping slurmctld ends the waiting prologs, and each exit launches a job whose nodes are up. So they go first.
+	prologs := c.Agent.LetPrologsGo()
+	c.Host.Sleep(slurm.LaunchesLand + time.Duration(prologs)*prologExit)
+	return c.Agent.PrepareNodes(ctx)
+}
+
+// stepApplying restarts slurmctld with the next file, or failing that with the old one.
+// A reconfigure won't do: on 22.05 one that adds nodes makes slurmctld exit.
+func (c *Changer) stepApplying(ctx context.Context) error {
+	r := c.restart
+	for _, name := range slices.Sorted(maps.Keys(r.change.have.Partitions)) {
+		if r.lastSurvey.states[name] == "" || r.next.HasPartition(name) || name == slurmconf.Placeholder {
+			continue
+		}
+		if err := c.Slurm.DeletePartition(ctx, name); err != nil {
+			c.restart = nil // FinishReopening does the rest.
+			return err
+		}
+	}
+	c.Agent.NoteRestart()
+	outcome, err := runsNewFile, c.restartWith(ctx, r.next)
+	if err != nil && ctx.Err() == nil {
+		outcome, err = runsOldFile, errors.Join(errRolledBack, err, c.restartWith(ctx, r.change.have))
+	}
+	r.outcome = outcome
+	if ctx.Err() != nil {
+		c.restart = nil // The next agent's FinishReopening does the rest.
+	}
+	return err
+}
+
+// restartWith writes the partitions' states into the file for the restart. slurmctld
+// forgets them, and a job could otherwise start in a partition that an admin has set down.
+func (c *Changer) restartWith(ctx context.Context, file slurmconf.File) error {
+	c.log().Info("restarting slurmctld", "reason", "its nodes or partitions changed")
+	if err := c.writeGres(file); err != nil {
+		return err
+	}
+	if err := c.Host.WriteFile(c.IncludeFile, withStates(file, c.memory.Restart.Reopen)); err != nil {
+		return err
+	}
+	if err := c.RestartSlurmctld(ctx); err != nil {
+		return err
+	}
+	if err := c.awaitSlurmctld(ctx); err != nil {
+		return err
+	}
+	return c.Host.WriteFile(c.IncludeFile, file.Text)
+}
+
+func withStates(file slurmconf.File, states partitionStates) []byte {
+	var edits []conffile.Edit
+	for _, line := range file.Lines {
+		if state := states[line.Get("PartitionName")]; state != "" && state != slurm.PartitionUp {
+			edits = append(edits, line.Set("State", string(state)))
+		}
+	}
+	return conffile.Apply(file.Text, edits)
+}
+
+func (c *Changer) awaitSlurmctld(ctx context.Context) error {
+	for began := c.Host.Now(); ; c.Host.Sleep(answerPoll) {
+		_, err := c.Slurm.PartitionStates(ctx)
+		if err == nil || ctx.Err() != nil || c.since(began) > answerWithin {
+			return err
+		}
+	}
+}
+
+// stepReopening gives the partitions their states back, and records a successful install.
+func (c *Changer) stepReopening(ctx context.Context) error {
+	r := c.restart
+	defer func() { c.restart = nil }()
+	stillOwed := r.outcome == calledOff && r.owedBefore
+	if err := c.reopen(ctx, stillOwed); err != nil || r.outcome != runsNewFile {
+		return err
+	}
+	return c.markInstalled(r.next, r.change.want, r.waits)
+}
+
+// FinishReopening reopens the partitions that a crash or an error left down. The agent
+// calls it on every turn, even before it has the policies. The restart stays owed.
+func (c *Changer) FinishReopening(ctx context.Context) error {
+	if len(c.memory.Restart.Reopen) == 0 {
+		return nil
+	}
+	return c.reopen(ctx, true)
+}
+
+func (c *Changer) reopen(ctx context.Context, stillOwed bool) error {
+	if !c.memory.Restart.Owed {
+		return nil // The restart was called off before any partition was set down.
+	}
+	if err := slurm.RestoreStates(ctx, c.Slurm, c.memory.Restart.Reopen); err != nil {
+		return err
+	}
+	return c.saveRestart(UnfinishedRestart{Owed: stillOwed})
 }

@@ -3,7 +3,6 @@ package reconfig
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -40,8 +39,8 @@ func partitionOf(t fataler, pools string) policy.Partition {
 	return docs[0].Partition
 }
 
-func fileOf(t fataler, text []byte) includeFile {
-	file, err := readIncludeFile(text)
+func fileOf(t fataler, text []byte) slurmconf.File {
+	file, err := slurmconf.Read(text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,14 +58,14 @@ func changeOf(t fataler, from, to string) (change, []record.Partition) {
 	return newChange(fileOf(t, slurmconf.Render([]policy.Partition{old})), fileOf(t, slurmconf.Render(policies)), records), records
 }
 
-// closedScene has every node off and drained.
-func closedScene(c change, jobs ...slurm.Claim) scene {
-	sc := scene{jobs: jobs, tracked: map[lifecycle.NodeName]events.NodeState{}, members: map[string][]lifecycle.NodeName{"p": c.have.names}}
-	for _, name := range c.have.names {
-		sc.nodes = append(sc.nodes, slurm.Node{Name: name, Flags: []slurm.Flag{slurm.PoweredDown, slurm.Drain}})
-		sc.tracked[name] = events.NodeState{Power: events.PoweredDown}
+// allClosed has every node off and drained.
+func allClosed(c change, jobs ...slurm.Claim) survey {
+	sv := survey{jobs: jobs, members: map[string][]lifecycle.NodeName{"p": c.have.Names}}
+	for _, name := range c.have.Names {
+		sv.nodes = append(sv.nodes, slurm.Node{Name: name, Flags: []slurm.Flag{slurm.PoweredDown, slurm.Drain}})
 	}
-	return sc
+	sv.known = func(lifecycle.NodeName) events.NodeState { return events.NodeState{Power: events.PoweredDown} }
+	return sv
 }
 
 func names(list string) []lifecycle.NodeName {
@@ -123,7 +122,7 @@ func TestWhichNodesAPendingJobKeepsOpen(t *testing.T) {
 		{"a deleted partition", two, "", queued(needs{}), "p-n-[1-2]"},
 	} {
 		ch, _ := changeOf(t, c.from, c.to)
-		s := ch.judge(closedScene(ch, c.job))
+		s := ch.waits(allClosed(ch, c.job))
 		if got := slices.Sorted(maps.Keys(s.nodes)); !slices.Equal(got, names(c.want)) {
 			t.Errorf("%s: %v stay, want %q", c.story, got, c.want)
 		}
@@ -145,14 +144,14 @@ func relaid(t *testing.T) change {
 
 func TestANewLayoutWaitsForTheJobOnANode(t *testing.T) {
 	ch := relaid(t)
-	sc := closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: names("p-n-1")})
-	s := ch.judge(sc)
+	sv := allClosed(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: names("p-n-1")})
+	s := ch.waits(sv)
 	next := fileOf(t, ch.render(s))
-	busy, free := next.nodes["p-n-1"].layout.String(), next.nodes["p-n-2"].layout.String()
+	busy, free := next.Nodes["p-n-1"].Layout.String(), next.Nodes["p-n-2"].Layout.String()
 	if busy != "1:4:1" || free != "4:1:1" || len(ch.retiring(s)) != 2 {
 		t.Errorf("the busy node is %s, the free one %s, and %v are closed; want 1:4:1, 4:1:1 and both", busy, free, ch.retiring(s))
 	}
-	if err := next.canReplace(ch.freeing(s), sc.nodes, nil); err != nil {
+	if err := ch.checkReplace(next, s, sv); err != nil {
 		t.Error(err)
 	}
 }
@@ -168,14 +167,14 @@ func TestANewLayoutWaitsForAPendingJobThatNeedsTheOld(t *testing.T) {
 		"--hint=nomultithread -c4":  {slurm.Needs{ThreadsPerCore: 1, CPUsPerNode: 4}, 0},
 		"--ntasks-per-socket=4 -n4": {slurm.Needs{TasksPerSocket: 4, CPUsPerTask: 1, CPUsPerNode: 4}, 2},
 	} {
-		if got := len(ch.judge(closedScene(ch, queued(c.needs))).nodes); got != c.stay {
+		if got := len(ch.waits(allClosed(ch, queued(c.needs))).nodes); got != c.stay {
 			t.Errorf("%s: %d nodes stay, want %d", flags, got, c.stay)
 		}
 	}
 }
 
 func TestThreadsAreNoUseToAJobThatWantsWholeCores(t *testing.T) {
-	line := &nodeLine{cpus: 128, layout: policy.Layout{Sockets: 2, CoresPerSocket: 32, ThreadsPerCore: 2}}
+	line := &slurmconf.Node{CPUs: 128, Layout: policy.Layout{Sockets: 2, CoresPerSocket: 32, ThreadsPerCore: 2}}
 	for needs, want := range map[slurm.Needs]int{
 		{}: 128, {ThreadsPerCore: 1}: 64, {TasksPerCore: 1, CPUsPerTask: 1}: 64, {TasksPerSocket: 3, CPUsPerTask: 2}: 12, {SocketsPerNode: 3}: 0,
 	} {
@@ -190,7 +189,7 @@ func TestAnExcludedNodeStaysClosedUntilItsJobEnds(t *testing.T) {
 	for _, pending := range []bool{true, false} {
 		job := queued(slurm.Needs{})
 		job.Pending, job.Excluded = pending, names("p-n-[1,4]")
-		s := ch.judge(closedScene(ch, job))
+		s := ch.waits(allClosed(ch, job))
 		if got := slices.Collect(maps.Keys(s.nodes)); !slices.Equal(got, names("p-n-4")) || ch.retiring(s)["p-n-4"] == "" {
 			t.Errorf("pending is %t: %v stay and %v are closed, want p-n-4 among both", pending, got, ch.retiring(s))
 		}
@@ -199,6 +198,7 @@ func TestAnExcludedNodeStaysClosedUntilItsJobEnds(t *testing.T) {
 
 func TestWhenANodeIsFree(t *testing.T) {
 	ch, _ := changeOf(t, four, `{"name": "n", "instance_type": "r7i.large", "max_nodes": 3, "features": ["lic"]}`)
+	const nextRestart = "the next restart of slurmctld"
 	off := events.NodeState{Power: events.PoweredDown}
 	for _, c := range []struct {
 		state string
@@ -215,10 +215,10 @@ func TestWhenANodeIsFree(t *testing.T) {
 		{"IDLE+DRAIN+POWERING_DOWN", events.NodeState{}, "release"},
 		{"IDLE+DRAIN", events.NodeState{Power: events.PoweredUp, Wake: "w1", Hold: events.Hold{By: events.HeldByAdmin}}, "an admin's drain to end"},
 	} {
-		sc := closedScene(ch)
-		sc.nodes[3].Flags, sc.tracked["p-n-4"] = flagsOf(c.state), c.known
-		s := ch.judge(sc)
-		if got := ch.lingering(s); got != "p-n-4 waits for "+c.want || ch.retiring(s)["p-n-4"] != "the policy lowers max_nodes to 3" {
+		sv := allClosed(ch)
+		sv.nodes[3].Flags, sv.known = flagsOf(c.state), func(lifecycle.NodeName) events.NodeState { return c.known }
+		s := ch.waits(sv)
+		if got := ch.describe(s); got != "p-n-4 waits for "+c.want || ch.retiring(s)["p-n-4"] != "the policy lowers max_nodes to 3" {
 			t.Errorf("%s, known as %+v: %q and %v, want it retiring, and waiting for %s", c.state, c.known, got, ch.retiring(s), c.want)
 		}
 	}
@@ -230,41 +230,30 @@ func TestLingering(t *testing.T) {
 	for id := 8; id < 16; id++ {
 		jobs = append(jobs, slurm.Claim{ID: lifecycle.JobID(fmt.Sprint(id)), Partitions: []string{"p"}, Nodes: names("p-n-[2,4]")})
 	}
-	sc := closedScene(ch, jobs...)
-	sc.reservations = []slurm.Reservation{{Name: "r", Partition: "p"}}
-	sc.site.Names = map[string]string{"p-n-3": "partition theirs"}
+	sv := allClosed(ch, jobs...)
+	sv.reservations = []slurm.Reservation{{Name: "r", Partition: "p"}}
+	sv.site.Names = map[string]string{"p-n-3": "partition theirs"}
 	const want = "partition p waits for the end of reservation r; p-n-[2,4] wait for jobs 8, 9, 10, 11, 12 and others; " +
 		"p-n-3 waits for an admin to shorten the nodes of partition theirs in slurm.conf; p-n-1 waits for the next restart of slurmctld"
-	if got := ch.lingering(ch.judge(sc)); got != want {
+	if got := ch.describe(ch.waits(sv)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 
 func TestADeletedPartitionOutlastsItsNodesWhileAJobNamesIt(t *testing.T) {
 	ch, records := changeOf(t, two, "")
-	s := ch.judge(closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}}))
+	s := ch.waits(allClosed(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}}))
 	next := fileOf(t, ch.render(s))
-	if got := newChange(next, ch.want, records).lingering(s); len(next.names) != 0 || got != "partition p waits for job 7" {
-		t.Errorf("the file has %v, and what remains is %q; want the partition alone", next.names, got)
+	if got := newChange(next, ch.want, records).describe(s); len(next.Names) != 0 || got != "partition p waits for job 7" {
+		t.Errorf("the file has %v, and what remains is %q; want the partition alone", next.Names, got)
 	}
 }
 
 func TestOnlyReshapedNodesAreWorthAnEarlyRestart(t *testing.T) {
 	for to, want := range map[string]bool{noSMT: true, two: false, unmarked: false} {
 		ch, _ := changeOf(t, four, to)
-		if got := ch.idlesNodes(ch.judge(closedScene(ch, slurm.Claim{ID: "7", Nodes: names("p-n-4")}))); got != want {
+		if got := ch.restartFreesNodes(ch.waits(allClosed(ch, slurm.Claim{ID: "7", Nodes: names("p-n-4")}))); got != want {
 			t.Errorf("to %s: got %v, want %v", to, got, want)
-		}
-	}
-}
-
-func TestAFileWithoutCommentsIsExplainedByItsSettings(t *testing.T) {
-	for to, stale := range map[string]int{four: 0, two: 2, noSMT: 4, smaller: 4} {
-		ch, records := changeOf(t, four, to)
-		bare := fileOf(t, regexp.MustCompile(`(?m)^#.*\n`).ReplaceAll(ch.have.text, nil))
-		places := placesIn(bare, explain(bare, records))
-		if got := newChange(bare, ch.want, records); len(got.stale) != stale || len(places) != 4 || places["p-n-1"] != ch.have.nodes["p-n-1"].origin {
-			t.Errorf("to %s: %d nodes are stale and the places are %v, want %d and the old shape", to, len(got.stale), places, stale)
 		}
 	}
 }
@@ -276,11 +265,13 @@ func TestNodesThatNoRecordExplainsAreLeftAlone(t *testing.T) {
 			records = nil
 		}
 		ch = newChange(ch.have, ch.want, records)
-		if err := ch.check(closedScene(ch)); ch.pending() || !strings.Contains(fmt.Sprint(err), "drop or reshape node p-n-") {
+		if err := ch.check(allClosed(ch)); ch.pending() || !strings.Contains(fmt.Sprint(err), "drop or reshape node p-n-") {
 			t.Errorf("to %q: %v are stale, and the error is %v; want none and a refusal", to, ch.stale, err)
 		}
-		if places := placesIn(ch.have, explain(ch.have, records)); len(places) != 4 {
-			t.Errorf("to %q: the places are %v, want the file's four nodes", to, places)
+		var c Changer
+		c.setNodes(ch.have)
+		if len(c.nodes) != 4 {
+			t.Errorf("to %q: our nodes are %v, want the file's four", to, c.nodes)
 		}
 	}
 }
@@ -290,22 +281,22 @@ func TestTheNextFileKeepsWhatJobsHave(t *testing.T) {
 	versions := []string{four, two, noSMT, smaller, unmarked, gpuPool, two + "," + gpuPool}
 	rapid.Check(t, func(t *rapid.T) {
 		ch, records := changeOf(t, rapid.SampledFrom(versions).Draw(t, "from"), rapid.SampledFrom(append(versions, "")).Draw(t, "to"))
-		busy := rapid.SliceOfN(rapid.SampledFrom(ch.have.names), 1, 3).Draw(t, "busy")
-		s := ch.judge(closedScene(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: busy}))
+		busy := rapid.SliceOfN(rapid.SampledFrom(ch.have.Names), 1, 3).Draw(t, "busy")
+		s := ch.waits(allClosed(ch, slurm.Claim{ID: "7", Partitions: []string{"p"}, Nodes: busy}))
 		next := fileOf(t, ch.render(s))
 
 		lingers := false
-		for _, name := range slices.Concat(ch.have.names, ch.want.names) {
-			want := ch.want.nodes[name]
-			if slices.Contains(busy, name) && ch.stale[name].reason != "" {
-				want, lingers = ch.have.nodes[name], true
+		for _, name := range slices.Concat(ch.have.Names, ch.want.Names) {
+			want := ch.want.Nodes[name]
+			if slices.Contains(busy, name) && ch.stale[name].mustBeOff() {
+				want, lingers = ch.have.Nodes[name], true
 			}
-			if got := next.nodes[name]; fmt.Sprint(got) != fmt.Sprint(want) {
+			if got := next.Nodes[name]; fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Fatalf("%s is %v, want %v", name, got, want)
 			}
 		}
-		left := newChange(next, ch.want, records).lingering(s)
-		if err := next.canReplace(ch.freeing(s), nil, nil); err != nil || lingers != (left != "") {
+		left := newChange(next, ch.want, records).describe(s)
+		if err := ch.checkReplace(next, s, survey{}); err != nil || lingers != (left != "") {
 			t.Fatalf("what remains is %q, and the guard says %v", left, err)
 		}
 	})
