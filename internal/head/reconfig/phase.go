@@ -74,7 +74,8 @@ func (c *Changer) Step(ctx context.Context) bool {
 	}
 	pause := pauseAfter(c.since(began))
 	if err != nil {
-		c.target.file, pause = nil, retryAfter // The admin may mend the filter meanwhile.
+		c.target.file = nil // The admin may mend the filter meanwhile.
+		c.target.complete, pause = false, retryAfter
 	}
 	c.target.failure, c.target.nextStepAt = err, c.Host.Now().Add(pause)
 	if c.phase() == rolledBack {

@@ -172,3 +172,14 @@ func TestAFileThatHasLostItsCommentsGetsThemBackOnlyForTheSameNodes(t *testing.T
 		t.Errorf("p-n-4 is %+v, want it in pool n", n)
 	}
 }
+
+func TestAFailedWriteOfTheGresFileIsTriedAgain(t *testing.T) {
+	r := newRig(t, rendered(t, two))
+	r.failWrites = 1
+	r.push(two)
+	r.stepTo(refused, "the disk is full")
+	r.stepTo(settled, "")
+	if r.files["/etc/"+slurmconf.GresFile] == nil {
+		t.Error("there is still no gres file")
+	}
+}
