@@ -21,7 +21,7 @@ const perCall = 100
 // Found is an alarm as CloudWatch has it.
 type Found struct {
 	resources.Alarm
-	// State is OK, ALARM or INSUFFICIENT_DATA. Reason is in CloudWatch's words.
+	// State is OK, ALARM or INSUFFICIENT_DATA. Reason is CloudWatch's own text.
 	State, Reason string
 	Since         time.Time
 }
@@ -29,7 +29,7 @@ type Found struct {
 // Client is CloudWatch in one account and region.
 type Client struct{ cloudWatch *cloudwatch.Client }
 
-// New makes no call.
+// New returns a client. It makes no call.
 func New(cfg aws.Config) *Client { return &Client{cloudwatch.NewFromConfig(cfg)} }
 
 // List returns the alarms whose names start with prefix.
@@ -61,7 +61,7 @@ func (c *Client) Put(ctx context.Context, a resources.Alarm) error {
 	return nil
 }
 
-// Delete removes alarms. One that has gone already is no error, and doesn't spare the others.
+// Delete removes alarms. One that has gone already is no error, and the others are still deleted.
 func (c *Client) Delete(ctx context.Context, names []string) error {
 	for batch := range slices.Chunk(names, perCall) {
 		_, err := c.cloudWatch.DeleteAlarms(ctx, &cloudwatch.DeleteAlarmsInput{AlarmNames: batch})

@@ -61,7 +61,8 @@ func definition(m types.MetricAlarm) resources.Alarm {
 		if stat := query.MetricStat; stat != nil && stat.Metric != nil {
 			q, a.Period = metricQuery(stat), time.Duration(aws.ToInt32(stat.Period))*time.Second
 		}
-		if a.Queries[id] = q; aws.ToBool(query.ReturnData) {
+		a.Queries[id] = q
+		if aws.ToBool(query.ReturnData) {
 			a.Watched = id
 		}
 	}

@@ -73,16 +73,18 @@ func (b *Bus) publishHalves(ctx context.Context, kind events.DetailType, report 
 	return b.Publish(ctx, kind, second)
 }
 
-// middle is where to split nodes: as near half way as it can be without parting
-// one job's neighbouring nodes, which launch together only if they arrive together.
+// middle is where to split nodes: as near half way as it can be without separating
+// one job's adjacent nodes, which launch together only if they arrive together.
 func middle(nodes []events.NodeState) int {
 	half := len(nodes) / 2
 	for offset := range half + 1 {
 		for _, cut := range []int{half - offset, half + offset} {
-			if cut > 0 && cut < len(nodes) && (nodes[cut].Job.ID == "" || nodes[cut].Job.ID != nodes[cut-1].Job.ID) {
+			if cut > 0 && cut < len(nodes) && !sameJob(nodes[cut-1], nodes[cut]) {
 				return cut
 			}
 		}
 	}
 	return half
 }
+
+func sameJob(a, b events.NodeState) bool { return a.Job.ID != "" && a.Job.ID == b.Job.ID }

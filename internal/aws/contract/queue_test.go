@@ -79,7 +79,7 @@ func unreadableMessagesAreDropped(t *testing.T, s stack) {
 	}
 	received, err := s.drain(t)
 	same(t, "received", []events.Instructions{{Version: 1, Config: "good"}}, received)
-	failsWith(t, err, "dropped message", "invalid character", "version 99", "install the stack's release")
+	failsWith(t, err, "dropped message", "invalid character", "version 99", "install the stack's version")
 }
 
 func missingQueueIsNamed(t *testing.T, s stack) {

@@ -6,6 +6,8 @@ import (
 	"encoding/xml"
 	"fmt"
 	"net/http"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // cause reads an error reply: S3's are XML, and Secrets Manager's JSON.
@@ -20,8 +22,8 @@ func (r reply) cause() (code, message string) {
 	return said.Code, said.Message
 }
 
-// passing says that the same call may yet succeed.
-func (r reply) passing() bool {
+// retryable says whether the same call may yet succeed.
+func (r reply) retryable() bool {
 	if r.status == http.StatusBadRequest {
 		code, _ := r.cause()
 		return code == "ThrottlingException" || code == "RequestTimeout"
@@ -29,10 +31,15 @@ func (r reply) passing() bool {
 	return r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError
 }
 
+// err is nil for a success, and tells the retry loop to stop at a definite refusal.
 func (r reply) err() error {
 	if r.status == http.StatusOK {
 		return nil
 	}
 	code, message := r.cause()
-	return fmt.Errorf("%s: %s", cmp.Or(code, fmt.Sprint("HTTP ", r.status)), cmp.Or(message, http.StatusText(r.status)))
+	err := fmt.Errorf("%s: %s", cmp.Or(code, fmt.Sprint("HTTP ", r.status)), cmp.Or(message, http.StatusText(r.status)))
+	if r.retryable() {
+		return err
+	}
+	return backoff.Permanent(err)
 }

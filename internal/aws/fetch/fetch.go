@@ -15,6 +15,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Client calls AWS with a configuration's region, credentials and endpoint.
@@ -28,7 +29,7 @@ type Client struct {
 func New(cfg aws.Config, domain string) *Client {
 	return &Client{cfg: cfg, domain: domain, http: &http.Client{
 		Timeout: 20 * time.Second,
-		// A signature holds for one address only.
+		// A signature is valid for one address only.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
@@ -53,19 +54,16 @@ func (c *Client) endpoint(service, region string) string {
 	return fmt.Sprintf("https://%s.%s.%s", service, region, c.domain)
 }
 
-// do repeats a call for about 12 s while its failure is one that passes.
+// do retries a call for about 12 s, unless it is definitely refused. It returns a refusal's reply too.
 func (c *Client) do(ctx context.Context, what call) (reply, error) {
-	for pause := 100 * time.Millisecond; ; pause *= 2 {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.2}
+	return backoff.Retry(ctx, func() (reply, error) {
 		r, err := c.once(ctx, what)
-		if err == nil && !r.passing() || pause > 10*time.Second {
+		if err != nil {
 			return r, err
 		}
-		select {
-		case <-ctx.Done():
-			return r, ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+		return r, r.err()
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(8))
 }
 
 func (c *Client) once(ctx context.Context, what call) (reply, error) {

@@ -18,9 +18,6 @@ func (c *Client) Object(ctx context.Context, bucket, key string) ([]byte, error)
 	if home := r.header.Get("X-Amz-Bucket-Region"); r.status != http.StatusOK && home != "" && home != c.cfg.Region {
 		r, err = get(home)
 	}
-	if err == nil {
-		err = r.err()
-	}
 	if err != nil {
 		return nil, fmt.Errorf("read s3://%s/%s: %w", bucket, key, err)
 	}

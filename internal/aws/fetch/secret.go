@@ -26,9 +26,6 @@ func (c *Client) Secret(ctx context.Context, id string) (Secret, error) {
 		service: "secretsmanager", region: region, method: http.MethodPost, url: c.endpoint("secretsmanager", region) + "/", body: string(body),
 		header: http.Header{"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"secretsmanager.GetSecretValue"}},
 	})
-	if err == nil {
-		err = r.err()
-	}
 	var secret Secret
 	if err == nil {
 		err = json.Unmarshal(r.body, &secret)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -30,7 +31,7 @@ func (f *Fleet) Describe(ctx context.Context, ids []lifecycle.InstanceID) ([]rec
 	for chunk := range slices.Chunk(values, maxFilterIDs) {
 		found, err := f.describe(ctx, filter("instance-id", chunk...))
 		if err != nil {
-			failures = append(failures, fmt.Errorf("describing %s: %w", summary(chunk), err))
+			failures = append(failures, fmt.Errorf("describing %s: %w", text.List(chunk, 1), err))
 		}
 		for _, s := range found {
 			// Filters take wildcards, so "i-*" finds instances that nobody named.

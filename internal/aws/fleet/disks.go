@@ -33,7 +33,7 @@ func (f *Fleet) readImage(ctx context.Context, id string) (types.Image, error) {
 	return out.Images[0], nil
 }
 
-// disks overrides each EBS disk of the image and of the site's template, so that
+// disks overrides each EBS disk of the image and of the base template, so that
 // none is unencrypted or outlives its instance. EC2 takes what a mapping leaves
 // out from the image, by its device name.
 func (r recipe) disks(image types.Image, disks []mapping) ([]mapping, error) {

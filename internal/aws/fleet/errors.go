@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// The codes that call for more than their class's response.
+// The codes that need special handling, beyond their error class.
 const (
 	codeTemplateExists   = "InvalidLaunchTemplateName.AlreadyExistsException"
 	codeTemplateNotFound = "InvalidLaunchTemplateName.NotFoundException"
@@ -28,7 +28,7 @@ const (
 	codeAuthFailure      = "AuthFailure"
 )
 
-// The codes of causes that EC2 didn't report.
+// The codes of failures that this package finds itself.
 const (
 	codeMissingParameter    = "MissingParameter"
 	codeVersionNotFound     = "InvalidLaunchTemplateId.VersionNotFound"
@@ -39,12 +39,12 @@ const (
 	codeUnexplained         = "UnexplainedShortfall"
 )
 
-// settingError is a definite word that something which a launch names can't be used.
+// settingError says that an image, template or other setting of a launch definitely can't be used.
 type settingError struct{ code, message string }
 
 func (e settingError) Error() string { return e.code + ": " + e.message }
 
-// failedReading says what couldn't be read, and keeps a refusal definite.
+// failedReading wraps a read's error. A definite refusal becomes a settingError.
 func failedReading(what string, err error) error {
 	if cause, ok := refusal(err); ok {
 		return settingError{cause.Code, "reading " + what + ": " + cause.Message}
@@ -52,9 +52,9 @@ func failedReading(what string, err error) error {
 	return fmt.Errorf("reading %s: %w", what, err)
 }
 
-// classify gives the response that an error code calls for. A code that it
+// classify gives the class of an error code. A code that it
 // doesn't know is a misconfiguration: that shows the cause to an admin, where
-// any other class would hide it behind retries or a dearer market.
+// any other class would hide it behind retries or a more expensive market.
 func classify(code, message string) record.ErrorClass {
 	switch code {
 	case "InsufficientInstanceCapacity", "InsufficientCapacity", "InsufficientHostCapacity",
@@ -107,18 +107,19 @@ func refusal(err error) (record.LaunchError, bool) {
 	cause := launchError(apiErr.ErrorCode(), apiErr.ErrorMessage())
 	status := response.HTTPStatusCode()
 	transient := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
-	// EC2 sends its capacity errors with status 500, and means them.
-	if cause.Class == record.Retry || transient && cause.Class != record.NoCapacity {
+	// A capacity error is definite, although EC2 sends it with status 500.
+	mayPass := transient && cause.Class != record.NoCapacity
+	if cause.Class == record.Retry || mayPass {
 		return record.LaunchError{}, false
 	}
 	return cause, true
 }
 
-// takesRefusals keeps the SDK from spending seconds on retries of a capacity
+// noRetryOnRefusal keeps the SDK from spending seconds on retries of a capacity
 // error, for its status of 500, while a job waits for the fallback.
-type takesRefusals struct{ aws.Retryer }
+type noRetryOnRefusal struct{ aws.Retryer }
 
-func (r takesRefusals) IsErrorRetryable(err error) bool {
+func (r noRetryOnRefusal) IsErrorRetryable(err error) bool {
 	_, definite := refusal(err)
 	return !definite && r.Retryer.IsErrorRetryable(err)
 }
@@ -127,7 +128,8 @@ func (r takesRefusals) IsErrorRetryable(err error) bool {
 // hibernation. Only the message tells the latter from what will never work.
 func notYet(err error) bool {
 	cause, _ := refusal(err)
-	return cause.Code == codeIncorrectState || cause.Code == codeUnsupportedCall && strings.Contains(cause.Message, "not ready")
+	preparing := cause.Code == codeUnsupportedCall && strings.Contains(cause.Message, "not ready")
+	return cause.Code == codeIncorrectState || preparing
 }
 
 func launchError(code, message string) record.LaunchError {
@@ -141,6 +143,8 @@ func errorCode(err error) string {
 	}
 	return ""
 }
+
+func isDenial(code string) bool { return code == codeUnauthorized || code == codeAuthFailure }
 
 func templateMissing(code string) bool {
 	return code == codeTemplateNotFound || code == codeTemplateIDGone

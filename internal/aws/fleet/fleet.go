@@ -40,24 +40,24 @@ type Fleet struct {
 	now      func() time.Time
 
 	mu sync.Mutex
-	// templates holds the names of the launch templates known to exist.
+	// templates has the names of the launch templates known to exist.
 	templates map[string]bool
 	// zones gives a subnet's zone, which never changes.
 	zones        map[string]string
 	reservations map[string]reservation
-	sites        map[siteKey]siteVersion
+	bases        map[baseKey]baseVersion
 }
 
 // New returns the cluster's fleet. It makes no call.
 func New(cfg aws.Config, cluster resources.Cluster) *Fleet {
 	return &Fleet{
-		ec2:          ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = takesRefusals{o.Retryer} }),
+		ec2:          ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = noRetryOnRefusal{o.Retryer} }),
 		cluster:      cluster,
 		pageSize:     maxPageSize,
 		now:          time.Now,
 		templates:    map[string]bool{},
 		zones:        map[string]string{},
 		reservations: map[string]reservation{},
-		sites:        map[siteKey]siteVersion{},
+		bases:        map[baseKey]baseVersion{},
 	}
 }

@@ -42,7 +42,7 @@ func impaired(s *types.InstanceStatusSummary) bool {
 // Console reads the end of an instance's serial console.
 func (f *Fleet) Console(ctx context.Context, id lifecycle.InstanceID) (string, error) {
 	out, err := f.ec2.GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: aws.String(string(id)), Latest: aws.Bool(true)})
-	if errorCode(err) == "UnsupportedOperation" { // Only Nitro instances give their latest.
+	if errorCode(err) == codeUnsupportedCall { // Only Nitro instances give their latest.
 		out, err = f.ec2.GetConsoleOutput(ctx, &ec2.GetConsoleOutputInput{InstanceId: aws.String(string(id))})
 	}
 	if err != nil {

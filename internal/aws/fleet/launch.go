@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -19,8 +21,8 @@ import (
 // the call. Every definite answer, a refusal included, is a result whose
 // Errors explain any shortfall. The result's At is left for the caller to set.
 func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
-	if lack := lacking(token, req); lack != "" {
-		return refused(launchError(codeMissingParameter, "the launch has no "+lack)), nil
+	if field := missingField(token, req); field != "" {
+		return refused(launchError(codeMissingParameter, "the launch has no "+field)), nil
 	}
 	result, err := f.launch(ctx, token, req)
 	if err != nil {
@@ -37,7 +39,7 @@ func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		req.Subnets, outside, err = f.withinReservation(ctx, r.reservationID(), req)
 	}
 	if cause, ok := refusal(err); ok {
-		return f.recall(ctx, token, req, cause)
+		return f.findLaunched(ctx, token, req, cause)
 	}
 	if err != nil {
 		return record.LaunchResult{}, err
@@ -46,17 +48,17 @@ func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		return record.LaunchResult{Errors: outside}, nil
 	}
 	req.Subnets = f.onePerZone(ctx, token, req.Subnets)
-	result, err := f.order(ctx, token, req, r)
+	result, err := f.requestFleet(ctx, token, req, r)
 	if len(result.Instances) < req.Count {
 		result.Errors = append(result.Errors, outside...)
 	}
 	return result, err
 }
 
-func (f *Fleet) order(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (record.LaunchResult, error) {
+func (f *Fleet) requestFleet(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (record.LaunchResult, error) {
 	out, err := f.createFleet(ctx, token, req, r)
 	if errorCode(err) == codeTokenMismatch {
-		return f.recall(ctx, token, req, launchError(codeTokenMismatch, "the launch's settings changed while its outcome was unknown"))
+		return f.findLaunched(ctx, token, req, launchError(codeTokenMismatch, "the launch's settings changed while its outcome was unknown"))
 	}
 	if cause, ok := refusal(err); ok {
 		return refused(cause), nil
@@ -69,15 +71,15 @@ func (f *Fleet) order(ctx context.Context, token lifecycle.AttemptID, req record
 		return record.LaunchResult{}, errors.New("the reply was empty")
 	}
 	result := readReply(out, req)
-	if r.siteImage {
+	if r.baseImage {
 		result.Image = r.Image
 	}
 	return result, nil
 }
 
-// lacking names what a launch can't do without, where EC2 would accept its
-// absence or report it obscurely.
-func lacking(token lifecycle.AttemptID, req record.LaunchRequest) string {
+// missingField names a required field that is empty. EC2 would accept its
+// absence, or report it obscurely.
+func missingField(token lifecycle.AttemptID, req record.LaunchRequest) string {
 	switch {
 	case token == "":
 		return "token"
@@ -101,25 +103,25 @@ func (f *Fleet) createFleet(ctx context.Context, token lifecycle.AttemptID, req 
 		return nil, err
 	}
 	call := func() (*ec2.CreateFleetOutput, error) {
-		unmade := f.ensureTemplate(ctx, template, r)
+		templateErr := f.ensureTemplate(ctx, template, r)
 		// An image may have gone since the call that this one replays. Its
 		// template is then still there, and EC2 knows what the token launched.
-		if _, definite := errors.AsType[settingError](unmade); unmade != nil && !definite {
-			return nil, unmade
+		if _, definite := errors.AsType[settingError](templateErr); templateErr != nil && !definite {
+			return nil, templateErr
 		}
 		out, err := f.ec2.CreateFleet(ctx, fleetInput(f.cluster, token, template, req))
 		if missesTemplate(out, err) {
 			f.forgetTemplate(template)
-			if unmade != nil {
-				return nil, unmade
+			if templateErr != nil {
+				return nil, templateErr
 			}
 		}
 		return out, err
 	}
 	out, err := call()
 	if templateMissing(errorCode(err)) {
-		// The template was deleted, or is too new to be seen. The first is
-		// mended here; the second may fail again, and is left to the replay.
+		// The template was deleted, or is too new to be seen. A second call
+		// creates a deleted one again. If that fails too, the caller replays the launch.
 		return call()
 	}
 	return out, err
@@ -129,10 +131,5 @@ func missesTemplate(out *ec2.CreateFleetOutput, err error) bool {
 	if err != nil {
 		return templateMissing(errorCode(err))
 	}
-	for _, e := range out.Errors {
-		if templateMissing(aws.ToString(e.ErrorCode)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(out.Errors, func(e types.CreateFleetError) bool { return templateMissing(aws.ToString(e.ErrorCode)) })
 }

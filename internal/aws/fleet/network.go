@@ -98,7 +98,7 @@ func (r recipe) setNetwork(data *types.RequestLaunchTemplateData, efas []network
 	}
 }
 
-// withEFAs leaves alone the interfaces of a site that has laid out its own EFAs.
+// withEFAs leaves alone the interfaces of a base template that has its own EFAs.
 func withEFAs(interfaces, efas []networkInterface) []networkInterface {
 	if slices.ContainsFunc(interfaces, isEFA) {
 		return interfaces

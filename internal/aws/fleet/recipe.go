@@ -15,17 +15,17 @@ import (
 )
 
 // recipe is all that a launch template's content depends on. Its JSON is hashed
-// into the template's name, which is part of a launch request: a release that
+// into the template's name, which is part of a launch request: a version of nodewake that
 // changed it would break the replays in flight.
 type recipe struct {
 	record.Template
 	// InstanceType is set where the template has that type's network cards.
 	InstanceType string `json:"instance_type,omitempty"`
-	// Market is set where the site's template may hold what suits only one.
-	Market lifecycle.Market `json:"market,omitempty"`
-	Site   siteVersion      `json:"site,omitzero"`
-	// siteImage says that Image is the choice of the site's template.
-	siteImage bool
+	// Market is set where the base template may have settings that suit only one market.
+	Market      lifecycle.Market `json:"market,omitempty"`
+	BaseVersion baseVersion      `json:"site,omitzero"`
+	// baseImage says that Image is the choice of the base template.
+	baseImage bool
 }
 
 func (f *Fleet) recipeFor(ctx context.Context, req record.LaunchRequest) (recipe, error) {
@@ -39,13 +39,13 @@ func (f *Fleet) recipeFor(ctx context.Context, req record.LaunchRequest) (recipe
 	}
 	if r.Base.ID != "" || r.Base.Name != "" {
 		wantsImage := r.Base.DefaultImage || r.Image == ""
-		var err error
-		if r.Site, err = f.siteVersion(ctx, siteKey{r.Base.LaunchTemplate, wantsImage}); err != nil {
+		base, err := f.baseVersion(ctx, baseKey{r.Base.LaunchTemplate, wantsImage})
+		if err != nil {
 			return r, err
 		}
-		r.Market = req.Market
-		if image := aws.ToString(r.Site.data.ImageId); wantsImage && image != "" {
-			r.Image, r.siteImage = image, true
+		r.BaseVersion, r.Market = base, req.Market
+		if image := aws.ToString(r.BaseVersion.data.ImageId); wantsImage && image != "" {
+			r.Image, r.baseImage = image, true
 		}
 	}
 	if r.Image == "" {

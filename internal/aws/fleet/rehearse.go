@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -33,10 +31,10 @@ type Rehearsal struct {
 
 // Denied says that the refusal is for lack of a right.
 func (r Rehearsal) Denied() bool {
-	return r.Refusal.Code == codeUnauthorized || r.Refusal.Code == codeAuthFailure
+	return isDenial(r.Refusal.Code)
 }
 
-// rehearsals gathers answers, and the errors that aren't one.
+// rehearsals collects EC2's answers, and the errors of calls that got none.
 type rehearsals struct {
 	list []Rehearsal
 	err  error
@@ -77,11 +75,11 @@ func (f *Fleet) RehearseLaunch(ctx context.Context, req record.LaunchRequest) ([
 		rs.add("the making of a launch template", err)
 		return rs.list, rs.err
 	}
-	_, err = f.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
-		DryRun: aws.Bool(true), LaunchTemplateName: aws.String(f.cluster.Name(rehearsalName)), LaunchTemplateData: data,
-		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: []types.Tag{tag(resources.ClusterTag, string(f.cluster))}}},
-	})
-	if rs.add("CreateLaunchTemplate", err); rs.err != nil {
+	template := f.templateInput(f.cluster.Name(rehearsalName), data)
+	template.DryRun = aws.Bool(true)
+	_, err = f.ec2.CreateLaunchTemplate(ctx, template)
+	rs.add("CreateLaunchTemplate", err)
+	if rs.err != nil {
 		return rs.list, rs.err
 	}
 	in, err := f.runInput(req, data)
@@ -93,12 +91,7 @@ func (f *Fleet) RehearseLaunch(ctx context.Context, req record.LaunchRequest) ([
 }
 
 func (f *Fleet) runInput(req record.LaunchRequest, data *types.RequestLaunchTemplateData) (*ec2.RunInstancesInput, error) {
-	// The SDK's types for a template and for a launch differ, but their fields have the same names.
-	var in ec2.RunInstancesInput
-	encoded, err := json.Marshal(data)
-	if err == nil {
-		err = json.Unmarshal(encoded, &in)
-	}
+	in, err := convert[ec2.RunInstancesInput](data)
 	if err != nil {
 		return nil, fmt.Errorf("copying the launch's settings: %w", err)
 	}
@@ -111,7 +104,7 @@ func (f *Fleet) runInput(req record.LaunchRequest, data *types.RequestLaunchTemp
 		in.TagSpecifications = append(in.TagSpecifications, types.TagSpecification{ResourceType: kind, Tags: launchTags(f.cluster, rehearsalName, req)})
 	}
 	if len(req.Subnets) == 0 {
-		return &in, nil
+		return in, nil
 	}
 	if len(in.NetworkInterfaces) == 0 {
 		in.SubnetId = &req.Subnets[0]
@@ -119,7 +112,7 @@ func (f *Fleet) runInput(req record.LaunchRequest, data *types.RequestLaunchTemp
 	for i := range in.NetworkInterfaces {
 		in.NetworkInterfaces[i].SubnetId = &req.Subnets[0]
 	}
-	return &in, nil
+	return in, nil
 }
 
 // RehearseFleet tries the right to make a fleet, with any template that the cluster has.
@@ -156,7 +149,8 @@ func (f *Fleet) RehearsePower(ctx context.Context) ([]Rehearsal, error) {
 	ids := []string{string(instances[max(ended, 0)].ID)}
 	var rs rehearsals
 	_, err = f.ec2.StartInstances(ctx, &ec2.StartInstancesInput{DryRun: aws.Bool(true), InstanceIds: ids})
-	if rs.add(start, err); rs.err != nil {
+	rs.add(start, err)
+	if rs.err != nil {
 		return nil, rs.err // The harmless call comes first, in case the endpoint knows no dry runs.
 	}
 	_, err = f.ec2.StopInstances(ctx, &ec2.StopInstancesInput{DryRun: aws.Bool(true), InstanceIds: ids})

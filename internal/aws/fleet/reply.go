@@ -50,7 +50,7 @@ func overrideOf(r *types.LaunchTemplateAndOverridesResponse) types.FleetLaunchTe
 	return *r.Overrides
 }
 
-// marketOf falls back on what was asked for, since EC2 has further words for
+// marketOf falls back on what was asked for, since EC2 has further values for
 // the ways of paying for a reservation.
 func marketOf(reported types.InstanceLifecycle, asked lifecycle.Market) lifecycle.Market {
 	if market := lifecycle.Market(reported); market == lifecycle.Spot || market == lifecycle.OnDemand {

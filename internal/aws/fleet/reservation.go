@@ -17,12 +17,12 @@ type reservation struct{ instanceType, zone string }
 
 // reservationID is that of the one reservation that a launch targets, if it does.
 func (r recipe) reservationID() string {
-	switch site := r.Site.data; {
+	switch base := r.BaseVersion.data; {
 	case isARN(r.CapacityReservation):
 	case r.CapacityReservation != "":
 		return r.CapacityReservation
-	case site != nil && r.Market != lifecycle.Spot && site.CapacityReservationSpecification != nil:
-		if target := site.CapacityReservationSpecification.CapacityReservationTarget; target != nil {
+	case base != nil && r.Market != lifecycle.Spot && base.CapacityReservationSpecification != nil:
+		if target := base.CapacityReservationSpecification.CapacityReservationTarget; target != nil {
 			return aws.ToString(target.CapacityReservationId)
 		}
 	}
@@ -48,7 +48,8 @@ func (f *Fleet) withinReservation(ctx context.Context, id string, req record.Lau
 	f.learnZones(ctx, slices.Clone(req.Subnets))
 	for _, subnet := range req.Subnets {
 		cause.Subnet, cause.Zone = subnet, f.zoneOf(subnet)
-		if otherType || cause.Zone != "" && reserved.zone != "" && cause.Zone != reserved.zone {
+		otherZone := cause.Zone != "" && reserved.zone != "" && cause.Zone != reserved.zone
+		if otherType || otherZone {
 			causes = append(causes, cause)
 		} else {
 			kept = append(kept, subnet)

@@ -32,7 +32,7 @@ func (f *Fleet) DeleteTemplates(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// listTemplates goes by tag, since one cluster's name may begin with another's.
+// listTemplates filters by tag, since one cluster's name may begin with another's.
 func (f *Fleet) listTemplates(ctx context.Context) ([]types.LaunchTemplate, error) {
 	pages := ec2.NewDescribeLaunchTemplatesPaginator(f.ec2, &ec2.DescribeLaunchTemplatesInput{
 		Filters:    []types.Filter{filter("tag:"+resources.ClusterTag, string(f.cluster))},

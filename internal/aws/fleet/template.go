@@ -31,14 +31,7 @@ func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error
 	if err != nil {
 		return err
 	}
-	_, err = f.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
-		LaunchTemplateName: aws.String(name),
-		LaunchTemplateData: data,
-		TagSpecifications: []types.TagSpecification{{
-			ResourceType: types.ResourceTypeLaunchTemplate,
-			Tags:         []types.Tag{tag(resources.ClusterTag, string(f.cluster))},
-		}},
-	})
+	_, err = f.ec2.CreateLaunchTemplate(ctx, f.templateInput(name, data))
 	if err != nil && errorCode(err) != codeTemplateExists {
 		return fmt.Errorf("creating launch template %s: %w", name, err)
 	}
@@ -48,13 +41,18 @@ func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error
 	return nil
 }
 
+func (f *Fleet) templateInput(name string, data *types.RequestLaunchTemplateData) *ec2.CreateLaunchTemplateInput {
+	tags := types.TagSpecification{ResourceType: types.ResourceTypeLaunchTemplate, Tags: []types.Tag{tag(resources.ClusterTag, string(f.cluster))}}
+	return &ec2.CreateLaunchTemplateInput{LaunchTemplateName: &name, LaunchTemplateData: data, TagSpecifications: []types.TagSpecification{tags}}
+}
+
 func (f *Fleet) forgetTemplate(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.templates, name)
 }
 
-// templateData lays nodewake's settings over the site's.
+// templateData lays nodewake's settings over the base template's.
 func (f *Fleet) templateData(ctx context.Context, r recipe) (*types.RequestLaunchTemplateData, error) {
 	data, err := r.inherited()
 	if err != nil {
@@ -64,15 +62,18 @@ func (f *Fleet) templateData(ctx context.Context, r recipe) (*types.RequestLaunc
 	if err != nil {
 		return nil, err
 	}
-	if data.BlockDeviceMappings, err = r.disks(image, data.BlockDeviceMappings); err != nil {
+	data.BlockDeviceMappings, err = r.disks(image, data.BlockDeviceMappings)
+	if err != nil {
 		return nil, err
 	}
-	if data.UserData, err = joinUserData(r.UserData, aws.ToString(data.UserData)); err != nil {
-		return nil, settingError{codeBadUserData, fmt.Sprintf("the user data of launch template %s can't be used: %v", r.Site.ID, err)}
+	data.UserData, err = joinUserData(r.UserData, aws.ToString(data.UserData))
+	if err != nil {
+		return nil, settingError{codeBadUserData, fmt.Sprintf("the user data of launch template %s can't be used: %v", r.BaseVersion.ID, err)}
 	}
 	var efas []networkInterface
 	if r.EFA {
-		if efas, err = f.efasOf(ctx, r.InstanceType); err != nil {
+		efas, err = f.efasOf(ctx, r.InstanceType)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,9 +101,10 @@ func (r recipe) setMachine(data *types.RequestLaunchTemplateData) {
 }
 
 func (r recipe) setProfile(data *types.RequestLaunchTemplateData) {
-	site := cmp.Or(data.IamInstanceProfile, &types.LaunchTemplateIamInstanceProfileSpecificationRequest{})
-	profile := cmp.Or(aws.ToString(site.Arn), aws.ToString(site.Name))
-	if profile == "" || !r.Base.DefaultInstanceProfile && r.InstanceProfile != "" {
+	base := cmp.Or(data.IamInstanceProfile, &types.LaunchTemplateIamInstanceProfileSpecificationRequest{})
+	profile := cmp.Or(aws.ToString(base.Arn), aws.ToString(base.Name))
+	poolHasOwn := !r.Base.DefaultInstanceProfile && r.InstanceProfile != ""
+	if profile == "" || poolHasOwn {
 		profile = r.InstanceProfile
 	}
 	switch {

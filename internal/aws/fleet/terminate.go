@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -20,7 +21,7 @@ const (
 	maxDenials = 16
 )
 
-// Terminate ends those of the instances that carry the cluster's tag, and
+// Terminate terminates those of the instances that carry the cluster's tag, and
 // returns a sighting for each that EC2 confirms, with or without an error.
 //
 // An id that is unknown or isn't the cluster's gives neither a sighting nor an
@@ -37,7 +38,7 @@ func (f *Fleet) Terminate(ctx context.Context, ids []lifecycle.InstanceID) ([]re
 		}
 	}
 	for batch := range slices.Chunk(alive, maxTerminateBatch) {
-		t.end(ctx, batch)
+		t.terminate(ctx, batch)
 	}
 	return t.confirmed, errors.Join(err, errors.Join(t.failures...))
 }
@@ -53,10 +54,11 @@ type termination struct {
 	throttled bool
 }
 
-// end terminates a batch. EC2 refuses a whole batch for one bad id, so a
-// refused batch is halved until the culprits stand alone.
-func (t *termination) end(ctx context.Context, ids []string) {
-	if t.throttled || !t.accepted && t.denials >= maxDenials {
+// terminate sends one batch. EC2 refuses a whole batch for one bad id, so a
+// refused batch is halved until each bad id is in a batch of its own.
+func (t *termination) terminate(ctx context.Context, ids []string) {
+	hasNoRight := !t.accepted && t.denials >= maxDenials
+	if t.throttled || hasNoRight {
 		return
 	}
 	out, err := t.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
@@ -68,17 +70,17 @@ func (t *termination) end(ctx context.Context, ids []string) {
 	cause, definite := refusal(err)
 	switch {
 	case definite && len(ids) > 1:
-		t.end(ctx, ids[:len(ids)/2])
-		t.end(ctx, ids[len(ids)/2:])
+		t.terminate(ctx, ids[:len(ids)/2])
+		t.terminate(ctx, ids[len(ids)/2:])
 		return
 	case cause.Code == codeInstanceNotFound:
 		return
 	case classify(errorCode(err), "") == record.Retry:
 		t.throttled = true
-	case cause.Code == codeUnauthorized || cause.Code == codeAuthFailure:
+	case isDenial(cause.Code):
 		t.denials++
 	}
-	t.failures = append(t.failures, fmt.Errorf("terminating %s: %w", summary(ids), err))
+	t.failures = append(t.failures, fmt.Errorf("terminating %s: %w", text.List(ids, 1), err))
 }
 
 func (t *termination) confirm(out *ec2.TerminateInstancesOutput) {
@@ -90,12 +92,4 @@ func (t *termination) confirm(out *ec2.TerminateInstancesOutput) {
 			})
 		}
 	}
-}
-
-// summary names a batch without spelling out a thousand ids.
-func summary(ids []string) string {
-	if len(ids) == 1 {
-		return ids[0]
-	}
-	return fmt.Sprintf("%s and %d more", ids[0], len(ids)-1)
 }

@@ -17,17 +17,17 @@ const (
 	mimeWindow = 4096
 )
 
-// joinUserData gives user data, in base64 as the site's is, from which
-// cloud-init runs ours and then the site's. It is nil where neither has any.
-func joinUserData(ours, site string) (*string, error) {
+// joinUserData gives user data, in base64 like the base template's, from which
+// cloud-init runs ours and then the base template's. It is nil where neither has any.
+func joinUserData(ours, base string) (*string, error) {
 	data := []byte(ours)
-	if site != "" {
-		theirs, err := base64.StdEncoding.DecodeString(site)
+	if base != "" {
+		theirs, err := base64.StdEncoding.DecodeString(base)
 		if err == nil {
 			theirs, err = unzipped(theirs)
 		}
 		if err == nil {
-			data, err = fitted(multipart(data, theirs))
+			data, err = zippedIfLarge(multipart(data, theirs))
 		}
 		if err != nil {
 			return nil, err
@@ -46,13 +46,13 @@ func multipart(parts ...[]byte) []byte {
 	boundary := fmt.Sprintf("nodewake-%x", sum[:8])
 	out := fmt.Appendf(nil, "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=%q\n", boundary)
 	for _, part := range parts {
-		out = fmt.Appendf(out, "\n--%s\n%s", boundary, entity(part))
+		out = fmt.Appendf(out, "\n--%s\n%s", boundary, mimePart(part))
 	}
 	return fmt.Appendf(out, "\n--%s--\n", boundary)
 }
 
-// entity leaves a part's kind for cloud-init to tell from its first line.
-func entity(part []byte) []byte {
+// mimePart names no specific content type, so cloud-init tells it from the first line.
+func mimePart(part []byte) []byte {
 	switch {
 	case bytes.Contains(bytes.ToLower(part[:min(len(part), mimeWindow)]), []byte("mime-version:")):
 		return part
@@ -74,8 +74,8 @@ func unzipped(data []byte) ([]byte, error) {
 	return io.ReadAll(zipped)
 }
 
-// fitted compresses only what EC2 would refuse, so that the rest stays readable in the console.
-func fitted(data []byte) ([]byte, error) {
+// zippedIfLarge compresses only what EC2 would refuse, so that the rest stays readable in the console.
+func zippedIfLarge(data []byte) ([]byte, error) {
 	if len(data) <= maxUserDataBytes {
 		return data, nil
 	}

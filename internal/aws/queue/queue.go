@@ -56,7 +56,8 @@ func (s *Sender) Send(ctx context.Context, message events.Instructions) error {
 	}
 	for rest := message.Nodes; ; message.Gates = nil {
 		message.Nodes, rest = rest[:min(len(rest), desiresPerMessage)], rest[min(len(rest), desiresPerMessage):]
-		if parts = append(parts, message); len(rest) == 0 {
+		parts = append(parts, message)
+		if len(rest) == 0 {
 			break
 		}
 	}
@@ -85,8 +86,8 @@ func NewReceiver(cfg aws.Config, cluster resources.Cluster) *Receiver {
 }
 
 // Receive waits up to 20 s for instructions, and takes them off the queue. The
-// cloud repeats whatever isn't carried out, so nothing hangs on their being
-// handled. It can return instructions together with an error about others.
+// cloud repeats whatever isn't carried out, so it is safe to delete them
+// before they are handled. It can return instructions together with an error about others.
 func (r *Receiver) Receive(ctx context.Context) ([]events.Instructions, error) {
 	if r.url == nil {
 		out, err := r.client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &r.name})
@@ -123,7 +124,7 @@ func (r *Receiver) Receive(ctx context.Context) ([]events.Instructions, error) {
 	return received, errors.Join(problems...)
 }
 
-// isMissing goes by the code, for which SQS has an older and a newer spelling.
+// isMissing checks the error code, for which SQS has an older and a newer spelling.
 func isMissing(err error) bool {
 	var refusal smithy.APIError
 	return errors.As(err, &refusal) &&
@@ -136,7 +137,7 @@ func read(body string) (events.Instructions, error) {
 		return message, err
 	}
 	if message.Version != events.Version {
-		return message, fmt.Errorf("it has version %d, but this agent reads version %d; install the stack's release", message.Version, events.Version)
+		return message, fmt.Errorf("it has version %d, but this agent reads version %d; install the stack's version of nodewake", message.Version, events.Version)
 	}
 	return message, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// keepReports is far longer than the cloud takes to copy a report's stamps.
+// keepReports is far longer than the cloud takes to copy a report's timestamps.
 const keepReports = 7 * 24 * time.Hour
 
 // Instance reads one instance's record, which has version zero if there is
@@ -47,14 +47,11 @@ func (s *Store) Reports(arnPrefix string) Reports { return Reports{s, arnPrefix}
 func (r Reports) PutBootReport(ctx context.Context, report record.BootReport, now time.Time) error {
 	table := resources.Reports()
 	it, err := encode(report)
-	if err == nil {
-		it[table.Key] = stringAttribute(r.arnPrefix + string(report.Instance))
-		_, err = r.store.db.PutItem(ctx, r.store.putInput(table, it, now.Add(keepReports)))
-	}
 	if err != nil {
 		return r.store.failed("write", table, err)
 	}
-	return nil
+	it[table.Key] = stringAttribute(r.arnPrefix + string(report.Instance))
+	return r.store.put(ctx, table, stamped(it, now.Add(keepReports)), condition{})
 }
 
 // BootReports reads the reports that the instances have written. One that
@@ -81,7 +78,7 @@ func (r Reports) BootReports(ctx context.Context, ids []lifecycle.InstanceID) ([
 	return reports, nil
 }
 
-// The most that a report may hold.
+// The most that a report may contain.
 const (
 	MaxSteps = 32
 	MaxUnits = 5
@@ -114,7 +111,7 @@ func bounded(r record.BootReport) record.BootReport {
 	return r
 }
 
-// keepFirst returns up to limit entries, of those that tidy can make fit.
+// keepFirst returns up to limit entries, of those that tidy accepts after cleaning them.
 func keepFirst[T lifecycle.Step | lifecycle.Unit](limit int, entries []T, tidy func(*T) bool) (kept []T) {
 	for _, entry := range entries {
 		if len(kept) < limit && tidy(&entry) {
@@ -131,13 +128,14 @@ func TidyName(name string) string {
 }
 
 func plausibleTime(at time.Time) time.Time {
-	if at = at.UTC(); at.Year() < 2000 || at.Year() > 9999 {
+	at = at.UTC()
+	if at.Year() < 2000 || at.Year() > 9999 {
 		return time.Time{}
 	}
 	return at
 }
 
-// plausibleHardware makes each figure that no machine could have unknown.
+// plausibleHardware zeroes each figure that no machine could have.
 func plausibleHardware(h record.Hardware) record.Hardware {
 	upTo := func(most, figure int) int {
 		if figure < 0 || figure > most {

@@ -75,7 +75,7 @@ func fromJSON(data json.RawMessage) (types.AttributeValue, error) {
 // decode is the reverse of encode.
 func decode[T any](it item) (value T, meta record.Meta, err error) {
 	if format := integer(it, formatAttribute); format > record.Format {
-		return value, meta, fmt.Errorf("it has format %d, but this release reads up to %d; upgrade nodewake", format, record.Format)
+		return value, meta, fmt.Errorf("it has format %d, but this version reads up to %d; upgrade nodewake", format, record.Format)
 	}
 	meta.Version = integer(it, versionAttribute)
 	if expires := integer(it, resources.ExpiryAttribute); expires != 0 {

@@ -35,7 +35,8 @@ func (s *Store) Ledgers(ctx context.Context, partitions []string) ([]record.Ledg
 func (s *Store) PutLedger(ctx context.Context, l record.Ledger) (err error) {
 	stored := storedLedger{Ledger: l}
 	if len(l.Shares) > 0 {
-		if stored.PackedShares, err = pack(l.Shares); err != nil {
+		stored.PackedShares, err = pack(l.Shares)
+		if err != nil {
 			return fmt.Errorf("pack the shares of %q: %w", l.Partition, err)
 		}
 	}
@@ -43,12 +44,8 @@ func (s *Store) PutLedger(ctx context.Context, l record.Ledger) (err error) {
 }
 
 // Orders reads what admins have asked for, with version zero if they never have.
-func (s *Store) Orders(ctx context.Context) (orders record.Orders, err error) {
-	found, err := getAll[record.Orders](ctx, s, resources.Orders(), []string{ordersKey})
-	if len(found) > 0 {
-		orders = found[0]
-	}
-	return orders, err
+func (s *Store) Orders(ctx context.Context) (record.Orders, error) {
+	return getOne[record.Orders](ctx, s, resources.Orders(), ordersKey)
 }
 
 // PutOrders writes the orders, or returns record.ErrConflict.

@@ -1,13 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -15,15 +15,10 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// PutLifecycle stores a finished lifecycle. The first write of a wake stands.
+// PutLifecycle stores a finished lifecycle. A second write for the same wake changes nothing.
 func (s *Store) PutLifecycle(ctx context.Context, l lifecycle.Lifecycle, expires time.Time) error {
-	var day time.Time
-	for _, at := range []time.Time{l.ResumedAt, l.RegisteredAt, l.ReleasedAt} {
-		if day = at; !day.IsZero() {
-			break
-		}
-	}
-	err := putRecord(ctx, s, resources.Lifecycles(), day.UTC().Format(time.DateOnly), l, record.Meta{ExpiresAt: expires})
+	day := cmp.Or(l.ResumedAt.UTC(), l.RegisteredAt.UTC(), l.ReleasedAt.UTC())
+	err := putRecord(ctx, s, resources.Lifecycles(), day.Format(time.DateOnly), l, record.Meta{ExpiresAt: expires})
 	if errors.Is(err, record.ErrConflict) {
 		return nil
 	}
@@ -72,19 +67,9 @@ func (s *Store) LifecyclesOfDays(ctx context.Context, since, until, now time.Tim
 
 func (s *Store) lifecyclesOfDay(ctx context.Context, day string, now time.Time) ([]lifecycle.Lifecycle, error) {
 	table := resources.Lifecycles()
-	pages := dynamodb.NewQueryPaginator(s.db.(dynamodb.QueryAPIClient), &dynamodb.QueryInput{
-		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
-		KeyConditionExpression:    aws.String("#k = :k"),
-		ExpressionAttributeNames:  map[string]string{"#k": table.Key},
-		ExpressionAttributeValues: item{":k": stringAttribute(day)},
-	})
-	var items []item
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, s.failed("read "+day+" of", table, err)
-		}
-		items = append(items, page.Items...)
+	items, err := s.query(ctx, table, condition{aws.String("#k = :k"), map[string]string{"#k": table.Key}, item{":k": stringAttribute(day)}})
+	if err != nil {
+		return nil, s.failed("read "+day+" of", table, err)
 	}
 	return s.unexpired(items, now)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// storedPartition holds its policy as gzipped JSON, because one with a
+// storedPartition keeps its policy as gzipped JSON, because one with a
 // thousand pools would otherwise come near the size limit of an item.
 type storedPartition struct {
 	record.Partition

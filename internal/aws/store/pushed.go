@@ -44,7 +44,7 @@ func (s *Store) PushedPolicies(ctx context.Context) ([]record.PushedPolicy, erro
 	return pushed, nil
 }
 
-// PushPolicies writes all of the policies or none, whatever the table holds.
+// PushPolicies writes all of the policies or none, whatever is in the table.
 func (s *Store) PushPolicies(ctx context.Context, policies []record.PushedPolicy) error {
 	writes := make([]policyWrite, len(policies))
 	for i, p := range policies {
@@ -58,7 +58,7 @@ func (s *Store) PushPolicies(ctx context.Context, policies []record.PushedPolicy
 func (s *Store) SwapPolicies(ctx context.Context, swaps []record.PolicySwap) error {
 	writes := make([]policyWrite, len(swaps))
 	for i, swap := range swaps {
-		writes[i] = policyWrite{swap, stillHolds(swap.Old)}
+		writes[i] = policyWrite{swap, isUnchanged(swap.Old)}
 	}
 	return s.writePolicies(ctx, writes)
 }
@@ -68,8 +68,9 @@ type policyWrite struct {
 	when condition
 }
 
-// stillHolds goes by the text as well as the id, which a raw item lacks or keeps.
-func stillHolds(old record.PushedPolicy) condition {
+// isUnchanged compares the text as well as the write id, because an item
+// that was written by hand has no id, or keeps its old one.
+func isUnchanged(old record.PushedPolicy) condition {
 	names := map[string]string{"#key": resources.Policies().Key}
 	if old.Partition == "" {
 		return condition{expression: aws.String("attribute_not_exists(#key)"), names: names}
@@ -78,7 +79,7 @@ func stillHolds(old record.PushedPolicy) condition {
 	for _, read := range []struct{ attribute, value string }{{policyAttribute, old.Text}, {writeIDAttribute, old.WriteID}} {
 		names["#"+read.attribute], values[":"+read.attribute] = read.attribute, stringAttribute(read.value)
 		clause := " AND #%[1]s = :%[1]s"
-		if read.value == "" { // So is one that is absent, or of another type.
+		if read.value == "" { // An attribute that is absent, or no string, was also read as "".
 			clause, values[":string"] = " AND (NOT attribute_type(#%[1]s, :string) OR #%[1]s = :%[1]s)", stringAttribute("S")
 		}
 		expression += fmt.Sprintf(clause, read.attribute)

@@ -40,13 +40,23 @@ func getAll[T any, P versioned[T], K ~string](ctx context.Context, s *Store, tab
 	return decodeAll[T, P](s, table, items)
 }
 
+// getOne returns a record with version zero if none is stored.
+func getOne[T any, P versioned[T]](ctx context.Context, s *Store, table resources.Table, key string) (value T, err error) {
+	found, err := getAll[T, P](ctx, s, table, []string{key})
+	if len(found) > 0 {
+		value = found[0]
+	}
+	return value, err
+}
+
+// putRecord writes a record whole, if its stored version is still meta's.
 func putRecord[T any](ctx context.Context, s *Store, table resources.Table, key string, value T, meta record.Meta) error {
 	it, err := encode(value)
 	if err != nil {
 		return s.failed("encode an item of", table, err)
 	}
-	it[table.Key] = stringAttribute(key)
-	return s.put(ctx, table, it, meta)
+	it[table.Key], it[versionAttribute] = stringAttribute(key), number(meta.Version+1)
+	return s.put(ctx, table, stamped(it, meta.ExpiresAt), hasVersion(meta.Version))
 }
 
 // AllNodes reads every node that has ever woken.

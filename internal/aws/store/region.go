@@ -8,8 +8,6 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-const regionKey = "region"
-
 type storedRegion struct {
 	record.Meta
 	Packed []byte `json:"region_gz"`
@@ -17,7 +15,7 @@ type storedRegion struct {
 
 // Region reads the last survey, which has no types if none has succeeded.
 func (s *Store) Region(ctx context.Context) (record.Region, error) {
-	stored, err := getState[storedRegion](ctx, s, regionKey)
+	stored, err := getOne[storedRegion](ctx, s, resources.State(), regionKey)
 	region := record.Region{Meta: stored.Meta}
 	if err != nil {
 		return region, err

@@ -12,19 +12,13 @@ const (
 	agentKey    = "agent"
 	paceKey     = "route53-pace"
 	deployedKey = "deployed"
+	watchKey    = "watch"
+	regionKey   = "region"
 )
-
-func getState[T any, P versioned[T]](ctx context.Context, s *Store, key string) (value T, err error) {
-	found, err := getAll[T, P](ctx, s, resources.State(), []string{key})
-	if len(found) > 0 {
-		value = found[0]
-	}
-	return value, err
-}
 
 // Agent reads what the agent last said about itself.
 func (s *Store) Agent(ctx context.Context) (record.Agent, error) {
-	return getState[record.Agent](ctx, s, agentKey)
+	return getOne[record.Agent](ctx, s, resources.State(), agentKey)
 }
 
 // PutAgent writes the agent's record, or returns record.ErrConflict.
@@ -34,7 +28,7 @@ func (s *Store) PutAgent(ctx context.Context, a record.Agent) error {
 
 // Pace reads the next free turn to call Route 53.
 func (s *Store) Pace(ctx context.Context) (record.Pace, error) {
-	return getState[record.Pace](ctx, s, paceKey)
+	return getOne[record.Pace](ctx, s, resources.State(), paceKey)
 }
 
 // PutPace takes a turn, or returns record.ErrConflict.
@@ -44,12 +38,22 @@ func (s *Store) PutPace(ctx context.Context, p record.Pace) error {
 
 // Deployed reads which policies the stack's settings have pushed.
 func (s *Store) Deployed(ctx context.Context) (record.Deployed, error) {
-	return getState[record.Deployed](ctx, s, deployedKey)
+	return getOne[record.Deployed](ctx, s, resources.State(), deployedKey)
 }
 
 // PutDeployed writes that record, or returns record.ErrConflict.
 func (s *Store) PutDeployed(ctx context.Context, d record.Deployed) error {
 	return putRecord(ctx, s, resources.State(), deployedKey, d, d.Meta)
+}
+
+// Watch reads what the monitor remembers.
+func (s *Store) Watch(ctx context.Context) (record.Watch, error) {
+	return getOne[record.Watch](ctx, s, resources.State(), watchKey)
+}
+
+// PutWatch writes that record, or returns record.ErrConflict.
+func (s *Store) PutWatch(ctx context.Context, w record.Watch) error {
+	return putRecord(ctx, s, resources.State(), watchKey, w, w.Meta)
 }
 
 // DestroyForced says whether an admin has put the item that forces a teardown.

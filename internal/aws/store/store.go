@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
@@ -58,20 +60,20 @@ func (s *Store) get(ctx context.Context, table resources.Table, keys []string) (
 		for _, key := range chunk {
 			want.Keys = append(want.Keys, item{table.Key: stringAttribute(key)})
 		}
-		for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		pauses := &backoff.ExponentialBackOff{InitialInterval: 25 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second, RandomizationFactor: 0.2}
+		_, err := backoff.Retry(ctx, func() (*dynamodb.BatchGetItemOutput, error) {
 			out, err := s.db.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{name: want}})
 			if err != nil {
-				return nil, s.failed("read", table, err)
+				return nil, backoff.Permanent(err) // The SDK has retried it already.
 			}
-			items = append(items, out.Responses[name]...)
-			if want.Keys = out.UnprocessedKeys[name].Keys; len(want.Keys) == 0 {
-				break
+			items, want.Keys = append(items, out.Responses[name]...), out.UnprocessedKeys[name].Keys
+			if len(want.Keys) > 0 {
+				return out, errors.New("some keys were left unprocessed")
 			}
-			select {
-			case <-ctx.Done():
-				return nil, s.failed("read", table, ctx.Err())
-			case <-time.After(pause):
-			}
+			return out, nil
+		}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0)) // Zero leaves the limit to ctx.
+		if err != nil {
+			return nil, s.failed("read", table, err)
 		}
 	}
 	return items, nil
@@ -92,18 +94,26 @@ func (s *Store) scan(ctx context.Context, table resources.Table) ([]item, error)
 	return items, nil
 }
 
-// put writes a record whole, if its stored version is still meta's.
-func (s *Store) put(ctx context.Context, table resources.Table, it item, meta record.Meta) error {
-	it[versionAttribute] = number(meta.Version + 1)
-	in := s.putInput(table, it, meta.ExpiresAt)
-	in.ExpressionAttributeNames = map[string]string{"#v": versionAttribute}
-	if meta.Version == 0 {
-		in.ConditionExpression = aws.String("attribute_not_exists(#v)")
-	} else {
-		in.ConditionExpression = aws.String("#v = :v")
-		in.ExpressionAttributeValues = item{":v": number(meta.Version)}
+// query reads the items that meet a condition on their keys.
+func (s *Store) query(ctx context.Context, table resources.Table, keys condition) ([]item, error) {
+	pages := dynamodb.NewQueryPaginator(s.db, &dynamodb.QueryInput{
+		TableName: aws.String(s.cluster.Table(table)), ConsistentRead: aws.Bool(true),
+		KeyConditionExpression: keys.expression, ExpressionAttributeNames: keys.names, ExpressionAttributeValues: keys.values,
+	})
+	var items []item
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, page.Items...)
 	}
-	_, err := s.db.PutItem(ctx, in)
+	return items, nil
+}
+
+// put writes an item whole, if the stored one meets the condition.
+func (s *Store) put(ctx context.Context, table resources.Table, it item, when condition) error {
+	_, err := s.db.PutItem(ctx, putInput(when.put(s.cluster.Table(table), it).Put))
 	switch {
 	case err == nil:
 		return nil
@@ -113,12 +123,13 @@ func (s *Store) put(ctx context.Context, table resources.Table, it item, meta re
 	return s.failed("write", table, err)
 }
 
-func (s *Store) putInput(table resources.Table, it item, expires time.Time) *dynamodb.PutItemInput {
+// stamped adds the format to an item, and the expiry time unless that is zero.
+func stamped(it item, expires time.Time) item {
 	it[formatAttribute] = number(record.Format)
 	if !expires.IsZero() {
 		it[resources.ExpiryAttribute] = number(expires.Unix())
 	}
-	return &dynamodb.PutItemInput{TableName: aws.String(s.cluster.Table(table)), Item: it}
+	return it
 }
 
 func stringAttribute(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }

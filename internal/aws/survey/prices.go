@@ -46,7 +46,7 @@ func (s *Survey) Prices(ctx context.Context) (map[string]float64, error) {
 	return prices, nil
 }
 
-// prices holds one page at a time, since a region's products take many megabytes.
+// prices keeps only one page in memory, since a region's products take many megabytes.
 func (s *Survey) prices(ctx context.Context, terms map[string]string) (map[string]float64, error) {
 	maps.Copy(terms, map[string]string{
 		"regionCode": s.region, "operatingSystem": "Linux", "preInstalledSw": "NA", "capacitystatus": "Used", "marketoption": "OnDemand",
@@ -87,15 +87,15 @@ type product struct {
 	}
 }
 
-// hourlyUSD is zero where there is no such price. Of several, a budget needs the dearest.
-func (p product) hourlyUSD() (dearest float64) {
+// hourlyUSD is zero where there is no such price. Of several, a budget needs the highest.
+func (p product) hourlyUSD() (highest float64) {
 	for _, term := range p.Terms.OnDemand {
 		for _, rate := range term.PriceDimensions {
 			hourly := rate.Unit == "Hrs" || strings.HasPrefix(strings.ToLower(rate.Unit), "hour")
-			if usd, err := strconv.ParseFloat(rate.PricePerUnit.USD, 64); hourly && err == nil && usd > dearest && !math.IsInf(usd, 0) {
-				dearest = usd
+			if usd, err := strconv.ParseFloat(rate.PricePerUnit.USD, 64); hourly && err == nil && usd > highest && !math.IsInf(usd, 0) {
+				highest = usd
 			}
 		}
 	}
-	return dearest
+	return highest
 }

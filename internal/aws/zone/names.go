@@ -47,7 +47,7 @@ func (z *Zone) Delete(ctx context.Context, addresses record.Addresses) error {
 		return err
 	}
 	// A deletion must match its record exactly, and a batch fails as one. Without
-	// this second look, one TTL edited by hand would hold up its batch for ever.
+	// reading the records again, one TTL edited by hand would block its batch for ever.
 	sets, err := z.recordSets(ctx)
 	if err != nil {
 		return err

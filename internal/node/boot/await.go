@@ -6,34 +6,43 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
 const (
 	firstPause = 50 * time.Millisecond
-	// hurriedPause is the longest between reads while a job may be waiting.
+	// hurriedPause caps the pause between reads while a job may be waiting.
 	hurriedPause = 2 * time.Second
-	// warmPause is the longest in the warm pool, where the next thing to expect is a stop.
+	// warmPause caps it in the warm pool, where the instance is about to be stopped.
 	warmPause = 10 * time.Second
-	// callLimit gives up on a connection that has died without a word.
+	// callLimit gives up on a connection that has silently died.
 	callLimit = 5 * time.Second
 )
+
+// doubling gives pauses that double up to a cap. Its jitter of 20% keeps
+// instances that launched together from calling at the same moments.
+func doubling(most time.Duration) backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: most, RandomizationFactor: 0.2}
+}
 
 func anyOwner(o record.Owner) bool  { return o == record.OwnedByNode || o == record.OwnedByWarmPool }
 func nodeOwner(o record.Owner) bool { return o == record.OwnedByNode }
 
 // await reads the instance's record until it has a wanted owner, and calls
-// whileWarm, if given, each time the warm pool has it. It has no time limit:
+// whileWarm, if given, each time the owner is the warm pool. It has no time limit:
 // the cloud ends an instance that doesn't register within boot_timeout.
 func (b Boot) await(ctx context.Context, wanted func(record.Owner) bool, whileWarm func(context.Context) error) (record.Instance, error) {
-	for pause := firstPause; ; pause *= 2 {
+	hurried, warm := doubling(hurriedPause), doubling(warmPause)
+	for {
 		call, cancel := context.WithTimeout(ctx, callLimit)
 		instance, err := b.Cloud.Instance(call, b.Instance)
 		if err == nil && instance.Owner == record.OwnedByWarmPool && whileWarm != nil {
 			err = whileWarm(call)
 		}
 		cancel()
-		longest := hurriedPause
+		pauses := hurried
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -45,13 +54,12 @@ func (b Boot) await(ctx context.Context, wanted func(record.Owner) bool, whileWa
 		case instance.Owner == record.OwnedByTermination:
 			return instance, errors.New("the instance is being terminated")
 		case instance.Owner == record.OwnedByWarmPool:
-			longest = warmPause
+			pauses = warm
 		}
-		pause = min(pause, longest)
 		select {
 		case <-ctx.Done():
 			return instance, fmt.Errorf("wait for a node name: %w", ctx.Err())
-		case <-time.After(pause):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package boot turns a new instance into a Slurm node: it waits for its name,
-// takes it, runs the site's set-up, starts munge and slurmd, and reports how
+// takes it, runs the set-up script, starts munge and slurmd, and reports how
 // long each took. An instance of the warm pool does the once-only part of the
 // set-up ahead of its name.
 package boot
@@ -23,14 +23,14 @@ type Host interface {
 	// WarmUp does the once-only set-up, unless the disk has it already.
 	WarmUp(context.Context, record.Instance) error
 	TakeName(context.Context, lifecycle.NodeName) error
-	// SetUp returns the steps that the site's script marked, even if it failed.
+	// SetUp returns the steps that the set-up script marked, even if it failed.
 	SetUp(context.Context, record.Instance) ([]lifecycle.Step, error)
 	StartMunge(context.Context) error
 	// DropSurplusCPUs takes CPUs offline where slurmd would otherwise bind jobs to too few.
 	DropSurplusCPUs(lineCPUs int) error
-	// AwaitRecord waits for the node's DNS record, for a limited time that began at since.
+	// AwaitRecord waits for the node's DNS record, until a time limit that counts from since.
 	AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time)
-	// StartSlurmd is told whether the kernel is older than the node's wake.
+	// StartSlurmd takes oldKernel if the kernel started before the node's wake, as after a hibernation.
 	StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error
 	SlowestUnits(context.Context) ([]lifecycle.Unit, error)
 	// LogTail is the end of this boot's output.
@@ -70,10 +70,10 @@ func (b Boot) Run(ctx context.Context) error {
 	if err != nil {
 		report.Error, report.Log = err.Error(), b.Host.LogTail()
 	}
-	// Read last: it delays no job, and the set-up may have taken CPUs offline.
+	// The hardware is read last, so that it delays no job, and because the set-up may have taken CPUs offline.
 	report.Hardware = b.hardware()
 	b.send(ctx, report)
-	// A warm instance's units started long before its wake, and cost that nothing.
+	// A warm instance's units started long before its wake, and didn't delay it.
 	if err == nil && !warm {
 		b.sendUnits(ctx, report)
 	}
@@ -104,7 +104,8 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 		return fmt.Errorf("set the host name: %w", err)
 	}
 	report.SetupStartedAt = stamp(b.Now())
-	if report.Steps, err = b.Host.SetUp(ctx, instance); err != nil {
+	report.Steps, err = b.Host.SetUp(ctx, instance)
+	if err != nil {
 		return fmt.Errorf("set-up: %w", err)
 	}
 	if err := b.Host.StartMunge(ctx); err != nil {
@@ -113,13 +114,13 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 	if err := b.Host.DropSurplusCPUs(instance.CPUs); err != nil {
 		b.Log.Warn("jobs may be bound to fewer CPUs than they were given", "error", err)
 	}
-	// The record has had the whole set-up to spread, so this seldom waits.
+	// The DNS record has had the whole set-up to propagate, so this seldom waits.
 	if !instance.ForOneNodeJob {
 		b.Host.AwaitRecord(ctx, instance.Node, named)
 	}
 	starting := stamp(b.Now())
-	// Slurm can date a slurmd -b a second early, and ignores for good one that
-	// seems older than the resume. So none starts in the second of the resume.
+	// Slurm can record the boot time of `slurmd -b` a second early, and permanently ignores
+	// a node that seems to have booted before its resume. So wait out the second of the resume.
 	time.Sleep(min(instance.NamedAt.Truncate(time.Second).Add(time.Second).Sub(b.Now()), time.Second))
 	if err := b.Host.StartSlurmd(ctx, instance.Node, oldKernel); err != nil {
 		return fmt.Errorf("start slurmd: %w", err)
@@ -129,7 +130,7 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 	return nil
 }
 
-// send never holds up or fails a boot: a node works without its report.
+// send never fails a boot: a node works without its report.
 func (b Boot) send(ctx context.Context, report record.BootReport) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
@@ -138,10 +139,11 @@ func (b Boot) send(ctx context.Context, report record.BootReport) {
 	}
 }
 
-// sendUnits reports again, so that the times don't wait for a busy systemd.
+// sendUnits sends a second report, so that the first doesn't wait for a busy systemd.
 func (b Boot) sendUnits(ctx context.Context, report record.BootReport) {
-	var err error
-	if report.Units, err = b.Host.SlowestUnits(ctx); err != nil {
+	units, err := b.Host.SlowestUnits(ctx)
+	report.Units = units
+	if err != nil {
 		b.Log.Warn("the slowest units are unknown", "error", err)
 	} else if len(report.Units) > 0 {
 		b.send(ctx, report)

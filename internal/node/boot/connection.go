@@ -14,7 +14,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Connection is an instance's way to AWS, for one call at a time.
+// Connection is an instance's AWS clients. It isn't safe for concurrent use.
 type Connection struct {
 	Cluster resources.Cluster
 	// ARNPrefix is the instance's ARN without its id, and Domain ends AWS's endpoints.
@@ -23,7 +23,7 @@ type Connection struct {
 	// expired ones for minutes if the metadata service misses one call.
 	Config func() aws.Config
 
-	made *clients
+	cached *clients
 }
 
 type clients struct {
@@ -32,16 +32,16 @@ type clients struct {
 }
 
 func (c *Connection) clients() *clients {
-	if c.made == nil {
+	if c.cached == nil {
 		cfg := c.Config()
-		c.made = &clients{store.New(cfg, c.Cluster), fetch.New(cfg, c.Domain)}
+		c.cached = &clients{store.New(cfg, c.Cluster), fetch.New(cfg, c.Domain)}
 	}
-	return c.made
+	return c.cached
 }
 
-// Reconnect makes the next call start from nothing.
+// Reconnect makes the next call use new connections and credentials.
 func (c *Connection) Reconnect() {
-	c.made = nil
+	c.cached = nil
 	http.DefaultClient.CloseIdleConnections() // All fetch clients share these.
 }
 

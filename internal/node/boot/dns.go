@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -27,27 +29,24 @@ const (
 )
 
 // AwaitRecord keeps a job from starting before its other nodes can find this
-// one. Slurm itself goes by address, so a late record is no reason to fail.
+// one. Slurm itself uses addresses, so a late record is no reason to fail.
 func (l linux) AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time) {
 	if l.settings.Names != resources.Route53Names {
 		return
 	}
 	name := string(node) + "." + strings.TrimSuffix(l.settings.Domain, ".") + "."
-	limit := time.After(time.Until(since.Add(l.recordWait)))
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := l.checkRecord(ctx, name)
-		if err == nil {
-			l.log.Info("the node's name resolves", "name", name)
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-limit:
-			l.log.Warn("going on, though the node's name doesn't resolve to its address", "name", name, "error", err)
-			return
-		case <-time.After(pause):
-		}
+	// Only the pauses end at the limit, so the record is checked at least once.
+	waiting, cancel := context.WithDeadline(ctx, since.Add(l.recordWait))
+	defer cancel()
+	var lastErr error
+	_, err := backoff.Retry(waiting, func() (struct{}, error) {
+		lastErr = l.checkRecord(ctx, name)
+		return struct{}{}, lastErr
+	}, backoff.WithBackOff(doubling(time.Second)))
+	if err == nil {
+		l.log.Info("the node's name resolves", "name", name)
+	} else if ctx.Err() == nil {
+		l.log.Warn("going on, though the node's name doesn't resolve to its address", "name", name, "error", lastErr)
 	}
 }
 

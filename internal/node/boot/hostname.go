@@ -23,12 +23,12 @@ func (l linux) TakeName(ctx context.Context, node lifecycle.NodeName) error {
 	if err := l.setHostname(ctx, string(node)); err != nil {
 		return err
 	}
-	if err := l.search(ctx, domain); err != nil {
+	if err := l.addSearchDomain(ctx, domain); err != nil {
 		return fmt.Errorf("add %s to the search domains: %w", domain, err)
 	}
 	full := string(node) + "." + domain
 	return l.edit("/etc/hosts", func(hosts string) string {
-		// First, because cloud-init may have given the name to a loopback address.
+		// The line goes first, because cloud-init may have given the name to a loopback address.
 		return fmt.Sprintf("%s %s %s%s\n%s", l.identity.PrivateIP, full, node, hostsMark, hosts)
 	})
 }
@@ -42,7 +42,7 @@ func withoutOwnLine(hosts string) string {
 // setHostname makes the name the static one. That outranks any from DHCP, and
 // cloud-init leaves a static name alone once it differs from the one it set.
 func (l linux) setHostname(ctx context.Context, name string) error {
-	// These two go by systemd-hostnamed, whose older releases don't notice the file change.
+	// NetworkManager and systemd-networkd ask systemd-hostnamed, whose older versions don't notice the file change.
 	if l.has(networkManagerDir) || l.has("/run/systemd/netif/state") {
 		if _, err := l.system.run(ctx, "hostnamectl", "set-hostname", name); err != nil {
 			l.log.Warn("systemd-hostnamed wasn't told the name", "error", err)

@@ -27,7 +27,7 @@ type system interface {
 	lookUp(ctx context.Context, server netip.AddrPort, name string) ([]netip.Addr, error)
 }
 
-// source has the files that the image lacks.
+// source fetches the files that the image lacks.
 type source interface {
 	Object(ctx context.Context, bucket, key string) ([]byte, error)
 	Secret(ctx context.Context, id string) (fetch.Secret, error)
@@ -86,7 +86,7 @@ func (l linux) edit(name string, change func(string) string) error {
 }
 
 // restart starts a service afresh. systemctl doesn't say why one failed, so
-// the service's own words go into the log.
+// the service's journal goes into the log.
 func (l linux) restart(ctx context.Context, unit string) error {
 	_, err := l.system.run(ctx, "systemctl", "restart", unit)
 	if err != nil {

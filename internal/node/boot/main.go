@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// settingsFile is written by the user data. No other machine has one, so
+	// settingsFile is written by the user data. Only a node has one, so
 	// the program changes nothing where it is run by mistake.
 	settingsFile     = "/run/nodewake/node.json"
 	logPath          = "/var/log/nodewake-boot.log"
@@ -111,7 +111,7 @@ func newMetadataClient() *imds.Client {
 	return imds.New(imds.Options{Endpoint: os.Getenv(metadataVariable), EnableFallback: aws.FalseTernary})
 }
 
-// roleConfig has the instance's role and nothing else, whatever keys or profiles the image holds.
+// roleConfig has the instance's role and nothing else, whatever keys or profiles the image has.
 func roleConfig(region string) aws.Config {
 	role := ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = newMetadataClient() })
 	cfg := aws.Config{Region: region, Credentials: aws.NewCredentialsCache(role)}

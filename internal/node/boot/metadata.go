@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/cenkalti/backoff/v5"
 )
 
 // identity is what EC2's metadata service says of this instance.
@@ -22,21 +23,12 @@ type identity struct {
 	awsPartition, awsDomain string
 }
 
-// awaitIdentity asks until it is answered. An instance that gave up couldn't
+// awaitIdentity retries with no time limit. An instance that gave up couldn't
 // report that, and would be paid for until boot_timeout all the same.
 func awaitIdentity(ctx context.Context, metadata *imds.Client, log *slog.Logger) (identity, error) {
-	for pause := firstPause; ; pause = min(2*pause, hurriedPause) {
-		self, err := readIdentity(ctx, metadata)
-		if err == nil {
-			return self, nil
-		}
-		log.Warn("can't read the instance's metadata yet", "error", err)
-		select {
-		case <-ctx.Done():
-			return identity{}, err
-		case <-time.After(pause):
-		}
-	}
+	return backoff.Retry(ctx, func() (identity, error) { return readIdentity(ctx, metadata) },
+		backoff.WithBackOff(doubling(hurriedPause)), backoff.WithMaxElapsedTime(0), // Zero is no limit.
+		backoff.WithNotify(func(err error, _ time.Duration) { log.Warn("can't read the instance's metadata yet", "error", err) }))
 }
 
 func readIdentity(ctx context.Context, metadata *imds.Client) (identity, error) {
@@ -59,7 +51,7 @@ func readMetadata(ctx context.Context, metadata *imds.Client, path string) (stri
 	return string(text), err
 }
 
-// metadataAddresses lists every place that hands out the instance's role.
+// metadataAddresses lists every address that serves the instance role's credentials.
 func metadataAddresses(endpoint string) ([]netip.AddrPort, error) {
 	addresses := []netip.AddrPort{netip.MustParseAddrPort("169.254.169.254:80"), netip.MustParseAddrPort("[fd00:ec2::254]:80")}
 	if endpoint == "" {

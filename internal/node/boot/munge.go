@@ -17,8 +17,8 @@ const (
 	shortestMungeKey = 32
 )
 
-// StartMunge always restarts munged: one that the image started holds the key
-// that it found then, which the secret or the set-up script may have replaced.
+// StartMunge always restarts munged: a munged that the image started keeps the key
+// that it read then, which the secret or the set-up script may have replaced.
 func (l linux) StartMunge(ctx context.Context) error {
 	if err := l.guardMungeSecret(); err != nil {
 		return err
@@ -38,7 +38,8 @@ func (l linux) StartMunge(ctx context.Context) error {
 	return l.restart(ctx, "munge.service")
 }
 
-// guardMungeSecret follows each run of the set-up script, which may have loaded a firewall of its own.
+// guardMungeSecret closes the metadata service to users. It runs after each run of
+// the set-up script, which may have flushed the firewall.
 func (l linux) guardMungeSecret() error {
 	if l.settings.MungeSecret == "" {
 		return nil
@@ -69,10 +70,12 @@ func (l linux) installMungeKey(ctx context.Context) error {
 }
 
 func mungeKey(secret fetch.Secret) (key []byte, err error) {
-	if key = secret.Binary; len(key) == 0 {
-		if key, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(secret.Text), "")); err != nil {
-			return nil, fmt.Errorf("store the key as binary or as base64 text: %w", err)
-		}
+	key = secret.Binary
+	if len(key) == 0 {
+		key, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(secret.Text), ""))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store the key as binary or as base64 text: %w", err)
 	}
 	if len(key) < shortestMungeKey {
 		return nil, fmt.Errorf("the key has %d bytes, but munge needs at least %d", len(key), shortestMungeKey)

@@ -15,9 +15,9 @@ import (
 // networkManagerDir exists once NetworkManager runs.
 const networkManagerDir = "/run/NetworkManager"
 
-// search makes other nodes' short names resolve. It tells whichever program
+// addSearchDomain makes other nodes' short names resolve. It tells whichever program
 // owns resolv.conf, which would otherwise undo it with the next DHCP lease.
-func (l linux) search(ctx context.Context, domain string) error {
+func (l linux) addSearchDomain(ctx context.Context, domain string) error {
 	const hooks = "/etc/dhcp/dhclient-enter-hooks.d"
 	link, _ := os.Readlink(l.path("/etc/resolv.conf"))
 	var err error
@@ -56,7 +56,7 @@ func (l linux) searchWithResolved(ctx context.Context, domain string) error {
 		return err
 	}
 	_, domains, _ := strings.Cut(said, "):")
-	_, err = l.system.run(ctx, "resolvectl", append([]string{"domain", device}, first(domain, strings.Fields(domains))...)...)
+	_, err = l.system.run(ctx, "resolvectl", append([]string{"domain", device}, withFirst(domain, strings.Fields(domains))...)...)
 	if err != nil {
 		return err
 	}
@@ -102,9 +102,9 @@ func withSearchDomain(conf, domain string) string {
 			fmt.Fprintln(&kept, strings.TrimSuffix(line, "\n"))
 		}
 	}
-	return kept.String() + "search " + strings.Join(first(domain, domains), " ") + "\n"
+	return kept.String() + "search " + strings.Join(withFirst(domain, domains), " ") + "\n"
 }
 
-func first(domain string, others []string) []string {
+func withFirst(domain string, others []string) []string {
 	return append([]string{domain}, slices.DeleteFunc(others, func(other string) bool { return other == domain })...)
 }

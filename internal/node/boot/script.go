@@ -21,16 +21,16 @@ import (
 
 const defaultSetupTimeout = 5 * time.Minute
 
-// Script is the site's set-up script on one machine.
+// Script is the admin's set-up script on one machine.
 type Script struct {
-	// Path is empty where the site has none.
+	// Path is empty if there is no script.
 	Path string
 	// Timeout is zero for the default.
 	Timeout time.Duration
 	// Dir is where it starts, and Home its user's folder.
 	Dir, Home string
-	// DoneFile holds the id of the instance that was set up, so it means
-	// nothing on another that is launched from an image of this one.
+	// DoneFile contains the id of the instance that was set up. So an instance
+	// that is launched from an image of this one doesn't count as set up.
 	DoneFile string
 	// StepsPipe is made for each run.
 	StepsPipe string
@@ -58,13 +58,13 @@ func (s Script) SetUp(ctx context.Context, instance record.Instance) ([]lifecycl
 	return steps, errors.Join(os.MkdirAll(filepath.Dir(s.DoneFile), 0o755), os.WriteFile(s.DoneFile, []byte(instance.ID), 0o644))
 }
 
-// WarmUp runs the script for an instance that has no node yet. That counts
-// only after settle, which is to put the script's work on disk.
-func (s Script) WarmUp(ctx context.Context, instance record.Instance, settle func() error) error {
+// WarmUp runs the script for an instance that has no node yet. The set-up is
+// marked as done only after flush has put the script's work on disk.
+func (s Script) WarmUp(ctx context.Context, instance record.Instance, flush func() error) error {
 	if _, err := s.run(ctx, instance); err != nil {
 		return err
 	}
-	if err := errors.Join(settle(), os.MkdirAll(filepath.Dir(s.DoneFile), 0o755)); err != nil {
+	if err := errors.Join(flush(), os.MkdirAll(filepath.Dir(s.DoneFile), 0o755)); err != nil {
 		return err
 	}
 	return durable.WriteFile(s.DoneFile, []byte(instance.ID), 0o644)

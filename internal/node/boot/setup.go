@@ -36,15 +36,15 @@ func (l linux) WarmUp(ctx context.Context, instance record.Instance) error {
 	if err != nil {
 		return err
 	}
-	return l.script(path).WarmUp(ctx, instance, func() error { return l.settle(ctx) })
+	return l.script(path).WarmUp(ctx, instance, func() error { return l.prepareForStop(ctx) })
 }
 
-// settle makes the instance fit to be left, and to lose power.
-func (l linux) settle(ctx context.Context) error {
+// prepareForStop makes a warm instance safe to leave running, and to stop.
+func (l linux) prepareForStop(ctx context.Context) error {
 	if err := l.guardMungeSecret(); err != nil {
 		return err
 	}
-	// A script with no checksum is fetched again for the wake, and may hold the site's secrets.
+	// A script with no checksum is fetched again for the wake, and may contain secrets.
 	if l.settings.Setup.Object.SHA256 == "" {
 		if err := os.RemoveAll(l.path(downloadedScript)); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (l linux) script(path string) Script {
 	}
 }
 
-// fetchScript returns the script's path, or "" if the site has none.
+// fetchScript returns the script's path, or "" if there is none.
 func (l linux) fetchScript(ctx context.Context) (string, error) {
 	object := l.settings.Setup.Object
 	if object.Bucket == "" {

@@ -16,10 +16,10 @@ import (
 // exists. /run starts empty, so slurmd waits for the set-up on every start.
 const slurmdScript = "/run/nodewake/slurmd"
 
-// rebootTicket is used up by the one slurmd that says the node has just booted.
-// Slurm heeds no node that booted before its wake, but would take a second such
-// word for a reboot, and kill the node's jobs.
-const rebootTicket = "/run/nodewake/report-reboot"
+// rebootMarker is a file that the first start of slurmd removes, and then passes -b.
+// Slurm ignores a node that booted before its wake unless slurmd has -b. But it would
+// take a second -b for a reboot, and kill the node's jobs.
+const rebootMarker = "/run/nodewake/report-reboot"
 
 func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error {
 	program, err := l.findSlurmd()
@@ -41,10 +41,10 @@ func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKern
 		if err := l.checkKeepsBootTime(ctx, program); err != nil {
 			return err
 		}
-		if err := l.write(rebootTicket, "", 0o644); err != nil {
+		if err := l.write(rebootMarker, "", 0o644); err != nil {
 			return err
 		}
-		script = fmt.Sprintf("rm %s 2>/dev/null && SLURMD_OPTIONS=\"-b $SLURMD_OPTIONS\"\n%s", rebootTicket, script)
+		script = fmt.Sprintf("rm %s 2>/dev/null && SLURMD_OPTIONS=\"-b $SLURMD_OPTIONS\"\n%s", rebootMarker, script)
 	}
 	if err := l.write(slurmdScript, script, 0o644); err != nil {
 		return err
@@ -52,9 +52,9 @@ func (l linux) StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKern
 	return l.restart(ctx, "slurmd.service")
 }
 
-// checkKeepsBootTime refuses the one release whose slurmd repeats its -b at each reconfigure.
+// checkKeepsBootTime refuses the one Slurm version whose slurmd repeats its -b at each reconfigure.
 func (l linux) checkKeepsBootTime(ctx context.Context, slurmd string) error {
-	// One that can't tell its version will fail to start, with a better message.
+	// A slurmd that can't tell its version will fail to start, with a better message.
 	if version, _ := l.system.run(ctx, slurmd, "-V"); strings.Contains(version, " 23.11.0") {
 		return errors.New("slurmd 23.11.0 would lose a thawed node's jobs at the next reconfigure; upgrade it, or set warm_mode to stop")
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 // listenForSteps makes a pipe at path. Each line written to it ends the last
-// step and, unless it is blank, starts one of that name. A pipe lets this side
-// take the time, and works alike with > and >>.
+// step and, unless it is blank, starts one of that name. A pipe lets this program
+// take the timestamps, and works alike with > and >>.
 func listenForSteps(path string) (finish func() []lifecycle.Step, err error) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(path), syscall.Mkfifo(path, 0o600)); err != nil {
 		return nil, err
@@ -51,7 +51,8 @@ func readSteps(pipe io.Reader, lastLine string) (steps []lifecycle.Step) {
 		if err != nil || name == lastLine {
 			return steps
 		}
-		if open = name != "" && len(steps) < store.MaxSteps; open {
+		open = name != "" && len(steps) < store.MaxSteps
+		if open {
 			steps = append(steps, lifecycle.Step{Name: name, StartedAt: now})
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 // thisMachine is the system that the program runs on.
 type thisMachine struct {
-	// output takes what programs complain of.
+	// output takes the programs' standard error.
 	output io.Writer
 	// metadataEndpoint is the URL of a metadata service that isn't at EC2's address.
 	metadataEndpoint string

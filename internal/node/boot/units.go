@@ -12,7 +12,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// systemd's moments in a unit's life, in microseconds since the kernel started, or 0.
+// systemd's timestamps of a unit, in microseconds since the kernel started, or 0.
 const (
 	unitBegan  = "InactiveExitTimestampMonotonic"
 	unitActive = "ActiveEnterTimestampMonotonic"
@@ -20,7 +20,7 @@ const (
 )
 
 // SlowestUnits works out what `systemd-analyze blame` would, which may refuse
-// until the whole boot is over. Devices are left out: dozens share each wait.
+// until the whole boot is over. Devices are left out: dozens of them would show the same wait.
 func (l linux) SlowestUnits(ctx context.Context) ([]lifecycle.Unit, error) {
 	said, err := l.system.run(ctx, "systemctl", "show", "--all",
 		"--property=Id,"+unitBegan+","+unitActive+","+unitEnded, "*.service", "*.mount", "*.swap")

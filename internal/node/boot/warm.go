@@ -24,9 +24,9 @@ func (b Boot) stayWarm(ctx context.Context, instance record.Instance) (named rec
 		return named, thawedAt, fmt.Errorf("warm-up: %w", err)
 	}
 	b.Log.Info("warm, and waiting for a name")
-	announce := b.announcer()
+	reportWarmUp := b.warmUpReporter()
 	for {
-		at := b.untilThaw(ctx, func(ctx context.Context) { named, err = b.await(ctx, nodeOwner, announce) })
+		at := b.untilThaw(ctx, func(ctx context.Context) { named, err = b.await(ctx, nodeOwner, reportWarmUp) })
 		if at.IsZero() {
 			return named, thawedAt, err
 		}
@@ -36,9 +36,9 @@ func (b Boot) stayWarm(ctx context.Context, instance record.Instance) (named rec
 	}
 }
 
-// announcer reports the warm-up until that has worked once: the cloud stops
-// no instance that it hasn't heard from.
-func (b Boot) announcer() func(context.Context) error {
+// warmUpReporter returns a function that reports the warm-up until that has worked once.
+// The cloud stops a warm instance only after that report.
+func (b Boot) warmUpReporter() func(context.Context) error {
 	report, sent := record.BootReport{Instance: b.Instance, Release: version.String(), WarmedAt: stamp(b.Now())}, false
 	return func(ctx context.Context) (err error) {
 		if !sent {
@@ -51,7 +51,7 @@ func (b Boot) announcer() func(context.Context) error {
 
 // untilThaw runs work, and cancels it if the machine comes out of a sleep. It
 // returns when that was, or zero. Timers stand still in a sleep, as Go's
-// monotonic clock does, so it is the wall clock's jump that gives one away.
+// monotonic clock does, so a sleep shows only as a jump of the wall clock.
 func (b Boot) untilThaw(ctx context.Context, work func(context.Context)) (thawedAt time.Time) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

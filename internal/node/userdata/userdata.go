@@ -21,7 +21,7 @@ var download string
 // Render returns the user data of a cluster's nodes.
 //
 // It is a boothook, because cloud-init runs those on every start, and before
-// the network is declared online: early enough to hold back a slurmd that the
+// the network is declared online: early enough to block a slurmd that the
 // image enables, and to close the metadata service before any user can log in.
 // An ordinary script runs once, after all of that.
 func Render(cluster resources.Cluster, settings resources.NodeSettings) string {
@@ -37,8 +37,8 @@ func Render(cluster resources.Cluster, settings resources.NodeSettings) string {
 	).Replace(withoutComments(boothook))
 }
 
-// checksum is empty where the image's program is to be run. A build that
-// comes without one gets one that no file has.
+// checksum is empty where the image's program is to be run. A build with
+// no checksum gets one that matches no file, so it is never run.
 func checksum(settings resources.NodeSettings, arch catalog.Arch) string {
 	build, given := settings.BootPrograms[arch]
 	if given && build.SHA256 == "" {
@@ -47,7 +47,7 @@ func checksum(settings resources.NodeSettings, arch catalog.Arch) string {
 	return text.ShellQuote(strings.ToLower(build.SHA256))
 }
 
-// withoutComments saves room in every attempt's record, which holds the user data.
+// withoutComments saves room in every attempt's record, which contains the user data.
 func withoutComments(script string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(script) {

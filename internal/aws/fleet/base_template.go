@@ -17,41 +17,41 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// siteCacheTime is how long a new default or latest version may go unnoticed.
-const siteCacheTime = 30 * time.Second
+// baseCacheTime is how long a new default or latest version may go unnoticed.
+const baseCacheTime = 30 * time.Second
 
-type siteKey struct {
+type baseKey struct {
 	policy.LaunchTemplate
 	// wantsImage has EC2 turn an SSM parameter into the image that it names.
 	wantsImage bool
 }
 
-// siteVersion is one version of a site's launch template. A version never
+// baseVersion is one version of a base template, which is the admin's own launch template. A version never
 // changes, and a template that is made again under its name has another id.
-type siteVersion struct {
+type baseVersion struct {
 	ID     string `json:"id"`
 	Number int64  `json:"number"`
 	data   *types.ResponseLaunchTemplateData
 	readAt time.Time
 }
 
-func (f *Fleet) siteVersion(ctx context.Context, key siteKey) (siteVersion, error) {
+func (f *Fleet) baseVersion(ctx context.Context, key baseKey) (baseVersion, error) {
 	f.mu.Lock()
-	known, ok := f.sites[key]
+	known, ok := f.bases[key]
 	f.mu.Unlock()
-	if ok && f.now().Sub(known.readAt) < siteCacheTime {
+	if ok && f.now().Sub(known.readAt) < baseCacheTime {
 		return known, nil
 	}
-	version, err := f.readSiteVersion(ctx, key)
+	version, err := f.readBaseVersion(ctx, key)
 	if err == nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.sites[key] = version
+		f.bases[key] = version
 	}
 	return version, err
 }
 
-func (f *Fleet) readSiteVersion(ctx context.Context, key siteKey) (siteVersion, error) {
+func (f *Fleet) readBaseVersion(ctx context.Context, key baseKey) (baseVersion, error) {
 	in := &ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{cmp.Or(key.Version, "$Default")}, ResolveAlias: &key.wantsImage}
 	if key.ID != "" {
 		in.LaunchTemplateId = &key.ID
@@ -62,29 +62,23 @@ func (f *Fleet) readSiteVersion(ctx context.Context, key siteKey) (siteVersion, 
 	out, err := f.ec2.DescribeLaunchTemplateVersions(ctx, in)
 	switch code := errorCode(err); {
 	case templateMissing(code), err == nil && len(out.LaunchTemplateVersions) == 0:
-		return siteVersion{}, settingError{cmp.Or(code, codeVersionNotFound), "this account has no " + what + " in this region"}
+		return baseVersion{}, settingError{cmp.Or(code, codeVersionNotFound), "this account has no " + what + " in this region"}
 	case err != nil:
-		return siteVersion{}, failedReading(what, err)
+		return baseVersion{}, failedReading(what, err)
 	}
 	v := out.LaunchTemplateVersions[0]
-	return siteVersion{
+	return baseVersion{
 		ID: aws.ToString(v.LaunchTemplateId), Number: aws.ToInt64(v.VersionNumber),
 		data: cmp.Or(v.LaunchTemplateData, &types.ResponseLaunchTemplateData{}), readAt: f.now(),
 	}, nil
 }
 
-// inherited is a copy of the site's settings, less those that are nodewake's
-// to decide. It is empty where there is no template of the site's.
+// inherited is a copy of the base template's settings, less those that are nodewake's
+// to decide. It is empty where there is no base template.
 func (r recipe) inherited() (*types.RequestLaunchTemplateData, error) {
-	// The SDK's types for reading and writing differ, but their fields have the
-	// same names. So a setting that a later SDK adds is carried too.
-	var data types.RequestLaunchTemplateData
-	encoded, err := json.Marshal(r.Site.data)
-	if err == nil {
-		err = json.Unmarshal(encoded, &data)
-	}
+	data, err := convert[types.RequestLaunchTemplateData](r.BaseVersion.data)
 	if err != nil {
-		return nil, fmt.Errorf("copying launch template %s: %w", r.Site.ID, err)
+		return nil, fmt.Errorf("copying launch template %s: %w", r.BaseVersion.ID, err)
 	}
 	// The fleet chooses these. A persistent spot request would also replace
 	// every instance that nodewake ends.
@@ -101,7 +95,18 @@ func (r recipe) inherited() (*types.RequestLaunchTemplateData, error) {
 		data.CapacityReservationSpecification = nil
 	}
 	data.TagSpecifications = inheritedTags(data.TagSpecifications, r.Market)
-	return &data, nil
+	return data, nil
+}
+
+// convert copies between two of the SDK's types whose fields have the same
+// names. So a setting that a later SDK adds is copied too.
+func convert[To, From any](from From) (*To, error) {
+	var to To
+	encoded, err := json.Marshal(from)
+	if err != nil {
+		return nil, err
+	}
+	return &to, json.Unmarshal(encoded, &to)
 }
 
 func inheritedTags(specs []types.LaunchTemplateTagSpecificationRequest, market lifecycle.Market) []types.LaunchTemplateTagSpecificationRequest {

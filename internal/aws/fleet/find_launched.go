@@ -12,11 +12,10 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// recall answers a launch whose request can't be built as an earlier call may
-// have built it, because the site's template or reservation has changed or
-// gone since. What that call launched carries the token as a tag. The cause
-// explains any shortfall.
-func (f *Fleet) recall(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, cause record.LaunchError) (record.LaunchResult, error) {
+// findLaunched finds what an earlier call with the same token launched, by the token's tag.
+// It is for a replay that can't rebuild that call's request, because the base template
+// or the reservation has changed or gone since. The cause explains any shortfall.
+func (f *Fleet) findLaunched(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, cause record.LaunchError) (record.LaunchResult, error) {
 	var result record.LaunchResult
 	err := f.eachInstance(ctx, []types.Filter{filter("tag:"+resources.AttemptTag, string(token))}, func(i types.Instance) {
 		launched := record.Launched{

@@ -6,10 +6,10 @@ import (
 	"path"
 )
 
-// DropSurplusCPUs matters on an alternative type with SMT that has more vCPUs
+// DropSurplusCPUs takes CPUs offline on an alternative type with SMT that has more vCPUs
 // than the node's line, but fewer cores. slurmd would bind the line's CPUs to one
 // thread of each core, which is too few. With just the line's count online, it
-// binds them one to one. It needs their numbers to have no gap, so the highest go.
+// binds them one to one. slurmd needs their numbers to have no gap, so the highest go offline.
 func (l linux) DropSurplusCPUs(lineCPUs int) error {
 	if lineCPUs == 0 { // The record doesn't say.
 		return nil

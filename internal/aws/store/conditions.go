@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// condition is what a write needs of the item that is there. The zero one always holds.
+// condition is a DynamoDB expression with its names and values. The zero condition is always met.
 type condition struct {
 	expression *string
 	names      map[string]string
@@ -38,7 +38,7 @@ func (c condition) delete(table string, key item) types.TransactWriteItem {
 	}}
 }
 
-// writeTogether makes all of the writes or none. A lone one needs no transaction,
+// writeTogether makes all of the writes or none. A single write needs no transaction,
 // which costs double, and which local mode's emulator leaves out of its streams.
 func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteItem) (err error) {
 	switch {
@@ -46,11 +46,7 @@ func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteIt
 	case len(parts) > 1:
 		_, err = s.db.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: parts})
 	case parts[0].Put != nil:
-		w := parts[0].Put
-		_, err = s.db.PutItem(ctx, &dynamodb.PutItemInput{
-			TableName: w.TableName, Item: w.Item, ConditionExpression: w.ConditionExpression,
-			ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
-		})
+		_, err = s.db.PutItem(ctx, putInput(parts[0].Put))
 	default:
 		w := parts[0].Delete
 		_, err = s.db.DeleteItem(ctx, &dynamodb.DeleteItemInput{
@@ -61,7 +57,14 @@ func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteIt
 	return asConflict(err)
 }
 
-// asConflict knows the ways to lose a race for an item that transactions write.
+func putInput(w *types.Put) *dynamodb.PutItemInput {
+	return &dynamodb.PutItemInput{
+		TableName: w.TableName, Item: w.Item, ConditionExpression: w.ConditionExpression,
+		ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
+	}
+}
+
+// asConflict turns each error that means a lost race, with or without a transaction, into record.ErrConflict.
 func asConflict(err error) error {
 	if errors.As(err, new(*types.ConditionalCheckFailedException)) || errors.As(err, new(*types.TransactionConflictException)) {
 		return record.ErrConflict
