@@ -27,16 +27,13 @@ type PrologRules struct {
 	HelpsInteractive bool
 	// ResumesAtOnce says that Slurm resumes a sleeping node within a second of giving it a job.
 	ResumesAtOnce bool
-	// PollsNodes says that Slurm hears from every node at least every 2 s.
-	PollsNodes bool
 }
 
 // PrologRules reads the rules from the running slurmctld.
 func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 	out, err := c.run(ctx, "scontrol", "show", "config")
 	is2205, _ := regexp.MatchString(`(?m)^SLURM_VERSION\s+= 22\.05`, out)
-	polls, _ := regexp.MatchString(`(?m)^AcctGatherNodeFreq\s+= [12] sec`, out)
-	return PrologRules{PollsNodes: polls, Limit: parsePrologLimit(out), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(out, is2205)}, err
+	return PrologRules{Limit: parsePrologLimit(out), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(out, is2205)}, err
 }
 
 func resumesAtOnce(config string, is2205 bool) bool {

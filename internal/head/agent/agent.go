@@ -106,7 +106,7 @@ type agent struct {
 	remindedAt, restartAssumedAt          time.Time
 	snapshotAt                            time.Time
 	updatesInARow                         int
-	resumesAtOnce, pollsNodes             bool
+	resumesAtOnce                         bool
 	snapshots                             int
 	trouble                               string
 	// commentsAtOnce is for a large wake, in which each node's comment takes a call of its own.

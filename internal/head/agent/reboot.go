@@ -15,7 +15,7 @@ func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
 	var due []lifecycle.NodeName
 	for name, shown := range nodes {
 		n := a.Nodes[name]
-		if at, needed := n.UndrainAt(shown); needed && !a.pollsNodes && a.since(at) >= 0 {
+		if at, needed := n.UndrainAt(shown); needed && a.since(at) >= 0 {
 			due = append(due, name)
 		}
 	}
@@ -30,13 +30,9 @@ func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
 	return nil
 }
 
-// undrainBeforeRestart covers the rest, since a restart has every node register.
+// undrainBeforeRestart covers the other nodes, since a restart has every node register.
 // It waits for the youngest, and twice more for those that come up meanwhile.
 func (a *agent) undrainBeforeRestart(ctx context.Context) error {
-	age := noderules.UndrainAfter
-	if a.pollsNodes {
-		age += 2 * time.Second
-	}
 	for waits := 0; ; waits++ {
 		nodes, err := a.Slurm.Nodes(ctx)
 		if err != nil {
@@ -44,20 +40,15 @@ func (a *agent) undrainBeforeRestart(ctx context.Context) error {
 		}
 		var due []lifecycle.NodeName
 		var wait time.Duration
-		for _, n := range nodes {
-			t := a.Nodes[n.Name]
-			if t.MayLookRebooted(n) {
-				due, wait = append(due, n.Name), max(wait, n.SlurmdStartedAt.Add(age).Sub(a.host.Now()))
+		for _, shown := range nodes {
+			if n := a.Nodes[shown.Name]; n.MayLookRebooted(shown) {
+				due, wait = append(due, shown.Name), max(wait, noderules.UndrainAfter-a.since(shown.SlurmdStartedAt))
 			}
 		}
-		switch {
-		case wait > 0 && waits < 3:
-			a.host.Sleep(min(wait, age))
-		case a.pollsNodes:
-			return nil
-		default:
+		if wait == 0 || waits == 3 {
 			return a.undrain(ctx, due)
 		}
+		a.host.Sleep(min(wait, noderules.UndrainAfter))
 	}
 }
 

@@ -63,7 +63,6 @@ func (a *agent) readPrologRules(ctx context.Context) error {
 	rules, err := a.Slurm.PrologRules(ctx)
 	if err == nil {
 		a.prologs.SetRules(rules)
-		a.pollsNodes = rules.PollsNodes
 		a.rulesReadAt, a.resumesAtOnce = a.host.Now(), rules.ResumesAtOnce
 	}
 	return err
