@@ -1,12 +1,12 @@
 // Package events defines the messages between the head node, EC2 and the
-// Lambda functions. schemas/ holds their JSON Schemas and samples/ one payload
+// Lambda functions. schemas/ has their JSON Schemas and samples/ one payload
 // of each kind.
 //
 // Any message may be lost, doubled, late or out of order, so each one states
 // how things are, or should be, and none states a change.
 package events
 
-// Version is the layout version of the messages that this release sends.
+// Version is the layout version of the messages that this nodewake sends.
 // Adding a field doesn't raise it; readers ignore the fields they don't know.
 const Version = 1
 

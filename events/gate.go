@@ -23,7 +23,7 @@ type Limit struct {
 	// Awake is how many nodes of each pool may be awake. The first sleeping
 	// nodes stay open to make up that number, and the rest are closed.
 	Awake int `json:"awake"`
-	// UntilUp leaves the nodes that are up out of that count.
+	// UntilUp counts a node towards Awake only until it is up.
 	UntilUp bool   `json:"until_up,omitempty"`
 	Reason  string `json:"reason"`
 }

@@ -14,7 +14,7 @@ type Instructions struct {
 	// Epoch, when set, is the highest that the cloud has seen. An agent below
 	// it, as after a lost disk and a clock set back, must move past it.
 	Epoch int64 `json:"epoch,omitempty"`
-	// Ping asks for a snapshot now, which repeats it.
+	// Ping asks for a snapshot now, whose Pong has this value.
 	Ping string `json:"ping,omitempty"`
 	// Suspects are instances that no record accounts for. The agent's next
 	// snapshot says which of them no node uses.
@@ -49,13 +49,13 @@ type Desire struct {
 	State    DesiredState         `json:"state"`
 	Reason   string               `json:"reason"`
 	Instance lifecycle.InstanceID `json:"instance,omitempty"`
-	// IdleAt, when set, limits an Off to that one spell of idleness.
+	// IdleAt, when set, limits an Off to the spell of idleness that began then.
 	IdleAt time.Time `json:"idle_at,omitzero"`
 	// WhileBooting limits a Closed to a node that hasn't registered meanwhile.
 	WhileBooting bool `json:"while_booting,omitempty"`
 	// IfRequeueable limits a Closed to a node whose waiting jobs would survive it.
 	IfRequeueable bool `json:"if_requeueable,omitempty"`
-	// KeepsHold leaves the jobs that a Closed requeues to Slurm's two-minute hold.
+	// KeepsHold keeps Slurm's two-minute requeue delay for the jobs that a Closed requeues.
 	KeepsHold bool `json:"keeps_hold,omitempty"`
 	// Interrupted says that EC2 is reclaiming Instance, so its jobs are to be
 	// signalled, and requeued where they allow it.

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -10,17 +11,17 @@ import (
 // a node's absence means nothing.
 type Report struct {
 	Version int `json:"version"`
-	// Release is the agent's.
+	// Release is the agent's version of nodewake.
 	Release string `json:"release,omitempty"`
-	// Epoch is that of the agent that sent the report.
+	// Epoch is the sending agent's. See Stamp.
 	Epoch  int64     `json:"epoch"`
 	SentAt time.Time `json:"sent_at"`
 	// Config is set in the first part of each snapshot.
 	Config *ConfigState `json:"config,omitempty"`
 	// Pong comes with Config, and is the last Ping that the agent was sent.
 	Pong string `json:"pong,omitempty"`
-	// Unused comes with Config, and has the suspects that a reading of every
-	// node, just now, has cleared.
+	// Unused comes with Config, and has the suspects that no node can be running
+	// on, by a reading of every node just now.
 	Unused []lifecycle.InstanceID `json:"unused,omitempty"`
 	// Gates comes with Config, and has the At of each gate that Slurm's nodes follow.
 	Gates map[string]time.Time `json:"gates,omitempty"`
@@ -55,7 +56,7 @@ type Stamp struct {
 
 // After says whether s is the newer stamp.
 func (s Stamp) After(other Stamp) bool {
-	return s.Epoch > other.Epoch || s.Epoch == other.Epoch && s.Seq > other.Seq
+	return cmp.Or(cmp.Compare(s.Epoch, other.Epoch), cmp.Compare(s.Seq, other.Seq)) > 0
 }
 
 // Power is a node's place in Slurm's power-saving cycle.
@@ -69,7 +70,7 @@ const (
 	PoweringDown Power = "powering-down"
 )
 
-// Released says that Slurm has let go of the node.
+// Released says that Slurm is powering the node down, or has done so.
 func (p Power) Released() bool { return p == PoweringDown || p == PoweredDown }
 
 // Holder is who took a node out of service.
@@ -106,7 +107,7 @@ type NodeState struct {
 	// Partition and Pool are empty for a node that has been removed.
 	Partition string `json:"partition"`
 	Pool      string `json:"pool"`
-	// Shape is that of the pool as Slurm's config has it for this node.
+	// Shape identifies the version of the pool that this node's line in Slurm's config is from.
 	Shape string `json:"shape,omitempty"`
 	// Retiring, when set, says why the node has to go so that its config can change.
 	Retiring string `json:"retiring,omitempty"`
@@ -127,11 +128,12 @@ type NodeState struct {
 	// Requeueable is set while the node powers up, if Slurm can requeue every
 	// job that waits for it.
 	Requeueable bool `json:"requeueable,omitempty"`
-	// Pins is set while the node has no instance, and a job that waits for it holds a node that has one.
+	// Pins is set while the node has no instance, and a job that waits for it
+	// already pays for another node's.
 	Pins bool `json:"pins,omitempty"`
 	// Unsaved is set while the node is powering down, but a crash of slurmctld could still bring it back up.
 	Unsaved bool `json:"unsaved,omitempty"`
-	// Leaving is set while Slurm holds a power-down until the node is empty.
+	// Leaving is set while Slurm puts off a power-down until the node is empty.
 	Leaving      bool      `json:"leaving,omitempty"`
 	Hold         Hold      `json:"hold,omitzero"`
 	Job          Job       `json:"job,omitzero"`

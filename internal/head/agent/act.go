@@ -110,7 +110,7 @@ func (a *agent) update(ctx context.Context, updates map[slurm.Update][]lifecycle
 	return errors.Join(sendAll(slices.Concat(closings, others), 1, send), sendAll(comments, a.commentsAtOnce, send))
 }
 
-// sendAll keeps to the order, and to the caller's goroutine, unless several may run at once.
+// sendAll sends in order, on the caller's goroutine, unless atOnce allows more than one.
 func sendAll(updates []slurm.Update, atOnce int, send func(slurm.Update) error) error {
 	errs := make([]error, len(updates))
 	var group errgroup.Group

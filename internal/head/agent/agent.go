@@ -8,21 +8,14 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/head/hook"
 	"github.com/nodewake/nodewake/internal/head/prolog"
 	"github.com/nodewake/nodewake/internal/head/reconfig"
-	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
@@ -68,7 +61,7 @@ type Config struct {
 	// CheckLookups says why slurmctld mustn't be restarted with a QOS or a TRES
 	// that the site's lines or the next include file name.
 	CheckLookups func(ctx context.Context, site, running, next conffile.Config) error
-	// Filter has the last word on the include file.
+	// Filter lets the site's program rewrite the include file.
 	Filter        func(context.Context, []byte) ([]byte, error)
 	SnapshotEvery time.Duration
 	// MaxWaiting is how many prologs may wait at once. Zero lets none wait.
@@ -109,7 +102,7 @@ type agent struct {
 	resumesAtOnce                         bool
 	snapshots                             int
 	trouble                               string
-	// commentsAtOnce is for a large wake, in which each node's comment takes a call of its own.
+	// commentsAtOnce is how many nodes' comments are set in parallel. Each takes a call of its own.
 	commentsAtOnce int
 }
 
@@ -123,7 +116,7 @@ func newAgent(cfg Config, host Host) *agent {
 	return a
 }
 
-// begin takes up where the last agent left off.
+// begin loads what the last agent stored, and starts a new epoch.
 func (a *agent) begin() (err error) {
 	a.memory, err = a.file.load()
 	if errors.Is(err, errDamaged) {
@@ -135,56 +128,6 @@ func (a *agent) begin() (err error) {
 		return err
 	}
 	return a.beginEpoch(a.Epoch)
-}
-
-// gcPercent spends a little CPU to keep the agent small beside a large slurmctld.
-const gcPercent = 25
-
-// Run serves until ctx ends. It returns an error only if it can't start.
-func Run(ctx context.Context, cfg Config) error {
-	a := newAgent(cfg, thisMachine{spool.In(cfg.StateDir)})
-	a.commentsAtOnce = 8
-	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
-	lock, err := a.claimStateDir()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := a.begin(); err != nil {
-		return err
-	}
-	listener, err := hook.Listen(cfg.StateDir)
-	if err != nil {
-		return err
-	}
-	a.Log.Info("agent started", "epoch", a.Epoch)
-
-	var workers sync.WaitGroup
-	inbox := make(chan delivery)
-	workers.Go(func() { a.prologs.Serve(listener) })
-	workers.Go(func() { a.outbox.run(ctx, cfg.Bus, cfg.Log) })
-	workers.Go(func() { receive(ctx, cfg, inbox) })
-	a.loop(ctx, inbox)
-	_ = listener.Close()
-	a.prologs.LetAllGo()
-	workers.Wait()
-	return nil
-}
-
-// claimStateDir keeps a second agent from issuing wake ids for the same nodes.
-func (a *agent) claimStateDir() (*os.File, error) {
-	if err := os.MkdirAll(spool.In(a.StateDir).Dir(), 0o775); err != nil {
-		return nil, fmt.Errorf("make the spool: %w", err)
-	}
-	lock, err := os.OpenFile(filepath.Join(a.StateDir, "agent.lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = lock.Close()
-		return nil, fmt.Errorf("another agent is using %s; stop it first: %w", a.StateDir, err)
-	}
-	return lock, nil
 }
 
 // beginEpoch takes an epoch above floor. It follows the clock, so that it also

@@ -15,7 +15,7 @@ type Host interface {
 	ReadFile(path string) ([]byte, error)
 	// WriteFile replaces the whole file or nothing, and returns once it is on disk.
 	WriteFile(path string, data []byte) error
-	// RemoveFile takes one that isn't there for removed.
+	// RemoveFile succeeds if the file isn't there.
 	RemoveFile(path string) error
 	ReadSpool() (spool.Batch, error)
 	RemoveFromSpool(spool.Batch) error
@@ -38,5 +38,5 @@ func (thisMachine) WriteFile(path string, data []byte) error {
 
 func (a *agent) since(t time.Time) time.Duration { return a.host.Now().Sub(t) }
 
-// stamp drops what wouldn't survive being stored, so that states compare equal.
-func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+// storable rounds a time as the state file would, so that a loaded state equals the saved one.
+func storable(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

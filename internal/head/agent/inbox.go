@@ -7,14 +7,14 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// delivery is instructions from the cloud, or the policies that some asked for.
+// delivery is instructions from the cloud, or the policies that they named.
 type delivery struct {
 	events.Instructions
 	partitions []record.Partition
 	version    events.ConfigVersion
 }
 
-// receive does the waiting on the cloud for the main loop.
+// receive polls the cloud, so that the main loop never waits for it.
 func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 	deliver := func(d delivery) {
 		select {
@@ -22,13 +22,13 @@ func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 		case <-ctx.Done():
 		}
 	}
-	r, retry := receiver{Config: cfg}, retrier{log: cfg.Log, doing: "hear from the cloud"}
+	r, retry := receiver{Config: cfg}, retrier{log: cfg.Log, doing: "receive from the cloud"}
 	for ctx.Err() == nil {
 		retry.call(ctx, receiveTimeout, func(ctx context.Context) error { return r.poll(ctx, deliver) })
 	}
 }
 
-// receiver reads the queue, and the policies whenever a message names others than it has.
+// receiver reads the queue, and the policies whenever a message names a version that it lacks.
 type receiver struct {
 	Config
 	have    events.ConfigVersion

@@ -23,7 +23,7 @@ func (a *agent) watchQueue(ctx context.Context, now time.Time, next nodeMap) err
 		a.prologs.LetAllGo() // A waiting prolog might be delaying a requeue.
 		return err
 	}
-	a.queueReadAt, now = began, stamp(a.host.Now())
+	a.queueReadAt, now = began, storable(a.host.Now())
 	q := noderules.NewQueue(jobs, a.prologs.CheckJobs(jobs, began), func(name lifecycle.NodeName) bool { return next[name].Instance != "" })
 	var started lifecycle.JobID
 	for name, n := range next {
@@ -103,7 +103,7 @@ func (a *agent) skipRequeueDelays(ctx context.Context, q noderules.Queue) error 
 			delete(a.Evicted, key)
 		}
 		if skipDelay {
-			a.Log.Info("lifting the requeue hold", "job", job.ID, "reason", "its node failed before it launched")
+			a.Log.Info("skipping the requeue delay", "job", job.ID, "reason", "its node failed before it launched")
 			errs = append(errs, a.Slurm.StartNow(ctx, job.ID))
 		}
 	}

@@ -10,33 +10,12 @@ import (
 )
 
 const (
-	// longestPath is the most steps in a row that a node needs. More mean that
-	// Slurm isn't following, and then there is no hurry to read back.
+	// longestPath is the most steps in a row that a node needs. After more, Slurm
+	// isn't doing as it is told, and reading it again at once wouldn't help.
 	longestPath = 5
 	// largeCluster is the size from which reading every node once a second is expensive.
 	largeCluster = 500
 )
-
-func (a *agent) loop(ctx context.Context, inbox <-chan delivery) {
-	for ctx.Err() == nil {
-		pause := a.turn(ctx)
-		select {
-		case <-ctx.Done():
-		case <-a.prologs.News:
-		case <-time.After(pause):
-		case d := <-inbox:
-			a.take(d)
-		}
-		for more := true; more; {
-			select {
-			case d := <-inbox:
-				a.take(d)
-			default:
-				more = false
-			}
-		}
-	}
-}
 
 // turn reads Slurm once and takes one step per node. It returns how long
 // the next turn can wait.
@@ -124,7 +103,7 @@ func (a *agent) logTrouble(err error) {
 	a.trouble = trouble
 }
 
-// take acts on what came from the cloud.
+// take stores what came from the cloud, for the next turn to act on.
 func (a *agent) take(d delivery) {
 	if d.version != "" {
 		a.config.Want(d.partitions)

@@ -68,7 +68,7 @@ func (o *outbox) run(ctx context.Context, bus Bus, log *slog.Logger) {
 
 func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	o.mu.Lock()
-	changes := events.Report{Epoch: o.epoch, SentAt: stamp(o.host.Now())}
+	changes := events.Report{Epoch: o.epoch, SentAt: storable(o.host.Now())}
 	changes.Nodes = slices.AppendSeq(slices.Grow(changes.Nodes, len(o.changes)), maps.Values(o.changes))
 	snapshot := o.snapshot
 	clear(o.changes)
@@ -86,9 +86,9 @@ func (o *outbox) flush(ctx context.Context, bus Bus) error {
 	if snapshot == nil {
 		return nil
 	}
-	snapshot.SentAt = stamp(o.host.Now())
+	snapshot.SentAt = storable(o.host.Now())
 	slices.SortFunc(snapshot.Nodes, byJobAndName)
-	return bus.Publish(ctx, events.Snapshot, *snapshot) // If it fails, the next one stands in.
+	return bus.Publish(ctx, events.Snapshot, *snapshot) // If it fails, the next one replaces it.
 }
 
 func byJobAndName(a, b events.NodeState) int {

@@ -75,7 +75,7 @@ func (a *agent) snapshot(shown shownNodes) {
 }
 
 // reportRemoved answers desires for nodes that neither Slurm nor the include file has.
-// A restored table can hold a wake of such a node, and no other report would end it.
+// A restored table can contain a wake of such a node, and no other report would end it.
 func (a *agent) reportRemoved(shown []slurm.Node) {
 	if !a.config.Applied() {
 		return // The node may be about to come.

@@ -18,8 +18,8 @@ func NewStepper(cfg Config, host Host) (*Stepper, error) {
 	return s, s.agent.begin()
 }
 
-// Hear takes in what the queue has, and the policies if they are behind.
-func (s *Stepper) Hear(ctx context.Context) error {
+// Receive takes in what the queue has, and the policies if they have changed.
+func (s *Stepper) Receive(ctx context.Context) error {
 	err := s.receiver.poll(ctx, s.agent.take)
 	if err == nil && !s.receiver.current {
 		return s.receiver.poll(ctx, s.agent.take)
@@ -27,7 +27,7 @@ func (s *Stepper) Hear(ctx context.Context) error {
 	return err
 }
 
-// Turn looks at Slurm once and takes one step per node. It returns how long the
+// Turn reads Slurm once and takes one step per node. It returns how long the
 // next turn can wait.
 func (s *Stepper) Turn(ctx context.Context) time.Duration { return s.agent.turn(ctx) }
 

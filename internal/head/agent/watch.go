@@ -32,7 +32,7 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 		return nil, err
 	}
 	reading := noderules.Reading{
-		Began: began, Now: stamp(a.host.Now()), Continuous: a.since(a.nodesReadAt) < continuousWithin,
+		Began: began, Now: storable(a.host.Now()), Continuous: a.since(a.nodesReadAt) < continuousWithin,
 		Restarted: a.slurmWasAway, ResumesAtOnce: a.resumesAtOnce, NewWake: a.newWake,
 	}
 	a.justRestarted = a.slurmWasAway || a.since(a.restartAssumedAt) > assumeRestartEvery
@@ -95,7 +95,7 @@ func (a *agent) observeAll(reading noderules.Reading, all []slurm.Node, called m
 
 func (a *agent) readHooks(batch spool.Batch) map[lifecycle.NodeName]noderules.Hooks {
 	for _, path := range batch.Damaged {
-		a.Log.Warn("dropping a spool file that holds no entry", "file", path)
+		a.Log.Warn("dropping a spool file that has no entry", "file", path)
 	}
 	called := map[lifecycle.NodeName]noderules.Hooks{}
 	for _, entry := range batch.Entries {
@@ -106,9 +106,9 @@ func (a *agent) readHooks(batch spool.Batch) map[lifecycle.NodeName]noderules.Ho
 		for _, name := range names {
 			h := called[name]
 			if entry.Kind == spool.Resume {
-				h.ResumedAt = stamp(entry.At)
+				h.ResumedAt = storable(entry.At)
 			} else {
-				h.SuspendedAt = stamp(entry.At)
+				h.SuspendedAt = storable(entry.At)
 			}
 			called[name] = h
 		}

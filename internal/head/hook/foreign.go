@@ -30,7 +30,7 @@ func readOwnership(includeFile, slurmConf string) (ownership, error) {
 	return func(name lifecycle.NodeName) bool { return theirs[name] == nil }, nil
 }
 
-// split parts a hostlist. One that is all the site's stays as Slurm wrote it.
+// split divides a hostlist. A list of only the site's nodes stays as Slurm wrote it.
 func (isOurs ownership) split(list string) (ours, theirs string, err error) {
 	names, err := hostlist.Expand(list)
 	var our, their []lifecycle.NodeName

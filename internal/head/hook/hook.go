@@ -1,5 +1,5 @@
 // Package hook is the programs that slurmctld runs: ResumeProgram,
-// SuspendProgram, ResumeFailProgram and PrologSlurmctld. They hold no
+// SuspendProgram, ResumeFailProgram and PrologSlurmctld. They have no
 // credentials and decide nothing.
 package hook
 
@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/spool"
 )
 
-// DefaultStateDir is where the hooks and the agent meet.
+// DefaultStateDir has the spool and the agent's socket.
 const DefaultStateDir = "/var/lib/nodewake"
 
 // DefaultIncludeFile is where the agent lists nodewake's nodes.

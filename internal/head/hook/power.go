@@ -17,7 +17,8 @@ func (h *hook) power(entry spool.Entry, more []string) int {
 	var err error
 	if h.siteProgram != "" {
 		var ours string
-		if isOurs, err = readOwnership(h.includeFile, h.getenv("SLURM_CONF")); err == nil {
+		isOurs, err = readOwnership(h.includeFile, h.getenv("SLURM_CONF"))
+		if err == nil {
 			ours, theirs, err = isOurs.split(entry.Nodes)
 		}
 		if err == nil { // Otherwise the agent gets all, and picks its own.
@@ -41,14 +42,15 @@ func (h *hook) spool(entry spool.Entry) error {
 	if entry.Nodes == "" {
 		return nil
 	}
-	defer nudge(h.stateDir)
+	defer func() { _ = Reach(h.stateDir) }() // If this fails, the agent reads the spool at its next turn.
 	return spool.In(h.stateDir).Add(entry)
 }
 
+// handOver runs the site's program on its nodes. mixed says that the call had nodes of ours too.
 func (h *hook) handOver(isOurs ownership, theirs string, more []string, mixed bool) int {
 	cmd := exec.Command(h.siteProgram, append([]string{theirs}, more...)...)
 	if whole := h.getenv(resumeFileVariable); whole != "" {
-		// Even a call with none of our nodes can have a job that holds some.
+		// Even a call with none of our nodes can have a job that has some.
 		data, err := cutResumeFile(whole, theirs, isOurs)
 		path, fileErr := inMemory(data)
 		if err = errors.Join(err, fileErr); err != nil && !mixed {

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// firstAnswer is how long an agent that has hung can hold up a job.
+// firstAnswer is how long an agent that has hung can delay a job.
 const firstAnswer = time.Second
 
-// prolog runs the site's own first, each of which can still refuse the job.
+// prolog runs the site's own prologs first, each of which can still refuse the job.
 func (h *hook) prolog(c Call) int {
 	for _, program := range h.sitePrologs {
 		if status := h.runSite("prolog", exec.Command(program)); status != 0 {
@@ -21,7 +21,7 @@ func (h *hook) prolog(c Call) int {
 	return 0
 }
 
-// waitForNodes returns when the agent says so, or stops saying to wait. Slurm
+// waitForNodes returns when the agent hangs up, or its lease runs out. Slurm
 // starts a batch job as soon as its prolog ends, but otherwise looks only every
 // 30 s. A failed prolog would requeue the job, so nothing here is an error.
 func waitForNodes(stateDir string, c Call) {

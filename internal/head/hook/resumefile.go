@@ -15,8 +15,8 @@ const resumeFileVariable = "SLURM_RESUME_FILE"
 type object map[string]json.RawMessage
 
 // cutResumeFile gives Slurm's resume file without our nodes, and without the
-// jobs that then wake none. For one that it can't read it gives a file with no
-// jobs, which is what an admin's POWER_UP brings.
+// jobs that then wake none. If the file is unreadable, it gives one with no
+// jobs, as Slurm does for an admin's POWER_UP.
 func cutResumeFile(path, theirs string, isOurs ownership) ([]byte, error) {
 	var file object
 	data, err := os.ReadFile(path)
@@ -37,7 +37,7 @@ func cutJobs(file object, isOurs ownership) ([]byte, error) {
 	if err := json.Unmarshal(file["jobs"], &jobs); err != nil {
 		return nil, err
 	}
-	// The first of each two is 22.05's name.
+	// In each pair of fields, the first is the name in 22.05 and the second the later one.
 	_, err := file.cut(isOurs, "all_nodes", "all_nodes_resume")
 	kept := []object{}
 	for _, job := range jobs {
@@ -63,10 +63,12 @@ func (o object) cut(isOurs ownership, fields ...string) (left bool, err error) {
 		if json.Unmarshal(o[field], &list) != nil {
 			continue
 		}
-		if _, list, err = isOurs.split(list); err != nil {
+		_, list, err = isOurs.split(list)
+		if err != nil {
 			return false, err
 		}
-		if o[field], err = json.Marshal(list); err != nil {
+		o[field], err = json.Marshal(list)
+		if err != nil {
 			return false, err
 		}
 		left = left || list != ""

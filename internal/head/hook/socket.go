@@ -26,7 +26,7 @@ type Call struct {
 	Nodes   string    `json:"nodes,omitempty"`
 }
 
-// withSocketPath gives use a path to the agent's socket that fits the kernel's
+// withSocketPath calls use with a path to the agent's socket that fits the kernel's
 // limit of 107 bytes, however long the folder's name is.
 func withSocketPath[T any](stateDir string, use func(path string) (T, error)) (T, error) {
 	dir, err := os.Open(stateDir)
@@ -47,7 +47,7 @@ func Listen(stateDir string) (net.Listener, error) {
 		if err != nil {
 			return nil, fmt.Errorf("listen on %s: %w", filepath.Join(stateDir, socketName), err)
 		}
-		listener.SetUnlinkOnClose(false) // The path is only good for now.
+		listener.SetUnlinkOnClose(false) // The path is valid only during this call.
 		return listener, os.Chmod(path, 0o660)
 	})
 }
@@ -68,9 +68,11 @@ func call(stateDir string, c Call) (net.Conn, error) {
 	return conn, nil
 }
 
-// nudge saves the agent the wait for its next poll. Without it the spool still counts.
-func nudge(stateDir string) {
-	if conn, err := call(stateDir, Call{}); err == nil {
-		_ = conn.Close()
+// Reach asks the agent to look at the spool now, and fails if no agent answers.
+func Reach(stateDir string) error {
+	conn, err := call(stateDir, Call{})
+	if err != nil {
+		return err
 	}
+	return conn.Close()
 }

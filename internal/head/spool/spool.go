@@ -1,5 +1,5 @@
 // Package spool is the folder in which the hooks leave Slurm's power-saving
-// calls for the agent. An entry survives a crash of either, and of the machine.
+// calls for the agent. An entry survives a crash of the agent or of the machine.
 package spool
 
 import (
@@ -61,7 +61,7 @@ func (s Spool) Add(entry Entry) error {
 // Batch is the entries that one Read found, oldest first.
 type Batch struct {
 	Entries []Entry
-	// Damaged names the files that hold no entry which this release knows.
+	// Damaged names the files that contain no entry which this version knows.
 	Damaged []string
 	paths   []string
 }

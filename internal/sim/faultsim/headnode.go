@@ -139,7 +139,7 @@ func (r *agentRun) turn() {
 		r.backoff = 0
 	}
 	r.changed = false
-	heard := r.stepper.Hear(r.ctx)
+	heard := r.stepper.Receive(r.ctx)
 	pause := r.stepper.Turn(r.ctx)
 	if !r.dead {
 		r.checker.storedReadAt = r.checker.readAt
