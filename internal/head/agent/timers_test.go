@@ -1,0 +1,27 @@
+package agent
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/head/prolog"
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+func TestTimersAreInOrder(t *testing.T) {
+	const longestSQSPoll = 20 * time.Second
+	for _, c := range []struct {
+		shorter, longer time.Duration
+		otherwise       string
+	}{
+		{longestRest, prolog.Lease, "a waiting prolog gives up between two turns"},
+		{longestQuietPoll, prolog.Lease, "a waiting prolog gives up between two turns"},
+		{slowPoll, continuousWithin, "ordinary turns count as gaps"},
+		{longestSQSPoll, receiveTimeout, "a healthy long poll is cut off"},
+		{longestQuietPoll + publishTimeout + 2*longestBackoff, record.AgentSilentAfter, "one hung call has the cloud take the agent for silent"},
+	} {
+		if c.shorter >= c.longer {
+			t.Errorf("%v must be under %v, or %s", c.shorter, c.longer, c.otherwise)
+		}
+	}
+}
