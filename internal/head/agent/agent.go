@@ -95,13 +95,14 @@ type agent struct {
 	config   *reconfig.Changer
 	// The last good readings of nodes, jobs and the prolog's rules.
 	nodesReadAt, queueReadAt, rulesReadAt time.Time
-	slurmWasAway, justRestarted           bool
-	remindedAt, restartAssumedAt          time.Time
-	snapshotAt                            time.Time
-	updatesInARow                         int
-	resumesAtOnce                         bool
-	snapshots                             int
-	trouble                               string
+	// slurmWasAway lasts until the next good reading. justRestarted is for that reading's turn.
+	slurmWasAway, justRestarted bool
+	resumesAtOnce               bool
+	// When each periodic task last ran.
+	remindedAt, restartAssumedAt, snapshotAt time.Time
+	updatesInARow, snapshots                 int
+	// trouble is the error that was last logged.
+	trouble string
 	// commentsAtOnce is how many nodes' comments are set in parallel. Each takes a call of its own.
 	commentsAtOnce int
 }
