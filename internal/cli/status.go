@@ -46,6 +46,9 @@ func newStatus() *cobra.Command {
 			if len(args) == 1 && s.Nodes[0].BootLog != "" {
 				defer fmt.Fprintf(cmd.OutOrStdout(), "\nIts last boot failed. The log ends with:\n  %s\n", strings.ReplaceAll(s.Nodes[0].BootLog, "\n", "\n  "))
 			}
+			if len(args) == 1 && s.Nodes[0].Phase != "" {
+				defer fmt.Fprintf(cmd.OutOrStdout(), "\nIts wake is in phase %s.\n", s.Nodes[0].Phase)
+			}
 			return printStatus(cmd, s)
 		},
 	}

@@ -125,7 +125,7 @@ func (r *sampleRun) playAll() {
 	must(r.t, r.store.Reports(emulator.InstanceARNPrefix).PutBootReport(r.t.Context(), booted, time.Now()))
 	r.play("report-stream.json", "the wake has the report's time", func() bool { return r.wake().KernelStartedAt.Equal(booted.KernelStartedAt) })
 	r.play("snapshot.json", "the node has registered", func() bool { return !r.wake().RegisteredAt.IsZero() })
-	r.play("spot-warning.json", "the instance is in trouble", func() bool { return r.instanceRecord().Trouble != "" })
+	r.play("spot-warning.json", "the instance is in trouble", func() bool { return r.instanceRecord().Notice == record.SpotWarning })
 
 	// No function hears the agent here, so the ping is lost. The rest of the checks still run.
 	if result := r.sandboxes[resources.Doctor].invoke(`{"wait_s": 0.1}`); result.kind != "response" || !strings.Contains(result.body, `{"check":"subnets","status":"ok"`) {

@@ -22,11 +22,11 @@ func safeguards() []safeguard {
 			{"head/noderules/step.go", " && d.Wake == n.Wake", ""},
 		}},
 		// An instance is ended once its release is asked for.
-		{"fence", []patch{{"cloud/plan/release.go", "n.Awake() && r.fenced(n.Slurm)", "n.Awake() && (r.fenced(n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off)"}}},
+		{"fence", []patch{{"cloud/plan/release.go", "r.fenced(&n.Slurm)", "r.fenced(&n.Slurm) || n.Sent.Wake == n.Wake.Wake && n.Sent.State == events.Off"}}},
 		// An instance is ended before Slurm has saved its node's release.
 		{"saved-release", []patch{{"cloud/plan/release.go", "slurm.Busy || slurm.Unsaved", "slurm.Busy"}}},
 		// A late report replaces a newer one.
-		{"stamp-order", []patch{{"cloud/plan/hear.go", "!report.Stamp.After(n.Slurm.Stamp)", "report.Stamp == n.Slurm.Stamp"}}},
+		{"stamp-order", []patch{{"cloud/plan/report.go", "!isNews(n, report) ||", "report == nil || report.Stamp == n.Slurm.Stamp ||"}}},
 		// The end of a release resumes a node that an admin holds.
 		{"admins-hold", []patch{{"head/noderules/step.go", "\tcase n.Hold.By == events.HeldByAdmin:\n\tcase in.Gating", "\tcase in.Gating"}}},
 		// A drain that Slurm erased stays erased.
@@ -42,7 +42,7 @@ func safeguards() []safeguard {
 		// A closed node is set down without a wait for its jobs.
 		{"wait-for-jobs", []patch{{"head/noderules/step.go", "return d.InstanceGone && d.Instance", "return d.Instance"}}},
 		// A termination that failed isn't asked for again.
-		{"terminate-again", []patch{{"cloud/plan/instance.go", "r.now.Sub(instance.TerminateCalledAt) < repeatAfter", "!instance.TerminateCalledAt.IsZero()"}}},
+		{"terminate-again", []patch{{"cloud/plan/instance.go", "!r.reached(instance.TerminateCalledAt.Add(terminateAgainAfter))", "!instance.TerminateCalledAt.IsZero()"}}},
 		// An instance reads its name before the node's comment names it.
 		{"name-after-comment", []patch{{"cloud/plan/instance.go", "instance := next[n.Slurm.Instance]", "instance := next[n.Wake.InstanceID]"}}},
 		// A warm instance's record is believed however old it is.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -93,7 +93,7 @@ func (c Cluster) propose(edits ...edit) (Change, error) {
 		}
 	}
 	slices.SortFunc(s.Pushed, func(a, b record.PushedPolicy) int { return strings.Compare(a.Partition, b.Partition) }) // As the stack reads them.
-	change := Change{Before: s.Stored, After: s.After(plan.Accept(s, time.Now())), edits: edits}
+	change := Change{Before: s.Stored, After: s.After(admission.Accept(s, time.Now())), edits: edits}
 	var problems []string
 	for _, name := range change.Partitions() {
 		if reason := recordOf(change.After, name).Rejected.Reason; strings.HasPrefix(reason, "partition ") {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -17,7 +17,7 @@ import (
 // will leave them, once it has caught up with the items.
 type Cluster struct {
 	Catalog *catalog.Catalog
-	read    plan.Submissions
+	read    admission.Submissions
 }
 
 // Read reads a cluster's policies.
@@ -28,7 +28,7 @@ func Read(ctx context.Context, store Store) (Cluster, error) {
 // ReadInTurn is Read for a change to some partitions. It waits until the stack
 // has judged their items, so that none is overwritten before it is in the history.
 func ReadInTurn(ctx context.Context, store Store, partitions []string, wait Wait) (Cluster, error) {
-	s := plan.Submissions{Builtin: catalog.Builtin()}
+	s := admission.Submissions{Builtin: catalog.Builtin()}
 	err := wait.Until(ctx, func() (waitingFor string, err error) {
 		if s.Pushed, s.Stored, err = readTables(ctx, store); err != nil {
 			return "", err
@@ -52,7 +52,7 @@ func ReadInTurn(ctx context.Context, store Store, partitions []string, wait Wait
 	if s.Region, err = store.Region(ctx); err != nil {
 		return Cluster{}, err
 	}
-	s.Stored = s.After(plan.Accept(s, time.Now()))
+	s.Stored = s.After(admission.Accept(s, time.Now()))
 	return Cluster{Catalog: s.Region.Catalog(s.Builtin), read: s}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/admin/push"
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -72,8 +72,8 @@ func (s *tables) putRaw(item record.PushedPolicy) {
 func (s *tables) accept() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	in := plan.Submissions{Stored: s.PartitionTable.All(), Pushed: s.PolicyTable.All(), Agent: s.AgentRecord, Region: s.RegionRecord, Builtin: catalog.Builtin()}
-	verdicts := plan.Accept(in, time.Now())
+	in := admission.Submissions{Stored: s.PartitionTable.All(), Pushed: s.PolicyTable.All(), Agent: s.AgentRecord, Region: s.RegionRecord, Builtin: catalog.Builtin()}
+	verdicts := admission.Accept(in, time.Now())
 	clear(s.PartitionTable)
 	for _, p := range in.After(verdicts) {
 		s.PartitionTable[p.Name] = p

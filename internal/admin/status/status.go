@@ -45,6 +45,8 @@ type Node struct {
 	InstanceType string               `json:"instance_type"`
 	Market       lifecycle.Market     `json:"market"`
 	Static       bool                 `json:"static"`
+	// Phase is that of the node's wake, if it has one.
+	Phase record.Phase `json:"phase,omitempty"`
 	// BootLog is the end of the output of its last boot, if that failed.
 	BootLog string `json:"boot_log,omitempty"`
 }
@@ -98,6 +100,7 @@ func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, reco
 		}
 		n.Name, n.Partition, n.Pool, n.BootLog = r.Name, r.Slurm.Partition, r.Slurm.Pool, r.BootLog
 		for _, w := range r.Wakes() {
+			n.Phase = r.Phase()
 			n.InstanceID, n.InstanceType, n.Market = w.InstanceID, cmp.Or(w.InstanceType, n.InstanceType), w.Market
 		}
 		byName[r.Name] = n

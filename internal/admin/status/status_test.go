@@ -69,9 +69,9 @@ func TestNodesJoinThePolicyWithTheRecords(t *testing.T) {
 	})
 	want := []status.Node{
 		{Name: "sim-p-1", State: lifecycle.Off, InstanceType: "m7a.large"},
-		{Name: "sim-p-2", State: lifecycle.Busy, InstanceID: "i-new", InstanceType: "r7a.large", Market: lifecycle.Spot},
+		{Name: "sim-p-2", State: lifecycle.Busy, InstanceID: "i-new", InstanceType: "r7a.large", Market: lifecycle.Spot, Phase: record.Booting},
 		{Name: "sim-p-3", State: lifecycle.Closed, Reason: "held", InstanceType: "m7a.large"},
-		{Name: "sim-p-10", State: lifecycle.Releasing, InstanceID: "i-beyond", InstanceType: "r7a.large", Market: lifecycle.Spot},
+		{Name: "sim-p-10", State: lifecycle.Releasing, InstanceID: "i-beyond", InstanceType: "r7a.large", Market: lifecycle.Spot, Phase: record.Done},
 	}
 	for i := range want {
 		want[i].Partition, want[i].Pool = "sim", "p"

@@ -53,7 +53,7 @@ func (w nodeWatcher) AllNodes(ctx context.Context) ([]record.Node, error) {
 	nodes, err := w.Store.AllNodes(ctx)
 	for _, n := range nodes {
 		for _, wake := range n.Wakes() {
-			w.live[wake.Wake] = wake.HoldsInstance()
+			w.live[wake.Wake] = wake.HasInstance()
 		}
 	}
 	return nodes, err

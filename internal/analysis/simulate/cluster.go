@@ -25,7 +25,7 @@ type cluster struct {
 	slurm *model.Slurm
 	ec2   *model.EC2
 	dice  *rand.Rand
-	site  plan.Site
+	stack plan.Stack
 
 	partitions []*partition
 	pools      map[poolID]*pool
@@ -106,7 +106,7 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 	clock := model.NewClock(start.Add(-2*in.Boots.longest() - time.Minute))
 	c := &cluster{
 		Input: in, start: start, clock: clock, slurm: model.NewSlurm(clock), ec2: model.NewEC2(clock), dice: rand.New(rand.NewPCG(1, 1)),
-		site:  plan.Site{Cluster: "simulated", UserData: func(string) string { return "" }},
+		stack: plan.Stack{Cluster: "simulated", UserData: func(string) string { return "" }},
 		pools: map[poolID]*pool{}, nodes: map[*model.Node]*node{},
 		instances: map[lifecycle.InstanceID]record.Instance{}, machines: map[lifecycle.InstanceID]*machine{},
 	}

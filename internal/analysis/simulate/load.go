@@ -88,7 +88,7 @@ func (c *cluster) bookRefill(p *partition) {
 			}
 		}
 	}
-	for _, step := range plan.Next(c.site, state, seen, c.clock.Now()).Ledgers {
+	for _, step := range plan.Next(c.stack, state, seen, c.clock.Now()).Ledgers {
 		p.storeLedger(step.Ledger)
 	}
 }

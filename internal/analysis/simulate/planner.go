@@ -86,7 +86,7 @@ func (c *cluster) rounds(p *partition, seen *plan.Observation) (sent map[lifecyc
 	const mostRounds = 100
 	sent = map[lifecycle.NodeName]bool{}
 	for range mostRounds {
-		next := plan.Next(c.site, p.state, *seen, c.clock.Now())
+		next := plan.Next(c.stack, p.state, *seen, c.clock.Now())
 		if next.Done() {
 			return sent
 		}

@@ -61,7 +61,7 @@ func (m *Monitor) surveyNodes(ctx context.Context, partitions []record.Partition
 // no outcome, as by a budget, is neither a start nor a failure.
 func starting(n record.Node) bool {
 	w := n.Wake
-	return !w.ResumedAt.IsZero() && !ended(w) && w.Failure.Reason == "" && !n.Slurm.Power.Released()
+	return !w.ResumedAt.IsZero() && !ended(w) && w.Failure.Cause == record.NoCause && !n.Slurm.Power.Released()
 }
 
 // overdue lists a partition's wakes that can no longer meet its target.

@@ -13,7 +13,7 @@ import (
 func TestAStartCountsOnceWhateverFollows(t *testing.T) {
 	for story, follow := range map[string]func(*record.Node){
 		"it goes idle":      func(n *record.Node) { n.Wake.IdleAt = n.Wake.JobStartedAt },
-		"it is interrupted": func(n *record.Node) { n.Wake.InterruptedAt, n.Wake.Failure.Reason = n.Wake.JobStartedAt, "reclaimed" },
+		"it is interrupted": func(n *record.Node) { n.Wake.InterruptedAt, n.Wake.Failure.Cause = n.Wake.JobStartedAt, "notice" },
 		"its wake ends":     func(n *record.Node) { n.Ended, n.Wake = []record.Wake{n.Wake}, record.Wake{} },
 		"it gets a new id":  func(n *record.Node) { n.Wake.Wake = "new" },
 	} {
@@ -34,7 +34,7 @@ func TestARestoredRecordIsNoStart(t *testing.T) {
 
 func TestAWakeThatWentBackToTheQueueIsNeitherStartNorFailure(t *testing.T) {
 	w := newWorld(t)
-	w.change(w.wake(3), func(n *record.Node) { n.Wake.Failure.Reason = "over budget" })
+	w.change(w.wake(3), func(n *record.Node) { n.Wake.Failure.Cause = "over-budget" })
 	w.change(w.wake(3), func(n *record.Node) { n.Slurm.Power = events.PoweringDown })
 	w.pass(time.Hour)
 	w.wantCounted(0, 0, 0)

@@ -148,7 +148,7 @@ func (w *world) started(n *record.Node) {
 	n.Wake.RegisteredAt, n.Wake.JobStartedAt = w.now(), w.now()
 }
 
-func failed(n *record.Node) { n.Wake.Outcome, n.Wake.Failure.Reason = lifecycle.Failed, "no" }
+func failed(n *record.Node) { n.Wake.Outcome, n.Wake.Failure.Cause = lifecycle.Failed, "boot-failed" }
 
 func released(n *record.Node) {
 	n.Slurm.Power, n.Ended, n.Wake = events.PoweredDown, nil, record.Wake{}

@@ -7,8 +7,8 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// LatestEpoch is the latest that any node read has been reported in. The agent's
-// own record misses one in which no snapshot got through.
+// LatestEpoch is the agent's latest epoch in any node's record. The agent's own
+// record misses an epoch in which no snapshot got through.
 func (s State) LatestEpoch() (epoch int64) {
 	for _, n := range s.Nodes {
 		epoch = max(epoch, n.Slurm.Stamp.Epoch)
@@ -18,12 +18,12 @@ func (s State) LatestEpoch() (epoch int64) {
 
 // Greet takes in what a snapshot says about the agent itself. It returns the
 // agent's record and what the agent has to be told, which may be nothing.
-func Greet(agent record.Agent, heard int64, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
-	if epoch := max(agent.Epoch, heard); report.Epoch < epoch {
+func Greet(agent record.Agent, nodesEpoch int64, report events.Report, config events.ConfigVersion, ledgers []record.Ledger, now time.Time) (record.Agent, events.Instructions) {
+	if epoch := max(agent.Epoch, nodesEpoch); report.Epoch < epoch {
 		return agent, events.Instructions{Epoch: epoch}
 	}
-	if report.Epoch == agent.Epoch && !report.SentAt.After(agent.SentAt) && now.Sub(agent.SeenAt) < time.Minute {
-		return agent, events.Instructions{} // Late. The minute lets a head node's clock be set back.
+	if report.Epoch == agent.Epoch && !report.SentAt.After(agent.SentAt) && now.Sub(agent.SeenAt) < lateSnapshotFor {
+		return agent, events.Instructions{} // The snapshot is late.
 	}
 	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
 	agent.Gates, agent.Unused, agent.Release, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong

@@ -3,35 +3,27 @@ package plan
 import (
 	"cmp"
 	"maps"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// After a breaker trips, its pool is closed, and then tries one node at a time.
-// At last it opens, or a pool that only gets multi-node jobs could never recover.
-// The first two are counted in cool-downs.
-const (
-	breakerClosed = 5
-	breakerProbes = 20
-	breakerKept   = 24 * time.Hour
-)
-
 // breakers counts the failed boots of the nodes that this run has read. A node
-// that came up beside or after the last of them clears its pool.
-func (r round) breakers(l record.Ledger, nodes []record.Node) map[string]record.Breaker {
+// that registered after the last of them was resumed resets its pool's count.
+func (r *round) breakers(l record.Ledger, nodes []*record.Node) map[string]record.Breaker {
 	breakers := map[string]record.Breaker{}
 	maps.Copy(breakers, l.Breakers)
 	for _, n := range nodes {
-		pool, f := n.Slurm.Pool, n.Wake.Failure
-		if f.BrokeAt.After(l.Breakers[pool].At) {
-			b := breakers[pool]
-			if b.Failures++; f.BrokeAt.After(b.At) {
-				b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.BrokeAt, n.Wake.ResumedAt
-			}
-			breakers[pool] = b
+		pool, f := n.Slurm.Pool, &n.Wake.Failure
+		if !f.AtIf(record.CountsForBreaker).After(l.Breakers[pool].At) {
+			continue
 		}
+		b := breakers[pool]
+		b.Failures++
+		if f.At.After(b.At) {
+			b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.At, n.Wake.ResumedAt
+		}
+		breakers[pool] = b
 	}
 	for _, n := range nodes {
 		if b := breakers[n.Slurm.Pool]; b.Failures > 0 && n.Wake.RegisteredAt.After(b.ResumedAt) {
@@ -43,12 +35,16 @@ func (r round) breakers(l record.Ledger, nodes []record.Node) map[string]record.
 	return orNil(breakers)
 }
 
-// breakerLimit keeps a broken image from being launched again and again.
-func (r round) breakerLimit(b record.Breaker) (events.Limit, bool) {
+// breakerLimit keeps a broken image from being launched again and again. The
+// pool is closed at first, and then wakes one node at a time. At last it opens,
+// or a pool that only gets multi-node jobs could never recover.
+func (r *round) breakerLimit(b record.Breaker) (events.Limit, bool) {
+	if !b.Tripped() || r.reached(b.At.Add(r.timers.breakerProbes)) {
+		return events.Limit{}, false
+	}
 	limit := events.Limit{Reason: "its pool's boots keep failing: " + b.Reason}
-	age := r.now.Sub(b.At)
-	if age >= breakerClosed*r.site.CoolDown {
+	if r.reached(b.At.Add(r.timers.breakerClosed)) {
 		limit.Awake, limit.UntilUp = 1, true
 	}
-	return limit, b.Tripped() && age < breakerProbes*r.site.CoolDown
+	return limit, true
 }

@@ -16,54 +16,57 @@ import (
 // rounding keeps sums of binary fractions from refusing a node that fits exactly.
 const rounding = 1e-9
 
-func budgetReached(p policy.Partition) string {
-	return "max_hourly_usd (" + strconv.FormatFloat(p.MaxHourlyUSD, 'f', -1, 64) + ") allows no more nodes"
+func budgetReached(maxHourlyUSD float64) string {
+	return "max_hourly_usd (" + strconv.FormatFloat(maxHourlyUSD, 'f', -1, 64) + ") allows no more nodes"
 }
 
-func (r round) budget(partition string) float64 {
+func (r *round) budget(partition string) float64 {
 	return r.state.Partitions[partition].Policy.MaxHourlyUSD
 }
 
 // admitted says that a node may launch. Under a budget the stored ledger must
-// name its very wake, so of two runs that race for the last room only one has it.
-func (r round) admitted(n record.Node) bool {
+// name this wake, so of two runs that race for the last room only one has it.
+func (r *round) admitted(n *record.Node) bool {
 	return r.budget(n.Slurm.Partition) == 0 || r.state.Ledgers[n.Slurm.Partition].Shares[n.Name].Wake == n.Wake.Wake
 }
 
-// judgeBudget sends the jobs of a wake that Slurm began past the budget back to its queue.
-func (r round) judgeBudget(n record.Node) record.Failure {
-	if !r.overBudget[n.Name] || !awaitsLaunch(n) || !n.Slurm.Requeueable {
-		return record.Failure{}
+// nodeOverBudget sends the jobs of a wake that Slurm began past the budget back to its queue.
+func (r *round) nodeOverBudget(n *record.Node) (string, bool) {
+	if !r.overBudget[n.Name] || !n.Slurm.Requeueable {
+		return "", false
 	}
-	return record.Failure{
-		Reason: budgetReached(r.state.Partitions[n.Slurm.Partition].Policy), OfBoot: true, IfRequeueable: true, Planned: true,
-		// A gate can't keep out a job that is spread over several pools, each of which has room.
-		KeepsHold: batchOf(n).gang != "",
-	}
+	return budgetReached(r.budget(n.Slurm.Partition)), true
 }
 
-// awaitRoom stops the clock of a wake that the budget holds back.
-func (r round) awaitRoom(n record.Node) record.Wake {
-	w := n.Wake
+// multiNodeJobOverBudget finds a job that would come straight back: a gate can't
+// keep out one that is spread over several pools, each of which has room.
+func (r *round) multiNodeJobOverBudget(n *record.Node) (string, bool) {
+	reason, found := r.nodeOverBudget(n)
+	return reason, found && multiNodeJob(n) != ""
+}
+
+// followBudget notes when a wake begins and ends its wait for room in the budget.
+func (r *round) followBudget(n *record.Node) {
+	w := &n.Wake
 	if w.OverBudget && r.admitted(n) {
 		w.OverBudget, w.AdmittedAt = false, r.now
 	} else if r.overBudget[n.Name] && !r.admitted(n) {
 		w.OverBudget = true
 	}
-	return w
 }
 
 // account sets the shares of the nodes that this run has read, unless another
 // run worked one out from a newer record.
-func (r round) account(l record.Ledger, nodes []record.Node) record.Ledger {
+func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 	if r.budget(l.Partition) == 0 {
 		l.Shares, l.Counted = nil, false
-		return l
+		return
 	}
-	settled := func(s record.Share) bool { return r.now.Sub(time.Unix(s.At, 0)) > longestRun }
+	settled := func(s record.Share) bool { return r.passed(time.Unix(s.At, 0).Add(LongestRun)) }
 	shares := map[lifecycle.NodeName]record.Share{}
 	for name, share := range l.Shares {
-		if lost := r.seen.Whole && r.state.Nodes[name].Slurm.Partition != l.Partition; !lost || !settled(share) {
+		lost := r.seen.Whole && r.state.Nodes[name].Slurm.Partition != l.Partition
+		if !lost || !settled(share) {
 			shares[name] = share
 		}
 	}
@@ -80,19 +83,17 @@ func (r round) account(l record.Ledger, nodes []record.Node) record.Ledger {
 		}
 	}
 	l.Shares, l.Counted = orNil(shares), l.Counted || r.seen.Whole
-	return l
 }
 
 // shareOf counts every instance at its on-demand price, which spot never
-// passes, and one that is yet to come at that of the pool's dearest type.
-func (r round) shareOf(n record.Node, admitted bool) record.Share {
+// passes, and one that is yet to come at that of the pool's most expensive type.
+func (r *round) shareOf(n *record.Node, admitted bool) record.Share {
 	share := record.Share{Pool: n.Slurm.Pool, Version: n.Version, At: r.now.Unix()}
-	for w := range wakesOf(&n) {
-		current := w.Wake == n.Wake.Wake
-		if w.HoldsInstance() || current && admitted && wantsInstance(n) {
-			pool, _ := r.pool(n)
-			share.HourlyUSD += hourlyUSD(pool, w.InstanceType)
-			if current && admitted {
+	for w := range wakesOf(n) {
+		mayLaunch := admitted && wantsInstance(n, w)
+		if w.HasInstance() || mayLaunch {
+			share.HourlyUSD += r.pool(n).hourlyUSD(w.InstanceType)
+			if admitted && w.Wake == n.Wake.Wake {
 				share.Wake = w.Wake
 			}
 		}
@@ -102,9 +103,9 @@ func (r round) shareOf(n record.Node, admitted bool) record.Share {
 
 // admit gives a share to each waking node that there is room for, in the order
 // of their wakes. A multi-node job's nodes get theirs together or not at all.
-func (r round) admit(l record.Ledger, nodes []record.Node) (_ record.Ledger, refused []lifecycle.NodeName) {
+func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecycle.NodeName) {
 	if !l.Counted {
-		return l, nil
+		return nil
 	}
 	room, shares := r.budget(l.Partition)-l.HourlyUSD(), map[lifecycle.NodeName]record.Share{}
 	maps.Copy(shares, l.Shares)
@@ -126,25 +127,25 @@ func (r round) admit(l record.Ledger, nodes []record.Node) (_ record.Ledger, ref
 		}
 	}
 	l.Shares = orNil(shares)
-	return l, refused
+	return refused
 }
 
-func waitingForShares(l record.Ledger, all []record.Node) (groups [][]record.Node) {
-	var nodes []record.Node
+func waitingForShares(l *record.Ledger, all []*record.Node) (groups [][]*record.Node) {
+	var nodes []*record.Node
 	for _, n := range all {
-		if share := l.Shares[n.Name]; awaitsLaunch(n) && share.Wake != n.Wake.Wake && share.Version <= n.Version {
+		if share := l.Shares[n.Name]; n.Phase().AwaitsLaunch() && share.Wake != n.Wake.Wake && share.Version <= n.Version {
 			nodes = append(nodes, n)
 		}
 	}
-	slices.SortStableFunc(nodes, func(a, b record.Node) int { return a.Wake.ResumedAt.Compare(b.Wake.ResumedAt) })
-	gangs := map[lifecycle.JobID]int{}
+	slices.SortStableFunc(nodes, func(a, b *record.Node) int { return a.Wake.ResumedAt.Compare(b.Wake.ResumedAt) })
+	groupOf := map[lifecycle.JobID]int{}
 	for _, n := range nodes {
-		gang := batchOf(n).gang
-		if i, begun := gangs[gang]; begun && gang != "" {
+		job := multiNodeJob(n)
+		if i, begun := groupOf[job]; begun && job != "" {
 			groups[i] = append(groups[i], n)
 			continue
 		}
-		gangs[gang], groups = len(groups), append(groups, []record.Node{n})
+		groupOf[job], groups = len(groups), append(groups, []*record.Node{n})
 	}
 	return groups
 }
@@ -175,7 +176,7 @@ func budgetLimits(p policy.Partition, l record.Ledger) map[string]budgetLimit {
 	room, limits := p.MaxHourlyUSD-l.HourlyUSD(), map[string]budgetLimit{}
 	for _, pool := range p.Pools {
 		if more := affordable(room, pool.WorstHourlyUSD()); counted[pool.Name]+more < pool.MaxNodes {
-			limits[pool.Name] = budgetLimit{events.Limit{Awake: counted[pool.Name] + more, Reason: budgetReached(p)}, more == 0}
+			limits[pool.Name] = budgetLimit{events.Limit{Awake: counted[pool.Name] + more, Reason: budgetReached(p.MaxHourlyUSD)}, more == 0}
 		}
 	}
 	return limits

@@ -10,10 +10,39 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// followCurrent brings a node's current wake up to date with the other records.
+func (r *round) followCurrent(n *record.Node) {
+	w := &n.Wake
+	// A wake whose record was lost adopts the instance that the node's comment names.
+	if w.InstanceID == "" && !w.Pending() {
+		named := r.state.Instances[n.Slurm.Instance]
+		if unowned(named) || named.Owner == record.OwnedByWarmPool || named.Node == n.Name {
+			w.InstanceID = n.Slurm.Instance
+		}
+	}
+	r.followWarmClaim(w, n.Phase().WantsInstance())
+	r.follow(w)
+	w.WasStatic = w.WasStatic || r.static(n)
+	r.followBudget(n)
+}
+
+func (r *round) followEnded(n *record.Node) {
+	for i := range n.Ended {
+		w := &n.Ended[i]
+		r.followWarmClaim(w, false)
+		r.follow(w)
+		// After a table restore, an old wake can point at the instance that the
+		// node now uses. Clear that link, or we would terminate a live instance.
+		if n.Awake() && w.InstanceID == n.Slurm.Instance {
+			w.InstanceID = ""
+		}
+	}
+}
+
 // follow brings a wake up to date with its attempt, instance and boot report.
-func (r round) follow(w record.Wake) record.Wake {
+func (r *round) follow(w *record.Wake) {
 	if attempt := r.state.Attempts[w.OpenAttempt]; attempt.Version > 0 {
-		w = r.followAttempt(w, attempt)
+		r.followAttempt(w, &attempt)
 	}
 	if instance := r.state.Instances[w.InstanceID]; instance.Version > 0 {
 		w.InterruptedAt = firstKnown(w.InterruptedAt, instance.InterruptedAt)
@@ -24,7 +53,7 @@ func (r round) follow(w record.Wake) record.Wake {
 		w.InstanceGone = w.InstanceGone || instance.State.Going()
 	}
 	if boot, ok := r.seen.Boots[w.InstanceID]; ok {
-		// The first word stands: later ones may come from a user's job.
+		// The first report stands, because later ones may come from a user's job.
 		w.KernelStartedAt = firstKnown(w.KernelStartedAt, boot.KernelStartedAt)
 		w.SetupStartedAt = firstKnown(w.SetupStartedAt, boot.SetupStartedAt)
 		w.SlurmdStartedAt = firstKnown(w.SlurmdStartedAt, boot.SlurmdStartedAt)
@@ -36,101 +65,93 @@ func (r round) follow(w record.Wake) record.Wake {
 			w.Units = boot.Units
 		}
 	}
-	return w
 }
 
-// adopt gives a wake whose record was lost the instance that Slurm names for it.
-func (r round) adopt(n record.Node) record.Wake {
-	w := n.Wake
-	instance := r.state.Instances[n.Slurm.Instance]
-	if w.InstanceID == "" && !w.Pending() && (unowned(instance) || instance.Owner == record.OwnedByWarmPool || instance.Node == n.Name) {
-		w.InstanceID = n.Slurm.Instance
-	}
-	return w
-}
-
-func (r round) followAttempt(w record.Wake, attempt record.Attempt) record.Wake {
+func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 	if !slices.Contains(attempt.Nodes, w.Node) {
-		return closeAttempt(w) // It went without this node, which is free to join another.
+		w.OpenAttempt, w.ClaimedAt = "", time.Time{} // The attempt went without this node, which is free to join another.
+		return
 	}
 	w.LaunchRequestedAt = firstKnown(w.LaunchRequestedAt, attempt.RequestedAt)
 	w.Label = attempt.Label
-	if attempt.Result == nil {
-		return w
+	launched, got := launchedFor(attempt, w.Node)
+	// The instance's own record has to name the node before the wake takes it.
+	if attempt.Result == nil || (got && unowned(r.state.Instances[launched.ID])) {
+		return
 	}
 	entry := lifecycle.Attempt{
 		ID: attempt.ID, RequestedAt: attempt.RequestedAt,
 		InstanceType: attempt.Request.InstanceType, Market: attempt.Request.Market,
 	}
-	if launched, ok := share(attempt, w.Node); ok {
-		if unowned(r.state.Instances[launched.ID]) {
-			return w // The instance's item is won first.
-		}
-		w.InstanceID, w.InstanceType, w.Market = launched.ID, launched.InstanceType, launched.Market
-		w.Zone, w.Subnet, w.Image = launched.Zone, launched.Subnet, imageOf(attempt)
-		w.Fingerprint = attempt.Fingerprint
+	if got {
+		giveInstance(w, launched, imageOf(attempt), attempt.Fingerprint)
 	} else {
 		entry.Error = shortfall(attempt.Result.Errors)
-		w = r.afterShortfall(w, attempt.Result.Errors)
+		r.afterShortfall(w, attempt.Result.Errors)
 	}
-	return closeAttempt(noteAttempt(w, entry))
+	noteAttempt(w, entry)
+	w.OpenAttempt, w.ClaimedAt = "", time.Time{}
 }
 
-func imageOf(attempt record.Attempt) string {
+// giveInstance ends a wake's launch or warm start with an instance.
+func giveInstance(w *record.Wake, launched record.Launched, image, fingerprint string) {
+	w.InstanceID, w.InstanceType, w.Market = launched.ID, launched.InstanceType, launched.Market
+	w.Zone, w.Subnet, w.Image, w.Fingerprint = launched.Zone, launched.Subnet, image, fingerprint
+}
+
+func imageOf(attempt *record.Attempt) string {
 	return cmp.Or(attempt.Result.Image, attempt.Request.Template.Image)
 }
 
 // noteAttempt keeps the first attempts and the latest, since a long
 // boot_timeout could otherwise outgrow the node's item.
-func noteAttempt(w record.Wake, entry lifecycle.Attempt) record.Wake {
+func noteAttempt(w *record.Wake, entry lifecycle.Attempt) {
 	const limit = 100
 	w.Attempts = append(slices.Clone(w.Attempts[:min(len(w.Attempts), limit-1)]), entry)
-	return w
 }
 
-func closeAttempt(w record.Wake) record.Wake {
-	w.OpenAttempt, w.ClaimedAt = "", time.Time{}
-	return w
-}
-
-// share is the instance that an attempt's result gives to a node.
-func share(attempt record.Attempt, node lifecycle.NodeName) (record.Launched, bool) {
-	if attempt.Result == nil {
-		return record.Launched{}, false
-	}
+// launchedFor is the instance that an attempt's result gives to a node.
+func launchedFor(attempt *record.Attempt, node lifecycle.NodeName) (record.Launched, bool) {
 	i := slices.Index(attempt.Nodes, node)
-	if i < 0 || i >= len(attempt.Result.Instances) {
+	if attempt.Result == nil || i < 0 || i >= len(attempt.Result.Instances) {
 		return record.Launched{}, false
 	}
 	return attempt.Result.Instances[i], true
 }
 
-// afterShortfall leaves the wake to go on at once by its next way, unless that
-// can't help or EC2 asked for a pause.
-func (r round) afterShortfall(w record.Wake, causes []record.LaunchError) record.Wake {
+// afterShortfall leaves the wake to try its next launch option at once, unless
+// that can't help or EC2 asked for a pause.
+func (r *round) afterShortfall(w *record.Wake, errs []record.LaunchError) {
 	switch {
-	case throttled(causes):
-		w = r.retryLater(w)
-	case hopeless(causes) && w.Failure.Reason == "":
-		w.Failure = record.Failure{Reason: "launch refused: " + shortfall(causes), OfBoot: true, ClosesPoolAt: r.now}
+	case throttled(errs):
+		r.retryLater(w)
+	case misconfigured(errs) && w.Failure.Cause == record.NoCause:
+		w.Failure = r.failure(launchRefused, "launch refused: "+shortfall(errs))
 	}
-	return w
 }
 
-// shortfall words the causes of a launch that gave too few instances.
-func shortfall(causes []record.LaunchError) string {
-	var words []string
-	for _, cause := range causes {
-		word := cause.Code
-		if cause.Class == record.Misconfigured && cause.Message != "" {
-			word += ": " + cause.Message
+func (r *round) retryLater(w *record.Wake) {
+	w.RetryAt = r.now.Add(backoff(w.Retries))
+	w.Retries++
+}
+
+// shortfall words the errors of a launch that gave too few instances.
+func shortfall(errs []record.LaunchError) string {
+	var list []string
+	for _, e := range errs {
+		if e.Class == record.Misconfigured && e.Message != "" {
+			e.Code += ": " + e.Message
 		}
-		if !slices.Contains(words, word) {
-			words = append(words, word)
-		}
+		list = appendNew(list, e.Code)
 	}
-	if len(words) == 0 {
-		return "EC2 gave too few instances and no cause"
+	return cmp.Or(oneLine(strings.Join(list, ", ")), "EC2 gave too few instances and no cause")
+}
+
+// appendNew appends a text unless it is blank or in the list already.
+func appendNew(list []string, item string) []string {
+	item = strings.TrimSpace(item)
+	if item == "" || slices.Contains(list, item) {
+		return list
 	}
-	return oneLine(strings.Join(words, ", "))
+	return append(list, item)
 }

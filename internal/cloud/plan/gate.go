@@ -9,10 +9,10 @@ import (
 
 // gate says which of a partition's sleeping nodes to close, and which to wake.
 // Closed nodes leave jobs waiting in Slurm's queue, where nothing times out.
-func (r round) gate(partition record.Partition, l record.Ledger) events.Gate {
+func (r *round) gate(partition record.Partition, l record.Ledger) events.Gate {
 	g := events.Gate{Partition: l.Partition, At: l.Gate.At}
 	switch {
-	case r.tearingDown(partition):
+	case r.tearingDown(l.Partition):
 		g.Limits = []events.Limit{{Reason: stackRemoved}}
 		return g
 	case l.Paused:
@@ -35,7 +35,7 @@ func (r round) gate(partition record.Partition, l record.Ledger) events.Gate {
 }
 
 // limitOn picks the strictest of the limits on a pool.
-func (r round) limitOn(pool string, l record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
+func (r *round) limitOn(pool string, l record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
 	if closure, closed := l.Closures[pool]; closed {
 		return events.Limit{Reason: closure.Reason}, true
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -18,48 +17,51 @@ const maxPerAttempt = 1000
 // batch is what the nodes of one launch call have in common.
 type batch struct {
 	poolKey
-	// gang is the multi-node job whose nodes come all or nothing.
-	gang lifecycle.JobID
+	// job is the multi-node job whose nodes come all or nothing.
+	job lifecycle.JobID
 }
 
-func batchOf(n record.Node) batch {
-	b := batch{poolKey: poolKey{n.Slurm.Partition, n.Slurm.Pool, n.Slurm.Shape}}
+func batchOf(n *record.Node) batch { return batch{poolOf(n), multiNodeJob(n)} }
+
+// multiNodeJob is the job that woke a node, if that job has other nodes too.
+func multiNodeJob(n *record.Node) lifecycle.JobID {
 	if n.Slurm.Job.Nodes > 1 {
-		b.gang = n.Slurm.Job.ID
+		return n.Slurm.Job.ID
 	}
-	return b
+	return ""
 }
 
-func wantsInstance(n record.Node) bool {
-	return n.Awake() && n.Slurm.Power == events.PoweringUp &&
-		n.Wake.Failure.Reason == "" && n.Wake.InstanceID == "" && n.Slurm.Instance == ""
+// wantsInstance says that a wake is the node's current one, and has yet to get its instance.
+func wantsInstance(n *record.Node, w *record.Wake) bool {
+	return w.Wake == n.Wake.Wake && n.Phase().WantsInstance()
 }
 
-// awaitsLaunch says that a node wants an instance, and that none is on its way.
-func awaitsLaunch(n record.Node) bool { return wantsInstance(n) && !n.Wake.Pending() }
+func (r *round) mayLaunch(n *record.Node) bool {
+	return n.Phase() == record.NeedInstance && r.admitted(n)
+}
 
 // claimAttempts points each node that needs an instance at an attempt. The
 // claim is stored before the attempt is, so of two runs that race for a node
 // only one launches for it.
-func (r round) claimAttempts(steps []NodeStep) (begun []lifecycle.AttemptID) {
+func (r *round) claimAttempts(nodes []*record.Node) (begun []lifecycle.AttemptID) {
 	open := map[batch]lifecycle.AttemptID{}
 	size := map[lifecycle.AttemptID]int{}
 	// A node whose claim lost to an unrelated write rejoins its batch.
-	for _, step := range steps {
-		if id := step.Node.Wake.OpenAttempt; slices.Contains(r.seen.Claims, id) && r.state.Attempts[id].Version == 0 {
-			open[batchOf(step.Node)] = id
+	for _, n := range nodes {
+		if id := n.Wake.OpenAttempt; slices.Contains(r.seen.Claims, id) && r.state.Attempts[id].Version == 0 {
+			open[batchOf(n)] = id
 			size[id]++
 		}
 	}
-	for i := range steps {
-		n := &steps[i].Node
-		if !awaitsLaunch(*n) || r.now.Before(n.Wake.RetryAt) || !r.admitted(*n) {
+	for _, n := range nodes {
+		r.subject = Subject{Node: n.Name}
+		if !r.mayLaunch(n) || !r.reached(n.Wake.RetryAt) {
 			continue
 		}
-		id, ok := open[batchOf(*n)]
+		id, ok := open[batchOf(n)]
 		if !ok || size[id] == maxPerAttempt {
 			id = r.attemptID(string(n.Name), string(n.Wake.Wake), n.Wake.Claims)
-			open[batchOf(*n)] = id
+			open[batchOf(n)] = id
 			begun = append(begun, id)
 		}
 		size[id]++
@@ -71,19 +73,20 @@ func (r round) claimAttempts(steps []NodeStep) (begun []lifecycle.AttemptID) {
 
 // attemptID takes in the time, because a serial starts again when records are
 // lost, and EC2 would answer an old token with another node's instance.
-func (r round) attemptID(owner, occasion string, serial int) lifecycle.AttemptID {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d/%d", r.site.Cluster, owner, occasion, serial, r.now.UnixMilli()))
+func (r *round) attemptID(owner, occasion string, serial int) lifecycle.AttemptID {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d/%d", r.stack.Cluster, owner, occasion, serial, r.now.UnixMilli()))
 	return lifecycle.AttemptID(hex.EncodeToString(sum[:16]))
 }
 
 // openAttempts stores and launches the attempts that nodes have claimed.
-func (r round) openAttempts(settled []record.Node, changing []NodeStep) []AttemptStep {
-	members := map[lifecycle.AttemptID][]record.Node{}
+func (r *round) openAttempts(settled []*record.Node, changing []NodeStep) (steps []AttemptStep) {
+	members := map[lifecycle.AttemptID][]*record.Node{}
 	for _, n := range settled {
-		for w := range wakesOf(&n) {
+		r.subject = Subject{Node: n.Name}
+		for w := range wakesOf(n) {
 			id := w.OpenAttempt
-			ours := slices.Contains(r.seen.Claims, id) || r.now.Sub(w.ClaimedAt) >= claimLease
-			if id == "" || r.state.Attempts[id].Version > 0 || !ours {
+			unstored, ours := id != "" && r.state.Attempts[id].Version == 0, slices.Contains(r.seen.Claims, id)
+			if !unstored || (!ours && !r.reached(w.ClaimedAt.Add(claimLease))) {
 				continue
 			}
 			// A wake that no longer wants an instance still needs the attempt
@@ -91,83 +94,81 @@ func (r round) openAttempts(settled []record.Node, changing []NodeStep) []Attemp
 			// run's claim launched. It may be from a backup, and its token would then
 			// bring back instances that other nodes have.
 			nodes := members[id]
-			if w.Wake == n.Wake.Wake && wantsInstance(n) && slices.Contains(r.seen.Claims, id) {
+			if ours && wantsInstance(n, w) {
 				nodes = append(nodes, n)
 			}
 			members[id] = nodes
 		}
 	}
-	for _, step := range changing {
-		delete(members, step.Node.Wake.OpenAttempt)
+	for i := range changing {
+		delete(members, changing[i].Node.Wake.OpenAttempt)
 	}
-
-	var steps []AttemptStep
 	for _, id := range slices.Sorted(maps.Keys(members)) {
 		steps = append(steps, r.openAttempt(id, members[id]))
 	}
 	return steps
 }
 
-// openAttempt launches for nodes of one batch. One with no pool has failed, so it is no member.
-func (r round) openAttempt(id lifecycle.AttemptID, nodes []record.Node) AttemptStep {
+// openAttempt launches for nodes of one batch. Their pool is known, or they would have failed.
+func (r *round) openAttempt(id lifecycle.AttemptID, nodes []*record.Node) AttemptStep {
 	if len(nodes) == 0 {
 		return r.voidAttempt(id)
 	}
 	s := r.searchFor(nodes[0])
-	w, _, ok := r.nextWay(s)
+	o, _, ok := r.nextOption(s)
 	if !ok {
 		return r.voidAttempt(id)
 	}
-	attempt := r.newAttempt(id, s, w, len(nodes))
-	attempt.Request.AllOrNothing = batchOf(nodes[0]).gang != ""
+	attempt := r.newAttempt(id, s, o, len(nodes))
+	attempt.Request.AllOrNothing = multiNodeJob(nodes[0]) != ""
 	for _, n := range nodes {
 		attempt.Nodes = append(attempt.Nodes, n.Name)
 	}
 	return r.call(attempt)
 }
 
-func (r round) newAttempt(id lifecycle.AttemptID, s search, w way, count int) record.Attempt {
+func (r *round) newAttempt(id lifecycle.AttemptID, s search, o option, count int) record.Attempt {
 	return record.Attempt{
-		ID: id, RequestedAt: r.now, Request: r.request(s.partition, s.pool, w, count),
+		ID: id, RequestedAt: r.now, Request: r.request(s.partition, s.pool, o, count),
 		Fingerprint: r.fingerprint(s.pool), Label: s.pool.Launch.Label,
 	}
 }
 
 // voidAttempt uses up an id without a launch.
-func (r round) voidAttempt(id lifecycle.AttemptID) AttemptStep {
+func (r *round) voidAttempt(id lifecycle.AttemptID) AttemptStep {
 	return AttemptStep{Attempt: r.finished(record.Attempt{ID: id, RequestedAt: r.now}, record.LaunchResult{})}
 }
 
 // followAttempts stores the replies to this run's calls, and replays the
 // attempts whose outcome nobody has learnt.
-func (r round) followAttempts() []AttemptStep {
-	var steps []AttemptStep
+func (r *round) followAttempts() (steps []AttemptStep) {
 	for _, id := range slices.Sorted(maps.Keys(r.state.Attempts)) {
 		attempt := r.state.Attempts[id]
 		if attempt.Version == 0 || attempt.Result != nil {
 			continue
 		}
+		r.subject = Subject{Partition: attempt.Request.Partition}
 		reply, called := r.seen.Launches[id]
-		switch cause := oneLine(reply.Error); {
+		switch {
 		case reply.Result != nil:
 			steps = append(steps, AttemptStep{Attempt: r.finished(attempt, *reply.Result)})
-		case called && attempt.LastError != cause:
-			attempt.LastError, attempt.ReplayAt = cause, r.now.Add(backoff(attempt.Calls-1))
+		case called && attempt.LastError != oneLine(reply.Error):
+			attempt.LastError, attempt.ReplayAt = oneLine(reply.Error), r.now.Add(backoff(attempt.Calls-1))
 			steps = append(steps, AttemptStep{Attempt: attempt})
-		case !called && !r.now.Before(attempt.ReplayAt):
+		case r.reached(attempt.ReplayAt) && !called:
 			steps = append(steps, r.call(attempt))
 		}
 	}
 	return steps
 }
 
-func (r round) call(attempt record.Attempt) AttemptStep {
+func (r *round) call(attempt record.Attempt) AttemptStep {
 	attempt.Calls++
 	attempt.ReplayAt = r.now.Add(callLease)
 	return AttemptStep{Attempt: attempt, Launch: true}
 }
 
-func (r round) finished(attempt record.Attempt, result record.LaunchResult) record.Attempt {
+func (r *round) finished(attempt record.Attempt, result record.LaunchResult) record.Attempt {
 	attempt.Result, attempt.LastError = &result, ""
 	attempt.ExpiresAt = r.now.Add(keepFinished)
 	return attempt

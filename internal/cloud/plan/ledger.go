@@ -12,42 +12,37 @@ import (
 
 // updateLedgers brings each ledger up to date with the stored records, and
 // names the nodes that its budget has no room for.
-func (r round) updateLedgers(names []lifecycle.NodeName) (ledgers map[string]record.Ledger, overBudget map[lifecycle.NodeName]bool) {
-	nodes := map[string][]record.Node{}
-	for _, name := range names {
-		n := r.state.Nodes[name]
-		if len(r.state.Ledgers) == 1 && len(nodes) == 0 {
-			nodes[n.Slurm.Partition] = make([]record.Node, 0, len(names))
-		}
-		nodes[n.Slurm.Partition] = append(nodes[n.Slurm.Partition], n)
-	}
-	ledgers, overBudget = map[string]record.Ledger{}, map[lifecycle.NodeName]bool{}
+func (r *round) updateLedgers(all []*record.Node) {
+	r.ledgers, r.overBudget = map[string]record.Ledger{}, map[lifecycle.NodeName]bool{}
 	for name, stored := range r.state.Ledgers {
+		r.subject = Subject{Partition: name}
+		nodes := slices.DeleteFunc(slices.Clone(all), func(n *record.Node) bool { return n.Slurm.Partition != name })
 		l := stored
-		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(l), r.warmPools(l), r.breakers(l, nodes[name])
-		l, refused := r.admit(r.account(l, nodes[name]), nodes[name])
+		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(l), r.warmPools(l), r.breakers(l, nodes)
+		r.account(&l, nodes)
+		refused := r.admit(&l, nodes)
 		// A refusal counts only once the shares behind it are stored.
 		if maps.Equal(l.Shares, stored.Shares) && stored.Counted {
 			for _, node := range refused {
-				overBudget[node] = true
+				r.overBudget[node] = true
 			}
 		}
-		ledgers[name] = l
+		r.ledgers[name] = l
 	}
-	return ledgers, overBudget
 }
 
 // stepLedgers closes pools in the round in which their nodes fail, so that the
-// agent hears of both at once and a requeued job doesn't land on a sibling.
-func (r round) stepLedgers(nodes []NodeStep) (steps []LedgerStep) {
+// agent learns of both at once and a requeued job doesn't land on a sibling.
+func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
 	for _, name := range slices.Sorted(maps.Keys(r.ledgers)) {
 		partition, stored, l := r.state.Partitions[name], r.state.Ledgers[name], r.ledgers[name]
 		if partition.Digest == "" && stored.Version == 0 {
 			continue
 		}
+		r.subject = Subject{Partition: name}
 		l.Paused, l.Closures = r.state.orders().Pauses(name), r.closures(l, nodes)
 		l.CoolDowns = l.CoolDowns[max(0, len(l.CoolDowns)-maxCoolDowns):]
-		l = r.refill(l)
+		r.refill(&l)
 		l.Gate = r.gate(partition, l)
 		// The agent can follow a later gate than the stored one only if that is from a backup.
 		last := latest(stored.Gate.At, r.seen.Agent.Gates[name])
@@ -62,13 +57,13 @@ func (r round) stepLedgers(nodes []NodeStep) (steps []LedgerStep) {
 	return steps
 }
 
-func (r round) closures(l record.Ledger, nodes []NodeStep) map[string]record.Closure {
+func (r *round) closures(l record.Ledger, nodes []*record.Node) map[string]record.Closure {
 	closures := map[string]record.Closure{}
 	maps.Copy(closures, l.Closures)
-	for _, step := range nodes {
-		slurm, f := step.Node.Slurm, step.Node.Wake.Failure
-		if slurm.Partition == l.Partition && f.ClosesPoolAt.After(closures[slurm.Pool].At) {
-			closures[slurm.Pool] = record.Closure{Reason: f.Reason, At: f.ClosesPoolAt, Until: f.ClosesPoolAt.Add(r.site.CoolDown)}
+	for _, n := range nodes {
+		pool, f := n.Slurm.Pool, &n.Wake.Failure
+		if n.Slurm.Partition == l.Partition && f.AtIf(record.ClosesPool).After(closures[pool].At) {
+			closures[pool] = record.Closure{Reason: f.Reason, At: f.At, Until: f.At.Add(r.timers.poolClosed)}
 		}
 	}
 	maps.DeleteFunc(closures, func(_ string, c record.Closure) bool { return !r.stands(l.Partition, c.At, c.Until) })

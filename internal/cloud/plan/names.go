@@ -9,15 +9,6 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const (
-	// turnLength keeps a cluster to 2 of the 5 calls a second that Route 53
-	// allows a whole account.
-	turnLength = 500 * time.Millisecond
-	// longestQueue is how long a function waits for its turn. Past that, one
-	// sweep makes all the waiting changes in one call.
-	longestQueue = 10 * time.Second
-)
-
 // Unaddressed lists the nodes' instances whose addresses aren't known, which a launch doesn't tell.
 func (s State) Unaddressed() (ids []lifecycle.InstanceID) {
 	for _, id := range slices.Sorted(maps.Keys(s.Instances)) {
@@ -32,13 +23,11 @@ func (s State) Unaddressed() (ids []lifecycle.InstanceID) {
 func Names(nodes []record.Node, zone record.Addresses) (upsert, remove record.Addresses) {
 	upsert, remove = record.Addresses{}, record.Addresses{}
 	for _, n := range nodes {
-		listed := zone[n.Name]
-		switch want := n.Wake.Address; {
-		case want != "" && !n.Wake.InstanceGone:
-			if listed != want {
-				upsert[n.Name] = want
-			}
-		case listed != "":
+		listed, want := zone[n.Name], n.Wake.Address
+		live := want != "" && !n.Wake.InstanceGone
+		if live && listed != want {
+			upsert[n.Name] = want
+		} else if !live && listed != "" {
 			remove[n.Name] = listed
 		}
 	}

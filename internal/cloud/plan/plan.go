@@ -1,4 +1,4 @@
-// Package plan makes every decision. It is pure: no I/O, clock or randomness.
+// Package plan decides what happens to nodes and instances. It is pure: no I/O, clock or randomness.
 //
 // The caller runs Next in rounds with the same observation until it returns
 // nothing. Each step of a round writes one record under a version condition,
@@ -8,7 +8,6 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -20,8 +19,8 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Site is how the stack launches instances.
-type Site struct {
+// Stack is how the stack launches instances.
+type Stack struct {
 	Cluster         string
 	Subnets         []string
 	SecurityGroups  []string
@@ -29,7 +28,8 @@ type Site struct {
 	Images          map[catalog.Arch]string
 	// UserData renders it for a pool's setup_script, or the stack's if that is empty.
 	UserData func(setupScript string) string
-	// CoolDown is how long a launch that failed is left alone. Zero means 3 minutes.
+	// CoolDown is how long a launch that failed is left alone. It scales the
+	// other scaledTimers with it. Zero means 3 minutes.
 	CoolDown time.Duration
 }
 
@@ -37,20 +37,19 @@ type Site struct {
 type Observation struct {
 	Slurm     []events.NodeState
 	Sightings []record.Sighting
-	// Listed says that Sightings holds a whole listing of the cluster's instances.
+	// Listed says that Sightings is a whole listing of the cluster's instances.
 	Listed bool
 	// Agent comes with a listing.
 	Agent record.Agent
-	// Whole says that the state holds every node, and Partitions names every partition.
+	// Whole says that the state has every node, and Partitions names every partition.
 	Whole      bool
 	Partitions []string
-	// Impaired fail a status check. They need not be the cluster's.
-	Impaired     []lifecycle.InstanceID
-	Consoles     map[lifecycle.InstanceID]string
-	SpotWarnings []lifecycle.InstanceID
-	Boots        map[lifecycle.InstanceID]record.BootReport
-	Launches     map[lifecycle.AttemptID]Reply
-	Starts       map[lifecycle.InstanceID]StartReply
+	// Notices need not be about the cluster's instances.
+	Notices  []record.Notice
+	Consoles map[lifecycle.InstanceID]string
+	Boots    map[lifecycle.InstanceID]record.BootReport
+	Launches map[lifecycle.AttemptID]Reply
+	Starts   map[lifecycle.InstanceID]StartReply
 	// FromTables says that the records were read from tables, which may have been restored from a backup.
 	FromTables bool
 	// Claims are the attempts that earlier rounds of this run began.
@@ -82,6 +81,16 @@ type Plan struct {
 	Claims []lifecycle.AttemptID
 	// Suspects are the orphans to ask the agent about.
 	Suspects []events.Suspect
+	// Due has the earliest deadline that a rule waits for. Once the plan is Done, nothing
+	// changes for a subject before then, unless news comes or a schedule's window opens or closes.
+	Due map[Subject]time.Time
+}
+
+// Subject is a node with its instances, or a partition's ledger with its
+// attempts and warm instances. The zero Subject stands for the orphans.
+type Subject struct {
+	Node      lifecycle.NodeName
+	Partition string
 }
 
 // LedgerStep writes Ledger, then sends its gate if Send is set.
@@ -95,7 +104,7 @@ type NodeStep struct {
 	Archive []lifecycle.Lifecycle
 	Node    record.Node
 	Send    bool
-	// ReadConsole asks for that of the node's instance, which has failed to boot and not said why.
+	// ReadConsole asks for the serial console of an instance that failed to boot and didn't say why.
 	ReadConsole bool
 }
 
@@ -129,48 +138,58 @@ func (p Plan) Split(size int) []Plan {
 	return parts
 }
 
-// round holds the inputs of one call of Next, and what it works out once for all nodes.
+// round has the inputs of one call of Next, and what it works out once for all nodes.
 type round struct {
-	site  Site
-	state State
-	seen  Observation
-	now   time.Time
+	stack  Stack
+	state  State
+	seen   Observation
+	now    time.Time
+	timers scaledTimers
+	causes []cause
 
-	pools map[poolKey]foundPool
+	pools map[poolKey]*poolNow
 	// ledgers are the stored ones, brought up to date with the other records.
 	ledgers              map[string]record.Ledger
 	overBudget, outdated map[lifecycle.NodeName]bool
+	// subject is what the rules are looking at. Their deadlines go under it in due.
+	subject Subject
+	due     map[Subject]time.Time
 }
 
-// Next plans one round. state must hold every record that state.Missing names.
-func Next(site Site, state State, seen Observation, now time.Time) Plan {
-	site.CoolDown = cmp.Or(site.CoolDown, defaultCoolDown)
-	r := round{site: site, state: state, seen: seen, now: now, pools: map[poolKey]foundPool{}}
+// Next plans one round. state must have every record that state.Missing names.
+func Next(stack Stack, state State, seen Observation, now time.Time) Plan {
+	r := &round{
+		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: causes(),
+		pools: map[poolKey]*poolNow{}, due: map[Subject]time.Time{},
+	}
 	names := slices.Sorted(maps.Keys(state.Nodes))
 	reports := newestReports(seen.Slurm)
 	r.outdated = r.pickOutdated(names)
-	names = slices.DeleteFunc(names, func(name lifecycle.NodeName) bool { return r.dormant(name, reports[name].Stamp) })
-	r.ledgers, r.overBudget = r.updateLedgers(names)
+	names = slices.DeleteFunc(names, func(name lifecycle.NodeName) bool { return r.dormant(name, reports[name]) })
 
-	steps := make([]NodeStep, len(names))
+	// The rules change these copies of the nodes' records in place.
+	steps, nodes := make([]NodeStep, len(names)), make([]*record.Node, len(names))
 	for i, name := range names {
-		steps[i] = r.stepNode(state.Nodes[name], reports[name])
+		steps[i].Node, nodes[i] = state.Nodes[name], &steps[i].Node
 	}
-	r.claimWarm(steps)
-	p := Plan{Claims: r.claimAttempts(steps), Ledgers: r.stepLedgers(steps)}
+	// Ledgers count the nodes as they are stored, and the nodes' rules read the ledgers.
+	r.updateLedgers(nodes)
+	for i, name := range names {
+		r.stepNode(&steps[i], reports[name])
+	}
+	r.claimWarm(nodes) // A warm instance is quicker than a launch, so it is claimed first.
+	p := Plan{Claims: r.claimAttempts(nodes), Ledgers: r.stepLedgers(nodes), Due: r.due}
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
-	settled := make([]record.Node, 0, len(steps))
-	for _, step := range steps {
-		stored := state.Nodes[step.Node.Name]
+	var settled []*record.Node
+	for i, n := range nodes {
 		switch {
-		case stored.Version == 0 && !step.Node.Awake():
-			// A node that never woke needs no record.
-		case reflect.DeepEqual(stored, step.Node):
-			settled = append(settled, stored)
+		case n.Version == 0 && !n.Awake(): // A node that never woke needs no record.
+		case r.unchanged(n):
+			settled = append(settled, n)
 		default:
-			p.Nodes = append(p.Nodes, step)
+			p.Nodes = append(p.Nodes, steps[i])
 		}
 	}
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
@@ -179,31 +198,14 @@ func Next(site Site, state State, seen Observation, now time.Time) Plan {
 }
 
 // dormant says that no rule has anything to do for a node. Most of a large cluster's are.
-func (r round) dormant(name lifecycle.NodeName, reported events.Stamp) bool {
+func (r *round) dormant(name lifecycle.NodeName, report *events.NodeState) bool {
 	n := r.state.Nodes[name]
 	_, counted := r.state.Ledgers[n.Slurm.Partition].Shares[name]
-	return !n.Awake() && len(n.Ended) == 0 && !counted && !reported.After(n.Slurm.Stamp)
+	return !n.Awake() && len(n.Ended) == 0 && !counted && !isNews(&n, report)
 }
 
-// stepNode applies every rule about one node.
-func (r round) stepNode(n record.Node, report events.NodeState) NodeStep {
-	n.Ended = slices.Clone(n.Ended)
-	brokeAt := n.Wake.Failure.BrokeAt
-	n = disown(r.hear(n, report))
-	for i, w := range n.Ended {
-		n.Ended[i] = cede(r.follow(r.followWarm(w, false)), n)
-	}
-	if n.Awake() {
-		n.Wake = r.follow(r.followWarm(r.adopt(n), wantsInstance(n)))
-		n.Wake.WasStatic = n.Wake.WasStatic || r.static(n)
-		n.Wake = r.awaitRoom(n)
-		n.Wake.Failure = r.judge(n)
-		n.Wake = r.startOver(n)
-		n.Wake.Outcome = outcome(n.Wake)
-		n.BootLog = r.bootLog(n)
-	}
-	n, archive := archiveEnded(n)
-	n, send := r.steer(n)
-	silent := n.Wake.Failure.BrokeAt.After(brokeAt) && r.seen.Boots[n.Wake.InstanceID].Log == ""
-	return NodeStep{Archive: archive, Node: n, Send: send, ReadConsole: silent}
+// unchanged compares a few fields first, because DeepEqual is the slowest part of a round.
+func (r *round) unchanged(n *record.Node) bool {
+	stored := r.state.Nodes
+	return stored[n.Name].Slurm.Stamp == n.Slurm.Stamp && stored[n.Name].State == n.State && reflect.DeepEqual(stored[n.Name], *n)
 }

@@ -1,55 +1,66 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
 type poolKey struct{ partition, name, shape string }
 
-type foundPool struct {
+// poolOf names a node's pool in the shape that Slurm has for the node.
+func poolOf(n *record.Node) poolKey { return poolKey{n.Slurm.Partition, n.Slurm.Pool, n.Slurm.Shape} }
+
+// poolNow is a pool with its schedules applied. It is blank unless a stored policy has the pool.
+type poolNow struct {
 	policy.Pool
-	ok bool
+	known bool
 }
 
-// pool finds the policy that governs a node, in the shape that Slurm has for it.
-func (r round) pool(n record.Node) (policy.Pool, bool) {
-	return r.findPool(poolKey{n.Slurm.Partition, n.Slurm.Pool, n.Slurm.Shape})
-}
+func (r *round) pool(n *record.Node) *poolNow { return r.findPool(poolOf(n)) }
 
-// findPool gives a pool with its schedules applied. One that is on its way out
-// keeps no static or warm nodes.
-func (r round) findPool(key poolKey) (policy.Pool, bool) {
-	found, known := r.pools[key]
-	if !known {
-		partition := r.state.Partitions[key.partition]
-		found.Pool, found.ok = partition.Pool(key.name, key.shape)
-		found.Pool = found.At(r.now)
-		if current, kept := partition.Policy.Pool(key.name); !kept || partition.Deleted || r.tearingDown(partition) {
-			found.StaticNodes, found.WarmNodes = 0, 0
-		} else if len(partition.Former) > 0 && current.Shape() != found.Shape() || !found.ok {
-			found.StaticNodes, found.WarmNodes = current.At(r.now).StaticNodes, 0
-		}
-		r.pools[key] = found
+// findPool leaves no static or warm nodes to a pool that is being removed, and
+// no warm nodes to an old shape.
+func (r *round) findPool(key poolKey) *poolNow {
+	if cached := r.pools[key]; cached != nil {
+		return cached
 	}
-	return found.Pool, found.ok
+	partition := r.state.Partitions[key.partition]
+	stored, known := partition.Pool(key.name, key.shape)
+	pool := &poolNow{stored.At(r.now), known}
+	current, kept := partition.Policy.Pool(key.name)
+	reshaped := len(partition.Former) > 0 && current.Shape() != pool.Shape()
+	if !kept || partition.Deleted || r.tearingDown(key.partition) {
+		pool.StaticNodes, pool.WarmNodes = 0, 0
+	} else if reshaped || !known {
+		pool.StaticNodes, pool.WarmNodes = current.At(r.now).StaticNodes, 0
+	}
+	r.pools[key] = pool
+	return pool
 }
 
-func (r round) tearingDown(p record.Partition) bool { return r.now.Before(p.ClosedUntil) }
+func (r *round) tearingDown(partition string) bool {
+	return !r.reached(r.state.Partitions[partition].ClosedUntil)
+}
 
 // static says whether the node is among its pool's first, which are kept up.
-func (r round) static(n record.Node) bool {
-	pool, _ := r.pool(n)
+func (r *round) static(n *record.Node) bool {
 	index := n.Name.Index()
-	return index > 0 && index <= pool.StaticNodes
+	return index > 0 && index <= r.pool(n).StaticNodes
 }
 
-// hourlyUSD is the on-demand price of one of a pool's types.
-func hourlyUSD(pool policy.Pool, instanceType string) float64 {
-	for _, t := range pool.Types() {
+// hourlyUSD is the on-demand price of one of the pool's types, or else of the most expensive.
+func (p *poolNow) hourlyUSD(instanceType string) float64 {
+	for _, t := range p.Types() {
 		if t.Name == instanceType {
 			return t.HourlyUSD
 		}
 	}
-	return pool.WorstHourlyUSD()
+	return p.WorstHourlyUSD()
+}
+
+func (p *poolNow) bootLimit() string {
+	return fmt.Sprintf("within boot_timeout (%s)", text.Duration(p.BootTimeout))
 }

@@ -13,7 +13,7 @@ import (
 // powered down, a registration would revive it, so the agent is first asked to
 // power it down again, unless an admin's hold keeps jobs away as it is. A
 // release that a crash of slurmctld could undo is no fence yet.
-func (r round) fenced(slurm events.NodeState) bool {
+func (r *round) fenced(slurm *events.NodeState) bool {
 	if slurm.Busy || slurm.Unsaved {
 		return false
 	}
@@ -23,27 +23,30 @@ func (r round) fenced(slurm events.NodeState) bool {
 	return slurm.Power == events.PoweringDown && r.now.Sub(slurm.ReleasedAt) < fenceTrust
 }
 
-// unwanted lists the wakes of a node whose instances are to be ended.
-func (r round) unwanted(n record.Node) []record.Wake {
-	if n.Awake() && r.fenced(n.Slurm) {
-		return n.Wakes()
+// releaseInstances hands to termination the instances of a node's ended wakes,
+// and that of its current wake once the node is fenced.
+func (r *round) releaseInstances(next instances, n *record.Node) {
+	for w := range wakesOf(n) {
+		released := w != &n.Wake || r.fenced(&n.Slurm)
+		if instance := next[w.InstanceID]; released && instance.Owner == record.OwnedByNode && instance.Node == n.Name {
+			instance.Owner, instance.Reason = record.OwnedByTermination, releaseReason(w)
+			next[instance.ID] = instance
+		}
 	}
-	return n.Ended
 }
 
 // archiveEnded moves out the ended wakes that have no instance left.
-func archiveEnded(n record.Node) (record.Node, []lifecycle.Lifecycle) {
+func archiveEnded(n *record.Node) (archive []lifecycle.Lifecycle) {
 	var keep []record.Wake
-	var archive []lifecycle.Lifecycle
-	for _, w := range n.Ended {
-		switch {
-		case w.HoldsInstance():
-			keep = append(keep, w)
-		case w.Began():
+	for i := range n.Ended {
+		w := &n.Ended[i]
+		if w.HasInstance() {
+			keep = append(keep, *w)
+		} else if w.Began() {
 			w.Reason = releaseReason(w)
 			archive = append(archive, w.Lifecycle)
 		}
 	}
 	n.Ended = keep
-	return n, archive
+	return archive
 }

@@ -14,15 +14,15 @@ import (
 )
 
 // request lays a pool's launch settings over the stack's.
-func (r round) request(partition string, pool policy.Pool, w way, count int) record.LaunchRequest {
+func (r *round) request(partition string, pool *poolNow, o option, count int) record.LaunchRequest {
 	own := pool.Launch
 	t := record.Template{
-		Image: r.image(pool), InstanceProfile: cmp.Or(own.InstanceProfile, r.site.InstanceProfile),
-		SecurityGroups: own.SecurityGroups, UserData: r.site.UserData(own.SetupScript),
-		Disk: own.Disk, CapacityReservation: reservationFor(pool, w), PlacementGroup: own.PlacementGroup, EFA: own.EFA,
+		Image: r.image(pool), InstanceProfile: cmp.Or(own.InstanceProfile, r.stack.InstanceProfile),
+		SecurityGroups: own.SecurityGroups, UserData: r.stack.UserData(own.SetupScript),
+		Disk: own.Disk, CapacityReservation: reservationFor(pool, o), PlacementGroup: own.PlacementGroup, EFA: own.EFA,
 	}
 	if len(own.SecurityGroups) == 0 {
-		t.SecurityGroups = r.site.SecurityGroups
+		t.SecurityGroups = r.stack.SecurityGroups
 	}
 	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
 		t.Base = record.Base{
@@ -30,24 +30,24 @@ func (r round) request(partition string, pool policy.Pool, w way, count int) rec
 			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
 		}
 	}
-	if !pool.SMT && w.instanceType.ThreadsPerCore > 1 {
-		t.CoreCount = w.instanceType.Cores
+	if !pool.SMT && o.instanceType.ThreadsPerCore > 1 {
+		t.CoreCount = o.instanceType.Cores
 	}
 	return record.LaunchRequest{
-		Partition: partition, Pool: pool.Name, InstanceType: w.instanceType.Name, Market: w.market,
-		Count: count, Subnets: w.subnets, Tags: own.Tags, Template: t,
+		Partition: partition, Pool: pool.Name, InstanceType: o.instanceType.Name, Market: o.market,
+		Count: count, Subnets: o.subnets, Tags: own.Tags, Template: t,
 	}
 }
 
-func (r round) image(pool policy.Pool) string {
-	return cmp.Or(pool.Launch.Image, r.site.Images[pool.Type.Arch])
+func (r *round) image(pool *poolNow) string {
+	return cmp.Or(pool.Launch.Image, r.stack.Images[pool.Type.Arch])
 }
 
-// reservationFor is empty where a way can't use the pool's reservation: one is
-// for on-demand instances of one type, and only a group may hold several types.
-func reservationFor(pool policy.Pool, w way) string {
+// reservationFor is empty where an option can't use the pool's reservation: one is
+// for on-demand instances of one type, and only a group may contain several types.
+func reservationFor(pool *poolNow, o option) string {
 	reservation := pool.Launch.CapacityReservation
-	if w.market == lifecycle.OnDemand && (w.instanceType.Name == pool.Type.Name || strings.HasPrefix(reservation, "arn:")) {
+	if o.market == lifecycle.OnDemand && (o.instanceType.Name == pool.Type.Name || strings.HasPrefix(reservation, "arn:")) {
 		return reservation
 	}
 	return ""
@@ -55,12 +55,12 @@ func reservationFor(pool policy.Pool, w way) string {
 
 // fingerprint changes with the settings that an instance can't take on once it
 // is launched. Tags and the label are left out: they aren't worth a replacement.
-func (r round) fingerprint(pool policy.Pool) string {
+func (r *round) fingerprint(pool *poolNow) string {
 	launch := pool.Launch
 	launch.Image, launch.Tags, launch.Label = r.image(pool), nil, ""
 	launch.Subnets, launch.SecurityGroups = slices.Sorted(slices.Values(launch.Subnets)), slices.Sorted(slices.Values(launch.SecurityGroups))
-	// As JSON, a field that a later release adds changes nothing until it is set.
-	text, _ := json.Marshal(launch)
-	sum := sha256.Sum256(append(text, pool.Shape()...))
+	// As JSON, a field that a later version adds changes nothing until it is set.
+	encoded, _ := json.Marshal(launch)
+	sum := sha256.Sum256(append(encoded, pool.Shape()...))
 	return hex.EncodeToString(sum[:6])
 }

@@ -22,7 +22,7 @@ type State struct {
 	Instances map[lifecycle.InstanceID]record.Instance
 }
 
-// NewState returns a State that holds nothing yet.
+// NewState returns a State with no records yet.
 func NewState() State {
 	return State{
 		Partitions: map[string]record.Partition{},
@@ -59,9 +59,23 @@ func (k Keys) None() bool {
 // event about one node needs doesn't grow with the cluster.
 func (s State) Missing(seen Observation) Keys {
 	var k Keys
-	for _, name := range seen.Partitions {
-		need(&k.Partitions, s.Partitions, name)
+	s.needForReports(&k, seen)
+	s.needForEC2(&k, seen)
+	for _, instance := range s.Instances {
+		need(&k.Nodes, s.Nodes, instance.Node)
+		if instance.Warm.Fingerprint != "" {
+			need(&k.Partitions, s.Partitions, instance.Partition)
+		}
 	}
+	s.needForWarmPools(&k, seen)
+	for _, n := range s.Nodes {
+		s.needForNode(&k, &n)
+	}
+	need(&k.Partitions, s.Partitions, seen.Partitions...)
+	return Keys{distinct(k.Partitions), distinct(k.Nodes), distinct(k.Attempts), distinct(k.Instances)}
+}
+
+func (s State) needForReports(k *Keys, seen Observation) {
 	for _, report := range seen.Slurm {
 		need(&k.Nodes, s.Nodes, report.Node)
 		if report.Wake != "" {
@@ -70,9 +84,15 @@ func (s State) Missing(seen Observation) Keys {
 			need(&k.Instances, s.Instances, report.Instance)
 		}
 		if report.Power == events.PoweringUp && report.Instance == "" {
-			s.needWarm(&k, report)
+			s.needWarm(k, report.Partition, report.Pool)
 		}
 	}
+	for id := range seen.Boots {
+		need(&k.Instances, s.Instances, id)
+	}
+}
+
+func (s State) needForEC2(k *Keys, seen Observation) {
 	for _, sighting := range seen.Sightings {
 		if seen.Listed && sighting.State.Going() {
 			continue // If it still matters, a node refers to it.
@@ -82,31 +102,19 @@ func (s State) Missing(seen Observation) Keys {
 			need(&k.Attempts, s.Attempts, sighting.Attempt)
 		}
 	}
-	for _, id := range seen.SpotWarnings {
-		need(&k.Instances, s.Instances, id)
-	}
-	for id := range seen.Boots {
-		need(&k.Instances, s.Instances, id)
+	for _, notice := range seen.Notices {
+		if !seen.Whole { // A sweep has read every node's instance, and its other notices are about strangers.
+			need(&k.Instances, s.Instances, notice.Instance)
+		}
 	}
 	for id := range seen.Launches {
 		need(&k.Attempts, s.Attempts, id)
 	}
-	for _, instance := range s.Instances {
-		need(&k.Nodes, s.Nodes, instance.Node)
-		if instance.Warm.Fingerprint != "" {
-			need(&k.Partitions, s.Partitions, instance.Partition)
-		}
-	}
-	s.needForWarmPools(&k, seen)
-	for _, n := range s.Nodes {
-		s.needForNode(&k, n)
-	}
-	return Keys{distinct(k.Partitions), distinct(k.Nodes), distinct(k.Attempts), distinct(k.Instances)}
 }
 
-func (s State) needForNode(k *Keys, n record.Node) {
-	if awaitsLaunch(n) {
-		s.needWarm(k, n.Slurm)
+func (s State) needForNode(k *Keys, n *record.Node) {
+	if n.Phase().AwaitsLaunch() {
+		s.needWarm(k, n.Slurm.Partition, n.Slurm.Pool)
 	}
 	if n.Awake() {
 		need(&k.Instances, s.Instances, n.Slurm.Instance)
@@ -114,20 +122,18 @@ func (s State) needForNode(k *Keys, n record.Node) {
 			need(&k.Nodes, s.Nodes, n.Slurm.Job.Peer)
 		}
 	}
-	for w := range wakesOf(&n) {
+	for w := range wakesOf(n) {
+		attempt := s.Attempts[w.OpenAttempt]
+		launched, _ := launchedFor(&attempt, n.Name)
 		need(&k.Partitions, s.Partitions, n.Slurm.Partition)
-		need(&k.Instances, s.Instances, w.WarmClaim)
+		need(&k.Instances, s.Instances, w.WarmClaim, w.InstanceID, launched.ID)
 		need(&k.Attempts, s.Attempts, w.OpenAttempt)
-		need(&k.Instances, s.Instances, w.InstanceID)
-		if launched, ok := share(s.Attempts[w.OpenAttempt], n.Name); ok {
-			need(&k.Instances, s.Instances, launched.ID)
-		}
 	}
 }
 
 // needWarm names the instances that a waking node could start.
-func (s State) needWarm(k *Keys, node events.NodeState) {
-	for _, entry := range s.Ledgers[node.Partition].Warm[node.Pool].Instances {
+func (s State) needWarm(k *Keys, partition, pool string) {
+	for _, entry := range s.Ledgers[partition].Warm[pool].Instances {
 		need(&k.Instances, s.Instances, entry.ID)
 	}
 }
@@ -147,7 +153,7 @@ func (s State) needForWarmPools(k *Keys, seen Observation) {
 	for partition, l := range s.Ledgers {
 		for pool, warm := range l.Warm {
 			need(&k.Attempts, s.Attempts, warm.Attempt)
-			s.needWarm(k, events.NodeState{Partition: partition, Pool: pool})
+			s.needWarm(k, partition, pool)
 		}
 	}
 }
@@ -177,23 +183,25 @@ func (s State) Unreported() (ids []lifecycle.InstanceID) {
 	return distinct(ids)
 }
 
-// wakesOf is Node.Wakes without the copy, which a sweep would make several times for each node in each round.
-func wakesOf(n *record.Node) iter.Seq[record.Wake] {
-	return func(yield func(record.Wake) bool) {
-		for _, w := range n.Ended {
-			if !yield(w) {
+// wakesOf is Node.Wakes by pointer, because a wake takes a kilobyte to copy.
+func wakesOf(n *record.Node) iter.Seq[*record.Wake] {
+	return func(yield func(*record.Wake) bool) {
+		for i := range n.Ended {
+			if !yield(&n.Ended[i]) {
 				return
 			}
 		}
 		if n.Awake() {
-			yield(n.Wake)
+			yield(&n.Wake)
 		}
 	}
 }
 
-func need[K ~string, V any](keys *[]K, have map[K]V, key K) {
-	if _, read := have[key]; !read && key != "" {
-		*keys = append(*keys, key)
+func need[K ~string, V any](keys *[]K, have map[K]V, wanted ...K) {
+	for _, key := range wanted {
+		if _, read := have[key]; !read && key != "" {
+			*keys = append(*keys, key)
+		}
 	}
 }
 

@@ -33,10 +33,10 @@ func (t Teardown) Next(agent record.Agent, nodes []record.Node, listed []record.
 		if !s.State.Going() {
 			alive = append(alive, s.ID)
 		}
-		// Until it is terminated, an instance holds on to its subnet and security groups.
+		// Until it is terminated, an instance keeps its subnet and security groups.
 		lingering = lingering || s.State != record.Terminated
 	}
-	unlisted := func(w record.Wake) bool { return w.HoldsInstance() && !shown[w.InstanceID] }
+	unlisted := func(w record.Wake) bool { return w.HasInstance() && !shown[w.InstanceID] }
 	unseen := slices.ContainsFunc(nodes, func(n record.Node) bool { return slices.ContainsFunc(n.Wakes(), unlisted) })
 
 	if !t.Force && (len(alive) > 0 || unseen) {
@@ -60,11 +60,11 @@ func (t Teardown) Next(agent record.Agent, nodes []record.Node, listed []record.
 func (t Teardown) awaitRelease(agent record.Agent, nodes []record.Node, now time.Time) (waitingFor string, err error) {
 	var busy []lifecycle.NodeName
 	for _, n := range nodes {
-		holds := slices.ContainsFunc(n.Wakes(), record.Wake.HoldsInstance)
+		hasInstance := slices.ContainsFunc(n.Wakes(), record.Wake.HasInstance)
 		switch {
-		case holds && n.Slurm.Busy:
+		case hasInstance && n.Slurm.Busy:
 			busy = append(busy, n.Name)
-		case holds && n.Slurm.Hold.By != events.HeldByAdmin:
+		case hasInstance && n.Slurm.Hold.By != events.HeldByAdmin:
 			waitingFor = "Slurm to release " + string(n.Name)
 		}
 	}

@@ -1,19 +1,17 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // bindWarm makes the records of the instances that were launched for warm pools.
-func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
+func (r *round) bindWarm(next instances) {
 	for _, attempt := range r.state.Attempts {
 		if !attempt.ForWarmPool || attempt.Result == nil {
 			continue
@@ -25,8 +23,8 @@ func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
 			next[launched.ID] = record.Instance{
 				ID: launched.ID, Owner: record.OwnedByWarmPool, State: record.Pending, LaunchedAt: attempt.Result.At,
 				Partition: attempt.Request.Partition, Pool: attempt.Request.Pool,
-				Warm: record.Warmth{
-					Launched: launched, Image: imageOf(attempt), Label: attempt.Label, Fingerprint: attempt.Fingerprint,
+				Warm: record.WarmProgress{
+					Launched: launched, Image: imageOf(&attempt), Label: attempt.Label, Fingerprint: attempt.Fingerprint,
 					Hibernates: attempt.Request.Template.HibernationMiB > 0, CheckedAt: attempt.RequestedAt,
 				},
 			}
@@ -36,79 +34,90 @@ func (r round) bindWarm(next map[lifecycle.InstanceID]record.Instance) {
 
 // tendWarm stops a warm instance once it is set up, and gives up one that is of
 // no use. It has never had a name, so it can have no job.
-func (r round) tendWarm(instance record.Instance, sightings []record.Sighting) InstanceStep {
-	pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
-	asleep := r.seen.Listed && slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Stopped })
-	if !r.surelyWarm(instance) && !asleep && !instance.State.Going() {
-		return InstanceStep{Instance: instance}
+func (r *round) tendWarm(instance *record.Instance, sightings []record.Sighting) (stop bool) {
+	warm := &instance.Warm
+	listedStopped := r.seen.Listed && slices.ContainsFunc(sightings, func(s record.Sighting) bool { return s.State == record.Stopped })
+	if !r.surelyWarm(instance) && !listedStopped && !instance.State.Going() {
+		return false
 	}
-	if (asleep || instance.State != record.Stopped) && r.now.Sub(instance.Warm.CheckedAt) > warmRenewal {
-		instance.Warm.CheckedAt = r.now
+	// Nothing waits for a renewal: it rides on whichever run next reads the record.
+	if (listedStopped || instance.State != record.Stopped) && r.now.Sub(warm.CheckedAt) > warmRenewal {
+		warm.CheckedAt = r.now
 	}
 	if !r.seen.Boots[instance.ID].WarmedAt.IsZero() {
-		instance.Warm.SetUpAt = firstKnown(instance.Warm.SetUpAt, r.now)
+		warm.SetUpAt = firstKnown(warm.SetUpAt, r.now)
 	}
+	return !r.giveUpWarm(instance) && r.stopWarm(instance)
+}
+
+func (r *round) giveUpWarm(instance *record.Instance) bool {
+	pool := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
 	if reason := r.unneeded(instance, pool); reason != "" {
 		instance.Owner, instance.Reason = record.OwnedByTermination, reason
 	} else if reason := r.failedToWarm(instance, pool); reason != "" {
 		instance.Owner, instance.Reason, instance.Warm.FailedAt = record.OwnedByTermination, reason, r.now
 	}
+	return instance.Owner == record.OwnedByTermination
+}
+
+func (r *round) stopWarm(instance *record.Instance) (call bool) {
 	running := instance.State == record.Pending || instance.State == record.Running
-	if instance.Owner == record.OwnedByWarmPool && running && !instance.Warm.SetUpAt.IsZero() && r.now.Sub(instance.Warm.StopCalledAt) >= repeatAfter {
-		instance.Warm.StopCalledAt = r.now
-		return InstanceStep{Instance: instance, Stop: true}
+	if !running || instance.Warm.SetUpAt.IsZero() || !r.reached(instance.Warm.StopCalledAt.Add(stopAgainAfter)) {
+		return false
 	}
-	return InstanceStep{Instance: instance}
+	instance.Warm.StopCalledAt = r.now
+	return true
 }
 
 // surelyWarm says that no node can have had the instance. A record that sweeps
 // haven't kept up may be from a backup, and a job may be on the instance by now.
-// Unless EC2 lists it as stopped, it then goes the way of an orphan.
-func (r round) surelyWarm(instance record.Instance) bool {
+// Unless EC2 lists it as stopped, it is then treated as an orphan.
+func (r *round) surelyWarm(instance *record.Instance) bool {
 	return !r.seen.FromTables || r.now.Sub(firstKnown(instance.Warm.CheckedAt, instance.LaunchedAt)) < warmTrust
 }
 
-func (r round) unneeded(instance record.Instance, pool policy.Pool) string {
+func (r *round) unneeded(instance *record.Instance, pool *poolNow) string {
 	listed := r.ledgers[instance.Partition].Warm[instance.Pool].Instances
 	place := slices.IndexFunc(listed, func(e record.WarmInstance) bool { return e.ID == instance.ID })
+	excess := r.seen.Whole && place >= pool.WarmNodes
 	switch {
 	case instance.State.Going():
 		return "it was terminated from outside"
-	case pool.WarmNodes == 0 || r.seen.Whole && place >= pool.WarmNodes:
+	case pool.WarmNodes == 0 || excess:
 		return "the policy asks for fewer warm nodes"
 	case !r.fits(instance, pool):
-		return "its image or launch settings are outdated"
+		return outdatedSettings
 	}
 	return ""
 }
 
 // fits says that a warm instance is what its pool would launch now.
-func (r round) fits(instance record.Instance, pool policy.Pool) bool {
+func (r *round) fits(instance *record.Instance, pool *poolNow) bool {
 	warm := instance.Warm
 	return warm.Fingerprint == r.fingerprint(pool) && warm.Hibernates == (pool.WarmMode == policy.Hibernate) &&
 		slices.ContainsFunc(pool.Types(), func(t catalog.InstanceType) bool { return t.Name == warm.InstanceType })
 }
 
-func (r round) failedToWarm(instance record.Instance, pool policy.Pool) string {
-	setUpAt := instance.Warm.SetUpAt
-	switch cause := r.seen.Boots[instance.ID].Error; {
-	case !setUpAt.IsZero() && instance.State != record.Stopped && r.now.Sub(setUpAt) > stopsWithin:
+func (r *round) failedToWarm(instance *record.Instance, pool *poolNow) string {
+	setUpAt, reported := instance.Warm.SetUpAt, r.seen.Boots[instance.ID].Error
+	switch {
+	case !setUpAt.IsZero() && instance.State != record.Stopped && r.passed(setUpAt.Add(stopsWithin)):
 		return "a warm instance didn't stop within " + text.Duration(stopsWithin)
 	case !setUpAt.IsZero():
 		return ""
-	case cause != "":
-		return "a warm instance's boot failed: " + oneLine(cause)
+	case reported != "":
+		return "a warm instance's boot failed: " + oneLine(reported)
 	case instance.State == record.Stopped:
 		return "a warm instance was stopped before it was set up"
-	case r.now.Sub(instance.LaunchedAt) >= pool.BootTimeout:
-		return fmt.Sprintf("a warm instance wasn't set up within boot_timeout (%s)", text.Duration(pool.BootTimeout))
+	case r.reached(instance.LaunchedAt.Add(pool.BootTimeout)):
+		return "a warm instance wasn't set up " + pool.bootLimit()
 	}
 	return ""
 }
 
-// sinceTaken drops what EC2 says of a warm instance's first life, which would
+// sinceTaken drops what EC2 says of a warm instance's time in the pool, which would
 // otherwise read as a node's instance having been stopped.
-func (r round) sinceTaken(instance record.Instance, sightings []record.Sighting) []record.Sighting {
+func (r *round) sinceTaken(instance *record.Instance, sightings []record.Sighting) []record.Sighting {
 	takenAt := instance.Warm.TakenAt
 	if takenAt.IsZero() {
 		return sightings
@@ -118,6 +127,9 @@ func (r round) sinceTaken(instance record.Instance, sightings []record.Sighting)
 			return !s.State.Going() && !s.At.IsZero() && s.At.Before(takenAt.Truncate(time.Second))
 		}
 		startedAt := instance.LaunchedAt
-		return startedAt.IsZero() || !s.At.After(startedAt) && (!s.At.IsZero() || r.now.Sub(startedAt) < visibleWithin)
+		if s.At.IsZero() { // EC2 may go on listing an instance as stopped after its start.
+			return startedAt.IsZero() || !r.reached(startedAt.Add(visibleWithin))
+		}
+		return startedAt.IsZero() || !s.At.After(startedAt)
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // warmPools brings a ledger's lists of warm instances up to date with the
 // instances' own records.
-func (r round) warmPools(l record.Ledger) map[string]record.WarmPool {
+func (r *round) warmPools(l record.Ledger) map[string]record.WarmPool {
 	pools := map[string]record.WarmPool{}
 	for name, warm := range l.Warm {
 		warm.Instances = slices.Clone(warm.Instances)
@@ -33,22 +33,21 @@ func (r round) warmPools(l record.Ledger) map[string]record.WarmPool {
 		if !r.stands(l.Partition, warm.FailedAt, warm.RetryAt) {
 			warm.Problem, warm.FailedAt, warm.RetryAt = "", time.Time{}, time.Time{}
 		}
-		if pools[name] = warm; warm.Instances == nil && warm.Attempt == "" && warm.Problem == "" {
+		pools[name] = warm
+		if warm.Instances == nil && warm.Attempt == "" && warm.RetryAt.IsZero() {
 			delete(pools, name)
 		}
 	}
 	return orNil(pools)
 }
 
-func (r round) listWarm(warm record.WarmPool, instance record.Instance) record.WarmPool {
+func (r *round) listWarm(warm record.WarmPool, instance record.Instance) record.WarmPool {
 	if at := instance.Warm.FailedAt; at.After(warm.FailedAt) {
-		// Each try pays for a boot, so the wait is longer than after a refusal.
-		warm.Problem, warm.FailedAt, warm.RetryAt = instance.Reason, at, at.Add(5*r.site.CoolDown)
+		warm.Problem, warm.FailedAt, warm.RetryAt = instance.Reason, at, at.Add(r.timers.warmBootWait)
 	}
 	entry := record.WarmInstance{ID: instance.ID, Ready: instance.State == record.Stopped}
 	if !entry.Ready {
-		pool, _ := r.findPool(poolKey{partition: instance.Partition, name: instance.Pool})
-		entry.HourlyUSD = hourlyUSD(pool, instance.Warm.InstanceType)
+		entry.HourlyUSD = r.findPool(poolKey{partition: instance.Partition, name: instance.Pool}).hourlyUSD(instance.Warm.InstanceType)
 	}
 	if i := slices.IndexFunc(warm.Instances, func(e record.WarmInstance) bool { return e.ID == instance.ID }); i < 0 {
 		warm.Instances = append(warm.Instances, entry)
@@ -59,14 +58,14 @@ func (r round) listWarm(warm record.WarmPool, instance record.Instance) record.W
 }
 
 // followWarmAttempt closes an attempt once each of its instances has a record.
-func (r round) followWarmAttempt(warm record.WarmPool) record.WarmPool {
+func (r *round) followWarmAttempt(warm record.WarmPool) record.WarmPool {
 	attempt := r.state.Attempts[warm.Attempt]
 	result := attempt.Result
 	if result == nil || slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return r.state.Instances[l.ID].Version == 0 }) {
 		return warm
 	}
-	if len(result.Instances) < attempt.Request.Count && (hopeless(result.Errors) || throttled(result.Errors)) {
-		warm.Problem, warm.FailedAt, warm.RetryAt = shortfall(result.Errors), r.now, r.now.Add(r.site.CoolDown)
+	if len(result.Instances) < attempt.Request.Count && (misconfigured(result.Errors) || throttled(result.Errors)) {
+		warm.Problem, warm.FailedAt, warm.RetryAt = shortfall(result.Errors), r.now, r.now.Add(r.timers.warmLaunchWait)
 	}
 	warm.Attempt, warm.Count, warm.AttemptUSD = "", 0, 0
 	return warm
@@ -74,9 +73,9 @@ func (r round) followWarmAttempt(warm record.WarmPool) record.WarmPool {
 
 // refill books a launch for each warm pool that is short. Sweeps do it, so
 // that no wake waits for it.
-func (r round) refill(l record.Ledger) record.Ledger {
+func (r *round) refill(l *record.Ledger) {
 	if !r.seen.Whole || l.Paused {
-		return l
+		return
 	}
 	l.Warm = maps.Clone(l.Warm)
 	for _, listed := range r.state.Partitions[l.Partition].Policy.Pools {
@@ -88,33 +87,31 @@ func (r round) refill(l record.Ledger) record.Ledger {
 		if budget := r.budget(l.Partition); budget > 0 {
 			count = min(count, affordable(budget-l.HourlyUSD(), s.pool.WorstHourlyUSD()))
 		}
-		if count <= 0 || warm.Attempt != "" || warm.Problem != "" {
+		if count <= 0 || warm.Attempt != "" || !warm.RetryAt.IsZero() {
 			continue
 		}
-		if _, obstacles, ok := r.nextWay(s); ok {
+		if _, obstacles, ok := r.nextOption(s); ok {
 			warm.Attempt = r.attemptID(l.Partition, listed.Name, int(l.Version))
 			warm.Count, warm.AttemptUSD = count, float64(count)*s.pool.WorstHourlyUSD()
 		} else {
-			warm.Problem, warm.FailedAt, warm.RetryAt = describeObstacles(obstacles), r.now, r.now.Add(r.site.CoolDown)
+			warm.Problem, warm.FailedAt, warm.RetryAt = describeObstacles(obstacles), r.now, r.now.Add(r.timers.warmLaunchWait)
 		}
 		if l.Warm == nil {
 			l.Warm = map[string]record.WarmPool{}
 		}
 		l.Warm[listed.Name] = warm
 	}
-	return l
 }
 
 // warmSearch is for on-demand alone, because spot from a fleet can't be stopped.
-func (r round) warmSearch(partition, name string) search {
-	pool, _ := r.findPool(poolKey{partition: partition, name: name})
-	s := r.searchOf(partition, pool)
+func (r *round) warmSearch(partition, name string) search {
+	s := r.searchOf(poolKey{partition: partition, name: name})
 	s.markets = []lifecycle.Market{lifecycle.OnDemand}
 	return s
 }
 
 // openWarmAttempts stores and launches the attempts that the stored ledgers have booked.
-func (r round) openWarmAttempts() (steps []AttemptStep) {
+func (r *round) openWarmAttempts() (steps []AttemptStep) {
 	for _, partition := range slices.Sorted(maps.Keys(r.state.Ledgers)) {
 		pools := r.state.Ledgers[partition].Warm
 		for _, name := range slices.Sorted(maps.Keys(pools)) {
@@ -126,15 +123,15 @@ func (r round) openWarmAttempts() (steps []AttemptStep) {
 	return steps
 }
 
-func (r round) openWarmAttempt(s search, warm record.WarmPool) AttemptStep {
-	w, _, ok := r.nextWay(s)
+func (r *round) openWarmAttempt(s search, warm record.WarmPool) AttemptStep {
+	o, _, ok := r.nextOption(s)
 	if !ok || s.pool.WarmNodes == 0 {
 		return r.voidAttempt(warm.Attempt)
 	}
-	attempt := r.newAttempt(warm.Attempt, s, w, warm.Count)
+	attempt := r.newAttempt(warm.Attempt, s, o, warm.Count)
 	attempt.ForWarmPool = true
 	if s.pool.WarmMode == policy.Hibernate {
-		attempt.Request.Template.HibernationMiB = w.instanceType.MemoryMiB
+		attempt.Request.Template.HibernationMiB = o.instanceType.MemoryMiB
 	}
 	return r.call(attempt)
 }

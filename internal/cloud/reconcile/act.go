@@ -4,16 +4,12 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
-
-// launchTimeout ends a call before the planner's lease lets another run replay it.
-const launchTimeout = 25 * time.Second
 
 // act carries out the actions of the steps whose writes won, and adds EC2's
 // replies to the observation.
@@ -62,7 +58,7 @@ func (r *run) launch(ctx context.Context, steps []plan.AttemptStep) {
 			reason = "the warm pool is short"
 		}
 		log.Info("launching", "reason", reason, "call", a.Calls)
-		ctx, cancel := context.WithTimeout(ctx, launchTimeout)
+		ctx, cancel := context.WithTimeout(ctx, plan.CallTimeout)
 		defer cancel()
 		result, err := r.Fleet.Launch(ctx, a.ID, a.Request)
 		result.At = r.now()

@@ -10,7 +10,6 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // EC2Event handles a state change or a spot warning. Most are about other
@@ -21,10 +20,14 @@ func (c *Controller) EC2Event(ctx context.Context, event lambdaevents.EventBridg
 		return fmt.Errorf("read %q event %s: %w", event.DetailType, event.ID, err)
 	}
 	var seen plan.Observation
-	if events.DetailType(event.DetailType) == events.SpotWarning {
-		seen.SpotWarnings = []lifecycle.InstanceID{detail.Instance}
-	} else {
+	switch events.DetailType(event.DetailType) {
+	case events.InstanceStateChanged:
 		seen.Sightings = []record.Sighting{{ID: detail.Instance, State: record.InstanceState(detail.State), At: event.Time.UTC()}}
+	case events.SpotWarning:
+		seen.Notices = []record.Notice{{Instance: detail.Instance, Type: record.SpotWarning}}
+	default:
+		c.Log.Warn("ignoring an EC2 event of an unknown type", "event", event.ID, "type", event.DetailType)
+		return nil
 	}
 	return c.newRun(seen).finish(ctx)
 }

@@ -19,15 +19,19 @@ type Health interface {
 // consolesPerRun is enough to see why a thousand boots hung.
 const consolesPerRun = 5
 
-func (r *run) checkHealth(ctx context.Context) (err error) {
-	if r.Health != nil && slices.ContainsFunc(r.seen.Sightings, func(s record.Sighting) bool { return s.State == record.Running }) {
-		r.seen.Impaired, err = r.Health.Impaired(ctx)
+func (r *run) checkHealth(ctx context.Context) error {
+	if r.Health == nil || !slices.ContainsFunc(r.seen.Sightings, func(s record.Sighting) bool { return s.State == record.Running }) {
+		return nil
+	}
+	impaired, err := r.Health.Impaired(ctx)
+	for _, id := range impaired {
+		r.seen.Notices = append(r.seen.Notices, record.Notice{Instance: id, Type: record.Impaired})
 	}
 	return err
 }
 
 // saveConsoles reads the consoles of instances that didn't boot, before the
-// agent hears of it and they are released. The log outlasts the node's record.
+// agent is told and they are terminated. The log outlasts the node's record.
 func (r *run) saveConsoles(ctx context.Context, steps []plan.NodeStep) {
 	for _, step := range steps {
 		id := step.Node.Wake.InstanceID

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
@@ -27,9 +27,9 @@ func (c *Controller) acceptPolicies(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		verdicts := plan.Accept(s, c.now())
+		verdicts := admission.Accept(s, c.now())
 		if len(verdicts) == 0 {
-			verdicts = plan.Upgrade(s, c.now())
+			verdicts = admission.Upgrade(s, c.now())
 		}
 		_, before := record.InForce(s.Stored)
 		_, after := record.InForce(s.After(verdicts))
@@ -50,7 +50,7 @@ func (c *Controller) acceptPolicies(ctx context.Context) error {
 }
 
 // submissions reads no more than the verdicts can depend on.
-func (c *Controller) submissions(ctx context.Context) (s plan.Submissions, err error) {
+func (c *Controller) submissions(ctx context.Context) (s admission.Submissions, err error) {
 	s.Builtin = c.Catalog
 	// Read in this order, a run that saw an older push loses its write.
 	if s.Stored, err = c.Policies.AllPartitions(ctx); err != nil {
@@ -70,7 +70,7 @@ func (c *Controller) submissions(ctx context.Context) (s plan.Submissions, err e
 	return s, err
 }
 
-func (c *Controller) putVerdict(ctx context.Context, v plan.Verdict) error {
+func (c *Controller) putVerdict(ctx context.Context, v admission.Verdict) error {
 	p := v.Partition
 	if v.Revision.Number > 0 {
 		err := c.Policies.PutRevision(ctx, p, v.Revision)
@@ -80,7 +80,7 @@ func (c *Controller) putVerdict(ctx context.Context, v plan.Verdict) error {
 		return err
 	}
 	err := c.Policies.PutPartition(ctx, p)
-	if err == nil && p.Rejected.Reason != "" {
+	if err == nil && p.Rejected != (record.Rejection{}) {
 		c.Log.Error("policy rejected", "partition", p.Name, "reason", p.Rejected.Reason)
 	}
 	return err

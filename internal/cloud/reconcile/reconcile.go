@@ -69,7 +69,7 @@ type Monitor interface {
 // Controller handles one cluster's events. It keeps nothing between them, and
 // any number may run at once.
 type Controller struct {
-	Site     plan.Site
+	Stack    plan.Stack
 	History  time.Duration
 	Catalog  *catalog.Catalog
 	Store    Store
@@ -141,7 +141,7 @@ func (r *run) settle(ctx context.Context) error {
 		if err := r.load(ctx); err != nil {
 			return err
 		}
-		p := plan.Next(r.Site, r.state, r.seen, r.now())
+		p := plan.Next(r.Stack, r.state, r.seen, r.now())
 		if p.Done() {
 			r.suspects = p.Suspects
 			return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -17,7 +16,7 @@ func (r *run) start(ctx context.Context, steps []plan.InstanceStep) {
 	var mu sync.Mutex
 	r.failed = append(r.failed, inParallel(r.Controller, steps, func(s plan.InstanceStep) error {
 		r.Log.Info("starting", "instance", s.Instance.ID, "node", s.Instance.Node, "reason", "Slurm resumed the node")
-		ctx, cancel := context.WithTimeout(ctx, launchTimeout)
+		ctx, cancel := context.WithTimeout(ctx, plan.CallTimeout)
 		defer cancel()
 		refusal, err := r.Fleet.Start(ctx, s.Instance.ID)
 		reply := plan.StartReply{At: r.now(), Refusal: refusal}
@@ -31,14 +30,11 @@ func (r *run) start(ctx context.Context, steps []plan.InstanceStep) {
 	})...)
 }
 
-// stopWithin is how soon a stop has to follow its write. After that the planner decides again.
-const stopWithin = 4 * time.Second
-
 // stop puts the warm instances that are set up to sleep.
 func (r *run) stop(ctx context.Context, steps []plan.InstanceStep) {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s plan.InstanceStep) bool { return !s.Stop })
 	r.failed = append(r.failed, inParallel(r.Controller, steps, func(s plan.InstanceStep) error {
-		if r.now().Sub(s.Instance.Warm.StopCalledAt) > stopWithin {
+		if r.now().Sub(s.Instance.Warm.StopCalledAt) > plan.StopCallWithin {
 			return nil // Another run may have stopped it since, and a node have started it.
 		}
 		r.Log.Info("stopping", "instance", s.Instance.ID, "hibernate", s.Instance.Warm.Hibernates, "reason", "it is set up for the warm pool")

@@ -55,8 +55,8 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		if step.Node.Wake.Address != before.Wake.Address {
 			r.addressed = append(r.addressed, step.Node)
 		}
-		if n := step.Node; n.State != before.State || n.Reason != before.Reason {
-			r.Log.Info("node is "+string(n.State), "node", n.Name, "wake", n.Wake.Wake, "reason", n.Reason)
+		if n := step.Node; n.State != before.State || n.Reason != before.Reason || n.Phase() != before.Phase() {
+			r.Log.Info("node is "+string(n.State), "node", n.Name, "wake", n.Wake.Wake, "phase", n.Phase(), "reason", n.Reason)
 		}
 	}
 	for i, err := range inParallel(r.Controller, p.Attempts, func(s plan.AttemptStep) error { return r.Store.PutAttempt(ctx, s.Attempt) }) {

@@ -53,7 +53,7 @@ func (w Wiring) Controller() *reconcile.Controller {
 	s, tables := w.Settings, store.New(w.AWS, w.Settings.Cluster)
 	ec2 := fleet.New(w.AWS, s.Cluster)
 	c := &reconcile.Controller{
-		Site: plan.Site{
+		Stack: plan.Stack{
 			Cluster: string(s.Cluster), Subnets: s.Subnets, SecurityGroups: s.SecurityGroups,
 			InstanceProfile: s.InstanceProfile, Images: s.Images, UserData: w.userData,
 			CoolDown: time.Duration(s.CoolDownSeconds * float64(time.Second)),

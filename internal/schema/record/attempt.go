@@ -46,7 +46,7 @@ type LaunchRequest struct {
 	Template Template          `json:"template"`
 }
 
-// Template is what a launch template holds. Equal values share one template.
+// Template is what a launch template contains. Equal values share one template.
 type Template struct {
 	Image           string   `json:"image"`
 	InstanceProfile string   `json:"instance_profile,omitempty"`
@@ -64,7 +64,7 @@ type Template struct {
 	Base           Base `json:"base,omitzero"`
 }
 
-// Base is a launch template of the site's that a Template is laid over.
+// Base is an admin's own launch template, which a Template is laid over.
 type Base struct {
 	policy.LaunchTemplate
 	// These mark the Template's values that are only the stack's defaults,
@@ -82,7 +82,7 @@ type LaunchResult struct {
 	Errors    []LaunchError `json:"errors,omitempty"`
 	// Zones has, after a shortfall, the zone of each of the request's subnets that is known.
 	Zones map[string]string `json:"zones,omitempty"`
-	// Image is set where the site's launch template chose it.
+	// Image is set where the admin's launch template chose it.
 	Image string `json:"image,omitempty"`
 }
 

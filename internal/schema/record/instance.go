@@ -18,6 +18,17 @@ const (
 	OwnedByTermination Owner = "termination"
 )
 
+// OrphanKind says on which grounds an orphan is terminated.
+type OrphanKind string
+
+// The kinds of orphan.
+const (
+	// Surplus is an extra instance from a replayed launch. It needs no grace period.
+	Surplus OrphanKind = "surplus"
+	// Unaccounted is any other orphan, once it is being terminated.
+	Unaccounted OrphanKind = "unaccounted"
+)
+
 // InstanceState is EC2's state of an instance.
 type InstanceState string
 
@@ -31,7 +42,7 @@ const (
 	Terminated   InstanceState = "terminated"
 )
 
-// Going says that the instance is past the point of no return.
+// Going says that the instance is shutting down or terminated.
 func (s InstanceState) Going() bool { return s == ShuttingDown || s == Terminated }
 
 // Instance names an instance's one owner. The boot program reads it to learn
@@ -63,20 +74,22 @@ type Instance struct {
 	TerminatedAt time.Time `json:"terminated_at,omitzero"`
 	// TerminateCalledAt is when we last asked EC2 to end it.
 	TerminateCalledAt time.Time `json:"terminate_called_at,omitzero"`
-	// Trouble says what happened to it that nodewake didn't ask for.
-	Trouble string `json:"trouble,omitempty"`
+	// Notice is the first that came while a node owned it, and NoticeText says it to people.
+	Notice     NoticeType `json:"notice,omitempty"`
+	NoticeText string     `json:"trouble,omitempty"`
 	// OrphanedAt is since when no node has accounted for it.
-	OrphanedAt time.Time `json:"orphaned_at,omitzero"`
+	OrphanedAt time.Time  `json:"orphaned_at,omitzero"`
+	Orphan     OrphanKind `json:"orphan,omitempty"`
 	// InterruptedAt is when we heard EC2's warning that it would reclaim it.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
 	// Warm is set on an instance that was launched for a warm pool.
-	Warm Warmth `json:"warm,omitzero"`
+	Warm WarmProgress `json:"warm,omitzero"`
 	// Reason says why termination owns it.
 	Reason string `json:"reason,omitempty"`
 }
 
-// Warmth follows a warm instance from its first boot until its start for a node.
-type Warmth struct {
+// WarmProgress follows a warm instance from its first boot until its start for a node.
+type WarmProgress struct {
 	Launched
 	Image       string `json:"image,omitempty"`
 	Label       string `json:"label,omitempty"`
@@ -118,7 +131,7 @@ type BootReport struct {
 	KernelStartedAt time.Time            `json:"kernel_started_at,omitzero"`
 	SetupStartedAt  time.Time            `json:"setup_started_at,omitzero"`
 	SlurmdStartedAt time.Time            `json:"slurmd_started_at,omitzero"`
-	// Release is the boot program's.
+	// Release is the boot program's version.
 	Release string `json:"release,omitempty"`
 	// WarmedAt is when an instance of the warm pool finished its once-only
 	// set-up. That boot reports nothing else, unless it fails.

@@ -42,7 +42,7 @@ func (l Ledger) HourlyUSD() (usd float64) {
 	return usd
 }
 
-// CoolDown is a way to launch that failed, and isn't tried for a while.
+// CoolDown is a launch option that failed, and isn't tried for a while.
 type CoolDown struct {
 	// InstanceType and Market are empty where the subnets themselves are full.
 	InstanceType string           `json:"instance_type,omitempty"`
@@ -101,7 +101,7 @@ type WarmPool struct {
 	RetryAt  time.Time `json:"retry_at,omitzero"`
 }
 
-// WarmInstance is an entry of a WarmPool. The instance's own record has the last word.
+// WarmInstance is an entry of a WarmPool. The instance's own record is the authority.
 type WarmInstance struct {
 	ID lifecycle.InstanceID `json:"id"`
 	// Ready is set once it has stopped. Until then it costs HourlyUSD.

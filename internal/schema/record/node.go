@@ -46,15 +46,15 @@ type Wake struct {
 	// runs from AdmittedAt.
 	OverBudget bool      `json:"over_budget,omitempty"`
 	AdmittedAt time.Time `json:"admitted_at,omitzero"`
-	// StartedOverAt is when the wake last ran out of ways to launch, and had
-	// to keep trying. Cool-downs up to then don't hold it back.
+	// StartedOverAt is when the wake last ran out of launch options, and had
+	// to keep trying. The wake ignores the cool-downs that began up to then.
 	StartedOverAt time.Time `json:"started_over_at,omitzero"`
 	// WarmClaim is the warm instance whose start the wake waits for. While it
 	// is set, no launch starts.
 	WarmClaim lifecycle.InstanceID `json:"warm_claim,omitempty"`
 	// Fingerprint stands for the settings that the instance was launched with.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Release is that of the instance's boot program, by its own word.
+	// Release is the version that the instance's boot program reported.
 	Release string `json:"release,omitempty"`
 	// WasStatic is set once the node has been static during this wake.
 	WasStatic bool   `json:"was_static,omitempty"`
@@ -63,28 +63,6 @@ type Wake struct {
 	// InstanceGone is set once EC2 has shown the instance going.
 	InstanceGone bool    `json:"instance_gone,omitempty"`
 	Failure      Failure `json:"failure,omitzero"`
-}
-
-// Failure is why a node has to leave service before its idle timeout.
-type Failure struct {
-	Reason string `json:"reason"`
-	// ForSlurm stands in for a Reason that quotes the instance, whose words
-	// never reach a command line or another node.
-	ForSlurm string `json:"for_slurm,omitempty"`
-	// OfBoot marks a failure that a registration would disprove.
-	OfBoot bool `json:"of_boot,omitempty"`
-	// IfRequeueable marks one that a job which can't be requeued would put off.
-	IfRequeueable bool `json:"if_requeueable,omitempty"`
-	// KeepsHold marks one that the same job would meet again at once.
-	KeepsHold bool `json:"keeps_hold,omitempty"`
-	// Planned marks one that an admin or a policy asked for, and that is no fault.
-	Planned bool `json:"planned,omitempty"`
-	// BrokeAt is set when an instance was launched and didn't boot.
-	BrokeAt time.Time `json:"broke_at,omitzero"`
-	// ClosesPoolAt is set when the pool's other nodes would fail the same way.
-	ClosesPoolAt time.Time `json:"closes_pool_at,omitzero"`
-	// ReopenAt keeps the node closed after its release.
-	ReopenAt time.Time `json:"reopen_at,omitzero"`
 }
 
 // Awake says whether Slurm knows of a wake of the node.
@@ -98,10 +76,10 @@ func (n Node) Wakes() []Wake {
 	return append(slices.Clone(n.Ended), n.Wake)
 }
 
-// HoldsInstance says whether the wake has an instance, or may yet get one
+// HasInstance says whether the wake has a live instance, or may yet get one
 // from a launch in flight.
-func (w Wake) HoldsInstance() bool {
-	return w.Pending() || w.InstanceID != "" && !w.InstanceGone
+func (w Wake) HasInstance() bool {
+	return w.Pending() || (w.InstanceID != "" && !w.InstanceGone)
 }
 
 // Pending says that a launch or a start is under way for the wake.

@@ -37,7 +37,7 @@ type PolicySwap struct{ Old, New PushedPolicy }
 // Digest identifies the item's text.
 func (p PushedPolicy) Digest() string { return digest(p.Text) }
 
-// Partition holds the last good policy of a partition.
+// Partition keeps the last good policy of a partition.
 type Partition struct {
 	Meta
 	Name string `json:"partition"`
@@ -70,7 +70,7 @@ func (p Partition) Live() bool { return p.Digest != "" && !p.Deleted }
 func (p Partition) Changing() bool { return p.Deleted || len(p.Former) > 0 }
 
 // CheckSize refuses a record that no item could hold. Its write would fail for
-// ever, and hold up every change behind it.
+// ever, and block every change behind it.
 func (p Partition) CheckSize() error {
 	const most = 380_000 // Leaves room for a rejection.
 	var plain, packed bytes.Buffer

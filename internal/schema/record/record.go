@@ -7,11 +7,15 @@ import (
 	"time"
 )
 
-// Format is the layout version of every record that this release writes.
+// Format is the layout version of every record that this version of nodewake writes.
 const Format = 1
 
 // ErrConflict says that a record changed between its read and its write.
 var ErrConflict = errors.New("the record was changed by someone else")
+
+// ErrNotYet says that EC2 refused a call only because the instance isn't ready
+// for it. That is expected of a new instance, and the same call will work later.
+var ErrNotYet = errors.New("the instance isn't ready yet")
 
 // Meta is the bookkeeping that every record carries.
 type Meta struct {

@@ -14,7 +14,7 @@ const (
 	ByRawItem  Source = "raw item"
 	// ByDelete is the command or a raw delete-item: an item that has gone can't tell.
 	ByDelete Source = "delete"
-	// ByUpgrade is the same text as before, of which a new release makes other nodes.
+	// ByUpgrade is the same text as before, from which a new version of nodewake derives different nodes.
 	ByUpgrade Source = "upgrade"
 )
 

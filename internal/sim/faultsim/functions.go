@@ -84,7 +84,7 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 	}
 	skew, faultless, aws := w.upTo(20*time.Millisecond), w.faults.stopped, p.cloud()
 	c := &reconcile.Controller{
-		Site: plan.Site{
+		Stack: plan.Stack{
 			Cluster: "sim", Subnets: []string{"a", "b"}, CoolDown: coolDown, UserData: func(script string) string { return script },
 		},
 		Catalog: w.types, Store: aws, Policies: aws, Reports: aws, Fleet: aws, Queue: aws,

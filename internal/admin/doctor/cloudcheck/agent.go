@@ -103,7 +103,7 @@ func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
 	}
 	booted, others := 0, map[string][]lifecycle.NodeName{}
 	for _, n := range nodes {
-		if w := n.Wake; w.HoldsInstance() && !w.SlurmdStartedAt.IsZero() {
+		if w := n.Wake; w.HasInstance() && !w.SlurmdStartedAt.IsZero() {
 			if booted++; w.Release != x.Release {
 				others[w.Release] = append(others[w.Release], n.Name)
 			}

@@ -63,7 +63,7 @@ func (x *exam) runningMachines(partitions map[string]record.Partition) (running 
 	for _, n := range nodes {
 		partition := partitions[n.Slurm.Partition]
 		pool, known := partition.Pool(n.Slurm.Pool, n.Slurm.Shape)
-		if known && n.Wake.HoldsInstance() && !n.Wake.SlurmdStartedAt.IsZero() {
+		if known && n.Wake.HasInstance() && !n.Wake.SlurmdStartedAt.IsZero() {
 			running = append(running, machine{Lifecycle: n.Wake.Lifecycle, partition: partition, pool: pool})
 		}
 	}

@@ -84,7 +84,7 @@ func addressesWanted(set []string, pools []pool) (warm int) {
 
 func addressesHeld(set []string, nodes []record.Node) (held int) {
 	for _, n := range nodes {
-		if n.Wake.HoldsInstance() && slices.Contains(set, n.Wake.Subnet) {
+		if n.Wake.HasInstance() && slices.Contains(set, n.Wake.Subnet) {
 			held++
 		}
 	}

@@ -1,4 +1,4 @@
-package plan_test
+package admission_test
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
@@ -22,8 +22,8 @@ func storedEarlier(t *testing.T, fields string) *judge {
 	return j
 }
 
-func (j *judge) upgrade() []plan.Verdict {
-	verdicts := plan.Upgrade(j.Submissions, time.Time{})
+func (j *judge) upgrade() []admission.Verdict {
+	verdicts := admission.Upgrade(j.Submissions, time.Time{})
 	j.Stored = j.After(verdicts)
 	return verdicts
 }

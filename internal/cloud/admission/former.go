@@ -1,4 +1,4 @@
-package plan
+package admission
 
 import (
 	"fmt"
@@ -52,7 +52,8 @@ func (a *acceptance) forgetWhatHasGone() {
 		return
 	}
 	for name, p := range a.records {
-		if p.Former = nil; p.Deleted {
+		p.Former = nil
+		if p.Deleted {
 			p.Deleted, p.Digest, p.Policy, p.MemoryRules = false, "", policy.Partition{}, 0
 		}
 		a.records[name] = p
@@ -69,7 +70,7 @@ func checkRoom(records []record.Partition, p record.Partition) error {
 			live = append(live, r.Policy)
 		}
 		if r.Digest != "" {
-			all = append(all, namesHeld(r))
+			all = append(all, withFormerNodes(r))
 		}
 	}
 	if err := policy.CheckTogether(live); err != nil {
@@ -81,17 +82,17 @@ func checkRoom(records []record.Partition, p record.Partition) error {
 	return nil
 }
 
-// namesHeld is a partition with every node that Slurm may have of it.
-func namesHeld(p record.Partition) policy.Partition {
-	held := policy.Partition{Name: p.Name}
+// withFormerNodes is a partition with every node that Slurm may have of it.
+func withFormerNodes(p record.Partition) policy.Partition {
+	all := policy.Partition{Name: p.Name}
 	at := map[string]int{}
 	for _, pool := range slices.Concat(p.Former, p.Policy.Pools) {
 		if i, ok := at[pool.Name]; ok {
-			held.Pools[i].MaxNodes = max(held.Pools[i].MaxNodes, pool.MaxNodes)
+			all.Pools[i].MaxNodes = max(all.Pools[i].MaxNodes, pool.MaxNodes)
 			continue
 		}
-		at[pool.Name] = len(held.Pools)
-		held.Pools = append(held.Pools, pool)
+		at[pool.Name] = len(all.Pools)
+		all.Pools = append(all.Pools, pool)
 	}
-	return held
+	return all
 }

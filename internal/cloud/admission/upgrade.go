@@ -1,4 +1,4 @@
-package plan
+package admission
 
 import (
 	"time"
@@ -12,7 +12,7 @@ const memoryRules = 1
 
 func outdated(p record.Partition) bool { return p.Live() && p.MemoryRules < memoryRules }
 
-// Upgrade gives this release's memory figures to the policies that an earlier
+// Upgrade gives this version's memory figures to the policies that an earlier
 // one put in force. That is a revision like any other, so nodes change in the
 // two steps. It isn't part of Accept, with which a command foretells the
 // verdicts of a stack that may be older.
@@ -45,7 +45,7 @@ func (a *acceptance) upgrade(p record.Partition, item record.PushedPolicy) {
 	}
 	p.Policy, p.Former, p.MemoryRules = next, formerPools(p, next), memoryRules
 	switch {
-	case p.CheckSize() != nil: // Its write would hold up every change behind it.
+	case p.CheckSize() != nil: // Its write would block every change behind it.
 	case changed:
 		a.revise(p, item.Text, record.Origin{Source: record.ByUpgrade, Note: "to a larger memory headroom", Resized: item.Origin.Resized})
 	default:

@@ -1,4 +1,6 @@
-package plan
+// Package admission decides which pushed policies go into force. It is pure: no
+// I/O, clock or randomness.
+package admission
 
 import (
 	"cmp"
@@ -86,7 +88,8 @@ func (a *acceptance) retireDeleted() {
 			continue
 		}
 		p.Rejected = record.Rejection{}
-		if a.records[p.Name] = p; p.Live() {
+		a.records[p.Name] = p
+		if p.Live() {
 			p.Deleted = true
 			a.revise(p, "", record.Origin{Source: record.ByDelete})
 		}

@@ -1,4 +1,4 @@
-package plan_test
+package admission_test
 
 import (
 	"crypto/sha256"
@@ -11,21 +11,23 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/cloud/admission"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 // judge feeds each call of Accept with the verdicts of the last.
 type judge struct {
-	plan.Submissions
+	admission.Submissions
 	t *testing.T
 }
 
-func newJudge(t *testing.T) *judge { return &judge{plan.Submissions{Builtin: catalog.Builtin()}, t} }
+func newJudge(t *testing.T) *judge {
+	return &judge{admission.Submissions{Builtin: catalog.Builtin()}, t}
+}
 
-func (j *judge) sweep() []plan.Verdict {
-	verdicts := plan.Accept(j.Submissions, time.Time{})
+func (j *judge) sweep() []admission.Verdict {
+	verdicts := admission.Accept(j.Submissions, time.Time{})
 	j.Stored = j.After(verdicts)
 	return verdicts
 }

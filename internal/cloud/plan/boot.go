@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+const noPool = "no stored policy has its pool; push the policy again"
+
+func (r *round) lacksPool(n *record.Node) (string, bool) { return noPool, !r.pool(n).known }
+
+func (r *round) bootFailed(n *record.Node) (string, bool) {
+	reported := r.seen.Boots[n.Wake.InstanceID].Error
+	return "boot failed: " + oneLine(reported), reported != ""
+}
+
+// neverConfirmed finds an instance that wasn't told its name in time, which is no fault of its image.
+func (r *round) neverConfirmed(n *record.Node) (string, bool) {
+	if !r.state.Instances[n.Wake.InstanceID].Withheld || !r.bootTimedOut(n) {
+		return "", false
+	}
+	return fmt.Sprintf("the agent didn't confirm instance %s %s", n.Wake.InstanceID, r.pool(n).bootLimit()), true
+}
+
+func (r *round) neverRegistered(n *record.Node) (string, bool) {
+	if n.Wake.InstanceID == "" || !r.bootTimedOut(n) {
+		return "", false
+	}
+	return fmt.Sprintf("instance %s didn't register %s", n.Wake.InstanceID, r.pool(n).bootLimit()), true
+}
+
+func (r *round) neverLaunched(n *record.Node) (string, bool) {
+	if !r.bootTimedOut(n) {
+		return "", false
+	}
+	return "no instance " + r.pool(n).bootLimit() + r.launchError(": ", n), true
+}
+
+// bootTimedOut doesn't count a wait for the budget, with one exception. A
+// multi-node job that already has some instances could wait for ever for budget
+// that it is using itself.
+func (r *round) bootTimedOut(n *record.Node) bool {
+	w := &n.Wake
+	clockStopped := w.OverBudget && w.InstanceID == "" && !n.Slurm.Pins
+	return !clockStopped && r.reached(latest(w.ResumedAt, w.AdmittedAt).Add(r.pool(n).BootTimeout))
+}
+
+// launchError is the latest reason why a wake has no instance, after a prefix. It is empty if there is none.
+func (r *round) launchError(prefix string, n *record.Node) string {
+	w := &n.Wake
+	reason := cmp.Or(r.state.Attempts[w.OpenAttempt].LastError, r.state.Instances[w.WarmClaim].Warm.LastError)
+	if r.overBudget[n.Name] {
+		reason = budgetReached(r.budget(n.Slurm.Partition))
+	} else if len(w.Attempts) > 0 {
+		reason = cmp.Or(reason, w.Attempts[len(w.Attempts)-1].Error)
+	}
+	if reason == "" {
+		return ""
+	}
+	return prefix + reason
+}
+
+// bootLog keeps a failed boot's output, which would otherwise go with its
+// instance, until the node next comes up.
+func (r *round) bootLog(n *record.Node) string {
+	boot := r.seen.Boots[n.Wake.InstanceID]
+	console, read := r.seen.Consoles[n.Wake.InstanceID]
+	switch {
+	case n.Wake.Outcome == lifecycle.Started:
+		return ""
+	case read:
+		boot.Log = console
+	case boot.Error == "" || !n.Wake.RegisteredAt.IsZero():
+		return n.BootLog
+	}
+	const limit = 4000
+	log := []rune(text.PrintableLines(boot.Log))
+	return strings.TrimSpace(string(log[max(0, len(log)-limit):]))
+}
+
+func outcome(w *record.Wake) lifecycle.Outcome {
+	switch {
+	case !w.JobStartedAt.IsZero(), w.Outcome == lifecycle.Started && !w.RegisteredAt.IsZero():
+		return lifecycle.Started
+	case w.Failure.Has(record.Fault):
+		return lifecycle.Failed
+	case !w.RegisteredAt.IsZero() && (w.Job == "" || !w.IdleAt.IsZero()):
+		return lifecycle.Started // The node started, though its job may have been cancelled.
+	}
+	return lifecycle.Unfinished
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+// cause is one reason for a node to leave service. The node is closed and its
+// jobs run to their end. Its instance stays until Slurm has powered it down.
+type cause struct {
+	name record.Cause
+	// check is asked in these phases. It words the reason for people.
+	phases []record.Phase
+	check  func(*round, *record.Node) (reason string, found bool)
+	traits record.Traits
+	// forSlurm is what Slurm is told in place of a reason that quotes the instance.
+	forSlurm string
+}
+
+// launchRefused has no check. It is raised where an attempt's result is read.
+const launchRefused record.Cause = "launch-refused"
+
+// causes is the table of causes. The first row whose check finds something wins,
+// so a special case stands before its general one, and EC2's word before Slurm's.
+func causes() []cause {
+	const (
+		fault, breaker, closesPool, staysClosed = record.Fault, record.CountsForBreaker, record.ClosesPool, record.StaysClosed
+		ofBoot, requeues, keepsDelay            = record.UndoneByRegistration, record.OnlyIfRequeueable, record.KeepsRequeueDelay
+	)
+	always := []record.Phase{record.WaitBudget, record.NeedInstance, record.Launching, record.Booting, record.Serving, record.Releasing}
+	unlaunched, starting, serving, unreleased := always[:2], always[:4], always[4:5], always[:5]
+	return []cause{
+		{"notice-in-boot", unreleased, (*round).noticeInBoot, fault | breaker, ""},
+		{"notice", unreleased, (*round).hasNotice, fault, ""},
+		{"instance-gone", unreleased, (*round).instanceGone, fault, ""},
+		{"held-by-slurm", always, (*round).heldBySlurm, fault, ""},
+		{"closed-before-launch", always, (*round).closedBeforeLaunch, 0, ""},
+		{"closed-by-agent", always, (*round).closedByAgent, fault, ""},
+		{"teardown", unreleased, (*round).stackIsRemoved, staysClosed, ""},
+
+		{"no-pool", starting, (*round).lacksPool, fault | ofBoot | staysClosed, ""},
+		{"boot-failed", starting, (*round).bootFailed, fault | ofBoot | breaker | staysClosed, "boot failed; nodewake status has the cause"},
+		{"confirm-timeout", starting, (*round).neverConfirmed, fault | ofBoot, ""},
+		{"register-timeout", starting, (*round).neverRegistered, fault | ofBoot | breaker, ""},
+		{"launch-timeout", starting, (*round).neverLaunched, fault | ofBoot, ""},
+		{launchRefused, nil, nil, fault | ofBoot | closesPool, ""},
+		{"job-over-budget", unlaunched, (*round).multiNodeJobOverBudget, ofBoot | requeues | keepsDelay, ""},
+		{"over-budget", unlaunched, (*round).nodeOverBudget, ofBoot | requeues, ""},
+		{"zone-full", unlaunched, (*round).jobsZoneFull, fault | ofBoot | requeues | keepsDelay | staysClosed, ""},
+		{"no-capacity", unlaunched, (*round).noCapacity, fault | ofBoot | requeues | closesPool, ""},
+
+		{"retiring", serving, (*round).retiring, 0, ""},
+		{"recycled", serving, (*round).recycled, 0, ""},
+		{"untraced", serving, (*round).untraced, 0, ""},
+		{"outdated", serving, (*round).outdatedNode, 0, ""},
+	}
+}
+
+// judge gives a wake the failure of the first cause that applies, unless it has one that still stands.
+func (r *round) judge(n *record.Node) {
+	w := &n.Wake
+	if w.Failure.Cause != record.NoCause && !undone(n) {
+		return
+	}
+	w.Failure = record.Failure{}
+	phase := n.Phase()
+	for _, c := range r.causes {
+		registered := c.traits&record.UndoneByRegistration != 0 && !w.RegisteredAt.IsZero()
+		if registered || !slices.Contains(c.phases, phase) {
+			continue
+		}
+		if reason, found := c.check(r, n); found {
+			w.Failure = r.failure(c.name, reason)
+			return
+		}
+	}
+}
+
+func (r *round) failure(name record.Cause, reason string) record.Failure {
+	c := r.causes[slices.IndexFunc(r.causes, func(c cause) bool { return c.name == name })]
+	f := record.Failure{Cause: name, Traits: c.traits, Reason: reason, ForSlurm: c.forSlurm, At: r.now}
+	if f.Has(record.StaysClosed) {
+		f.ReopenAt = r.now.Add(r.timers.nodeClosed)
+	}
+	return f
+}
+
+// undone says that the node has changed in Slurm so that the agent will refuse to close it.
+func undone(n *record.Node) bool {
+	registered := n.Wake.Failure.Has(record.UndoneByRegistration) && n.Slurm.Power == events.PoweredUp
+	wouldEndJob := n.Wake.Failure.Has(record.OnlyIfRequeueable) && n.Slurm.Power == events.PoweringUp && !n.Slurm.Requeueable
+	return n.Slurm.Hold.By != events.HeldByNodewake && (registered || wouldEndJob)
+}
+
+func (r *round) instanceGone(n *record.Node) (string, bool) {
+	if !n.Wake.InstanceGone {
+		return "", false
+	}
+	return fmt.Sprintf("instance %s is gone", n.Wake.InstanceID), true
+}
+
+func (r *round) heldBySlurm(n *record.Node) (string, bool) {
+	return "Slurm took it out of service: " + oneLine(n.Slurm.Hold.Reason), n.Slurm.Hold.By == events.HeldBySlurm
+}
+
+func (r *round) closedByAgent(n *record.Node) (string, bool) {
+	return oneLine(n.Slurm.Hold.Reason), n.Slurm.Hold.By == events.HeldByNodewake
+}
+
+func (r *round) closedBeforeLaunch(n *record.Node) (string, bool) {
+	reason, closed := r.closedByAgent(n)
+	return reason, closed && n.Wake.InstanceID == ""
+}
+
+const stackRemoved = "the stack is being removed"
+
+func (r *round) stackIsRemoved(n *record.Node) (string, bool) {
+	return stackRemoved, r.tearingDown(n.Slurm.Partition)
+}
+
+// oneLine makes text from outside fit to be a reason in Slurm, a log and a terminal.
+func oneLine(s string) string { return text.Clip(text.OneLine(s), 200) }

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/schema/record"
+)
+
+// takeNotices notes on an instance's record what EC2 has said of it. A node's
+// instance keeps its first notice. Of several at once, the earlier row wins.
+func (r *round) takeNotices(instance *record.Instance) {
+	told := func(t record.NoticeType) bool {
+		return slices.Contains(r.seen.Notices, record.Notice{Instance: instance.ID, Type: t})
+	}
+	if told(record.SpotWarning) {
+		instance.InterruptedAt = firstKnown(instance.InterruptedAt, r.now)
+	}
+	for _, row := range []struct {
+		notice record.NoticeType
+		text   string
+		// shown says that the instance's state amounts to the notice.
+		shown bool
+	}{
+		{record.SpotWarning, "is being reclaimed by EC2", false},
+		{record.TerminatedOutside, "was terminated from outside", instance.State.Going()},
+		{record.StoppedOutside, "was stopped from outside", instance.State == record.Stopping || instance.State == record.Stopped},
+		{record.Impaired, "fails EC2's status checks", false},
+	} {
+		if instance.Owner == record.OwnedByNode && instance.Notice == "" && (row.shown || told(row.notice)) {
+			instance.Notice, instance.NoticeText = row.notice, row.text
+		}
+	}
+}
+
+func (r *round) hasNotice(n *record.Node) (string, bool) {
+	id := n.Wake.InstanceID
+	if r.state.Instances[id].Notice == "" {
+		return "", false
+	}
+	return fmt.Sprintf("instance %s %s", id, r.state.Instances[id].NoticeText), true
+}
+
+// noticeInBoot finds an instance that died while it booted, as when EC2 can't
+// decrypt its disk. A spot interruption says nothing against the pool.
+func (r *round) noticeInBoot(n *record.Node) (string, bool) {
+	reason, found := r.hasNotice(n)
+	return reason, found && n.Wake.RegisteredAt.IsZero() && n.Wake.InterruptedAt.IsZero()
+}

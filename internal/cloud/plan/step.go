@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// stepNode applies every rule about one node. The order is the design.
+func (r *round) stepNode(step *NodeStep, report *events.NodeState) {
+	n := &step.Node
+	r.subject = Subject{Node: n.Name}
+	brokeAt := n.Wake.Failure.AtIf(record.CountsForBreaker)
+	n.Ended = slices.Clone(n.Ended)
+
+	// Slurm's report comes first, because it says which wake is the current one.
+	r.applyReport(n, report)
+	endMismatchedWake(n)
+	r.followEnded(n)
+	if n.Awake() {
+		// Causes are checked against fresh facts, so that an instance which
+		// has just come, or room in the budget, averts a timeout.
+		r.followCurrent(n)
+		r.judge(n)
+		n.Wake.Outcome = outcome(&n.Wake)
+		n.BootLog = r.bootLog(n)
+	}
+	// Ended wakes go before the phase's step, because a release waits for them.
+	step.Archive = archiveEnded(n)
+	step.Send = r.stepPhase(n)
+	justBroke := n.Wake.Failure.AtIf(record.CountsForBreaker).After(brokeAt)
+	step.ReadConsole = justBroke && r.seen.Boots[n.Wake.InstanceID].Log == ""
+}
+
+// stepPhase sets a node's state and reason, and says whether the agent has to be told.
+func (r *round) stepPhase(n *record.Node) (send bool) {
+	var d decision
+	switch n.Phase() {
+	case record.WaitBudget, record.Launching:
+		d = r.awaitInstance(n)
+	case record.NeedInstance:
+		d = r.needInstance(n)
+	case record.Booting:
+		d = r.awaitRegistration(n)
+	case record.Serving:
+		d = r.serve(n)
+	case record.Draining:
+		d = drain(n)
+	case record.Releasing:
+		return r.steer(n, r.release(n))
+	case record.Done:
+		sleep(n)
+		return false
+	}
+	if n.Slurm.Hold.By == events.HeldByAdmin { // Until its release, a node that an admin holds is left alone.
+		d = decide(outOfService(n), events.Up, heldReason(n.Slurm.Hold))
+	}
+	return r.steer(n, d)
+}
+
+func (r *round) awaitInstance(n *record.Node) decision {
+	return decide(lifecycle.Waking, events.Up, r.wakeReason(n)+r.launchError("; trying again after ", n))
+}
+
+// needInstance leaves the launch to claimWarm and claimAttempts, which see all
+// the nodes in this phase at once. A wake that has run out of launch options
+// starts over after a wait, where failing would end a job that Slurm can't requeue.
+func (r *round) needInstance(n *record.Node) decision {
+	if !n.Slurm.Requeueable && r.admitted(n) && r.reached(n.Wake.RetryAt) {
+		if _, _, ok := r.nextOption(r.searchFor(n)); !ok {
+			r.retryLater(&n.Wake)
+			n.Wake.StartedOverAt = r.now
+		}
+	}
+	return r.awaitInstance(n)
+}
+
+func (r *round) awaitRegistration(n *record.Node) decision {
+	if n.Wake.InstanceID == "" { // Slurm names an instance that the wake hasn't adopted.
+		return r.awaitInstance(n)
+	}
+	return decide(lifecycle.Booting, events.Up, r.wakeReason(n))
+}
+
+func (r *round) wakeReason(n *record.Node) string {
+	switch {
+	case n.Wake.Job != "":
+		return "woken for job " + string(n.Wake.Job)
+	case r.static(n):
+		return "static node"
+	}
+	return "woken in Slurm"
+}
+
+// serve keeps a node up until it has outstayed its idle timeout, and then asks Slurm to
+// power it down. Slurm waits for any job that arrived meanwhile, so this can't end one.
+func (r *round) serve(n *record.Node) decision {
+	pool, idleAt := r.pool(n), n.Slurm.IdleAt
+	switch {
+	case n.Slurm.Leaving && n.Slurm.Busy:
+		d := decide(lifecycle.Draining, events.Off, releaseReason(&n.Wake))
+		d.shown += ", but it has a job now and goes once it is empty"
+		return d
+	case n.Slurm.Leaving:
+		return decide(lifecycle.Releasing, events.Off, releaseReason(&n.Wake))
+	case n.Slurm.Busy:
+		return decide(lifecycle.Busy, events.Up, "running jobs")
+	case !pool.known:
+		return decide(lifecycle.Idle, events.Up, noPool)
+	case r.static(n):
+		return decide(lifecycle.Idle, events.Up, "static node")
+	case n.Wake.WasStatic:
+		return releaseIdle(idleAt, "no longer static")
+	case pool.IdleTimeout == policy.Never:
+		return decide(lifecycle.Idle, events.Up, "idle_timeout is never")
+	case idleAt.IsZero():
+		return decide(lifecycle.Idle, events.Up, "no job")
+	case r.reached(idleAt.Add(pool.IdleTimeout)):
+		return releaseIdle(idleAt, "idle for "+text.Duration(pool.IdleTimeout))
+	}
+	due := idleAt.Add(pool.IdleTimeout).Format(time.RFC3339)
+	return decide(lifecycle.Idle, events.Up, fmt.Sprintf("stays until %s (idle_timeout %s)", due, text.Duration(pool.IdleTimeout)))
+}
+
+func releaseIdle(idleAt time.Time, reason string) decision {
+	d := decide(lifecycle.Releasing, events.Off, reason)
+	d.desire.IdleAt = idleAt
+	return d
+}
+
+// drain has the agent close the node, which it powers down once the node is empty.
+func drain(n *record.Node) decision {
+	f := n.Wake.Failure
+	d := decide(outOfService(n), events.Closed, f.Reason)
+	d.desire.Reason, d.desire.InstanceGone = cmp.Or(f.ForSlurm, f.Reason), n.Wake.InstanceGone
+	d.desire.WhileBooting, d.desire.IfRequeueable = f.Has(record.UndoneByRegistration), f.Has(record.OnlyIfRequeueable)
+	d.desire.KeepsHold = f.Has(record.KeepsRequeueDelay)
+	return d
+}
+
+// release lets the agent lift the fence once no instance is left behind it.
+func (r *round) release(n *record.Node) decision {
+	d := decide(lifecycle.Releasing, events.Off, releaseReason(&n.Wake))
+	d.desire.Reason = cmp.Or(n.Wake.Failure.ForSlurm, d.reason)
+	switch {
+	case n.Wake.HasInstance() || len(n.Ended) > 0:
+	case r.reached(n.Wake.Failure.ReopenAt):
+		d.desire.InstanceGone = true
+	default:
+		d.state = lifecycle.Closed
+	}
+	return d
+}
+
+func sleep(n *record.Node) {
+	switch {
+	case len(n.Ended) > 0:
+		n.State = lifecycle.Releasing
+	case n.Slurm.Hold.By != "":
+		n.State, n.Reason = lifecycle.Closed, heldReason(n.Slurm.Hold)
+	case n.State == lifecycle.Closed:
+		n.State, n.Reason = lifecycle.Off, ""
+	default:
+		n.State = lifecycle.Off // The reason for its last release stays.
+	}
+	n.Sent, n.SentEpoch = events.Desire{}, 0
+}
+
+func releaseReason(w *record.Wake) string {
+	return cmp.Or(w.Failure.Reason, w.Reason, "powered down in Slurm")
+}
+
+func heldReason(hold events.Hold) string {
+	if hold.By == events.HeldByAdmin {
+		return "held by an admin: " + oneLine(hold.Reason)
+	}
+	return oneLine(hold.Reason)
+}
+
+func outOfService(n *record.Node) lifecycle.State {
+	if n.Slurm.Busy {
+		return lifecycle.Draining
+	}
+	return lifecycle.Closed
+}

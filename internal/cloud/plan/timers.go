@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+)
+
+// timers_test.go checks the orderings between these timers that safety rests on.
+const (
+	// claimLease is how long the run that claimed nodes for an attempt has to
+	// store it, before another run voids it and claims them afresh.
+	claimLease = 10 * time.Second
+	// CallTimeout ends a call to launch or start instances.
+	CallTimeout = 25 * time.Second
+	// callLease is how long such a call may be in flight before another run replays it.
+	callLease = 30 * time.Second
+	// LongestRun is longer than any function works from records that it has read.
+	LongestRun = 5 * time.Minute
+	// visibleWithin is how long EC2's API may deny that a new instance exists.
+	visibleWithin = 5 * time.Minute
+	// fenceTrust is how long after a release the node is sure to be powering
+	// down still. It is well within Slurm's SuspendTimeout, to allow for skew.
+	fenceTrust = 45 * time.Minute
+
+	// These are the least times between two sends of one desire, and two calls
+	// to terminate or stop one instance.
+	resendAfter, terminateAgainAfter, stopAgainAfter = 4 * time.Second, 4 * time.Second, 4 * time.Second
+	// StopCallWithin is how soon the call to stop an instance has to follow its write.
+	StopCallWithin = 4 * time.Second
+	// stopsWithin is how long a warm instance may take to stop. Hibernation is
+	// refused at first, and then writes out the memory in use.
+	stopsWithin = 20 * time.Minute
+	// warmTrust is how long a warm instance's record is believed without a sweep
+	// to renew it, which one does after warmRenewal. No backup is restored so soon.
+	warmTrust, warmRenewal = 4 * time.Minute, 90 * time.Second
+
+	// unsupportedFor is the cool-down of a type that a zone doesn't offer.
+	unsupportedFor = 6 * time.Hour
+	// breakerKept is how long a ledger remembers a pool's failed boots.
+	breakerKept = 24 * time.Hour
+	// keepFinished is how long finished attempts and instances stay readable.
+	keepFinished = 7 * 24 * time.Hour
+	// orphanWindow is the time in which at most orphansPerSweep are terminated.
+	orphanWindow = time.Minute
+	// lateSnapshotFor is how long a snapshot with an old stamp counts as late.
+	// After that, the head node's clock is taken to have been set back.
+	lateSnapshotFor = time.Minute
+	// turnLength keeps a cluster to 2 of the 5 calls a second that Route 53 allows an account.
+	turnLength = 500 * time.Millisecond
+	// longestQueue is how long a function waits for its turn. Past that, one
+	// sweep makes all the waiting changes in one call.
+	longestQueue = 10 * time.Second
+)
+
+// scaledTimers are the timers that Stack.CoolDown scales.
+type scaledTimers struct {
+	coolDown       time.Duration // A launch option that failed is left alone.
+	poolClosed     time.Duration // A pool that could get no instance is closed.
+	nodeClosed     time.Duration // A node whose cause has StaysClosed is closed.
+	breakerClosed  time.Duration // A pool whose breaker tripped is closed,
+	breakerProbes  time.Duration // and then wakes one node at a time until this.
+	untracedGrace  time.Duration // A node that is up may lack a known instance.
+	orphanGrace    time.Duration // Snapshots can restore an orphan's lost records.
+	warmLaunchWait time.Duration // A warm pool isn't refilled after a failed launch,
+	warmBootWait   time.Duration // or after a failed boot, which was paid for.
+}
+
+func scaleTimers(coolDown time.Duration) scaledTimers {
+	unit := cmp.Or(coolDown, 3*time.Minute)
+	return scaledTimers{
+		coolDown: unit, poolClosed: unit, nodeClosed: unit, breakerClosed: 5 * unit, breakerProbes: 20 * unit,
+		untracedGrace: unit, orphanGrace: 3 * unit, warmLaunchWait: unit, warmBootWait: 5 * unit,
+	}
+}
+
+// backoff is the wait after a number of earlier failures.
+func backoff(failures int) time.Duration {
+	return min(2*time.Second<<min(failures, 5), time.Minute)
+}
+
+// reached says whether a deadline has come. Every rule that waits for a time
+// asks here, so that Plan.Due has the earliest deadline that is still ahead.
+func (r *round) reached(deadline time.Time) bool {
+	if !r.now.Before(deadline) {
+		return true
+	}
+	if due, has := r.due[r.subject]; !has || deadline.Before(due) {
+		r.due[r.subject] = deadline
+	}
+	return false
+}
+
+// passed is reached for a rule that still waits at the deadline itself.
+func (r *round) passed(deadline time.Time) bool { return r.reached(deadline.Add(time.Nanosecond)) }
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func firstKnown(a, b time.Time) time.Time {
+	if a.IsZero() {
+		return b
+	}
+	return a
+}
