@@ -33,16 +33,11 @@ import (
 
 const endpointVariable = "CONTRACT_ENDPOINT"
 
-type noMachines struct{}
-
-func (noMachines) Start(fakeec2.Instance) error { return nil }
-func (noMachines) Stop(lifecycle.InstanceID)    {}
-
 // newHurriedEC2 has a clock so fast that its bucket of launches is always full.
 func newHurriedEC2() *fakeec2.EC2 {
 	began := time.Now()
 	return fakeec2.New(fakeec2.Config{
-		Machines: noMachines{}, KnownType: catalog.Builtin().Lookup,
+		Machines: fakeec2.NoMachines{}, KnownType: catalog.Builtin().Lookup,
 		Now: func() time.Time { return began.Add(10_000 * time.Since(began)) },
 	})
 }

@@ -103,11 +103,6 @@ func errorBody(code string) string {
 	return "<Response><Errors><Error><Code>" + code + "</Code><Message>because</Message></Error></Errors></Response>"
 }
 
-type idleMachines struct{}
-
-func (idleMachines) Start(fakeec2.Instance) error { return nil }
-func (idleMachines) Stop(lifecycle.InstanceID)    {}
-
 // standIn is a fleet on a stand-in of its own, whose clock moves only when told to.
 type standIn struct {
 	*fleet.Fleet
@@ -122,7 +117,7 @@ func newStandIn(t *testing.T, cfg fakeec2.Config) *standIn {
 	s := &standIn{wire: &wire{}}
 	cfg.Now = s.now
 	if cfg.Machines == nil {
-		cfg.Machines = idleMachines{}
+		cfg.Machines = fakeec2.NoMachines{}
 	}
 	cfg.KnownType = catalog.Builtin().Lookup
 	s.ec2 = fakeec2.New(cfg)

@@ -74,7 +74,7 @@ func stopsAndStartsOnlyOurs(t *testing.T, s site) {
 
 // sleepers tell how each suspension was asked for, and hold it until that is read.
 type sleepers struct {
-	idleMachines
+	fakeec2.NoMachines
 	hibernated chan bool
 }
 

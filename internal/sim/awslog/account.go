@@ -9,7 +9,7 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
-// readIAM needs a role both with and without its path, which IAM knows only if the role exists.
+// readIAM needs the role's ARN both with and without its path, because IAM knows the path only if the role exists.
 func readIAM(r request) reading {
 	form, _ := url.ParseQuery(string(r.body)) // An unreadable request gets the widest need.
 	read := reading{operation: form.Get("Action")}

@@ -1,5 +1,5 @@
 // Package awslog writes down each AWS request as IAM would see it, so that what
-// the code calls can be held against what the stack grants.
+// the code calls can be compared with what the stack grants.
 package awslog
 
 import (
@@ -56,8 +56,8 @@ func (r request) target() string {
 	return operation
 }
 
-// reading is what a request asks. Where its reply tells something that later
-// requests are judged by, learn takes that reply.
+// reading is a request's operation and the rights that it needs. learn, if set,
+// gets the reply, which has facts that later requests need, such as tags.
 type reading struct {
 	operation string
 	needs     []Need
@@ -106,43 +106,34 @@ func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rec.next.ServeHTTP(w, r)
 		return
 	}
-	held := heldReply{ResponseWriter: w}
-	rec.next.ServeHTTP(&held, r)
+	buffered := bufferedReply{ResponseWriter: w}
+	rec.next.ServeHTTP(&buffered, r)
 	rec.mu.Lock()
-	read.learn(held.body.Bytes())
+	read.learn(buffered.body.Bytes())
 	rec.mu.Unlock()
-	_, _ = held.body.WriteTo(w) // It fails only when the client has gone.
+	_, _ = buffered.body.WriteTo(w) // It fails only when the client has gone.
 }
 
 // read gives every request at least one need. One that it can't make out needs
 // a right to everything, which no narrow policy grants.
 func (rec *recorder) read(r request) reading {
+	readers := map[string]func(request) reading{
+		"dynamodb":       rec.readDynamoDB,
+		"ec2":            rec.readEC2,
+		"events":         readEventBridge,
+		"iam":            readIAM,
+		"lambda":         readLambda,
+		"monitoring":     readCloudWatch,
+		"route53":        readRoute53,
+		"s3":             readS3,
+		"secretsmanager": readSecretsManager,
+		"servicequotas":  readQuotas,
+		"sqs":            readSQS,
+		"pricing":        func(r request) reading { return reading{operation: r.target()} },
+	}
 	var read reading
-	switch r.service {
-	case "dynamodb":
-		read = rec.readDynamoDB(r)
-	case "ec2":
-		read = rec.readEC2(r)
-	case "events":
-		read = readEventBridge(r)
-	case "iam":
-		read = readIAM(r)
-	case "lambda":
-		read = readLambda(r)
-	case "monitoring":
-		read = readCloudWatch(r)
-	case "pricing":
-		read.operation = r.target()
-	case "route53":
-		read = readRoute53(r)
-	case "s3":
-		read = readS3(r)
-	case "secretsmanager":
-		read = readSecretsManager(r)
-	case "servicequotas":
-		read = readQuotas(r)
-	case "sqs":
-		read = readSQS(r)
+	if reader := readers[r.service]; reader != nil {
+		read = reader(r)
 	}
 	if read.operation == "" {
 		read.operation = r.Method + " " + r.URL.Path
@@ -153,10 +144,10 @@ func (rec *recorder) read(r request) reading {
 	return read
 }
 
-// heldReply keeps a body from the caller until it has been learnt from.
-type heldReply struct {
+// bufferedReply keeps a body from the caller until learn has read it.
+type bufferedReply struct {
 	http.ResponseWriter
 	body bytes.Buffer
 }
 
-func (h *heldReply) Write(p []byte) (int, error) { return h.body.Write(p) }
+func (h *bufferedReply) Write(p []byte) (int, error) { return h.body.Write(p) }

@@ -1,6 +1,7 @@
 package fakecloudwatch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,9 +14,9 @@ import (
 // data. CloudWatch doesn't publish the number; its documentation's examples use 2.
 const extraPeriods = 2
 
-// judge evaluates an alarm over the periods that end now. Real data from the
+// stateOf evaluates an alarm over the periods that end now. Real data from the
 // wider range counts before missing data does, so a sparse metric's alarm lingers.
-func (c *CloudWatch) judge(a *types.MetricAlarm, now time.Time) (types.StateValue, string) {
+func (c *CloudWatch) stateOf(a *types.MetricAlarm, now time.Time) (types.StateValue, string) {
 	periods := int(*a.EvaluationPeriods)
 	var values []float64
 	for age := 0; age < periods+extraPeriods && len(values) < periods; age++ {
@@ -40,7 +41,7 @@ func (c *CloudWatch) judge(a *types.MetricAlarm, now time.Time) (types.StateValu
 	}
 	reason := fmt.Sprintf("%d of the last %d datapoints %.4g breached the threshold (%s %g).",
 		breaching, periods, values, a.ComparisonOperator, *a.Threshold)
-	if needed := aws.ToInt32(a.DatapointsToAlarm); breaching == periods || needed > 0 && breaching >= int(needed) {
+	if needed := cmp.Or(int(aws.ToInt32(a.DatapointsToAlarm)), periods); breaching >= needed {
 		return types.StateValueAlarm, reason
 	}
 	return types.StateValueOk, reason

@@ -22,7 +22,7 @@ type Notice struct {
 	State                 types.StateValue
 }
 
-// Config is the stand-in's surroundings.
+// Config is the stand-in's clock, and where its notices go.
 type Config struct {
 	Now func() time.Time
 	// Notify must not call the stand-in.
@@ -54,7 +54,7 @@ func (c *CloudWatch) evaluateAll() {
 	now := c.config.Now()
 	for _, name := range slices.Sorted(maps.Keys(c.alarms)) {
 		a := c.alarms[name]
-		state, reason := c.judge(a, now)
+		state, reason := c.stateOf(a, now)
 		if state == a.StateValue {
 			continue
 		}

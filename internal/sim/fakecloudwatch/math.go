@@ -92,7 +92,8 @@ func operate(operator token.Token, a, b point) (point, error) {
 		return point{}, notSimulated("the operator " + operator.String())
 	}
 	scalar := a.scalar && b.scalar
-	if sampled := a.present && !a.scalar || b.present && !b.scalar; !sampled && !scalar || operator == token.QUO && y == 0 {
+	hasValue := scalar || (a.present && !a.scalar) || (b.present && !b.scalar)
+	if byZero := operator == token.QUO && y == 0; byZero || !hasValue {
 		return point{scalar: scalar}, nil
 	}
 	return point{value: value, present: true, scalar: scalar}, nil

@@ -43,7 +43,7 @@ func (c *CloudWatch) validate(a types.MetricAlarm) error {
 		unless(len(aws.ToString(a.AlarmDescription)) <= maxDescription, "AlarmDescription must have at most 1024 characters"),
 		unless(static && a.Threshold != nil, "an alarm needs a Threshold, and a ComparisonOperator for a static one"),
 		unless(periods >= 1, "EvaluationPeriods must be at least 1"),
-		unless(a.DatapointsToAlarm == nil || *a.DatapointsToAlarm >= 1 && *a.DatapointsToAlarm <= periods, "DatapointsToAlarm must be from 1 to EvaluationPeriods"),
+		unless(a.DatapointsToAlarm == nil || (*a.DatapointsToAlarm >= 1 && *a.DatapointsToAlarm <= periods), "DatapointsToAlarm must be from 1 to EvaluationPeriods"),
 		unless(a.TreatMissingData == nil || slices.Contains([]string{"breaching", "notBreaching", "ignore", "missing"}, *a.TreatMissingData),
 			"TreatMissingData must be breaching, notBreaching, ignore or missing"),
 		validateActions(a.AlarmActions), validateActions(a.OKActions), validateActions(a.InsufficientDataActions),
@@ -78,7 +78,8 @@ func validateQueries(queries []types.MetricDataQuery, periods int32) error {
 		); err != nil {
 			return fmt.Errorf("query %q: %w", id, err)
 		}
-		if ids[id] = true; q.MetricStat != nil {
+		ids[id] = true
+		if q.MetricStat != nil {
 			metrics, lengths[*q.MetricStat.Period] = metrics+1, true
 		}
 		if returned(q) {
@@ -104,7 +105,7 @@ func validateStat(stat *types.MetricStat, periods int32) error {
 	blank := func(d types.Dimension) bool { return aws.ToString(d.Name) == "" || aws.ToString(d.Value) == "" }
 	return cmp.Or(
 		unless(period > 0 && period%60 == 0, "Period must be a multiple of 60, since no metric here has high resolution"),
-		unless(span <= day || period >= hour && span <= 7*day, "EvaluationPeriods * Period must be at most a day, or a week with periods of an hour or more"),
+		unless(span <= day || (period >= hour && span <= 7*day), "EvaluationPeriods * Period must be at most a day, or a week with periods of an hour or more"),
 		unless(len(stat.Metric.Dimensions) <= maxDimensions && !slices.ContainsFunc(stat.Metric.Dimensions, blank), "a metric has at most 30 dimensions, each with a name and a value"),
 		unless(slices.Contains(statistic.Values(), statistic), notSimulated("the statistic "+string(statistic)).Error()),
 		unless(stat.Unit == "", notSimulated("a Unit").Error()),

@@ -10,10 +10,10 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// What a stand-in account has until a fault takes it away. No launch counts against either.
+// The account's vCPU quota and a subnet's free addresses, until a fault makes them 0. Launches don't use them up.
 const (
-	roomyQuota  = 10_000_000
-	roomySubnet = 65_531
+	vCPUQuota     = 10_000_000
+	freeAddresses = 65_531
 )
 
 // fails says whether a fault fails every launch of a pool with a code.
@@ -34,7 +34,7 @@ func (e *EC2) ServeQuota(w http.ResponseWriter, r *http.Request) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	limit := roomyQuota
+	limit := vCPUQuota
 	if e.faults.fails(code, pool) {
 		limit = 0
 	}

@@ -20,8 +20,6 @@ type instancesReply struct {
 	NextToken    string        `xml:"nextToken,omitempty"`
 }
 
-func (instancesReply) action() Action { return DescribeInstances }
-
 type reservation struct {
 	ID        string        `xml:"reservationId"`
 	Instances []description `xml:"instancesSet>item"`
@@ -69,7 +67,7 @@ func (e *EC2) describeInstances(q query) (reply, *apiError) {
 	var page instancesReply
 	listed := 0
 	for _, i := range e.instances {
-		if i.serial <= after || !e.visible(i) || !i.passes(filters) {
+		if i.serial <= after || !e.visible(i) || !passes(filters, i.attribute) {
 			continue
 		}
 		if size > 0 && listed == size {
@@ -99,7 +97,8 @@ func (e *EC2) instanceFilters(q query) ([]filter, *apiError) {
 
 // readPage gives the page's size, zero for no limit, and the serial that it follows.
 func readPage(q query, maxSize int) (size, after int, failure *apiError) {
-	if size, failure = q.number("MaxResults"); failure != nil {
+	size, failure = q.number("MaxResults")
+	if failure != nil {
 		return 0, 0, failure
 	}
 	if q.get("MaxResults") != "" && (size < minPageSize || size > maxSize) {
@@ -123,15 +122,6 @@ func (e *EC2) findInstances(ids []string) ([]*instance, *apiError) {
 		found = append(found, i)
 	}
 	return found, nil
-}
-
-func (i *instance) passes(filters []filter) bool {
-	for _, f := range filters {
-		if value, ok := i.attribute(f.name); !ok || !f.accepts(value) {
-			return false
-		}
-	}
-	return true
 }
 
 func (i *instance) attribute(filterName string) (string, bool) {

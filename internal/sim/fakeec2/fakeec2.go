@@ -1,5 +1,5 @@
 // Package fakeec2 stands in for EC2 in local mode and in tests. It speaks
-// EC2's query protocol to the real SDK, keeps state, and has the habits that
+// EC2's query protocol to the real SDK, keeps state, and has the behaviours that
 // make EC2 hard to use well: failures inside an HTTP 200, tokens that are used
 // up, batches that fail as one, rate limits and late visibility.
 //
@@ -36,21 +36,34 @@ type Instance struct {
 	Tags map[string]string `json:"tags,omitempty"`
 }
 
-// Machines is whatever runs behind the instances.
+// Machines is whatever runs behind the instances. All calls for an instance
+// come from one goroutine of its own.
 type Machines interface {
-	// Start is called once, in the instance's own goroutine, when it is
-	// launched. It returns once the machine has power, which makes the
-	// instance running. An error terminates the instance.
+	// Start is called at the launch. It returns once the machine has power,
+	// which makes the instance running. An error terminates the instance.
 	Start(Instance) error
-	// Stop is called once, in the same goroutine, when Start has returned,
+	// Suspend returns when the machine is off, which makes the instance
+	// stopped. The machine keeps its disk.
+	Suspend(id lifecycle.InstanceID, hibernate bool)
+	// Resume returns once the machine has power again, which makes the
+	// instance running. An error leaves it stopped.
+	Resume(Instance) error
+	// Stop is called once, when Start has returned,
 	// even with an error, and the instance is shutting down. It returns when
 	// nothing is left, which makes the instance terminated.
 	Stop(lifecycle.InstanceID)
 }
 
+// NoMachines has nothing behind the instances, so their changes take no time.
+type NoMachines struct{}
+
+func (NoMachines) Start(Instance) error               { return nil }
+func (NoMachines) Suspend(lifecycle.InstanceID, bool) {}
+func (NoMachines) Resume(Instance) error              { return nil }
+func (NoMachines) Stop(lifecycle.InstanceID)          {}
+
 // Config is what the stand-in is built from.
 type Config struct {
-	// Machines may also be a Sleeper.
 	Machines Machines
 	// Emit receives EC2's events in order, one at a time and under no lock,
 	// so it may call back. Nil drops them.
@@ -79,15 +92,14 @@ type EC2 struct {
 	instances []*instance // in launch order
 	byID      map[lifecycle.InstanceID]*instance
 	templates map[string]template
-	// gone has the ids and names of what was deleted, since most that is unknown is taken to exist.
+	// gone has the deleted images and templates. Any other id or name is taken to exist.
 	gone         map[string]bool
 	reserved     map[string]reservedCapacity
-	reservedRoom map[string]int
 	types        []catalog.InstanceType
 	addresses    addresses
 	tokens       map[string]usedToken
 	launches     bucket
-	endings      bucket
+	terminations bucket
 	faults       faults
 	outbox       []event
 	emitting     bool
@@ -104,10 +116,9 @@ func New(cfg Config) *EC2 {
 		templates:    map[string]template{},
 		gone:         map[string]bool{},
 		reserved:     map[string]reservedCapacity{},
-		reservedRoom: map[string]int{},
 		tokens:       map[string]usedToken{},
 		launches:     bucket{perSecond: launchesPerSecond},
-		endings:      bucket{perSecond: terminationsPerSecond},
+		terminations: bucket{perSecond: terminationsPerSecond},
 		faults:       newFaults(),
 	}
 }

@@ -33,13 +33,13 @@ func (p Pool) covers(launch Pool) bool {
 
 // launchRule lets a pool have so many more instances, and then fails with its code.
 type launchRule struct {
-	pool Pool
-	ways way
-	left int
-	code string
+	pool    Pool
+	demands demand
+	left    int
+	code    string
 }
 
-func (r launchRule) covers(p Pool, by way) bool { return r.ways&by != 0 && r.pool.covers(p) }
+func (r launchRule) covers(p Pool, by demand) bool { return r.demands&by != 0 && r.pool.covers(p) }
 
 func (r launchRule) cause(p Pool) *apiError {
 	switch r.code {
@@ -91,23 +91,23 @@ func (e *EC2) SetNoCapacity(market lifecycle.Market, instanceType, zone string) 
 // LimitCapacity sells out a pool after n more launches or starts. Ending an
 // instance gives nothing back.
 func (e *EC2) LimitCapacity(pool Pool, n int) {
-	e.addRule(launchRule{pool: pool, ways: byLaunch | byStart, left: max(n, 0), code: codeNoCapacity})
+	e.addRule(launchRule{pool: pool, demands: byLaunch | byStart, left: max(n, 0), code: codeNoCapacity})
 }
 
 // LimitStarts is LimitCapacity for the starts of stopped instances alone.
 func (e *EC2) LimitStarts(pool Pool, n int) {
-	e.addRule(launchRule{pool: pool, ways: byStart, left: max(n, 0), code: codeNoCapacity})
+	e.addRule(launchRule{pool: pool, demands: byStart, left: max(n, 0), code: codeNoCapacity})
 }
 
 // FailLaunches makes launches in a pool fail with an EC2 error code, inside an
-// HTTP 200. Starts fail too, unless the code is about finding a place, which a
-// stopped instance has.
+// HTTP 200. Starts fail too, unless the code is about a zone or an address,
+// which a stopped instance already has.
 func (e *EC2) FailLaunches(pool Pool, code string) {
-	ways := byLaunch | byStart
+	demands := byLaunch | byStart
 	if code == CodeUnsupported || code == CodeSubnetFull {
-		ways = byLaunch
+		demands = byLaunch
 	}
-	e.addRule(launchRule{pool: pool, ways: ways, code: code})
+	e.addRule(launchRule{pool: pool, demands: demands, code: code})
 }
 
 func (e *EC2) addRule(r launchRule) {

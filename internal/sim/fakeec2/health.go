@@ -3,7 +3,6 @@ package fakeec2
 import (
 	"encoding/base64"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -12,21 +11,12 @@ import (
 
 // Impair makes an instance fail its status check from now on.
 func (e *EC2) Impair(id lifecycle.InstanceID) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	i, ok := e.byID[id]
-	if !ok {
-		return fmt.Errorf("no instance %s", id)
-	}
-	i.impaired = true
-	return nil
+	return e.change(id, func(i *instance) error { i.impaired = true; return nil })
 }
 
 type statusReply struct {
 	Statuses []instanceStatus `xml:"instanceStatusSet>item"`
 }
-
-func (statusReply) action() Action { return DescribeInstanceStatus }
 
 type instanceStatus struct {
 	ID       lifecycle.InstanceID `xml:"instanceId"`
@@ -42,9 +32,8 @@ func (e *EC2) describeInstanceStatus(q query) (reply, *apiError) {
 		if i.impaired {
 			s.Instance = "impaired"
 		}
-		if i.State == record.Running && !slices.ContainsFunc(filters, func(f filter) bool {
-			return !f.accepts(map[string]string{"instance-status.status": s.Instance, "system-status.status": s.System}[f.name])
-		}) {
+		statuses := map[string]string{"instance-status.status": s.Instance, "system-status.status": s.System}
+		if i.State == record.Running && passes(filters, func(name string) (string, bool) { return statuses[name], true }) {
 			r.Statuses = append(r.Statuses, s)
 		}
 	}
@@ -55,8 +44,6 @@ type consoleReply struct {
 	ID     lifecycle.InstanceID `xml:"instanceId"`
 	Output string               `xml:"output"`
 }
-
-func (consoleReply) action() Action { return GetConsoleOutput }
 
 func (e *EC2) getConsoleOutput(q query) (reply, *apiError) {
 	found, failure := e.findInstances([]string{q.get("InstanceId")})

@@ -16,8 +16,6 @@ type imagesReply struct {
 	Images []image `xml:"imagesSet>item"`
 }
 
-func (imagesReply) action() Action { return DescribeImages }
-
 type image struct {
 	ID      string       `xml:"imageId"`
 	State   string       `xml:"imageState"`

@@ -37,53 +37,53 @@ type instance struct {
 	reservedIn string
 	// hibernating says how the last stop was asked for.
 	hibernating bool
-	// ordered tells the instance's goroutine that the state calls for work.
-	ordered chan struct{}
+	// stateChanged tells the instance's goroutine that the machine has a new state to follow.
+	stateChanged chan struct{}
 }
 
-// Terminate ends an instance as someone other than nodewake would.
-func (e *EC2) Terminate(id lifecycle.InstanceID) error {
+// change applies a fault to one instance, under the lock.
+func (e *EC2) change(id lifecycle.InstanceID, apply func(*instance) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	i, ok := e.byID[id]
 	if !ok {
 		return fmt.Errorf("there is no instance %s", id)
 	}
-	e.shutDown(i, byUser)
-	return nil
+	return apply(i)
+}
+
+// Terminate ends an instance as someone other than nodewake would.
+func (e *EC2) Terminate(id lifecycle.InstanceID) error {
+	return e.change(id, func(i *instance) error { e.shutDown(i, byUser); return nil })
 }
 
 // Warn sends the two-minute warning of a spot interruption, and leaves the
 // instance as it is. It takes either market, so that the warning can be tried
 // on any node.
 func (e *EC2) Warn(id lifecycle.InstanceID) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	i, ok := e.byID[id]
-	if !ok {
-		return fmt.Errorf("there is no instance %s", id)
-	}
-	if i.State.Going() {
-		return fmt.Errorf("instance %s is already %s", id, i.State)
-	}
-	e.emit(events.SpotWarning, events.InstanceEvent{Instance: id, Action: "terminate"})
-	return nil
+	return e.change(id, func(i *instance) error {
+		if i.State.Going() {
+			return fmt.Errorf("instance %s is already %s", id, i.State)
+		}
+		e.emit(events.SpotWarning, events.InstanceEvent{Instance: id, Action: "terminate"})
+		return nil
+	})
 }
 
-// powerOn gives a new instance its id and its life. The caller holds the lock.
+// powerOn gives a new instance its id, and starts its goroutine. The caller holds the lock.
 func (e *EC2) powerOn(i *instance) {
 	e.launched++
 	i.ID, i.serial = lifecycle.InstanceID(newID("i")), e.launched
-	i.launchedAt, i.ordered = e.cfg.Now(), make(chan struct{}, 1)
+	i.launchedAt, i.stateChanged = e.cfg.Now(), make(chan struct{}, 1)
 	i.Address = e.addresses.take()
 	e.instances = append(e.instances, i)
 	e.byID[i.ID] = i
 	e.enter(i, record.Pending)
 	pending := i.Instance
-	e.busy.Go(func() { e.live(i, pending) })
+	e.busy.Go(func() { e.run(i, pending) })
 }
 
-func (e *EC2) live(i *instance, pending Instance) {
+func (e *EC2) run(i *instance, pending Instance) {
 	err := e.cfg.Machines.Start(pending)
 	e.mu.Lock()
 	if err != nil {
@@ -93,7 +93,7 @@ func (e *EC2) live(i *instance, pending Instance) {
 	}
 	e.mu.Unlock()
 
-	e.followOrders(i)
+	e.followStates(i)
 	e.cfg.Machines.Stop(pending.ID)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -102,9 +102,9 @@ func (e *EC2) live(i *instance, pending Instance) {
 	e.enter(i, record.Terminated)
 }
 
-// followOrders takes the machine through stops and starts, until the instance is to end.
-func (e *EC2) followOrders(i *instance) {
-	for range i.ordered {
+// followStates takes the machine through stops and starts, until the instance is to end.
+func (e *EC2) followStates(i *instance) {
+	for range i.stateChanged {
 		e.mu.Lock()
 		now, hibernate := i.Instance, i.hibernating
 		e.mu.Unlock()
@@ -113,8 +113,8 @@ func (e *EC2) followOrders(i *instance) {
 		case now.State.Going():
 			return
 		case now.State == record.Stopping:
-			e.sleeper().Suspend(now.ID, hibernate)
-		case e.sleeper().Resume(now) == nil:
+			e.cfg.Machines.Suspend(now.ID, hibernate)
+		case e.cfg.Machines.Resume(now) == nil:
 			next = record.Running
 		}
 		e.mu.Lock()
@@ -129,7 +129,7 @@ func (e *EC2) followOrders(i *instance) {
 func (e *EC2) shutDown(i *instance, by initiator) {
 	if !i.State.Going() {
 		i.reason = e.transition(by)
-		e.order(i, record.ShuttingDown)
+		e.request(i, record.ShuttingDown)
 	}
 }
 
@@ -137,12 +137,12 @@ func (e *EC2) transition(by initiator) string {
 	return fmt.Sprintf("%s (%s GMT)", by, e.cfg.Now().UTC().Format(time.DateTime))
 }
 
-// order enters a state that the machine has to follow.
-func (e *EC2) order(i *instance, state record.InstanceState) {
+// request enters a state that the machine has to follow.
+func (e *EC2) request(i *instance, state record.InstanceState) {
 	e.enter(i, state)
 	select {
-	case i.ordered <- struct{}{}:
-	default: // An order is waiting, and whoever takes it reads the newest state.
+	case i.stateChanged <- struct{}{}:
+	default: // A signal is waiting already, and its receiver reads the newest state.
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 const maxTokenLength = 64
 
-// usedToken is what a replay must match, and what it is told.
+// usedToken is the request that a replay must match, and the reply that it then gets.
 type usedToken struct {
 	request [sha256.Size]byte
 	reply   fleetReply
@@ -20,8 +20,6 @@ type fleetReply struct {
 	Errors []fleetError `xml:"errorSet>item"`
 	Groups []fleetGroup `xml:"fleetInstanceSet>item"`
 }
-
-func (fleetReply) action() Action { return CreateFleet }
 
 type fleetError struct {
 	Override override         `xml:"launchTemplateAndOverrides>overrides"`
@@ -135,7 +133,8 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 		s.shortfall = invalidValue("InstanceType", ov.Type)
 		return s
 	}
-	if s.subnet, known = ov.subnet(); !known {
+	s.subnet, known = ov.subnet()
+	if !known {
 		s.shortfall = subnetNotFound(ov.Subnet)
 		return s
 	}
@@ -144,7 +143,8 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) share {
 		s.shortfall = launchRule{code: CodeUnsupported}.cause(pool)
 		return s
 	}
-	if s.shortfall = cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it)); s.shortfall != nil {
+	s.shortfall = cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it))
+	if s.shortfall != nil {
 		return s
 	}
 	s.cpu, s.memoryMiB = o.settings.processors(it), it.MemoryMiB

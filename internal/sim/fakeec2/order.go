@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -41,7 +42,8 @@ func (e *EC2) readOrder(q query) (order, *apiError) {
 		return order{}, failure
 	}
 	config := q.in("LaunchTemplateConfigs.1")
-	if o.overrides, failure = readOverrides(config); failure != nil {
+	o.overrides, failure = readOverrides(config)
+	if failure != nil {
 		return order{}, failure
 	}
 	o.settings, failure = e.findSettings(config.in("LaunchTemplateSpecification"))
@@ -63,13 +65,12 @@ func (o *order) readCapacity(q query) *apiError {
 	default:
 		return invalidValue("DefaultTargetCapacityType", string(o.market))
 	}
-	var failure *apiError
-	if o.count, failure = q.number("TargetCapacitySpecification.TotalTargetCapacity"); failure != nil {
+	count, badCount := q.number("TargetCapacitySpecification.TotalTargetCapacity")
+	minimum, badMinimum := options.number("MinTargetCapacity")
+	if failure := cmp.Or(badCount, badMinimum); failure != nil {
 		return failure
 	}
-	if o.minimum, failure = options.number("MinTargetCapacity"); failure != nil {
-		return failure
-	}
+	o.count, o.minimum = count, minimum
 	o.singleZone = options.get("SingleAvailabilityZone") == "true"
 	switch {
 	case o.count == 0:
@@ -77,7 +78,7 @@ func (o *order) readCapacity(q query) *apiError {
 	case o.minimum > min(o.count, maxMinimumCapacity):
 		return invalidValue("MinTargetCapacity", strconv.Itoa(o.minimum))
 	case o.minimum > 0 && !o.singleZone && options.get("SingleInstanceType") != "true":
-		return badRequest("InvalidParameterCombination", "MinTargetCapacity needs SingleAvailabilityZone or SingleInstanceType.")
+		return badCombination("MinTargetCapacity needs SingleAvailabilityZone or SingleInstanceType.")
 	}
 	return nil
 }
@@ -108,7 +109,7 @@ func readOverrides(config query) ([]override, *apiError) {
 func (o override) samePool(other override) bool {
 	a, known := o.subnet()
 	b, _ := other.subnet()
-	return o == other || known && o.Type == other.Type && a.Zone == b.Zone
+	return o == other || (known && o.Type == other.Type && a.Zone == b.Zone)
 }
 
 // subnet finds where the override launches.

@@ -8,30 +8,6 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Sleeper is what Machines can also be, to follow stops and starts. Both methods
-// are called in the instance's own goroutine, between its Start and its Stop.
-type Sleeper interface {
-	// Suspend returns when the machine is off, which makes the instance
-	// stopped. The machine keeps its disk.
-	Suspend(id lifecycle.InstanceID, hibernate bool)
-	// Resume returns once the machine has power again, which makes the
-	// instance running. An error leaves it stopped.
-	Resume(Instance) error
-}
-
-// sleepless stands in for the Sleeper of machines that aren't one.
-type sleepless struct{}
-
-func (sleepless) Suspend(lifecycle.InstanceID, bool) {}
-func (sleepless) Resume(Instance) error              { return nil }
-
-func (e *EC2) sleeper() Sleeper {
-	if s, ok := e.cfg.Machines.(Sleeper); ok {
-		return s
-	}
-	return sleepless{}
-}
-
 func (e *EC2) stopInstances(q query) (reply, *apiError) {
 	instances, failure := e.namedInstances(q)
 	if failure != nil {
@@ -43,10 +19,10 @@ func (e *EC2) stopInstances(q query) (reply, *apiError) {
 			return nil, failure
 		}
 	}
-	return changeEach(StopInstances, instances, func(i *instance) {
+	return changeEach(instances, func(i *instance) {
 		if i.State == record.Running {
 			i.hibernating, i.reason = hibernate, e.transition(byUser)
-			e.order(i, record.Stopping)
+			e.request(i, record.Stopping)
 		}
 	}), nil
 }
@@ -88,10 +64,10 @@ func (e *EC2) startInstances(q query) (reply, *apiError) {
 		}
 	}
 	e.spend(trial, starting)
-	return changeEach(StartInstances, instances, func(i *instance) {
+	return changeEach(instances, func(i *instance) {
 		if i.State == record.Stopped {
 			i.reason = ""
-			e.order(i, record.Pending)
+			e.request(i, record.Pending)
 		}
 	}), nil
 }
@@ -109,11 +85,8 @@ func (e *EC2) namedInstances(q query) ([]*instance, *apiError) {
 }
 
 type changesReply struct {
-	call    Action
 	Changes []stateChange `xml:"instancesSet>item"`
 }
-
-func (r changesReply) action() Action { return r.call }
 
 type stateChange struct {
 	ID       lifecycle.InstanceID `xml:"instanceId"`
@@ -121,8 +94,8 @@ type stateChange struct {
 	Previous state                `xml:"previousState"`
 }
 
-func changeEach(call Action, instances []*instance, change func(*instance)) changesReply {
-	answer := changesReply{call: call}
+func changeEach(instances []*instance, change func(*instance)) changesReply {
+	var answer changesReply
 	for _, i := range instances {
 		previous := i.State
 		change(i)

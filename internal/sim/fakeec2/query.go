@@ -118,6 +118,16 @@ func (q query) filters(supported func(name string) bool) ([]filter, *apiError) {
 	return filters, nil
 }
 
+// passes says whether a resource has an accepted value for every filter.
+func passes(filters []filter, attribute func(filterName string) (string, bool)) bool {
+	for _, f := range filters {
+		if value, ok := attribute(f.name); !ok || !f.accepts(value) {
+			return false
+		}
+	}
+	return true
+}
+
 // accepts honours the wildcards * and ?, as EC2 does.
 func (f filter) accepts(value string) bool {
 	return slices.ContainsFunc(f.values, func(pattern string) bool {

@@ -6,6 +6,7 @@ type reservedCapacity struct {
 	ID   string `xml:"capacityReservationId"`
 	Type string `xml:"instanceType,omitempty"`
 	Zone string `xml:"availabilityZone,omitempty"`
+	size int
 }
 
 // Reserve makes a capacity reservation for n instances. Until then, every id
@@ -13,14 +14,12 @@ type reservedCapacity struct {
 func (e *EC2) Reserve(id, instanceType, zone string, n int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.reserved[id], e.reservedRoom[id] = reservedCapacity{id, instanceType, zone}, n
+	e.reserved[id] = reservedCapacity{id, instanceType, zone, n}
 }
 
 type reservationsReply struct {
 	Reservations []reservedCapacity `xml:"capacityReservationSet>item"`
 }
-
-func (reservationsReply) action() Action { return DescribeCapacityReservations }
 
 func (e *EC2) describeCapacityReservations(q query) (reply, *apiError) {
 	var answer reservationsReply
@@ -39,7 +38,7 @@ func (s settings) reservation() string {
 	return s.get("CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId")
 }
 
-// withinReservation cuts what a launch wants down to the room in its reservation.
+// withinReservation limits a launch to the capacity that its reservation has left.
 func (e *EC2) withinReservation(s settings, pool Pool, want int) (int, *apiError) {
 	reserved, ok := e.reserved[s.reservation()]
 	if !ok {
@@ -48,7 +47,7 @@ func (e *EC2) withinReservation(s settings, pool Pool, want int) (int, *apiError
 	if reserved.Type != pool.Type || reserved.Zone != pool.Zone {
 		return 0, badRequest("InvalidParameterValue", "The attributes of Capacity Reservation "+reserved.ID+" do not match those of the instance.")
 	}
-	room := e.reservedRoom[reserved.ID]
+	room := reserved.size
 	for _, i := range e.instances {
 		if i.reservedIn == reserved.ID && !i.State.Going() {
 			room--

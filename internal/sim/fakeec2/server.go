@@ -39,8 +39,8 @@ const (
 	maxRequestBytes = 1 << 20
 )
 
-// reply is the body of a successful call.
-type reply interface{ action() Action }
+// reply is the body of a successful call: a struct that encoding/xml writes.
+type reply any
 
 // apiError is the failure of a whole call.
 type apiError struct {
@@ -89,7 +89,7 @@ func (e *EC2) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeError(w, failure)
 		return
 	}
-	writeReply(w, body, lost)
+	writeReply(w, action, body, lost)
 }
 
 func (e *EC2) call(action Action, q query) (reply, *apiError) {
@@ -102,47 +102,36 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 	if q.get("DryRun") == "true" {
 		return nil, &apiError{Code: "DryRunOperation", Message: "Request would have succeeded, but DryRun flag is set.", status: http.StatusPreconditionFailed}
 	}
-	switch action {
-	case CreateFleet:
-		return e.createFleet(q)
-	case CreateLaunchTemplate:
-		return e.createLaunchTemplate(q)
-	case CreateLaunchTemplateVersion:
-		return e.createLaunchTemplateVersion(q)
-	case DeleteLaunchTemplate:
-		return e.deleteLaunchTemplate(q)
-	case DescribeCapacityReservations:
-		return e.describeCapacityReservations(q)
-	case DescribeImages:
-		return e.describeImages(q)
-	case DescribeInstanceTypeOfferings:
-		return e.describeInstanceTypeOfferings(q)
-	case DescribeInstanceTypes:
-		return e.describeInstanceTypes(q)
-	case DescribeInstances:
-		return e.describeInstances(q)
-	case DescribeLaunchTemplateVersions:
-		return e.describeLaunchTemplateVersions(q)
-	case DescribeLaunchTemplates:
-		return e.describeLaunchTemplates(q)
-	case DescribeSubnets:
-		return e.describeSubnets(q)
-	case DescribeInstanceStatus:
-		return e.describeInstanceStatus(q)
-	case GetConsoleOutput:
-		return e.getConsoleOutput(q)
-	case StartInstances:
-		return e.startInstances(q)
-	case StopInstances:
-		return e.stopInstances(q)
-	case TerminateInstances:
-		return e.terminateInstances(q)
-	case RunInstances, GetProducts: // The second is another service's.
+	handle := handlers()[action]
+	if handle == nil {
+		return nil, badRequest("InvalidAction", fmt.Sprintf("The action %s is not valid for this web service.", action))
 	}
-	return nil, badRequest("InvalidAction", fmt.Sprintf("The action %s is not valid for this web service.", action))
+	return handle(e, q)
 }
 
-func writeReply(w http.ResponseWriter, body reply, lost bool) {
+func handlers() map[Action]func(*EC2, query) (reply, *apiError) {
+	return map[Action]func(*EC2, query) (reply, *apiError){
+		CreateFleet:                    (*EC2).createFleet,
+		CreateLaunchTemplate:           (*EC2).createLaunchTemplate,
+		CreateLaunchTemplateVersion:    (*EC2).createLaunchTemplateVersion,
+		DeleteLaunchTemplate:           (*EC2).deleteLaunchTemplate,
+		DescribeCapacityReservations:   (*EC2).describeCapacityReservations,
+		DescribeImages:                 (*EC2).describeImages,
+		DescribeInstanceTypeOfferings:  (*EC2).describeInstanceTypeOfferings,
+		DescribeInstanceTypes:          (*EC2).describeInstanceTypes,
+		DescribeInstances:              (*EC2).describeInstances,
+		DescribeLaunchTemplateVersions: (*EC2).describeLaunchTemplateVersions,
+		DescribeLaunchTemplates:        (*EC2).describeLaunchTemplates,
+		DescribeSubnets:                (*EC2).describeSubnets,
+		DescribeInstanceStatus:         (*EC2).describeInstanceStatus,
+		GetConsoleOutput:               (*EC2).getConsoleOutput,
+		StartInstances:                 (*EC2).startInstances,
+		StopInstances:                  (*EC2).stopInstances,
+		TerminateInstances:             (*EC2).terminateInstances,
+	}
+}
+
+func writeReply(w http.ResponseWriter, action Action, body reply, lost bool) {
 	if lost {
 		// A body shorter than its stated length makes the server cut the connection.
 		w.Header().Set("Content-Length", strconv.Itoa(len(xml.Header)))
@@ -150,7 +139,7 @@ func writeReply(w http.ResponseWriter, body reply, lost bool) {
 		return
 	}
 	writeHeader(w, http.StatusOK)
-	root := xml.StartElement{Name: xml.Name{Space: namespace, Local: string(body.action()) + "Response"}}
+	root := xml.StartElement{Name: xml.Name{Space: namespace, Local: string(action) + "Response"}}
 	_ = xml.NewEncoder(w).EncodeElement(body, root) // It fails only when the client has gone.
 }
 

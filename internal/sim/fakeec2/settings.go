@@ -57,7 +57,7 @@ func (s settings) checkProcessors(it catalog.InstanceType) *apiError {
 	return nil
 }
 
-// root reads the root volume's settings, which are all absent where the image's stand.
+// root reads the root volume's settings, which are absent if the image's own apply.
 func (s settings) root() query {
 	for _, disk := range s.each("BlockDeviceMapping", "DeviceName") {
 		if disk.get("DeviceName") == rootDevice {

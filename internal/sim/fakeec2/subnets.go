@@ -61,8 +61,6 @@ type listedSubnet struct {
 	Free int `xml:"availableIpAddressCount"`
 }
 
-func (subnetsReply) action() Action { return DescribeSubnets }
-
 func (e *EC2) describeSubnets(q query) (reply, *apiError) {
 	filters, failure := q.filters(func(name string) bool { return name == "subnet-id" })
 	if failure != nil {
@@ -89,7 +87,7 @@ func (e *EC2) describeSubnets(q query) (reply, *apiError) {
 	}
 	var answer subnetsReply
 	for _, s := range subnets {
-		listed := listedSubnet{s, roomySubnet}
+		listed := listedSubnet{s, freeAddresses}
 		if e.faults.fails(CodeSubnetFull, Pool{Zone: s.Zone}) {
 			listed.Free = 0
 		}

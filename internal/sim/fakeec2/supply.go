@@ -2,11 +2,11 @@ package fakeec2
 
 import "slices"
 
-// way is how an instance comes to need a host.
-type way int
+// demand is why an instance needs capacity: a launch or a start.
+type demand int
 
 const (
-	byLaunch way = 1 << iota
+	byLaunch demand = 1 << iota
 	byStart
 )
 
@@ -21,14 +21,14 @@ func (e *EC2) supply() *supply {
 	return &supply{rules: slices.Clone(e.faults.rules), tokens: e.launches.available(e.cfg.Now())}
 }
 
-// spend makes real the taking of n instances from a supply.
+// spend commits a supply from which n instances were taken.
 func (e *EC2) spend(s *supply, n int) {
 	e.faults.rules = s.rules
 	e.launches.take(n)
 }
 
 // take gives as many of the wanted instances as there are, and why that is not all.
-func (s *supply) take(pool Pool, by way, want int) (count int, shortfall *apiError) {
+func (s *supply) take(pool Pool, by demand, want int) (count int, shortfall *apiError) {
 	count = want
 	if s.tokens < count {
 		count, shortfall = s.tokens, throttled()

@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
 	"regexp"
@@ -70,8 +71,6 @@ type templateReply struct {
 	Latest  int    `xml:"launchTemplate>latestVersionNumber"`
 }
 
-func (templateReply) action() Action { return CreateLaunchTemplate }
-
 func (e *EC2) createLaunchTemplate(q query) (reply, *apiError) {
 	name := q.get("LaunchTemplateName")
 	if !regexp.MustCompile(`^[a-zA-Z0-9().\-/_]{3,128}$`).MatchString(name) {
@@ -96,18 +95,15 @@ func readSettings(q query) (s settings, failure *apiError) {
 	if script, err := base64.StdEncoding.DecodeString(s.get("UserData")); err != nil || len(script) > maxUserDataBytes {
 		return s, badRequest("InvalidUserData.Malformed", "User data must be base64 and is limited to 16384 bytes.")
 	}
-	if s.cpu.Cores, failure = s.number("CpuOptions.CoreCount"); failure != nil {
-		return s, failure
-	}
-	s.cpu.ThreadsPerCore, failure = s.number("CpuOptions.ThreadsPerCore")
-	return s, failure
+	cores, badCores := s.number("CpuOptions.CoreCount")
+	threads, badThreads := s.number("CpuOptions.ThreadsPerCore")
+	s.cpu = cpuOptions{cores, threads}
+	return s, cmp.Or(badCores, badThreads)
 }
 
 type deletedTemplateReply struct {
 	Template listedTemplate `xml:"launchTemplate"`
 }
-
-func (deletedTemplateReply) action() Action { return DeleteLaunchTemplate }
 
 func (e *EC2) deleteLaunchTemplate(q query) (reply, *apiError) {
 	id := q.get("LaunchTemplateId")
@@ -125,7 +121,8 @@ func (e *EC2) deleteLaunchTemplate(q query) (reply, *apiError) {
 func (e *EC2) findSettings(spec query) (settings, *apiError) {
 	name := spec.get("LaunchTemplateName")
 	t, ok := e.templates[name]
-	if !ok || e.cfg.TemplateLag > 0 && e.cfg.Now().Sub(t.createdAt) < e.cfg.TemplateLag {
+	tooNew := e.cfg.TemplateLag > 0 && e.cfg.Now().Sub(t.createdAt) < e.cfg.TemplateLag
+	if !ok || tooNew {
 		return settings{}, templateNotFound(name)
 	}
 	n, failure := t.number(spec.get("Version"))

@@ -13,8 +13,6 @@ type templatesReply struct {
 	NextToken string           `xml:"nextToken,omitempty"`
 }
 
-func (templatesReply) action() Action { return DescribeLaunchTemplates }
-
 type listedTemplate struct {
 	ID   string `xml:"launchTemplateId"`
 	Name string `xml:"launchTemplateName"`
@@ -33,7 +31,7 @@ func (e *EC2) describeLaunchTemplates(q query) (reply, *apiError) {
 	var page templatesReply
 	for _, name := range slices.Sorted(maps.Keys(e.templates)) {
 		t := e.templates[name]
-		if name < q.get("NextToken") || !t.passes(filters) {
+		if name < q.get("NextToken") || !passes(filters, t.attribute) {
 			continue
 		}
 		if size > 0 && len(page.Templates) == size {
@@ -45,11 +43,6 @@ func (e *EC2) describeLaunchTemplates(q query) (reply, *apiError) {
 	return page, nil
 }
 
-func (t template) passes(filters []filter) bool {
-	for _, f := range filters {
-		if value, ok := tagValue(t.tags, strings.TrimPrefix(f.name, "tag:")); !ok || !f.accepts(value) {
-			return false
-		}
-	}
-	return true
+func (t template) attribute(filterName string) (string, bool) {
+	return tagValue(t.tags, strings.TrimPrefix(filterName, "tag:"))
 }

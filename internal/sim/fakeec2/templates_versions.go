@@ -40,8 +40,6 @@ type newVersionReply struct {
 	Version version `xml:"launchTemplateVersion"`
 }
 
-func (newVersionReply) action() Action { return CreateLaunchTemplateVersion }
-
 func (e *EC2) createLaunchTemplateVersion(q query) (reply, *apiError) {
 	name := q.get("LaunchTemplateName")
 	t, ok := e.templates[name]
@@ -60,8 +58,6 @@ func (e *EC2) createLaunchTemplateVersion(q query) (reply, *apiError) {
 type versionsReply struct {
 	Version version `xml:"launchTemplateVersionSet>item"`
 }
-
-func (versionsReply) action() Action { return DescribeLaunchTemplateVersions }
 
 func (e *EC2) describeLaunchTemplateVersions(q query) (reply, *apiError) {
 	id, name, wanted := q.get("LaunchTemplateId"), q.get("LaunchTemplateName"), q.get("LaunchTemplateVersion.1")

@@ -18,9 +18,9 @@ func (e *EC2) terminateInstances(q query) (reply, *apiError) {
 				"The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", i.ID))
 		}
 	}
-	if e.endings.available(e.cfg.Now()) < len(instances) {
+	if e.terminations.available(e.cfg.Now()) < len(instances) {
 		return nil, throttled()
 	}
-	e.endings.take(len(instances))
-	return changeEach(TerminateInstances, instances, func(i *instance) { e.shutDown(i, byUser) }), nil
+	e.terminations.take(len(instances))
+	return changeEach(instances, func(i *instance) { e.shutDown(i, byUser) }), nil
 }

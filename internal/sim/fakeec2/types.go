@@ -55,8 +55,6 @@ type typesReply struct {
 	NextToken string     `xml:"nextToken,omitempty"`
 }
 
-func (typesReply) action() Action { return DescribeInstanceTypes }
-
 type typeInfo struct {
 	Name           string         `xml:"instanceType"`
 	Architectures  []catalog.Arch `xml:"processorInfo>supportedArchitectures>item"`
@@ -142,8 +140,6 @@ type offeringsReply struct {
 	Offerings []offering `xml:"instanceTypeOfferingSet>item"`
 	NextToken string     `xml:"nextToken,omitempty"`
 }
-
-func (offeringsReply) action() Action { return DescribeInstanceTypeOfferings }
 
 type offering struct {
 	Type string `xml:"instanceType"`

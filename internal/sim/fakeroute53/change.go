@@ -74,7 +74,7 @@ func (z *zone) apply(c change) (why string) {
 	switch {
 	case !strings.HasSuffix("."+c.Set.Name, "."+z.apex):
 		return "it is not permitted in zone " + z.apex
-	case len(c.Set.Values) == 0 || c.Set.Type == "A" && slices.ContainsFunc(c.Set.Values, notIPv4):
+	case !c.Set.valid():
 		return "its values are not valid"
 	case c.Action == "CREATE" && exists:
 		return "it already exists"
@@ -94,7 +94,11 @@ func (z *zone) apply(c change) (why string) {
 	return ""
 }
 
-func notIPv4(v value) bool {
-	address, err := netip.ParseAddr(v.Value)
-	return err != nil || !address.Is4()
+func (s recordSet) valid() bool {
+	for _, v := range s.Values {
+		if address, _ := netip.ParseAddr(v.Value); s.Type == "A" && !address.Is4() {
+			return false
+		}
+	}
+	return len(s.Values) > 0
 }

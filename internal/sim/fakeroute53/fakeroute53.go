@@ -1,5 +1,5 @@
 // Package fakeroute53 stands in for Route 53 in local mode and in tests. It has
-// the habits that kumo's lacks: a zone starts with an SOA and an NS record,
+// the behaviours that kumo's lacks: a zone starts with an SOA and an NS record,
 // listings are paged, a batch has limits and fails as one, and a deletion must
 // match its record exactly. It answers no DNS query.
 package fakeroute53

@@ -93,8 +93,8 @@ func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
 	if err := c.functions.invoke(resources.Sweeper, []byte("{}")); err != nil {
 		return nil, err
 	}
-	go c.functions.sweep(ctx)
-	go c.evaluateAlarms(ctx)
+	go every(ctx, sweepEvery, func() { _ = c.functions.invoke(resources.Sweeper, []byte("{}")) })
+	go every(ctx, sweepEvery, c.cloudWatch.Evaluate) // Alarms must notify even while nobody reads them.
 	for _, arn := range made.StreamARNs {
 		go c.functions.follow(ctx, c.cfg, arn)
 	}
@@ -123,6 +123,11 @@ func (c *localCloud) settings(ctx context.Context, made emulator.Resources) (res
 	return s, errors.Join(err,
 		os.WriteFile(c.Dir.path("etc", "settings.json"), data, 0o644),
 		os.WriteFile(c.Dir.path("etc", "user-data"), []byte(userdata.Render(Cluster, s.Node)), 0o644))
+}
+
+// notify stands in for the alarms' topic.
+func (c *localCloud) notify(n fakecloudwatch.Notice) {
+	c.log.Warn("alarm notice", "alarm", n.Alarm, "state", n.State, "topic", n.Target, "reason", n.Reason)
 }
 
 // emit puts one of EC2's events on the default bus.

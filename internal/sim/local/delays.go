@@ -29,10 +29,10 @@ func Phases() []Phase {
 	return []Phase{LaunchPhase, FirmwarePhase, OSPhase, SetupPhase, RegistrationPhase}
 }
 
-// delayDir has a file for each phase, so that commands side by side lose nothing.
+// delayDir has a file for each phase, so that concurrent commands don't overwrite each other.
 func (d Dir) delayDir() string { return d.path("run", "delays") }
 
-// SetDelay adds delay to a phase of every later boot, in place of that phase's last.
+// SetDelay adds delay to a phase of every later boot, in place of any earlier delay of that phase.
 func (d Dir) SetDelay(phase Phase, delay time.Duration) error {
 	if _, err := d.endpoint(); err != nil {
 		return err

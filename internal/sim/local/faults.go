@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -54,7 +55,7 @@ type Fault struct {
 	After time.Duration
 }
 
-// faults holds those that outlast their injection and aren't EC2's own.
+// faults has the lasting faults that the EC2 stand-in doesn't keep itself.
 type faults struct {
 	mu sync.Mutex
 	// hangs is how many more boots hang, or negative for all.
@@ -88,9 +89,7 @@ func (s *supervisor) inject(ctx context.Context, fault Fault) error {
 	defer f.mu.Unlock()
 	switch fault.Kind {
 	case BootHang:
-		if f.hangs = fault.Count; fault.Count == 0 {
-			f.hangs = -1
-		}
+		f.hangs = cmp.Or(fault.Count, -1)
 	case DropEvents:
 		for _, function := range fault.Drop {
 			f.dropped[function] = true

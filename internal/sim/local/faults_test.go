@@ -13,13 +13,8 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-type noMachines struct{}
-
-func (noMachines) Start(fakeec2.Instance) error { return nil }
-func (noMachines) Stop(lifecycle.InstanceID)    {}
-
 func TestFaultsFailTheLaunchesThatTheyName(t *testing.T) {
-	ec2 := fakeec2.New(fakeec2.Config{Machines: noMachines{}, KnownType: catalog.Builtin().Lookup})
+	ec2 := fakeec2.New(fakeec2.Config{Machines: fakeec2.NoMachines{}, KnownType: catalog.Builtin().Lookup})
 	defer ec2.Close()
 	server := httptest.NewServer(ec2)
 	defer server.Close()

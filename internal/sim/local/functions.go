@@ -84,13 +84,14 @@ func (f *functions) serveDoctor(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(payload) // It fails only when the client has gone.
 }
 
-func (f *functions) sweep(ctx context.Context) {
-	for ticks := time.Tick(sweepEvery); ; {
+// every calls do after each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for ticks := time.Tick(interval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			_ = f.invoke(resources.Sweeper, []byte("{}"))
+			do()
 		}
 	}
 }

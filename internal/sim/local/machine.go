@@ -62,8 +62,8 @@ func (m *Machine) load(home string) error {
 // RunMachine is an instance's first process. It boots with the production boot
 // program, and when ctx ends it kills all that ran on it, as losing power would.
 func RunMachine(ctx context.Context, dir Dir, home string, log *slog.Logger) error {
-	// A frozen machine can't heed the signal that the supervisor's death sends,
-	// but the kernel then thaws one that has a process group of its own.
+	// A stopped process can't handle the SIGTERM that the supervisor's death sends.
+	// With a process group of its own, it then also gets SIGCONT from the kernel.
 	if err := errors.Join(unix.Setpgid(0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
 		return err
 	}
@@ -75,7 +75,8 @@ func RunMachine(ctx context.Context, dir Dir, home string, log *slog.Logger) err
 	if err != nil {
 		return err
 	}
-	if host.output, err = boot.OpenLog(dir.log(string(host.Instance.ID))); err != nil {
+	host.output, err = boot.OpenLog(dir.log(string(host.Instance.ID)))
+	if err != nil {
 		return err
 	}
 	b := boot.Boot{Instance: host.Instance.ID, Host: host, Now: time.Now, Log: log, Cloud: &boot.Connection{

@@ -26,7 +26,7 @@ type machineHost struct {
 	dir    Dir
 	log    *slog.Logger
 	output *boot.LogFile
-	// family is made late, because it would take the set-up script's exit
+	// family is made on first use, because its reaper would take the set-up script's exit
 	// status from the boot program.
 	family func() (*proc.Family, error)
 	off    atomic.Bool

@@ -34,8 +34,6 @@ type machineProcess struct {
 	thaw *time.Timer
 }
 
-var _ fakeec2.Sleeper = (*machines)(nil)
-
 func newMachines(s *supervisor) *machines {
 	return &machines{s: s, byID: map[lifecycle.InstanceID]*machineProcess{}}
 }

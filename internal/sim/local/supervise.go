@@ -26,7 +26,7 @@ import (
 // sweepEvery stands in for the stack's minute, for sweeps and for snapshots.
 const sweepEvery = 5 * time.Second
 
-// supervisor is the parent of all of a cluster's processes, and its AWS.
+// supervisor is the parent of all of a cluster's processes, and serves its AWS.
 type supervisor struct {
 	Options
 	self     string
@@ -89,13 +89,16 @@ func (s *supervisor) start(ctx context.Context, listener net.Listener) (err erro
 	}
 	s.log = slog.New(slog.NewTextHandler(logFile, nil))
 	s.env = append(daemonEnv(), variables(s.Dir, s.endpoint, resources.HeadNodeRole)...)
-	if s.self, err = os.Executable(); err != nil {
+	s.self, err = os.Executable()
+	if err != nil {
 		return err
 	}
-	if s.site, err = newSite(ctx, s); err != nil {
+	s.site, err = newSite(ctx, s)
+	if err != nil {
 		return err
 	}
-	if s.cloud, err = newLocalCloud(s, listener.Addr()); err != nil {
+	s.cloud, err = newLocalCloud(s, listener.Addr())
+	if err != nil {
 		return err
 	}
 	calls, err := os.Create(s.Dir.path("log", "aws-calls.jsonl"))

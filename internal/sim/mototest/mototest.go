@@ -72,7 +72,7 @@ func start(t testing.TB, program string) (string, error) {
 	}
 	url := "http://127.0.0.1:" + port
 
-	// moto's own word that it holds the port is what tells it from a stranger there.
+	// Wait for moto's log line: a port that merely answers could be another program's.
 	log := &startupLog{awaited: []byte("Running on " + url), seen: make(chan struct{})}
 	life, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(life, program, "--host", "127.0.0.1", "--port", port)
@@ -157,7 +157,8 @@ func (l *startupLog) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	if !l.done {
 		l.text = append(l.text, p...)
-		if l.done = bytes.Contains(l.text, l.awaited); l.done {
+		l.done = bytes.Contains(l.text, l.awaited)
+		if l.done {
 			close(l.seen)
 		}
 	}

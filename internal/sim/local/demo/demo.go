@@ -52,7 +52,8 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 			err = errors.New("interrupted")
 		}
 		_, downErr := local.Down(dir)
-		if downErr = errors.Join(downErr, os.RemoveAll(temp)); downErr == nil {
+		downErr = errors.Join(downErr, os.RemoveAll(temp))
+		if downErr == nil {
 			fmt.Fprintln(out, "\nCleaned up: the cluster's processes and files are gone.")
 		}
 		err = errors.Join(err, downErr)

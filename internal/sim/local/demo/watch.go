@@ -20,7 +20,7 @@ type watcher struct {
 	store *store.Store
 	out   io.Writer
 	began time.Time
-	// said is the last news of each subject.
+	// said is the last line printed for each job and node.
 	said map[string]string
 }
 
@@ -39,7 +39,7 @@ func (w *watcher) watch(ctx context.Context) error {
 			return err
 		}
 		nodesDone, err := w.nodes(ctx)
-		if err != nil || jobsDone && nodesDone {
+		if err != nil || (jobsDone && nodesDone) {
 			return err
 		}
 		select {
