@@ -57,7 +57,7 @@ func TestAlarmsFollowStartsAndPolicies(t *testing.T) {
 		return strings.Contains(c.read("c/log/functions.log"), "alarm=nodewake-local/startup/p state=ALARM topic=arn:aws:sns:")
 	})
 
-	// The target is now one that no load on this machine makes a start miss.
+	// This target is so long that no start misses it, whatever the machine's load.
 	c.run("nodewake", "local", "delay", "clear")
 	c.run("nodewake", "policy", "push", c.write("p.json", fmt.Sprintf(policy, "1m")))
 	c.await("the alarm to follow", func() bool { return strings.Contains(c.run("nodewake", "status"), "within 60 s") })

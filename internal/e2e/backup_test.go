@@ -36,7 +36,7 @@ func TestBackupControllerFinishesAWake(t *testing.T) {
 
 	j := s.sbatch(held("j"), "-pp")
 	first := s.awaitState("p-n-1", lifecycle.Booting).InstanceID
-	// Slurm's own state is all that a backup gets, and lags by some seconds.
+	// A backup controller gets only Slurm's saved state, which lags by some seconds.
 	booting := time.Now()
 	s.run("scontrol", "update", "JobId="+string(j), "Comment=saved")
 	s.run("scontrol", "update", "NodeName=p-n-1", "Extra=saved")

@@ -17,7 +17,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// chaosFault's inject says what it struck, and whether there was anything to strike.
+// chaosFault's inject names its target, and says whether it found one.
 type chaosFault struct {
 	name       string
 	inject     func(*chaos) (detail string, done bool)
@@ -28,10 +28,10 @@ func always(name string, do func(*chaos)) chaosFault {
 	return chaosFault{name: name, inject: func(x *chaos) (string, bool) { do(x); return "", true }}
 }
 
-// lastingFaults hold for one step.
+// lastingFaults last for one step.
 func lastingFaults() []chaosFault {
 	local := func(name string, args ...string) chaosFault { return always(name, func(x *chaos) { x.fault(args...) }) }
-	meddle := func(m mischief) chaosFault { return always(string(m), func(x *chaos) { x.meddler.set(m) }) }
+	meddle := func(m networkFault) chaosFault { return always(string(m), func(x *chaos) { x.network.set(m) }) }
 	hang := local("hung boots", "boot-hang", "--count", "2")
 	hang.slowToHeal = true
 	return []chaosFault{
@@ -121,7 +121,7 @@ func (x *chaos) takeAway(partition, kind string, notice time.Duration) (string, 
 	from := time.Now()
 	_, _, exit := x.try("nodewake", "local", "fault", kind, string(n.Name))
 	if exit == 0 {
-		x.hits = append(x.hits, hit{cause: kind, node: n.Name, from: from, to: time.Now().Add(notice)})
+		x.disruptions = append(x.disruptions, disruption{cause: kind, node: n.Name, from: from, to: time.Now().Add(notice)})
 	}
 	return fmt.Sprint(n.Name, " ", n.InstanceID), exit == 0
 }

@@ -25,38 +25,38 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/local"
 )
 
-// mischief is what the network does to messages for a while.
-type mischief string
+// networkFault is what the network does to messages for a while.
+type networkFault string
 
 const (
-	behave         mischief = ""
-	holdBack       mischief = "messages held back"
-	replay         mischief = "old messages replayed"
-	loseReplies    mischief = "replies lost"
-	crashFunctions mischief = "functions crash"
+	noFault        networkFault = ""
+	holdBack       networkFault = "messages held back"
+	replay         networkFault = "old messages replayed"
+	loseReplies    networkFault = "replies lost"
+	crashFunctions networkFault = "functions crash"
 )
 
 var errReplyLost = errors.New("the reply was lost")
 
-// meddler is the link's transport. It keeps a copy of every report and
+// faultyNetwork is the link's transport. It keeps a copy of every report and
 // instruction, and delivers copies late, twice and in any order.
-type meddler struct {
+type faultyNetwork struct {
 	wiring   wiring.Wiring
 	ctx      context.Context
 	inFlight sync.WaitGroup
 
 	mu         sync.Mutex
 	rand       *rand.Rand
-	mode       mischief
+	mode       networkFault
 	seen, held []func()
 	counts     map[string]int
 }
 
-func newMeddler(seed uint64) *meddler {
-	return &meddler{rand: rand.New(rand.NewPCG(seed, 3)), counts: map[string]int{}}
+func newFaultyNetwork(seed uint64) *faultyNetwork {
+	return &faultyNetwork{rand: rand.New(rand.NewPCG(seed, 3)), counts: map[string]int{}}
 }
 
-func (m *meddler) start(x *chaos) {
+func (m *faultyNetwork) start(x *chaos) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.wiring, m.ctx = x.wiring(resources.ControlRole), x.t.Context()
@@ -66,7 +66,7 @@ func (m *meddler) start(x *chaos) {
 }
 
 // set also lets go of what was held back, shuffled, over the next seconds.
-func (m *meddler) set(mode mischief) {
+func (m *faultyNetwork) set(mode networkFault) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.mode = mode
@@ -83,7 +83,7 @@ func (m *meddler) set(mode mischief) {
 	}
 }
 
-func (m *meddler) deliverLater(why string, deliver func()) {
+func (m *faultyNetwork) deliverLater(why string, deliver func()) {
 	m.counts[why]++
 	delay := time.Duration(m.rand.Int64N(int64(stepTime)))
 	m.inFlight.Go(func() {
@@ -92,35 +92,36 @@ func (m *meddler) deliverLater(why string, deliver func()) {
 	})
 }
 
-// strikes says whether the mischief is afoot, and has picked this message.
-func (m *meddler) strikes(mode mischief, oneIn int) bool {
+// injects says whether a fault is active, and hits this message.
+func (m *faultyNetwork) injects(mode networkFault, oneIn int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	struck := m.mode == mode && m.rand.IntN(oneIn) == 0
-	if struck {
+	injected := m.mode == mode && m.rand.IntN(oneIn) == 0
+	if injected {
 		m.counts[string(mode)]++
 	}
-	return struck
+	return injected
 }
 
-func (m *meddler) keep(held bool, deliver func()) {
+func (m *faultyNetwork) keep(held bool, deliver func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.ctx == nil {
 		return
 	}
-	if m.seen = append(m.seen, deliver); held {
+	m.seen = append(m.seen, deliver)
+	if held {
 		m.held = append(m.held, deliver)
 	}
 }
 
-func (m *meddler) tally() string {
+func (m *faultyNetwork) tally() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return tally(m.counts)
 }
 
-func (m *meddler) RoundTrip(r *http.Request) (*http.Response, error) {
+func (m *faultyNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !signedBy(r, resources.HeadNodeRole) && !signedBy(r, resources.NodeRole) {
 		return http.DefaultTransport.RoundTrip(r)
 	}
@@ -132,7 +133,7 @@ func (m *meddler) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.strikes(loseReplies, 2) {
+	if m.injects(loseReplies, 2) {
 		return nil, errors.Join(errReplyLost, response.Body.Close())
 	}
 	if strings.HasSuffix(operation, ".ReceiveMessage") && m.takeInstructions(peek(&response.Body)) {
@@ -142,7 +143,7 @@ func (m *meddler) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // takeReport says whether the report is to be kept from the cluster's own functions.
-func (m *meddler) takeReport(body []byte) bool {
+func (m *faultyNetwork) takeReport(body []byte) bool {
 	var put struct {
 		Entries []struct{ DetailType, Detail string }
 	}
@@ -150,19 +151,19 @@ func (m *meddler) takeReport(body []byte) bool {
 		return false
 	}
 	event := lambdaevents.EventBridgeEvent{DetailType: put.Entries[0].DetailType, Detail: []byte(put.Entries[0].Detail)}
-	if m.strikes(crashFunctions, 1) {
-		m.inFlight.Go(func() { _ = m.doomedFunction().Controller().SlurmEvent(m.ctx, event) })
+	if m.injects(crashFunctions, 1) {
+		m.inFlight.Go(func() { _ = m.crashingFunction().Controller().SlurmEvent(m.ctx, event) })
 		return true
 	}
-	held := m.strikes(holdBack, 1)
+	held := m.injects(holdBack, 1)
 	m.keep(held, func() { _ = m.wiring.Controller().SlurmEvent(m.ctx, event) })
 	return held
 }
 
-func (m *meddler) takeInstructions(body []byte) (held bool) {
+func (m *faultyNetwork) takeInstructions(body []byte) (held bool) {
 	var received struct{ Messages []struct{ Body string } }
 	_ = json.Unmarshal(body, &received)
-	held = len(received.Messages) > 0 && m.strikes(holdBack, 1)
+	held = len(received.Messages) > 0 && m.injects(holdBack, 1)
 	for _, message := range received.Messages {
 		var instructions events.Instructions
 		if json.Unmarshal([]byte(message.Body), &instructions) == nil {
@@ -173,7 +174,7 @@ func (m *meddler) takeInstructions(body []byte) (held bool) {
 }
 
 // watchEC2 keeps an event for each state that it sees an instance in.
-func (m *meddler) watchEC2(x *chaos) {
+func (m *faultyNetwork) watchEC2(x *chaos) {
 	var known []events.InstanceEvent
 	for ticks := time.Tick(time.Second); m.ctx.Err() == nil; <-ticks {
 		instances, _ := local.Dir(x.dir).Instances(m.ctx)
@@ -188,19 +189,19 @@ func (m *meddler) watchEC2(x *chaos) {
 	}
 }
 
-// doomedFunction dies after one of its calls has taken effect, without hearing the reply.
-func (m *meddler) doomedFunction() wiring.Wiring {
+// crashingFunction dies after one of its calls has taken effect, before it gets the reply.
+func (m *faultyNetwork) crashingFunction() wiring.Wiring {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	w, client := m.wiring, &doomed{}
+	w, client := m.wiring, &crashingClient{}
 	client.calls.Store(1 + m.rand.Int64N(25))
 	w.AWS.HTTPClient, w.AWS.RetryMaxAttempts = client, 1
 	return w
 }
 
-type doomed struct{ calls atomic.Int64 }
+type crashingClient struct{ calls atomic.Int64 }
 
-func (d *doomed) Do(r *http.Request) (*http.Response, error) {
+func (d *crashingClient) Do(r *http.Request) (*http.Response, error) {
 	left := d.calls.Add(-1)
 	if left < 0 {
 		return nil, context.Canceled

@@ -14,14 +14,6 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
-// keepAddresses has every node stay at 127.0.0.1. Slurm would otherwise look up
-// a booting node by name when it evicts a job. Nothing resolves the names here,
-// and Debian's slurmctld then stands still for 10 s of retries per job.
-func (x *chaos) keepAddresses() {
-	x.write("c/etc/slurm.conf", strings.Replace(x.read("c/etc/slurm.conf"), ",cloud_reg_addrs", "", 1))
-	x.run("nodewake", "local", "restart-slurmctld")
-}
-
 func (x *chaos) signalSlurmctld(signal syscall.Signal) (pid int) {
 	x.await("a slurmctld, which the agent may be restarting", func() bool {
 		pid, _ = strconv.Atoi(strings.TrimSpace(x.read("c/run/slurmctld.pid")))
@@ -30,7 +22,7 @@ func (x *chaos) signalSlurmctld(signal syscall.Signal) (pid int) {
 	return pid
 }
 
-// restartSlurmctld does as systemd would, with less patience. Having saved its
+// restartSlurmctld does as systemd would, with a shorter timeout. Having saved its
 // state, 22.05 now and then hangs as it ends the prologs that wait.
 func (x *chaos) restartSlurmctld() {
 	pid := x.signalSlurmctld(syscall.SIGTERM)
@@ -43,7 +35,7 @@ func (x *chaos) restartSlurmctld() {
 	x.run("nodewake", "local", "restart-slurmctld")
 }
 
-// killSlurmctld strikes just after a save. Slurm forgets what it did since its
+// killSlurmctld sends SIGKILL just after a save. Slurm forgets what it did since its
 // last one, submissions and drains included, and no autoscaler could help that.
 func (x *chaos) killSlurmctld() {
 	savedAt := func(file string) time.Time {
@@ -60,7 +52,7 @@ func (x *chaos) killSlurmctld() {
 		}
 	}
 	x.signalSlurmctld(syscall.SIGKILL)
-	x.hits = append(x.hits, hit{cause: slurmForgot, from: savedAt("job_state"), to: time.Now()})
+	x.disruptions = append(x.disruptions, disruption{cause: slurmCrash, from: savedAt("job_state"), to: time.Now()})
 	x.run("nodewake", "local", "restart-slurmctld")
 }
 
@@ -73,8 +65,8 @@ func (x *chaos) releaseForgotten() {
 		if !strings.Contains("\n"+reasons, "\n"+id+"|launch failed") {
 			continue
 		}
-		if runs := x.runsOf(j); len(runs) > 0 && slices.ContainsFunc(x.hits, func(h hit) bool {
-			return h.cause == slurmForgot && h.spoils(runs[len(runs)-1], j.length)
+		if runs := x.runsOf(j); len(runs) > 0 && slices.ContainsFunc(x.disruptions, func(h disruption) bool {
+			return h.cause == slurmCrash && h.interrupts(runs[len(runs)-1], j.length)
 		}) {
 			x.t.Logf("releasing job %s, which Slurm holds since its crash", j.name)
 			x.try("scontrol", "release", id)

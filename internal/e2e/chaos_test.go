@@ -28,23 +28,23 @@ var (
 const (
 	jobsPerStep = 10
 	stepTime    = 4 * time.Second
-	// drainTime allows for a hung boot, and then for Slurm's hold on a requeued job, twice.
+	// drainTime allows for a hung boot, and then twice for Slurm's requeue delay.
 	drainTime = 7 * time.Minute
 )
 
 // chaos is one run. The seed fixes the jobs and the order of the faults, but
-// not which nodes are up when one strikes, so a failure may not replay.
+// not which nodes are up when one is injected, so a failure may not replay.
 type chaos struct {
 	*cluster
-	// schedule deals jobs and faults, and aim picks among the nodes of the moment.
+	// schedule picks the jobs and the faults, and aim the nodes that faults hit.
 	schedule, aim *rand.Rand
 	began         time.Time
 	link          *link
-	meddler       *meddler
+	network       *faultyNetwork
 	settings      chaosSettings
 	injected      map[string]int
 	jobs          []chaosJob
-	hits          []hit
+	disruptions   []disruption
 	drains        map[string]string
 	drainedAt     time.Time
 	// states has the last that Slurm said of each job, which it forgets five minutes after the end.
@@ -56,29 +56,28 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d; repeat it with -chaos.seed=%[1]d", seed)
 	x := &chaos{
 		cluster: newCluster(t), schedule: rand.New(rand.NewPCG(seed, 1)), aim: rand.New(rand.NewPCG(seed, 2)),
-		injected: map[string]int{}, drains: map[string]string{}, states: map[string]slurmJob{}, meddler: newMeddler(seed),
+		injected: map[string]int{}, drains: map[string]string{}, states: map[string]slurmJob{}, network: newFaultyNetwork(seed),
 	}
 	x.up(x.settings.policies(), "--cool-down", "5s")
 	t.Cleanup(x.keepLogs)
-	x.keepAddresses()
-	x.link = x.interpose(x.meddler)
-	x.meddler.start(x)
+	x.link = x.interpose(x.network)
+	x.network.start(x)
 	must(t, os.Mkdir(filepath.Join(x.work, "traces"), 0o755))
 
 	x.began = time.Now()
 	lasting, sudden := deck{cards: lastingFaults()}, deck{cards: suddenFaults()}
 	for len(x.jobs) < *chaosJobs {
-		// Slurm holds a requeued job for two minutes, so instances are taken away early.
+		// Faults that requeue jobs come early, because of Slurm's two-minute requeue delay.
 		late := len(x.jobs) > *chaosJobs*2/3
 		x.step(lasting.deal(x.schedule, late), sudden.deal(x.schedule, late))
 	}
-	x.calmDown()
-	x.judge()
+	x.stopFaults()
+	x.checkJobs()
 	x.wantDrainsKept()
 	for node := range x.drains {
 		x.run("scontrol", "update", "NodeName="+node, "State=RESUME")
 	}
-	// An instance whose records were lost can wait out a launch's five minutes before its grace begins.
+	// An instance whose records were lost may count as an orphan only five minutes after its launch.
 	for deadline := time.Now().Add(drainTime); len(x.instances()) > 0 && time.Now().Before(deadline); {
 		<-time.After(time.Second)
 	}
@@ -86,7 +85,7 @@ func TestChaos(t *testing.T) {
 	x.report()
 }
 
-// step submits some jobs while one fault lasts, and strikes with another.
+// step submits some jobs while one fault lasts, and injects a sudden one.
 func (x *chaos) step(lasting, sudden chaosFault) {
 	end := time.After(stepTime)
 	x.inject(lasting)
@@ -95,7 +94,7 @@ func (x *chaos) step(lasting, sudden chaosFault) {
 	<-end
 	x.fault("clear")
 	x.link.cut.Store(false)
-	x.meddler.set(behave)
+	x.network.set(noFault)
 	x.readQueue()
 }
 
@@ -107,8 +106,8 @@ func (x *chaos) inject(f chaosFault) {
 	}
 }
 
-// calmDown lifts the limits that the faults left, and waits for the queue to empty.
-func (x *chaos) calmDown() {
+// stopFaults lifts the limits that the faults left, and waits for the queue to empty.
+func (x *chaos) stopFaults() {
 	x.settings.budget, x.settings.static = false, 0
 	x.push()
 	x.t.Logf("%s the faults are over", time.Now().Format("15:04:05.000"))
@@ -133,7 +132,7 @@ func (x *chaos) nodes() []status.Node { return readJSON[status.Status](x.cluster
 
 func (x *chaos) report() {
 	x.t.Logf("faults: %s", tally(x.injected))
-	x.t.Logf("messages: %s", x.meddler.tally())
+	x.t.Logf("messages: %s", x.network.tally())
 	x.t.Logf("%d instances launched and %d left, %d drains by an admin, in %s",
 		len(x.instanceLogs()), len(x.instances()), len(x.drains), time.Since(x.began).Round(time.Second))
 }
@@ -168,7 +167,8 @@ func (d *deck) deal(r *rand.Rand, late bool) chaosFault {
 			r.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
 		}
 		f := d.left[0]
-		if d.left = d.left[1:]; !late || !f.slowToHeal {
+		d.left = d.left[1:]
+		if !late || !f.slowToHeal {
 			return f
 		}
 	}

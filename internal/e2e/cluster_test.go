@@ -22,7 +22,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// patience only keeps a broken test from hanging. No test depends on it.
+// patience is a timeout that only keeps a broken test from hanging. No test depends on it.
 const patience = 2 * time.Minute
 
 // cluster is a local cluster, driven through the command line alone.

@@ -193,7 +193,7 @@ func TestDestroyForcedByTheSetting(t *testing.T) {
 func TestDestroyEndsStoppedInstances(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "pools": [{"instance_type": "c7a.large", "warm_nodes": 2}]}`)
 	c.awaitWarm(2)
-	// With the control loop deaf, teardown has to end them itself.
+	// The functions get no events, so teardown has to terminate the instances itself.
 	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []resources.Function{resources.Sweeper, resources.TableStreams, resources.EC2Events}}))
 	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()

@@ -14,14 +14,14 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/awslog"
 )
 
-// audit holds calls against the rights in the stack.
+// audit compares calls with the rights in the stack.
 type audit struct {
 	rights      map[resources.Role]rights
 	settings    resources.Settings
 	nodeRoleARN string
 
 	used map[use]bool
-	// denials holds one example of each.
+	// denials has one example of each denial.
 	denials map[use]string
 }
 

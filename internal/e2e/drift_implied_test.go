@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
-// What AWS does in a role's name shows in no log of ours. These tables say what
+// Our log lacks the calls that AWS itself makes with a role. These tables say what
 // implies each such action. It is then judged like a call, and counts as a use.
 
 // implication gives the further needs of a logged one.

@@ -43,7 +43,7 @@ func (c *cluster) collectCalls() {
 	must(c.t, errors.Join(err, file.Close()))
 }
 
-// checkDrift holds the collected AWS calls against the stack. Only the whole suite must use every grant.
+// checkDrift compares the collected AWS calls with the stack's rights. Only the whole suite must use every grant.
 func checkDrift(dir string, whole bool) error {
 	drifts, err := findDrift(dir, whole)
 	if len(drifts) > 0 {

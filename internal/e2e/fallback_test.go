@@ -149,7 +149,7 @@ func TestAnInterruptedJobIsSignalledAndRequeued(t *testing.T) {
 	}
 	c.await("the requeue", func() bool { return c.outcome(again).state == "PENDING" })
 	c.write("again.go", "")
-	// Slurm holds a requeued job for two minutes, which only its old node needs.
+	// Slurm's two-minute requeue delay is needed only if the job returns to its old node.
 	c.run("scontrol", "update", "JobId="+string(again), "StartTime=now", "ExcNodeList=p-n-1")
 	if o := c.awaitEnd(again); o.state != "COMPLETED" || o.restarts != "1" || c.read("again.trace") != "began\nwarned\nbegan\nended\n" {
 		t.Errorf("the job ended as %+v with the trace %q, want its signal and then a whole run", o, c.read("again.trace"))

@@ -158,7 +158,7 @@ func TestJobIsRequeuedWhenItsInstanceIsTakenAway(t *testing.T) {
 	}
 }
 
-// Local mode has Slurm take every node at its word. This is the one test that doesn't.
+// Local mode sets config_overrides, so Slurm never checks a node's size. Only this test unsets it.
 func TestNodeSmallerThanItsConfigIsReleased(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "pools": [
 		{"name": "tiny", "instance_type": "c7a.medium"}, {"name": "huge", "instance_type": "u7in-32tb.224xlarge", "max_nodes": 1}]}`)

@@ -34,7 +34,7 @@ func TestJobBesideAFullNodeWakesAnotherOfItsPool(t *testing.T) {
 	var flags []string
 	want := []lifecycle.NodeName{"p-small-1", "p-small-2"}
 	if c.slurmRelease() < 2302 {
-		// This release prefers a pool that is all asleep, which doctor must tell, with a fix that works.
+		// This version of Slurm prefers a pool that is all asleep, which doctor must tell, with a fix that works.
 		c.wantCompleted(c.sbatch("true"))
 		c.awaitState("p-large-1", lifecycle.Off)
 		c.wantFindings(c.doctor(), "packing warning a small job can wake a dear node", "packing warning --constraint")

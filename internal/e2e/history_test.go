@@ -79,7 +79,7 @@ func (c *cluster) answering(answer string, args ...string) (exit int) {
 	cmd := c.command(c.t.Context(), "nodewake", args...)
 	cmd.Stdin, cmd.Stderr = terminal, terminal
 	must(c.t, cmd.Start())
-	_ = cmd.Wait() // The exit status tells.
+	_ = cmd.Wait() // The exit status shows a failure.
 	return cmd.ProcessState.ExitCode()
 }
 

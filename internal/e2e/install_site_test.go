@@ -140,7 +140,7 @@ func (s *ownSite) endSlurmds() {
 	}
 	files, _ := filepath.Glob(filepath.Join(s.work, "n", "*", "slurmd.pid"))
 	for _, file := range files {
-		if !strings.Contains(file, "/n/p-") { // An instance's has gone with it.
+		if !strings.Contains(file, "/n/p-") { // An instance's slurmd has gone with the instance.
 			s.endByFile(file, syscall.SIGKILL)
 		}
 	}
@@ -156,7 +156,7 @@ func (s *ownSite) address(node string) string {
 }
 
 // startNodeCommand starts the slurmd of the site's node $node. It leaves the
-// process group, which later releases kill when a power-saving program ends.
+// process group, which later versions of Slurm kill when a power-saving program ends.
 func (s *ownSite) startNodeCommand() string {
 	return fmt.Sprintf("RES_OPTIONS=attempts:0 setsid %[1]s/shims/slurmd -D $boot -N $node -f %[1]s/n/$node/slurm.conf </dev/null >>%[1]s/$node.log 2>&1 &\n"+
 		"until grep -qsx %[1]s/n/$node %[1]s/homes; do sleep 0.1; done", s.work)

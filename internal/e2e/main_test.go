@@ -88,7 +88,7 @@ func installPrograms(bin, built string) error {
 	return build.Run()
 }
 
-// wantSlurm asks the daemons, which need no config to answer. Commands of a later release couldn't talk to them.
+// wantSlurm asks the daemons, which need no config to answer. Commands of a later version couldn't talk to them.
 func wantSlurm(release string) error {
 	for _, daemon := range []string{"slurmctld", "slurmd"} {
 		version, err := exec.Command(daemon, "-V").Output()

@@ -41,7 +41,7 @@ func sharedScenarios() map[string]string {
 	}
 }
 
-// twin is a real Slurm, with no agent at work, beside the model.
+// twin runs a real Slurm, with no agent, and the model side by side.
 type twin struct {
 	*cluster
 	real    slurm.Client

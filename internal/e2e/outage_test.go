@@ -60,7 +60,7 @@ func TestAMinuteWithoutTheCloudHarmsNoJob(t *testing.T) {
 	c.wantLaunched(4)
 }
 
-// The cloud last heard that both nodes were idle, and one has a job by now.
+// The agent's last report had both nodes idle, and one has a job by now.
 func TestNothingIsTerminatedWhileTheAgentIsStopped(t *testing.T) {
 	const idleTimeout = 10 * time.Second
 	c := startCluster(t, strings.Replace(fourCores, "2s", idleTimeout.String(), 1))

@@ -50,7 +50,7 @@ func (c *cluster) upFrom(bin, policy string) {
 	c.env = strings.Split(strings.TrimRight(c.run("sh", "-c", `. "$0/env" && env -0`, c.dir), "\x00"), "\x00")
 }
 
-// wantJobToRun also checks that the agent and the node say which release they are.
+// wantJobToRun also checks that the agent and the node report their version.
 func (c *cluster) wantJobToRun(release string) {
 	c.t.Helper()
 	j := c.sbatch(held("j"))

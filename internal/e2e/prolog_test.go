@@ -25,7 +25,7 @@ func (c *cluster) prologs() (pids []int) {
 func TestPrologStartsTheJobInsteadOfSlurmsTick(t *testing.T) {
 	c := startCluster(t, fourCores, "--boot-time", "3s")
 	c.wantCompleted(c.sbatch("true"))
-	// Slurm words the two ways that a job can start differently.
+	// Slurm logs different text for the two ways that a job can start.
 	if log := c.read("c/log/slurmctld.log"); !strings.Contains(log, "Configuration for JobId=1 is complete") {
 		t.Errorf("the job wasn't started by its prolog's end")
 	}

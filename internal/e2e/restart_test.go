@@ -43,7 +43,7 @@ func TestARestartTakesNoYoungNodeForRebooted(t *testing.T) {
 func TestAnEvictedJobIsNotKilledOnItsOldNodesNextInstance(t *testing.T) {
 	c := startCluster(t, `{"partition": "p", "default": true, "boot_timeout": "6s", "pools": [{"name": "n", "instance_type": "c7a.large", "max_nodes": 1}]}`)
 	c.fault("boot-hang", "--count", "1")
-	// Slurm's word of the eviction would arrive within a second of the new slurmd.
+	// Slurm's message about the eviction would arrive within a second of the new slurmd.
 	if o := c.awaitEnd(c.sbatch("sleep 3")); o.state != "COMPLETED" || o.restarts == "0" {
 		t.Errorf("the job ended as %+v, want it completed after a requeue", o)
 	}

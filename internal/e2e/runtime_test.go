@@ -127,7 +127,7 @@ func (r *sampleRun) playAll() {
 	r.play("snapshot.json", "the node has registered", func() bool { return !r.wake().RegisteredAt.IsZero() })
 	r.play("spot-warning.json", "the instance is in trouble", func() bool { return r.instanceRecord().Notice == record.SpotWarning })
 
-	// No function hears the agent here, so the ping is lost. The rest of the checks still run.
+	// No function gets the agent's reports here, so the ping is lost. The rest of the checks still run.
 	if result := r.sandboxes[resources.Doctor].invoke(`{"wait_s": 0.1}`); result.kind != "response" || !strings.Contains(result.body, `{"check":"subnets","status":"ok"`) {
 		r.t.Errorf("the doctor function gave %+v, want its findings", result)
 	}

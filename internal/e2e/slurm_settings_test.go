@@ -52,7 +52,7 @@ func TestSlurmTakesEverySettingThatAPolicyMayPass(t *testing.T) {
 	}
 }
 
-// Earlier releases of nodewake wrote such a file. Changes go on for as long as Slurm starts with it.
+// Earlier versions of nodewake wrote such a file. Changes go on for as long as Slurm starts with it.
 func TestAMissingQOSThatIsInTheIncludeFileAlready(t *testing.T) {
 	const policy = `{"partition": "p", "pools": [{"name": "n", "instance_type": "c7a.large", "max_nodes": %d}], "slurm": {%s}}`
 	c := startCluster(t, fmt.Sprintf(policy, 1, ""))

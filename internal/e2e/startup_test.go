@@ -20,7 +20,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// probedStarts is enough for a comparison to bear one start that a loaded machine held up.
+// probedStarts is enough that one start delayed by a loaded machine doesn't change a comparison.
 const probedStarts = 7
 
 func labelledPolicy(label string) string {
@@ -79,7 +79,7 @@ func phaseTimes(starts []startup.Start, phase lifecycle.Phase) (times []float64)
 }
 
 // A loaded machine adds time, so the upper bounds here allow for what it added
-// without the delays. BenchmarkStartupAccuracy holds every start to the targets.
+// without the delays. BenchmarkStartupAccuracy checks every start against the targets.
 func TestStartupExplainsKnownDelays(t *testing.T) {
 	c := startCluster(t, labelledPolicy("before"), "--boot-time", "0s")
 	before := c.probeStarts(probedStarts).Starts
@@ -101,7 +101,7 @@ func TestStartupExplainsKnownDelays(t *testing.T) {
 		t.Errorf("want set-up blamed, on a launch for each start:\n%s", c.run("nodewake", "startup", "compare", "label=before", "label=after"))
 	}
 
-	// The agent may be kept from looking, but only now and then, and not for long.
+	// Load may delay the agent's readings, but seldom and briefly.
 	if errs := slices.Sorted(slices.Values(c.logErrors())); errs[len(errs)-3] > 1 || errs[len(errs)-1] > 5 {
 		t.Errorf("the log and the tables differ by %v s", errs)
 	}

@@ -38,7 +38,7 @@ func (c *cluster) awaitAgentOf(release string) {
 }
 
 // replaceHandlers silences the cluster's own handlers, and has built functions
-// take the agent's reports and sweep. It returns once they have heard the agent.
+// take the agent's reports and sweep. It returns once they have handled a report.
 func (c *cluster) replaceHandlers(programs string) (undo func()) {
 	tapped := c.tapBus()
 	reports, sweeper := c.startSandbox(programs, resources.SlurmEvents), c.startSandbox(programs, resources.Sweeper)
@@ -96,7 +96,7 @@ func (s *sandbox) handle(ctx context.Context, event string) {
 func (c *cluster) tapBus() <-chan string {
 	reports := make(chan string, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		event, _ := io.ReadAll(r.Body) // A short one fails in the function.
+		event, _ := io.ReadAll(r.Body) // A truncated body fails in the function.
 		select {
 		case reports <- string(event):
 		default: // Nobody listens any more.

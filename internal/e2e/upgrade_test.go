@@ -25,7 +25,7 @@ const upgradePolicy = `{"partition": "p", "idle_timeout": "1s", "setup_script": 
 	{"name": "whole", "instance_type": "m6i.large", "max_nodes": 1},
 	{"name": "socket", "instance_type": "m6i.large", "max_nodes": 1}]}`
 
-// upgrade is a cluster that the released programs made, and the two releases' programs.
+// upgrade is a cluster that the released programs made, and the two versions' programs.
 type upgrade struct {
 	*cluster
 	released, current, functions string

@@ -123,7 +123,7 @@ func (s site) newDisk(name string) disk {
 		"etc/enabled-units":       "munge.service slurmd.service\n",
 		"etc/munge/munge.key":     strings.Repeat("the image's own key ", 4),
 		"usr/local/bin/systemctl": string(systemctl),
-		// The namespace has the machine's uptime, and Slurm heeds only a node that booted after its wake.
+		// The namespace has the machine's uptime, and Slurm accepts only a node that booted after its wake.
 		"etc/default/slurmd": "SLURMD_OPTIONS=-b\n",
 	} {
 		d.put(path, text)

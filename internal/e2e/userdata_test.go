@@ -143,7 +143,7 @@ func bootWithFailingSetup(t *testing.T) {
 	metadata := serveMetadata(t, "127.0.0.1", s.instanceOf("p-n-1"))
 	d.powerOn(metadata)
 	d.wantExit("nodewake-boot.service", 1)
-	// The boot program never got that far, so this is the user data's doing.
+	// The boot program never got that far, so the user data did this.
 	s.wantOnlyRootReaches(metadata)
 
 	s.await("status to show the end of the log", func() bool {

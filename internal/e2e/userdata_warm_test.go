@@ -41,12 +41,12 @@ nft flush ruleset
 	}
 
 	d, id = s.newDisk("hibernated"), s.instanceOf("p-n-2")
-	// Slurm now heeds the node only if the boot program passes -b.
+	// Slurm now accepts the node only if the boot program passes -b.
 	d.put("etc/default/slurmd", "")
 	d.warmUp(serveMetadata(t, "127.0.0.1", id))
 	pid := s.bootProgramPID()
 	must(t, syscall.Kill(pid, syscall.SIGSTOP))
-	time.Sleep(boot.ShortestSleep + 100*time.Millisecond) // The sleep is the thing under test.
+	time.Sleep(boot.ShortestSleep + 100*time.Millisecond) // This sleep is what the test is about.
 	s.gateway.warm.Store(false)
 	thawedAt := time.Now().Truncate(time.Millisecond)
 	must(t, syscall.Kill(pid, syscall.SIGCONT))

@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// kernelOptions spare the emulator what it is slowest at, and allow for its pace.
+// kernelOptions turn off what QEMU emulates slowly, and lengthen the kernel's timeouts.
 const kernelOptions = "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.ssh_auto=no systemd.getty_auto=no " +
 	"systemd.mask=timers.target systemd.default_timeout_start_sec=600"
 
