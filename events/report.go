@@ -41,6 +41,11 @@ type ConfigState struct {
 	FitRules int `json:"fit_rules,omitempty"`
 }
 
+// Settled says that Slurm has exactly the nodes of a version, with none left to go or change.
+func (c ConfigState) Settled(version ConfigVersion) bool {
+	return c.Applied == version && c.Lingering == ""
+}
+
 // FitKnowsWholeNodes is the first FitRules that counts a whole-node job's memory for all of a node's CPUs.
 const FitKnowsWholeNodes = 1
 

@@ -37,10 +37,9 @@ type Pool struct {
 	MaxNodes int                  `json:"max_nodes"`
 	SMT      bool                 `json:"smt"`
 	// RealMemory is the type's memory less the headroom, in MiB.
-	RealMemory  int           `json:"real_memory_mib"`
-	IdleTimeout time.Duration `json:"idle_timeout_ns"`
-	BootTimeout time.Duration `json:"boot_timeout_ns"`
-	// Purchase is empty for on-demand in records that predate it. Use Markets.
+	RealMemory   int                    `json:"real_memory_mib"`
+	IdleTimeout  time.Duration          `json:"idle_timeout_ns"`
+	BootTimeout  time.Duration          `json:"boot_timeout_ns"`
 	Purchase     Purchase               `json:"purchase,omitempty"`
 	Alternatives []catalog.InstanceType `json:"alternatives,omitempty"`
 	StaticNodes  int                    `json:"static_nodes,omitempty"`

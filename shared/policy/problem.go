@@ -22,6 +22,8 @@ type Problem struct {
 	Path string `json:"path,omitempty"`
 	// Message says what is wrong and how to fix it.
 	Message string `json:"message"`
+	// UnknownType is set to a type's name if the problem is that the catalogue lacks it.
+	UnknownType string `json:"-"`
 }
 
 // String gives the form that editors and compilers use.

@@ -15,7 +15,7 @@ const (
 	SpotThenOnDemand Purchase = "spot-then-on-demand"
 )
 
-// WarmMode is how a warm instance sleeps. Empty means Stop.
+// WarmMode is how a warm instance sleeps.
 type WarmMode string
 
 // The ways to sleep.

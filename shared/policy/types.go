@@ -41,6 +41,9 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 		} else {
 			r.fail(v.At, `unknown type %s; give one EC2 type such as "c7a.xlarge", or a glob such as "r7a.*"`, v)
 		}
+		if !r.stopped {
+			r.problems[len(r.problems)-1].UnknownType = name
+		}
 		return nil
 	}
 	if r.globs++; r.globs > maxGlobs {

@@ -63,13 +63,13 @@ func TestNodesJoinThePolicyWithTheRecords(t *testing.T) {
 		}}},
 		nodes: []record.Node{
 			{Name: "sim-p-10", Slurm: slurm, State: lifecycle.Releasing, Ended: []record.Wake{wake("i-beyond")}},
-			{Name: "sim-p-2", Slurm: slurm, State: lifecycle.Busy, Wake: wake("i-new"), Ended: []record.Wake{wake("i-old")}},
+			{Name: "sim-p-2", Slurm: events.NodeState{Partition: "sim", Pool: "p", Power: events.PoweredUp}, State: lifecycle.Busy, Wake: wake("i-new"), Ended: []record.Wake{wake("i-old")}},
 			{Name: "sim-p-3", Slurm: slurm, State: lifecycle.Closed, Reason: "held"},
 		},
 	})
 	want := []status.Node{
 		{Name: "sim-p-1", State: lifecycle.Off, InstanceType: "m7a.large"},
-		{Name: "sim-p-2", State: lifecycle.Busy, InstanceID: "i-new", InstanceType: "r7a.large", Market: lifecycle.Spot, Phase: record.Booting},
+		{Name: "sim-p-2", State: lifecycle.Busy, InstanceID: "i-new", InstanceType: "r7a.large", Market: lifecycle.Spot, Phase: record.Serving},
 		{Name: "sim-p-3", State: lifecycle.Closed, Reason: "held", InstanceType: "m7a.large"},
 		{Name: "sim-p-10", State: lifecycle.Releasing, InstanceID: "i-beyond", InstanceType: "r7a.large", Market: lifecycle.Spot, Phase: record.Done},
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Submissions is the policies table, and all that it is judged against.
+// Submissions is the policies table, and everything that its items are checked against.
 type Submissions struct {
 	Stored []record.Partition
 	Pushed []record.PushedPolicy
@@ -38,7 +38,7 @@ func (s Submissions) NeedsAgent() bool {
 	return slices.ContainsFunc(s.Stored, func(p record.Partition) bool { return p.Changing() || outdated(p) })
 }
 
-// NeedsRegion says whether any item has to be read.
+// NeedsRegion says whether any item has to be parsed, which takes the region's types.
 func (s Submissions) NeedsRegion() bool {
 	records := partitionsByName(s.Stored)
 	return slices.ContainsFunc(s.Pushed, func(item record.PushedPolicy) bool {
@@ -61,7 +61,7 @@ func (s Submissions) After(verdicts []Verdict) []record.Partition {
 // partition. The verdicts are in an order that is safe to stop at any point.
 func Accept(s Submissions, now time.Time) []Verdict {
 	a := acceptance{Submissions: s, now: now, records: partitionsByName(s.Stored)}
-	a.forgetWhatHasGone()
+	a.dropRetired()
 	a.retireDeleted()
 	// Taking one policy can make room for another, as when the default moves.
 	for taken := -1; taken != len(a.revisions); {
@@ -135,7 +135,7 @@ func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record
 		}
 	}
 	p.Deleted, p.Rejected = false, record.Rejection{}
-	return p, checkRoom(sortedPartitions(a.records), p)
+	return p, checkClashes(sortedPartitions(a.records), p)
 }
 
 func (a *acceptance) resolve(item record.PushedPolicy) (policy.Partition, error) {

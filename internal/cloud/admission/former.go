@@ -45,10 +45,10 @@ func inEarlierOrder(pools, earlier []policy.Pool) []policy.Pool {
 	return ordered
 }
 
-// forgetWhatHasGone drops former pools and retiring partitions once the agent
+// dropRetired drops former pools and retiring partitions once the agent
 // says that Slurm has exactly the policies in force.
-func (a *acceptance) forgetWhatHasGone() {
-	if _, version := record.InForce(a.Stored); a.Agent.Config.Applied != version || a.Agent.Config.Lingering != "" {
+func (a *acceptance) dropRetired() {
+	if _, version := record.InForce(a.Stored); !a.Agent.Config.Settled(version) {
 		return
 	}
 	for name, p := range a.records {
@@ -60,11 +60,11 @@ func (a *acceptance) forgetWhatHasGone() {
 	}
 }
 
-// checkRoom says why a partition can't stand in Slurm beside the others, and
-// beside whatever has yet to go.
-func checkRoom(records []record.Partition, p record.Partition) error {
+// checkClashes says how a partition clashes with the others, or with nodes that
+// are to go but that Slurm still has.
+func checkClashes(records []record.Partition, p record.Partition) error {
 	var live, all []policy.Partition
-	// Last is the one that a clash is blamed on.
+	// CheckTogether blames a clash on the last partition, so p goes last.
 	for _, r := range append(slices.DeleteFunc(slices.Clone(records), func(r record.Partition) bool { return r.Name == p.Name }), p) {
 		if r.Live() {
 			live = append(live, r.Policy)

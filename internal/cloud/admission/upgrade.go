@@ -14,7 +14,7 @@ func outdated(p record.Partition) bool { return p.Live() && p.MemoryRules < memo
 
 // Upgrade gives this version's memory figures to the policies that an earlier
 // one put in force. That is a revision like any other, so nodes change in the
-// two steps. It isn't part of Accept, with which a command foretells the
+// two steps. It isn't part of Accept, with which a command predicts the
 // verdicts of a stack that may be older.
 //
 // It waits for the head node's upgrade, because an older agent would take nodes

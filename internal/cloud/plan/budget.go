@@ -62,6 +62,7 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 		l.Shares, l.Counted = nil, false
 		return
 	}
+	// Once a share is older than any run, no newer record of its node can be unknown to this run.
 	settled := func(s record.Share) bool { return r.passed(time.Unix(s.At, 0).Add(LongestRun)) }
 	shares := map[lifecycle.NodeName]record.Share{}
 	for name, share := range l.Shares {

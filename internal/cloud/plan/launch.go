@@ -89,10 +89,9 @@ func (r *round) openAttempts(settled []*record.Node, changing []NodeStep) (steps
 			if !unstored || (!ours && !r.reached(w.ClaimedAt.Add(claimLease))) {
 				continue
 			}
-			// A wake that no longer wants an instance still needs the attempt
-			// stored: only that rules out another run launching for it. Nor is another
-			// run's claim launched. It may be from a backup, and its token would then
-			// bring back instances that other nodes have.
+			// The attempt is stored even with no members, because only that keeps another
+			// run from launching it. Another run's claim is never launched: it may be from
+			// a backup, and its token would then return instances that other nodes have.
 			nodes := members[id]
 			if ours && wantsInstance(n, w) {
 				nodes = append(nodes, n)

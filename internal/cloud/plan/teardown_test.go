@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// The rules of Next are told as stories in ../control/testdata, where the rounds run.
+// The rules of Next are told as stories in ../reconcile/testdata, where the rounds run.
 
 func TestTeardown(t *testing.T) {
 	began := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

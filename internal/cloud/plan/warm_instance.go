@@ -40,8 +40,7 @@ func (r *round) tendWarm(instance *record.Instance, sightings []record.Sighting)
 	if !r.surelyWarm(instance) && !listedStopped && !instance.State.Going() {
 		return false
 	}
-	// Nothing waits for a renewal: it rides on whichever run next reads the record.
-	if (listedStopped || instance.State != record.Stopped) && r.now.Sub(warm.CheckedAt) > warmRenewal {
+	if (listedStopped || instance.State != record.Stopped) && r.passed(warm.CheckedAt.Add(warmRenewal)) {
 		warm.CheckedAt = r.now
 	}
 	if !r.seen.Boots[instance.ID].WarmedAt.IsZero() {

@@ -2,7 +2,9 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/nodewake/nodewake/events"
@@ -16,10 +18,13 @@ import (
 func (r *run) act(ctx context.Context, won plan.Plan) {
 	r.saveConsoles(ctx, won.Nodes)
 	r.instruct(ctx, won)
-	r.start(ctx, won.Instances)
+	starts := slices.DeleteFunc(slices.Clone(won.Instances), func(s plan.InstanceStep) bool { return !s.Start })
+	launches := slices.DeleteFunc(slices.Clone(won.Attempts), func(s plan.AttemptStep) bool { return !s.Launch })
+	stops := slices.DeleteFunc(slices.Clone(won.Instances), func(s plan.InstanceStep) bool { return !s.Stop })
+	callEach(ctx, r, starts, r.seen.Starts, r.start)
 	r.terminate(ctx, won.Instances)
-	r.launch(ctx, won.Attempts)
-	r.stop(ctx, won.Instances)
+	callEach(ctx, r, launches, r.seen.Launches, r.launch)
+	r.failed = append(r.failed, inParallel(r.Controller, stops, func(s plan.InstanceStep) error { return r.stop(ctx, s.Instance) })...)
 }
 
 func (r *run) instruct(ctx context.Context, won plan.Plan) {
@@ -35,46 +40,66 @@ func (r *run) instruct(ctx context.Context, won plan.Plan) {
 			message.Nodes = append(message.Nodes, step.Node.Sent)
 		}
 	}
-	if len(message.Nodes)+len(message.Gates) == 0 {
-		return
-	}
-	if err := r.Queue.Send(ctx, message); err != nil {
-		r.failed = append(r.failed, err)
+	if len(message.Nodes)+len(message.Gates) > 0 {
+		r.failed = append(r.failed, r.Queue.Send(ctx, message))
 	}
 }
 
-func (r *run) launch(ctx context.Context, steps []plan.AttemptStep) {
-	var attempts []record.Attempt
-	for _, step := range steps {
-		if step.Launch {
-			attempts = append(attempts, step.Attempt)
-		}
-	}
+// callEach makes one call to EC2 for each step, at once, and stores the replies
+// under the steps' keys. A call that fails is replayed by a later run.
+func callEach[S, R any, K comparable](ctx context.Context, r *run, steps []S, replies map[K]R, call func(context.Context, S) (K, R, error)) {
 	var mu sync.Mutex
-	r.failed = append(r.failed, inParallel(r.Controller, attempts, func(a record.Attempt) error {
-		log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.InstanceType, "market", a.Request.Market)
-		reason := "Slurm resumed the nodes"
-		if a.ForWarmPool {
-			reason = "the warm pool is short"
-		}
-		log.Info("launching", "reason", reason, "call", a.Calls)
+	r.failed = append(r.failed, inParallel(r.Controller, steps, func(step S) error {
 		ctx, cancel := context.WithTimeout(ctx, plan.CallTimeout)
 		defer cancel()
-		result, err := r.Fleet.Launch(ctx, a.ID, a.Request)
-		result.At = r.now()
-
+		key, reply, err := call(ctx, step)
 		mu.Lock()
 		defer mu.Unlock()
-		if err != nil {
-			r.seen.Launches[a.ID] = plan.Reply{Error: err.Error()}
-			return fmt.Errorf("launch %s: %w", a.ID, err)
-		}
-		r.seen.Launches[a.ID] = plan.Reply{Result: &result}
-		if len(result.Instances) < a.Request.Count {
-			log.Warn("launch fell short", "instances", len(result.Instances), "reason", result.Errors)
-		}
-		return nil
+		replies[key] = reply
+		return err
 	})...)
+}
+
+func (r *run) launch(ctx context.Context, step plan.AttemptStep) (lifecycle.AttemptID, plan.Reply, error) {
+	a := step.Attempt
+	log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.InstanceType, "market", a.Request.Market)
+	reason := "Slurm resumed the nodes"
+	if a.ForWarmPool {
+		reason = "the warm pool is short"
+	}
+	log.Info("launching", "reason", reason, "call", a.Calls)
+	result, err := r.Fleet.Launch(ctx, a.ID, a.Request)
+	result.At = r.now()
+	if err != nil {
+		return a.ID, plan.Reply{Error: err.Error()}, fmt.Errorf("launch %s: %w", a.ID, err)
+	}
+	if len(result.Instances) < a.Request.Count {
+		log.Warn("launch fell short", "instances", len(result.Instances), "reason", result.Errors)
+	}
+	return a.ID, plan.Reply{Result: &result}, nil
+}
+
+// start starts a warm instance that a node has won.
+func (r *run) start(ctx context.Context, step plan.InstanceStep) (lifecycle.InstanceID, plan.StartReply, error) {
+	r.Log.Info("starting", "instance", step.Instance.ID, "node", step.Instance.Node, "reason", "Slurm resumed the node")
+	refusal, err := r.Fleet.Start(ctx, step.Instance.ID)
+	reply := plan.StartReply{At: r.now(), Refusal: refusal}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	return step.Instance.ID, reply, err
+}
+
+// stop stops a warm instance that is set up.
+func (r *run) stop(ctx context.Context, i record.Instance) error {
+	if r.now().Sub(i.Warm.StopCalledAt) > plan.StopCallWithin {
+		return nil // Another run may have stopped it since, and a node have started it.
+	}
+	r.Log.Info("stopping", "instance", i.ID, "hibernate", i.Warm.Hibernates, "reason", "it is set up for the warm pool")
+	if err := r.Fleet.Stop(ctx, i.ID, i.Warm.Hibernates); !errors.Is(err, record.ErrNotYet) {
+		return err
+	}
+	return nil // A later sweep asks again.
 }
 
 func (r *run) terminate(ctx context.Context, steps []plan.InstanceStep) {

@@ -10,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Health is what EC2 knows of how instances are faring.
+// Health is EC2's status checks and serial consoles.
 type Health interface {
 	Impaired(context.Context) ([]lifecycle.InstanceID, error)
 	Console(context.Context, lifecycle.InstanceID) (string, error)

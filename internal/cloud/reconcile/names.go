@@ -21,7 +21,7 @@ type Zone interface {
 // nameNodes publishes the addresses of the instances that this run has learnt of.
 // It comes after all else, so no launch or release ever waits for Route 53.
 func (r *run) nameNodes(ctx context.Context) error {
-	// EC2 can take a moment to admit to a new instance. The run that launched
+	// EC2's API can take a moment to show a new instance. The run that launched
 	// it waits, because it can publish a whole batch in one call.
 	for tries := 4; ; tries-- {
 		ids := r.state.Unaddressed()

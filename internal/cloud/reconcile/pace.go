@@ -12,7 +12,7 @@ import (
 // ErrZoneBusy says that too many functions are waiting to call Route 53.
 var ErrZoneBusy = errors.New("the queue for Route 53's rate limit is full")
 
-// PaceStore holds the next free turn.
+// PaceStore keeps the next free turn.
 type PaceStore interface {
 	Pace(context.Context) (record.Pace, error)
 	PutPace(context.Context, record.Pace) error

@@ -9,7 +9,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// Policies is the tables that a policy goes through on its way into force.
+// Policies is the tables that a policy goes through to come into force.
 type Policies interface {
 	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
 	AllPartitions(context.Context) ([]record.Partition, error)
@@ -53,18 +53,14 @@ func (c *Controller) acceptPolicies(ctx context.Context) error {
 func (c *Controller) submissions(ctx context.Context) (s admission.Submissions, err error) {
 	s.Builtin = c.Catalog
 	// Read in this order, a run that saw an older push loses its write.
-	if s.Stored, err = c.Policies.AllPartitions(ctx); err != nil {
-		return s, err
+	s.Stored, err = c.Policies.AllPartitions(ctx)
+	if err == nil {
+		s.Pushed, err = c.Policies.PushedPolicies(ctx)
 	}
-	if s.Pushed, err = c.Policies.PushedPolicies(ctx); err != nil {
-		return s, err
+	if err == nil && s.NeedsAgent() {
+		s.Agent, err = c.Store.Agent(ctx)
 	}
-	if s.NeedsAgent() {
-		if s.Agent, err = c.Store.Agent(ctx); err != nil {
-			return s, err
-		}
-	}
-	if s.NeedsRegion() {
+	if err == nil && s.NeedsRegion() {
 		s.Region, err = c.Policies.Region(ctx)
 	}
 	return s, err

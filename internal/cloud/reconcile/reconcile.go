@@ -114,7 +114,7 @@ type run struct {
 	// addressed has the nodes whose addresses this run was the one to store.
 	addressed []record.Node
 	suspects  []events.Suspect
-	// failed holds the actions that failed. A later run repeats them, so they
+	// failed has the errors of the actions that failed. A later run repeats them, so they
 	// don't stop this one.
 	failed []error
 }

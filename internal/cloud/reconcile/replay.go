@@ -12,7 +12,7 @@ import (
 	"github.com/nodewake/nodewake/events"
 )
 
-// DeadLetters holds the events that failed on every try.
+// DeadLetters keeps the events that failed on every try.
 type DeadLetters interface {
 	// Drain removes the letters that handle returns nil for.
 	Drain(ctx context.Context, handle func(body []byte) error) error
@@ -28,7 +28,7 @@ func (r *run) replay(ctx context.Context) error {
 		return nil
 	}
 	return r.DeadLetters.Drain(ctx, func(body []byte) error {
-		// EventBridge sends the event itself, and Lambda a record that holds it.
+		// EventBridge sends the event itself, and Lambda a record that contains it.
 		var letter struct {
 			lambdaevents.EventBridgeEvent
 			Request *lambdaevents.EventBridgeEvent `json:"requestPayload"`

@@ -18,6 +18,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/cloud/reconcile"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
@@ -52,6 +53,7 @@ func TestScenarios(t *testing.T) {
 			for paragraph := range strings.SplitSeq(strings.TrimSpace(string(want)), "\n\n") {
 				commands, _, _ := strings.Cut(paragraph, "\n----")
 				paragraphs = append(paragraphs, strings.Join(append([]string{commands, "----"}, s.play(commands)...), "\n"))
+				s.checkDue()
 			}
 			got := strings.Join(paragraphs, "\n\n") + "\n"
 			if *update {
@@ -164,6 +166,8 @@ func (s *stage) do(verb, rest string) error {
 		d, err := time.ParseDuration(rest)
 		s.now = s.now.Add(d)
 		return err
+	case "show":
+		s.show(lifecycle.NodeName(rest))
 	case "sweep":
 		return s.control.Sweep(ctx)
 	case "boot-fails":
@@ -185,6 +189,14 @@ func (s *stage) do(verb, rest string) error {
 		s.t.Fatalf("unknown command %q", verb)
 	}
 	return nil
+}
+
+// show tells a node's phase and cause, and when the planner next needs to look at it.
+func (s *stage) show(name lifecycle.NodeName) {
+	state, seen := s.wholeState()
+	n, due := state.Nodes[name], plan.Next(s.control.Stack, state, seen, s.now).Due[plan.Subject{Node: name}]
+	s.tell(string(name), "has phase", string(n.Phase()), when(n.Wake.Failure.Cause != record.NoCause, "for cause "+string(n.Wake.Failure.Cause)),
+		when(!due.IsZero(), "and is due in "+due.Sub(s.now).String()))
 }
 
 // stream delivers a change to the table that has a key.
@@ -223,6 +235,8 @@ func (s *stage) doEC2(args []string) error {
 		s.ec2.set(args[1], record.InstanceState(args[2]))
 	case "warns":
 		return s.control.EC2Event(s.t.Context(), event(s, events.SpotWarning, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1])}))
+	case "says-unknown":
+		return s.control.EC2Event(s.t.Context(), event(s, "EC2 Something New", events.InstanceEvent{Instance: lifecycle.InstanceID(args[1]), State: args[2]}))
 	case "says":
 		s.ec2.set(args[1], record.InstanceState(args[2]))
 		fallthrough

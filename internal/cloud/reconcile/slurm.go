@@ -21,7 +21,7 @@ func (c *Controller) SlurmEvent(ctx context.Context, event lambdaevents.EventBri
 		return fmt.Errorf("read %q event %s: %w", event.DetailType, event.ID, err)
 	}
 	if report.Version != events.Version {
-		return fmt.Errorf("event %s has version %d, but this stack reads version %d; deploy the stack of the agent's release",
+		return fmt.Errorf("event %s has version %d, but this stack reads version %d; deploy the stack of the agent's version",
 			event.ID, report.Version, events.Version)
 	}
 	r := c.newRun(plan.Observation{Slurm: report.Nodes})
@@ -33,7 +33,7 @@ func (c *Controller) SlurmEvent(ctx context.Context, event lambdaevents.EventBri
 }
 
 // greet stores the agent's heartbeat, and tells it if it has fallen behind.
-func (c *Controller) greet(ctx context.Context, report events.Report, heard int64) error {
+func (c *Controller) greet(ctx context.Context, report events.Report, nodesEpoch int64) error {
 	partitions, err := c.Store.AllPartitions(ctx)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (c *Controller) greet(ctx context.Context, report events.Report, heard int6
 		if err != nil {
 			return err
 		}
-		agent, reply := plan.Greet(stored, heard, report, config, ledgers, c.now())
+		agent, reply := plan.Greet(stored, nodesEpoch, report, config, ledgers, c.now())
 		if !reflect.DeepEqual(agent, stored) {
 			if err := c.Store.PutAgent(ctx, agent); err != nil {
 				return err

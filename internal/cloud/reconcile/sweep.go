@@ -18,7 +18,7 @@ func (c *Controller) Sweep(ctx context.Context) error {
 	r.failed = append(r.failed, c.acceptPolicies(ctx))
 
 	// EC2 is listed before the records are read, so every listed instance has
-	// its attempt stored. Without a listing the rest of the sweep still holds.
+	// its attempt stored. Without a listing the rest of the sweep is still safe.
 	sightings, err := c.Fleet.List(ctx)
 	r.failed = append(r.failed, err)
 	if err == nil {

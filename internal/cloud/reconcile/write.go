@@ -30,7 +30,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		step := p.Ledgers[i]
 		if !kept(err) {
 			r.stale.Partitions = append(r.stale.Partitions, step.Ledger.Partition)
-			// The winner may have struck off one that a node has taken since we read it.
+			// The winning ledger may have dropped a warm instance that a node took after we read it.
 			maps.DeleteFunc(r.state.Instances, func(_ lifecycle.InstanceID, i record.Instance) bool { return i.Owner == record.OwnedByWarmPool })
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -55,9 +54,7 @@ func (r Region) Explain(builtin *catalog.Catalog, err error) error {
 	}
 	problems = slices.Clone(problems)
 	for n, p := range problems {
-		rest, unknown := strings.CutPrefix(p.Message, "unknown type ")
-		quoted, _ := strconv.QuotedPrefix(rest)
-		if t, exists := builtin.Lookup(strings.Trim(quoted, `"`)); unknown && exists {
+		if t, exists := builtin.Lookup(p.UnknownType); exists {
 			problems[n].Message = r.lacks(t.Name)
 		}
 	}

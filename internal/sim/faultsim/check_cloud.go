@@ -65,7 +65,7 @@ func (p *process) checkNodeRecord(n record.Node) {
 		p.checkOwner(n.Wake.InstanceID, n.Name)
 		p.checker.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
 	}
-	p.count(budgetRefused, strings.HasPrefix(n.Wake.Failure.Reason, "max_hourly_usd"))
+	p.count(budgetRefused, n.Wake.Failure.Cause == "over-budget" || n.Wake.Failure.Cause == "job-over-budget")
 }
 
 func (p *process) checkInstanceRecord(before, after record.Instance) {

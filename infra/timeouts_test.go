@@ -1,0 +1,24 @@
+//go:build cdk
+
+package infra
+
+import (
+	"testing"
+
+	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/schema/resources"
+)
+
+func TestTimeoutsFitThePlannersTimers(t *testing.T) {
+	for _, f := range resources.Functions() {
+		if f == resources.StackEvents {
+			continue // It doesn't run plan.Next.
+		}
+		if timeout(f) >= plan.LongestRun {
+			t.Errorf("%s may run for %v, but the planner takes every run to be over after %v", f, timeout(f), plan.LongestRun)
+		}
+		if timeout(f) <= plan.CallTimeout {
+			t.Errorf("%s is ended after %v, before a launch call times out", f, timeout(f))
+		}
+	}
+}
