@@ -59,7 +59,7 @@ func (c *cluster) wantJobToRun(release string) {
 	c.await("the node to report "+release, func() bool {
 		reports, err := c.tables().Reports(emulator.InstanceARNPrefix).BootReports(c.t.Context(), []lifecycle.InstanceID{c.instances()[0].ID})
 		must(c.t, err)
-		return len(reports) == 1 && reports[0].Release == release
+		return len(reports) == 1 && reports[0].ProgramVersion == release
 	})
 	c.let("j", j)
 }

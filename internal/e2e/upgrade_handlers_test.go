@@ -33,7 +33,7 @@ func (c *cluster) awaitAgentOf(release string) {
 	c.await("the stack to hear an agent of "+release, func() bool {
 		agent, err := tables.Agent(c.t.Context())
 		must(c.t, err)
-		return agent.Release == release
+		return agent.ProgramVersion == release
 	})
 }
 

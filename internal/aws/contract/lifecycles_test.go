@@ -96,7 +96,7 @@ func lifecyclesAreReadByDay(t *testing.T, s stack) {
 func bootReportsAreUntrusted(t *testing.T, s stack) {
 	reports := s.store.Reports(emulator.InstanceARNPrefix)
 	good := filled[record.BootReport]()
-	good.Release = "v1.2.3"
+	good.ProgramVersion = "v1.2.3"
 	good.Hardware = record.Hardware{CPUs: 96, ThreadsPerCore: 2, Sockets: 3, NUMANodes: 6, MemoryMiB: 378_000}
 	good.Instance, good.Steps, good.Units = "i-good", []lifecycle.Step{{Name: "mount", StartedAt: noon(), Seconds: 1.5}}, []lifecycle.Unit{{Name: "a.service", Seconds: 2}}
 	must(t, reports.PutBootReport(s.ctx, record.BootReport{Instance: good.Instance}, noon()))

@@ -98,7 +98,7 @@ func bounded(r record.BootReport) record.BootReport {
 	}
 	cause, log := []rune(r.Error), []rune(r.Log)
 	r.Error, r.Log = string(cause[:min(len(cause), maxTextRunes)]), string(log[max(0, len(log)-maxTextRunes):])
-	r.Release = TidyName(r.Release)
+	r.ProgramVersion = TidyName(r.ProgramVersion)
 	r.Hardware = plausibleHardware(r.Hardware)
 	r.Steps = keepFirst(MaxSteps, r.Steps, func(s *lifecycle.Step) bool {
 		s.Name, s.StartedAt = TidyName(s.Name), plausibleTime(s.StartedAt)

@@ -37,7 +37,7 @@ func FuzzBootReport(f *testing.F) {
 			return // It counts as no report.
 		}
 		report = bounded(report)
-		names := []string{report.Release}
+		names := []string{report.ProgramVersion}
 		for _, s := range report.Steps {
 			names = append(names, s.Name)
 		}

@@ -26,7 +26,7 @@ func Greet(agent record.Agent, nodesEpoch int64, report events.Report, config ev
 		return agent, events.Instructions{} // The snapshot is late.
 	}
 	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
-	agent.Gates, agent.Unused, agent.Release, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong
+	agent.Gates, agent.Unused, agent.ProgramVersion, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong
 	var reply events.Instructions
 	if report.Config.Applied != config {
 		reply.Config = config

@@ -57,7 +57,7 @@ func (r *round) follow(w *record.Wake) {
 		w.KernelStartedAt = firstKnown(w.KernelStartedAt, boot.KernelStartedAt)
 		w.SetupStartedAt = firstKnown(w.SetupStartedAt, boot.SetupStartedAt)
 		w.SlurmdStartedAt = firstKnown(w.SlurmdStartedAt, boot.SlurmdStartedAt)
-		w.Release = cmp.Or(w.Release, oneLine(boot.Release))
+		w.ProgramVersion = cmp.Or(w.ProgramVersion, oneLine(boot.ProgramVersion))
 		if len(w.Steps) == 0 && len(boot.Steps) > 0 {
 			w.Steps = boot.Steps
 		}

@@ -31,8 +31,7 @@ func (r *round) outdatedNode(n *record.Node) (string, bool) {
 	return outdatedSettings, r.outdated[n.Name]
 }
 
-// pickOutdated chooses the outdated nodes to replace now: a fifth of a pool at
-// a time, idle ones first. It takes a view of every node to count them.
+// pickOutdated chooses the outdated nodes to replace now. It takes a view of every node to count them.
 func (r *round) pickOutdated(names []lifecycle.NodeName) map[lifecycle.NodeName]bool {
 	if !r.seen.Whole {
 		return nil
@@ -47,20 +46,29 @@ func (r *round) pickOutdated(names []lifecycle.NodeName) map[lifecycle.NodeName]
 	picked := map[lifecycle.NodeName]bool{}
 	for key, nodes := range pools {
 		r.subject = Subject{Partition: key.partition}
-		pool := r.findPool(key)
-		current := r.fingerprint(pool)
-		room := (max(len(nodes), pool.StaticNodes)+4)/5 - r.beingReplaced(pool, nodes)
-		for _, busy := range []bool{false, true} {
-			for _, n := range nodes {
-				outdated := pool.known && n.Wake.Fingerprint != "" && n.Wake.Fingerprint != current
-				if room > 0 && outdated && n.Slurm.Busy == busy && n.Phase() == record.Serving && n.Slurm.Hold.By == "" {
-					picked[n.Name] = true
-					room--
-				}
-			}
+		for _, n := range r.outdatedIn(r.findPool(key), nodes) {
+			picked[n.Name] = true
 		}
 	}
 	return picked
+}
+
+// outdatedIn picks a fifth of a pool at a time, idle nodes first.
+func (r *round) outdatedIn(pool *poolNow, nodes []*record.Node) []*record.Node {
+	current := r.fingerprint(pool)
+	var idle, busy []*record.Node
+	for _, n := range nodes {
+		outdated := pool.known && n.Wake.Fingerprint != "" && n.Wake.Fingerprint != current
+		switch {
+		case !outdated || n.Phase() != record.Serving || n.Slurm.Hold.By != "":
+		case n.Slurm.Busy:
+			busy = append(busy, n)
+		default:
+			idle = append(idle, n)
+		}
+	}
+	room := (max(len(nodes), pool.StaticNodes)+4)/5 - r.beingReplaced(pool, nodes)
+	return append(idle, busy...)[:max(0, min(room, len(idle)+len(busy)))]
 }
 
 // beingReplaced counts a static node until its successor is up, so that a broken image can't take them all.

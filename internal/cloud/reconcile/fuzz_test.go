@@ -95,7 +95,7 @@ func FuzzWhatANodeWrites(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, fails bool) {
 		s, text := busyAndBooting(t, cat), mark+text
 		report := record.BootReport{
-			Instance: "i-2", Release: text, Log: text, KernelStartedAt: s.now, WarmedAt: s.now,
+			Instance: "i-2", ProgramVersion: text, Log: text, KernelStartedAt: s.now, WarmedAt: s.now,
 			Steps: []lifecycle.Step{{Name: text, StartedAt: s.now}}, Units: []lifecycle.Unit{{Name: text}},
 		}
 		if fails {

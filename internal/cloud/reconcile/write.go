@@ -40,24 +40,14 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 	}
 	for i, err := range inParallel(r.Controller, p.Nodes, func(s plan.NodeStep) error { return r.putNode(ctx, s) }) {
 		step := p.Nodes[i]
-		before := r.state.Nodes[step.Node.Name]
 		if !kept(err) {
 			delete(r.state.Nodes, step.Node.Name)
 			r.stale.Nodes = append(r.stale.Nodes, step.Node.Name)
 			continue
 		}
 		step.Node.Version++
-		r.state.Nodes[step.Node.Name] = step.Node
+		r.nodeWritten(step.Node)
 		won.Nodes = append(won.Nodes, step)
-		for _, monitor := range r.Monitors {
-			monitor.NodeChanged(before, step.Node)
-		}
-		if step.Node.Wake.Address != before.Wake.Address {
-			r.addressed = append(r.addressed, step.Node)
-		}
-		if n := step.Node; n.State != before.State || n.Reason != before.Reason || n.Phase() != before.Phase() {
-			r.Log.Info("node is "+string(n.State), "node", n.Name, "wake", n.Wake.Wake, "phase", n.Phase(), "reason", n.Reason)
-		}
 	}
 	for i, err := range inParallel(r.Controller, p.Attempts, func(s plan.AttemptStep) error { return r.Store.PutAttempt(ctx, s.Attempt) }) {
 		step := p.Attempts[i]
@@ -78,6 +68,21 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		}
 	}
 	return won, errors.Join(failures...)
+}
+
+// nodeWritten takes in a node's new record, and tells the monitors and the log.
+func (r *run) nodeWritten(n record.Node) {
+	before := r.state.Nodes[n.Name]
+	r.state.Nodes[n.Name] = n
+	for _, monitor := range r.Monitors {
+		monitor.NodeChanged(before, n)
+	}
+	if n.Wake.Address != before.Wake.Address {
+		r.addressed = append(r.addressed, n)
+	}
+	if n.State != before.State || n.Reason != before.Reason || n.Phase() != before.Phase() {
+		r.Log.Info("node is "+string(n.State), "node", n.Name, "wake", n.Wake.Wake, "phase", n.Phase(), "reason", n.Reason)
+	}
 }
 
 // putNode stores finished lifecycles before the write that drops them from the node.

@@ -56,7 +56,7 @@ type Boot struct {
 
 // Run returns once slurmd is started, or with the reason why it wasn't.
 func (b Boot) Run(ctx context.Context) error {
-	report := record.BootReport{Instance: b.Instance, Release: version.String()}
+	report := record.BootReport{Instance: b.Instance, ProgramVersion: version.String()}
 	instance, err := b.await(ctx, anyOwner, nil)
 	warm := err == nil && instance.Owner == record.OwnedByWarmPool
 	if warm {

@@ -39,7 +39,7 @@ func (b Boot) stayWarm(ctx context.Context, instance record.Instance) (named rec
 // warmUpReporter returns a function that reports the warm-up until that has worked once.
 // The cloud stops a warm instance only after that report.
 func (b Boot) warmUpReporter() func(context.Context) error {
-	report, sent := record.BootReport{Instance: b.Instance, Release: version.String(), WarmedAt: stamp(b.Now())}, false
+	report, sent := record.BootReport{Instance: b.Instance, ProgramVersion: version.String(), WarmedAt: stamp(b.Now())}, false
 	return func(ctx context.Context) (err error) {
 		if !sent {
 			err = b.Cloud.PutBootReport(ctx, report, b.Now())

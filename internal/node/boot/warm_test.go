@@ -65,7 +65,7 @@ func TestWarmUpThenStop(t *testing.T) {
 	w := warmWorld(t)
 	w.lostReports = 2
 	reports := w.warmUpAndStop()
-	if len(reports) != 1 || reports[0].WarmedAt.IsZero() || !cmp.Equal(reports[0], record.BootReport{Instance: "i-1", Release: version.String(), WarmedAt: reports[0].WarmedAt}) {
+	if len(reports) != 1 || reports[0].WarmedAt.IsZero() || !cmp.Equal(reports[0], record.BootReport{Instance: "i-1", ProgramVersion: version.String(), WarmedAt: reports[0].WarmedAt}) {
 		t.Errorf("the warm-up reported %+v", reports)
 	}
 	if diff := cmp.Diff([]string{"get site setup.sh", "close metadata", "sync"}, w.did); diff != "" {
@@ -151,7 +151,7 @@ func TestUnfinishedWarmUpDoesNotCount(t *testing.T) {
 			w.script += "echo last words; echo step >$NODEWAKE_STEPS\n"
 			spoil(w)
 			w.wantFailure(cause)
-			if want := []record.BootReport{{Instance: "i-1", Release: version.String(), Error: w.report.Error, Log: "last words\n"}}; !cmp.Equal(w.reports, want) {
+			if want := []record.BootReport{{Instance: "i-1", ProgramVersion: version.String(), Error: w.report.Error, Log: "last words\n"}}; !cmp.Equal(w.reports, want) {
 				t.Errorf("it reported %+v", w.reports)
 			}
 			w.script, w.failing, w.owners = good, "", []record.Owner{record.OwnedByNode}

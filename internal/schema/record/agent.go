@@ -13,8 +13,8 @@ const AgentSilentAfter = 3 * time.Minute
 // Agent is what the head node's agent last said about itself.
 type Agent struct {
 	Meta
-	Epoch   int64  `json:"epoch"`
-	Release string `json:"release,omitempty"`
+	Epoch          int64  `json:"epoch"`
+	ProgramVersion string `json:"release,omitempty"`
 	// Pong is the last ping that has come back from it.
 	Pong string `json:"pong,omitempty"`
 	// SentAt is by the head node's clock and SeenAt by the cloud's.

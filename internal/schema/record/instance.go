@@ -131,8 +131,8 @@ type BootReport struct {
 	KernelStartedAt time.Time            `json:"kernel_started_at,omitzero"`
 	SetupStartedAt  time.Time            `json:"setup_started_at,omitzero"`
 	SlurmdStartedAt time.Time            `json:"slurmd_started_at,omitzero"`
-	// Release is the boot program's version.
-	Release string `json:"release,omitempty"`
+	// ProgramVersion is the boot program's version.
+	ProgramVersion string `json:"release,omitempty"`
 	// WarmedAt is when an instance of the warm pool finished its once-only
 	// set-up. That boot reports nothing else, unless it fails.
 	WarmedAt time.Time        `json:"warmed_at,omitzero"`

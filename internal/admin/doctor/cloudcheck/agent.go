@@ -93,8 +93,8 @@ func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
 	switch {
 	case t.agent.SeenAt.IsZero():
 		f.Skip("the agent's release is unknown")
-	case t.agent.Release != x.Release:
-		f.Warn(fmt.Sprintf("the stack is %s and the agent %s", x.Release, cmp.Or(t.agent.Release, unnamed)),
+	case t.agent.ProgramVersion != x.Release:
+		f.Warn(fmt.Sprintf("the stack is %s and the agent %s", x.Release, cmp.Or(t.agent.ProgramVersion, unnamed)),
 			"finish the upgrade: deploy the stack, or install the stack's release on the head node")
 	}
 	nodes, err := x.nodes()
@@ -104,8 +104,8 @@ func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
 	booted, others := 0, map[string][]lifecycle.NodeName{}
 	for _, n := range nodes {
 		if w := n.Wake; w.HasInstance() && !w.SlurmdStartedAt.IsZero() {
-			if booted++; w.Release != x.Release {
-				others[w.Release] = append(others[w.Release], n.Name)
+			if booted++; w.ProgramVersion != x.Release {
+				others[w.ProgramVersion] = append(others[w.ProgramVersion], n.Name)
 			}
 		}
 	}

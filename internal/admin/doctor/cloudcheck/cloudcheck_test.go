@@ -99,7 +99,7 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 		partition: record.Partition{Name: "p", Policy: docs[0].Partition, Digest: "1"},
 		free:      100, limits: map[string]int{onDemand: 100, spot: 100, g: 100},
 	}
-	w.AgentRecord = record.Agent{Release: "v1", SeenAt: w.now.Add(-time.Hour)}
+	w.AgentRecord = record.Agent{ProgramVersion: "v1", SeenAt: w.now.Add(-time.Hour)}
 	_, w.AgentRecord.Config.Applied = record.InForce([]record.Partition{w.partition})
 	server := httptest.NewServer(w.ec2)
 	defer server.Close()
@@ -125,7 +125,7 @@ func examine(t *testing.T, fields string, spoil func(*world)) []doctor.Finding {
 }
 
 func running(release string) model.Table[lifecycle.NodeName, record.Node] {
-	w := record.Wake{Release: release, Subnet: subnet}
+	w := record.Wake{ProgramVersion: release, Subnet: subnet}
 	w.InstanceID, w.SlurmdStartedAt = "i-1", time.Unix(1, 0)
 	return model.Table[lifecycle.NodeName, record.Node]{"p-c7a-large-1": {Name: "p-c7a-large-1", Wake: w}}
 }
@@ -144,7 +144,7 @@ func TestEachFinding(t *testing.T) {
 		{one, func(w *world) { w.reports, w.AgentRecord = false, record.Agent{} }, []string{"round-trip failed no agent has ever", "versions skipped "}},
 		{one, func(w *world) { w.skew = time.Minute }, []string{"clock failed 1m0s ahead"}},
 		{one, func(w *world) { w.skew = -2 * time.Second }, []string{"clock warning 2s behind"}},
-		{one, func(w *world) { w.AgentRecord.Release, w.NodeTable = "v2", running("v0") }, []string{"versions warning the agent v2", "versions warning p-c7a-large-1 booted with v0"}},
+		{one, func(w *world) { w.AgentRecord.ProgramVersion, w.NodeTable = "v2", running("v0") }, []string{"versions warning the agent v2", "versions warning p-c7a-large-1 booted with v0"}},
 		{one, func(w *world) {
 			w.AgentRecord.Config = events.ConfigState{Refused: w.AgentRecord.Config.Applied, Error: "no GPUs"}
 		}, []string{"policies failed no GPUs"}},
