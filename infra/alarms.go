@@ -17,7 +17,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// addAlarms makes the cluster's own. The functions make those of its partitions.
+// addAlarms makes the cluster-wide alarms. The Lambda functions make each partition's alarms.
 func (b *builder) addAlarms(props Props) {
 	var alarms []interfacesawscloudwatch.IAlarmRef
 	for _, a := range b.name.Alarms(*b.alarmTopic.TopicArn()) {
@@ -81,7 +81,7 @@ func (b *builder) newAlarmTopic(scope constructs.Construct, props Props) awssns.
 		MasterKey:  key,
 		EnforceSSL: jsii.Bool(true),
 	})
-	// The policy that demands TLS replaces the default one, which let alarms in.
+	// The policy that demands TLS replaces the default one, which allowed alarms to publish.
 	publish := grant{
 		actions:   []string{"sns:Publish"},
 		resources: []string{*topic.TopicArn()},

@@ -16,7 +16,7 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// builder holds what has been built so far, for the later parts to refer to.
+// builder keeps what has been built so far, for the later parts to refer to.
 type builder struct {
 	scope       constructs.Construct
 	name        resources.Cluster

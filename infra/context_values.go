@@ -26,7 +26,8 @@ func readList(into *[]string) contextReader {
 		if json.Unmarshal(value, &text) == nil {
 			*into = nil
 			for item := range strings.SplitSeq(text, ",") {
-				if item = strings.TrimSpace(item); item != "" {
+				item = strings.TrimSpace(item)
+				if item != "" {
 					*into = append(*into, item)
 				}
 			}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// An update carries the old and the new property in one event, and with
+	// An update's event carries both the old and the new property. At this size, with
 	// their quotes escaped both stay within 256 KB.
 	maxDeployment = 80_000
 	// A push is one DynamoDB transaction.

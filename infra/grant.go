@@ -16,7 +16,7 @@ type grant struct {
 	deny      bool
 }
 
-// A condition holds if a key of the request matches one of the values.
+// A condition is met if a key of the request matches one of the values.
 type condition struct {
 	operator, key string
 	values        []string

@@ -19,7 +19,7 @@ func (b *builder) launchGrants(props Props) []grant {
 		templates = []string{ec2ARN("launch-template/*")}
 		tagged    = []string{ec2ARN("instance/*"), ec2ARN("volume/*")}
 		fleets    = []string{ec2ARN("fleet/*")}
-		// These get tags only from a site's launch template.
+		// These get tags only from the admin's own launch template.
 		untagged = []string{ec2ARN("network-interface/*"), ec2ARN("spot-instances-request/*")}
 		tagsIt   = equals("aws:RequestTag/"+resources.ClusterTag, string(b.name))
 		groups   = []string{regionARN("resource-groups", *awscdk.Aws_ACCOUNT_ID(), "group/*")}
@@ -36,7 +36,7 @@ func (b *builder) launchGrants(props Props) []grant {
 		{actions: tag, resources: slices.Concat(tagged, fleets, untagged), when: []condition{equals("ec2:CreateAction", "CreateFleet", "RunInstances")}},
 		{actions: tag, resources: templates, when: []condition{equals("ec2:CreateAction", "CreateLaunchTemplate")}},
 		imageParametersGrant(props.ImageParameters),
-		// Whoever writes a policy chooses the profile, so this list is all that holds them.
+		// Whoever writes a policy chooses the profile, so only this list limits the roles that they can give a node.
 		{
 			actions:   []string{"iam:PassRole"},
 			resources: append([]string{*b.nodeRole.RoleArn()}, props.NodeRoles...),
@@ -55,7 +55,7 @@ func launchInputs() []string {
 }
 
 // imageParametersGrant lets EC2 resolve a launch template's resolve:ssm: image,
-// which it does as its caller. The site's other parameters may hold secrets.
+// which it does as its caller. The account's other parameters may contain secrets.
 func imageParametersGrant(names []string) grant {
 	parameters := []string{regionARN("ssm", "", "parameter/aws/service/*")}
 	for _, name := range names {

@@ -22,7 +22,7 @@ type setupSource struct {
 	elsewhere resources.SetupScript
 }
 
-// parseSetupScript takes a prefix for a path in the image, because a guess
+// parseSetupScript requires the prefix image: for a path in the image, because a guess
 // would turn a mistyped local file into nodes that fail to boot.
 func parseSetupScript(setting string) (setupSource, error) {
 	if setting == "" {

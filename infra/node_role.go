@@ -22,13 +22,13 @@ func (b *builder) addNodeRole(props Props) {
 	b.nodeProfile = awsiam.NewInstanceProfile(b.scope, jsii.String("NodeProfile"), &awsiam.InstanceProfileProps{Role: b.nodeRole})
 }
 
-// nodeGrants are nodewake's own rights on a node, without the site's additions.
+// nodeGrants are nodewake's own rights on a node, without the admin's additions.
 func (b *builder) nodeGrants(props Props) []grant {
 	return slices.Concat(b.bootGrants(props), mungeGrants(props))
 }
 
 // bootGrants allow what the boot program does. A user with a job on a node may
-// get hold of this role, so all it can write is that instance's own report.
+// get this role's credentials, so all it can write is that instance's own report.
 func (b *builder) bootGrants(props Props) []grant {
 	report := b.onTables("PutItem", resources.Reports())
 	report.when = []condition{allEqual("dynamodb:LeadingKeys", "${ec2:SourceInstanceARN}")}

@@ -87,7 +87,7 @@ func (p programs) compile() error {
 	if err != nil {
 		return err
 	}
-	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(release, releaseTag(source))
+	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(release, versionTag(source))
 	goarch := map[catalog.Arch]string{catalog.X86: "amd64", catalog.ARM: "arm64"}
 	for _, t := range p.targets() {
 		// With no commit or build id in it, a program whose code didn't change isn't deployed again.
@@ -111,8 +111,8 @@ func output(cmd *exec.Cmd) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// releaseTag is the release that a checkout is at, if it is at one.
-func releaseTag(source string) string {
+// versionTag is the version that a checkout is at, if it is at one.
+func versionTag(source string) string {
 	tag, _ := output(exec.Command("git", "-C", source, "describe", "--tags", "--exact-match", "--match", "v[0-9]*"))
 	return tag
 }

@@ -68,7 +68,7 @@ func (p Props) settings(m made) (string, error) {
 }
 
 // checkSettingsFit refuses at synthesis what Lambda would refuse halfway
-// through a deploy. What isn't known yet counts at its longest.
+// through a deploy. A value that isn't known yet is counted at its greatest length.
 func (p Props) checkSettingsFit() error {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	// The key of an asset with no extension is its hash twice over.

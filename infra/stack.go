@@ -1,6 +1,9 @@
 package infra
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -38,4 +41,19 @@ func NewStack(scope constructs.Construct, props Props) (awscdk.Stack, error) {
 		output("HostedZoneId", "The private zone that holds the nodes' names", cluster.Zone.HostedZoneId())
 	}
 	return stack, nil
+}
+
+// Main is the main function of a CDK app whose stacks define adds. It prints an
+// error from define, and exits with status 1.
+func Main(define func(awscdk.App) error) {
+	app := awscdk.NewApp(nil)
+	err := define(app)
+	if err == nil {
+		app.Synth(nil)
+	}
+	jsii.Close()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 }

@@ -18,7 +18,7 @@ const (
 	// By this age, sweeps have done whatever an event would have.
 	maxEventAge = 10 * time.Minute
 	// This is the most that Lambda allows for an asynchronous call. It suits a
-	// stream too, where a record that keeps failing holds up those behind it.
+	// stream too, where a record that keeps failing blocks those behind it.
 	retries = 2
 )
 
@@ -37,7 +37,7 @@ func (b *builder) addTriggers() {
 	b.addRule(group, resources.Sweeper, &awsevents.RuleProps{
 		Schedule: awsevents.Schedule_Rate(duration(resources.SweepInterval)),
 	})
-	// CloudFormation calls it asynchronously too. A failure is an answer that never arrived.
+	// CloudFormation calls it asynchronously too. A failed call means that CloudFormation never got its answer.
 	b.boundRetries(b.functions[resources.StackEvents])
 	for _, t := range resources.Tables() {
 		if t.Streams {
@@ -46,8 +46,8 @@ func (b *builder) addTriggers() {
 	}
 }
 
-// addRule sends a rule's events to a function. An event can fail twice over, so
-// both steps are bounded: EventBridge's hand-over to Lambda, and Lambda's call.
+// addRule sends a rule's events to a function. An event can fail at two steps, so
+// both have limited retries: EventBridge's hand-over to Lambda, and Lambda's call.
 func (b *builder) addRule(scope constructs.Construct, target resources.Function, props *awsevents.RuleProps) {
 	function := b.functions[target]
 	props.RuleName = jsii.String(b.name.Function(target))

@@ -3,37 +3,28 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/jsii-runtime-go"
+
+	"github.com/nodewake/nodewake/infra"
 )
 
-func main() {
-	if err := synthesize(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+func main() { infra.Main(addStack) }
 
-func synthesize() error {
-	defer jsii.Close()
-	app := awscdk.NewApp(nil)
+func addStack(app awscdk.App) error {
 	s, err := settingsFrom(app)
 	if err != nil {
 		return err
 	}
-	if s.headPrograms, err = os.MkdirTemp("", "nodewake-head-"); err != nil {
+	s.headPrograms, err = os.MkdirTemp("", "nodewake-head-")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(s.headPrograms) }()
 	if err := buildHeadPrograms(s.headPrograms); err != nil {
 		return err
 	}
-	if _, err := newStack(app, s); err != nil {
-		return err
-	}
-	app.Synth(nil)
-	return nil
+	_, err = newStack(app, s) // The CDK copies the programs at once, so the folder can go.
+	return err
 }

@@ -20,7 +20,7 @@ func newStack(app awscdk.App, s settings) (awscdk.Stack, error) {
 	})
 	net := newNetwork(stack)
 	home := newHome(stack, net)
-	// Letters and digits are valid base64, as which the nodes and the head node read them.
+	// The nodes and the head node decode the key as base64, in which letters and digits are valid.
 	munge := awssecretsmanager.NewSecret(stack, jsii.String("MungeKey"), &awssecretsmanager.SecretProps{
 		GenerateSecretString: &awssecretsmanager.SecretStringGenerator{PasswordLength: jsii.Number(128), ExcludePunctuation: jsii.Bool(true)},
 	})
@@ -51,7 +51,7 @@ func newStack(app awscdk.App, s settings) (awscdk.Stack, error) {
 	}
 	head := newHeadNode(stack, s, cluster, port, munge)
 	head.Node().AddDependency(net.vpc, net.head, home)
-	// What is made first is removed last, and the drain needs all of these.
+	// CloudFormation removes a dependency last, and draining the cluster needs all of these.
 	cluster.Deployment.Node().AddDependency(head, net.nodes)
 
 	output := func(id, description string, value *string) {

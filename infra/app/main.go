@@ -3,32 +3,17 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/jsii-runtime-go"
 
 	"github.com/nodewake/nodewake/infra"
 )
 
 func main() {
-	if err := synthesize(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func synthesize() error {
-	defer jsii.Close()
-	app := awscdk.NewApp(nil)
-	props, err := infra.PropsFromContext(app)
-	if err != nil {
+	infra.Main(func(app awscdk.App) error {
+		props, err := infra.PropsFromContext(app)
+		if err == nil {
+			_, err = infra.NewStack(app, props)
+		}
 		return err
-	}
-	if _, err := infra.NewStack(app, props); err != nil {
-		return err
-	}
-	app.Synth(nil)
-	return nil
+	})
 }

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/admin/preview"
@@ -16,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// waitFlag is how long a command that changes the cluster follows its change.
+// waitFlag is how long a command that changes the cluster waits for the change to take effect.
 type waitFlag struct{ patience time.Duration }
 
 func (f *waitFlag) addTo(cmd *cobra.Command) {
@@ -72,7 +69,7 @@ func (c *changer) read(partitions ...string) (err error) {
 	return err
 }
 
-// summarize takes the partitions in which a change of static_nodes would undo a resize.
+// summarize previews a change. It warns if a new static_nodes would undo a resize in one of the overwritten partitions.
 func (c *changer) summarize(change push.Change, overwritten ...string) (preview.Summary, error) {
 	resized, err := c.cluster.Resized(c.cmd.Context(), c.tables, overwritten)
 	return preview.Of(preview.Input{Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized, Prices: c.cluster.Prices()}), err
@@ -85,26 +82,16 @@ func (c *changer) store(change push.Change, overwritten ...string) error {
 		return err
 	}
 	fmt.Fprint(c.cmd.ErrOrStderr(), summary.Text())
-	if risks := summary.Risks(); len(risks) > 0 && !c.yes && onTerminal(c.cmd) {
-		fmt.Fprintf(c.cmd.ErrOrStderr(), "This %s. Go on? [y/N] ", strings.Join(risks, " and "))
-		answer, _ := bufio.NewReader(c.cmd.InOrStdin()).ReadString('\n') // No answer is a no.
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-			return errors.New("not confirmed, so nothing was stored")
-		}
+	risks := summary.Risks()
+	if len(risks) > 0 && !c.yes && !confirmed(c.cmd, "This "+strings.Join(risks, " and ")+". ") {
+		return errors.New("not confirmed, so nothing was stored")
 	}
 	return change.Store(c.cmd.Context(), c.tables)
 }
 
-// onTerminal says whether someone can both see a question and answer it.
-func onTerminal(cmd *cobra.Command) bool {
-	in, inIsFile := cmd.InOrStdin().(*os.File)
-	out, outIsFile := cmd.ErrOrStderr().(*os.File)
-	return inIsFile && outIsFile && isatty.IsTerminal(in.Fd()) && isatty.IsTerminal(out.Fd())
-}
-
-// finish follows a stored change, and prints how each partition stands: done,
-// or lingering if Slurm has yet to lose or reshape some nodes.
-func (c *changer) finish(change push.Change, done, lingering string) error {
+// finish waits for a stored change, and prints a state for each partition: done,
+// or unfinished if Slurm has yet to lose or reshape some nodes.
+func (c *changer) finish(change push.Change, done, unfinished string) error {
 	var outcome push.Outcome
 	arrived, err := c.follow(c.cmd, func(wait push.Wait) (err error) {
 		outcome, err = change.Await(c.cmd.Context(), c.tables, wait)
@@ -116,7 +103,7 @@ func (c *changer) finish(change push.Change, done, lingering string) error {
 	case !arrived:
 		done = "stored"
 	case outcome.Lingering != "":
-		done = lingering
+		done = unfinished
 		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", text.Escaped(outcome.Lingering))
 	}
 	for _, name := range change.Partitions() {

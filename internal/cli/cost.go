@@ -7,18 +7,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
-	"github.com/nodewake/nodewake/internal/text"
 )
 
 type costCommand struct {
-	period        startFlags
-	prices        priceFlags
-	asJSON, asCSV bool
+	period startFlags
+	prices priceFlags
+	asCSV  bool
 }
 
 func newCost() *cobra.Command {
 	var c costCommand
-	cmd := &cobra.Command{
+	cmd := withJSONFlag(&cobra.Command{
 		Use:   "cost",
 		Short: "Estimate what the cluster's nodes have cost",
 		Long: "Estimate what the cluster's nodes have cost, by partition, pool and market: busy, idle and booting,\n" +
@@ -26,14 +25,13 @@ func newCost() *cobra.Command {
 		Example: "  nodewake cost --since 30d\n  nodewake cost --since 2026-03-01 --until 2026-04-01 --csv",
 		Args:    cobra.NoArgs,
 		RunE:    c.run,
-	}
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&c.period.since, "since", "", "count from this `time` on: an age (24h, 7d), a date, or RFC 3339 (default: every lifecycle that is kept)")
 	flags.StringVar(&c.period.until, "until", "", "count up to this `time` (default now)")
 	flags.StringVar(&c.period.timezone, "timezone", "UTC", "the `zone` of times that name none")
 	c.prices.register(cmd)
 	flags.BoolVar(&c.asCSV, "csv", false, "print one row for each pool and market")
-	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return cmd
 }
@@ -59,11 +57,9 @@ func (c *costCommand) run(cmd *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case c.asJSON:
-		return text.WriteJSON(cmd.OutOrStdout(), report)
 	case c.asCSV:
 		fmt.Fprint(cmd.ErrOrStderr(), cost.Bullets(report.Notes))
 		return report.WriteCSV(cmd.OutOrStdout())
 	}
-	return report.WriteText(cmd.OutOrStdout())
+	return printResult(cmd, report, report.WriteText)
 }

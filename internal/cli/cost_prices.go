@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -11,7 +8,6 @@ import (
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -27,7 +23,7 @@ func (f *priceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.discount, "spot-discount", "how much less spot costs than on-demand")
 }
 
-// read takes a region that was never surveyed for the built-in prices.
+// read uses the built-in prices if the region was never surveyed.
 func (f *priceFlags) read(region record.Region) (cost.Prices, error) {
 	prices := cost.Prices{Catalog: region.Catalog(catalog.Builtin()), Source: cost.BuiltinSource, SpotDiscount: f.discount}
 	if len(region.Types) > 0 && region.Prices != "" {
@@ -44,12 +40,4 @@ func (f *priceFlags) read(region record.Region) (cost.Prices, error) {
 		return prices, fileError(f.list, err, "a price list")
 	}
 	return prices.With(f.list, list)
-}
-
-// fileError says that a path isn't that of the file that was wanted.
-func fileError(path string, err error, wanted string) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w; give the path of %s", text.Printable(path), err, wanted)
 }

@@ -10,11 +10,10 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
-	"github.com/nodewake/nodewake/internal/text"
 )
 
 func newDeadLetters() *cobra.Command {
-	var asJSON, replay bool
+	var replay bool
 	var wait waitFlag
 	cmd := &cobra.Command{
 		Use:   "dead-letters",
@@ -28,29 +27,25 @@ func newDeadLetters() *cobra.Command {
 			letters := queue.NewDeadLetters(cfg, cluster)
 			count, err := letters.Count(cmd.Context())
 			if err == nil && replay && count > 0 {
-				if err = maintenance.Replay(cmd.Context(), store.New(cfg, cluster), time.Now()); err == nil {
-					_, err = wait.follow(cmd, func(w push.Wait) error {
-						return w.Until(cmd.Context(), func() (waitingFor string, err error) {
-							if count, err = letters.Count(cmd.Context()); count > 0 {
-								waitingFor = "the sweeper to handle every letter; its log names those that fail again"
-							}
-							return waitingFor, err
-						})
-					})
+				if err := maintenance.Replay(cmd.Context(), store.New(cfg, cluster), time.Now()); err != nil {
+					return err
 				}
+				recount := func() (waitingFor string, err error) {
+					count, err = letters.Count(cmd.Context())
+					if count > 0 {
+						waitingFor = "the sweeper to handle every letter; its log names those that fail again"
+					}
+					return waitingFor, err
+				}
+				_, err = wait.follow(cmd, func(w push.Wait) error { return w.Until(cmd.Context(), recount) })
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case asJSON:
-				return text.WriteJSON(cmd.OutOrStdout(), map[string]int{"dead_letters": count})
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Dead letters:", count)
-			return err
+			return printResult(cmd, map[string]int{"dead_letters": count}, plain(fmt.Sprintln("Dead letters:", count)))
 		},
 	}
 	wait.addTo(cmd)
 	cmd.Flags().BoolVar(&replay, "replay", false, "have the stack handle them again, and remove those that succeed")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	return cmd
+	return withJSONFlag(cmd)
 }

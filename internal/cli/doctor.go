@@ -20,7 +20,6 @@ import (
 	"github.com/nodewake/nodewake/internal/head/install"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/local"
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/internal/version"
 )
 
@@ -28,7 +27,6 @@ import (
 const callMargin = 10 * time.Second
 
 func newDoctor() *cobra.Command {
-	var asJSON bool
 	var wait time.Duration
 	var root, slurmConf string
 	cmd := &cobra.Command{
@@ -45,12 +43,8 @@ func newDoctor() *cobra.Command {
 				root, slurmConf = os.Getenv(local.DirVariable), cmp.Or(slurmConf, os.Getenv("SLURM_CONF"))
 			}
 			report, err := examine(cmd, headcheck.ThisHost(install.Root(root), slurmConf), wait)
-			switch {
-			case err != nil:
-			case asJSON:
-				err = text.WriteJSON(cmd.OutOrStdout(), report)
-			default:
-				err = report.WriteText(cmd.OutOrStdout())
+			if err == nil {
+				err = printResult(cmd, report, report.WriteText)
 			}
 			if err == nil && !report.OK {
 				return command.ExitFailure
@@ -59,17 +53,16 @@ func newDoctor() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.DurationVar(&wait, "wait", doctor.DefaultWait, "how long the round trip through the cloud may take")
 	flags.StringVar(&slurmConf, "slurm-conf", "", "the `path` of slurm.conf (default the installed one, $SLURM_CONF, or where packages put it)")
 	flags.StringVar(&root, "root", "", "the `folder` that install was given as its --root")
-	return cmd
+	return withJSONFlag(cmd)
 }
 
 func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (doctor.Report, error) {
 	head, findings := host.Find(cmd.Context())
 	if head != nil {
-		head, findings = adopt(cmd, head)
+		head, findings = useInstallSettings(cmd, head)
 	}
 	limit := wait + cloudcheck.Margin + callMargin
 	ctx, cancel := context.WithTimeout(cmd.Context(), limit)
@@ -103,9 +96,9 @@ func examine(cmd *cobra.Command, host headcheck.Host, wait time.Duration) (docto
 	return report, nil
 }
 
-// adopt takes what install was told as the defaults, since sudo drops the
-// admin's variables. The head node of another cluster counts as none.
-func adopt(cmd *cobra.Command, head *headcheck.HeadNode) (*headcheck.HeadNode, []doctor.Finding) {
+// useInstallSettings makes the flags that install was given the defaults, since sudo drops the
+// admin's variables. It returns no head node if this host serves another cluster.
+func useInstallSettings(cmd *cobra.Command, head *headcheck.HeadNode) (*headcheck.HeadNode, []doctor.Finding) {
 	s := head.Manifest.Settings
 	if asked := cmp.Or(command.ClusterName(cmd), s.Cluster); s.Cluster != "" && asked != s.Cluster {
 		return nil, []doctor.Finding{{Check: "head-node", Status: doctor.Skipped, Message: "this host serves cluster " + s.Cluster + ", so it wasn't checked"}}

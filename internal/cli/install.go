@@ -42,14 +42,15 @@ func newInstall() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if host.Policies, err = withPolicyFiles(cmd, host.Policies, policyFiles); err != nil {
-			return err
-		}
-		plan, err := install.Install(cmd.Context(), host, settings)
+		host.Policies, err = withPolicyFiles(cmd, host.Policies, policyFiles)
 		if err != nil {
 			return err
 		}
-		return in.carryOut(plan, host, "nodewake is installed. `nodewake doctor` checks it.")
+		changes, err := install.Install(cmd.Context(), host, settings)
+		if err != nil {
+			return err
+		}
+		return in.apply(changes, host, "nodewake is installed. `nodewake doctor` checks it.")
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&given.Region, "region", "", "the stack's AWS `region` (default from the AWS settings)")
@@ -61,7 +62,7 @@ func newInstall() *cobra.Command {
 	flags.StringVar(&given.SelectTypeParameters, "select-type-parameters", "", "set the whole cluster's SelectTypeParameters to this `value`, such as CR_CPU_Memory")
 	flags.StringVar(&given.RestartCommand, "restart-command", slurmctld.DefaultRestartCommand, "the shell `command` that restarts slurmctld")
 	flags.StringVar(&given.Controller, "controller", "", "this host's `name` among the SlurmctldHost lines (default its host name)")
-	flags.StringArrayVar(&given.AgentArgs, "agent-arg", nil, "a further `argument` for nodewake agent; can be repeated")
+	flags.StringArrayVar(&given.AgentArgs, "agent-arg", nil, "a further `argument` for the agent; can be repeated")
 	flags.StringArrayVar(&policyFiles, "policy", nil, "also check the names in this policy `file`, which isn't pushed yet")
 	return command.CancelOnSignal(cmd)
 }
@@ -93,11 +94,11 @@ func newUninstall() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plan, err := install.Uninstall(cmd.Context(), host, manifest)
+		changes, err := install.Uninstall(cmd.Context(), host, manifest)
 		if err != nil {
 			return err
 		}
-		return in.carryOut(plan, host, "nodewake is uninstalled.")
+		return in.apply(changes, host, "nodewake is uninstalled.")
 	}
 	cmd.Flags().String("slurm-conf", "", "refuse unless nodewake is installed in this slurm.conf")
 	return command.CancelOnSignal(cmd)
@@ -124,13 +125,15 @@ func installSettings(cmd *cobra.Command, root install.Root, given, s install.Set
 		}
 	}
 	s.RestartCommand = cmp.Or(s.RestartCommand, slurmctld.DefaultRestartCommand)
-	if s.Cluster = cmp.Or(s.Cluster, os.Getenv(command.ClusterVariable)); s.Cluster == "" {
+	s.Cluster = cmp.Or(s.Cluster, os.Getenv(command.ClusterVariable))
+	if s.Cluster == "" {
 		return s, command.Usagef("which cluster? Give --cluster or set %s", command.ClusterVariable)
 	}
 	if _, err := resources.ParseCluster(s.Cluster); err != nil {
 		return s, err
 	}
-	if s.Region = cmp.Or(s.Region, configuredRegion(cmd.Context(), s.AWSProfile)); s.Region == "" {
+	s.Region = cmp.Or(s.Region, configuredRegion(cmd.Context(), s.AWSProfile))
+	if s.Region == "" {
 		return s, command.Usagef("which region is the stack in? Give --region or set AWS_REGION")
 	}
 	var err error

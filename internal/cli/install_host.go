@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -77,7 +75,8 @@ func (in *installer) host(settings install.Settings) (install.Host, error) {
 	host.Live = host.Live && !in.noRestart
 	if !in.offline {
 		var err error
-		if host.Policies, err = policiesOf(in.cmd.Context(), settings); err != nil {
+		host.Policies, err = policiesOf(in.cmd.Context(), settings)
+		if err != nil {
 			in.note(fmt.Sprintf("The policies weren't checked, because they can't be read: %v. The agent needs the rights of the stack's HeadNodePolicyArn.", err))
 		}
 	}
@@ -86,7 +85,7 @@ func (in *installer) host(settings install.Settings) (install.Host, error) {
 	return host, err
 }
 
-// ownPath keeps a link that it was run through, since an upgrade may point that elsewhere.
+// ownPath is this program's path. It prefers a link in a usual folder, since an upgrade may point that link elsewhere.
 func ownPath() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -112,50 +111,34 @@ func policiesOf(ctx context.Context, settings install.Settings) ([]policy.Partit
 	return policies, err
 }
 
-func (in *installer) note(answer string) {
-	fmt.Fprintln(in.cmd.ErrOrStderr(), "Note:", text.Escaped(answer))
+func (in *installer) note(message string) {
+	fmt.Fprintln(in.cmd.ErrOrStderr(), "Note:", text.Escaped(message))
 }
 
-// carryOut shows a plan, asks if it should, and applies it.
-func (in *installer) carryOut(plan *install.Plan, host install.Host, done string) error {
+// apply shows the changes, asks if it should, and applies them.
+func (in *installer) apply(changes *install.Changeset, host install.Host, done string) error {
 	stdout, stderr := in.cmd.OutOrStdout(), in.cmd.ErrOrStderr()
-	if plan.Empty() {
+	if changes.Empty() {
 		done = "nodewake is installed already, and nothing has to change."
 	} else {
-		plan.Show(stdout)
+		changes.Show(stdout)
 	}
-	for _, note := range plan.Notes {
+	for _, note := range changes.Notes {
 		in.note(note)
 	}
-	if !host.Live && !plan.Empty() {
+	if !host.Live && !changes.Empty() {
 		in.note("No daemon is started, stopped or restarted. slurmctld takes up the changes when it next starts; a reconfigure won't do.")
 	}
 	if in.dryRun {
 		fmt.Fprintln(stderr, "This was a dry run, so nothing was changed.")
 		return nil
 	}
-	if !in.yes && !plan.Empty() && onTerminal(in.cmd) && !in.confirmed() {
+	if !in.yes && !changes.Empty() && !confirmed(in.cmd, "") {
 		return errors.New("not confirmed, so nothing was changed")
 	}
-	if err := plan.Apply(in.cmd.Context(), stderr); err != nil {
+	if err := changes.Apply(in.cmd.Context(), stderr); err != nil {
 		return err
 	}
 	fmt.Fprintln(stdout, done)
 	return nil
-}
-
-// confirmed takes Ctrl-C for a no.
-func (in *installer) confirmed() bool {
-	fmt.Fprint(in.cmd.ErrOrStderr(), "Go on? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(in.cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-in.cmd.Context().Done():
-		return false
-	}
 }

@@ -114,8 +114,7 @@ func newLocalDown() *cobra.Command {
 }
 
 func newLocalInstances() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSONFlag(&cobra.Command{
 		Use:   "instances",
 		Short: "List the EC2 stand-in's instances, without the terminated",
 		Args:  cobra.NoArgs,
@@ -124,19 +123,14 @@ func newLocalInstances() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return text.WriteJSON(cmd.OutOrStdout(), instances)
-			}
-			table := newTable(cmd.OutOrStdout())
-			fmt.Fprintln(table, "ID\tTYPE\tMARKET\tZONE\tSTATE")
+			var table text.Table
+			table.Add("ID", "TYPE", "MARKET", "ZONE", "STATE")
 			for _, i := range instances {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", i.ID, i.Type, i.Market, i.Zone, i.State)
+				table.Add(string(i.ID), i.Type, string(i.Market), i.Zone, string(i.State))
 			}
-			return table.Flush()
+			return printResult(cmd, instances, plain(table.String()))
 		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	return cmd
+	})
 }
 
 func newLocalDemo() *cobra.Command {

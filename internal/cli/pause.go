@@ -34,7 +34,8 @@ func pauseCommand(on bool, done string, cmd *cobra.Command) *cobra.Command {
 		order := maintenance.Pause{On: on}
 		if len(args) == 1 {
 			// An unset shell variable must not stand for the whole cluster.
-			if order.Partition = args[0]; order.Partition == "" {
+			order.Partition = args[0]
+			if order.Partition == "" {
 				return command.Usagef("the partition's name is empty; give one, or leave it out to %s all", cmd.Name())
 			}
 		}

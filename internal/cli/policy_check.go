@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -19,33 +17,23 @@ import (
 )
 
 func newPolicyValidate() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSONFlag(&cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check policies, and show their total nodes and worst hourly cost",
 		Long:  "Check policies, and show their total nodes and worst hourly cost.\nThis needs neither AWS nor Slurm. A FILE of - is standard input.",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			docs, err := readPolicyFiles(cmd, paths)
-			if problems, ok := errors.AsType[policy.Problems](err); ok && asJSON {
-				return errors.Join(err, text.WriteJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
-			}
 			if err != nil {
-				return err
+				return printProblems(cmd, err)
 			}
 			summary := summarizePolicies(docs)
-			if asJSON {
-				return text.WriteJSON(cmd.OutOrStdout(), summary)
-			}
-			return summary.print(cmd.OutOrStdout())
+			return printResult(cmd, summary, plain(summary.text()))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	return cmd
+	})
 }
 
 func newPolicyRender() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "render FILE...",
 		Short: "Print the slurm.conf lines that policies make",
@@ -61,14 +49,10 @@ func newPolicyRender() *cobra.Command {
 				result.Partitions = append(result.Partitions, doc.Partition)
 			}
 			result.SlurmConf = string(slurmconf.Render(result.Partitions))
-			if asJSON {
-				return text.WriteJSON(cmd.OutOrStdout(), result)
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), result.SlurmConf)
-			return err
+			return printResult(cmd, result, plain(result.SlurmConf))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the lines and the resolved partitions as JSON")
+	cmd.Flags().Bool(jsonFlag, false, "print the lines and the resolved partitions as JSON")
 	return cmd
 }
 
@@ -86,17 +70,14 @@ func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []strin
 	)
 	for i, path := range paths {
 		if path == "-" && slices.Contains(paths[:i], "-") {
-			return nil, command.Usagef("standard input can be read only once; give - once")
+			return nil, stdinTwice()
 		}
 		file, err := awaitPolicyFile(cmd.Context(), cmd.InOrStdin(), path)
 		if errors.Is(err, context.Canceled) {
 			return nil, errors.New("interrupted while reading " + path)
 		}
 		if err != nil {
-			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-				err = pathErr.Err
-			}
-			unreadable = append(unreadable, policy.Problem{File: path, Message: fmt.Sprintf("%v; give the path of a policy file", err)})
+			unreadable = append(unreadable, policy.Problem{File: path, Message: fmt.Sprintf("%v; give the path of a policy file", withoutPath(err))})
 			continue
 		}
 		files = append(files, file)
@@ -109,8 +90,8 @@ func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []strin
 	return docs, err
 }
 
-// awaitPolicyFile lets Ctrl-C end the wait on a terminal or a pipe. A command
-// that cleans up catches that signal, so a blocked read would never notice it.
+// awaitPolicyFile lets Ctrl-C end the wait on a terminal or a pipe. CancelOnSignal
+// catches that signal, so a blocked read would never notice it.
 func awaitPolicyFile(ctx context.Context, stdin io.Reader, path string) (policy.File, error) {
 	var file policy.File
 	done := make(chan error, 1)
@@ -147,7 +128,14 @@ type renderedPolicies struct {
 	Partitions []policy.Partition `json:"partitions"`
 }
 
-type invalidPolicies struct {
-	Valid    bool            `json:"valid"`
-	Problems policy.Problems `json:"problems"`
+// printProblems prints invalid policies' problems if --json was given, and returns err.
+func printProblems(cmd *cobra.Command, err error) error {
+	problems, ok := errors.AsType[policy.Problems](err)
+	if !ok || !wantsJSON(cmd) {
+		return err
+	}
+	return errors.Join(err, text.WriteJSON(cmd.OutOrStdout(), struct {
+		Valid    bool            `json:"valid"`
+		Problems policy.Problems `json:"problems"`
+	}{Problems: problems}))
 }

@@ -1,8 +1,7 @@
 package cli
 
 import (
-	"fmt"
-	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +17,6 @@ type policyHistory struct {
 }
 
 func newPolicyHistory() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "history PARTITION",
 		Short: "List every accepted change of a partition, oldest first",
@@ -32,22 +30,14 @@ func newPolicyHistory() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			history := policyHistory{args[0], append([]record.Revision{}, revisions...)}
-			if asJSON {
-				return text.WriteJSON(cmd.OutOrStdout(), history)
+			var table text.Table
+			table.Add("REVISION", "TIME", "CHANGE")
+			for _, r := range revisions {
+				table.Add(strconv.Itoa(r.Number), r.At.UTC().Format(time.RFC3339), text.Escaped(strings.TrimSpace(string(r.Source)+" "+r.Note)))
 			}
-			return history.print(cmd.OutOrStdout())
+			return printResult(cmd, policyHistory{args[0], append([]record.Revision{}, revisions...)}, plain(table.String()))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON, with each revision's text")
+	cmd.Flags().Bool(jsonFlag, false, "print the result as JSON, with each revision's text")
 	return cmd
-}
-
-func (h policyHistory) print(w io.Writer) error {
-	table := newTable(w)
-	fmt.Fprintln(table, "REVISION\tTIME\tCHANGE")
-	for _, r := range h.Revisions {
-		fmt.Fprintf(table, "%d\t%s\t%s\n", r.Number, r.At.UTC().Format(time.RFC3339), text.Escaped(strings.TrimSpace(string(r.Source)+" "+r.Note)))
-	}
-	return table.Flush()
 }

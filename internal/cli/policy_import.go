@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +11,6 @@ import (
 )
 
 func newPolicyImport() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Print another autoscaler's config as policies",
@@ -26,27 +22,20 @@ func newPolicyImport() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := awaitPolicyFile(cmd.Context(), cmd.InOrStdin(), args[0])
-			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-				return fmt.Errorf("%s: %w; give the path of the other tool's config", args[0], pathErr.Err)
-			}
 			if err != nil {
-				return err
+				return fileError(args[0], err, "the other tool's config")
 			}
 			result, err := importer.Import(catalog.Builtin(), file)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = text.WriteJSON(cmd.OutOrStdout(), result)
-			} else {
-				err = text.WriteJSON(cmd.OutOrStdout(), result.Policies)
-			}
+			err = printResult(cmd, result, func(w io.Writer) error { return text.WriteJSON(w, result.Policies) })
 			if err == nil {
 				_, err = io.WriteString(cmd.ErrOrStderr(), result.Report(file.Name))
 			}
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the format, the policies and the notes as one JSON object")
+	cmd.Flags().Bool(jsonFlag, false, "print the format, the policies and the notes as one JSON object")
 	return cmd
 }

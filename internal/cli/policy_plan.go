@@ -1,18 +1,11 @@
 package cli
 
 import (
-	"errors"
-	"io"
-
 	"github.com/spf13/cobra"
-
-	"github.com/nodewake/nodewake/internal/text"
-	"github.com/nodewake/nodewake/shared/policy"
 )
 
 func newPolicyPlan() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSONFlag(&cobra.Command{
 		Use:   "plan FILE...",
 		Short: "Show what a push of policies would change",
 		Long: "Show what a push of policies would change: nodes, costs, each field and how it takes hold,\n" +
@@ -21,11 +14,8 @@ func newPolicyPlan() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			c := changer{cmd: cmd}
 			items, err := c.readItems(paths)
-			if problems, ok := errors.AsType[policy.Problems](err); ok && asJSON {
-				return errors.Join(err, text.WriteJSON(cmd.OutOrStdout(), invalidPolicies{Problems: problems}))
-			}
 			if err != nil {
-				return err
+				return printProblems(cmd, err)
 			}
 			change, err := c.cluster.Put(items...)
 			if err != nil {
@@ -35,13 +25,7 @@ func newPolicyPlan() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return text.WriteJSON(cmd.OutOrStdout(), summary)
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), summary.Text())
-			return err
+			return printResult(cmd, summary, plain(summary.Text()))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	return cmd
+	})
 }

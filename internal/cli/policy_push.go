@@ -37,12 +37,12 @@ func newPolicyPush() *cobra.Command {
 
 // readItems reads policy files with the cluster's own catalogue.
 func (c *changer) readItems(paths []string) ([]record.PushedPolicy, error) {
-	if unreached := c.read(); unreached != nil {
-		// The files' own problems can still be told, by the built-in catalogue.
+	if clusterErr := c.read(); clusterErr != nil {
+		// The files' own problems can still be found with the built-in catalogue.
 		if _, err := readPolicyFiles(c.cmd, paths); err != nil {
-			return nil, fmt.Errorf("%w\nBesides: %s", err, unreached.Error())
+			return nil, fmt.Errorf("%w\nBesides: %s", err, clusterErr.Error())
 		}
-		return nil, unreached
+		return nil, clusterErr
 	}
 	docs, err := readPolicyFilesWith(c.cmd, c.cluster.Catalog, paths)
 	return push.Items(docs), c.cluster.Explain(err)

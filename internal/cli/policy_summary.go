@@ -2,19 +2,20 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// policySize is what some pools come to.
+// policySize is the totals of some pools.
 type policySize struct {
 	Pools int `json:"pools"`
 	Nodes int `json:"nodes"`
-	// WorstHourlyUSD has every node up on its dearest type, as far as budgets allow.
+	// WorstHourlyUSD has every node up on its most expensive type, as far as budgets allow.
 	WorstHourlyUSD float64 `json:"worst_hourly_usd"`
 	// The static nodes are on their own types, outside any schedule. The peak
 	// has each pool at its largest count.
@@ -87,33 +88,30 @@ func summarizePolicies(docs []policy.Document) policySummary {
 	return s
 }
 
-func (s policySummary) print(w io.Writer) error {
-	table := newTable(w)
-	fmt.Fprintln(table, "PARTITION\tPOOLS\tNODES\tWORST USD/HOUR")
+func (s policySummary) text() string {
+	var table text.Table
+	table.Add("PARTITION", "POOLS", "NODES", "WORST USD/HOUR")
 	for _, p := range s.Partitions {
 		capped := ""
 		if p.MaxHourlyUSD > 0 && p.WorstHourlyUSD == p.MaxHourlyUSD {
 			capped = " (its budget)"
 		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%.2f%s\n", p.Name, p.Pools, p.Nodes, p.WorstHourlyUSD, capped)
+		table.Add(p.Name, strconv.Itoa(p.Pools), strconv.Itoa(p.Nodes), fmt.Sprintf("%.2f%s", p.WorstHourlyUSD, capped))
 	}
-	nodes := "nodes"
-	if s.Nodes == 1 {
-		nodes = "node"
-	}
-	fmt.Fprintf(table, "\nValid: %d %s in all, costing at worst $%.2f an hour at %s.\n", s.Nodes, nodes, s.WorstHourlyUSD, s.Prices)
+	out := &strings.Builder{}
+	fmt.Fprintf(out, "%s\nValid: %s in all, costing at worst $%.2f an hour at %s.\n", &table, text.Count(s.Nodes, "node"), s.WorstHourlyUSD, s.Prices)
 	if len(s.UnpricedTypes) > 0 {
-		fmt.Fprintf(table, "That cost leaves out types with no known price: %s.\n", strings.Join(s.UnpricedTypes, ", "))
+		fmt.Fprintf(out, "That cost leaves out types with no known price: %s.\n", strings.Join(s.UnpricedTypes, ", "))
 	}
 	if s.PeakStaticNodes > 0 {
-		fmt.Fprintf(table, "Static nodes: %d, costing $%.2f an hour with or without jobs.", s.StaticNodes, s.StaticHourlyUSD)
+		fmt.Fprintf(out, "Static nodes: %d, costing $%.2f an hour with or without jobs.", s.StaticNodes, s.StaticHourlyUSD)
 		if s.PeakStaticNodes > s.StaticNodes {
-			fmt.Fprintf(table, " Schedules raise that to at most %d, at $%.2f.", s.PeakStaticNodes, s.PeakStaticHourlyUSD)
+			fmt.Fprintf(out, " Schedules raise that to at most %d, at $%.2f.", s.PeakStaticNodes, s.PeakStaticHourlyUSD)
 		}
-		fmt.Fprintln(table)
+		fmt.Fprintln(out)
 	}
 	for _, note := range s.Notes {
-		fmt.Fprintf(table, "Note: %s.\n", note)
+		fmt.Fprintf(out, "Note: %s.\n", note)
 	}
-	return table.Flush()
+	return out.String()
 }

@@ -39,7 +39,8 @@ func newResize() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if pool.StaticNodes = static; pool.At(time.Now()).StaticNodes != static {
+		pool.StaticNodes = static
+		if pool.At(time.Now()).StaticNodes != static {
 			fmt.Fprintf(cmd.ErrOrStderr(), "Warning: a schedule gives pool %s %d static nodes now; the %d apply outside it.\n", pool.Name, pool.At(time.Now()).StaticNodes, static)
 		}
 		done := fmt.Sprintf("static_nodes %d in force for pool %s", static, pool.Name)
@@ -58,7 +59,8 @@ func (c *changer) resize(partition, wanted string, static int) (change push.Chan
 		return change, pool, err
 	}
 	p, _ := c.cluster.Partition(partition) // Current has found it.
-	if pool, err = resize.FindPool(p.Policy, wanted); errors.Is(err, resize.ErrWhichPool) {
+	pool, err = resize.FindPool(p.Policy, wanted)
+	if errors.Is(err, resize.ErrWhichPool) {
 		err = command.Usagef("%w", err)
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package cli is the nodewake command line. Each file holds one command.
+// Package cli is the nodewake command line. Each command has a file named after it.
 package cli
 
 import (

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -15,24 +15,23 @@ import (
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
 type simulateCommand struct {
-	policies             []string
-	jobs                 string
-	reading              jobhistory.Options
-	dateOrder, timezone  string
-	boots                bootFlags
-	prices               priceFlags
-	sweep                sweepFlags
-	ignoreMemory, asJSON bool
+	policies            []string
+	jobs                string
+	reading             jobhistory.Options
+	dateOrder, timezone string
+	boots               bootFlags
+	prices              priceFlags
+	tuning              tuningFlags
+	ignoreMemory        bool
 }
 
 func newSimulate() *cobra.Command {
 	var c simulateCommand
-	cmd := &cobra.Command{
+	cmd := withJSONFlag(&cobra.Command{
 		Use:   "simulate --policy FILE --jobs FILE",
 		Short: "Replay a job history against policies, and show its cost and waits",
 		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
@@ -43,7 +42,7 @@ func newSimulate() *cobra.Command {
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
 		Args: cobra.ArbitraryArgs,
 		RunE: c.run,
-	}
+	})
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.policies, "policy", nil, "a `file` of policies; it can be repeated")
 	flags.StringVar(&c.jobs, "jobs", "", "the `file` of jobs")
@@ -53,18 +52,18 @@ func newSimulate() *cobra.Command {
 	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
 	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
 	flags.BoolVar(&c.ignoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
-	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	c.boots.register(cmd)
 	c.prices.register(cmd)
-	c.sweep.register(cmd)
+	c.tuning.register(cmd)
 	return cmd
 }
 
 func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
-	if err := errors.Join(c.check(args), c.boots.check(), c.sweep.check(cmd)); err != nil {
+	if err := errors.Join(c.check(args), c.boots.check(), c.tuning.check(cmd)); err != nil {
 		return command.Usagef("%w", err)
 	}
-	if err := c.sweep.checkOutputs(c.inputs()); err != nil {
+	// These come before the tuning, so that none of its work is lost to a wrong path.
+	if err := cmp.Or(checkOutput(c.tuning.write, c.inputs()), checkOutput(c.tuning.html, c.inputs())); err != nil {
 		return err
 	}
 	in, files, err := c.read(cmd)
@@ -73,19 +72,16 @@ func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	in.IgnoreMemory = c.ignoreMemory
 	progress := newProgress(cmd.ErrOrStderr())
-	in.Progress = func(started int) { progress.tell("jobs", started, len(in.History.Jobs)) }
-	if c.sweep.on {
-		return c.runSweep(cmd, in, files, progress)
+	in.Progress = func(started int) { progress.show("jobs", started, len(in.History.Jobs)) }
+	if c.tuning.on {
+		return c.runTuning(cmd, in, files, progress)
 	}
 	result, err := simulate.Run(cmd.Context(), in)
 	progress.end()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.asJSON:
-		return text.WriteJSON(cmd.OutOrStdout(), result)
 	}
-	return result.WriteText(cmd.OutOrStdout())
+	return printResult(cmd, result, result.WriteText)
 }
 
 func (c *simulateCommand) inputs() []string {
@@ -113,10 +109,8 @@ func (c *simulateCommand) check(args []string) (err error) {
 	if c.reading.Delimiter == `\t` {
 		c.reading.Delimiter = "\t"
 	}
-	if c.reading.Zone, err = time.LoadLocation(c.timezone); err != nil {
-		return fmt.Errorf("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", c.timezone)
-	}
-	return nil
+	c.reading.Zone, err = parseZone(c.timezone)
+	return err
 }
 
 // read leaves the jobs until last, since they take longest.
@@ -127,11 +121,13 @@ func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []p
 		if err != nil {
 			return in, nil, err
 		}
-		if region, err = store.Region(cmd.Context()); err != nil {
+		region, err = store.Region(cmd.Context())
+		if err != nil {
 			return in, nil, err
 		}
 	}
-	if in.Prices, err = c.prices.read(region); err != nil {
+	in.Prices, err = c.prices.read(region)
+	if err != nil {
 		return in, nil, err
 	}
 	for _, path := range c.policies {
@@ -148,27 +144,12 @@ func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []p
 	for _, doc := range docs {
 		in.Policies = append(in.Policies, doc.Partition)
 	}
-	if in.Boots, err = c.boots.read(cmd, startup.Clock{Now: time.Now(), Zone: c.reading.Zone}); err != nil {
+	in.Boots, err = c.boots.read(cmd, startup.Clock{Now: time.Now(), Zone: c.reading.Zone})
+	if err != nil {
 		return in, nil, err
 	}
 	in.History, err = readFrom(cmd, c.jobs, "a job history", func(name string, r io.Reader) (jobhistory.History, error) {
 		return jobhistory.Read(name, r, c.reading)
 	})
 	return in, files, err
-}
-
-// readFrom parses a file, or for "-" standard input.
-func readFrom[T any](cmd *cobra.Command, path, wanted string, parse func(name string, r io.Reader) (T, error)) (none T, _ error) {
-	if path == "-" {
-		return parse("<stdin>", cmd.InOrStdin())
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return none, fileError(path, errors.New("is a folder"), wanted)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return none, fileError(path, err, wanted)
-	}
-	defer file.Close()
-	return parse(text.Printable(path), file)
 }

@@ -40,10 +40,11 @@ func (f *bootFlags) check() error {
 	return nil
 }
 
-// usesCluster goes by flags alone, so that a cluster named in the environment doesn't take a replay online.
+// usesCluster looks only at flags, so that a cluster named in the environment doesn't take a replay online.
 func (f *bootFlags) usesCluster(cmd *cobra.Command) bool {
 	given := cmd.Flags().Changed("boot-time") || len(f.logs) > 0 || f.saved != ""
-	return f.fromCluster || cmd.Flags().Changed(command.ClusterFlag) && !given
+	implied := cmd.Flags().Changed(command.ClusterFlag) && !given
+	return f.fromCluster || implied
 }
 
 func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulate.Boots, err error) {
@@ -52,7 +53,8 @@ func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulat
 		boots, err = readFrom(cmd, f.saved, "the output of `nodewake startup --json`", savedBoots)
 	case len(f.logs) > 0 || f.usesCluster(cmd):
 		var found foundStarts
-		if found, err = readStarts(cmd, f.logs, startup.Selection{}, nil, clock); err == nil {
+		found, err = readStarts(cmd, f.logs, startup.Selection{}, nil, clock)
+		if err == nil {
 			boots, err = simulate.MeasuredBoots(found.lifecycles, found.from)
 		}
 	case cmd.Flags().Changed("boot-time"):

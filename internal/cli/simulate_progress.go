@@ -3,28 +3,22 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"time"
 )
 
 // progress says how far a long replay has come. A short one shows none.
 type progress struct {
 	out io.Writer
-	// terminal has one line rewritten, where a log gets a new one now and then.
+	// A terminal has one line that is rewritten. Other output gets a new line now and then.
 	terminal, shown bool
 	next            time.Time
 }
 
 func newProgress(out io.Writer) *progress {
-	p := &progress{out: out, next: time.Now().Add(time.Second)}
-	if file, ok := out.(*os.File); ok {
-		info, err := file.Stat()
-		p.terminal = err == nil && info.Mode()&os.ModeCharDevice != 0
-	}
-	return p
+	return &progress{out: out, terminal: isTerminal(out), next: time.Now().Add(time.Second)}
 }
 
-func (p *progress) tell(what string, done, all int) {
+func (p *progress) show(what string, done, all int) {
 	if time.Now().Before(p.next) {
 		return
 	}

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/internal/analysis/startup/page"
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -14,14 +17,14 @@ import (
 
 type startupCommand struct {
 	startFlags
-	by                  []string
-	list, asCSV, asJSON bool
-	html                string
+	by          []string
+	list, asCSV bool
+	html        string
 }
 
 func newStartup() *cobra.Command {
 	var c startupCommand
-	cmd := &cobra.Command{
+	cmd := withJSONFlag(&cobra.Command{
 		Use:   "startup [NODE]",
 		Short: "Show how long nodes took to start, and where the time went",
 		Long: "Show how long nodes took to start, and where the time went.\n" +
@@ -32,13 +35,12 @@ func newStartup() *cobra.Command {
 			"  nodewake startup --log /var/log/slurmctld.log* --html startup.html",
 		Args: cobra.ArbitraryArgs,
 		RunE: c.run,
-	}
+	})
 	c.register(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.by, "by", nil, "group by these `names`: partition, pool, type, zone, market, image, label, warm; or none (default partition,type; for logs partition,pool)")
 	flags.BoolVar(&c.list, "list", false, "print every start's waterfall and timestamps")
 	flags.BoolVar(&c.asCSV, "csv", false, "print one row for each start")
-	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	flags.StringVar(&c.html, "html", "", "also write the report to this `file`, as a page that needs no network")
 	cmd.MarkFlagsMutuallyExclusive("list", "csv", "json")
 	cmd.AddCommand(newStartupCompare(), newStartupProbe())
@@ -50,14 +52,15 @@ func (c *startupCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if selection.Node, err = c.takeArguments(args); err != nil {
+	selection.Node, err = c.takeArguments(args)
+	if err != nil {
 		return err
 	}
-	usual := []startup.Dimension{startup.Partition, startup.Type}
+	defaultBy := []startup.Dimension{startup.Partition, startup.Type}
 	if len(c.logs) > 0 {
-		usual = []startup.Dimension{startup.Partition, startup.Pool}
+		defaultBy = []startup.Dimension{startup.Partition, startup.Pool}
 	}
-	by, err := groupBy(cmd, c.by, usual)
+	by, err := groupBy(cmd, c.by, defaultBy)
 	if err != nil {
 		return err
 	}
@@ -98,7 +101,7 @@ func (c *startupCommand) takeArguments(args []string) (node lifecycle.NodeName, 
 func (c *startupCommand) print(cmd *cobra.Command, report startup.Report, oneNode bool) error {
 	out := cmd.OutOrStdout()
 	switch {
-	case c.asJSON:
+	case wantsJSON(cmd):
 		return report.WriteJSON(out)
 	case c.asCSV:
 		for _, note := range report.Summary.Notes {
@@ -114,4 +117,26 @@ func (c *startupCommand) print(cmd *cobra.Command, report startup.Report, oneNod
 		return report.WriteLatest(out)
 	}
 	return report.WriteSummary(out)
+}
+
+// writePage writes the file of --html.
+func (c *startupCommand) writePage(cmd *cobra.Command, found foundStarts, by []startup.Dimension) error {
+	var logs []string
+	for _, pattern := range c.logs {
+		logs = append(logs, expandGlob(pattern)...)
+	}
+	if err := checkOutput(c.html, logs); err != nil {
+		return err
+	}
+	groupOf := func(l lifecycle.Lifecycle) string {
+		if len(by) == 0 {
+			return "all"
+		}
+		return strings.Join(startup.KeyOf(&l, by).Cells(by), " ")
+	}
+	return saveAs(cmd, c.html, func(string) ([]byte, error) {
+		var html bytes.Buffer
+		err := page.Write(&html, page.Page{Title: "Start-up times of " + found.from, Notes: found.notes, Lifecycles: found.lifecycles, GroupOf: groupOf})
+		return html.Bytes(), err
+	})
 }

@@ -19,7 +19,6 @@ type compareCommand struct {
 	startFlags
 	by         []string
 	confidence float64
-	asJSON     bool
 }
 
 // compareSide is one argument: a log, or a selection from the cluster or from --log.
@@ -32,7 +31,7 @@ type compareSide struct {
 
 func newStartupCompare() *cobra.Command {
 	var c compareCommand
-	cmd := &cobra.Command{
+	cmd := withJSONFlag(&cobra.Command{
 		Use:   "compare A B",
 		Short: "Tell whether B starts slower or faster than A, and in which phase",
 		Long: `Tell whether B starts slower or faster than A, and in which phase. Each side is one of:
@@ -49,12 +48,11 @@ The flags that filter apply to both sides.`,
 			"  nodewake startup compare --log slurmctld.log ..2026-03-02 2026-03-02..",
 		Args: cobra.ExactArgs(2),
 		RunE: c.run,
-	}
+	})
 	c.register(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.by, "by", nil, "compare only starts that are alike in these `names`, or none (default type,warm; with a log partition,pool)")
 	flags.Float64Var(&c.confidence, "confidence", 95, "the confidence level, in `percent`")
-	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	return cmd
 }
 
@@ -81,15 +79,13 @@ func (c *compareCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	result := compare.Compare(a.side(), b.side(), by, c.confidence/100)
 	result.Notes = append(result.Notes, compareNotes(a, b)...)
-	if c.asJSON {
-		return text.WriteJSON(cmd.OutOrStdout(), result)
-	}
-	return result.WriteText(cmd.OutOrStdout())
+	return printResult(cmd, result, result.WriteText)
 }
 
 func parseCompareSide(text string, clock startup.Clock) (s compareSide, err error) {
 	_, statErr := os.Stat(text)
-	if s.text, s.isLog = text, statErr == nil || !compare.IsSelection(text); !s.isLog {
+	s.text, s.isLog = text, statErr == nil || !compare.IsSelection(text)
+	if !s.isLog {
 		s.selection, err = compare.ParseSelection(text, clock)
 	}
 	return s, err
@@ -113,7 +109,8 @@ func (c *compareCommand) read(cmd *cobra.Command, sides []*compareSide, common s
 			picking = append(picking, s)
 			continue
 		}
-		if s.foundStarts, err = readStarts(cmd, []string{s.text}, common, by, clock); errors.Is(err, fs.ErrNotExist) {
+		s.foundStarts, err = readStarts(cmd, []string{s.text}, common, by, clock)
+		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%w, or write label=NAME, image=ID or FROM..TO", err)
 		} else if err != nil {
 			return err
@@ -149,7 +146,7 @@ func (s compareSide) side() compare.Side {
 	return compare.Side{Name: s.text, Lifecycles: s.lifecycles, FromLog: s.fromLog}
 }
 
-// compareNotes says once what holds for both sides.
+// compareNotes gives a note of both sides once, and marks each other note with its side.
 func compareNotes(a, b compareSide) (notes []string) {
 	for _, note := range a.notes {
 		if !slices.Contains(b.notes, note) {

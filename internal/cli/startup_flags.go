@@ -27,7 +27,7 @@ func newFilterFlags(cmd *cobra.Command, dimensions ...startup.Dimension) filterF
 	for _, d := range dimensions {
 		define := cmd.Flags().StringSlice
 		if d == startup.Label {
-			define = cmd.Flags().StringArray // A label may hold commas.
+			define = cmd.Flags().StringArray // A label may contain commas.
 		}
 		f[d] = define(string(d), nil, fmt.Sprintf("only this %s: a `name` or glob, which can be repeated", d))
 	}
@@ -58,10 +58,12 @@ func (f *startFlags) register(cmd *cobra.Command) {
 
 func (f *startFlags) selection() (s startup.Selection, clock startup.Clock, err error) {
 	clock.Now = time.Now()
-	if clock.Zone, err = time.LoadLocation(f.timezone); err != nil {
-		return s, clock, command.Usagef("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", f.timezone)
+	clock.Zone, err = parseZone(f.timezone)
+	if err != nil {
+		return s, clock, err
 	}
-	if s.Period, err = clock.Period(f.since, f.until); err != nil {
+	s.Period, err = clock.Period(f.since, f.until)
+	if err != nil {
 		return s, clock, command.Usagef("--since or --until: %w", err)
 	}
 	s.Filter = f.values.filter()
@@ -77,11 +79,20 @@ func (f *startFlags) selection() (s startup.Selection, clock startup.Clock, err 
 	return s, clock, nil
 }
 
+// parseZone reads --timezone.
+func parseZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, command.Usagef("--timezone: %q is no zone: give one such as Europe/Berlin, UTC or Local", name)
+	}
+	return zone, nil
+}
+
 // groupBy reads --by.
-func groupBy(cmd *cobra.Command, names []string, usual []startup.Dimension) ([]startup.Dimension, error) {
+func groupBy(cmd *cobra.Command, names []string, defaultBy []startup.Dimension) ([]startup.Dimension, error) {
 	switch {
 	case !cmd.Flags().Changed("by"):
-		return usual, nil
+		return defaultBy, nil
 	case slices.Equal(names, []string{"none"}):
 		return nil, nil
 	}

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,22 +17,21 @@ import (
 	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/internal/text"
 )
 
-// mostUnchosen keeps a bare `startup probe` in a script from waking hundreds of pools.
-const mostUnchosen = 20
+// maxPoolsWithoutFilter keeps a bare `startup probe` in a script from waking hundreds of pools.
+const maxPoolsWithoutFilter = 20
 
 type probeCommand struct {
-	choice              filterFlags
-	count               int
-	timeout             time.Duration
-	yes, dryRun, asJSON bool
+	choice      filterFlags
+	count       int
+	timeout     time.Duration
+	yes, dryRun bool
 }
 
 func newStartupProbe() *cobra.Command {
 	var c probeCommand
-	cmd := &cobra.Command{
+	cmd := withJSONFlag(&cobra.Command{
 		Use:   "probe",
 		Short: "Wake sleeping nodes with test jobs, and show how long they took",
 		Long: "Wake sleeping nodes with test jobs, and show how long they took.\n" +
@@ -43,14 +40,13 @@ func newStartupProbe() *cobra.Command {
 		Example: "  nodewake startup probe --type 'r7a.*' --dry-run\n  nodewake startup probe --partition sim --count 5",
 		Args:    cobra.NoArgs,
 		RunE:    c.run,
-	}
+	})
 	c.choice = newFilterFlags(cmd, startup.Partition, startup.Pool, startup.Type)
 	flags := cmd.Flags()
 	flags.IntVar(&c.count, "count", 1, "how many `nodes` to wake in each pool")
 	flags.DurationVar(&c.timeout, "timeout", 0, "when to cancel the jobs that are left (default the longest boot_timeout and about 5m)")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "don't ask")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "only show the pools and the likely cost")
-	flags.BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	return cmd
 }
 
@@ -67,17 +63,18 @@ func (c *probeCommand) run(cmd *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case c.dryRun && c.asJSON:
-		return text.WriteJSON(cmd.OutOrStdout(), plan)
 	case c.dryRun:
-		return plan.WriteText(cmd.OutOrStdout())
-	case len(c.choice.filter()) == 0 && len(plan.Targets) > mostUnchosen:
+		return printResult(cmd, plan, plan.WriteText)
+	case len(c.choice.filter()) == 0 && len(plan.Targets) > maxPoolsWithoutFilter:
 		return command.Usagef("that would wake nodes in %d pools; choose with --partition, --pool or --type, or give --pool '*' for all", len(plan.Targets))
 	}
-	if err := errors.Join(plan.WriteText(cmd.ErrOrStderr()), c.confirm(cmd)); err != nil {
+	if err := plan.WriteText(cmd.ErrOrStderr()); err != nil {
 		return err
 	}
-	return c.carryOut(cmd, probe.Probe{Slurm: batch, Store: tables, Progress: cmd.ErrOrStderr()}, plan)
+	if !c.yes && !confirmed(cmd, "") {
+		return errors.New("not confirmed, so no job was submitted")
+	}
+	return c.submitJobs(cmd, probe.Probe{Slurm: batch, Store: tables, Progress: cmd.ErrOrStderr()}, plan)
 }
 
 func (c *probeCommand) plan(ctx context.Context, tables *store.Store, batch probe.Batch) (probe.Plan, error) {
@@ -87,29 +84,19 @@ func (c *probeCommand) plan(ctx context.Context, tables *store.Store, batch prob
 		return probe.Plan{}, err
 	}
 	cluster.Policies, _ = record.InForce(partitions)
-	if cluster.Nodes, err = batch.Nodes(ctx); err != nil {
+	cluster.Nodes, err = batch.Nodes(ctx)
+	if err != nil {
 		return probe.Plan{}, fmt.Errorf("%w; run the probe on the head node", err)
 	}
-	if cluster.Recent, err = startup.ReadPeriod(ctx, tables, startup.Period{Since: cluster.Now.AddDate(0, 0, -7)}, cluster.Now); err != nil {
+	cluster.Recent, err = startup.ReadPeriod(ctx, tables, startup.Period{Since: cluster.Now.AddDate(0, 0, -7)}, cluster.Now)
+	if err != nil {
 		return probe.Plan{}, err
 	}
 	return probe.NewPlan(cluster, c.choice.filter(), c.count)
 }
 
-func (c *probeCommand) confirm(cmd *cobra.Command) error {
-	if c.yes || !onTerminal(cmd) {
-		return nil
-	}
-	fmt.Fprint(cmd.ErrOrStderr(), "Go on? [y/N] ")
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is a no.
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return errors.New("not confirmed, so no job was submitted")
-	}
-	return nil
-}
-
-// carryOut catches signals only now, so that Ctrl-C at the question just ends the command.
-func (c *probeCommand) carryOut(cmd *cobra.Command, p probe.Probe, plan probe.Plan) error {
+// submitJobs catches signals only now, so that Ctrl-C at the question just ends the command.
+func (c *probeCommand) submitJobs(cmd *cobra.Command, p probe.Probe, plan probe.Plan) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	timeout := cmp.Or(c.timeout, plan.Patience())
@@ -117,7 +104,7 @@ func (c *probeCommand) carryOut(cmd *cobra.Command, p probe.Probe, plan probe.Pl
 	defer cancel()
 	starts, err := p.Run(ctx, plan)
 	report := startup.NewReport(starts, startup.Partition, startup.Pool, startup.Type)
-	if c.asJSON {
+	if wantsJSON(cmd) {
 		return errors.Join(err, report.WriteJSON(cmd.OutOrStdout()))
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,12 +72,12 @@ func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (fou
 			continue
 		}
 		for _, path := range expandGlob(path) {
-			file, source, err := openLog(path)
+			file, info, err := openInput(path, "a slurmctld.log")
 			if err != nil {
 				return foundStarts{}, err
 			}
 			defer file.Close()
-			sources = append(sources, source)
+			sources = append(sources, slurmlog.Source{Name: path, Reader: file, ModTime: info.ModTime()})
 		}
 	}
 	result, err := slurmlog.Read(sources, slurmlog.Options{Zone: clock.Zone, Now: clock.Now})
@@ -90,10 +89,6 @@ func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (fou
 	return found, nil
 }
 
-func stdinTwice() error {
-	return command.Usagef("standard input can be read only once; give - once")
-}
-
 // expandGlob lets one argument name a log with its rotations.
 func expandGlob(path string) []string {
 	if _, err := os.Stat(path); err != nil {
@@ -102,21 +97,4 @@ func expandGlob(path string) []string {
 		}
 	}
 	return []string{path}
-}
-
-func openLog(path string) (*os.File, slurmlog.Source, error) {
-	var file *os.File
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() {
-		err = errors.New("is a folder")
-	} else if err == nil {
-		file, err = os.Open(path)
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	if err != nil {
-		return nil, slurmlog.Source{}, fmt.Errorf("%s: %w; give the path of a slurmctld.log", text.Printable(path), err)
-	}
-	return file, slurmlog.Source{Name: path, Reader: file, ModTime: info.ModTime()}, nil
 }

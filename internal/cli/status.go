@@ -17,7 +17,7 @@ import (
 )
 
 func newStatus() *cobra.Command {
-	var asJSON, all bool
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "status [NODE]",
 		Short: "Show each node's state with the reason for it, and the alarms",
@@ -37,7 +37,7 @@ func newStatus() *cobra.Command {
 			if len(args) == 1 && len(s.Nodes) == 0 {
 				return fmt.Errorf("no node is named %q; `nodewake status --all` lists them", args[0])
 			}
-			if asJSON {
+			if wantsJSON(cmd) {
 				return text.WriteJSON(cmd.OutOrStdout(), s)
 			}
 			if off := total - len(s.Nodes); off > 0 && len(args) == 0 {
@@ -52,9 +52,8 @@ func newStatus() *cobra.Command {
 			return printStatus(cmd, s)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().BoolVar(&all, "all", false, "also list the nodes that are off")
-	return cmd
+	return withJSONFlag(cmd)
 }
 
 func readStatus(cmd *cobra.Command) (status.Status, error) {
@@ -71,13 +70,12 @@ func readStatus(cmd *cobra.Command) (status.Status, error) {
 }
 
 func printStatus(cmd *cobra.Command, s status.Status) error {
-	table := newTable(cmd.OutOrStdout())
-	fmt.Fprintln(table, "NODE\tSTATE\tINSTANCE\tTYPE\tMARKET\tREASON")
+	var table text.Table
+	table.Add("NODE", "STATE", "INSTANCE", "TYPE", "MARKET", "REASON")
 	for _, n := range foldClosed(s.Nodes) {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State,
-			cmp.Or(n.InstanceID, "-"), cmp.Or(n.InstanceType, "-"), cmp.Or(n.Market, "-"), cmp.Or(n.Reason, "-"))
+		table.Add(string(n.Name), string(n.State), cmp.Or(string(n.InstanceID), "-"), cmp.Or(n.InstanceType, "-"), cmp.Or(string(n.Market), "-"), cmp.Or(n.Reason, "-"))
 	}
-	err := table.Flush()
+	_, err := fmt.Fprint(cmd.OutOrStdout(), &table)
 	for _, p := range s.Partitions {
 		for _, note := range p.Notes() {
 			fmt.Fprintln(cmd.OutOrStdout(), "Partition", p.Name, text.PrintableLines(note))
@@ -92,7 +90,7 @@ func printStatus(cmd *cobra.Command, s status.Status) error {
 	return err
 }
 
-// foldClosed makes one line of each run of nodes that are closed alike, since
+// foldClosed makes one line of each run of nodes that are closed for the same reason, since
 // a pause or a budget can close thousands.
 func foldClosed(nodes []status.Node) (lines []status.Node) {
 	alike := func(a, b status.Node) bool {

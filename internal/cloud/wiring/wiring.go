@@ -7,20 +7,28 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
+	"github.com/nodewake/nodewake/internal/admin/doctor/cloudcheck"
+	"github.com/nodewake/nodewake/internal/aws/account"
 	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/fleet"
 	"github.com/nodewake/nodewake/internal/aws/queue"
 	"github.com/nodewake/nodewake/internal/aws/store"
+	"github.com/nodewake/nodewake/internal/aws/survey"
 	"github.com/nodewake/nodewake/internal/aws/zone"
 	"github.com/nodewake/nodewake/internal/cloud/deployment"
+	"github.com/nodewake/nodewake/internal/cloud/monitor"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/cloud/reconcile"
+	"github.com/nodewake/nodewake/internal/cloud/region"
+	"github.com/nodewake/nodewake/internal/node/userdata"
 	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/version"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -38,7 +46,8 @@ type Wiring struct {
 func InLambda() Wiring {
 	w := Wiring{Log: slog.New(slog.NewJSONHandler(os.Stdout, nil)), Metrics: os.Stdout}
 	var err error
-	if w.Settings, err = resources.ParseSettings(os.Getenv(resources.SettingsVariable)); err == nil {
+	w.Settings, err = resources.ParseSettings(os.Getenv(resources.SettingsVariable))
+	if err == nil {
 		w.AWS, err = config.LoadDefaultConfig(context.Background())
 	}
 	if err != nil {
@@ -89,6 +98,44 @@ func (w Wiring) Deployment() *deployment.Handler {
 func (w Wiring) zone(tables *store.Store) *zone.Zone {
 	pacer := reconcile.Pacer{Store: tables, Now: time.Now, Sleep: sleep}
 	return zone.New(w.AWS, w.Settings.HostedZone, w.Settings.Node.Domain, pacer.Wait)
+}
+
+// Doctor returns the handler of `nodewake doctor`'s requests.
+func (w Wiring) Doctor() *cloudcheck.Examiner {
+	s := w.Settings
+	tables := store.New(w.AWS, s.Cluster)
+	return &cloudcheck.Examiner{
+		Settings: s, Release: version.String(), Store: tables, Reports: tables.Reports(s.InstanceARNPrefix), Queue: queue.NewSender(w.AWS, s.QueueURL),
+		Fleet: fleet.New(w.AWS, s.Cluster), Account: account.New(w.AWS), Offerings: survey.New(w.AWS).Offerings,
+		Now: time.Now, Sleep: sleep,
+	}
+}
+
+func (w Wiring) monitors(tables *store.Store) []reconcile.Monitor {
+	return []reconcile.Monitor{&monitor.Monitor{
+		Cluster: w.Settings.Cluster, Topic: w.Settings.AlarmTopic,
+		Store: tables, Alarms: alarm.New(w.AWS), Metrics: w.Metrics, Now: time.Now, Log: w.Log,
+	}}
+}
+
+func (w Wiring) regionChores(tables *store.Store) []func(context.Context) error {
+	surveyor := &region.Surveyor{
+		Name: w.AWS.Region, Subnets: w.Settings.Subnets, Images: w.Settings.Images, Builtin: catalog.Builtin,
+		Store: tables, Source: survey.New(w.AWS), Now: time.Now, Log: w.Log,
+	}
+	return []func(context.Context) error{surveyor.Refresh}
+}
+
+// userData is the stack's, with a pool's own set-up script if it names one.
+func (w Wiring) userData(setupScript string) string {
+	node := w.Settings.Node
+	if rest, inS3 := strings.CutPrefix(setupScript, "s3://"); inS3 {
+		bucket, key, _ := strings.Cut(rest, "/")
+		node.Setup.Object, node.Setup.Path = resources.Object{Bucket: bucket, Key: key}, ""
+	} else if setupScript != "" {
+		node.Setup.Object, node.Setup.Path = resources.Object{}, setupScript
+	}
+	return userdata.Render(w.Settings.Cluster, node)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -17,13 +17,13 @@ const (
 	defaultTreeWidth      = 50
 )
 
-// advise says what each setting costs: ours the site, and the site's us.
-func (s *site) advise() {
+// advise notes how our settings affect the site's nodes, and how the site's settings affect ours.
+func (s *installer) advise() {
 	s.advisePacking()
 	s.adviseDelays()
 	s.adviseAddresses()
 	if s.hasAutoscaler() {
-		s.adviseBesideAnother()
+		s.adviseOtherAutoscaler()
 	} else if s.conf.Get("RebootProgram") != "" {
 		s.note("With power saving on, Slurm sends a job's --reboot to ResumeProgram and not to RebootProgram, so it no longer reboots your nodes. `scontrol reboot` still does.")
 	}
@@ -47,7 +47,7 @@ func (s *site) advise() {
 	}
 }
 
-func (s *site) advisePacking() {
+func (s *installer) advisePacking() {
 	parameters := cmp.Or(s.SelectTypeParameters, s.conf.Get("SelectTypeParameters"))
 	switch lower := strings.ToLower(parameters); {
 	case strings.Contains(lower, "cr_socket"), strings.Contains(lower, "cr_lln"):
@@ -55,8 +55,9 @@ func (s *site) advisePacking() {
 	case parameters != "" && !strings.Contains(lower, "memory"):
 		s.note("SelectTypeParameters=%s packs jobs without counting their memory. --select-type-parameters CR_CPU_Memory counts it, on all of the cluster's nodes.", parameters)
 	}
-	if s.SelectTypeParameters != "" && strings.Contains(strings.ToLower(parameters), "memory") && !strings.Contains(strings.ToLower(s.conf.Get("SelectTypeParameters")), "memory") &&
-		s.conf.Get("DefMemPerCPU")+s.conf.Get("DefMemPerNode") == "" {
+	countsMemory := func(parameters string) bool { return strings.Contains(strings.ToLower(parameters), "memory") }
+	startsCounting := countsMemory(s.SelectTypeParameters) && !countsMemory(s.conf.Get("SelectTypeParameters"))
+	if startsCounting && s.conf.Get("DefMemPerCPU")+s.conf.Get("DefMemPerNode") == "" {
 		s.note("With memory counted, a job that names none takes all of one of your own nodes, unless its partition has DefMemPerCPU.")
 	}
 	if strings.HasSuffix(s.conf.Get("SelectType"), "cons_res") {
@@ -64,7 +65,7 @@ func (s *site) advisePacking() {
 	}
 }
 
-func (s *site) adviseDelays() {
+func (s *installer) adviseDelays() {
 	for _, delay := range []keyValue{
 		{controllerParameters, "power_save_min_interval"}, {controllerParameters, "power_save_interval"}, {"SchedulerParameters", "batch_sched_delay"},
 	} {
@@ -77,11 +78,11 @@ func (s *site) adviseDelays() {
 	}
 }
 
-func (s *site) adviseAddresses() {
+func (s *installer) adviseAddresses() {
 	if s.hasParameter("cloud_dns") {
 		s.note("cloud_dns stays, so srun finds nodewake's nodes by name alone. Deploy the stack with names=route53, and add its Domain to this host's search list.")
 	}
-	if s.release < takesAddressesFrom && s.hasAutoscaler() && !s.hasParameter("cloud_reg_addrs") {
+	if s.version < takesAddressesFrom && s.hasAutoscaler() && !s.hasParameter("cloud_reg_addrs") {
 		s.note("cloud_reg_addrs is added, and applies to your own State=CLOUD nodes too: NodeAddr becomes the address that a node registers from, and its name once it is off. Slurm 23.11 does so always.")
 	}
 	if width := s.number("TreeWidth", defaultTreeWidth); s.flattensTree() && len(s.conf.Nodes()) > width {
@@ -89,7 +90,7 @@ func (s *site) adviseAddresses() {
 	}
 }
 
-func (s *site) adviseBesideAnother() {
+func (s *installer) adviseOtherAutoscaler() {
 	s.note("%s keeps all nodes but nodewake's. If its own tools rewrite slurm.conf, run this command again.", s.programs[resumeKey][0])
 	if rate := s.number("ResumeRate", defaultResumeRate); rate != 0 {
 		s.note("ResumeRate stays at %d, so both autoscalers together wake at most that many nodes a minute. 0 lifts the limit.", rate)
@@ -100,7 +101,7 @@ func (s *site) adviseBesideAnother() {
 	timeout := s.number("SuspendTimeout", defaultSuspendTimeout)
 	s.note("SuspendTimeout stays at %d s, because it is how long your own nodes are unusable after each release. "+
 		"Slurm can therefore take back a released node of nodewake's whose instance boots more than %[1]d s after the release.", timeout)
-	if patience := 5 * (timeout + s.number("ResumeTimeout", defaultResumeTimeout)); s.release < showsSleepersFrom && patience < 600 {
+	if patience := 5 * (timeout + s.number("ResumeTimeout", defaultResumeTimeout)); s.version < showsSleepersFrom && patience < 600 {
 		s.note("srun and salloc give up on a booting node after %d s, five times the sum of SuspendTimeout and ResumeTimeout.", patience)
 	}
 }

@@ -14,54 +14,54 @@ import (
 
 // run is one Apply.
 type run struct {
-	*Plan
+	*Changeset
 	journal
 	progress io.Writer
 	// states are the partitions' from before, which slurmctld forgets. They are nil on a controller that stands by.
 	states partitionStates
-	// What has been done that the old files have to go through again.
+	// These record the steps that a rollback has to repeat with the old files.
 	synced, restarted, stoppedAgent bool
-	// noWayBack says that a restart with the old files would end jobs.
-	noWayBack bool
+	// rollbackEndsJobs says that a restart with the old files would end jobs.
+	rollbackEndsJobs bool
 }
 
-// Apply does all of the plan, or puts back what was there.
-func (p *Plan) Apply(ctx context.Context, progress io.Writer) error {
-	lock, err := p.lock()
+// Apply makes all of the changes, or puts back what was there.
+func (cs *Changeset) Apply(ctx context.Context, progress io.Writer) error {
+	lock, err := cs.lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	r := &run{Plan: p, progress: progress}
+	r := &run{Changeset: cs, progress: progress}
 	if err := r.backUp(); err != nil {
-		return explained(fmt.Errorf("%w\nnothing was changed", err))
+		return withRootHint(fmt.Errorf("%w\nnothing was changed", err))
 	}
-	if err = r.forward(ctx); err == nil {
+	if err = r.runSteps(ctx); err == nil {
 		return r.tidy()
 	}
 	ctx = context.WithoutCancel(ctx)
 	if r.restarted && r.controller.Up(ctx) {
-		_ = r.quiesce(ctx) // The way back matters more than a launch.
-		r.lookBack(ctx)
+		_ = r.pauseScheduling(ctx) // The rollback goes ahead even if a job's launch may be lost.
+		r.checkRollback(ctx)
 	}
-	if r.restarted && r.noWayBack {
+	if r.restarted && r.rollbackEndsJobs {
 		return errors.Join(err, r.reopen(ctx), errors.New("the new files stay, because the old ones lack nodes or partitions that have jobs; "+
 			"fix that failure, see that slurmctld runs, and run this command again"))
 	}
-	if backErr := r.back(ctx); backErr != nil {
-		return fmt.Errorf("%w\nputting everything back failed too: %w\nthe old files are under %s", err, backErr, p.host.Root.backups())
+	if backErr := r.revert(ctx); backErr != nil {
+		return fmt.Errorf("%w\nputting everything back failed too: %w\nthe old files are under %s", err, backErr, cs.host.Root.backups())
 	}
-	return explained(fmt.Errorf("%w\neverything was put back as it was", err))
+	return withRootHint(fmt.Errorf("%w\neverything was put back as it was", err))
 }
 
-func explained(err error) error {
+func withRootHint(err error) error {
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
 		return fmt.Errorf("%w; run this as root", err)
 	}
 	return err
 }
 
-func (r *run) forward(ctx context.Context) error {
+func (r *run) runSteps(ctx context.Context) error {
 	steps := []func(context.Context) error{r.noteStates, r.closePartitions, r.stopAgent, r.writeFiles, r.bringIntoForce, r.removeFiles, r.startAgent}
 	for _, step := range steps {
 		if err := errors.Join(step(ctx), ctx.Err()); err != nil {
@@ -71,7 +71,7 @@ func (r *run) forward(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) back(ctx context.Context) error {
+func (r *run) revert(ctx context.Context) error {
 	fmt.Fprintln(r.progress, "Putting the old files back.")
 	err := r.rollBack()
 	if r.synced {
@@ -83,7 +83,7 @@ func (r *run) back(ctx context.Context) error {
 	return errors.Join(err, r.reopen(ctx))
 }
 
-// reopen has the partitions and the agent go on as before, whatever else has failed.
+// reopen restores the partitions' states and starts the agent again, whatever else has failed.
 func (r *run) reopen(ctx context.Context) error {
 	err := r.restoreStates(ctx)
 	if r.stoppedAgent {
@@ -136,14 +136,15 @@ func (r *run) bringIntoForce(ctx context.Context) error {
 	if !r.restarts {
 		return nil
 	}
-	if err := r.quiesce(ctx); err != nil {
+	if err := r.pauseScheduling(ctx); err != nil {
 		return err
 	}
-	if err := r.lastLook(ctx); err != nil {
+	if err := r.recheckJobs(ctx); err != nil {
 		return err
 	}
 	r.restarted = true
-	// A job that was sent to several partitions still names ours, unseen, and would end with it.
+	// A job that was sent to several partitions may still name ours, though squeue doesn't show it.
+	// A restart without that partition would end the job, so the partition is deleted first.
 	for _, name := range r.closing {
 		if r.states[name] != "" {
 			if err := r.controller.Slurm().DeletePartition(ctx, name); err != nil {

@@ -46,11 +46,11 @@ func TestPartitionsKeepTheirStates(t *testing.T) {
 
 func TestAnEditDuringThePromptIsNotLost(t *testing.T) {
 	h := newHeadNode(t, "22.05.8", plainConf)
-	plan, err := install.Install(t.Context(), h.host, h.settings)
+	cs, err := install.Install(t.Context(), h.host, h.settings)
 	must(t, err)
 	h.write(slurmConf, h.read(slurmConf)+"MaxJobCount=5\n")
 	before := h.files()
-	wantError(t, plan.Apply(t.Context(), io.Discard), "has changed since")
+	wantError(t, cs.Apply(t.Context(), io.Discard), "has changed since")
 	h.wantFiles(before)
 }
 

@@ -57,7 +57,7 @@ type change struct {
 	before, after content
 }
 
-// The stages of a plan.
+// The stages in which files are written.
 const (
 	stageOurs = iota
 	stageSites
@@ -117,7 +117,7 @@ func (f folder) isRight() bool {
 	return err == nil && info.Mode() == f.mode|fs.ModeDir && ownerOf(info) == f.owner
 }
 
-// journal does things, and can take them back.
+// journal changes files, and can undo the changes.
 type journal struct{ undos []func() error }
 
 func (j *journal) onFailure(undo func() error) { j.undos = append(j.undos, undo) }
@@ -157,7 +157,7 @@ func (j *journal) makeParents(path string) error {
 		return err
 	}
 	j.onFailure(func() error {
-		_ = os.Remove(dir) // It stays if it also holds the backup.
+		_ = os.Remove(dir) // It stays if it also contains the backup.
 		return nil
 	})
 	return os.Chmod(dir, 0o755)

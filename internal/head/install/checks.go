@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	oldestRelease        = 2205
-	consTresDefaultFrom  = 2311
-	leavingLinearLosesIt = "Slurm loses every job when that changes, so empty the queue, set SelectType=select/cons_tres, and restart slurmctld and every slurmd"
+	oldestVersion       = 2205
+	consTresDefaultFrom = 2311
+	howToLeaveLinear    = "Slurm loses every job when that changes, so empty the queue, set SelectType=select/cons_tres, and restart slurmctld and every slurmd"
 )
 
-// check finds all that would hurt.
-func (s *site) check() {
-	if s.release < oldestRelease {
-		s.refuse("Slurm "+s.release.String(), "nodewake needs 22.05 or later; upgrade Slurm")
+// check collects every reason to refuse the install.
+func (s *installer) check() {
+	if s.version < oldestVersion {
+		s.refuse("Slurm "+s.version.String(), "nodewake needs 22.05 or later; upgrade Slurm")
 	}
 	s.checkSelect()
 	s.checkAllNodes()
@@ -36,17 +36,18 @@ func (s *site) check() {
 }
 
 // placeOf is where a key is set, or would be.
-func (s *site) placeOf(key string) string {
+func (s *installer) placeOf(key string) string {
 	if setting, set := s.conf.Last(key); set {
 		return setting.Line.Place()
 	}
 	return s.SlurmConf
 }
 
-func (s *site) checkSelect() {
+func (s *installer) checkSelect() {
 	plugin := s.conf.Get("SelectType")
-	if isLinear(plugin) || plugin == "" && s.release < consTresDefaultFrom {
-		s.refuse(s.placeOf("SelectType"), "the cluster uses select/linear, which gives each job whole nodes; %s", leavingLinearLosesIt)
+	linearByDefault := plugin == "" && s.version < consTresDefaultFrom
+	if isLinear(plugin) || linearByDefault {
+		s.refuse(s.placeOf("SelectType"), "the cluster uses select/linear, which gives each job whole nodes; %s", howToLeaveLinear)
 	}
 	resources := []string{"cr_cpu", "cr_cpu_memory", "cr_core", "cr_core_memory", "cr_socket", "cr_socket_memory"}
 	if items := strings.Split(strings.ToLower(s.SelectTypeParameters), ","); s.SelectTypeParameters != "" &&
@@ -57,7 +58,7 @@ func (s *site) checkSelect() {
 
 func isLinear(plugin string) bool { return strings.HasSuffix(strings.ToLower(plugin), "linear") }
 
-func (s *site) checkAllNodes() {
+func (s *installer) checkAllNodes() {
 	var lists []string
 	for _, line := range s.conf {
 		if list := line.Get("NodeName"); list != "" && !strings.EqualFold(list, "DEFAULT") {
@@ -73,12 +74,12 @@ func (s *site) checkAllNodes() {
 }
 
 // ourLines are those that the include file has, and those that the policies will give it.
-func (s *site) ourLines() conffile.Config {
+func (s *installer) ourLines() conffile.Config {
 	return conffile.Parse(s.includeFile(), s.include.text+"\n"+string(slurmconf.Render(s.Policies)))
 }
 
 // noteSets refuses nothing, since a site may well mean to share the nodes.
-func (s *site) noteSets() {
+func (s *installer) noteSets() {
 	for _, set := range s.conf.SetsWith(s.ourLines().Features()) {
 		s.note("%s: NodeSet %s takes every node with the feature %s, nodewake's too, so its partitions' jobs would start instances. If you don't want that, list its nodes.",
 			set.Place(), set.Get("NodeSet"), set.Get("Feature"))
@@ -86,7 +87,7 @@ func (s *site) noteSets() {
 }
 
 // notePolicyLookups refuses nothing, since only the agent brings a policy into Slurm.
-func (s *site) notePolicyLookups(ctx context.Context, c slurmctld.Controller) {
+func (s *installer) notePolicyLookups(ctx context.Context, c slurmctld.Controller) {
 	running := conffile.Parse(s.includeFile(), s.include.text)
 	next := conffile.Parse(s.includeFile(), string(slurmconf.Render(s.Policies)))
 	if err := c.CheckLookups(ctx, s.conf, running, next); err != nil {
@@ -94,7 +95,7 @@ func (s *site) notePolicyLookups(ctx context.Context, c slurmctld.Controller) {
 	}
 }
 
-func (s *site) checkNames() {
+func (s *installer) checkNames() {
 	if text, _ := os.ReadFile(s.includeFile()); len(conffile.Parse("", string(text))) > 0 && !strings.HasPrefix(string(text), "# Written by nodewake") {
 		s.refuse(s.includeFile(), "nodewake needs this name for a file of its own; rename yours")
 		return
@@ -123,8 +124,9 @@ func (s *site) checkNames() {
 	}
 }
 
-// checkSuspendTime finds a setting that does nothing today, for want of the programs that we bring.
-func (s *site) checkSuspendTime() {
+// checkSuspendTime finds a SuspendTime that has no effect yet, because slurm.conf has no
+// SuspendProgram or ResumeProgram, and that our hooks would turn on.
+func (s *installer) checkSuspendTime() {
 	if s.hasAutoscaler() && len(s.programs[suspendKey]) > 0 {
 		return
 	}
@@ -139,15 +141,15 @@ func (s *site) checkSuspendTime() {
 	}
 }
 
-func (s *site) checkAutoDetect() {
+func (s *installer) checkAutoDetect() {
 	if setting, set := s.gres.Last("AutoDetect"); set && setting.Line.Get("Name") == "" && !strings.EqualFold(setting.Value, "off") {
 		s.refuse(setting.Line.Place(), "this AutoDetect would also apply to nodewake's nodes, and slurmctld then exits; start the line with NodeName= and your GPU nodes")
 	}
 }
 
 // checkRunning returns the settings of a slurmctld that may be restarted, or
-// nil. A restart also brings in whatever else the files have gained since the last.
-func (s *site) checkRunning(ctx context.Context, c slurmctld.Controller) map[string]string {
+// nil. A restart also brings in any other edit of the files since the last restart.
+func (s *installer) checkRunning(ctx context.Context, c slurmctld.Controller) map[string]string {
 	if !s.Live {
 		return nil
 	}
@@ -161,10 +163,11 @@ func (s *site) checkRunning(ctx context.Context, c slurmctld.Controller) map[str
 		return nil
 	}
 	if isLinear(running["SelectType"]) && !isLinear(s.conf.Get("SelectType")) && s.conf.Get("SelectType") != "" {
-		s.refuse("slurmctld", "it still runs with select/linear; %s", leavingLinearLosesIt)
+		s.refuse("slurmctld", "it still runs with select/linear; %s", howToLeaveLinear)
 	}
 	refused := len(s.refusals)
-	if s.checkJobsSurvive(ctx, c, s.next()); len(s.refusals) > refused && s.include.blank() {
+	s.checkJobsSurvive(ctx, c, s.next())
+	if len(s.refusals) > refused && s.include.blank() {
 		s.refuse(s.includeFile(), "it has no nodes; if those are nodewake's, %s", PutIncludeBack)
 	}
 	return running

@@ -13,8 +13,6 @@ import (
 // draft is files as they are, and as they are going to be.
 type draft struct{ files []*change }
 
-func newDraft() *draft { return &draft{} }
-
 func (d *draft) file(path string) (*change, error) { return d.fileOf(siteFile, path) }
 
 func (d *draft) fileOf(kind fileKind, path string) (*change, error) {
@@ -75,7 +73,8 @@ func (d *draft) config(path string) (conffile.Config, error) {
 
 // withoutNodewake drafts slurm.conf, gres.conf and all that they include as they would be without us.
 func (d *draft) withoutNodewake(slurmConf string, root Root, known SitePrograms) (conf, gres conffile.Config, err error) {
-	if conf, err = d.undone(slurmConf); err != nil {
+	conf, err = d.readUndone(slurmConf)
+	if err != nil {
 		return nil, nil, fmt.Errorf("read Slurm's config: %w", err)
 	}
 	// A hook that is still there was set by hand, or has lost its comment. It must never be chained to itself.
@@ -85,18 +84,19 @@ func (d *draft) withoutNodewake(slurmConf string, root Root, known SitePrograms)
 				d.edit(s.Line.Path, func(text string) string { return withRaw(text, s, known.last(key)) })
 			}
 		}
-		if conf, err = d.config(slurmConf); err != nil {
+		conf, err = d.config(slurmConf)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	file, err := d.file(gresConfOf(slurmConf))
 	if err == nil && file.after.exists {
-		gres, err = d.undone(file.path)
+		gres, err = d.readUndone(file.path)
 	}
 	return conf, gres, err
 }
 
-func (d *draft) undone(path string) (conffile.Config, error) {
+func (d *draft) readUndone(path string) (conffile.Config, error) {
 	first := len(d.files)
 	if _, err := d.config(path); err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (d *draft) undone(path string) (conffile.Config, error) {
 	return d.config(path)
 }
 
-// changes come in an order that leaves Slurm's files whole after each.
+// changes come in an order that leaves Slurm's config valid after each.
 func (d *draft) changes() []*change {
 	changes := slices.DeleteFunc(slices.Clone(d.files), func(c *change) bool { return c.before == c.after })
 	slices.SortStableFunc(changes, func(a, b *change) int { return a.stage() - b.stage() })

@@ -22,10 +22,10 @@ func TestAnyConfigIsMergedAndComesBackByteForByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		original := strings.Join(rapid.SliceOf(lines).Draw(t, "lines"), "\n")
 		file := &change{path: "/absent/slurm.conf", after: content{exists: true, text: original}}
-		s := &site{Settings: Settings{SlurmConf: file.path}, draft: &draft{files: []*change{file}}}
-		s.release = rapid.SampledFrom([]slurmctld.Version{2205, 2411}).Draw(t, "release")
+		s := &installer{Settings: Settings{SlurmConf: file.path}, draft: &draft{files: []*change{file}}}
+		s.version = rapid.SampledFrom([]slurmctld.Version{2205, 2411}).Draw(t, "release")
 		s.conf, _ = s.draft.config(file.path)
-		s.programs = programsOf(s.conf, s.release)
+		s.programs = programsOf(s.conf, s.version)
 		if err := s.draftSlurmFiles(); err != nil {
 			t.Fatal(err)
 		}

@@ -34,10 +34,10 @@ func guardedPath(guard string) string {
 	return filepath.Join(filepath.Dir(guard), "."+filepath.Base(guard))
 }
 
-// guardScript knows our nodes as the hooks do, by the include file. If it can't
+// guardScript recognizes our nodes by the include file, as the hooks do. If it can't
 // read that, it skips the script: a missed health check costs less than a drain.
-// If the file's folder is there without it, nodewake has gone.
-func (s *site) guardScript(path string) string {
+// If the file's folder is there without it, nodewake was uninstalled.
+func (s *installer) guardScript(path string) string {
 	include, folder := text.ShellQuote(s.includeFile()), text.ShellQuote(filepath.Dir(s.includeFile()))
 	return guardHeader +
 		"if [ -e " + include + " ] || [ ! -x " + folder + " ]; then\n" +
@@ -48,14 +48,14 @@ func (s *site) guardScript(path string) string {
 }
 
 // perJobScripts lists the files that Prolog and Epilog match.
-func (s *site) perJobScripts() (paths []string) {
+func (s *installer) perJobScripts() (paths []string) {
 	for _, setting := range slices.Concat(s.conf.All("Prolog"), s.conf.All("Epilog")) {
 		pattern := setting.Value
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(filepath.Dir(s.SlurmConf), pattern)
 		}
 		// A trial on a copy of slurm.conf must leave the real scripts alone.
-		if s.Root.holds(s.SlurmConf) && !s.Root.holds(pattern) {
+		if s.Root.contains(s.SlurmConf) && !s.Root.contains(pattern) {
 			pattern = s.Root.path(pattern)
 		}
 		paths = append(paths, conffile.Matches(pattern)...)
@@ -64,7 +64,7 @@ func (s *site) perJobScripts() (paths []string) {
 }
 
 // draftGuards also keeps the guards that slurm.conf no longer names, so that uninstall finds them.
-func (s *site) draftGuards() error {
+func (s *installer) draftGuards() error {
 	paths := slices.Concat(s.perJobScripts(), s.earlier.Guards)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if IsParallelClusters(path) {

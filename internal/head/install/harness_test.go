@@ -128,12 +128,12 @@ func (h *headNode) withPolicy(text string) {
 	h.host.Policies = []policy.Partition{docs[0].Partition}
 }
 
-func (h *headNode) apply(plan *install.Plan, err error) error {
+func (h *headNode) apply(cs *install.Changeset, err error) error {
 	if err != nil {
 		return err
 	}
-	h.notes = strings.Join(plan.Notes, "\n")
-	return plan.Apply(h.t.Context(), io.Discard)
+	h.notes = strings.Join(cs.Notes, "\n")
+	return cs.Apply(h.t.Context(), io.Discard)
 }
 
 func (h *headNode) install() error {

@@ -17,8 +17,8 @@ const (
 	resumeFailKey = "ResumeFailProgram"
 	prologKey     = "PrologSlurmctld"
 
-	// severalPrologsFrom is where Slurm is taken to run every PrologSlurmctld line, and not just
-	// the last. 24.11 does. Erring early loses no veto.
+	// severalPrologsFrom is the first Slurm version that is assumed to run every PrologSlurmctld line, and
+	// not just the last. 24.11 does. Assuming it too early runs an extra prolog, and never skips one.
 	severalPrologsFrom = 2405
 
 	ownHeader = "# Written by nodewake install. Edits here will be lost.\n"
@@ -35,7 +35,7 @@ func (r Root) hook(key string) string { return filepath.Join(r.hookDir(), hookNa
 // SitePrograms has what each key of slurm.conf ran before it ran our hook.
 type SitePrograms map[string][]string
 
-// last is as slurm.conf would have it, or empty.
+// last is the key's last program, quoted for slurm.conf, or empty.
 func (p SitePrograms) last(key string) string {
 	if all := p[key]; len(all) > 0 {
 		return conffile.Quote(all[len(all)-1])
@@ -43,11 +43,11 @@ func (p SitePrograms) last(key string) string {
 	return ""
 }
 
-func programsOf(conf conffile.Config, release slurmctld.Version) SitePrograms {
+func programsOf(conf conffile.Config, version slurmctld.Version) SitePrograms {
 	programs := SitePrograms{}
 	for _, key := range hookKeys() {
 		all := conf.All(key)
-		if key != prologKey || release < severalPrologsFrom {
+		if key != prologKey || version < severalPrologsFrom {
 			all = all[max(0, len(all)-1):]
 		}
 		for _, s := range all {
@@ -60,7 +60,7 @@ func programsOf(conf conffile.Config, release slurmctld.Version) SitePrograms {
 }
 
 // knownPrograms also finds the site's prolog in a hook that was written by hand.
-func (s *site) knownPrograms() SitePrograms {
+func (s *installer) knownPrograms() SitePrograms {
 	if s.earlier.Format != 0 {
 		return s.earlier.SitePrograms
 	}
@@ -72,10 +72,10 @@ func (s *site) knownPrograms() SitePrograms {
 }
 
 // hasAutoscaler says whether something else wakes nodes here.
-func (s *site) hasAutoscaler() bool { return len(s.programs[resumeKey]) > 0 }
+func (s *installer) hasAutoscaler() bool { return len(s.programs[resumeKey]) > 0 }
 
 // hookCommand prefers the slim program.
-func (s *site) hookCommand() []string {
+func (s *installer) hookCommand() []string {
 	if slim := beside(s.Program, "nodewake-hook"); slim != "" {
 		return []string{slim}
 	}
@@ -83,7 +83,7 @@ func (s *site) hookCommand() []string {
 }
 
 // hookScript is needed because Slurm passes no arguments of ours.
-func (s *site) hookScript(key string) string {
+func (s *installer) hookScript(key string) string {
 	words := append(s.hookCommand(), "--state-dir", s.Root.stateDir())
 	var alone strings.Builder
 	for _, program := range s.programs[key] {

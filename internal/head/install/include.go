@@ -12,15 +12,15 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
-// PutIncludeBack is the fix for an include file that has lost its nodes. The policies
-// can't stand in for it: they lack the site's filter, and the nodes that wait to be changed.
+// PutIncludeBack is the fix for an include file that has lost its nodes. Install can't
+// rebuild it from the policies, which lack --config-filter and the nodes that wait to be changed.
 const PutIncludeBack = "put the file back: save each policy with `nodewake policy get`, " +
 	"and write what `nodewake policy render` makes of them all to it, through your --config-filter if you have one"
 
 // include is the include file as install leaves it.
 type include struct {
 	text string
-	// written says that install has to write it, and made that there was none to take.
+	// written says that install has to write it, and made that no existing file or shared copy had the nodes.
 	written, made bool
 }
 
@@ -29,12 +29,14 @@ func (i include) blank() bool {
 }
 
 // readInclude keeps the file that is there, or else takes the copy that the
-// controllers share. Failing both, the agent adds the policies, with all its checks.
-func (s *site) readInclude(c slurmctld.Controller) error {
+// controllers share. With neither, it starts an empty one, to which the agent adds the policies.
+func (s *installer) readInclude(c slurmctld.Controller) error {
 	own, err := readContent(s.includeFile())
 	s.include = include{text: own.text}
 	lost := !strings.Contains(own.text, "NodeName=")
-	if inCharge, _ := c.InCharge(); c.HasBackup() && (lost || !inCharge && s.include.blank()) {
+	inCharge, _ := c.InCharge()
+	blankOnStandby := !inCharge && s.include.blank()
+	if c.HasBackup() && (lost || blankOnStandby) {
 		text, _ := os.ReadFile(filepath.Join(failover.SharedDir(s.conf), filepath.Base(s.includeFile())))
 		if shared := (include{text: string(text), written: true}); !shared.blank() {
 			s.include, lost = shared, false
@@ -47,12 +49,12 @@ func (s *site) readInclude(c slurmctld.Controller) error {
 }
 
 // next is the nodes and partitions that slurmctld will start with.
-func (s *site) next() conffile.Config {
+func (s *installer) next() conffile.Config {
 	return slices.Concat(s.conf, conffile.Parse(s.includeFile(), s.include.text))
 }
 
-// checkLostInclude is for a slurmctld that wasn't asked for its jobs.
-func (s *site) checkLostInclude() {
+// checkLostInclude covers a lost include file where slurmctld can't be asked for its jobs.
+func (s *installer) checkLostInclude() {
 	const lost = "it is missing or empty, so slurmctld would end any jobs on nodewake's nodes when it next starts"
 	switch {
 	case !s.include.made || s.earlier.Format == 0:

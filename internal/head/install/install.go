@@ -1,6 +1,6 @@
 // Package install joins a head node's Slurm to nodewake, and takes it out again.
 //
-// Install and Uninstall only read, and return a Plan. Its Apply does all of it or none.
+// Install and Uninstall only read, and return a Changeset. Its Apply does all of it or none.
 package install
 
 import (
@@ -28,17 +28,17 @@ type Host struct {
 	Patience time.Duration
 	// Sleep waits, as time.Sleep does.
 	Sleep func(time.Duration)
-	// Program is the nodewake that the agent's unit runs.
+	// Program is the path of nodewake. The slim programs are looked for beside it.
 	Program string
 	// Policies are those in force or about to be, as far as they are known.
 	Policies []policy.Partition
 }
 
-// site is what Install works from.
-type site struct {
+// installer is what Install works from.
+type installer struct {
 	Host
 	Settings
-	release slurmctld.Version
+	version slurmctld.Version
 	draft   *draft
 	// conf and gres are the site's own lines: all that nodewake did to them is undone.
 	conf, gres conffile.Config
@@ -71,22 +71,23 @@ func (f *findings) err() error {
 	return errors.Join(append(f.refusals, errors.New("nothing was changed"))...)
 }
 
-// Install plans a first install, or brings an earlier one up to date.
-func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
-	s := &site{Host: host, Settings: settings, draft: newDraft()}
+// Install works out the changes of a first install, or those that bring an earlier one up to date.
+func Install(ctx context.Context, host Host, settings Settings) (*Changeset, error) {
+	s := &installer{Host: host, Settings: settings, draft: &draft{}}
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
-	plan := &Plan{host: host, lockDir: filepath.Dir(s.SlurmConf), includeFile: s.includeFile(), installs: true, first: s.earlier.Format == 0}
+	cs := &Changeset{host: host, lockDir: filepath.Dir(s.SlurmConf), includeFile: s.includeFile(), installs: true, first: s.earlier.Format == 0}
 	var err error
-	if plan.controller, err = host.controller(s.Settings).Among(s.conf, s.Controller); err != nil {
+	cs.controller, err = host.controller(s.Settings).Among(s.conf, s.Controller)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.readInclude(plan.controller); err != nil {
+	if err := s.readInclude(cs.controller); err != nil {
 		return nil, err
 	}
 	s.check()
-	running := s.checkRunning(ctx, plan.controller)
+	running := s.checkRunning(ctx, cs.controller)
 	if running == nil {
 		s.checkLostInclude()
 	}
@@ -95,7 +96,7 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	}
 	s.advise()
 	if running != nil {
-		s.notePolicyLookups(ctx, plan.controller)
+		s.notePolicyLookups(ctx, cs.controller)
 	}
 	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftGuards(), s.draftManifest()); err != nil {
 		return nil, err
@@ -104,34 +105,37 @@ func Install(ctx context.Context, host Host, settings Settings) (*Plan, error) {
 	if err := s.err(); err != nil {
 		return nil, err
 	}
-	plan.changes, plan.folders, plan.Notes = s.draft.changes(), s.folders(), s.notes
-	plan.next = s.next()
-	plan.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read would keep no job.
-	// The second test finishes a run that was cut short, or that was told not to restart.
-	plan.restarts = running != nil && (plan.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
-	if plan.restarts {
-		s.checkLookups(ctx, plan.controller, s.conf, conffile.Parse(s.includeFile(), s.include.text))
+	cs.changes, cs.folders, cs.Notes = s.draft.changes(), s.folders(), s.notes
+	cs.next = s.next()
+	cs.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read define no nodes.
+	// slurmctld still has the old ResumeProgram after a run that was cut short, or that was told not to restart.
+	cs.restarts = running != nil && (cs.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
+	if cs.restarts {
+		s.checkLookups(ctx, cs.controller, s.conf, conffile.Parse(s.includeFile(), s.include.text))
 	}
 	if err := s.err(); err != nil {
 		return nil, err
 	}
-	return plan, nil
+	return cs, nil
 }
 
-func (s *site) read(ctx context.Context) (err error) {
-	if s.earlier, _, err = ReadManifest(s.Root); err != nil {
+func (s *installer) read(ctx context.Context) (err error) {
+	s.earlier, _, err = ReadManifest(s.Root)
+	if err != nil {
 		return err
 	}
 	if err := s.validate(s.Root, s.earlier); err != nil {
 		return err
 	}
-	if s.release, err = s.controller(s.Settings).Version(ctx); err != nil {
+	s.version, err = s.controller(s.Settings).Version(ctx)
+	if err != nil {
 		return err
 	}
-	if s.conf, s.gres, err = s.draft.withoutNodewake(s.SlurmConf, s.Root, s.knownPrograms()); err != nil {
+	s.conf, s.gres, err = s.draft.withoutNodewake(s.SlurmConf, s.Root, s.knownPrograms())
+	if err != nil {
 		return err
 	}
-	s.programs = programsOf(s.conf, s.release)
+	s.programs = programsOf(s.conf, s.version)
 	return nil
 }
 

@@ -15,6 +15,7 @@ const (
 	// flatTree has slurmctld and srun talk to each node themselves.
 	flatTree = "65533"
 
+	// The Slurm versions from which sinfo shows sleeping nodes, and a node's address comes from its registration.
 	showsSleepersFrom  = 2302
 	takesAddressesFrom = 2311
 )
@@ -23,9 +24,9 @@ type keyValue struct{ key, value string }
 
 // wanted is the global keys that nodewake needs, merged with the site's. It
 // leaves alone whatever would change how another autoscaler's nodes are timed.
-func (s *site) wanted() []keyValue {
+func (s *installer) wanted() []keyValue {
 	parameters := []string{"power_save_interval=0"}
-	if s.release < takesAddressesFrom {
+	if s.version < takesAddressesFrom {
 		parameters = append(parameters, "cloud_reg_addrs")
 	}
 	if s.Configless {
@@ -34,7 +35,7 @@ func (s *site) wanted() []keyValue {
 	keys := []keyValue{
 		s.merged(controllerParameters, parameters...), s.merged("SchedulerParameters", "batch_sched_delay=0"), s.merged("GresTypes", "gpu"),
 	}
-	if s.release < showsSleepersFrom {
+	if s.version < showsSleepersFrom {
 		keys = append(keys, s.merged("PrivateData", "cloud"))
 	}
 	if s.SelectTypeParameters != "" {
@@ -54,17 +55,17 @@ func (s *site) wanted() []keyValue {
 }
 
 // flattensTree says whether nodes might be asked to forward to an address that they don't know.
-func (s *site) flattensTree() bool {
-	return !s.hasParameter("cloud_dns") && (s.release < takesAddressesFrom || s.conf.Get("TreeWidth") == "")
+func (s *installer) flattensTree() bool {
+	return !s.hasParameter("cloud_dns") && (s.version < takesAddressesFrom || s.conf.Get("TreeWidth") == "")
 }
 
-func (s *site) hasParameter(name string) bool {
+func (s *installer) hasParameter(name string) bool {
 	_, has := s.conf.Item(controllerParameters, name)
 	return has
 }
 
 // merged adds the items that the site has no value of its own for.
-func (s *site) merged(key string, items ...string) keyValue {
+func (s *installer) merged(key string, items ...string) keyValue {
 	value := s.conf.Get(key)
 	for _, item := range items {
 		name, _, _ := strings.Cut(item, "=")
@@ -75,14 +76,14 @@ func (s *site) merged(key string, items ...string) keyValue {
 	return keyValue{key, value}
 }
 
-func (s *site) number(key string, unset int) int {
+func (s *installer) number(key string, unset int) int {
 	if n, err := strconv.Atoi(s.conf.Get(key)); err == nil {
 		return n
 	}
 	return unset
 }
 
-func (s *site) draftSlurmFiles() error {
+func (s *installer) draftSlurmFiles() error {
 	s.draftPrologs()
 	var added strings.Builder
 	conf, err := s.draft.config(s.SlurmConf)
@@ -118,9 +119,9 @@ func (s *site) draftSlurmFiles() error {
 }
 
 // draftPrologs leaves only the last line, which becomes ours and runs them all in their order.
-func (s *site) draftPrologs() {
+func (s *installer) draftPrologs() {
 	all := s.conf.All(prologKey)
-	if s.release < severalPrologsFrom || len(all) == 0 {
+	if s.version < severalPrologsFrom || len(all) == 0 {
 		return
 	}
 	for _, other := range slices.Backward(all[:len(all)-1]) {
@@ -133,7 +134,7 @@ func (s *site) draftPrologs() {
 }
 
 // includeLine uses a bare name where it can, because configless serves no other.
-func (s *site) includeLine(path string) string {
+func (s *installer) includeLine(path string) string {
 	if filepath.Dir(path) == filepath.Dir(s.SlurmConf) {
 		path = filepath.Base(path)
 	}
@@ -142,7 +143,7 @@ func (s *site) includeLine(path string) string {
 
 // aboveNodes is the offset in slurm.conf of the first line that leads to a node
 // or a partition. No DEFAULT line can leak into what goes there.
-func (s *site) aboveNodes(conf conffile.Config) (offset int) {
+func (s *installer) aboveNodes(conf conffile.Config) (offset int) {
 	for _, line := range conf {
 		if line.Path == s.SlurmConf {
 			offset = line.Start

@@ -27,8 +27,8 @@ type Root string
 
 func (r Root) path(path string) string { return filepath.Join(cmp.Or(string(r), "/"), path) }
 
-// holds says whether a path is within the folder.
-func (r Root) holds(path string) bool { return strings.HasPrefix(path, string(r)+"/") }
+// contains says whether a path is within the folder.
+func (r Root) contains(path string) bool { return strings.HasPrefix(path, string(r)+"/") }
 
 // ManifestFile is outside the state folder, which SlurmUser can write: root acts on what it says.
 func (r Root) ManifestFile() string { return r.path("etc/nodewake/install.json") }
@@ -65,7 +65,7 @@ type Settings struct {
 type Manifest struct {
 	Format   int      `json:"format"`
 	Settings Settings `json:"settings"`
-	// Program is what the unit runs. Its digest tells an upgrade from a run that changes nothing.
+	// Program is the path of nodewake. Its digest tells an upgrade from a run that changes nothing.
 	Program       string `json:"program"`
 	ProgramSHA256 string `json:"program_sha256"`
 	UnitFile      string `json:"unit_file"`
@@ -94,7 +94,7 @@ func ReadManifest(root Root) (m Manifest, installed bool, err error) {
 		return m, false, fmt.Errorf("%s is damaged; delete it, and run nodewake install with all its flags again", root.ManifestFile())
 	}
 	if m.Format > manifestFormat {
-		return m, false, fmt.Errorf("%s has format %d, but this release reads up to %d; use the release that wrote it", root.ManifestFile(), m.Format, manifestFormat)
+		return m, false, fmt.Errorf("%s has format %d, but this version reads up to %d; use the version that wrote it", root.ManifestFile(), m.Format, manifestFormat)
 	}
 	return m, true, nil
 }

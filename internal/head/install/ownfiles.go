@@ -16,14 +16,14 @@ import (
 )
 
 // folders are SlurmUser's. The socket that the agent makes there takes their group.
-func (s *site) folders() []folder {
+func (s *installer) folders() []folder {
 	return slices.DeleteFunc([]folder{
 		{s.Root.stateDir(), 0o750 | fs.ModeSetgid, s.owner},
 		{spool.In(s.Root.stateDir()).Dir(), 0o750 | fs.ModeSetgid, s.owner},
 	}, folder.isRight)
 }
 
-func (s *site) draftOwnFiles() error {
+func (s *installer) draftOwnFiles() error {
 	err := s.draft.put(s.Root.unitFile(), ownFile, s.unit(), 0o644)
 	if len(s.conf.Controllers()) > 1 {
 		err = errors.Join(err, s.draft.put(s.Root.dropIn(), ownFile, s.dropIn(), 0o644))
@@ -47,7 +47,7 @@ func gresFileOf(includeFile string) string {
 	return filepath.Join(filepath.Dir(includeFile), slurmconf.GresFile)
 }
 
-func (s *site) draftManifest() error {
+func (s *installer) draftManifest() error {
 	gres, err := s.draft.file(gresConfOf(s.SlurmConf))
 	if err != nil {
 		return err
@@ -61,7 +61,8 @@ func (s *site) draftManifest() error {
 	for _, key := range hookKeys() {
 		m.Hooks[key], m.Files[s.Root.hook(key)] = s.Root.hook(key), digest(s.hookScript(key))
 	}
-	if m.ProgramSHA256, err = digestFile(s.Program); err != nil {
+	m.ProgramSHA256, err = digestFile(s.Program)
+	if err != nil {
 		return err
 	}
 	data, err := json.MarshalIndent(m, "", "  ")

@@ -11,9 +11,9 @@ import (
 	"github.com/nodewake/nodewake/internal/durable"
 )
 
-// lock keeps a second run out, and makes sure that the plan still holds after the wait for a yes.
-func (p *Plan) lock() (*os.File, error) {
-	dir, err := os.Open(p.lockDir)
+// lock keeps a second run out, and makes sure that no file changed while the admin was being asked.
+func (cs *Changeset) lock() (*os.File, error) {
+	dir, err := os.Open(cs.lockDir)
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +21,7 @@ func (p *Plan) lock() (*os.File, error) {
 	if errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		err = errors.New("another nodewake install or uninstall is running; wait for it")
 	}
-	for _, c := range p.changes {
+	for _, c := range cs.changes {
 		if now, readErr := c.kind.read(c.path); err == nil && (readErr != nil || now != c.before) {
 			err = fmt.Errorf("%s has changed since it was read; nothing was changed, so run this again", c.path)
 		}
@@ -35,7 +35,8 @@ func (p *Plan) lock() (*os.File, error) {
 func (r *run) backUp() (err error) {
 	dir := ""
 	for _, c := range r.changes {
-		if !c.before.exists || c.path == r.host.Root.ManifestFile() && r.installs {
+		updatesManifest := r.installs && c.path == r.host.Root.ManifestFile()
+		if !c.before.exists || updatesManifest {
 			continue
 		}
 		if dir == "" {

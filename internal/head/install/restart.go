@@ -12,10 +12,10 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
-// quiesce stops jobs from starting, because a launch that is on its way when
+// pauseScheduling stops jobs from starting, because a launch that is on its way when
 // slurmctld stops is lost, and its job shows as running. Each partition takes
 // or refuses new jobs as before.
-func (r *run) quiesce(ctx context.Context) error {
+func (r *run) pauseScheduling(ctx context.Context) error {
 	if r.states == nil {
 		return nil
 	}
@@ -23,9 +23,9 @@ func (r *run) quiesce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	still := map[slurm.PartitionState]slurm.PartitionState{slurm.PartitionUp: slurm.PartitionDown, slurm.PartitionDrain: "INACTIVE"}
+	stopped := map[slurm.PartitionState]slurm.PartitionState{slurm.PartitionUp: slurm.PartitionDown, slurm.PartitionDrain: "INACTIVE"}
 	for _, name := range slices.Sorted(maps.Keys(states)) {
-		if state, startsJobs := still[states[name]]; startsJobs && r.states[name] != "" {
+		if state, startsJobs := stopped[states[name]]; startsJobs && r.states[name] != "" {
 			// An update that was cut short could arrive after the one that undoes it.
 			if err := errors.Join(r.controller.Slurm().SetPartitionState(context.WithoutCancel(ctx), name, state), ctx.Err()); err != nil {
 				return err
@@ -36,19 +36,19 @@ func (r *run) quiesce(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// lastLook finds the jobs that came since the plan was made.
-func (r *run) lastLook(ctx context.Context) error {
+// recheckJobs finds the jobs that came since the changes were worked out.
+func (r *run) recheckJobs(ctx context.Context) error {
 	var found findings
 	found.checkJobsSurvive(ctx, r.controller, r.next)
-	r.lookBack(ctx)
+	r.checkRollback(ctx)
 	return errors.Join(found.refusals...)
 }
 
-// lookBack learns whether the old files lack what has jobs, as they do once a
-// tool has dropped our Include. Without an answer, the last one stands.
-func (r *run) lookBack(ctx context.Context) {
+// checkRollback finds whether the old files lack a node or partition that has jobs, as they do
+// once a tool has dropped our Include. If slurmctld doesn't answer, the last result stays.
+func (r *run) checkRollback(ctx context.Context) {
 	if lacking, err := endedBy(ctx, r.controller, r.previous); err == nil {
-		r.noWayBack = len(lacking.refusals) > 0
+		r.rollbackEndsJobs = len(lacking.refusals) > 0
 	}
 }
 
@@ -63,7 +63,8 @@ func (r *run) restart(ctx context.Context) error {
 
 func (f *findings) checkJobsSurvive(ctx context.Context, c slurmctld.Controller, next conffile.Config) {
 	lacking, err := endedBy(ctx, c, next)
-	if f.refusals = append(f.refusals, lacking.refusals...); err != nil {
+	f.refusals = append(f.refusals, lacking.refusals...)
+	if err != nil {
 		f.refuse("slurmctld", "%v; try again when it answers", err)
 	}
 }

@@ -21,16 +21,21 @@ func (r *run) statesFile() string {
 
 // noteStates reads the partitions' states as they were before any restart of nodewake's closed them.
 func (r *run) noteStates(ctx context.Context) (err error) {
-	left := statesIn(r.statesFile())
-	if inCharge, _ := r.controller.InCharge(); !inCharge || !r.restarts && (left == nil || !r.host.Live || !r.controller.Up(ctx)) {
+	unrestored := statesIn(r.statesFile())
+	if inCharge, _ := r.controller.InCharge(); !inCharge {
 		return nil
 	}
-	agents := slurmconf.RestartingFile(r.includeFile)
-	before := statesIn(agents)
-	if r.states, err = r.controller.Slurm().PartitionStates(ctx); err != nil {
+	resumesKilledRun := !r.restarts && unrestored != nil && r.host.Live && r.controller.Up(ctx)
+	if !r.restarts && !resumesKilledRun {
+		return nil
+	}
+	agentFile := slurmconf.RestartingFile(r.includeFile)
+	before := statesIn(agentFile)
+	r.states, err = r.controller.Slurm().PartitionStates(ctx)
+	if err != nil {
 		return err
 	}
-	for _, noted := range []partitionStates{before, statesIn(agents), left} {
+	for _, noted := range []partitionStates{before, statesIn(agentFile), unrestored} {
 		for name, state := range noted {
 			if now := r.states[name]; now != "" && now != slurm.PartitionUp {
 				r.states[name] = state

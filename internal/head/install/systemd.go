@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// stopAgent keeps it from restarting slurmctld at the same time.
+// stopAgent keeps the agent from restarting slurmctld at the same time.
 func (r *run) stopAgent(ctx context.Context) error {
 	if _, missing := os.Stat(r.host.Root.unitFile()); missing == nil && (r.restarts || !r.installs) {
 		r.stoppedAgent = true

@@ -1,9 +1,9 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -15,6 +15,7 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -28,22 +29,25 @@ type removal struct {
 	controller slurmctld.Controller
 }
 
-// Uninstall plans to take out all that install put in.
-func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
-	d, r := newDraft(), &removal{Host: host, Manifest: m, controller: host.controller(m.Settings)}
+// Uninstall works out the changes that take out all that install put in.
+func Uninstall(ctx context.Context, host Host, m Manifest) (*Changeset, error) {
+	d, r := &draft{}, &removal{Host: host, Manifest: m, controller: host.controller(m.Settings)}
 	var err error
-	if r.conf, _, err = d.withoutNodewake(m.Settings.SlurmConf, host.Root, m.SitePrograms); err != nil {
+	r.conf, _, err = d.withoutNodewake(m.Settings.SlurmConf, host.Root, m.SitePrograms)
+	if err != nil {
 		return nil, err
 	}
-	if r.ours, err = conffile.Read(m.IncludeFile); ignoreMissing(err) != nil {
+	r.ours, err = conffile.Read(m.IncludeFile)
+	if ignoreMissing(err) != nil {
 		return nil, err
 	}
-	if r.controller, err = r.controller.Among(r.conf, m.Settings.Controller); err != nil {
+	r.controller, err = r.controller.Among(r.conf, m.Settings.Controller)
+	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), includeFile: m.IncludeFile, leftovers: []string{host.Root.stateDir()}}
+	cs := &Changeset{host: host, controller: r.controller, lockDir: filepath.Dir(m.Settings.SlurmConf), includeFile: m.IncludeFile, leftovers: []string{host.Root.stateDir()}}
 	up := (host.Live || host.Root == "") && r.controller.Up(ctx)
-	plan.recheck = func(ctx context.Context) error { return errors.Join(r.inUse(ctx).refusals...) }
+	cs.recheck = func(ctx context.Context) error { return errors.Join(r.inUse(ctx).refusals...) }
 
 	found := r.inUse(ctx)
 	r.checkSite(found, up)
@@ -56,15 +60,15 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Plan, error) {
 	}
 	if hosts := r.conf.Controllers(); len(hosts) > 1 {
 		if host.Live {
-			plan.leftovers = append(plan.leftovers, failover.SharedDir(r.conf))
+			cs.leftovers = append(cs.leftovers, failover.SharedDir(r.conf))
 		}
 		found.note("Run this command on each of %s.", strings.Join(hosts, ", "))
 	}
 	found.note("The stack and its policies stay in AWS. `cdk destroy` removes them.")
-	plan.changes, plan.Notes, plan.closing = d.changes(), found.notes, slices.Sorted(maps.Keys(r.partitions()))
+	cs.changes, cs.Notes, cs.closing = d.changes(), found.notes, slices.Sorted(maps.Keys(r.partitions()))
 	// Even if another controller has changed the files already, this one still runs our hooks.
-	plan.restarts, plan.previous, plan.next = up, slices.Concat(r.conf, r.ours), r.conf
-	return plan, nil
+	cs.restarts, cs.previous, cs.next = up, slices.Concat(r.conf, r.ours), r.conf
+	return cs, nil
 }
 
 func (r *removal) draftRemovals(d *draft) error {
@@ -110,7 +114,8 @@ func (r *removal) inUse(ctx context.Context) *findings {
 	}
 	var awake, waiting []string
 	for _, n := range nodes {
-		if ours[n.Name] != nil && (n.Busy() || !n.Has(slurm.PoweredDown) || strings.Contains(n.Comment, "instance=i-")) {
+		mayHaveInstance := n.Busy() || !n.Has(slurm.PoweredDown) || strings.Contains(n.Comment, "instance=i-")
+		if ours[n.Name] != nil && mayHaveInstance {
 			awake = append(awake, string(n.Name))
 		}
 	}
@@ -122,23 +127,12 @@ func (r *removal) inUse(ctx context.Context) *findings {
 		}
 	}
 	if len(awake)+len(waiting) > 0 {
-		found.refuse("nodewake is in use", "nodes with instances: %s; jobs that need its nodes: %s; %s", some(awake), some(waiting), steps)
+		found.refuse("nodewake is in use", "nodes with instances: %s; jobs that need its nodes: %s; %s", cmp.Or(text.List(awake, 5), "none"), cmp.Or(text.List(waiting, 5), "none"), steps)
 	}
 	return found
 }
 
 func keepsInstances(pool policy.Pool) bool { return pool.MostStaticNodes()+pool.MostWarmNodes() > 0 }
-
-func some(names []string) string {
-	const most = 5
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
 
 // checkSite finds what slurmctld wouldn't start with, once our nodes are gone.
 func (r *removal) checkSite(found *findings, up bool) {

@@ -9,7 +9,7 @@ import (
 )
 
 // execLine is the agent's command, as a unit file needs it.
-func (s *site) execLine(args ...string) string {
+func (s *installer) execLine(args ...string) string {
 	args = append([]string{"--include-file=" + s.includeFile()}, args...)
 	if s.Controller != "" {
 		args = append(args, "--controller="+s.Controller)
@@ -23,12 +23,12 @@ func (s *site) execLine(args ...string) string {
 }
 
 // dropIn is for slurmctld's own unit, in a cluster that has a backup controller.
-func (s *site) dropIn() string {
+func (s *installer) dropIn() string {
 	return ownHeader + "[Service]\n# slurmctld ends the jobs on any node that another controller added while this host was away.\n" +
 		"ExecStartPre=-+" + s.execLine("--catch-up", "--slurm-conf="+s.SlurmConf) + "\n"
 }
 
-func (s *site) unit() string {
+func (s *installer) unit() string {
 	args := []string{"--state-dir=" + s.Root.stateDir(), "--restart-command=" + s.RestartCommand, "--reconfigure"}
 	if s.SyncCommand != "" {
 		args = append(args, "--sync-command="+s.SyncCommand)

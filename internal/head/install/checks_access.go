@@ -14,15 +14,11 @@ import (
 )
 
 // checkDistribution refuses a cluster whose other hosts would never see our nodes.
-func (s *site) checkDistribution() {
+func (s *installer) checkDistribution() {
 	dir := filepath.Dir(s.SlurmConf)
 	configless := s.Configless || s.hasParameter("enable_configless")
 	if s.SharedDir != "" {
-		if info, err := os.Stat(s.SharedDir); err != nil || !info.IsDir() {
-			s.refuse("--shared-dir", "%s isn't a folder; give one that every host mounts at that path", s.SharedDir)
-		} else if configless && s.SharedDir != dir {
-			s.note("Configless serves only the files beside slurm.conf, so every node must mount %s before slurmd starts.", s.SharedDir)
-		}
+		s.checkSharedDir(configless)
 	}
 	reachesNodes := s.SyncCommand != "" || s.SharedDir == dir || s.Root.IsShared(dir)
 	switch unserved := s.conf.Unserved(); {
@@ -32,8 +28,8 @@ func (s *site) checkDistribution() {
 	case configless && len(unserved) > 0 && s.SharedDir == "":
 		s.refuse(unserved[0].Place(), "configless can't serve %s, and no slurmd starts without it; move it beside slurm.conf, or give --shared-dir %s if every host mounts that", unserved[0].Include, dir)
 	case configless:
-		if s.release < showsSleepersFrom {
-			s.note("On Slurm %s, commands that fetch the config themselves get no included file, and will fail. First run slurmd on such login hosts, or give them a copy with --sync-command.", s.release)
+		if s.version < showsSleepersFrom {
+			s.note("On Slurm %s, commands that fetch the config themselves get no included file, and will fail. First run slurmd on such login hosts, or give them a copy with --sync-command.", s.version)
 		}
 	case s.SharedDir != "":
 		s.note("slurm.conf and gres.conf now include files in %s. Copy the two to your other hosts once, and run `scontrol reconfigure`.", s.SharedDir)
@@ -43,7 +39,15 @@ func (s *site) checkDistribution() {
 	}
 }
 
-// IsShared knows a folder on a network file system, and one that this host exports.
+func (s *installer) checkSharedDir(configless bool) {
+	if info, err := os.Stat(s.SharedDir); err != nil || !info.IsDir() {
+		s.refuse("--shared-dir", "%s isn't a folder; give one that every host mounts at that path", s.SharedDir)
+	} else if configless && s.SharedDir != filepath.Dir(s.SlurmConf) {
+		s.note("Configless serves only the files beside slurm.conf, so every node must mount %s before slurmd starts.", s.SharedDir)
+	}
+}
+
+// IsShared says whether a folder is on a network file system, or exported by this host.
 func (r Root) IsShared(dir string) bool {
 	const lustre, gpfs, beegfs = 0x0bd00bd0, 0x47504653, 0x19830326
 	var stat unix.Statfs_t
@@ -63,16 +67,17 @@ func (r Root) IsShared(dir string) bool {
 }
 
 // checkWithinRoot keeps a trial on a copy of slurm.conf from following an Include to the real files.
-func (s *site) checkWithinRoot() {
+func (s *installer) checkWithinRoot() {
 	for _, c := range s.draft.changes() {
-		if c.kind == siteFile && s.Root.holds(s.SlurmConf) && !s.Root.holds(c.path) {
+		if c.kind == siteFile && s.Root.contains(s.SlurmConf) && !s.Root.contains(c.path) {
 			s.refuse(c.path, "this file would change, and is outside --root; copy it there, and include the copy")
 		}
 	}
 }
 
-// checkStateFolder finds a folder in which the controllers' agents couldn't meet, so that none would act.
-func (s *site) checkStateFolder() {
+// checkStateFolder refuses a StateSaveLocation that root can't write. The controllers'
+// agents coordinate there, and without it none would act.
+func (s *installer) checkStateFolder() {
 	if dir := s.conf.Get("StateSaveLocation"); s.Live && len(s.conf.Controllers()) > 1 {
 		if err := unix.Access(dir, unix.W_OK); err != nil {
 			s.refuse(s.placeOf("StateSaveLocation"), "the controllers' agents meet in %s, but root can't write there: %v; mount it, and export it with no_root_squash", dir, err)
@@ -81,7 +86,7 @@ func (s *site) checkStateFolder() {
 }
 
 // checkSlurmUser makes sure that the hooks can run. A prolog that can't would stop every job.
-func (s *site) checkSlurmUser() {
+func (s *installer) checkSlurmUser() {
 	name := cmp.Or(s.conf.Get("SlurmUser"), "root")
 	account, err := user.Lookup(name)
 	if err != nil {
@@ -93,16 +98,16 @@ func (s *site) checkSlurmUser() {
 	}
 	s.owner.uid, _ = strconv.Atoi(account.Uid)
 	s.owner.gid, _ = strconv.Atoi(account.Gid)
-	if closed := s.owner.shutOutOf(s.hookCommand()[0]); closed != "" {
+	if closed := s.owner.firstDenied(s.hookCommand()[0]); closed != "" {
 		s.refuse(closed, "SlurmUser %s can't run nodewake from here; copy nodewake, nodewake-agent and nodewake-hook to /usr/local/bin, and install from there", name)
 	}
-	if closed := s.owner.shutOutOf(s.Root.hookDir()); closed != "" {
+	if closed := s.owner.firstDenied(s.Root.hookDir()); closed != "" {
 		s.refuse(closed, "SlurmUser %s can't reach the hooks through this folder; run chmod o+x on it", name)
 	}
 }
 
 // lookUpElsewhere finds a user of LDAP or the like, which a static program can't by itself.
-func (s *site) lookUpElsewhere(name string) (*user.User, error) {
+func (s *installer) lookUpElsewhere(name string) (*user.User, error) {
 	out, err := s.command("getent", "passwd", "--", name).Output()
 	if fields := strings.Split(string(out), ":"); err == nil && len(fields) > 3 {
 		return &user.User{Uid: fields[2], Gid: fields[3]}, nil
@@ -110,8 +115,8 @@ func (s *site) lookUpElsewhere(name string) (*user.User, error) {
 	return nil, user.UnknownUserError(name)
 }
 
-// shutOutOf gives the part of a path that the user can't enter or run, or "".
-func (o owner) shutOutOf(path string) string {
+// firstDenied gives the part of a path that the user can't enter or run, or "".
+func (o owner) firstDenied(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// Plan is all that a run would do.
-type Plan struct {
+// Changeset is all that an install or an uninstall would do.
+type Changeset struct {
 	// Notes are what the admin should know before agreeing.
 	Notes []string
 
@@ -37,23 +37,23 @@ type Plan struct {
 	leftovers []string
 }
 
-// Empty says that everything is as it should be.
-func (p *Plan) Empty() bool { return len(p.changes)+len(p.folders) == 0 && !p.restarts }
+// Empty says that there is nothing to do.
+func (cs *Changeset) Empty() bool { return len(cs.changes)+len(cs.folders) == 0 && !cs.restarts }
 
-func (p *Plan) changesSlurm() bool { return p.changesAny(siteFile, includedFile) }
+func (cs *Changeset) changesSlurm() bool { return cs.changesAny(siteFile, includedFile) }
 
-func (p *Plan) changesAny(kinds ...fileKind) bool {
-	return slices.ContainsFunc(p.changes, func(c *change) bool { return slices.Contains(kinds, c.kind) })
+func (cs *Changeset) changesAny(kinds ...fileKind) bool {
+	return slices.ContainsFunc(cs.changes, func(c *change) bool { return slices.Contains(kinds, c.kind) })
 }
 
 // Show prints a diff, and then the other steps.
-func (p *Plan) Show(w io.Writer) {
+func (cs *Changeset) Show(w io.Writer) {
 	var steps []string
-	for _, c := range p.changes {
+	for _, c := range cs.changes {
 		switch {
 		case c.stage() == stageRemovals:
 			steps = append(steps, "remove "+c.path)
-		case c.path == p.host.Root.ManifestFile():
+		case c.path == cs.host.Root.ManifestFile():
 			steps = append(steps, "record this in "+c.path)
 		case c.after.link != "":
 			steps = append(steps, "make "+c.path+" a link to "+c.after.link)
@@ -63,23 +63,23 @@ func (p *Plan) Show(w io.Writer) {
 			fmt.Fprint(w, text.PrintableLines(string(diff.Diff(c.before.name(c.path), []byte(c.before.text), c.after.name(c.path), []byte(c.after.text)))))
 		}
 	}
-	for _, f := range p.folders {
+	for _, f := range cs.folders {
 		steps = append(steps, "make "+f.path+" for SlurmUser")
 	}
-	for _, dir := range p.leftovers {
+	for _, dir := range cs.leftovers {
 		steps = append(steps, "remove "+dir)
 	}
-	if p.syncs() {
-		steps = append(steps, "run "+p.controller.SyncCommand)
+	if cs.syncs() {
+		steps = append(steps, "run "+cs.controller.SyncCommand)
 	}
-	if p.restarts {
-		steps = append(steps, "keep jobs from starting for a moment", "run "+p.controller.RestartCommand+", which harms no job", "have the running slurmds read the config")
+	if cs.restarts {
+		steps = append(steps, "keep jobs from starting for a moment", "run "+cs.controller.RestartCommand+", which harms no job", "have the running slurmds read the config")
 	}
 	switch {
-	case p.host.Systemctl == "":
-	case !p.installs:
+	case cs.host.Systemctl == "":
+	case !cs.installs:
 		steps = append(steps, "stop and disable "+Unit)
-	case p.host.Live:
+	case cs.host.Live:
 		steps = append(steps, "enable and start "+Unit)
 	default:
 		steps = append(steps, "enable "+Unit)
@@ -87,8 +87,8 @@ func (p *Plan) Show(w io.Writer) {
 	fmt.Fprint(w, text.PrintableLines("\nSteps:\n  "+strings.Join(steps, "\n  ")+"\n"))
 }
 
-func (p *Plan) syncs() bool {
-	return p.host.Live && p.controller.SyncCommand != "" && (p.changesAny(siteFile, includedFile, nodeScript) || p.restarts)
+func (cs *Changeset) syncs() bool {
+	return cs.host.Live && cs.controller.SyncCommand != "" && (cs.changesAny(siteFile, includedFile, nodeScript) || cs.restarts)
 }
 
 func (c content) name(path string) string {

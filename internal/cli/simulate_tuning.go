@@ -4,28 +4,25 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
 	"github.com/nodewake/nodewake/internal/analysis/tune"
-	"github.com/nodewake/nodewake/internal/durable"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// sweepFlags say what to try, and where the outcome goes.
-type sweepFlags struct {
+// tuningFlags are --sweep and its flags: which policies to try, and where to write the result.
+type tuningFlags struct {
 	on                             bool
 	timeouts, static, warm, target string
 	write, html                    string
 	input                          tune.Input
 }
 
-func (f *sweepFlags) register(cmd *cobra.Command) {
+func (f *tuningFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.on, "sweep", false, "try ranges of idle timeout, static and warm nodes")
 	flags.StringVar(&f.timeouts, "idle-timeouts", "", "with --sweep, the `timeouts` to try, as in 1m,5m..30m:5m,never (default: seven from 1m to 2h)")
@@ -37,7 +34,7 @@ func (f *sweepFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.html, "html", "", "with --sweep, also write the frontier to this `file`, as a page that needs no network")
 }
 
-func (f *sweepFlags) check(cmd *cobra.Command) error {
+func (f *tuningFlags) check(cmd *cobra.Command) error {
 	for _, name := range []string{"idle-timeouts", "static-nodes", "warm-nodes", "pool", "wait-target", "write", "html"} {
 		if cmd.Flags().Changed(name) && !f.on {
 			return fmt.Errorf("--%s needs --sweep", name)
@@ -62,72 +59,29 @@ func (f *sweepFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// checkOutputs comes before the sweep, so that none of its work is lost to a wrong path.
-func (f *sweepFlags) checkOutputs(inputs []string) error {
-	for _, path := range []string{f.write, f.html} {
-		if path == "" {
-			continue
-		}
-		if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
-			return fmt.Errorf("can't write %s: there is no such folder", text.Printable(path))
-		}
-		target, err := os.Stat(path)
-		if path == "-" || err == nil && !target.Mode().IsRegular() {
-			return fmt.Errorf("can't write %s: it is no ordinary file; give another name", text.Printable(path))
-		}
-		if err == nil && slices.ContainsFunc(inputs, func(input string) bool {
-			read, err := os.Stat(input)
-			return err == nil && os.SameFile(read, target)
-		}) {
-			return fmt.Errorf("can't write %s: it is one of the files being read; give another name", text.Printable(path))
-		}
-	}
-	return nil
-}
-
-func (c *simulateCommand) runSweep(cmd *cobra.Command, replay simulate.Input, files []policy.File, progress *progress) error {
-	in := c.sweep.input
-	in.Replay, in.Files, in.Progress = replay, files, func(done, all int) { progress.tell("policies", done, all) }
+func (c *simulateCommand) runTuning(cmd *cobra.Command, replay simulate.Input, files []policy.File, progress *progress) error {
+	in := c.tuning.input
+	in.Replay, in.Files, in.Progress = replay, files, func(done, all int) { progress.show("policies", done, all) }
 	report, err := tune.Run(cmd.Context(), in)
-	if progress.end(); err != nil {
+	progress.end()
+	if err != nil {
 		return err
 	}
-	if c.asJSON {
-		err = text.WriteJSON(cmd.OutOrStdout(), report)
-	} else {
-		err = report.WriteText(cmd.OutOrStdout())
-	}
-	if c.sweep.html != "" {
-		err = errors.Join(err, saveAs(cmd, c.sweep.html, func(string) ([]byte, error) {
+	err = printResult(cmd, report, report.WriteText)
+	if c.tuning.html != "" {
+		err = errors.Join(err, saveAs(cmd, c.tuning.html, func(string) ([]byte, error) {
 			var page bytes.Buffer
 			err := report.WriteHTML(&page, "Policies for "+filepath.Base(c.jobs))
 			return page.Bytes(), err
 		}))
 	}
 	switch {
-	case report.Missed() && c.sweep.write != "":
-		return errors.Join(err, fmt.Errorf("no policy that was tried has %s, so %s wasn't written", report.Goal, text.Printable(c.sweep.write)))
+	case report.Missed() && c.tuning.write != "":
+		return errors.Join(err, fmt.Errorf("no policy that was tried has %s, so %s wasn't written", report.Goal, text.Printable(c.tuning.write)))
 	case report.Missed():
 		return errors.Join(err, fmt.Errorf("no policy that was tried has %s", report.Goal))
-	case c.sweep.write != "":
-		return errors.Join(err, saveAs(cmd, c.sweep.write, report.Policy))
+	case c.tuning.write != "":
+		return errors.Join(err, saveAs(cmd, c.tuning.write, report.Policy))
 	}
 	return err
-}
-
-// saveAs replaces a file only once its successor is whole, and follows a link to it.
-func saveAs(cmd *cobra.Command, path string, content func(name string) ([]byte, error)) error {
-	data, err := content(path)
-	if err != nil {
-		return fmt.Errorf("make %s: %w", text.Printable(path), err)
-	}
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		target = path
-	}
-	if err := durable.WriteFile(target, data, 0o644); err != nil {
-		return err
-	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", text.Printable(path))
-	return nil
 }

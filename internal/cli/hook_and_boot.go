@@ -10,8 +10,7 @@ import (
 	"github.com/nodewake/nodewake/internal/node/boot"
 )
 
-// The hook and the boot program also exist as slim programs of their own, so
-// they read their own flags.
+// The hook and the boot program parse their own flags, because their slim programs have no cobra.
 
 func newHook() *cobra.Command {
 	return &cobra.Command{
