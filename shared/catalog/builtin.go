@@ -11,7 +11,7 @@ import (
 //go:embed builtin.txt
 var builtinTable string
 
-// Builtin returns the catalogue that ships with this release, in order of
+// Builtin returns the catalogue that ships with this version, in order of
 // family and then size. Each call parses it anew, so keep the result.
 func Builtin() *Catalog {
 	types, err := parseTable(builtinTable)

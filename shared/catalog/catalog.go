@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// Catalog is a fixed set of instance types, safe for concurrent use. It holds
+// Catalog is a fixed set of instance types, safe for concurrent use. It includes
 // the types that can't back a node too, so that they can be refused by name.
 type Catalog struct {
 	types  []InstanceType

@@ -69,7 +69,7 @@ type Attempt struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Step is a part of the site's set-up that its script marked.
+// Step is a part of the admin's set-up script that the script marked.
 type Step struct {
 	Name      string    `json:"name"`
 	StartedAt time.Time `json:"started_at"`
@@ -100,10 +100,10 @@ type Lifecycle struct {
 	// Warm says that the instance had booted before, and was started again.
 	Warm     bool      `json:"warm,omitempty"`
 	Attempts []Attempt `json:"attempts,omitempty"`
-	// Steps and Units are the instance's own word, and so untrusted text.
+	// Steps and Units are reported by the instance, so their text is untrusted.
 	Steps []Step `json:"steps,omitempty"`
 	Units []Unit `json:"units,omitempty"`
-	// IdledSeconds is the idle time between jobs, before the spell that idle_at begins.
+	// IdledSeconds is the idle time between jobs, before the last idle period, which starts at idle_at.
 	IdledSeconds float64 `json:"idled_s,omitempty"`
 	// InterruptedAt is when EC2 warned that it would reclaim the instance.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`

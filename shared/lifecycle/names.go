@@ -1,4 +1,4 @@
-// Package lifecycle names the things that every part of nodewake speaks of,
+// Package lifecycle defines the names and ids that all parts of nodewake share,
 // and describes one node's life from its wake to its release.
 package lifecycle
 

@@ -11,10 +11,10 @@ const (
 	PhaseSlurm Phase = "slurm"
 	// PhaseNodewake ends at launch_requested_at.
 	PhaseNodewake Phase = "nodewake"
-	// PhaseLaunch ends at running_at, and so holds every attempt.
+	// PhaseLaunch ends at running_at, and so includes every attempt.
 	PhaseLaunch Phase = "launch"
-	// PhaseFirmware ends at kernel_started_at. A hibernated instance stamps
-	// that as it thaws, so there it holds the restoring of memory.
+	// PhaseFirmware ends at kernel_started_at. A hibernated instance records
+	// that as it resumes, so this phase includes restoring its memory.
 	PhaseFirmware Phase = "firmware"
 	// PhaseOS ends at setup_started_at. For a warm instance with no kernel
 	// stamp from this wake, it is all the time since running_at.
@@ -25,7 +25,7 @@ const (
 	PhaseRegistration Phase = "registration"
 	// PhaseUntilRegistered stands in for PhaseNodewake to PhaseRegistration
 	// where none of them is known, as in a start read from Slurm's log. Without
-	// resumed_at it holds Slurm's delay too.
+	// resumed_at it includes Slurm's delay too.
 	PhaseUntilRegistered Phase = "until_registered"
 	// PhaseJobLaunch runs from registered_at to job_started_at.
 	PhaseJobLaunch Phase = "job_launch"
@@ -74,17 +74,17 @@ type Span struct {
 // Phases gives one span for each of AllPhases, in that order. If Startup is
 // known, the known spans add up to it exactly; if not, the remainder is unknown.
 //
-// A phase is unknown if it lacks a stamp, if it leans on a clock that has shown
-// itself wrong, or if it is no part of this start-up: Slurm's delay and the job
+// A phase is unknown if it lacks a timestamp, if it depends on a clock that is
+// evidently wrong, or if it is no part of this start-up: Slurm's delay and the job
 // launch where no job woke the node, and whatever was over before a job joined
 // a wake that was under way.
 func (l Lifecycle) Phases() []Span {
 	s := l.measure()
 	s.dropSkewed()
 	total, known := l.Startup()
-	// Time that was counted twice shows a wrong stamp, but not which. The head
-	// node's go last, as the total is by its clock.
-	if known && s.leftOf(total) < 0 {
+	// If the phases add up to more than the total, some timestamp is wrong. Drop
+	// the phases that use other clocks first: the total is by the head node's.
+	if known && s.remainder(total) < 0 {
 		s.drop(PhaseNodewake, PhaseLaunch, PhaseFirmware, PhaseOS, PhaseSetup, PhaseRegistration)
 	}
 	if s.detailed() {
@@ -93,10 +93,10 @@ func (l Lifecycle) Phases() []Span {
 	if !known {
 		return s
 	}
-	if s.leftOf(total) < 0 {
+	if s.remainder(total) < 0 {
 		s.drop(AllPhases()...)
 	}
-	s[len(s)-1] = Span{PhaseUnattributed, s.leftOf(total), true}
+	s[len(s)-1] = Span{PhaseUnattributed, s.remainder(total), true}
 	return s
 }
 
@@ -141,11 +141,13 @@ func (l Lifecycle) measure() spans {
 	}
 }
 
-// bestRunningAt is the middle of the time that running_at can stand for. EC2
-// rounds it down to a second, and one in the second of launched_at is stored as that.
+// bestRunningAt estimates when the instance was running. EC2 rounds running_at down to a
+// second, and if that is before launched_at, launched_at is stored instead. The estimate is
+// the middle of the part of that second that the other timestamps allow.
 func (t Timestamps) bestRunningAt() time.Time {
 	from := t.RunningAt.Truncate(time.Second)
-	if t.RunningAt.IsZero() || !t.RunningAt.Equal(from) && !t.RunningAt.Equal(t.LaunchedAt) {
+	rounded := t.RunningAt.Equal(from) || t.RunningAt.Equal(t.LaunchedAt)
+	if t.RunningAt.IsZero() || !rounded {
 		return t.RunningAt
 	}
 	to := from.Add(time.Second)

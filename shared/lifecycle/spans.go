@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// spans holds one span for each of AllPhases.
+// spans has one span for each of AllPhases.
 type spans []Span
 
 func (s spans) index(p Phase) int {
@@ -18,9 +18,9 @@ func (s spans) drop(phases ...Phase) {
 	}
 }
 
-// leftOf is what the spans leave of total, and negative if they exceed it.
-// PhaseUntilRegistered counts only while it has to stand in.
-func (s spans) leftOf(total time.Duration) time.Duration {
+// remainder is total less the spans, and negative if they exceed it. PhaseUntilRegistered
+// counts only if no phase within it is known.
+func (s spans) remainder(total time.Duration) time.Duration {
 	for _, span := range s {
 		if total >= 0 && (span.Phase != PhaseUntilRegistered || !s.detailed()) {
 			total -= span.Duration
@@ -29,14 +29,14 @@ func (s spans) leftOf(total time.Duration) time.Duration {
 	return total
 }
 
-// detailed says whether any of the phases is known that PhaseUntilRegistered stands in for.
+// detailed reports whether any phase within PhaseUntilRegistered is known.
 func (s spans) detailed() bool {
 	return slices.ContainsFunc(s[s.index(PhaseNodewake):s.index(PhaseUntilRegistered)], func(span Span) bool { return span.Known })
 }
 
-// dropSkewed forgets the negative spans. Stamps come from the head node, AWS and
-// the instance, and what a wrong clock takes from one phase it adds to another
-// that crosses to or from that clock. So those go too. AWS's is taken as right.
+// dropSkewed drops the negative spans, which show a wrong clock. Timestamps come from the head
+// node, AWS and the instance. A wrong clock shortens one phase and lengthens another, so every
+// phase that crosses to or from that clock is dropped too. AWS's clock is assumed to be right.
 func (s spans) dropSkewed() {
 	backwards := func(phases ...Phase) bool {
 		return slices.ContainsFunc(phases, func(p Phase) bool { return s[s.index(p)].Duration < 0 })

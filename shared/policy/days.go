@@ -9,21 +9,22 @@ import (
 )
 
 func daysForm() form {
-	return form{sort: "days of the week", example: `"mon-fri" or "sat,sun"`, layout: asDays}
+	return form{noun: "days of the week", example: `"mon-fri" or "sat,sun"`, schemaKind: asDays}
 }
 
 // days gives each day once, from Sunday on, however they were written.
 func (r *reader) days(v value, f form) ([]time.Weekday, bool) {
-	if v.Kind == document.Null || v.Kind == document.List && len(v.Items) == 0 {
+	emptyList := v.Kind == document.List && len(v.Items) == 0
+	if v.Kind == document.Null || emptyList {
 		r.fail(v.At, "no day is named; write it as in %s", f.example)
 		return nil, false
 	}
-	words, ok := r.words(v, f.listOf(document.MaxValues))
+	words, ok := r.commaList(v, f.listOf(document.MaxValues))
 	var days []time.Weekday
 	for _, word := range words {
 		some, known := parseDays(strings.ToLower(word.Scalar()))
 		if !known {
-			r.expected(word, f.sort, f.example)
+			r.expected(word, f.noun, f.example)
 			ok = false
 		}
 		days = append(days, some...)

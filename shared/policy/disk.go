@@ -8,19 +8,19 @@ const (
 )
 
 func diskForm() form {
-	return form{sort: "an object", example: `{"size_gib": 100}`, layout: asDisk}
+	return form{noun: "an object", example: `{"size_gib": 100}`, schemaKind: asDisk}
 }
 
 func diskFields() table[Disk] {
 	const images = "the image's"
 	return table[Disk]{
-		{"size_gib", into(wholeForm("a number of GiB", "100", 1, 65536), (*reader).whole, func(d *Disk) *int { return &d.SizeGiB }),
+		{"size_gib", into(wholeForm("a number of GiB", "100", 1, 65536), (*reader).wholeNumber, func(d *Disk) *int { return &d.SizeGiB }),
 			images, "The volume's size. It must hold the image, and for `hibernate` the instance's memory too."},
-		{"iops", into(wholeForm("a number of IOPS", "6000", baseIOPS, 80000), (*reader).whole, func(d *Disk) *int { return &d.IOPS }),
+		{"iops", into(wholeForm("a number of IOPS", "6000", baseIOPS, 80000), (*reader).wholeNumber, func(d *Disk) *int { return &d.IOPS }),
 			images, "Over 3,000, it needs a GiB of size for every 500."},
-		{"throughput", into(wholeForm("a number of MiB/s", "250", 125, 2000), (*reader).whole, func(d *Disk) *int { return &d.Throughput }),
+		{"throughput", into(wholeForm("a number of MiB/s", "250", 125, 2000), (*reader).wholeNumber, func(d *Disk) *int { return &d.Throughput }),
 			images, "Over 750, it needs 4 `iops` for each MiB/s."},
-		{"initialization_rate", into(wholeForm("a number of MiB/s", "300", 100, 300), (*reader).whole, func(d *Disk) *int { return &d.InitializationRate }),
+		{"initialization_rate", into(wholeForm("a number of MiB/s", "300", 100, 300), (*reader).wholeNumber, func(d *Disk) *int { return &d.InitializationRate }),
 			"none", "How fast EBS loads the image's blocks, for a fee. Without it they load as they are first read, which slows the boot."},
 	}
 }

@@ -4,8 +4,8 @@ import "github.com/nodewake/nodewake/internal/text/document"
 
 const examplePolicy = `{"partition": "sim", "pools": ["c7a.xlarge"]}`
 
-// draft is as much of a partition as could be read, with the places that a
-// later check may need to point at. Name is empty if it was at fault.
+// draft is as much of a partition as could be read, with the places that later checks report
+// problems at. Name is empty if it was missing or invalid.
 type draft struct {
 	Partition
 	reader *reader
@@ -45,7 +45,8 @@ func (r *reader) readPartition(v value) (draft, bool) {
 	return d, true
 }
 
-// checkSolePool refuses a count that could be meant for each pool or for all together.
+// checkSolePool refuses static_nodes or warm_nodes on a partition with several pools, where
+// the count could be for each pool or for all together.
 func (r *reader) checkSolePool(d draft) {
 	if len(d.Pools) < 2 {
 		return

@@ -10,19 +10,19 @@ import (
 
 const maxFeatures = 100
 
-// featuresForm leaves out all that --constraint or slurm.conf gives a meaning.
+// featuresForm allows no character that has a meaning to --constraint or slurm.conf.
 func featuresForm() form {
 	return textForm(`a feature of letters, digits, "_", "." and "-"`, `"licensed"`, `[A-Za-z0-9_][A-Za-z0-9_.-]*`, 64).listOf(maxFeatures)
 }
 
-// reservedFeatures are those that a job must be able to trust.
+// reservedFeatures are set only by nodewake, so that jobs can rely on them.
 func reservedFeatures() []string {
 	return []string{string(OnDemand), string(Spot), string(catalog.X86), string(catalog.ARM)}
 }
 
 func readFeatures(r *reader, v value, s *spec) {
 	f := featuresForm()
-	words, _ := r.words(v, f)
+	words, _ := r.commaList(v, f)
 	merged := slices.Clone(s.features)
 	for _, word := range words {
 		switch feature, ok := r.matching(word, f); {
@@ -40,9 +40,9 @@ func readFeatures(r *reader, v value, s *spec) {
 	s.features = merged
 }
 
-// nameMisleads reports whether the pool's name, which is a feature too, makes
-// a promise that the pool doesn't keep.
+// nameMisleads reports whether the pool is named after a reserved feature that it lacks, such
+// as an on-demand pool called "spot". A name is a feature too.
 func (p Pool) nameMisleads() bool {
 	name := strings.ToLower(p.Name)
-	return slices.Contains(reservedFeatures(), name) && !slices.Contains(p.promises(), name)
+	return slices.Contains(reservedFeatures(), name) && !slices.Contains(p.builtinFeatures(), name)
 }

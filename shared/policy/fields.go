@@ -8,12 +8,12 @@ import (
 // schemaField tells an editor where the JSON Schema is.
 const schemaField = "$schema"
 
-// spec is what one object says, be it a partition or a pool.
+// spec is the fields of one partition or one pool, as they were written.
 type spec struct {
 	settings
 	isDefault, exclusive bool
 	slo                  SLO
-	// These are read later, once their siblings are known. nil means absent.
+	// These depend on other fields, so they are read after those. nil means absent.
 	name, instanceType, alternatives, pools, exclude, memPerCPU, slurm *value
 }
 
@@ -42,36 +42,36 @@ func newFormat() *format {
 
 func partitionFields() table[spec] {
 	return table[spec]{
-		{"partition", later(nameForm(), func(s *spec) **value { return &s.name }),
+		{"partition", deferred(nameForm(), func(s *spec) **value { return &s.name }),
 			required, "The Slurm partition's name."},
-		{"pools", later(poolsForm(), func(s *spec) **value { return &s.pools }),
+		{"pools", deferred(poolsForm(), func(s *spec) **value { return &s.pools }),
 			required, "Instance types, globs and pool objects. A glob makes one pool per type."},
-		{"exclude", later(excludeForm(), func(s *spec) **value { return &s.exclude }),
+		{"exclude", deferred(excludeForm(), func(s *spec) **value { return &s.exclude }),
 			"none", "Types to leave out of the globs in `pools` and `alternatives`."},
 		{"default", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.isDefault }),
 			"`false`", "Makes this Slurm's default partition. Only one can be."},
 		{"exclusive", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.exclusive }),
 			"`false`", "One job per node. Otherwise jobs pack."},
-		{"default_mem_per_cpu", later(sizeForm(), func(s *spec) **value { return &s.memPerCPU }),
+		{"default_mem_per_cpu", deferred(sizeForm(), func(s *spec) **value { return &s.memPerCPU }),
 			"the least among its pools", "Memory for jobs that name none. Some pool must be able to give it to one CPU, or with `exclusive` to all of its CPUs."},
 		{"startup_slo", into(sloForm(), (*reader).slo, func(s *spec) *SLO { return &s.slo }),
 			"p90 within 5m, over 15m, from 3 starts", "The start-up time that the partition's alarm guards."},
 		{"max_hourly_usd", into(budgetForm(), (*reader).budget, func(s *spec) *float64 { return &s.maxHourlyUSD }),
 			"none", "Jobs that would take the partition past this cost wait. Nothing that runs is ended. Every type needs a known price."},
-		{"slurm", later(slurmForm(), func(s *spec) **value { return &s.slurm }),
+		{"slurm", deferred(slurmForm(), func(s *spec) **value { return &s.slurm }),
 			"none", "Further settings for the partition's line in slurm.conf."},
-		{schemaField, rule[spec]{form{sort: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, *spec) {}},
+		{schemaField, rule[spec]{form{noun: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, *spec) {}},
 			"none", "Where an editor finds the JSON Schema. nodewake ignores it."},
 	}
 }
 
 func poolFields() table[spec] {
 	return table[spec]{
-		{"instance_type", later(typeForm(), func(s *spec) **value { return &s.instanceType }),
+		{"instance_type", deferred(typeForm(), func(s *spec) **value { return &s.instanceType }),
 			required, "The type that backs the pool's nodes, or a glob for one pool per type."},
-		{"name", later(nameForm(), func(s *spec) **value { return &s.name }),
+		{"name", deferred(nameForm(), func(s *spec) **value { return &s.name }),
 			"the type, with `-` for `.`", "Part of each node's name, and a feature. Needed when a type appears twice. Not allowed with a glob."},
-		{"alternatives", later(alternativesForm(), func(s *spec) **value { return &s.alternatives }),
+		{"alternatives", deferred(alternativesForm(), func(s *spec) **value { return &s.alternatives }),
 			"none", "Stand-ins for a sold-out type, in the order to try. Each needs the same architecture, and at least the CPUs (after `smt`), memory and GPUs."},
 		{"warm_mode", into(choiceForm(Stop, Hibernate), choice[WarmMode], func(s *spec) *WarmMode { return &s.warmMode }),
 			"`stop`", "How warm instances sleep."},
@@ -80,12 +80,12 @@ func poolFields() table[spec] {
 	}
 }
 
-// solePoolFields belong to a pool, but a partition that has just one may hold them.
+// solePoolFields belong to a pool, but may be written on a partition that has only one.
 func solePoolFields() table[spec] {
 	return table[spec]{
-		{"static_nodes", into(countForm(), (*reader).whole, func(s *spec) *int { return &s.staticNodes }),
+		{"static_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.staticNodes }),
 			"0", "How many of the pool's first nodes are kept up."},
-		{"warm_nodes", into(countForm(), (*reader).whole, func(s *spec) *int { return &s.warmNodes }),
+		{"warm_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.warmNodes }),
 			"0", "On-demand instances kept booted and asleep, for faster wakes. Not in a `spot` pool."},
 	}
 }
@@ -109,8 +109,8 @@ func inheritedFields() table[spec] {
 	}
 }
 
-// readFields reads a partition's or a pool's fields on top of the settings that
-// it inherits. misplaced explains a field that belongs to the other of the two.
+// readFields reads a partition's or a pool's fields on top of the inherited settings.
+// misplaced gives the message for a field of the other table.
 func (r *reader) readFields(object value, own, other table[spec], misplaced func(key string) string, inherited settings) spec {
 	s := spec{settings: inherited}
 	for _, m := range object.Members {

@@ -15,23 +15,23 @@ import (
 
 // form describes a value, for the reader's messages and for the JSON Schema.
 type form struct {
-	// sort completes "expected ...", and example is JSON.
-	sort, example string
-	layout        layout
-	// pattern is for text, and reads the same in Go and in JavaScript.
+	// noun completes "expected ...", and example is JSON.
+	noun, example string
+	schemaKind    schemaKind
+	// pattern is a regular expression for text. It must mean the same in Go and in JavaScript.
 	pattern string
-	// least and most bound a number, and most the characters of a text.
+	// least and most bound a number. For text, most bounds its characters.
 	least, most int
 	choices     []string
-	// mostItems is set for a list of such values, which may also be a single one.
+	// mostItems is set if the field takes a list of such values, or a single one.
 	mostItems int
 }
 
-// layout tells forms apart as far as the JSON Schema must.
-type layout int
+// schemaKind selects the JSON Schema that is generated for a form.
+type schemaKind int
 
 const (
-	asText layout = iota
+	asText schemaKind = iota
 	// asLine is text that may also be written as a number.
 	asLine
 	asChoice
@@ -54,42 +54,42 @@ const (
 	asSlurmTime
 )
 
-func textForm(sort, example, pattern string, most int) form {
-	return form{sort: sort, example: example, pattern: pattern, most: most}
+func textForm(noun, example, pattern string, most int) form {
+	return form{noun: noun, example: example, pattern: pattern, most: most}
 }
 
 // idForm is lenient about length, which AWS has changed before.
-func idForm(sort, prefix string) form {
-	return textForm(sort, `"`+prefix+`-0123456789abcdef0"`, idPattern(prefix), 64)
+func idForm(noun, prefix string) form {
+	return textForm(noun, `"`+prefix+`-0123456789abcdef0"`, idPattern(prefix), 64)
 }
 
 func idPattern(prefix string) string { return prefix + `(-[a-z0-9]+)+` }
 
-func wholeForm(sort, example string, least, most int) form {
-	return form{sort: sort, example: example, layout: asWhole, least: least, most: most}
+func wholeForm(noun, example string, least, most int) form {
+	return form{noun: noun, example: example, schemaKind: asWhole, least: least, most: most}
 }
 
 func choiceForm[V ~string](choices ...V) form {
-	f := form{layout: asChoice, example: fmt.Sprintf("%q", choices[0])}
+	f := form{schemaKind: asChoice, example: fmt.Sprintf("%q", choices[0])}
 	for _, c := range choices {
 		f.choices = append(f.choices, string(c))
 	}
-	f.sort = "one of " + strings.Join(f.choices, ", ")
+	f.noun = "one of " + strings.Join(f.choices, ", ")
 	return f
 }
 
-func booleanForm() form { return form{sort: "true or false", example: "true", layout: asBoolean} }
+func booleanForm() form { return form{noun: "true or false", example: "true", schemaKind: asBoolean} }
 
-func durationForm() form { return form{sort: "a duration", example: `"10m"`, layout: asDuration} }
+func durationForm() form { return form{noun: "a duration", example: `"10m"`, schemaKind: asDuration} }
 
 func (f form) listOf(mostItems int) form {
 	f.mostItems = mostItems
 	return f
 }
 
-// fits compiles each pattern when a file first needs it, so that programs that
-// read no policy don't pay for it as they start.
-func (r *reader) fits(text, pattern string) bool {
+// matchesPattern compiles each pattern on first use, so that programs that read no policy
+// don't compile any as they start.
+func (r *reader) matchesPattern(text, pattern string) bool {
 	if r.patterns[pattern] == nil {
 		r.patterns[pattern] = regexp.MustCompile(`^(?:` + pattern + `)$`)
 	}
@@ -98,8 +98,8 @@ func (r *reader) fits(text, pattern string) bool {
 
 func (r *reader) matching(v value, f form) (string, bool) {
 	text := v.Scalar()
-	if v.Kind == document.Bool || !r.fits(text, f.pattern) {
-		r.expected(v, f.sort, f.example)
+	if v.Kind == document.Bool || !r.matchesPattern(text, f.pattern) {
+		r.expected(v, f.noun, f.example)
 		return "", false
 	}
 	return text, r.shortEnough(v, f.most)
@@ -117,10 +117,10 @@ func (r *reader) shortEnough(v value, most int) bool {
 func (r *reader) line(v value, f form) (string, bool) {
 	switch text := v.Scalar(); {
 	case v.Kind != document.String && v.Kind != document.Number && v.Kind != document.Bool:
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 	case strings.ContainsRune(text, utf8.RuneError):
 		r.fail(v.At, "%s has a character from another encoding; save the file as UTF-8", v)
-	case strings.ContainsFunc(text, hidden):
+	case strings.ContainsFunc(text, isHidden):
 		r.fail(v.At, "%s has a line break or a hidden character; keep it to one printable line", v)
 	default:
 		return text, r.shortEnough(v, f.most)
@@ -128,19 +128,19 @@ func (r *reader) line(v value, f form) (string, bool) {
 	return "", false
 }
 
-// hidden lets the joiners pass, which emoji and some scripts are spelled with.
-func hidden(char rune) bool {
+// isHidden allows the zero-width joiners, which emoji and some scripts need.
+func isHidden(char rune) bool {
 	return !unicode.IsGraphic(char) && !unicode.Is(unicode.Join_Control, char)
 }
 
-func (r *reader) whole(v value, f form) (int, bool) {
+func (r *reader) wholeNumber(v value, f form) (int, bool) {
 	switch n, ok := parseNumber(v.Scalar()); {
 	case !ok:
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 	case n != math.Trunc(n):
 		r.fail(v.At, "%s is not a whole number; round it", v)
 	case n < float64(f.least) || n > float64(f.most):
-		r.fail(v.At, "%s is out of range; give %s from %d to %d", v, f.sort, f.least, f.most)
+		r.fail(v.At, "%s is out of range; give %s from %d to %d", v, f.noun, f.least, f.most)
 	default:
 		return int(n), true
 	}
@@ -155,7 +155,7 @@ func choice[V ~string](r *reader, v value, f form) (V, bool) {
 	if near := nearest(word, f.choices); near != "" && word != "" {
 		f.example = fmt.Sprintf("%q", near)
 	}
-	r.expected(v, f.sort, f.example)
+	r.expected(v, f.noun, f.example)
 	return "", false
 }
 
@@ -178,9 +178,8 @@ func (r *reader) tooMany(v value, f form) {
 	r.fail(v.At, "the list is too long; keep to %d entries", f.mostItems)
 }
 
-// words is list for values that hold no comma, so that "a,b" is two of them,
-// as in slurm.conf.
-func (r *reader) words(v value, f form) ([]value, bool) {
+// commaList is list, but also splits each string at commas, as slurm.conf does.
+func (r *reader) commaList(v value, f form) ([]value, bool) {
 	items, ok := r.list(v, f)
 	var words []value
 	for _, item := range items {
@@ -199,17 +198,18 @@ func (r *reader) words(v value, f form) ([]value, bool) {
 	return words, ok
 }
 
-// matchingWords reads a list of one or more, and leaves out repeats.
-func (r *reader) matchingWords(v value, f form) ([]string, bool) {
-	words, ok := r.words(v, f)
+// matchingList reads one or more texts that match the form's pattern, without duplicates.
+func (r *reader) matchingList(v value, f form) ([]string, bool) {
+	words, ok := r.commaList(v, f)
 	if ok && len(words) == 0 {
-		r.fail(v.At, "the list is empty; give %s such as %s, or leave the field out", f.sort, f.example)
+		r.fail(v.At, "the list is empty; give %s such as %s, or leave the field out", f.noun, f.example)
 		return nil, false
 	}
 	var list []string
 	for _, word := range words {
-		text, sound := r.matching(word, f)
-		if ok = ok && sound; !slices.Contains(list, text) {
+		text, valid := r.matching(word, f)
+		ok = ok && valid
+		if !slices.Contains(list, text) {
 			list = append(list, text)
 		}
 	}

@@ -55,8 +55,8 @@ func writeSlurmKeys(page *bytes.Buffer, keys []slurmKey) {
 }
 
 func describeForm(f form) string {
-	text := strings.ReplaceAll(f.sort, "$", `\$`)
-	switch f.layout {
+	text := strings.ReplaceAll(f.noun, "$", `\$`)
+	switch f.schemaKind {
 	case asChoice:
 		return "`" + strings.Join(f.choices, "`, `") + "`"
 	case asBoolean:

@@ -58,7 +58,7 @@ func (g schemaGenerator) value(f form) *schema {
 	if f.mostItems < document.MaxValues {
 		list.MaxItems = new(uint64(f.mostItems))
 	}
-	if f.layout == asPool {
+	if f.schemaKind == asPool {
 		list.MinItems = new(uint64(1))
 	}
 	if f.pattern != "" {
@@ -75,7 +75,7 @@ func (g schemaGenerator) single(f form) *schema {
 		days     = `(daily|weekdays|weekends|` + day + `( *- *` + day + `)?)`
 	)
 	mebibytes := &schema{Type: "integer", Minimum: "0"}
-	switch f.layout {
+	switch f.schemaKind {
 	case asText:
 		return textSchema(f.pattern, f.most)
 	case asLine:
@@ -129,7 +129,7 @@ func (g schemaGenerator) single(f form) *schema {
 		}
 		return object
 	}
-	panic("no schema for " + f.sort)
+	panic("no schema for " + f.noun)
 }
 
 func tagsSchema() *schema {

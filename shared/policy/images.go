@@ -5,8 +5,9 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// reportSharedImages finds images that are to boot on two architectures. It is
-// no part of CheckTogether, where a stored mistake would block its own repair.
+// reportSharedImages refuses an image that pools of two architectures use. CheckTogether
+// leaves this out: a stored policy with the mistake would otherwise block the push that
+// corrects it.
 func reportSharedImages(drafts []draft) {
 	type use struct {
 		partition string

@@ -28,7 +28,7 @@ type Disk struct {
 	InitializationRate int `json:"initialization_rate,omitempty"`
 }
 
-// LaunchTemplate names a template of the site's, by either ID or Name.
+// LaunchTemplate names one of the admin's templates, by either ID or Name.
 type LaunchTemplate struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`

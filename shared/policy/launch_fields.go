@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	stacks = "the stack's"
+	stackDefault = "the stack's"
 	// pathCharacters need no quoting in a shell or a URL.
 	pathCharacters = `\w+=,.@:-`
 )
@@ -18,7 +18,7 @@ func launchFields() table[spec] {
 		return into(f, (*reader).matching, func(s *spec) *string { return at(&s.launch) })
 	}
 	ids := func(f form, at func(*Launch) *[]string) rule[spec] {
-		return into(f, (*reader).matchingWords, func(s *spec) *[]string { return at(&s.launch) })
+		return into(f, (*reader).matchingList, func(s *spec) *[]string { return at(&s.launch) })
 	}
 	profile := textForm("an instance profile's name or ARN", `"eda-nodes"`,
 		`(arn:aws[a-z-]*:iam::\d{12}:instance-profile/([\w+=,.@-]+/)*)?[\w+=,.@-]+`, 1024)
@@ -27,19 +27,19 @@ func launchFields() table[spec] {
 	reservation := textForm("a capacity reservation's id, or the ARN of a group of them", `"cr-0123456789abcdef0"`,
 		idPattern("cr")+`|arn:aws[a-z-]*:resource-groups:[a-z0-9-]+:\d{12}:group/[\w.-]+(/[a-z0-9]+)?`, 512)
 	placement := textForm("a placement group's name or id", `"mpi"`, `[ -~]+`, 255)
-	label := form{sort: "one line of up to 64 characters", example: `"rocky9-2026-10"`, layout: asLine, most: 64}
+	label := form{noun: "one line of up to 64 characters", example: `"rocky9-2026-10"`, schemaKind: asLine, most: 64}
 
 	return table[spec]{
 		{"image", text(idForm("an AMI's id", "ami"), func(l *Launch) *string { return &l.Image }),
-			stacks, "The image to boot. All pools that name it must have the same architecture."},
+			stackDefault, "The image to boot. All pools that name it must have the same architecture."},
 		{"subnets", ids(idForm("a subnet's id", "subnet").listOf(64), func(l *Launch) *[]string { return &l.Subnets }),
-			stacks, "Where instances may launch."},
+			stackDefault, "Where instances may launch."},
 		{"security_groups", ids(idForm("a security group's id", "sg").listOf(16), func(l *Launch) *[]string { return &l.SecurityGroups }),
-			stacks, "The instances' security groups."},
+			stackDefault, "The instances' security groups."},
 		{"instance_profile", text(profile, func(l *Launch) *string { return &l.InstanceProfile }),
-			stacks, "The instances' IAM profile."},
+			stackDefault, "The instances' IAM profile."},
 		{"setup_script", text(script, func(l *Launch) *string { return &l.SetupScript }),
-			stacks, "The site's set-up, which runs before slurmd starts. A path is one in the image."},
+			stackDefault, "The site's set-up, which runs before slurmd starts. A path is one in the image."},
 		{"disk", into(diskForm(), (*reader).disk, func(s *spec) *Disk { return &s.launch.Disk }),
 			"the image's", "The root volume. A pool's replaces its partition's as a whole."},
 		{"launch_template", into(launchTemplateForm(), (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.launch.LaunchTemplate }),
@@ -58,7 +58,7 @@ func launchFields() table[spec] {
 }
 
 func launchTemplateForm() form {
-	return form{sort: "a launch template's id or name, or an object", example: `{"name": "eda", "version": 3}`, layout: asLaunchTemplate}
+	return form{noun: "a launch template's id or name, or an object", example: `{"name": "eda", "version": 3}`, schemaKind: asLaunchTemplate}
 }
 
 func templateIDForm() form { return idForm("a launch template's id", "lt") }
@@ -69,7 +69,7 @@ func templateNameForm() form {
 
 func launchTemplateFields() table[LaunchTemplate] {
 	version := textForm("a version's number, $Latest or $Default", `"$Latest"`, `[1-9]\d*|\$Latest|\$Default`, 18)
-	version.layout = asLine
+	version.schemaKind = asLine
 	return table[LaunchTemplate]{
 		{"id", into(templateIDForm(), (*reader).matching, func(t *LaunchTemplate) *string { return &t.ID }),
 			"none", "The template, by id. Give either this or `name`."},
@@ -82,7 +82,7 @@ func launchTemplateFields() table[LaunchTemplate] {
 
 func (r *reader) launchTemplate(v value, f form) (t LaunchTemplate, ok bool) {
 	switch {
-	case v.Kind == document.String && r.fits(v.Scalar(), templateIDForm().pattern):
+	case v.Kind == document.String && r.matchesPattern(v.Scalar(), templateIDForm().pattern):
 		t.ID, ok = r.matching(v, templateIDForm())
 	case v.Kind == document.String:
 		t.Name, ok = r.matching(v, templateNameForm())

@@ -21,8 +21,8 @@ func (l Layout) String() string {
 	return fmt.Sprintf("%d:%d:%d", l.Sockets, l.CoresPerSocket, l.ThreadsPerCore)
 }
 
-// Layout has the hardware's cores and threads, or else is flat. Nothing in
-// between works: from 23.11 slurmd binds a line's cores to real cores, so a
+// Layout gives the hardware's real cores and threads, or else a flat layout.
+// Nothing in between works: from 23.11 slurmd binds a line's cores to real cores, so a
 // line that calls each thread a core leaves half of them unused.
 func (p Partition) Layout(pool Pool) Layout {
 	threads := pool.ThreadsPerCore()
@@ -33,7 +33,7 @@ func (p Partition) Layout(pool Pool) Layout {
 	if wouldPackBadly || slices.ContainsFunc(pool.Alternatives, otherThreads) {
 		return Layout{Sockets: pool.CPUs(), CoresPerSocket: 1, ThreadsPerCore: 1}
 	}
-	// With one socket on the line, slurmd still binds by the sockets that it finds.
+	// If the NUMA nodes are unknown, one socket is safe: slurmd binds by those it finds.
 	sockets := max(1, pool.NUMANodes())
 	return Layout{sockets, pool.Type.Cores / sockets, threads}
 }
@@ -42,7 +42,8 @@ func (p Partition) givesWholeNodes() bool {
 	return p.Exclusive || p.Slurm["OverSubscribe"] == "EXCLUSIVE"
 }
 
-// NUMANodes is 0 unless all of the pool's types are known to have the same, of one size.
+// NUMANodes is the count that all of the pool's types share. It is 0 if that is unknown, or if
+// the types differ in NUMA nodes or cores.
 func (p Pool) NUMANodes() int {
 	count := p.Type.NUMANodes()
 	differs := func(t catalog.InstanceType) bool { return t.NUMANodes() != count || t.Cores != p.Type.Cores }

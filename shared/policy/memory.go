@@ -19,27 +19,28 @@ type headroom struct {
 const (
 	// leastHeadroomPercent is the default headroom of a large instance.
 	leastHeadroomPercent = 5
-	// mostHeadroomPercent leaves jobs something of an instance of 1 GiB or less.
+	// mostHeadroomPercent caps the default, so that jobs get some memory on an instance of 1 GiB
+	// or less.
 	mostHeadroomPercent = 40
 	// systemMiB is for the kernel's fixed cost and for the daemons.
 	systemMiB = 512
 )
 
-// leaves gives the MiB that jobs may have on every instance of a pool.
-func (h headroom) leaves(pool Pool) int {
+// realMemory gives the MiB that jobs may have on every instance of a pool.
+func (h headroom) realMemory(pool Pool) int {
 	if h.given {
-		return pool.Type.MemoryMiB - h.mib - share(pool.Type, h.percent)
+		return pool.Type.MemoryMiB - h.mib - percentOf(pool.Type, h.percent)
 	}
 	least := math.MaxInt
 	for _, t := range pool.Types() {
-		needed := min(share(t, hiddenPercent(t))+systemMiB, share(t, mostHeadroomPercent))
-		least = min(least, t.MemoryMiB-max(needed, share(t, leastHeadroomPercent)))
+		needed := min(percentOf(t, hiddenPercent(t))+systemMiB, percentOf(t, mostHeadroomPercent))
+		least = min(least, t.MemoryMiB-max(needed, percentOf(t, leastHeadroomPercent)))
 	}
 	return least
 }
 
-// hiddenPercent is about how much of a type's memory its kernel never gets.
-// testdata/kernel-memory.txt has the measurements.
+// hiddenPercent is about how much of a type's memory the hypervisor and firmware keep from the
+// kernel. testdata/kernel-memory.txt has the measurements.
 func hiddenPercent(t catalog.InstanceType) float64 {
 	switch {
 	case t.Family() == "vt1":
@@ -50,12 +51,12 @@ func hiddenPercent(t catalog.InstanceType) float64 {
 	return 4
 }
 
-func share(t catalog.InstanceType, percent float64) int {
+func percentOf(t catalog.InstanceType, percent float64) int {
 	return int(math.Ceil(float64(t.MemoryMiB) * percent / 100))
 }
 
-// WithMemoryOf gives a stored partition the memory figures of fresh, which is
-// its text as this release reads it. The partition keeps its pools and their
+// WithMemoryOf lowers a stored partition's memory figures to those of fresh, which is the same
+// policy text as this version of nodewake reads it. The partition keeps its pools and their
 // types. A pool that fresh lacks gets at least the default headroom.
 func (p Partition) WithMemoryOf(fresh Partition) Partition {
 	read := make(map[string]Pool, len(fresh.Pools))
@@ -67,7 +68,7 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 	for i, pool := range p.Pools {
 		memory := read[pool.Name].RealMemory
 		if memory == 0 {
-			memory = headroom{}.leaves(pool)
+			memory = headroom{}.realMemory(pool)
 		}
 		p.Pools[i].RealMemory = min(pool.RealMemory, memory)
 	}
@@ -76,7 +77,7 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, fresh.DefaultMemPerCPU)
 	case filledEveryPool:
 		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, leastMemPerCPU(p.Pools))
-	default: // The admin chose it.
+	default: // The admin chose the figure.
 		p.DefaultMemPerCPU = min(p.DefaultMemPerCPU, p.mostMemPerCPU(Pool.realMemory))
 	}
 	return p
@@ -84,13 +85,13 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 
 func (p Pool) realMemory() int { return p.RealMemory }
 
-// nominalMemory is what an admin would expect jobs to get, going by the type's
-// figure: all but the least headroom, unless the policy gives its own.
+// nominalMemory is the memory that an admin would expect jobs to get: the type's figure less
+// 5%, or RealMemory if the policy gives its own headroom.
 func (p Pool) nominalMemory() int {
-	if p.RealMemory != (headroom{}).leaves(p) {
+	if p.RealMemory != (headroom{}).realMemory(p) {
 		return p.RealMemory
 	}
-	return p.Type.MemoryMiB - share(p.Type, leastHeadroomPercent)
+	return p.Type.MemoryMiB - percentOf(p.Type, leastHeadroomPercent)
 }
 
 // mostMemPerCPU is the largest default with which a one-CPU job fits some pool.
@@ -106,7 +107,8 @@ func (p Partition) mostMemPerCPU(memoryOf func(Pool) int) (most int) {
 	return most
 }
 
-// MemoryNotes names the pools that a default_mem_per_cpu seems meant to fill, and doesn't.
+// MemoryNotes names the pools whose CPUs default_mem_per_cpu would fill at their nominal
+// memory, but not at their RealMemory.
 func (p Partition) MemoryNotes() []string {
 	var missed []Pool
 	var names []string
@@ -122,10 +124,10 @@ func (p Partition) MemoryNotes() []string {
 		p.DefaultMemPerCPU, strings.Join(names, ", "), leastMemPerCPU(missed))}
 }
 
-func sizeForm() form { return form{sort: "a size", example: `"4G" or "512M"`, layout: asSize} }
+func sizeForm() form { return form{noun: "a size", example: `"4G" or "512M"`, schemaKind: asSize} }
 
 func headroomForm() form {
-	return form{sort: "a percentage or a size", example: `"5%" or "512M"`, layout: asHeadroom}
+	return form{noun: "a percentage or a size", example: `"5%" or "512M"`, schemaKind: asHeadroom}
 }
 
 func readHeadroom(r *reader, v value, s *spec) {
@@ -133,7 +135,7 @@ func readHeadroom(r *reader, v value, s *spec) {
 	if digits, ok := strings.CutSuffix(v.Scalar(), "%"); ok {
 		switch percent, ok := parseNumber(strings.TrimSpace(digits)); {
 		case !ok:
-			r.expected(v, headroomForm().sort, example)
+			r.expected(v, headroomForm().noun, example)
 		case percent < 0 || percent >= 100:
 			r.fail(v.At, "%s is out of range; give a percentage from 0 to under 100", v)
 		default:
@@ -178,7 +180,7 @@ func (r *reader) readMemPerCPU(v value, p Partition) int {
 		return 0
 	}
 	most := p.mostMemPerCPU(Pool.realMemory)
-	// Stored policies have such figures, and no job could run with one.
+	// A figure that fits only the nominal memory would let no job run, so lower it.
 	if most < mib && mib <= p.mostMemPerCPU(Pool.nominalMemory) {
 		mib = most
 	}

@@ -16,8 +16,8 @@ func nameForm() form {
 
 func (r *reader) name(v value) (string, bool) {
 	f := nameForm()
-	name, ok := r.text(v, f.sort, f.example)
-	if ok && !r.fits(name, f.pattern) {
+	name, ok := r.text(v, f.noun, f.example)
+	if ok && !r.matchesPattern(name, f.pattern) {
 		r.fail(v.At, `%s can't be part of a host name; use letters and digits, with "-", "_" or "." between them`, v)
 		return "", false
 	}

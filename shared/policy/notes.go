@@ -22,17 +22,17 @@ func (p Partition) budgetNotes() (notes []string) {
 	// Prices have five decimals, and their binary sums are a little off.
 	over := func(usd float64) bool { return usd > p.MaxHourlyUSD+1e-7 }
 	var (
-		tooDear []string
-		static  float64
+		tooExpensive []string
+		static       float64
 	)
 	for _, pool := range p.Pools {
 		static += float64(pool.MostStaticNodes()) * pool.WorstHourlyUSD()
 		if over(pool.WorstHourlyUSD()) {
-			tooDear = append(tooDear, pool.Name)
+			tooExpensive = append(tooExpensive, pool.Name)
 		}
 	}
-	if len(tooDear) > 0 {
-		notes = append(notes, fmt.Sprintf("%s can never wake, since one node may cost more than max_hourly_usd", strings.Join(tooDear, ", ")))
+	if len(tooExpensive) > 0 {
+		notes = append(notes, fmt.Sprintf("%s can never wake, since one node may cost more than max_hourly_usd", strings.Join(tooExpensive, ", ")))
 	}
 	if over(static) {
 		notes = append(notes, fmt.Sprintf("its static nodes may cost $%.2f an hour, which is over max_hourly_usd, so some may stay off", static))
@@ -49,7 +49,8 @@ func (p Partition) warmNotes() (notes []string) {
 	return notes
 }
 
-// accountingNotes are about names that only the site's accounting can vouch for.
+// accountingNotes list the names that must exist in Slurm's accounting, which can't be checked
+// offline.
 func (p Partition) accountingNotes() (notes []string) {
 	for _, key := range []string{"QOS", "AllowQos", "DenyQos"} {
 		if qos := p.Slurm[key]; qos != "" && !strings.EqualFold(qos, "ALL") {

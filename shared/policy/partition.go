@@ -30,7 +30,7 @@ type Partition struct {
 	Pools      []Pool `json:"pools"`
 }
 
-// Pool is a set of alike nodes within a partition.
+// Pool is a set of identical nodes within a partition.
 type Pool struct {
 	Name     string               `json:"name"`
 	Type     catalog.InstanceType `json:"type"`
@@ -46,7 +46,7 @@ type Pool struct {
 	WarmNodes    int                    `json:"warm_nodes,omitempty"`
 	WarmMode     WarmMode               `json:"warm_mode,omitempty"`
 	Schedules    []Schedule             `json:"schedules,omitempty"`
-	// Features are the admin's own. NodeFeatures has them all.
+	// Features are those that the admin gave. NodeFeatures adds nodewake's.
 	Features []string `json:"features,omitempty"`
 	Launch   Launch   `json:"launch,omitzero"`
 }

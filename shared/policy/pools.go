@@ -20,12 +20,12 @@ type entry struct {
 	at           place
 	name         string
 	alternatives []selection
-	// misnamed keeps a glob from repeating one bad feature for each of its types.
-	misnamed bool
+	// badFeature is set once a feature is reported, so that a glob reports it once.
+	badFeature bool
 }
 
 func poolsForm() form {
-	return form{sort: "a type, a glob or a pool object", example: `"c7a.xlarge", "r7a.*"`, layout: asPool}.listOf(document.MaxValues)
+	return form{noun: "a type, a glob or a pool object", example: `"c7a.xlarge", "r7a.*"`, schemaKind: asPool}.listOf(document.MaxValues)
 }
 
 // readPools expands a partition's entries into pools, and says where each came from.
@@ -48,7 +48,8 @@ func (r *reader) readPools(partition value, s spec) ([]Pool, []place) {
 		if !ok {
 			continue
 		}
-		if r.pools += len(e.types); r.pools > maxNodes {
+		r.pools += len(e.types)
+		if r.pools > maxNodes {
 			r.stop(e.at, "the file names over %d pools, which is more nodes than Slurm can hold; narrow its globs", maxNodes)
 		}
 		entries = append(entries, e)
@@ -110,7 +111,7 @@ func (r *reader) expand(entries []entry, explicit map[string]bool) (pools []Pool
 		if e.glob {
 			e.types = slices.DeleteFunc(e.types, func(t catalog.InstanceType) bool { return explicit[t.Name] })
 		}
-		r.meet(e.selection, e.demands())
+		r.checkRequirements(e.selection, e.requirements())
 		for _, t := range e.types {
 			pool, ok := r.resolve(e, t)
 			if !ok {
@@ -140,16 +141,16 @@ func describeRepeat(pool Pool, first, second *entry) string {
 // resolve makes the entry's pool for one of its types.
 func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) {
 	pool = e.pool(t)
-	if e.headroom.leaves(pool) < pool.CPUs() {
+	if e.headroom.realMemory(pool) < pool.CPUs() {
 		r.fail(e.at, `memory_headroom leaves jobs none of the %d MiB of %s; lower it, or give a percentage such as "5%%"`, t.MemoryMiB, t.Name)
 		return pool, false
 	}
 	if pool.nameMisleads() {
 		r.fail(e.at, `a pool's name is a feature of its nodes, and %q isn't true of these; give the pool another "name"`, pool.Name)
 	}
-	e.misnamed = e.misnamed || !r.checkTypeFeatures(e.at, pool)
+	e.badFeature = e.badFeature || !r.checkTypeFeatures(e.at, pool)
 	pool.Alternatives, ok = r.alternativesTo(pool, e.alternatives)
-	pool.RealMemory = e.headroom.leaves(pool)
+	pool.RealMemory = e.headroom.realMemory(pool)
 	return pool, ok && !r.stopped
 }
 

@@ -8,7 +8,7 @@ import (
 // Purchase is how a pool buys its instances.
 type Purchase string
 
-// The ways to buy.
+// The purchase options.
 const (
 	OnDemand         Purchase = "on-demand"
 	Spot             Purchase = "spot"
@@ -18,7 +18,7 @@ const (
 // WarmMode is how a warm instance sleeps.
 type WarmMode string
 
-// The ways to sleep.
+// The warm modes.
 const (
 	Stop      WarmMode = "stop"
 	Hibernate WarmMode = "hibernate"
@@ -42,7 +42,7 @@ func (p Pool) Types() []catalog.InstanceType {
 }
 
 // WorstHourlyUSD is the most that one node can cost: the on-demand price of the
-// dearest of its types. Spot never costs more than that.
+// most expensive of its types. Spot never costs more than that.
 func (p Pool) WorstHourlyUSD() (usd float64) {
 	for _, t := range p.Types() {
 		usd = max(usd, t.HourlyUSD)

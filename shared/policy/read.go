@@ -73,7 +73,7 @@ type (
 type lookups struct {
 	catalog *catalog.Catalog
 	format  *format
-	// patterns and matches remember compiled patterns and expanded globs.
+	// patterns and matches cache compiled patterns and expanded globs.
 	patterns map[string]*regexp.Regexp
 	matches  map[string][]catalog.InstanceType
 }
@@ -83,8 +83,8 @@ type reader struct {
 	*lookups
 	file     string
 	problems Problems
-	// stopped is set once the file has passed a limit. What is left of it is
-	// neither read nor complained about.
+	// stopped is set once the file is over a limit. The rest of the file is not
+	// read, and adds no problems.
 	stopped bool
 	// The counts so far, for the limits.
 	globs, pools, alternatives int

@@ -12,19 +12,19 @@ import (
 	"github.com/nodewake/nodewake/internal/text/document"
 )
 
-// Each function here reads one sort of value. When it can't, it reports why
+// Each function here reads one kind of value. When it can't, it records why
 // and returns false.
 
-// expected reports a value of the wrong sort.
-func (r *reader) expected(v value, sort, example string) {
+// expected records a value of the wrong kind, unless the parser has reported it already.
+func (r *reader) expected(v value, noun, example string) {
 	if v.Kind != document.Broken {
-		r.fail(v.At, "expected %s, found %s; write it as in %s", sort, v, example)
+		r.fail(v.At, "expected %s, found %s; write it as in %s", noun, v, example)
 	}
 }
 
-func (r *reader) text(v value, sort, example string) (string, bool) {
+func (r *reader) text(v value, noun, example string) (string, bool) {
 	if v.Kind != document.String || v.Scalar() == "" {
-		r.expected(v, sort, example)
+		r.expected(v, noun, example)
 		return "", false
 	}
 	return v.Scalar(), true
@@ -60,7 +60,7 @@ func (r *reader) nodeCount(v value, f form) (int, bool) {
 	n, ok := parseNumber(v.Scalar())
 	switch {
 	case !ok:
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 	case n < 0:
 		r.fail(v.At, "%s is negative; give a count of 1 or more", v)
 	case n == 0:
@@ -111,7 +111,8 @@ func parseNanoseconds(written string) (total float64, ok bool) {
 			return 0, false
 		}
 		total += n * float64(unit)
-		if written = written[len(part[0]):]; written == "" {
+		written = written[len(part[0]):]
+		if written == "" {
 			return total, true
 		}
 	}

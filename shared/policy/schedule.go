@@ -22,8 +22,8 @@ type Schedule struct {
 	IdleTimeout *time.Duration `json:"idle_timeout_ns,omitempty"`
 }
 
-// zones spares a sweep from reading and parsing a zone's file for every node.
-var zones sync.Map //nolint:gochecknoglobals // A memo of constants; a Schedule is plain data, with no room for one.
+// zones caches time zones, so that a sweep doesn't parse a zone's file for every node.
+var zones sync.Map //nolint:gochecknoglobals // A cache of constants; a Schedule is plain data, with no room for one.
 
 // loadZone gives nil for a zone that doesn't exist.
 func loadZone(name string) *time.Location {
@@ -49,7 +49,9 @@ func (s Schedule) Covers(t time.Time) bool {
 	if s.From < s.To {
 		return today && minute >= s.From && minute < s.To
 	}
-	return today && minute >= s.From || minute < s.To && slices.Contains(s.Days, (t.Weekday()+6)%7)
+	openedToday := today && minute >= s.From
+	openSinceYesterday := minute < s.To && slices.Contains(s.Days, (t.Weekday()+6)%7)
+	return openedToday || openSinceYesterday
 }
 
 // At is the pool with the settings of the first schedule that covers t.

@@ -11,11 +11,11 @@ const minutesPerDay = 24 * 60
 
 func schedulesForm() form {
 	const example = `{"days": "mon-fri", "from": "08:00", "to": "19:00", "static_nodes": 4}`
-	return form{sort: "a schedule", example: example, layout: asSchedule}.listOf(50)
+	return form{noun: "a schedule", example: example, schemaKind: asSchedule}.listOf(50)
 }
 
 func scheduleFields() table[Schedule] {
-	clock := form{sort: "a time of day from 00:00 to 24:00", example: `"08:00"`, pattern: `(([01]?\d|2[0-3]):[0-5]\d|24:00)(:00)?`, most: 8}
+	clock := form{noun: "a time of day from 00:00 to 24:00", example: `"08:00"`, pattern: `(([01]?\d|2[0-3]):[0-5]\d|24:00)(:00)?`, most: 8}
 	// Lower-case names such as "localtime" are files of one machine, and no zones.
 	zone := textForm("an IANA time zone", `"America/Los_Angeles"`, `[A-Z][\w+-]*(/[A-Z][\w+-]*)*`, 64)
 	const pools = "the pool's"
@@ -28,9 +28,9 @@ func scheduleFields() table[Schedule] {
 			"`24:00`", "When it closes. A time that isn't after `from` is on the next day."},
 		{"timezone", into(zone, (*reader).timezone, func(s *Schedule) *string { return &s.Timezone }),
 			"`UTC`", "Whose wall clock. The window follows its daylight saving."},
-		{"static_nodes", into(countForm(), optional((*reader).whole), func(s *Schedule) **int { return &s.StaticNodes }),
+		{"static_nodes", into(countForm(), optional((*reader).wholeNumber), func(s *Schedule) **int { return &s.StaticNodes }),
 			pools, "Static nodes during the window."},
-		{"warm_nodes", into(countForm(), optional((*reader).whole), func(s *Schedule) **int { return &s.WarmNodes }),
+		{"warm_nodes", into(countForm(), optional((*reader).wholeNumber), func(s *Schedule) **int { return &s.WarmNodes }),
 			pools, "Warm instances during the window."},
 		{"idle_timeout", into(idleTimeoutForm(), optional((*reader).idleTimeout), func(s *Schedule) **time.Duration { return &s.IdleTimeout }),
 			pools, "The idle timeout during the window."},
@@ -85,11 +85,11 @@ func (r *reader) timezone(v value, f form) (string, bool) {
 		return "", false
 	}
 	for _, name := range []string{written, capitalize(written)} {
-		if len(name) <= f.most && r.fits(name, f.pattern) && loadZone(name) != nil {
+		if len(name) <= f.most && r.matchesPattern(name, f.pattern) && loadZone(name) != nil {
 			return name, true
 		}
 	}
-	r.expected(v, f.sort, f.example)
+	r.expected(v, f.noun, f.example)
 	return "", false
 }
 
@@ -98,7 +98,8 @@ func capitalize(name string) string {
 	inWord := false
 	return strings.Map(func(r rune) rune {
 		first := !inWord
-		if inWord = unicode.IsLetter(r); first {
+		inWord = unicode.IsLetter(r)
+		if first {
 			return unicode.ToUpper(r)
 		}
 		return unicode.ToLower(r)

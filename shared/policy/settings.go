@@ -37,10 +37,12 @@ func defaultSettings() settings {
 func countForm() form { return wholeForm("a number of nodes", "2", 0, maxNodes) }
 
 func idleTimeoutForm() form {
-	return form{sort: "a duration, or never", example: `"10m"`, layout: asIdleTimeout}
+	return form{noun: "a duration, or never", example: `"10m"`, schemaKind: asIdleTimeout}
 }
 
-func budgetForm() form { return form{sort: "US dollars an hour", example: "25.50", layout: asPrice} }
+func budgetForm() form {
+	return form{noun: "US dollars an hour", example: "25.50", schemaKind: asPrice}
+}
 
 func (r *reader) idleTimeout(v value, _ form) (time.Duration, bool) {
 	switch strings.ToLower(v.Scalar()) {
@@ -72,7 +74,7 @@ func (r *reader) budget(v value, f form) (float64, bool) {
 	const most = 1e9
 	switch usd, ok := parseNumber(strings.TrimPrefix(v.Scalar(), "$")); {
 	case !ok:
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 	case usd <= 0:
 		r.fail(v.At, "a budget must be above 0; leave it out for no limit, or stop all wakes with `nodewake pause`")
 	case usd > most:

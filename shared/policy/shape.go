@@ -12,7 +12,7 @@ import (
 // NodeFeatures lists what --constraint can ask of the pool's nodes.
 func (p Pool) NodeFeatures() []string {
 	var list []string
-	for _, f := range slices.Concat([]string{p.Name}, p.promises(), p.Features) {
+	for _, f := range slices.Concat([]string{p.Name}, p.builtinFeatures(), p.Features) {
 		if !slices.Contains(list, f) {
 			list = append(list, f)
 		}
@@ -20,8 +20,9 @@ func (p Pool) NodeFeatures() []string {
 	return list
 }
 
-// promises are the features that hold for any instance that the pool may launch.
-func (p Pool) promises() []string {
+// builtinFeatures are those that nodewake adds. Each is true of every instance that the pool
+// may launch.
+func (p Pool) builtinFeatures() []string {
 	list := []string{string(p.Type.Arch)}
 	if !slices.ContainsFunc(p.Alternatives, func(t catalog.InstanceType) bool { return t.Name != p.Type.Name }) {
 		list = append(list, p.Type.Name)
@@ -35,6 +36,6 @@ func (p Pool) promises() []string {
 // Shape is a digest of what Slurm promises a job about the pool's instances. A
 // node can't change it while it has a job or an instance.
 func (p Pool) Shape() string {
-	sum := sha256.Sum256(fmt.Append(nil, p.Type.Name, p.CPUs(), p.RealMemory, p.Type.GPUs, p.promises()))
+	sum := sha256.Sum256(fmt.Append(nil, p.Type.Name, p.CPUs(), p.RealMemory, p.Type.GPUs, p.builtinFeatures()))
 	return hex.EncodeToString(sum[:4])
 }

@@ -6,11 +6,11 @@ import (
 )
 
 func sloForm() form {
-	return form{sort: "an object", example: `{"percentile": 90, "target": "4m"}`, layout: asSLO}
+	return form{noun: "an object", example: `{"percentile": 90, "target": "4m"}`, schemaKind: asSLO}
 }
 
 func sloFields() table[SLO] {
-	percentile := form{sort: "a percentile above 1 and at most 100", example: `90 or "p90"`, layout: asPercentile}
+	percentile := form{noun: "a percentile above 1 and at most 100", example: `90 or "p90"`, schemaKind: asPercentile}
 	return table[SLO]{
 		{"percentile", into(percentile, (*reader).percentile, func(s *SLO) *float64 { return &s.Percentile }),
 			"90", "The share of starts that must be within `target`."},
@@ -18,7 +18,7 @@ func sloFields() table[SLO] {
 			"`5m`", "The start-up time to stay within."},
 		{"window", into(durationForm(), (*reader).sloWindow, func(s *SLO) *time.Duration { return &s.Window }),
 			"`15m`", "The period whose starts are judged together: whole minutes, from `1m` to `24h`."},
-		{"min_starts", into(wholeForm("a number of starts", "3", 1, 1_000_000), (*reader).whole, func(s *SLO) *int { return &s.MinStarts }),
+		{"min_starts", into(wholeForm("a number of starts", "3", 1, 1_000_000), (*reader).wholeNumber, func(s *SLO) *int { return &s.MinStarts }),
 			"3", "A window with fewer starts raises no alarm."},
 	}
 }
@@ -32,7 +32,7 @@ func (r *reader) slo(v value, f form) (SLO, bool) {
 func (r *reader) percentile(v value, f form) (float64, bool) {
 	n, ok := parseNumber(strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(v.Scalar()), "p"), "%"))
 	if !ok || n <= 0 || n > 100 {
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 		return 0, false
 	}
 	r.checkPercentile(v, n)

@@ -11,10 +11,10 @@ import (
 )
 
 func slurmForm() form {
-	return form{sort: "an object", example: `{"MaxTime": "2-00:00:00"}`, layout: asSlurm}
+	return form{noun: "an object", example: `{"MaxTime": "2-00:00:00"}`, schemaKind: asSlurm}
 }
 
-// ownedSlurmKeys are refused, each with its fix.
+// ownedSlurmKeys are the keys that a policy may not set, each with the message for it.
 func ownedSlurmKeys() map[string]string {
 	return map[string]string{
 		"PartitionName":   `nodewake writes this key; use the policy's "partition"`,
@@ -37,7 +37,7 @@ func (r *reader) readSlurm(v *value, exclusive bool) map[string]string {
 		return nil
 	}
 	if f := slurmForm(); v.Kind != document.Object {
-		r.expected(*v, f.sort, f.example)
+		r.expected(*v, f.noun, f.example)
 		return nil
 	}
 	settings, places := map[string]string{}, map[string]place{}
@@ -84,8 +84,8 @@ func (r *reader) slurmKey(m member) (slurmKey, bool) {
 	return slurmKey{}, false
 }
 
-// checkSlurmClashes refuses pairs of which Slurm would ignore one, or with
-// which it would run no job.
+// checkSlurmClashes refuses two settings if Slurm would ignore one of them, or would run no
+// job with both.
 func (r *reader) checkSlurmClashes(settings map[string]string, places map[string]place, exclusive bool) {
 	both := func(a, b string) bool { return settings[a] != "" && settings[b] != "" }
 	for _, pair := range [][2]string{
@@ -102,12 +102,12 @@ func (r *reader) checkSlurmClashes(settings map[string]string, places map[string
 	if both("MinNodes", "MaxNodes") && slurmLimit(settings["MinNodes"]) > slurmLimit(settings["MaxNodes"]) {
 		r.fail(places["MinNodes"], "no job fits a MinNodes over MaxNodes; give %s at most", settings["MaxNodes"])
 	}
-	if share := settings["OverSubscribe"]; exclusive && share != "" && share != "EXCLUSIVE" {
-		r.fail(places["OverSubscribe"], `OverSubscribe=%s undoes "exclusive"; keep one of the two`, share)
+	if oversubscribe := settings["OverSubscribe"]; exclusive && oversubscribe != "" && oversubscribe != "EXCLUSIVE" {
+		r.fail(places["OverSubscribe"], `OverSubscribe=%s undoes "exclusive"; keep one of the two`, oversubscribe)
 	}
 }
 
-// slurmLimit is a checked setting as a number. One that is absent is no limit.
+// slurmLimit converts a checked setting to a number. An absent or unlimited one is MaxInt.
 func slurmLimit(setting string) int {
 	if n, err := strconv.Atoi(setting); err == nil {
 		return n

@@ -34,16 +34,16 @@ func slurmKeys() []slurmKey {
 		most16 = math.MaxUint16 - 2
 	)
 	var (
-		names    = textForm("a name", `"dv"`, name, 255).listOf(1000)
-		hosts    = textForm("a host list", `"login[1-2]"`, host+`(,`+host+`)*`, 1024)
-		span     = form{sort: "a time as Slurm writes it, a duration, or UNLIMITED", example: `"2-00:00:00" or "48h"`, layout: asSlurmTime}
-		priority = wholeForm("a priority", "10", 0, most16)
-		share    = textForm("NO, EXCLUSIVE, YES or FORCE, the last two with an optional count", `"FORCE:2"`,
+		names         = textForm("a name", `"dv"`, name, 255).listOf(1000)
+		hosts         = textForm("a host list", `"login[1-2]"`, host+`(,`+host+`)*`, 1024)
+		span          = form{noun: "a time as Slurm writes it, a duration, or UNLIMITED", example: `"2-00:00:00" or "48h"`, schemaKind: asSlurmTime}
+		priority      = wholeForm("a priority", "10", 0, most16)
+		oversubscribe = textForm("NO, EXCLUSIVE, YES or FORCE, the last two with an optional count", `"FORCE:2"`,
 			`NO|EXCLUSIVE|YES(:([2-9]|[1-9]\d{1,3}))?|FORCE(:[1-9]\d{0,3})?`, 16)
 		weights = textForm("weights of CPU, Mem, Node, Energy, GRES/name or License/name", `"CPU=1.0,Mem=0.25G"`, weight+`(,`+weight+`)*`, 1024)
 	)
-	limit := func(sort, example string, least, most int) form {
-		f := wholeForm(sort, example, least, most)
+	limit := func(noun, example string, least, most int) form {
+		f := wholeForm(noun, example, least, most)
 		f.choices = []string{unlimited, "INFINITE"}
 		return f
 	}
@@ -70,7 +70,7 @@ func slurmKeys() []slurmKey {
 		{"MaxNodes", limit("a number of nodes", "4", 0, maxNodes), slurmNumber},
 		{"MaxTime", span, slurmTime},
 		{"MinNodes", countForm(), slurmNumber},
-		{"OverSubscribe", share, slurmOverSubscribe},
+		{"OverSubscribe", oversubscribe, slurmOverSubscribe},
 		{"OverTimeLimit", limit("a number of minutes", "10", 0, most16), slurmNumber},
 		{"PreemptMode", choiceForm("OFF", "CANCEL", "REQUEUE", "SUSPEND"), choice[string]},
 		{"Priority", priority, slurmNumber},
@@ -85,7 +85,7 @@ func slurmKeys() []slurmKey {
 }
 
 func slurmNames(r *reader, v value, f form) (string, bool) {
-	names, ok := r.matchingWords(v, f)
+	names, ok := r.matchingList(v, f)
 	return strings.Join(names, ","), ok
 }
 
@@ -105,7 +105,7 @@ func slurmNumber(r *reader, v value, f form) (string, bool) {
 	if len(f.choices) > 0 && isUnlimited(v) {
 		return unlimited, true
 	}
-	n, ok := r.whole(v, f)
+	n, ok := r.wholeNumber(v, f)
 	return strconv.Itoa(n), ok
 }
 
@@ -130,7 +130,7 @@ func slurmWeights(r *reader, v value, f form) (string, bool) {
 	f.pattern = `(?i)` + f.pattern
 	// Case folding would also let through the Kelvin sign and the long s.
 	if strings.ContainsFunc(v.Text, func(r rune) bool { return r > '~' }) {
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 		return "", false
 	}
 	return r.matching(v, f)
@@ -146,8 +146,8 @@ func slurmTime(r *reader, v value, f form) (string, bool) {
 		text = fmt.Sprintf("%d-%02d:%02d:%02d", s/86400, s/3600%24, s/60%60, s%60)
 	}
 	switch {
-	case !r.fits(text, slurmTimePattern):
-		r.expected(v, f.sort, f.example)
+	case !r.matchesPattern(text, slurmTimePattern):
+		r.expected(v, f.noun, f.example)
 	case slurmSeconds(text) > math.MaxInt32-60:
 		r.fail(v.At, "%s is more time than Slurm can count; write %q", v, unlimited)
 	default:
@@ -156,8 +156,8 @@ func slurmTime(r *reader, v value, f form) (string, bool) {
 	return "", false
 }
 
-// slurmSeconds measures what slurmTime gives: minutes[:seconds],
-// hours:minutes:seconds, or days-hours[:minutes[:seconds]].
+// slurmSeconds converts what slurmTime returns: minutes[:seconds], hours:minutes:seconds, or
+// days-hours[:minutes[:seconds]]. UNLIMITED is MaxInt.
 func slurmSeconds(text string) (seconds int) {
 	parts := strings.FieldsFunc(text, func(r rune) bool { return r == '-' || r == ':' })
 	units := []int{86400, 3600, 60, 1}

@@ -19,7 +19,7 @@ type field[T any] struct {
 	byDefault, meaning string
 }
 
-// required stands in place of a default.
+// required is the byDefault of a field that has no default.
 const required = "required"
 
 // rule is what a field's value looks like, and how it is taken into a T.
@@ -38,15 +38,16 @@ func into[T, V any](f form, parse func(*reader, value, form) (V, bool), at func(
 	}}
 }
 
-// later makes a rule for a value that can't be read until its siblings are known.
-func later[T any](f form, at func(*T) **value) rule[T] {
+// deferred makes a rule that only keeps the value, to be read once the object's other fields
+// are known.
+func deferred[T any](f form, at func(*T) **value) rule[T] {
 	return rule[T]{f, func(_ *reader, v value, t *T) { *at(t) = &v }}
 }
 
-// read takes an object's fields into t, and reports whether all were sound.
+// read takes an object's fields into t, and reports whether all were valid.
 func (fields table[T]) read(r *reader, object value, f form, t *T) bool {
 	if object.Kind != document.Object {
-		r.expected(object, f.sort, f.example)
+		r.expected(object, f.noun, f.example)
 		return false
 	}
 	before := len(r.problems)
@@ -58,7 +59,7 @@ func (fields table[T]) read(r *reader, object value, f form, t *T) bool {
 	return len(r.problems) == before
 }
 
-// readMember reports whether the table knows the member.
+// readMember reads one field into t, and reports whether the table has that field.
 func (fields table[T]) readMember(r *reader, m member, t *T) bool {
 	i := fields.index(m.Key)
 	if i >= 0 && !r.stopped {

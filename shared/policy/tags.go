@@ -15,19 +15,19 @@ const (
 )
 
 func tagsForm() form {
-	return form{sort: "an object of keys and values", example: `{"team": "dv"}`, layout: asTags}
+	return form{noun: "an object of keys and values", example: `{"team": "dv"}`, schemaKind: asTags}
 }
 
 func readTags(r *reader, v value, s *spec) {
 	if f := tagsForm(); v.Kind != document.Object {
-		r.expected(v, f.sort, f.example)
+		r.expected(v, f.noun, f.example)
 		return
 	}
 	merged := map[string]string{}
 	maps.Copy(merged, s.launch.Tags)
 	for _, m := range v.Members {
 		key, keyOK := r.tagKey(m)
-		text, textOK := r.line(m.Value, form{sort: "a tag's value", example: `"dv", or "" for none`, most: maxTagValue})
+		text, textOK := r.line(m.Value, form{noun: "a tag's value", example: `"dv", or "" for none`, most: maxTagValue})
 		if keyOK && textOK {
 			merged[key] = text
 		}

@@ -18,17 +18,17 @@ type selection struct {
 }
 
 func typeForm() form {
-	return form{sort: "an instance type or a glob", example: `"c7a.xlarge" or "r7a.*"`}
+	return form{noun: "an instance type or a glob", example: `"c7a.xlarge" or "r7a.*"`}
 }
 
 func excludeForm() form {
-	return form{sort: typeForm().sort, example: `"*.metal*"`}.listOf(document.MaxValues)
+	return form{noun: typeForm().noun, example: `"*.metal*"`}.listOf(document.MaxValues)
 }
 
-// lookUpTypes gives the types that a name or a glob stands for. To stand for
-// none is a problem, even in "exclude", where a typo would let types through.
+// lookUpTypes gives the types that a name or a glob matches. Matching none is a problem even
+// in "exclude", where a typo would let types through.
 func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
-	name, ok := r.text(v, typeForm().sort, typeForm().example)
+	name, ok := r.text(v, typeForm().noun, typeForm().example)
 	if !ok || r.stopped {
 		return nil
 	}
@@ -46,7 +46,8 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 		}
 		return nil
 	}
-	if r.globs++; r.globs > maxGlobs {
+	r.globs++
+	if r.globs > maxGlobs {
 		r.stop(v.At, "the file holds over %d globs; use fewer and wider ones", maxGlobs)
 		return nil
 	}
@@ -78,8 +79,8 @@ func (r *reader) readExclude(v *value) map[string]bool {
 	return excluded
 }
 
-// usableTypes gives the types of a pool or an alternative. Only "exclude" takes one away, and
-// only from a glob: any other that can't back a node is reported.
+// usableTypes gives the types of a pool or an alternative. "exclude" removes types from globs
+// only. A type that can't back a node is reported, never dropped silently.
 func (r *reader) usableTypes(v value, excluded map[string]bool) selection {
 	var (
 		usable   []catalog.InstanceType

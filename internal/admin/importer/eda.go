@@ -17,12 +17,12 @@ const edaPartition = "batch"
 type edaConfig struct {
 	*importer
 	// instances is InstanceConfig, and cluster is ParallelClusterConfig.
-	instances, cluster *node
+	instances, cluster *value
 	// legacy is the layout from before the tool was built on ParallelCluster.
 	legacy bool
 }
 
-func (im *importer) eda(root *node) []Partition {
+func (im *importer) eda(root *value) []Partition {
 	e := edaConfig{importer: im, instances: root.at("slurm", "InstanceConfig"), cluster: root.at("slurm", "ParallelClusterConfig")}
 	if e.instances.kind != object {
 		im.expected(e.instances, "a mapping")
@@ -39,7 +39,7 @@ func (im *importer) eda(root *node) []Partition {
 	var partitions []Partition
 	if pools := e.allPools(shared); len(pools) > 0 {
 		partitions = []Partition{{Name: edaPartition, Default: true, Pools: pools, source: e.instances}}
-		im.remark(e.instances, fmt.Sprintf("each queue of one type and market is a pool of the default partition %q, named as in %s; "+
+		im.note(e.instances, fmt.Sprintf("each queue of one type and market is a pool of the default partition %q, named as in %s; "+
 			"for other partitions over them, name their NodeSets in your slurm.conf", edaPartition, pools[0].Name))
 	}
 	if len(extra.at("Scheduling", "SlurmQueues").children) > 0 {
@@ -50,7 +50,7 @@ func (im *importer) eda(root *node) []Partition {
 
 func (e edaConfig) allPools(shared []setting[Pool]) (pools []Pool) {
 	for _, counts := range e.members(e.instances.at("NodeCounts", "ComputeResourceCounts")) {
-		counts.spare = "no selected type has this market, memory and number of cores"
+		counts.whyUnused = "no selected type has this market, memory and number of cores"
 	}
 	chosen := e.selectTypes()
 	for _, purchase := range []policy.Purchase{policy.OnDemand, policy.Spot} {
@@ -62,7 +62,7 @@ func (e edaConfig) allPools(shared []setting[Pool]) (pools []Pool) {
 }
 
 // option finds the value for one type: its own, its family's or the cluster's.
-func (e edaConfig) option(c choice, key string) *node {
+func (e edaConfig) option(c choice, key string) *value {
 	return firstGiven(c.byType.options.at(key), c.byFamily.options.at(key), e.cluster.at(key), e.instances.at(key))
 }
 
@@ -72,9 +72,10 @@ func (e edaConfig) queue(c choice, purchase policy.Purchase, shared []setting[Po
 	if purchase == policy.Spot {
 		prefix, use, other = "sp", other, use
 	}
-	if carry(use); !e.boolean(use, true) {
+	carry(use)
+	if !e.boolean(use, true) {
 		if !e.boolean(other, true) {
-			e.remark(c.source(), "left out, because both UseOnDemand and UseSpot are false", c.Name)
+			e.note(c.source(), "left out, because both UseOnDemand and UseSpot are false", c.Name)
 		}
 		return nil
 	}
@@ -87,11 +88,11 @@ func (e edaConfig) queue(c choice, purchase policy.Purchase, shared []setting[Po
 	name := prefix + "-" + strings.NewReplacer(".", "-", "large", "l", "medium", "m").Replace(c.Name)
 
 	// The file doesn't spell these out, so notes on them go to the pattern that chose the type.
-	derived := func(text string) *node { return &node{path: c.source().path, line: c.source().line, text: text} }
+	derived := func(text string) *value { return &value{path: c.source().path, line: c.source().line, text: text} }
 	least, most := e.nodeCounts(resource)
 	g := group{
-		partition: edaPartition, name: derived(name), types: []*node{derived(c.Name)}, purchase: purchase,
-		shaping: []*node{least, most, c.byType.source, c.byFamily.source},
+		partition: edaPartition, name: derived(name), types: []*value{derived(c.Name)}, purchase: purchase,
+		sources: []*value{least, most, c.byType.source, c.byFamily.source},
 		settings: slices.Concat(shared, e.network(c),
 			[]setting[Pool]{e.smtOff(smt, true), set(derived(resource), func(p *Pool) { p.addFeature(resource) })}),
 	}
@@ -99,17 +100,17 @@ func (e edaConfig) queue(c choice, purchase policy.Purchase, shared []setting[Po
 	return e.pools(g)
 }
 
-func (e edaConfig) nodeCounts(resource string) (least, most *node) {
+func (e edaConfig) nodeCounts(resource string) (least, most *value) {
 	all := e.instances.at("NodeCounts")
 	least, most = all.at("DefaultMinCount"), firstGiven(all.at("DefaultMaxCount"), e.instances.at("NodesPerInstanceType"))
 	// The tool's own samples write 16gb where its compute resources have 16-gb.
 	each := all.at("ComputeResourceCounts")
 	if own := firstGiven(each.at(resource), each.at(strings.Replace(resource, "-gb", "gb", 1))); own.given() {
-		own.spare, least.spare, most.spare = "", overridden, overridden
+		own.whyUnused, least.whyUnused, most.whyUnused = "", overridden, overridden
 		least, most = own.at("MinCount"), firstGiven(own.at("MaxCount"), most)
 	}
 	if !most.given() {
-		e.remark(all.at("DefaultMaxCount"), fmt.Sprintf("the config gives no count, so pools have %d nodes", defaultMaxCount))
+		e.note(all.at("DefaultMaxCount"), fmt.Sprintf("the config gives no count, so pools have %d nodes", defaultMaxCount))
 	}
 	return least, most
 }
@@ -119,11 +120,11 @@ func (e edaConfig) network(c choice) []setting[Pool] {
 	efa, placement := e.option(c, "EnableEfa"), e.option(c, "PlacementGroupName")
 	settings := []setting[Pool]{e.efa(efa)}
 	if !e.boolean(efa, false) || !c.EFA {
-		placement.spare = cmp.Or(placement.spare, "the tool uses it only for types that have an EFA enabled")
+		placement.whyUnused = cmp.Or(placement.whyUnused, "the tool uses it only for types that have an EFA enabled")
 		return settings
 	}
 	if !placement.given() {
-		e.remark(efa, noPlacementGroup)
+		e.note(efa, noPlacementGroup)
 	}
 	return append(settings, e.id(placement, putPlacementGroup)...)
 }

@@ -10,20 +10,20 @@ import (
 // pattern is an entry of Include or Exclude: a regular expression for a whole
 // family's or type's name.
 type pattern struct {
-	// source is an absent node for a pattern that is one of the tool's defaults.
-	source, options *node
+	// source is an absent value for a pattern that is one of the tool's defaults.
+	source, options *value
 	text            string
 	regexp          *regexp.Regexp
 }
 
-// noPattern is what a name matches when it matches none.
-func noPattern() pattern { return pattern{source: &node{}, options: &node{}} }
+// noPattern is the result for a name that no pattern matches.
+func noPattern() pattern { return pattern{source: &value{}, options: &value{}} }
 
 func (p pattern) found() bool { return p.regexp != nil }
 
 type patterns []pattern
 
-// first gives the pattern whose options count.
+// first returns the first pattern that matches. Only its options apply.
 func (ps patterns) first(name string) pattern {
 	if i := slices.IndexFunc(ps, func(p pattern) bool { return p.regexp.MatchString(name) }); i >= 0 {
 		return ps[i]
@@ -31,14 +31,14 @@ func (ps patterns) first(name string) pattern {
 	return noPattern()
 }
 
-func (im *importer) patterns(n *node) (ps patterns) {
+func (im *importer) patterns(n *value) (ps patterns) {
 	const most, longest = 2000, 256
 	if len(n.children) > most {
 		im.fail(n, "the list has over %d patterns; use fewer and wider ones", most)
 		return nil
 	}
 	for _, item := range im.items(n) {
-		p := pattern{source: item, options: &node{}, text: item.text}
+		p := pattern{source: item, options: &value{}, text: item.text}
 		switch {
 		case item.kind == null:
 			continue
@@ -52,7 +52,8 @@ func (im *importer) patterns(n *node) (ps patterns) {
 		}
 		var err error
 		// The tool adds the anchors without a group, so a|b means ^a or b$, matched from the start.
-		if p.regexp, err = regexp.Compile("^(?:" + p.text + "$)"); err != nil || len(p.text) > longest {
+		p.regexp, err = regexp.Compile("^(?:" + p.text + "$)")
+		if err != nil || len(p.text) > longest {
 			im.fail(item, `%q is not a short regular expression without lookarounds; write it as in r7a\..*`, text.Excerpt(p.text))
 			continue
 		}
@@ -61,15 +62,15 @@ func (im *importer) patterns(n *node) (ps patterns) {
 	return ps
 }
 
-// assume stands in for a list that the config lacks.
-func assume(missing *node, texts ...string) (ps patterns) {
+// defaultPatterns gives the tool's default for a list that the config lacks.
+func defaultPatterns(missing *value, texts ...string) (ps patterns) {
 	for _, text := range texts {
-		ps = append(ps, pattern{source: missing, options: &node{}, text: text, regexp: regexp.MustCompile("^(?:" + text + ")$")})
+		ps = append(ps, pattern{source: missing, options: &value{}, text: text, regexp: regexp.MustCompile("^(?:" + text + ")$")})
 	}
 	return ps
 }
 
-// The tool's defaults, as of its releases for ParallelCluster 3.12.
+// The tool's defaults, as of its versions for ParallelCluster 3.12.
 const (
 	edaFamilies    = `[cmr]7[ai]|r7iz|[cmrx]8g|x2idn|x2iedn|x2iezn`
 	edaOldFamilies = `a1|[cmr]4|d2|g3s?|h1|i3(en)?|p2|p3(dn)?|t2|x1e?`

@@ -14,7 +14,7 @@ type choice struct {
 	byFamily, byType pattern
 }
 
-func (c choice) source() *node {
+func (c choice) source() *value {
 	if c.byType.found() {
 		return c.byType.source
 	}
@@ -43,23 +43,23 @@ func (e edaConfig) filters() (include, exclude filter) {
 	families, types := e.instances.at("Include", "InstanceFamilies"), e.instances.at("Exclude", "InstanceTypes")
 	oldFamilies := e.instances.at("Exclude", "InstanceFamilies")
 	if e.legacy && !oldFamilies.given() {
-		exclude.families = assume(oldFamilies, edaOldFamilies)
+		exclude.families = defaultPatterns(oldFamilies, edaOldFamilies)
 	}
 	if e.legacy && !types.given() {
-		exclude.types = assume(types, edaLegacyTypes)
+		exclude.types = defaultPatterns(types, edaLegacyTypes)
 	}
 	switch {
 	case len(include.all()) > 0:
 	case len(exclude.all()) > 0 && !e.legacy:
-		include.families = assume(families, ".*")
-		e.remark(families, "the config includes nothing by name, so all families count")
+		include.families = defaultPatterns(families, ".*")
+		e.note(families, "the config includes nothing by name, so all families count")
 	default:
-		include.families = assume(families, edaFamilies)
+		include.families = defaultPatterns(families, edaFamilies)
 		if !e.legacy {
 			both := e.boolean(e.instances.at("UseOnDemand"), true) && e.boolean(e.instances.at("UseSpot"), true)
-			exclude.types = assume(types, edaSurplusTypes(both)...)
+			exclude.types = defaultPatterns(types, edaSurplusTypes(both)...)
 		}
-		e.remark(families, "the config selects no types, so these are the tool's defaults, which differ between its releases; compare them with `sinfo`")
+		e.note(families, "the config selects no types, so these are the tool's defaults, which differ between its releases; compare them with `sinfo`")
 	}
 	return include, exclude
 }
@@ -68,7 +68,7 @@ func (e edaConfig) selectTypes() (chosen []choice) {
 	include, exclude := e.filters()
 	// This glob can't be malformed.
 	all, _ := e.catalog.Match("*")
-	e.listUnmatched(include, all)
+	e.noteUnmatched(include, all)
 	largest, fits := e.largest(all), e.hardware()
 	for _, t := range all {
 		c := choice{t, include.families.first(t.Family()), include.types.first(t.Name)}
@@ -79,10 +79,10 @@ func (e edaConfig) selectTypes() (chosen []choice) {
 	return chosen
 }
 
-func (e edaConfig) listUnmatched(include filter, all []catalog.InstanceType) {
+func (e edaConfig) noteUnmatched(include filter, all []catalog.InstanceType) {
 	list := func(ps patterns, name func(catalog.InstanceType) string) {
 		for _, p := range ps {
-			p.source.spare = "each type that it matches is left out, or is matched by an earlier pattern"
+			p.source.whyUnused = "each type that it matches is left out, or is matched by an earlier pattern"
 			if !slices.ContainsFunc(all, func(t catalog.InstanceType) bool { return p.regexp.MatchString(name(t)) }) {
 				e.skip(p.source, "it matches nothing in nodewake's catalogue", printable(p.text))
 			}
@@ -92,7 +92,8 @@ func (e edaConfig) listUnmatched(include filter, all []catalog.InstanceType) {
 	list(include.types, func(t catalog.InstanceType) string { return t.Name })
 }
 
-// excluded says so only where the config itself doesn't, or says both.
+// excluded reports whether Exclude matches the type. It adds a note only if the pattern is the
+// tool's default, or if Include names the same type.
 func (e edaConfig) excluded(c choice, exclude filter) bool {
 	by := exclude.families.first(c.Family())
 	if !by.found() {
@@ -102,17 +103,19 @@ func (e edaConfig) excluded(c choice, exclude filter) bool {
 	case !by.found():
 		return false
 	case !by.source.given():
-		e.remark(by.source, "left out by the tool's default", c.Name)
+		e.note(by.source, "left out by the tool's default", c.Name)
 	case c.named():
-		e.remark(by.source, "left out, because Exclude beats Include", c.Name)
+		e.note(by.source, "left out, because Exclude beats Include", c.Name)
 	}
 	return true
 }
 
-// largest applies MaxSizeOnly, which the tool documents as sparing types included by name.
+// largest applies MaxSizeOnly. As the tool documents, types that are included by name are
+// kept.
 func (e edaConfig) largest(all []catalog.InstanceType) func(choice) bool {
 	only := e.instances.at("Include", "MaxSizeOnly")
-	if carry(only); !e.boolean(only, false) {
+	carry(only)
+	if !e.boolean(only, false) {
 		return func(choice) bool { return true }
 	}
 	largest := map[string]catalog.InstanceType{}
@@ -128,9 +131,9 @@ func (e edaConfig) bigEnough(c choice) bool {
 	switch {
 	case e.legacy || c.MemoryMiB >= edaMinMemoryMiB:
 	case c.named():
-		e.remark(c.source(), "kept because the config names it, though the tool leaves out types under 4 GiB", c.Name)
+		e.note(c.source(), "kept because the config names it, though the tool leaves out types under 4 GiB", c.Name)
 	default:
-		e.remark(c.source(), "left out, as the tool leaves out types under 4 GiB", c.Name)
+		e.note(c.source(), "left out, as the tool leaves out types under 4 GiB", c.Name)
 		return false
 	}
 	return true
@@ -151,9 +154,9 @@ func (e edaConfig) hardware() func(choice) bool {
 		}
 		switch {
 		case !slices.Contains(architectures, c.Arch):
-			e.remark(c.source(), "left out, for another architecture than the cluster's", which)
+			e.note(c.source(), "left out, for another architecture than the cluster's", which)
 		case len(wanted) > 0 && !slices.Contains(wanted, vendor(c.InstanceType)):
-			e.remark(vendors, "left out, going by the family's name for its vendor", which)
+			e.note(vendors, "left out, going by the family's name for its vendor", which)
 		default:
 			return true
 		}
@@ -162,7 +165,7 @@ func (e edaConfig) hardware() func(choice) bool {
 }
 
 func (e edaConfig) architectures() (all []catalog.Arch) {
-	add := func(n *node) {
+	add := func(n *value) {
 		all = append(all, catalog.Arch(e.choice(n, string(catalog.X86), string(catalog.X86), string(catalog.ARM))))
 		carry(n)
 	}
@@ -171,10 +174,10 @@ func (e edaConfig) architectures() (all []catalog.Arch) {
 		return all
 	}
 	systems := e.instances.at("BaseOsArchitecture")
-	e.remark(systems, `only the architectures are read: a type gets one pool per market, not one per OS; copy a pool and give it an "image" for each`)
+	e.note(systems, `only the architectures are read: a type gets one pool per market, not one per OS; copy a pool and give it an "image" for each`)
 	for _, distribution := range e.members(systems) {
-		for _, release := range e.members(distribution) {
-			for _, item := range e.items(release) {
+		for _, version := range e.members(distribution) {
+			for _, item := range e.items(version) {
 				add(item)
 			}
 		}
@@ -182,8 +185,8 @@ func (e edaConfig) architectures() (all []catalog.Arch) {
 	return all
 }
 
-// amdFamily knows an "a" after the generation, and the accelerated families
-// with AMD hosts. The catalogue has no vendors.
+// amdFamily matches an "a" after the generation, and the accelerated families with AMD hosts.
+// The catalogue has no vendors.
 var amdFamily = regexp.MustCompile(`^([a-z]+\da.*|g5|gr?6[ef]?|p5e?|inf2|f2)$`)
 
 func vendor(t catalog.InstanceType) string {

@@ -12,27 +12,27 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// group is nodes that share a name and settings, and may be of any of some
-// types: a compute resource, or a node group.
+// group is nodes that share a name, settings and a list of instance types: ParallelCluster's
+// compute resource, or the plugin's node group.
 type group struct {
 	partition   string
-	name        *node
-	types       []*node
+	name        *value
+	types       []*value
 	purchase    policy.Purchase
 	static, max int
-	// shaping are the values that gave the purchase and the counts.
-	shaping  []*node
+	// sources are the values that gave the purchase and the counts.
+	sources  []*value
 	settings []setting[Pool]
 }
 
 // candidate is a type that can back a group's nodes.
 type candidate struct {
 	catalog.InstanceType
-	from *node
+	from *value
 }
 
-// poolsOrSkip lists the whole of a group that makes no pool.
-func (im *importer) poolsOrSkip(source *node, g group) []Pool {
+// poolsOrSkip gives a group's pools. A group that makes none is left out, with a note.
+func (im *importer) poolsOrSkip(source *value, g group) []Pool {
 	if g.name.kind != scalar {
 		im.expected(g.name, "a name")
 	}
@@ -60,12 +60,12 @@ func (im *importer) pools(g group) (pools []Pool) {
 	}
 	for i := range pools {
 		pools[i].StaticNodes, pools[i].MaxNodes = share(g.static, len(pools), i), share(g.max, len(pools), i)
-		carry(g.shaping...)
+		carry(g.sources...)
 	}
 	return pools
 }
 
-// share is the i-th of some parts of a total, with the larger parts first.
+// share divides total into nearly equal parts, the larger first, and returns the i-th.
 func share(total, parts, i int) int { return (total + parts - 1 - i) / parts }
 
 func (im *importer) candidates(g group) (usable []candidate) {
@@ -99,8 +99,8 @@ func (im *importer) unknownType(name string) string {
 	return reason
 }
 
-// poolOfSmallest makes a pool of the smallest type, since Slurm may promise a
-// job only what every stand-in has. It returns the types that can't stand in.
+// poolOfSmallest makes a pool of the smallest type, since Slurm may promise a job only what
+// every alternative has. It also returns the types that can't be alternatives.
 func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) (pool Pool, rest []candidate) {
 	own := slices.MinFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.MemoryMiB, b.MemoryMiB), cmp.Compare(a.Cores*a.ThreadsPerCore, b.Cores*b.ThreadsPerCore),
@@ -111,7 +111,7 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 	if err := valid(pool); err != nil {
 		im.fail(g.name, "this can't be a pool: %v", err)
 	}
-	pool = settle(im, pool, append([]setting[Pool]{poolName(g.name, first)}, g.settings...), valid)
+	pool = applyValid(im, pool, append([]setting[Pool]{poolName(g.name, first)}, g.settings...), valid)
 	carry(own.from)
 
 	for _, c := range candidates {
@@ -121,7 +121,7 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 		wider := pool.Clone()
 		wider.Alternatives = append(wider.Alternatives, c.Name)
 		if err := valid(wider); err != nil {
-			im.remark(c.from, fmt.Sprintf("not an alternative in the pool of %s, because %v; such types get pools of their own, and the node counts are shared out", own.Name, err))
+			im.note(c.from, fmt.Sprintf("not an alternative in the pool of %s, because %v; such types get pools of their own, and the node counts are shared out", own.Name, err))
 			rest = append(rest, c)
 			continue
 		}
@@ -129,15 +129,17 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 		carry(c.from)
 	}
 	if slices.Contains(pool.Alternatives, candidates[0].Name) {
-		im.remark(own.from, fmt.Sprintf("%s is the pool's own type and is tried before %s, because an alternative can't be the smaller", own.Name, candidates[0].Name))
+		im.note(own.from, fmt.Sprintf("%s is the pool's own type and is tried before %s, because an alternative can't be the smaller", own.Name, candidates[0].Name))
 	}
 	return pool, rest
 }
 
-// poolName gives a group's further pools its name as a feature, for --constraint.
-func poolName(name *node, first bool) setting[Pool] {
+// poolName names a group's first pool after the group. Further pools add their type to the
+// name, and get the group's name as a feature, for --constraint.
+func poolName(name *value, first bool) setting[Pool] {
 	return setting[Pool]{from: name, apply: func(p *Pool) error {
-		if p.Name = name.text; p.Name == "" {
+		p.Name = name.text
+		if p.Name == "" {
 			return errors.New("it is empty, so the pool is named after its type")
 		}
 		if !first {
@@ -148,7 +150,7 @@ func poolName(name *node, first bool) setting[Pool] {
 	}}
 }
 
-// addFeature leaves to nodewake the market that it gives as a feature itself.
+// addFeature skips duplicates and the pool's market, which nodewake adds as a feature itself.
 func (p *Pool) addFeature(feature string) {
 	if feature != string(p.Purchase) && !slices.Contains(p.Features, feature) {
 		p.Features = append(p.Features, feature)
@@ -156,8 +158,8 @@ func (p *Pool) addFeature(feature string) {
 }
 
 // counts reads the least and the most nodes of a group.
-func (im *importer) counts(least, most *node, byDefault int) (static, limit int) {
-	static, limit = im.whole(least, 0, 0), im.whole(most, 0, byDefault)
+func (im *importer) counts(least, most *value, byDefault int) (static, limit int) {
+	static, limit = im.wholeNumber(least, 0, 0), im.wholeNumber(most, 0, byDefault)
 	if static > limit {
 		im.fail(least, "%d nodes are to stay up, but the limit is %d; lower this, or raise %s", static, limit, most.key)
 	}

@@ -1,8 +1,8 @@
 // Package importer turns another autoscaler's config into policies.
 //
-// Nothing is lost in silence. Each value of the config knows whether it has had
-// its effect, and whatever hasn't by the end becomes a note. What a policy can
-// hold is for package policy alone to say: each setting is tried on it.
+// No setting is dropped silently. Each value of the config is marked once it is
+// carried over, and every unmarked one becomes a note. The importer has no rules
+// of its own for what is valid: it tries each setting with policy.Read.
 package importer
 
 import (
@@ -27,7 +27,7 @@ const (
 	Plugin          Format = "aws-plugin-for-slurm"
 )
 
-// Result is a config as policies, with all that they don't say of it.
+// Result is a config as policies, with notes on whatever the policies don't reproduce.
 type Result struct {
 	Format Format `json:"format"`
 	// Policies pass policy.Read as one file.
@@ -35,12 +35,12 @@ type Result struct {
 	Notes    []Note      `json:"notes"`
 }
 
-// dialect is how one format is known and read.
+// dialect is how to detect and read one format.
 type dialect struct {
 	format Format
 	// marker is the top-level key that only this format has.
 	marker  string
-	read    func(im *importer, root *node) []Partition
+	read    func(im *importer, root *value) []Partition
 	reasons reasons
 }
 
@@ -52,20 +52,20 @@ func dialects() []dialect {
 	}
 }
 
-// importer holds the state of one import.
+// importer is the state of one import.
 type importer struct {
-	catalog  *catalog.Catalog
-	file     string
-	problems policy.Problems
-	remarks  []*remark
-	remarked map[remarkKey]*remark
+	catalog      *catalog.Catalog
+	file         string
+	problems     policy.Problems
+	pending      []*pendingNote
+	pendingByKey map[noteKey]*pendingNote
 	// effort counts the settings tried so far.
 	effort int
 }
 
 // Import detects the file's format and converts it. Any error is a policy.Problems.
 func Import(cat *catalog.Catalog, file policy.File) (Result, error) {
-	im := &importer{catalog: cat, file: file.Name, remarked: map[remarkKey]*remark{}}
+	im := &importer{catalog: cat, file: file.Name, pendingByKey: map[noteKey]*pendingNote{}}
 	if root := im.parse(file.Data); root != nil {
 		if result := im.convert(root); len(im.problems) == 0 {
 			return result, nil
@@ -75,16 +75,16 @@ func Import(cat *catalog.Catalog, file policy.File) (Result, error) {
 	return Result{}, im.problems
 }
 
-func (im *importer) convert(root *node) Result {
+func (im *importer) convert(root *value) Result {
 	d, ok := im.detect(root)
 	if !ok {
 		return Result{}
 	}
 	partitions := d.read(im, root)
 	if im.effort > maxEffort {
-		// Any other problems come of the checks that were cut short.
+		// Any other problems come from the checks that were cut short.
 		im.problems = nil
-		im.fail(&node{}, "the file has too many pools and settings to check; import fewer queues at a time")
+		im.fail(&value{}, "the file has too many pools and settings to check; import fewer queues at a time")
 	}
 	if len(im.problems) > 0 {
 		return Result{}
@@ -95,17 +95,18 @@ func (im *importer) convert(root *node) Result {
 	}
 	im.keepLastDefault(partitions)
 	for i := range partitions {
-		partitions[i].hoist()
+		partitions[i].moveSharedSettingsUp()
 	}
 	for _, problem := range im.check(partitions...) {
-		im.fail(&node{}, "the policies wouldn't be valid, so change this in the config: %s", problem)
+		im.fail(&value{}, "the policies wouldn't be valid, so change this in the config: %s", problem)
 	}
-	im.listRest(root, d.reasons, unknownKey)
+	im.noteRest(root, d.reasons, unknownKey)
 	return Result{Format: d.format, Policies: partitions, Notes: im.notes()}
 }
 
-func (im *importer) detect(root *node) (dialect, bool) {
+func (im *importer) detect(root *value) (dialect, bool) {
 	has := func(key string) bool { return root.at(key).kind != absent }
+	listsPolicies := root.kind == list && slices.ContainsFunc(root.children, func(c *value) bool { return c.at("pools").given() })
 	found := slices.DeleteFunc(dialects(), func(d dialect) bool { return !has(d.marker) })
 	switch {
 	case len(found) == 1:
@@ -117,7 +118,7 @@ func (im *importer) detect(root *node) (dialect, bool) {
 		im.fail(root, "the file is empty; give the config of ParallelCluster 3, aws-eda-slurm-cluster or aws-plugin-for-slurm")
 	case has("SlurmConf"):
 		im.fail(root, "this is aws-plugin-for-slurm's config.json, which holds no partitions; give its partitions.json")
-	case has("pools") || root.kind == list && slices.ContainsFunc(root.children, func(c *node) bool { return c.at("pools").given() }):
+	case has("pools") || listsPolicies:
 		im.fail(root, "this is a nodewake policy already; check it with `nodewake policy validate`")
 	default:
 		im.fail(root, `unknown format: the top level has no "Scheduling" (ParallelCluster 3), "slurm" (aws-eda-slurm-cluster) or "Partitions" (aws-plugin-for-slurm); give the config of one of those`)
@@ -125,16 +126,17 @@ func (im *importer) detect(root *node) (dialect, bool) {
 	return dialect{}, false
 }
 
-// refuseEmpty gives the notes as problems, because they say where the queues went.
+// refuseEmpty fails an import that gave no partition. The notes become problems, because they
+// say why each queue was left out.
 func (im *importer) refuseEmpty() {
-	im.fail(&node{}, "no queue can be imported; mend one of the following")
-	for _, r := range im.remarks {
-		im.fail(r.at, "%s", r.note().explanation())
+	im.fail(&value{}, "no queue can be imported; mend one of the following")
+	for _, r := range im.pending {
+		im.fail(r.at, "%s", r.finish().explanation())
 	}
 }
 
 // fail records a problem that ends the import, once.
-func (im *importer) fail(at *node, format string, args ...any) {
+func (im *importer) fail(at *value, format string, args ...any) {
 	im.failAt(document.Place{Line: at.line, Column: min(at.line, 1), Path: at.path}, fmt.Sprintf(format, args...))
 }
 
@@ -149,7 +151,7 @@ func (im *importer) failAt(at document.Place, message string) {
 // trialPlace is a place in the JSON that check reads, which the user never sees.
 var trialPlace = regexp.MustCompile(` \(trial\.json:\d+\)`)
 
-// check gives what policy.Read has against some partitions.
+// check returns the problems that policy.Read finds in some partitions.
 func (im *importer) check(partitions ...Partition) (messages []string) {
 	data, err := json.MarshalIndent(partitions, "", "  ")
 	if err == nil {

@@ -17,7 +17,7 @@ const (
 	Skipped Outcome = "skipped"
 )
 
-// Note accounts for a key that the policies don't say the same as.
+// Note explains a key that the policies don't reproduce exactly.
 type Note struct {
 	Outcome Outcome `json:"outcome"`
 	Line    int     `json:"line"`
@@ -25,7 +25,7 @@ type Note struct {
 	Reason  string  `json:"reason"`
 	// Types are the instance types that the reason is about.
 	Types []string `json:"instance_types,omitempty"`
-	// Keys are those below a skipped one, which go with it.
+	// Keys are those below a skipped key, which are skipped with it.
 	Keys []string `json:"keys,omitempty"`
 }
 
@@ -42,39 +42,39 @@ const (
 	overridden = "a more specific setting overrides it everywhere"
 )
 
-// remark is a note in the making. Its outcome waits for the end, since what
-// one pool can't take, another may.
-type remark struct {
-	at     *node
+// pendingNote is a note whose outcome is decided at the end, since a setting that one pool
+// refuses may still be carried over to another.
+type pendingNote struct {
+	at     *value
 	reason string
 	types  distinct
 }
 
-type remarkKey struct{ path, reason string }
+type noteKey struct{ path, reason string }
 
-// remark says something about a node, and leaves its keys to be accounted for.
-func (im *importer) remark(at *node, reason string, types ...string) {
-	key := remarkKey{at.path, reason}
-	if im.remarked[key] == nil {
-		im.remarked[key] = &remark{at: at, reason: reason}
-		im.remarks = append(im.remarks, im.remarked[key])
+// note adds a note on a value. The keys below the value still need notes of their own.
+func (im *importer) note(at *value, reason string, types ...string) {
+	key := noteKey{at.path, reason}
+	if im.pendingByKey[key] == nil {
+		im.pendingByKey[key] = &pendingNote{at: at, reason: reason}
+		im.pending = append(im.pending, im.pendingByKey[key])
 	}
-	im.remarked[key].types.add(types...)
+	im.pendingByKey[key].types.add(types...)
 }
 
-// skip accounts for a node and all below it.
-func (im *importer) skip(at *node, reason string, types ...string) {
-	at.listed = true
-	im.remark(at, reason, types...)
+// skip adds a note that covers a value and all below it.
+func (im *importer) skip(at *value, reason string, types ...string) {
+	at.noted = true
+	im.note(at, reason, types...)
 }
 
-func (r *remark) note() Note {
+func (r *pendingNote) finish() Note {
 	note := Note{Outcome: Changed, Line: r.at.line, Path: r.at.path, Reason: r.reason, Types: r.types.items}
-	if !r.at.listed || r.at.kind == absent || r.at.carried {
+	if !r.at.noted || r.at.kind == absent || r.at.carried {
 		return note
 	}
 	var keys distinct
-	r.at.walk(func(n *node) {
+	r.at.walk(func(n *value) {
 		if n != r.at && n.key != "" {
 			keys.add(printable(n.key))
 		}
@@ -84,9 +84,9 @@ func (r *remark) note() Note {
 }
 
 func (im *importer) notes() []Note {
-	notes := make([]Note, len(im.remarks))
-	for i, r := range im.remarks {
-		notes[i] = r.note()
+	notes := make([]Note, len(im.pending))
+	for i, r := range im.pending {
+		notes[i] = r.finish()
 	}
 	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Line, b.Line)) })
 	return notes
@@ -96,33 +96,35 @@ func (im *importer) notes() []Note {
 // "Parent.Key" or else by "Key".
 type reasons map[string]string
 
-func (rs reasons) of(n *node) string {
+func (rs reasons) of(n *value) string {
 	steps := strings.Split(indexes.ReplaceAllString(n.path, ""), ".")
-	return cmp.Or(n.spare, rs[strings.Join(steps[max(0, len(steps)-2):], ".")], rs[n.key])
+	return cmp.Or(n.whyUnused, rs[strings.Join(steps[max(0, len(steps)-2):], ".")], rs[n.key])
 }
 
-// listRest gives a note to all that is neither carried nor listed, each as high
-// in the tree as one reason holds.
-func (im *importer) listRest(n *node, rs reasons, inherited string) {
-	if n.carried || n.listed {
+// noteRest adds notes for all values that are neither carried nor noted. One note covers a
+// whole subtree where one reason applies to all of it.
+func (im *importer) noteRest(n *value, rs reasons, inherited string) {
+	if n.carried || n.noted {
 		return
 	}
 	own := rs.of(n)
 	reason := cmp.Or(own, inherited)
-	touched := n.holds(func(c *node) bool { return c.carried || c.listed })
+	touched := n.contains(func(c *value) bool { return c.carried || c.noted })
+	explainedSection := own != "" && len(n.children) > 0
+	reasonsBelow := own == "" && n.contains(func(c *value) bool { return rs.of(c) != "" })
 	switch {
-	case !touched && (own == "" || len(n.children) == 0) && !n.holds(func(c *node) bool { return c.kind == scalar }):
+	case !touched && !explainedSection && !n.contains(func(c *value) bool { return c.kind == scalar }):
 		im.skip(n, emptyValue)
-	case touched || own == "" && n.holds(func(c *node) bool { return rs.of(c) != "" }):
+	case touched || reasonsBelow:
 		for _, c := range n.children {
-			im.listRest(c, rs, reason)
+			im.noteRest(c, rs, reason)
 		}
 	default:
 		im.skip(n, reason)
 	}
 }
 
-// distinct is a list without repeats, in the order of first sight.
+// distinct is a list without duplicates, in the order they were added.
 type distinct struct {
 	items []string
 	seen  map[string]bool

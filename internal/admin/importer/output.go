@@ -19,7 +19,7 @@ type Partition struct {
 	Pools []Pool `json:"pools"`
 
 	// source is the partition's name in the config.
-	source *node
+	source *value
 }
 
 // Pool is an entry of a policy's "pools".
@@ -56,8 +56,8 @@ func (p Partition) Clone() Partition {
 	return p
 }
 
-// hoist says once, on the partition, what all of its pools say.
-func (p *Partition) hoist() {
+// moveSharedSettingsUp moves each setting that all pools share to the partition.
+func (p *Partition) moveSharedSettingsUp() {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Settings]()) {
 		in := func(s *Settings) reflect.Value { return reflect.ValueOf(s).Elem().FieldByIndex(field.Index) }
 		first := in(&p.Pools[0].Settings)

@@ -12,7 +12,7 @@ import (
 // defaultMaxCount is ParallelCluster's.
 const defaultMaxCount = 10
 
-func (im *importer) parallelCluster(root *node) []Partition {
+func (im *importer) parallelCluster(root *value) []Partition {
 	scheduler := root.at("Scheduling", "Scheduler")
 	if scheduler.given() && !strings.EqualFold(scheduler.text, "slurm") {
 		im.fail(scheduler, "the scheduler is %s, and nodewake scales only Slurm; give a Slurm cluster's config", scheduler)
@@ -23,7 +23,7 @@ func (im *importer) parallelCluster(root *node) []Partition {
 }
 
 // clusterSettings are those that all of a ParallelCluster's queues start from.
-func (im *importer) clusterSettings(root *node) []setting[Pool] {
+func (im *importer) clusterSettings(root *value) []setting[Pool] {
 	return slices.Concat(
 		[]setting[Pool]{im.idleTimeout(root.at("Scheduling", "SlurmSettings", "ScaledownIdletime"), "m"), im.gpuFeature()},
 		im.bootTimeout(root.at("DevSettings", "Timeouts", "ComputeNodeBootstrapTimeout")),
@@ -31,7 +31,7 @@ func (im *importer) clusterSettings(root *node) []setting[Pool] {
 	)
 }
 
-func (im *importer) queues(root *node, inherited []setting[Pool], firstIsDefault bool) (partitions []Partition) {
+func (im *importer) queues(root *value, inherited []setting[Pool], firstIsDefault bool) (partitions []Partition) {
 	for i, queue := range im.entries(root.at("Scheduling", "SlurmQueues")) {
 		name, ok := im.partitionName(queue.at("Name"))
 		if !ok || !im.spend(len(inherited)) {
@@ -45,14 +45,14 @@ func (im *importer) queues(root *node, inherited []setting[Pool], firstIsDefault
 		p := Partition{Name: name, Default: firstIsDefault && i == 0, source: queue.at("Name")}
 		p.Pools = im.computeResources(name, queue, forPools)
 		if p.Default && len(p.Pools) == 0 {
-			im.remark(p.source, `this was the default queue; set "default" on another`)
+			im.note(p.source, `this was the default queue; set "default" on another`)
 		}
 		partitions = append(partitions, im.finish(queue, p, own)...)
 	}
 	return partitions
 }
 
-func (im *importer) computeResources(partition string, queue *node, inherited []setting[Pool]) (pools []Pool) {
+func (im *importer) computeResources(partition string, queue *value, inherited []setting[Pool]) (pools []Pool) {
 	capacity, purchase := queue.at("CapacityType"), policy.OnDemand
 	switch im.choice(capacity, "ONDEMAND", "ONDEMAND", "SPOT", "CAPACITY_BLOCK") {
 	case "SPOT":
@@ -75,7 +75,7 @@ func (im *importer) computeResources(partition string, queue *node, inherited []
 		least, most := resource.at("MinCount"), resource.at("MaxCount")
 		g := group{
 			partition: partition, name: resource.at("Name"), types: im.resourceTypes(resource), purchase: purchase,
-			shaping: []*node{capacity, least, most}, settings: slices.Concat(inherited, im.resourceSettings(queue, resource)),
+			sources: []*value{capacity, least, most}, settings: slices.Concat(inherited, im.resourceSettings(queue, resource)),
 		}
 		g.static, g.max = im.counts(least, most, defaultMaxCount)
 		pools = append(pools, im.poolsOrSkip(resource, g)...)
@@ -83,18 +83,18 @@ func (im *importer) computeResources(partition string, queue *node, inherited []
 	return pools
 }
 
-func (im *importer) resourceTypes(resource *node) []*node {
-	types := []*node{resource.at("InstanceType")}
+func (im *importer) resourceTypes(resource *value) []*value {
+	types := []*value{resource.at("InstanceType")}
 	for _, item := range im.items(resource.at("Instances")) {
 		if item.kind == scalar {
 			im.expected(item, `"InstanceType: " before the type`)
 		}
 		types = append(types, item.at("InstanceType"))
 	}
-	return slices.DeleteFunc(types, func(n *node) bool { return !n.given() })
+	return slices.DeleteFunc(types, func(n *value) bool { return !n.given() })
 }
 
-func (im *importer) queueSettings(root, queue *node) []setting[Pool] {
+func (im *importer) queueSettings(root, queue *value) []setting[Pool] {
 	network := queue.at("Networking")
 	groups := im.ids(network.at("SecurityGroups"), putSecurityGroup)
 	// On their own, additional groups would replace those that let a node reach the head node.
@@ -113,14 +113,14 @@ func (im *importer) queueSettings(root, queue *node) []setting[Pool] {
 	)
 }
 
-func (im *importer) rootVolume(volume *node) []setting[Pool] {
+func (im *importer) rootVolume(volume *value) []setting[Pool] {
 	settings := im.number(volume.at("Size"), func(p *Pool, n int) { p.Disk.SizeGiB = n })
 	if encrypted := volume.at("Encrypted"); im.boolean(encrypted, true) {
 		settings = append(settings, set(encrypted, func(*Pool) {}))
 	}
-	if sort := volume.at("VolumeType"); sort.given() && sort.text != "gp3" {
-		reason := fmt.Sprintf("nodewake sets this only on a gp3 volume, and this one is %s", sort)
-		volume.at("Iops").spare, volume.at("Throughput").spare = reason, reason
+	if volumeType := volume.at("VolumeType"); volumeType.given() && volumeType.text != "gp3" {
+		reason := fmt.Sprintf("nodewake sets this only on a gp3 volume, and this one is %s", volumeType)
+		volume.at("Iops").whyUnused, volume.at("Throughput").whyUnused = reason, reason
 		return settings
 	}
 	return slices.Concat(settings,
@@ -129,41 +129,41 @@ func (im *importer) rootVolume(volume *node) []setting[Pool] {
 	)
 }
 
-func (im *importer) resourceSettings(queue, resource *node) []setting[Pool] {
-	target := firstSet(resource.at("CapacityReservationTarget"), queue.at("CapacityReservationTarget"))
+func (im *importer) resourceSettings(queue, resource *value) []setting[Pool] {
+	target := ownOrInherited(resource.at("CapacityReservationTarget"), queue.at("CapacityReservationTarget"))
 	reservation := firstGiven(target.at("CapacityReservationId"), target.at("CapacityReservationResourceGroupArn"))
 	return slices.Concat(
 		[]setting[Pool]{im.smtOff(resource.at("DisableSimultaneousMultithreading"), false), im.efa(resource.at("Efa", "Enabled"))},
 		im.id(reservation, func(p *Pool, id string) { p.CapacityReservation = id }),
-		im.placementGroup(firstSet(resource.at("Networking", "PlacementGroup"), queue.at("Networking", "PlacementGroup"))),
+		im.placementGroup(ownOrInherited(resource.at("Networking", "PlacementGroup"), queue.at("Networking", "PlacementGroup"))),
 		im.realMemory(resource.at("SchedulableMemory")),
 		im.nodeLine(resource.at("CustomSlurmSettings")),
 		im.tags(resource.at("Tags")),
 	)
 }
 
-// firstSet picks a resource's section over its queue's, unless it holds only the
+// ownOrInherited picks a resource's section over its queue's, unless it holds only the
 // nulls that pcluster writes when it exports a config.
-func firstSet(own, inherited *node) *node {
-	if !slices.ContainsFunc(own.children, (*node).given) {
+func ownOrInherited(own, inherited *value) *value {
+	if !slices.ContainsFunc(own.children, (*value).given) {
 		return inherited
 	}
 	for _, c := range inherited.children {
-		c.spare = overridden
+		c.whyUnused = overridden
 	}
 	return own
 }
 
-func (im *importer) placementGroup(section *node) []setting[Pool] {
+func (im *importer) placementGroup(section *value) []setting[Pool] {
 	enabled, name := section.at("Enabled"), firstGiven(section.at("Name"), section.at("Id"))
 	switch {
 	case !im.boolean(enabled, name.text != ""):
-		name.spare = "the placement group isn't enabled"
+		name.whyUnused = "the placement group isn't enabled"
 		return []setting[Pool]{set(enabled, func(*Pool) {})}
 	case name.text == "":
 		return []setting[Pool]{{from: enabled, apply: func(*Pool) error { return errors.New(noPlacementGroup) }}}
 	}
 	settings := im.id(name, putPlacementGroup)
-	settings[0].with = []*node{enabled}
+	settings[0].with = []*value{enabled}
 	return settings
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // parse gives the config's tree, or nil after reporting why there is none.
-func (im *importer) parse(data []byte) *node {
+func (im *importer) parse(data []byte) *value {
 	wording := document.Wording{
 		TooLarge:  "check that it is the right file, or import fewer queues at a time",
 		AfterJSON: "keep one config to a file",
@@ -20,7 +20,7 @@ func (im *importer) parse(data []byte) *node {
 	}
 	source, err := document.Source(data, wording)
 	if err != nil {
-		im.fail(&node{}, "%v", err)
+		im.fail(&value{}, "%v", err)
 		return nil
 	}
 	source = withoutTitle(source)
@@ -29,15 +29,15 @@ func (im *importer) parse(data []byte) *node {
 		parse = document.ParseJSON
 	}
 	roots, problems := parse(source, wording)
-	root := &node{kind: null}
+	root := &value{kind: null}
 	switch {
 	case len(problems) > 0:
 		im.explain(source, problems)
 	case len(roots) > 1:
-		im.fail(&node{line: roots[1].At.Line}, "a second YAML document starts here, and either could be the config; keep one to a file")
+		im.fail(&value{line: roots[1].At.Line}, "a second YAML document starts here, and either could be the config; keep one to a file")
 	case len(roots) == 1:
-		root = newNode(roots[0], "", 0)
-		im.refuseTemplate(blanksInTree(root))
+		root = newValue(roots[0], "", 0)
+		im.refuseTemplate(placeholdersInTree(root))
 	}
 	if len(im.problems) > 0 {
 		return nil
@@ -45,13 +45,14 @@ func (im *importer) parse(data []byte) *node {
 	return root
 }
 
-// explain reports the parser's problems, or else the kind of file that causes them.
+// explain records the parser's problems or, if it can tell, their real cause: the file is a
+// ParallelCluster 2 config or an unfilled template.
 func (im *importer) explain(source string, problems []document.Problem) {
 	if strings.Contains(source, "[global]") || strings.Contains(source, "[cluster ") {
-		im.fail(&node{}, "this is a ParallelCluster 2 config; convert it with pcluster3-config-converter first")
+		im.fail(&value{}, "this is a ParallelCluster 2 config; convert it with pcluster3-config-converter first")
 		return
 	}
-	if im.refuseTemplate(blanksInText(source)) {
+	if im.refuseTemplate(placeholdersInText(source)) {
 		return
 	}
 	for _, p := range problems {

@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// anyType backs the pool that a partition needs before its name can be checked.
+// anyType is for a dummy pool: policy.Read checks a name only in a whole partition.
 const anyType = "m5.large"
 
 // partitionName keeps a queue's name, unless Slurm gives it another meaning.
-func (im *importer) partitionName(n *node) (name string, ok bool) {
+func (im *importer) partitionName(n *value) (name string, ok bool) {
 	if n.kind != scalar {
 		im.expected(n, "a name")
 		return "", false
@@ -17,7 +17,7 @@ func (im *importer) partitionName(n *node) (name string, ok bool) {
 	name = n.text
 	if strings.EqualFold(name, "all") || strings.EqualFold(name, "default") {
 		name += "-queue"
-		im.remark(n, fmt.Sprintf("Slurm reserves the name %s, so the partition is %q", n, name))
+		im.note(n, fmt.Sprintf("Slurm reserves the name %s, so the partition is %q", n, name))
 	}
 	if err := im.validPartition(Partition{Name: name, Pools: []Pool{{Name: "n", InstanceType: anyType, MaxNodes: 1}}}); err != nil {
 		im.fail(n, "%v", err)
@@ -26,14 +26,15 @@ func (im *importer) partitionName(n *node) (name string, ok bool) {
 	return name, true
 }
 
-// finish applies a partition's own settings, or lists the whole of one that has no pool.
-func (im *importer) finish(queue *node, p Partition, settings []setting[Partition]) []Partition {
+// finish applies a partition's own settings. A partition with no pool is left out, with a
+// note.
+func (im *importer) finish(queue *value, p Partition, settings []setting[Partition]) []Partition {
 	if len(p.Pools) == 0 {
 		im.skip(queue, fmt.Sprintf("%q is left out, because it has no pool", p.Name))
 		return nil
 	}
 	carry(p.source)
-	return []Partition{settle(im, p, settings, im.validPartition)}
+	return []Partition{applyValid(im, p, settings, im.validPartition)}
 }
 
 // keepLastDefault does as Slurm does with several default partitions.
@@ -43,7 +44,7 @@ func (im *importer) keepLastDefault(partitions []Partition) {
 		if p := &partitions[i]; p.Default {
 			if last != nil {
 				last.Default = false
-				im.remark(last.source, fmt.Sprintf("not the default partition, because %q is one too, and Slurm takes the later", p.Name))
+				im.note(last.source, fmt.Sprintf("not the default partition, because %q is one too, and Slurm takes the later", p.Name))
 			}
 			last = p
 		}
@@ -52,7 +53,7 @@ func (im *importer) keepLastDefault(partitions []Partition) {
 
 // partitionLine reads the keys of a PartitionName line. Those that nodewake
 // writes itself become the fields that it writes them from.
-func (im *importer) partitionLine(line *node) (own []setting[Partition], pools []setting[Pool]) {
+func (im *importer) partitionLine(line *value) (own []setting[Partition], pools []setting[Pool]) {
 	for _, n := range im.members(line) {
 		if n.kind != scalar {
 			continue
@@ -74,7 +75,7 @@ func (im *importer) partitionLine(line *node) (own []setting[Partition], pools [
 }
 
 // nodeLine reads the keys of a NodeName line.
-func (im *importer) nodeLine(line *node) (settings []setting[Pool]) {
+func (im *importer) nodeLine(line *value) (settings []setting[Pool]) {
 	for _, n := range im.members(line) {
 		if n.kind != scalar {
 			continue
@@ -89,17 +90,17 @@ func (im *importer) nodeLine(line *node) (settings []setting[Pool]) {
 		case "cpus":
 			settings = append(settings, im.cpus(n))
 		case "weight":
-			n.spare = byPrice
+			n.whyUnused = byPrice
 		default:
-			n.spare = "nodewake writes the node's line from its instance type, GPUs included"
+			n.whyUnused = "nodewake writes the node's line from its instance type, GPUs included"
 		}
 	}
 	return settings
 }
 
-// cpus can be met only by all of a type's threads, or by one to a core.
-func (im *importer) cpus(n *node) setting[Pool] {
-	want := im.whole(n, 1, 1)
+// cpus converts CPUs=, which must be the type's number of threads or, with SMT off, of cores.
+func (im *importer) cpus(n *value) setting[Pool] {
+	want := im.wholeNumber(n, 1, 1)
 	return setting[Pool]{from: n, apply: func(p *Pool) error {
 		switch t, _ := im.catalog.Lookup(p.InstanceType); want {
 		case t.Cores * t.ThreadsPerCore:

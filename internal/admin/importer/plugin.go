@@ -6,9 +6,9 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-func (im *importer) plugin(root *node) (partitions []Partition) {
-	im.remark(root.at("Partitions"), `the plugin keeps SuspendTime and ResumeTimeout in config.json; set "idle_timeout" and "boot_timeout" from it, or both are 10m`)
-	var region *node
+func (im *importer) plugin(root *value) (partitions []Partition) {
+	im.note(root.at("Partitions"), `the plugin keeps SuspendTime and ResumeTimeout in config.json; set "idle_timeout" and "boot_timeout" from it, or both are 10m`)
+	var region *value
 	for _, entry := range im.entries(root.at("Partitions")) {
 		name, ok := im.partitionName(entry.at("PartitionName"))
 		if !ok {
@@ -31,13 +31,13 @@ func (im *importer) plugin(root *node) (partitions []Partition) {
 	return partitions
 }
 
-func (im *importer) nodeGroup(partition string, nodes *node, inherited []setting[Pool]) group {
+func (im *importer) nodeGroup(partition string, nodes *value, inherited []setting[Pool]) group {
 	purchase, most := nodes.at("PurchasingOption"), nodes.at("MaxNodes")
 	if !most.given() {
 		im.expected(most, "a number of nodes")
 	}
 	g := group{
-		partition: partition, name: nodes.at("NodeGroupName"), max: im.whole(most, 0, 1), shaping: []*node{purchase, most},
+		partition: partition, name: nodes.at("NodeGroupName"), max: im.wholeNumber(most, 0, 1), sources: []*value{purchase, most},
 		purchase: policy.Purchase(im.choice(purchase, "", string(policy.OnDemand), string(policy.Spot))),
 		settings: slices.Concat(inherited,
 			im.nodeLine(nodes.at("SlurmSpecifications")),
@@ -54,7 +54,7 @@ func (im *importer) nodeGroup(partition string, nodes *node, inherited []setting
 	return g
 }
 
-func (im *importer) launchTemplate(spec *node) []setting[Pool] {
+func (im *importer) launchTemplate(spec *value) []setting[Pool] {
 	id, version := spec.at("LaunchTemplateId"), spec.at("Version")
 	settings := im.id(firstGiven(id, spec.at("LaunchTemplateName")), func(p *Pool, template string) {
 		p.LaunchTemplate = policy.LaunchTemplate{Name: template, Version: im.text(version)}
@@ -63,7 +63,7 @@ func (im *importer) launchTemplate(spec *node) []setting[Pool] {
 		}
 	})
 	for i := range settings {
-		settings[i].with = []*node{version}
+		settings[i].with = []*value{version}
 		settings[i].caveat = "nodewake runs the template's user data too; take out of it whatever starts slurmd"
 	}
 	return settings

@@ -23,7 +23,7 @@ func (r Result) Report(file string) string {
 			continue
 		}
 		fmt.Fprintf(&out, "%s:\n", section.title)
-		for _, group := range alike(notes) {
+		for _, group := range groupAlike(notes) {
 			writeGroup(&out, file, group)
 		}
 		out.WriteByte('\n')
@@ -39,7 +39,7 @@ func (r Result) Report(file string) string {
 	return out.String()
 }
 
-// writeEmpty keeps the many nulls of an exported config out of the way.
+// writeEmpty lists empty values briefly, since an exported config has many nulls.
 func writeEmpty(out *strings.Builder, notes []Note) {
 	var paths distinct
 	for _, n := range notes {
@@ -57,11 +57,12 @@ func writeEmpty(out *strings.Builder, notes []Note) {
 	}
 }
 
-// alike groups the notes that say the same of one key in several items of a list.
-func alike(notes []Note) (groups [][]Note) {
-	places := map[remarkKey]int{}
+// groupAlike groups the notes that give one reason for the same key in several items of a
+// list.
+func groupAlike(notes []Note) (groups [][]Note) {
+	places := map[noteKey]int{}
 	for _, n := range notes {
-		key := remarkKey{indexes.ReplaceAllString(n.Path, ""), n.explanation()}
+		key := noteKey{indexes.ReplaceAllString(n.Path, ""), n.explanation()}
 		if _, seen := places[key]; !seen {
 			places[key], groups = len(groups), append(groups, nil)
 		}

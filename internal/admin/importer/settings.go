@@ -8,27 +8,27 @@ import (
 	"strings"
 )
 
-// The settings here are those that more than one format has. Most give none
-// for a value that isn't there.
+// The settings here are those that more than one format has. Most functions
+// return no setting for a value that the config lacks.
 
 // set makes a setting that only policy.Read can refuse.
-func set[T any](from *node, change func(*T)) setting[T] {
+func set[T any](from *value, change func(*T)) setting[T] {
 	return setting[T]{from: from, apply: func(target *T) error {
 		change(target)
 		return nil
 	}}
 }
 
-func with(m map[string]string, key, value string) map[string]string {
+func with(m map[string]string, key, text string) map[string]string {
 	if m == nil {
 		m = map[string]string{}
 	}
-	m[key] = value
+	m[key] = text
 	return m
 }
 
-// id carries the name or id of something in AWS.
-func (im *importer) id(n *node, put func(p *Pool, id string)) []setting[Pool] {
+// id makes the setting for the name or id of an AWS resource.
+func (im *importer) id(n *value, put func(p *Pool, id string)) []setting[Pool] {
 	if im.text(n) == "" {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (im *importer) id(n *node, put func(p *Pool, id string)) []setting[Pool] {
 	}}}
 }
 
-func (im *importer) ids(n *node, put func(p *Pool, id string)) (settings []setting[Pool]) {
+func (im *importer) ids(n *value, put func(p *Pool, id string)) (settings []setting[Pool]) {
 	for _, item := range im.items(n) {
 		settings = append(settings, im.id(item, put)...)
 	}
@@ -54,48 +54,48 @@ func putSecurityGroup(p *Pool, id string)  { p.SecurityGroups = append(p.Securit
 func putPlacementGroup(p *Pool, id string) { p.PlacementGroup = id }
 
 // idleTimeout reads a number of the unit, which is "m" or "s".
-func (im *importer) idleTimeout(n *node, unit string) setting[Pool] {
+func (im *importer) idleTimeout(n *value, unit string) setting[Pool] {
 	const parallelClusterMinutes = 10
 	timeout := "never"
 	if !strings.EqualFold(n.text, "INFINITE") {
-		if number := im.whole(n, -1, parallelClusterMinutes); number >= 0 {
+		if number := im.wholeNumber(n, -1, parallelClusterMinutes); number >= 0 {
 			timeout = strconv.Itoa(number) + unit
 		}
 	}
 	s := set(n, func(p *Pool) { p.IdleTimeout = timeout })
-	s.slot = "idle"
+	s.overrideKey = "idle"
 	return s
 }
 
-func (im *importer) bootTimeout(seconds *node) []setting[Pool] {
+func (im *importer) bootTimeout(seconds *value) []setting[Pool] {
 	return im.number(seconds, func(p *Pool, n int) { p.BootTimeout = strconv.Itoa(n) + "s" })
 }
 
-func (im *importer) number(n *node, put func(*Pool, int)) []setting[Pool] {
+func (im *importer) number(n *value, put func(*Pool, int)) []setting[Pool] {
 	if !n.given() {
 		return nil
 	}
-	number := im.whole(n, 1, 1)
+	number := im.wholeNumber(n, 1, 1)
 	return []setting[Pool]{set(n, func(p *Pool) { put(p, number) })}
 }
 
-// realMemory reads the MiB that jobs may use, where a policy gives those that they may not.
-func (im *importer) realMemory(n *node) []setting[Pool] {
+// realMemory converts the MiB that jobs may use into memory_headroom, which is the rest.
+func (im *importer) realMemory(n *value) []setting[Pool] {
 	if !n.given() {
 		return nil
 	}
-	mib := im.whole(n, 1, 1)
-	return []setting[Pool]{{from: n, slot: "memory", apply: func(p *Pool) error {
+	mib := im.wholeNumber(n, 1, 1)
+	return []setting[Pool]{{from: n, overrideKey: "memory", apply: func(p *Pool) error {
 		t, _ := im.catalog.Lookup(p.InstanceType)
 		if mib > t.MemoryMiB {
-			return incapable{t.Name, fmt.Sprintf("give jobs %d MiB", mib)}
+			return typeCannotError{t.Name, fmt.Sprintf("give jobs %d MiB", mib)}
 		}
 		p.MemoryHeadroom = fmt.Sprintf("%dM", t.MemoryMiB-mib)
 		return nil
 	}}}
 }
 
-func (im *importer) smtOff(n *node, byDefault bool) setting[Pool] {
+func (im *importer) smtOff(n *value, byDefault bool) setting[Pool] {
 	off := im.boolean(n, byDefault)
 	return set(n, func(p *Pool) {
 		if off {
@@ -105,10 +105,11 @@ func (im *importer) smtOff(n *node, byDefault bool) setting[Pool] {
 }
 
 // efa also gives the feature that ParallelCluster does, for --constraint.
-func (im *importer) efa(n *node) setting[Pool] {
+func (im *importer) efa(n *value) setting[Pool] {
 	on := im.boolean(n, false)
 	return set(n, func(p *Pool) {
-		if p.EFA = on; on {
+		p.EFA = on
+		if on {
 			p.addFeature("efa")
 		}
 	})
@@ -116,7 +117,7 @@ func (im *importer) efa(n *node) setting[Pool] {
 
 // gpuFeature gives the feature that ParallelCluster does, for --constraint.
 func (im *importer) gpuFeature() setting[Pool] {
-	return set(&node{}, func(p *Pool) {
+	return set(&value{}, func(p *Pool) {
 		if t, _ := im.catalog.Lookup(p.InstanceType); t.GPUs > 0 {
 			p.addFeature("gpu")
 		}
@@ -127,15 +128,15 @@ func (im *importer) gpuFeature() setting[Pool] {
 var tagVariable = regexp.MustCompile(`\{(ip_address|node_name|hostname)\}`)
 
 // tags reads a list of Key and Value.
-func (im *importer) tags(n *node) (settings []setting[Pool]) {
+func (im *importer) tags(n *value) (settings []setting[Pool]) {
 	for _, tag := range im.items(n) {
-		key, value := tag.at("Key"), tag.at("Value")
+		key, tagValue := tag.at("Key"), tag.at("Value")
 		if im.text(key) == "" {
-			tag.spare = "a tag needs a Key"
+			tag.whyUnused = "a tag needs a Key"
 			continue
 		}
-		text := im.text(value)
-		settings = append(settings, setting[Pool]{from: key, with: []*node{value}, slot: "tag " + key.text, apply: func(p *Pool) error {
+		text := im.text(tagValue)
+		settings = append(settings, setting[Pool]{from: key, with: []*value{tagValue}, overrideKey: "tag " + key.text, apply: func(p *Pool) error {
 			if tagVariable.MatchString(text) {
 				return errors.New("nodewake fills in no variables in tags")
 			}

@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// The functions here read one sort of value, and report a value of another sort.
-// None marks a value as carried: that waits until it has had its effect.
+// The functions here read one kind of value, and record a problem for any other.
+// None marks a value as carried: that happens once its setting is applied.
 
-func (im *importer) expected(n *node, sort string) {
-	im.fail(n, "expected %s, found %s; correct it", sort, n)
+func (im *importer) expected(n *value, what string) {
+	im.fail(n, "expected %s, found %s; correct it", what, n)
 }
 
-func (im *importer) items(n *node) []*node {
+func (im *importer) items(n *value) []*value {
 	if n.given() && n.kind != list {
 		im.expected(n, "a list")
 		return nil
@@ -21,7 +21,7 @@ func (im *importer) items(n *node) []*node {
 	return n.children
 }
 
-func (im *importer) members(n *node) []*node {
+func (im *importer) members(n *value) []*value {
 	if n.given() && n.kind != object {
 		im.expected(n, "a mapping")
 		return nil
@@ -30,7 +30,7 @@ func (im *importer) members(n *node) []*node {
 }
 
 // entries are the items of a list of mappings that may not be empty.
-func (im *importer) entries(n *node) (entries []*node) {
+func (im *importer) entries(n *value) (entries []*value) {
 	if len(n.children) == 0 {
 		im.expected(n, "a list of one entry or more")
 		return nil
@@ -45,7 +45,7 @@ func (im *importer) entries(n *node) (entries []*node) {
 	return entries
 }
 
-func (im *importer) text(n *node) string {
+func (im *importer) text(n *value) string {
 	if n.given() && n.kind != scalar {
 		im.expected(n, "one value")
 	}
@@ -53,7 +53,7 @@ func (im *importer) text(n *node) string {
 }
 
 // boolean takes the words of YAML 1.1 and of Slurm.
-func (im *importer) boolean(n *node, byDefault bool) bool {
+func (im *importer) boolean(n *value, byDefault bool) bool {
 	switch strings.ToLower(n.text) {
 	case "true", "yes", "on", "1":
 		return true
@@ -66,11 +66,11 @@ func (im *importer) boolean(n *node, byDefault bool) bool {
 	return byDefault
 }
 
-// wholeNumber leaves out 010, which YAML 1.1 reads as 8.
-var wholeNumber = regexp.MustCompile(`^([-+]?(?:0|[1-9]\d{0,8}))(?:\.0*)?$`)
+// wholeNumberPattern leaves out 010, which YAML 1.1 reads as 8.
+var wholeNumberPattern = regexp.MustCompile(`^([-+]?(?:0|[1-9]\d{0,8}))(?:\.0*)?$`)
 
-func (im *importer) whole(n *node, least, byDefault int) int {
-	if match := wholeNumber.FindStringSubmatch(n.text); match != nil {
+func (im *importer) wholeNumber(n *value, least, byDefault int) int {
+	if match := wholeNumberPattern.FindStringSubmatch(n.text); match != nil {
 		if number, err := strconv.Atoi(match[1]); err == nil && number >= least {
 			return number
 		}
@@ -82,7 +82,7 @@ func (im *importer) whole(n *node, least, byDefault int) int {
 }
 
 // choice matches in any case, and gives the choice as it is spelled here.
-func (im *importer) choice(n *node, byDefault string, choices ...string) string {
+func (im *importer) choice(n *value, byDefault string, choices ...string) string {
 	for _, c := range choices {
 		if strings.EqualFold(n.text, c) {
 			return c

@@ -1,5 +1,5 @@
-// Package resize sets one pool's static_nodes in a policy's text, and leaves
-// the rest as it was written.
+// Package resize sets node counts and idle timeouts in a policy's text, and
+// leaves the rest as it was written.
 package resize
 
 import (
@@ -50,7 +50,7 @@ func names(pools []policy.Pool) []string {
 }
 
 // Static gives the text in which a pool has n static nodes. Its max_nodes rises
-// if it must and never falls, since losing names would restart slurmctld.
+// if it must and never falls, since removing node names would restart slurmctld.
 func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string, error) {
 	if pool.StaticNodes == n {
 		return text, nil
@@ -60,7 +60,7 @@ func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string,
 		return "", err
 	}
 	d.set("static_nodes", n)
-	// Only the reader knows whether max_nodes is a default that follows static_nodes.
+	// Only policy.Read knows whether max_nodes is a default that follows static_nodes.
 	maxNodes := max(pool.MaxNodes, n)
 	if doc, err := read(cat, d.text()); err == nil {
 		if resized, _ := doc.Partition.Pool(pool.Name); resized.MaxNodes == maxNodes {
@@ -74,9 +74,10 @@ func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string,
 	return d.text(), nil
 }
 
-// read drops the problems' lines and columns, which are of a text that nobody has seen.
+// read drops the problems' lines and columns, which refer to edited text that the user never
+// sees.
 func read(cat *catalog.Catalog, text string) (policy.Document, error) {
-	docs, err := policy.Read(cat, policy.File{Name: "policy", Data: []byte(text)})
+	docs, err := policy.Read(cat, policy.File{Name: policy.StoredName, Data: []byte(text)})
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
 		for i := range problems {
 			problems[i].Line = 0

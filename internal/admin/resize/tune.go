@@ -31,12 +31,12 @@ func Counts(cat *catalog.Catalog, text string, pool policy.Pool, static, warm in
 			d.set("max_nodes", pool.MaxNodes)
 		}
 	}
-	layOut(d.entry, written)
+	indentAdded(d.entry, written)
 	return d.text(), nil
 }
 
-// IdleTimeout gives the text of a valid JSON policy in which every pool has one
-// timeout, outside the schedules that have their own.
+// IdleTimeout gives every pool of a valid JSON policy the same idle timeout. Schedules keep
+// their own.
 func IdleTimeout(text, timeout string) (string, error) {
 	const field = "idle_timeout"
 	root, err := hujson.Parse([]byte(text))
@@ -54,14 +54,14 @@ func IdleTimeout(text, timeout string) (string, error) {
 	}
 	if written := len(partition.Members); inherited {
 		put(partition, field, hujson.String(timeout))
-		layOut(partition, written)
+		indentAdded(partition, written)
 	}
 	return root.String(), nil
 }
 
-// layOut spaces the members from written on as the one before them is. A
-// comment that ended that one's line stays there.
-func layOut(object *hujson.Object, written int) {
+// indentAdded indents the members from index written on like the member before them. A comment
+// at the end of that member's line stays on it.
+func indentAdded(object *hujson.Object, written int) {
 	lead := hujson.Extra(" ")
 	before := object.Members[written-1].Name.BeforeExtra
 	if i := bytes.LastIndexByte(before, '\n'); i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
@@ -70,7 +70,9 @@ func layOut(object *hujson.Object, written int) {
 	for i := written; i < len(object.Members); i++ {
 		m := &object.Members[i]
 		m.Name.BeforeExtra, m.Value.BeforeExtra = lead, hujson.Extra(" ")
-		if end := bytes.IndexByte(object.AfterExtra, '\n'); end > 0 && lead[0] == '\n' && !bytes.Contains(object.AfterExtra[:end], []byte("/*")) {
+		end := bytes.IndexByte(object.AfterExtra, '\n')
+		endsInLineComment := end > 0 && !bytes.Contains(object.AfterExtra[:end], []byte("/*"))
+		if endsInLineComment && lead[0] == '\n' {
 			m.Name.BeforeExtra, object.AfterExtra = append(bytes.Clone(object.AfterExtra[:end]), lead...), object.AfterExtra[end:]
 		}
 	}

@@ -55,7 +55,8 @@ func (g Goal) String() string {
 	return fmt.Sprintf("a %s wait of at most %s", g.Measure, simulate.Seconds(*g.Seconds))
 }
 
-// complete lists the trials that ran the most jobs. Any other would win unfairly.
+// complete lists the trials that ran the most jobs. A trial that left jobs unrun would look
+// cheaper than it is.
 func complete(trials []*Trial) []*Trial {
 	jobs := slices.MaxFunc(trials, func(a, b *Trial) int { return a.Jobs - b.Jobs }).Jobs
 	return slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Jobs < jobs })

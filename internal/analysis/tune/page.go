@@ -23,7 +23,7 @@ type page struct {
 	Notes                                      []string
 	Logarithmic                                bool
 	Costs, Waits                               []tick
-	// Target is its height, if there is one.
+	// Target is the height of the wait target's line, if there is a target.
 	Target        string
 	Steps         []step
 	Points        []point
@@ -41,7 +41,7 @@ type tableRow struct {
 	Remark string
 }
 
-// WriteHTML draws the sweep as one page that has no script and needs no network.
+// WriteHTML draws the report as one page that has no script and needs no network.
 func (r Report) WriteHTML(w io.Writer, title string) error {
 	t, err := template.New("page").Funcs(template.FuncMap{"text": text.Printable}).Parse(pageTemplate)
 	if err != nil {
@@ -60,14 +60,14 @@ func (r Report) WriteHTML(w io.Writer, title string) error {
 
 // draw scales the chart to the frontier. Trials far beyond it would squeeze it into a corner, and are left to the table.
 func (r Report) draw(p *page) {
-	dearest, longest := 0.0, 0.0
+	costliest, longest := 0.0, 0.0
 	for _, t := range r.listed() {
-		dearest, longest = max(dearest, t.CostUSD), max(longest, r.Goal.of(t))
+		costliest, longest = max(costliest, t.CostUSD), max(longest, r.Goal.of(t))
 	}
 	if r.Goal.Seconds != nil {
 		longest = max(longest, *r.Goal.Seconds)
 	}
-	costs, x := costAxis(r.Frontier[0].CostUSD, dearest)
+	costs, x := costAxis(r.Frontier[0].CostUSD, costliest)
 	p.Logarithmic = costs[0] > 0
 	waits := newAxis(longest, []float64{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400})
 	y := func(s float64) string { return fmt.Sprintf("%.2f%%", 100-100*s/waits.top()) }
@@ -100,13 +100,13 @@ func (r Report) draw(p *page) {
 }
 
 // costAxis is logarithmic where static nodes cost so much more that the cheap policies would merge.
-func costAxis(cheapest, dearest float64) (a axis, place func(usd float64) string) {
+func costAxis(cheapest, costliest float64) (a axis, place func(usd float64) string) {
 	percent := func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-	if cheapest <= 0 || dearest < 20*cheapest {
-		a = newAxis(dearest, nil)
+	if cheapest <= 0 || costliest < 20*cheapest {
+		a = newAxis(costliest, nil)
 		return a, func(usd float64) string { return percent(usd / a.top()) }
 	}
-	for power := math.Floor(math.Log10(cheapest)); len(a) == 0 || a.top() < dearest; power++ {
+	for power := math.Floor(math.Log10(cheapest)); len(a) == 0 || a.top() < costliest; power++ {
 		a = append(a, math.Pow(10, power))
 	}
 	return a, func(usd float64) string { return percent(math.Log(usd/a[0]) / math.Log(a.top()/a[0])) }

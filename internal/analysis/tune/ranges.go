@@ -14,10 +14,10 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// mostTrials keeps a slip of the finger from running for days.
+// mostTrials keeps a typo in a range from running for days.
 const mostTrials = 10_000
 
-// Timeout is an idle timeout, which is text as in a policy.
+// Timeout is an idle timeout, and prints as in a policy.
 type Timeout time.Duration
 
 func (t Timeout) String() string {
@@ -37,7 +37,7 @@ type Settings struct {
 	WarmNodes   int     `json:"warm_nodes"`
 }
 
-// Ranges are the values to try. An empty one is chosen to suit the history.
+// Ranges are the values to try. An empty one is chosen to suit the job history.
 type Ranges struct {
 	IdleTimeouts           []Timeout
 	StaticNodes, WarmNodes []int
@@ -74,7 +74,8 @@ func parseRange[T ~int | ~int64](text string, unit T, example string, parse func
 		if ok && strided {
 			step, ok = parse(stride)
 		}
-		if !ok || to < from || step <= 0 || ranged && from < 0 || (to-from)/step > mostTrials {
+		startsAtNever := ranged && from < 0
+		if !ok || to < from || step <= 0 || startsAtNever || (to-from)/step > mostTrials {
 			return nil, fmt.Errorf("can't try %q; give values and rising ranges, such as %s", item, example)
 		}
 		for i := T(0); i <= (to-from)/step; i++ {
@@ -92,7 +93,7 @@ type Target struct {
 
 func (t Target) String() string { return t.Partition + "/" + t.Pool }
 
-// demand is what the policy as written showed of the targets.
+// demand is the targets' load and limits, from the replay of the policy as written.
 type demand struct {
 	meanBusy             float64
 	peak, static, warm   int
@@ -109,7 +110,9 @@ func pickTargets(policies []policy.Partition, base simulate.Result, names []stri
 				seen = used[j]
 			}
 			busiest := seen.Jobs > 0 && slices.MaxFunc(used, func(a, b simulate.Pool) int { return cmp.Compare(a.Jobs, b.Jobs) }).Name == pool.Name
-			if len(names) == 0 && !busiest || len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return isNamed(name, p, pool) }) {
+			named := slices.ContainsFunc(names, func(name string) bool { return isNamed(name, p, pool) })
+			byDefault := len(names) == 0 && busiest
+			if !named && !byDefault {
 				continue
 			}
 			targets = append(targets, Target{p.Name, pool.Name})

@@ -57,7 +57,7 @@ func newSource(cat *catalog.Catalog, files []policy.File) (source, error) {
 	return s, err
 }
 
-// with gives the text that has a trial's settings, in the pools that take the counts.
+// with gives the text that has a trial's settings, with the node counts in the target pools only.
 func (s source) with(settings Settings, targets []Target) ([]byte, error) {
 	root, err := hujson.Parse(s.json)
 	if err != nil {
@@ -88,7 +88,8 @@ func (s source) edit(edited string, p policy.Partition, settings Settings, targe
 	for _, pool := range p.Pools {
 		if slices.Contains(targets, Target{p.Name, pool.Name}) {
 			static, warm := min(settings.StaticNodes, pool.MaxNodes), min(settings.WarmNodes, mostWarm(pool))
-			if edited, err = resize.Counts(s.catalog, edited, pool, static, warm); err != nil {
+			edited, err = resize.Counts(s.catalog, edited, pool, static, warm)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -116,7 +117,8 @@ func (r Report) Policy(name string) ([]byte, error) {
 	edited := r.Chosen.text
 	if ext := strings.ToLower(filepath.Ext(name)); ext == ".yaml" || ext == ".yml" {
 		var err error
-		if edited, err = r.source.asYAML(edited); err != nil {
+		edited, err = r.source.asYAML(edited)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -55,14 +55,14 @@ func (t *Trial) cells() []string {
 }
 
 func (r Report) remark(t *Trial) string {
-	var words []string
+	var labels []string
 	if t.AsWritten {
-		words = append(words, "as written")
+		labels = append(labels, "as written")
 	}
 	if t == r.Chosen {
-		words = append(words, "chosen")
+		labels = append(labels, "chosen")
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(labels, ", ")
 }
 
 // Missed says that there is a target, and that no trial meets it.

@@ -1,4 +1,4 @@
-// Package tune replays one history against many variations of a policy, and
+// Package tune replays one job history against many variations of a policy, and
 // finds those that give the least wait for their cost.
 package tune
 
@@ -17,7 +17,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Input is one sweep.
+// Input is what to replay, and what to vary.
 type Input struct {
 	// Replay's policies are those of Files.
 	Replay simulate.Input
@@ -26,11 +26,11 @@ type Input struct {
 	// Pools names those whose counts are varied, as POOL or PARTITION/POOL.
 	Pools []string
 	Goal  Goal
-	// Progress, if set, hears of each trial's end, one call at a time.
+	// Progress, if set, is called after each trial, one call at a time.
 	Progress func(done, all int)
 }
 
-// Report is a sweep's result. Its own figures are those of the policy as written.
+// Report is the result of tuning. Its own figures are those of the policy as written.
 type Report struct {
 	simulate.Result
 	Goal    Goal     `json:"goal"`
@@ -56,14 +56,16 @@ type Trial struct {
 
 // Run replays the policy as written, and then its variations on all cores.
 func Run(ctx context.Context, in Input) (r Report, err error) {
-	if r.source, err = newSource(in.Replay.Prices.Catalog, in.Files); err != nil {
+	r.source, err = newSource(in.Replay.Prices.Catalog, in.Files)
+	if err != nil {
 		return r, err
 	}
 	if err := checkNames(r.source.policies, in.Pools); err != nil {
 		return r, err
 	}
 	in.Replay.Policies, r.Goal = r.source.policies, in.Goal
-	if r.Result, err = simulate.Run(ctx, in.Replay); err != nil {
+	r.Result, err = simulate.Run(ctx, in.Replay)
+	if err != nil {
 		return r, err
 	}
 	if r.Jobs == 0 {
@@ -102,7 +104,8 @@ func (r *Report) tryAll(ctx context.Context, in Input) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; in.Progress != nil {
+			done++
+			if in.Progress != nil {
 				in.Progress(done, len(r.Trials))
 			}
 			return nil
@@ -112,10 +115,12 @@ func (r *Report) tryAll(ctx context.Context, in Input) error {
 }
 
 func (r *Report) try(ctx context.Context, replay simulate.Input, t *Trial) (err error) {
-	if t.text, err = r.source.with(*t.Settings, r.Targets); err != nil {
+	t.text, err = r.source.with(*t.Settings, r.Targets)
+	if err != nil {
 		return err
 	}
-	if replay.Policies, err = r.source.read("policy.json", t.text); err != nil {
+	replay.Policies, err = r.source.read("policy.json", t.text)
+	if err != nil {
 		return err
 	}
 	replay.Progress = nil

@@ -25,7 +25,7 @@ func check(t *testing.T, err error) {
 
 const plain = `{"partition": "p", "pools": ["c7a.medium"]}`
 
-// run sweeps three jobs of 100 s, at 0, 400 and 4000 s. A node boots in 100 s, and costs 1 USD a second.
+// run tunes a policy for three jobs of 100 s, at 0, 400 and 4000 s. A node boots in 100 s, and costs 1 USD a second.
 func run(t *testing.T, text, target string, ranges tune.Ranges) tune.Report {
 	t.Helper()
 	prices, err := cost.Prices{Catalog: catalog.Builtin()}.With("prices", []byte("c7a.medium,3600\nc7a.large,7200\nc7a.metal-48xl,9000"))
@@ -34,14 +34,14 @@ func run(t *testing.T, text, target string, ranges tune.Ranges) tune.Report {
 	check(t, err)
 	goal, err := tune.ParseGoal(target)
 	check(t, err)
-	heard := 1
+	progress := 1
 	r, err := tune.Run(t.Context(), tune.Input{
 		Replay: simulate.Input{History: jobs, Prices: prices, Boots: simulate.FixedBoots(100*time.Second, "given")},
-		Files:  []policy.File{{Name: "policy", Data: []byte(text)}}, Ranges: ranges, Goal: goal, Progress: func(done, _ int) { heard = done },
+		Files:  []policy.File{{Name: "policy", Data: []byte(text)}}, Ranges: ranges, Goal: goal, Progress: func(done, _ int) { progress = done },
 	})
 	check(t, err)
-	if heard != len(r.Trials) {
-		t.Errorf("progress reached %d of %d", heard, len(r.Trials))
+	if progress != len(r.Trials) {
+		t.Errorf("progress reached %d of %d", progress, len(r.Trials))
 	}
 	return r
 }

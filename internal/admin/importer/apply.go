@@ -6,37 +6,37 @@ import (
 	"strings"
 )
 
-// maxEffort bounds the work on a file whose queues' settings multiply with their pools.
+// maxEffort bounds the work on one file, which grows with its settings times its pools.
 const maxEffort = 1_000_000
 
-// setting is one thing that the config asks of a pool or a partition.
+// setting is one change that the config asks for in a pool or a partition.
 type setting[T any] struct {
-	// from is the value that asks for it, and with are others that it uses up.
-	from *node
-	with []*node
-	// slot, if it is set, lets a later setting of the same slot override this one.
-	slot string
+	// from is the value that gives the setting. with are other values that it also carries over.
+	from *value
+	with []*value
+	// overrideKey, if set, lets a later setting with the same key override this one.
+	overrideKey string
 	// apply makes the change, or says why it can't be made.
 	apply func(*T) error
 	// caveat is noted if the setting is carried over.
 	caveat string
 }
 
-// incapable is a refusal that lies with the instance type, not with the value.
-type incapable struct{ instanceType, cannot string }
+// typeCannotError refuses a valid setting because one instance type doesn't support it.
+type typeCannotError struct{ instanceType, cannot string }
 
-func (e incapable) Error() string { return e.instanceType + " can't " + e.cannot }
+func (e typeCannotError) Error() string { return e.instanceType + " can't " + e.cannot }
 
-// settle applies each setting that leaves the target valid, and lists the others.
-func settle[T interface{ Clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
+// applyValid applies each setting that leaves the target valid, and notes the others.
+func applyValid[T interface{ Clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
 	if !im.spend(len(settings)) {
 		return target
 	}
-	settings = winners(settings)
-	// Most configs are sound, and one check of the whole is enough.
-	if whole, err := try(target, valid, settings...); err == nil {
+	settings = withoutOverridden(settings)
+	// In most configs all settings are valid, and one check is enough.
+	if all, err := try(target, valid, settings...); err == nil {
 		accept(im, settings...)
-		return whole
+		return all
 	}
 	for _, s := range settings {
 		next, err := try(target, valid, s)
@@ -45,8 +45,8 @@ func settle[T interface{ Clone() T }](im *importer, target T, settings []setting
 			accept(im, s)
 			continue
 		}
-		for _, n := range append([]*node{s.from}, s.with...) {
-			if refusal, ok := errors.AsType[incapable](err); ok {
+		for _, n := range append([]*value{s.from}, s.with...) {
+			if refusal, ok := errors.AsType[typeCannotError](err); ok {
 				im.skip(n, "not applied to types that can't "+refusal.cannot, refusal.instanceType)
 			} else if n == s.from || n.given() {
 				im.skip(n, err.Error())
@@ -71,34 +71,34 @@ func accept[T any](im *importer, settings ...setting[T]) {
 		carry(s.from)
 		carry(s.with...)
 		if s.caveat != "" {
-			im.remark(s.from, s.caveat)
+			im.note(s.from, s.caveat)
 		}
 	}
 }
 
-// winners leaves out the settings that later ones override.
-func winners[T any](settings []setting[T]) (kept []setting[T]) {
+// withoutOverridden leaves out the settings that later ones override.
+func withoutOverridden[T any](settings []setting[T]) (kept []setting[T]) {
 	taken := map[string]bool{}
 	for _, s := range slices.Backward(settings) {
-		if s.slot == "" || !taken[s.slot] {
-			taken[s.slot], kept = true, append(kept, s)
+		if s.overrideKey == "" || !taken[s.overrideKey] {
+			taken[s.overrideKey], kept = true, append(kept, s)
 			continue
 		}
-		for _, n := range append([]*node{s.from}, s.with...) {
-			n.spare = overridden
+		for _, n := range append([]*value{s.from}, s.with...) {
+			n.whyUnused = overridden
 		}
 	}
 	slices.Reverse(kept)
 	return kept
 }
 
-// spend reports whether the import may go on.
+// spend counts work against maxEffort, and reports whether the import may go on.
 func (im *importer) spend(effort int) bool {
 	im.effort += effort
 	return im.effort <= maxEffort
 }
 
-// validPartition gives the first thing that policy.Read has against the partition.
+// validPartition returns the first problem that policy.Read finds in the partition.
 func (im *importer) validPartition(p Partition) error {
 	// A check costs about as much as applying this many settings.
 	cost := 25
@@ -122,7 +122,7 @@ func (im *importer) validPool(partition string, pool Pool) error {
 	}
 	problem, _, _ := strings.Cut(err.Error(), "; ")
 	if name, cannot, ok := strings.Cut(problem, " can't "); ok && (name == pool.InstanceType || slices.Contains(pool.Alternatives, name)) {
-		return incapable{name, cannot}
+		return typeCannotError{name, cannot}
 	}
 	return err
 }

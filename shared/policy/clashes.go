@@ -9,12 +9,12 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// maxNodes is the most that Slurm takes in one host range, and in its later
-// releases in one cluster.
+// maxNodes is the most that Slurm takes in one host range, and in its later versions in one
+// cluster.
 const maxNodes = 65536
 
-// CheckTogether checks that partitions can stand in one Slurm cluster. Where
-// two clash it blames the later, so list the stored ones before the new.
+// CheckTogether checks that partitions can coexist in one Slurm cluster. Where two clash, the
+// error names the later one, so list the stored ones before the new.
 func CheckTogether(parts []Partition) error {
 	var errs []error
 	for _, c := range findClashes(parts) {
@@ -23,13 +23,13 @@ func CheckTogether(parts []Partition) error {
 	return errors.Join(errs...)
 }
 
-// reportClashes is CheckTogether for partitions that still know their places.
+// reportClashes is CheckTogether for drafts, whose problems get a file and a line.
 func reportClashes(drafts []draft) {
 	parts := make([]Partition, len(drafts))
 	for i, d := range drafts {
 		parts[i] = d.Partition
 	}
-	locate := func(s site) (*reader, place) {
+	locate := func(s location) (*reader, place) {
 		d := drafts[s.partition]
 		if s.field != "" {
 			return d.reader, d.source.FieldAt(s.field)
@@ -47,16 +47,16 @@ func reportClashes(drafts []draft) {
 	}
 }
 
-// site is a partition's field, or else one of its pools, by index.
-type site struct {
+// location is a partition's field or, if field is empty, one of its pools, by index.
+type location struct {
 	partition int
 	field     string
 	pool      int
 }
 
-// clash is a conflict of one site with another, or with a limit if both are the same.
+// clash is a conflict between two locations. If both are the same, a limit was exceeded.
 type clash struct {
-	at, with     site
+	at, with     location
 	problem, fix string
 }
 
@@ -67,7 +67,8 @@ func findClashes(parts []Partition) []clash {
 	total := 0
 	for _, s := range pools {
 		pool := parts[s.partition].Pools[s.pool]
-		if total += pool.MaxNodes; total > maxNodes {
+		total += pool.MaxNodes
+		if total > maxNodes {
 			problem := fmt.Sprintf("pool %q brings the cluster to %d nodes, and Slurm holds %d", pool.Name, total, maxNodes)
 			return append(clashes, clash{s, s, problem, "lower max_nodes, or use fewer pools"})
 		}
@@ -75,19 +76,19 @@ func findClashes(parts []Partition) []clash {
 	return clashes
 }
 
-// partitionClashes also lists the pools that are worth checking further. Those
-// of a repeated partition would only repeat its problem.
-func partitionClashes(parts []Partition) (clashes []clash, pools []site) {
+// partitionClashes finds duplicate names and a second default. It also lists the pools to
+// check next, without those of a duplicate partition, which would repeat its problem.
+func partitionClashes(parts []Partition) (clashes []clash, pools []location) {
 	byName := map[string]int{}
 	firstDefault := -1
 	for i, p := range parts {
 		if p.Name == "" {
 			continue
 		}
-		// Slurm tells Sim from sim, but its accounting and host names don't.
+		// slurmctld tells Sim from sim, but accounting and host names ignore case.
 		if first, ok := byName[strings.ToLower(p.Name)]; ok {
 			clashes = append(clashes, clash{
-				site{partition: i, field: "partition"}, site{partition: first, field: "partition"},
+				location{partition: i, field: "partition"}, location{partition: first, field: "partition"},
 				fmt.Sprintf("there is already a partition %q", parts[first].Name), "merge the two, or rename one",
 			})
 			continue
@@ -96,31 +97,31 @@ func partitionClashes(parts []Partition) (clashes []clash, pools []site) {
 		switch {
 		case p.Default && firstDefault >= 0:
 			clashes = append(clashes, clash{
-				site{partition: i, field: "default"}, site{partition: firstDefault, field: "default"},
+				location{partition: i, field: "default"}, location{partition: firstDefault, field: "default"},
 				fmt.Sprintf("partition %q is already the default", parts[firstDefault].Name), `remove "default" from one of the two`,
 			})
 		case p.Default:
 			firstDefault = i
 		}
 		for j := range p.Pools {
-			pools = append(pools, site{partition: i, pool: j})
+			pools = append(pools, location{partition: i, pool: j})
 		}
 	}
 	return clashes, pools
 }
 
-// nameClashes finds pools whose nodes or NodeSets share a name. A node's name
-// is its NodeSet's and a number, so no node has to be listed to know.
-func nameClashes(parts []Partition, pools []site) []clash {
-	poolAt := func(s site) Pool { return parts[s.partition].Pools[s.pool] }
-	nodeSet := func(s site) string { return parts[s.partition].NodeSet(poolAt(s)) }
-	describe := func(s site) string {
+// nameClashes finds pools whose nodes or NodeSets share a name. A node's name is its NodeSet's
+// name and a number, so comparing NodeSets is enough.
+func nameClashes(parts []Partition, pools []location) []clash {
+	poolAt := func(s location) Pool { return parts[s.partition].Pools[s.pool] }
+	nodeSet := func(s location) string { return parts[s.partition].NodeSet(poolAt(s)) }
+	describe := func(s location) string {
 		return fmt.Sprintf("pool %q of partition %q", text.Excerpt(poolAt(s).Name), text.Excerpt(parts[s.partition].Name))
 	}
 	const fix = `give one of the two pools another "name"`
 
 	var clashes []clash
-	owners := make(map[string]site, len(pools))
+	owners := make(map[string]location, len(pools))
 	for _, s := range pools {
 		name := nodeSet(s)
 		if first, ok := owners[name]; ok {
@@ -130,7 +131,8 @@ func nameClashes(parts []Partition, pools []site) []clash {
 		}
 		owners[name] = s
 	}
-	// In a partition's Nodes=, Slurm would take that node's name for the NodeSet.
+	// A NodeSet can't have a node's name: in a partition's Nodes=, Slurm would
+	// read that name as the NodeSet.
 	for _, s := range pools {
 		name := nodeSet(s)
 		dash := strings.LastIndexByte(name, '-')

@@ -10,44 +10,44 @@ import (
 // EC2 hibernates only instances with less memory than this.
 const hibernationLimitMiB = 150 * 1024
 
-// demand is something that a pool asks of each type that may back it.
-type demand struct {
+// requirement is something that a pool needs of each instance type that may back it.
+type requirement struct {
 	unmet func(catalog.InstanceType) bool
-	// cannot completes "r7a.large can't ...", and fix is how else to mend that
-	// than with another type.
+	// cannot completes "r7a.large can't ...". fix is the remedy other than
+	// choosing another type.
 	cannot, fix string
 }
 
-func (s settings) demands() []demand {
-	var list []demand
+func (s settings) requirements() []requirement {
+	var list []requirement
 	if s.purchase != OnDemand {
-		list = append(list, demand{func(t catalog.InstanceType) bool { return !t.Spot },
+		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.Spot },
 			"be bought as spot", `set "purchase" to "on-demand"`})
 	}
 	if s.launch.EFA {
-		list = append(list, demand{func(t catalog.InstanceType) bool { return !t.EFA },
+		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.EFA },
 			"have an EFA", `set "efa" to false`})
 	}
 	if !s.smt {
-		list = append(list, demand{func(t catalog.InstanceType) bool { return t.Metal() && t.ThreadsPerCore > 1 },
+		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.Metal() && t.ThreadsPerCore > 1 },
 			"have SMT turned off, since bare metal takes no CPU options", `set "smt" to true`})
 	}
 	if s.maxHourlyUSD > 0 {
-		list = append(list, demand{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
+		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
 			"count against a budget, for want of a known price", `remove "max_hourly_usd"`})
 	}
 	if s.warmMode == Hibernate {
-		list = append(list, hibernationDemands(s.launch.Disk)...)
+		list = append(list, hibernationRequirements(s.launch.Disk)...)
 	}
 	return list
 }
 
-// hibernationDemands give each type one reason at most.
-func hibernationDemands(disk Disk) []demand {
+// hibernationRequirements exclude each other, so that a type fails one at most.
+func hibernationRequirements(disk Disk) []requirement {
 	const fix = `set "warm_mode" to "stop"`
 	small := func(t catalog.InstanceType) bool { return t.MemoryMiB < hibernationLimitMiB }
 	overflows := func(t catalog.InstanceType) bool { return disk.SizeGiB > 0 && t.MemoryMiB >= disk.SizeGiB*1024 }
-	return []demand{
+	return []requirement{
 		{func(t catalog.InstanceType) bool { return !small(t) }, "hibernate, which takes under 150 GiB of memory", fix},
 		{func(t catalog.InstanceType) bool { return small(t) && !t.Hibernation }, "hibernate", fix},
 		{func(t catalog.InstanceType) bool { return small(t) && t.Hibernation && overflows(t) },
@@ -55,10 +55,11 @@ func hibernationDemands(disk Disk) []demand {
 	}
 }
 
-// meet reports every type of a selection that fails a demand, and whether none did.
-func (r *reader) meet(s selection, demands []demand) bool {
+// checkRequirements records a problem for each requirement that some of the selected types
+// fail, and reports whether all were met.
+func (r *reader) checkRequirements(s selection, requirements []requirement) bool {
 	met := true
-	for _, d := range demands {
+	for _, d := range requirements {
 		var names []string
 		for _, t := range s.types {
 			if d.unmet(t) {

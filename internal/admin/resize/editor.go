@@ -12,34 +12,36 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// document is a policy's text, opened at one pool.
-type document struct {
+// editor changes one pool in a policy's text.
+type editor struct {
 	root             hujson.Value
 	partition, entry *hujson.Object
-	// alone is set if the pool is its partition's only one.
-	alone bool
-	// slot is the pool's place in the list, which gets entry once that has a field to hold.
+	// onlyPool is set if the pool is its partition's only one.
+	onlyPool bool
+	// slot is the pool's place in pools. entry is written there only once a field is set in it.
 	pools *hujson.Array
-	slot  int
+	index int
 }
 
-// open keeps a raw item's layout and comments if it is JSON. YAML becomes JSON.
-func open(cat *catalog.Catalog, text string, pool policy.Pool) (*document, error) {
+// open keeps the layout and comments of a policy in JSON. YAML becomes JSON.
+func open(cat *catalog.Catalog, text string, pool policy.Pool) (*editor, error) {
 	doc, err := read(cat, text)
 	if err != nil {
 		return nil, fmt.Errorf("the stored policy isn't valid any more, so push a corrected one: %w", err)
 	}
-	d := &document{alone: len(doc.Partition.Pools) == 1}
-	if d.root, err = hujson.Parse([]byte(text)); err != nil {
-		if d.root, err = hujson.Parse(doc.JSON); err != nil {
-			return nil, err
-		}
+	d := &editor{onlyPool: len(doc.Partition.Pools) == 1}
+	d.root, err = hujson.Parse([]byte(text))
+	if err != nil {
+		d.root, err = hujson.Parse(doc.JSON)
+	}
+	if err != nil {
+		return nil, err
 	}
 	top := d.root.Value
 	if list, ok := top.(*hujson.Array); ok {
 		top = list.Elements[0].Value
 	}
-	// The reader has vouched for these two.
+	// policy.Read has checked both types.
 	d.partition = top.(*hujson.Object)
 	d.pools = member(d.partition, "pools").Value.(*hujson.Array)
 	if !d.findEntry(pool) && !d.copyGlob(cat, pool) {
@@ -48,27 +50,27 @@ func open(cat *catalog.Catalog, text string, pool policy.Pool) (*document, error
 	return d, nil
 }
 
-func (d *document) findEntry(pool policy.Pool) bool {
-	d.slot = slices.IndexFunc(d.pools.Elements, func(e hujson.Value) bool {
+func (d *editor) findEntry(pool policy.Pool) bool {
+	d.index = slices.IndexFunc(d.pools.Elements, func(e hujson.Value) bool {
 		entry := asObject(e)
 		instanceType := textOf(entry, "instance_type")
 		return !catalog.IsGlob(instanceType) && cmp.Or(textOf(entry, "name"), strings.ReplaceAll(strings.ToLower(instanceType), ".", "-")) == pool.Name
 	})
-	if d.slot >= 0 {
-		d.entry = asObject(d.pools.Elements[d.slot])
+	if d.index >= 0 {
+		d.entry = asObject(d.pools.Elements[d.index])
 	}
-	return d.slot >= 0
+	return d.index >= 0
 }
 
 // copyGlob makes the explicit entry that overrides a glob's match, with the glob's settings.
-func (d *document) copyGlob(cat *catalog.Catalog, pool policy.Pool) bool {
+func (d *editor) copyGlob(cat *catalog.Catalog, pool policy.Pool) bool {
 	for _, e := range d.pools.Elements {
 		entry := asObject(e.Clone())
 		glob := textOf(entry, "instance_type")
-		matches, _ := cat.Match(glob) // The reader has vouched for it.
+		matches, _ := cat.Match(glob) // policy.Read has checked the glob.
 		if catalog.IsGlob(glob) && slices.ContainsFunc(matches, func(t catalog.InstanceType) bool { return t.Name == pool.Type.Name }) {
 			put(entry, "instance_type", hujson.String(pool.Type.Name))
-			d.entry, d.slot = entry, len(d.pools.Elements)
+			d.entry, d.index = entry, len(d.pools.Elements)
 			return true
 		}
 	}
@@ -76,20 +78,20 @@ func (d *document) copyGlob(cat *catalog.Catalog, pool policy.Pool) bool {
 }
 
 // set changes a field where it is written, or else adds it to the pool's entry.
-func (d *document) set(name string, n int) {
+func (d *editor) set(name string, n int) {
 	value := hujson.Int(int64(n))
-	if d.alone && member(d.entry, name) == nil && member(d.partition, name) != nil {
+	if d.onlyPool && member(d.entry, name) == nil && member(d.partition, name) != nil {
 		put(d.partition, name, value)
 		return
 	}
 	put(d.entry, name, value)
-	if d.slot == len(d.pools.Elements) {
+	if d.index == len(d.pools.Elements) {
 		d.pools.Elements = append(d.pools.Elements, hujson.Value{})
 	}
-	d.pools.Elements[d.slot].Value = d.entry
+	d.pools.Elements[d.index].Value = d.entry
 }
 
-func (d *document) text() string { return d.root.String() }
+func (d *editor) text() string { return d.root.String() }
 
 // asObject gives a bare type or glob as the object that it is short for.
 func asObject(entry hujson.Value) *hujson.Object {

@@ -1,0 +1,124 @@
+package importer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/internal/text/document"
+)
+
+type kind int
+
+const (
+	// absent stands for a key that the file doesn't have.
+	absent kind = iota
+	null
+	scalar
+	list
+	object
+)
+
+// value is a part of the config, and records whether it was carried over.
+type value struct {
+	kind kind
+	// key is empty for an item of a list.
+	key, path string
+	line      int
+	text      string
+	children  []*value
+
+	// carried is set on a leaf that was carried over to the policies.
+	carried bool
+	// noted is set once a note covers the value and all below it.
+	noted bool
+	// whyUnused is the reason for the note, if the value ends up not carried over.
+	whyUnused string
+}
+
+// newValue copies a parsed value. line is that of its key, if it has one.
+func newValue(from document.Value, key string, line int) *value {
+	n := &value{key: key, path: from.At.Path, line: line, text: strings.TrimSpace(from.Text)}
+	switch from.Kind {
+	case document.Broken, document.Null:
+		n.kind = null
+	case document.Bool, document.Number, document.String:
+		n.kind = scalar
+	case document.List:
+		n.kind = list
+		for _, item := range from.Items {
+			n.children = append(n.children, newValue(item, "", item.At.Line))
+		}
+	case document.Object:
+		n.kind = object
+		for _, m := range from.Members {
+			n.children = append(n.children, newValue(m.Value, m.Key, m.KeyAt.Line))
+		}
+	}
+	return n
+}
+
+// given reports whether the config has a value here.
+func (n *value) given() bool { return n.kind != absent && n.kind != null }
+
+// at follows keys downwards. Where they lead nowhere it gives an absent value.
+func (n *value) at(keys ...string) *value {
+	for _, key := range keys {
+		if i := slices.IndexFunc(n.children, func(c *value) bool { return c.key == key }); i >= 0 {
+			n = n.children[i]
+		} else {
+			n = &value{key: key, path: document.FieldPath(n.path, key), line: n.line}
+		}
+	}
+	return n
+}
+
+// firstGiven returns the first value that is given, or else the last. It marks the values
+// after that one as overridden.
+func firstGiven(values ...*value) *value {
+	winner := values[len(values)-1]
+	for _, n := range slices.Backward(values[:len(values)-1]) {
+		if n.given() {
+			winner.whyUnused, winner = overridden, n
+		}
+	}
+	return winner
+}
+
+// walk visits the value and all below it.
+func (n *value) walk(visit func(*value)) {
+	visit(n)
+	for _, c := range n.children {
+		c.walk(visit)
+	}
+}
+
+// contains reports whether the test is true of the value or of any below it.
+func (n *value) contains(test func(*value) bool) bool {
+	return test(n) || slices.ContainsFunc(n.children, func(c *value) bool { return c.contains(test) })
+}
+
+// carry marks leaves as carried over to the policies.
+func carry(values ...*value) {
+	for _, n := range values {
+		n.carried = len(n.children) == 0
+	}
+}
+
+// String names the value for a message.
+func (n *value) String() string {
+	switch n.kind {
+	case scalar:
+		return strconv.Quote(text.Excerpt(n.text))
+	case list:
+		return "a list"
+	case object:
+		return "a mapping"
+	default:
+		return "nothing"
+	}
+}
+
+// printable makes the config's text short and safe for a terminal.
+func printable(s string) string { return text.Word(text.Excerpt(s)) }
