@@ -23,7 +23,7 @@ func reservedFeatures() []string {
 func readFeatures(r *reader, v value, s *spec) {
 	f := featuresForm()
 	words, _ := r.commaList(v, f)
-	merged := slices.Clone(s.features)
+	merged := slices.Clone(s.Features)
 	for _, word := range words {
 		switch feature, ok := r.matching(word, f); {
 		case !ok || slices.Contains(merged, feature):
@@ -37,7 +37,7 @@ func readFeatures(r *reader, v value, s *spec) {
 		r.fail(v.At, "with the partition's, that makes %d features; keep to %d", len(merged), maxFeatures)
 		return
 	}
-	s.features = merged
+	s.Features = merged
 }
 
 // nameMisleads reports whether the pool is named after a reserved feature that it lacks, such

@@ -73,9 +73,9 @@ func poolFields() table[spec] {
 			"the type, with `-` for `.`", "Part of each node's name, and a feature. Needed when a type appears twice. Not allowed with a glob."},
 		{"alternatives", deferred(alternativesForm(), func(s *spec) **value { return &s.alternatives }),
 			"none", "Stand-ins for a sold-out type, in the order to try. Each needs the same architecture, and at least the CPUs (after `smt`), memory and GPUs."},
-		{"warm_mode", into(choiceForm(Stop, Hibernate), choice[WarmMode], func(s *spec) *WarmMode { return &s.warmMode }),
+		{"warm_mode", into(choiceForm(Stop, Hibernate), choice[WarmMode], func(s *spec) *WarmMode { return &s.WarmMode }),
 			"`stop`", "How warm instances sleep."},
-		{"schedules", into(schedulesForm(), (*reader).schedules, func(s *spec) *[]Schedule { return &s.schedules }),
+		{"schedules", into(schedulesForm(), (*reader).schedules, func(s *spec) *[]Schedule { return &s.Schedules }),
 			"none", "Weekly windows with other settings. The first that covers a moment wins."},
 	}
 }
@@ -83,24 +83,24 @@ func poolFields() table[spec] {
 // solePoolFields belong to a pool, but may be written on a partition that has only one.
 func solePoolFields() table[spec] {
 	return table[spec]{
-		{"static_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.staticNodes }),
+		{"static_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.StaticNodes }),
 			"0", "How many of the pool's first nodes are kept up."},
-		{"warm_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.warmNodes }),
+		{"warm_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.WarmNodes }),
 			"0", "On-demand instances kept booted and asleep, for faster wakes. Not in a `spot` pool."},
 	}
 }
 
 func inheritedFields() table[spec] {
 	return table[spec]{
-		{"idle_timeout", into(idleTimeoutForm(), (*reader).idleTimeout, func(s *spec) *time.Duration { return &s.idleTimeout }),
+		{"idle_timeout", into(idleTimeoutForm(), (*reader).idleTimeout, func(s *spec) *time.Duration { return &s.IdleTimeout }),
 			"`10m`", "How long a node idles before its release."},
-		{"boot_timeout", into(durationForm(), (*reader).bootTimeout, func(s *spec) *time.Duration { return &s.bootTimeout }),
+		{"boot_timeout", into(durationForm(), (*reader).bootTimeout, func(s *spec) *time.Duration { return &s.BootTimeout }),
 			"`10m`", "How long a wake may take before it fails: `1s` to `18h`."},
-		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand), choice[Purchase], func(s *spec) *Purchase { return &s.purchase }),
+		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
 			"`on-demand`", "How instances are bought."},
-		{"max_nodes", into(wholeForm("a number of nodes", "10", 1, maxNodes), (*reader).nodeCount, func(s *spec) *int { return &s.maxNodes }),
+		{"max_nodes", into(wholeForm("a number of nodes", "10", 1, maxNodes), (*reader).nodeCount, func(s *spec) *int { return &s.MaxNodes }),
 			"10, or the largest `static_nodes` if that is more", "Nodes in each pool. It can't be below any `static_nodes` of the pool or its schedules."},
-		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.smt }),
+		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.SMT }),
 			"`true`", "`false` gives one thread per core."},
 		{"memory_headroom", rule[spec]{headroomForm(), readHeadroom},
 			"512 MiB and 4% (5.5% with GPUs), but from 5% to 40% in all", "Memory kept back from `RealMemory`, for the system and for what the kernel never gets."},

@@ -15,10 +15,10 @@ const (
 
 func launchFields() table[spec] {
 	text := func(f form, at func(*Launch) *string) rule[spec] {
-		return into(f, (*reader).matching, func(s *spec) *string { return at(&s.launch) })
+		return into(f, (*reader).matching, func(s *spec) *string { return at(&s.Launch) })
 	}
 	ids := func(f form, at func(*Launch) *[]string) rule[spec] {
-		return into(f, (*reader).matchingList, func(s *spec) *[]string { return at(&s.launch) })
+		return into(f, (*reader).matchingList, func(s *spec) *[]string { return at(&s.Launch) })
 	}
 	profile := textForm("an instance profile's name or ARN", `"eda-nodes"`,
 		`(arn:aws[a-z-]*:iam::\d{12}:instance-profile/([\w+=,.@-]+/)*)?[\w+=,.@-]+`, 1024)
@@ -40,19 +40,19 @@ func launchFields() table[spec] {
 			stackDefault, "The instances' IAM profile."},
 		{"setup_script", text(script, func(l *Launch) *string { return &l.SetupScript }),
 			stackDefault, "The site's set-up, which runs before slurmd starts. A path is one in the image."},
-		{"disk", into(diskForm(), (*reader).disk, func(s *spec) *Disk { return &s.launch.Disk }),
+		{"disk", into(diskForm(), (*reader).disk, func(s *spec) *Disk { return &s.Launch.Disk }),
 			"the image's", "The root volume. A pool's replaces its partition's as a whole."},
-		{"launch_template", into(launchTemplateForm(), (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.launch.LaunchTemplate }),
+		{"launch_template", into(launchTemplateForm(), (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.Launch.LaunchTemplate }),
 			"none", "A launch template of yours to start from. The policy's own fields beat it."},
 		{"capacity_reservation", text(reservation, func(l *Launch) *string { return &l.CapacityReservation }),
 			"none", "Reserved capacity for on-demand instances. Not in a `spot` pool. Pools that share an id must share a type."},
 		{"placement_group", text(placement, func(l *Launch) *string { return &l.PlacementGroup }),
 			"none", "An existing placement group to launch into."},
-		{"efa", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.launch.EFA }),
+		{"efa", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.Launch.EFA }),
 			"`false`", "Gives each instance an Elastic Fabric Adapter."},
 		{"tags", rule[spec]{tagsForm(), readTags},
 			"none", "Up to 45 EC2 tags. A pool's are added to its partition's, and win. Keys have up to 128 characters and can't start with `aws:` or `nodewake:`. Values have up to 256."},
-		{"label", into(label, (*reader).line, func(s *spec) *string { return &s.launch.Label }),
+		{"label", into(label, (*reader).line, func(s *spec) *string { return &s.Launch.Label }),
 			"none", "Kept with each start, so that `nodewake startup` can group and compare by it."},
 	}
 }

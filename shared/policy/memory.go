@@ -26,8 +26,8 @@ const (
 	systemMiB = 512
 )
 
-// realMemory gives the MiB that jobs may have on every instance of a pool.
-func (h headroom) realMemory(pool Pool) int {
+// jobMemory gives the MiB that jobs may have on every instance of a pool.
+func (h headroom) jobMemory(pool Pool) int {
 	if h.given {
 		return pool.Type.MemoryMiB - h.mib - percentOf(pool.Type, h.percent)
 	}
@@ -68,7 +68,7 @@ func (p Partition) WithMemoryOf(fresh Partition) Partition {
 	for i, pool := range p.Pools {
 		memory := read[pool.Name].RealMemory
 		if memory == 0 {
-			memory = headroom{}.realMemory(pool)
+			memory = headroom{}.jobMemory(pool)
 		}
 		p.Pools[i].RealMemory = min(pool.RealMemory, memory)
 	}
@@ -88,7 +88,7 @@ func (p Pool) realMemory() int { return p.RealMemory }
 // nominalMemory is the memory that an admin would expect jobs to get: the type's figure less
 // 5%, or RealMemory if the policy gives its own headroom.
 func (p Pool) nominalMemory() int {
-	if p.RealMemory != (headroom{}).realMemory(p) {
+	if p.RealMemory != (headroom{}).jobMemory(p) {
 		return p.RealMemory
 	}
 	return p.Type.MemoryMiB - percentOf(p.Type, leastHeadroomPercent)

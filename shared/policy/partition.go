@@ -22,7 +22,7 @@ type Partition struct {
 	DefaultMemPerCPU int    `json:"default_mem_per_cpu_mib"`
 	// MaxHourlyUSD is 0 where there is no budget.
 	MaxHourlyUSD float64 `json:"max_hourly_usd,omitempty"`
-	// Slurm holds extra partition settings, with keys as Slurm spells them and
+	// Slurm has extra partition settings, with keys as Slurm spells them and
 	// values that can stand in slurm.conf as they are.
 	Slurm map[string]string `json:"slurm,omitempty"`
 	// StartupSLO is zero where the policy has none. SLO fills in the default.

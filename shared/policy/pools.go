@@ -88,14 +88,13 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 
 // checkSettings reports those of a pool's settings that contradict each other.
 func (r *reader) checkSettings(pool value, s settings) {
-	counts := Pool{StaticNodes: s.staticNodes, WarmNodes: s.warmNodes, Schedules: s.schedules}
-	if static := counts.MostStaticNodes(); s.maxNodes > 0 && s.maxNodes < static {
-		r.fail(pool.FieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.maxNodes, static)
+	if static := s.MostStaticNodes(); s.MaxNodes > 0 && s.MaxNodes < static {
+		r.fail(pool.FieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.MaxNodes, static)
 	}
-	if s.purchase == Spot && counts.MostWarmNodes() > 0 {
+	if s.Purchase == Spot && s.MostWarmNodes() > 0 {
 		r.fail(pool.FieldAt("warm_nodes"), `warm nodes are on-demand, which a spot pool never buys; remove "warm_nodes", or set "purchase" to "spot-then-on-demand"`)
 	}
-	if s.purchase == Spot && s.launch.CapacityReservation != "" {
+	if s.Purchase == Spot && s.Launch.CapacityReservation != "" {
 		r.fail(pool.FieldAt("capacity_reservation"), `a capacity reservation is on-demand, which a spot pool never buys; keep "capacity_reservation" to other pools, or change "purchase"`)
 	}
 }
@@ -141,7 +140,7 @@ func describeRepeat(pool Pool, first, second *entry) string {
 // resolve makes the entry's pool for one of its types.
 func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) {
 	pool = e.pool(t)
-	if e.headroom.realMemory(pool) < pool.CPUs() {
+	if e.headroom.jobMemory(pool) < pool.CPUs() {
 		r.fail(e.at, `memory_headroom leaves jobs none of the %d MiB of %s; lower it, or give a percentage such as "5%%"`, t.MemoryMiB, t.Name)
 		return pool, false
 	}
@@ -150,26 +149,15 @@ func (r *reader) resolve(e *entry, t catalog.InstanceType) (pool Pool, ok bool) 
 	}
 	e.badFeature = e.badFeature || !r.checkTypeFeatures(e.at, pool)
 	pool.Alternatives, ok = r.alternativesTo(pool, e.alternatives)
-	pool.RealMemory = e.headroom.realMemory(pool)
+	pool.RealMemory = e.headroom.jobMemory(pool)
 	return pool, ok && !r.stopped
 }
 
 func (e *entry) pool(t catalog.InstanceType) Pool {
-	pool := Pool{
-		Name:        cmp.Or(e.name, strings.ReplaceAll(t.Name, ".", "-")),
-		Type:        t,
-		SMT:         e.smt,
-		IdleTimeout: e.idleTimeout,
-		BootTimeout: e.bootTimeout,
-		Purchase:    e.purchase,
-		StaticNodes: e.staticNodes,
-		WarmNodes:   e.warmNodes,
-		WarmMode:    e.warmMode,
-		Schedules:   slices.Clone(e.schedules),
-		Features:    slices.Clone(e.features),
-		Launch:      e.launch,
-	}
-	pool.Launch.Tags = maps.Clone(e.launch.Tags)
-	pool.MaxNodes = cmp.Or(e.maxNodes, max(defaultMaxNodes, pool.MostStaticNodes()))
+	pool := e.Pool
+	pool.Name, pool.Type = cmp.Or(e.name, strings.ReplaceAll(t.Name, ".", "-")), t
+	pool.Schedules, pool.Features = slices.Clone(e.Schedules), slices.Clone(e.Features)
+	pool.Launch.Tags = maps.Clone(e.Launch.Tags)
+	pool.MaxNodes = cmp.Or(e.MaxNodes, max(defaultMaxNodes, pool.MostStaticNodes()))
 	return pool
 }

@@ -20,15 +20,15 @@ type requirement struct {
 
 func (s settings) requirements() []requirement {
 	var list []requirement
-	if s.purchase != OnDemand {
+	if s.Purchase != OnDemand {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.Spot },
 			"be bought as spot", `set "purchase" to "on-demand"`})
 	}
-	if s.launch.EFA {
+	if s.Launch.EFA {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.EFA },
 			"have an EFA", `set "efa" to false`})
 	}
-	if !s.smt {
+	if !s.SMT {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.Metal() && t.ThreadsPerCore > 1 },
 			"have SMT turned off, since bare metal takes no CPU options", `set "smt" to true`})
 	}
@@ -36,8 +36,8 @@ func (s settings) requirements() []requirement {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
 			"count against a budget, for want of a known price", `remove "max_hourly_usd"`})
 	}
-	if s.warmMode == Hibernate {
-		list = append(list, hibernationRequirements(s.launch.Disk)...)
+	if s.WarmMode == Hibernate {
+		list = append(list, hibernationRequirements(s.Launch.Disk)...)
 	}
 	return list
 }

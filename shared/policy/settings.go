@@ -14,24 +14,15 @@ const defaultMaxNodes = 10
 // settings are what a pool takes from its partition unless it sets its own.
 // Copies share their lists and maps, so those are replaced and never changed.
 type settings struct {
-	idleTimeout time.Duration
-	bootTimeout time.Duration
-	// maxNodes is 0 until it is given, since its default follows staticNodes.
-	maxNodes     int
-	staticNodes  int
-	warmNodes    int
-	warmMode     WarmMode
-	schedules    []Schedule
-	smt          bool
+	// Pool has the fields that don't depend on the instance type. Its MaxNodes
+	// is 0 until it is given, since the default follows StaticNodes.
+	Pool
 	headroom     headroom
-	purchase     Purchase
 	maxHourlyUSD float64
-	features     []string
-	launch       Launch
 }
 
 func defaultSettings() settings {
-	return settings{idleTimeout: 10 * time.Minute, bootTimeout: 10 * time.Minute, smt: true, purchase: OnDemand, warmMode: Stop}
+	return settings{Pool: Pool{IdleTimeout: 10 * time.Minute, BootTimeout: 10 * time.Minute, SMT: true, Purchase: OnDemand, WarmMode: Stop}}
 }
 
 func countForm() form { return wholeForm("a number of nodes", "2", 0, maxNodes) }

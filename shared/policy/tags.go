@@ -24,7 +24,7 @@ func readTags(r *reader, v value, s *spec) {
 		return
 	}
 	merged := map[string]string{}
-	maps.Copy(merged, s.launch.Tags)
+	maps.Copy(merged, s.Launch.Tags)
 	for _, m := range v.Members {
 		key, keyOK := r.tagKey(m)
 		text, textOK := r.line(m.Value, form{noun: "a tag's value", example: `"dv", or "" for none`, most: maxTagValue})
@@ -36,7 +36,7 @@ func readTags(r *reader, v value, s *spec) {
 	case len(merged) > maxTags:
 		r.fail(v.At, "that makes %d tags, and nodewake needs 5 of the 50 that EC2 takes; keep to %d, counting the partition's", len(merged), maxTags)
 	case len(merged) > 0:
-		s.launch.Tags = merged
+		s.Launch.Tags = merged
 	}
 }
 

@@ -24,7 +24,7 @@ type edaConfig struct {
 
 func (im *importer) eda(root *value) []Partition {
 	e := edaConfig{importer: im, instances: root.at("slurm", "InstanceConfig"), cluster: root.at("slurm", "ParallelClusterConfig")}
-	if e.instances.kind != object {
+	if !e.instances.isMapping() {
 		im.expected(e.instances, "a mapping")
 		return nil
 	}

@@ -40,13 +40,13 @@ func (im *importer) patterns(n *value) (ps patterns) {
 	for _, item := range im.items(n) {
 		p := pattern{source: item, options: &value{}, text: item.text}
 		switch {
-		case item.kind == null:
+		case !item.given():
 			continue
-		case item.kind == object && len(item.children) == 1:
+		case item.isMapping() && len(item.children) == 1:
 			p.source = item.children[0]
 			p.options, p.text = p.source, p.source.key
 			im.members(p.options)
-		case item.kind != scalar:
+		case !item.isScalar():
 			im.expected(item, "a pattern, or one pattern with its settings as in r7a.medium: {UseSpot: true}")
 			continue
 		}

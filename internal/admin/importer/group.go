@@ -33,7 +33,7 @@ type candidate struct {
 
 // poolsOrSkip gives a group's pools. A group that makes none is left out, with a note.
 func (im *importer) poolsOrSkip(source *value, g group) []Pool {
-	if g.name.kind != scalar {
+	if !g.name.isScalar() {
 		im.expected(g.name, "a name")
 	}
 	pools := im.pools(g)

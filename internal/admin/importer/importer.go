@@ -105,8 +105,8 @@ func (im *importer) convert(root *value) Result {
 }
 
 func (im *importer) detect(root *value) (dialect, bool) {
-	has := func(key string) bool { return root.at(key).kind != absent }
-	listsPolicies := root.kind == list && slices.ContainsFunc(root.children, func(c *value) bool { return c.at("pools").given() })
+	has := func(key string) bool { return root.at(key).inFile }
+	listsPolicies := root.isList() && slices.ContainsFunc(root.children, func(c *value) bool { return c.at("pools").given() })
 	found := slices.DeleteFunc(dialects(), func(d dialect) bool { return !has(d.marker) })
 	switch {
 	case len(found) == 1:

@@ -70,7 +70,7 @@ func (im *importer) skip(at *value, reason string, types ...string) {
 
 func (r *pendingNote) finish() Note {
 	note := Note{Outcome: Changed, Line: r.at.line, Path: r.at.path, Reason: r.reason, Types: r.types.items}
-	if !r.at.noted || r.at.kind == absent || r.at.carried {
+	if !r.at.noted || !r.at.inFile || r.at.carried {
 		return note
 	}
 	var keys distinct
@@ -113,7 +113,7 @@ func (im *importer) noteRest(n *value, rs reasons, inherited string) {
 	explainedSection := own != "" && len(n.children) > 0
 	reasonsBelow := own == "" && n.contains(func(c *value) bool { return rs.of(c) != "" })
 	switch {
-	case !touched && !explainedSection && !n.contains(func(c *value) bool { return c.kind == scalar }):
+	case !touched && !explainedSection && !n.contains((*value).isScalar):
 		im.skip(n, emptyValue)
 	case touched || reasonsBelow:
 		for _, c := range n.children {

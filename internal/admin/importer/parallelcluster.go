@@ -86,7 +86,7 @@ func (im *importer) computeResources(partition string, queue *value, inherited [
 func (im *importer) resourceTypes(resource *value) []*value {
 	types := []*value{resource.at("InstanceType")}
 	for _, item := range im.items(resource.at("Instances")) {
-		if item.kind == scalar {
+		if item.isScalar() {
 			im.expected(item, `"InstanceType: " before the type`)
 		}
 		types = append(types, item.at("InstanceType"))
@@ -142,7 +142,7 @@ func (im *importer) resourceSettings(queue, resource *value) []setting[Pool] {
 	)
 }
 
-// ownOrInherited picks a resource's section over its queue's, unless it holds only the
+// ownOrInherited picks a resource's section over its queue's, unless it has only the
 // nulls that pcluster writes when it exports a config.
 func ownOrInherited(own, inherited *value) *value {
 	if !slices.ContainsFunc(own.children, (*value).given) {

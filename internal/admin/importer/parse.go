@@ -29,7 +29,7 @@ func (im *importer) parse(data []byte) *value {
 		parse = document.ParseJSON
 	}
 	roots, problems := parse(source, wording)
-	root := &value{kind: null}
+	root := &value{}
 	switch {
 	case len(problems) > 0:
 		im.explain(source, problems)

@@ -10,7 +10,7 @@ const anyType = "m5.large"
 
 // partitionName keeps a queue's name, unless Slurm gives it another meaning.
 func (im *importer) partitionName(n *value) (name string, ok bool) {
-	if n.kind != scalar {
+	if !n.isScalar() {
 		im.expected(n, "a name")
 		return "", false
 	}
@@ -55,7 +55,7 @@ func (im *importer) keepLastDefault(partitions []Partition) {
 // writes itself become the fields that it writes them from.
 func (im *importer) partitionLine(line *value) (own []setting[Partition], pools []setting[Pool]) {
 	for _, n := range im.members(line) {
-		if n.kind != scalar {
+		if !n.isScalar() {
 			continue
 		}
 		switch strings.ToLower(n.key) {
@@ -77,7 +77,7 @@ func (im *importer) partitionLine(line *value) (own []setting[Partition], pools 
 // nodeLine reads the keys of a NodeName line.
 func (im *importer) nodeLine(line *value) (settings []setting[Pool]) {
 	for _, n := range im.members(line) {
-		if n.kind != scalar {
+		if !n.isScalar() {
 			continue
 		}
 		switch strings.ToLower(n.key) {

@@ -9,20 +9,11 @@ import (
 	"github.com/nodewake/nodewake/internal/text/document"
 )
 
-type kind int
-
-const (
-	// absent stands for a key that the file doesn't have.
-	absent kind = iota
-	null
-	scalar
-	list
-	object
-)
-
 // value is a part of the config, and records whether it was carried over.
 type value struct {
-	kind kind
+	// inFile is false for a key that the file doesn't have.
+	inFile bool
+	kind   document.Kind
 	// key is empty for an item of a list.
 	key, path string
 	line      int
@@ -39,28 +30,22 @@ type value struct {
 
 // newValue copies a parsed value. line is that of its key, if it has one.
 func newValue(from document.Value, key string, line int) *value {
-	n := &value{key: key, path: from.At.Path, line: line, text: strings.TrimSpace(from.Text)}
-	switch from.Kind {
-	case document.Broken, document.Null:
-		n.kind = null
-	case document.Bool, document.Number, document.String:
-		n.kind = scalar
-	case document.List:
-		n.kind = list
-		for _, item := range from.Items {
-			n.children = append(n.children, newValue(item, "", item.At.Line))
-		}
-	case document.Object:
-		n.kind = object
-		for _, m := range from.Members {
-			n.children = append(n.children, newValue(m.Value, m.Key, m.KeyAt.Line))
-		}
+	n := &value{inFile: true, kind: from.Kind, key: key, path: from.At.Path, line: line, text: strings.TrimSpace(from.Text)}
+	for _, item := range from.Items {
+		n.children = append(n.children, newValue(item, "", item.At.Line))
+	}
+	for _, m := range from.Members {
+		n.children = append(n.children, newValue(m.Value, m.Key, m.KeyAt.Line))
 	}
 	return n
 }
 
 // given reports whether the config has a value here.
-func (n *value) given() bool { return n.kind != absent && n.kind != null }
+func (n *value) given() bool { return n.inFile && n.kind != document.Null }
+
+func (n *value) isList() bool    { return n.kind == document.List }
+func (n *value) isMapping() bool { return n.kind == document.Object }
+func (n *value) isScalar() bool  { return n.given() && !n.isList() && !n.isMapping() }
 
 // at follows keys downwards. Where they lead nowhere it gives an absent value.
 func (n *value) at(keys ...string) *value {
@@ -108,16 +93,15 @@ func carry(values ...*value) {
 
 // String names the value for a message.
 func (n *value) String() string {
-	switch n.kind {
-	case scalar:
-		return strconv.Quote(text.Excerpt(n.text))
-	case list:
+	switch {
+	case n.isList():
 		return "a list"
-	case object:
+	case n.isMapping():
 		return "a mapping"
-	default:
-		return "nothing"
+	case n.given():
+		return strconv.Quote(text.Excerpt(n.text))
 	}
+	return "nothing"
 }
 
 // printable makes the config's text short and safe for a terminal.

@@ -14,7 +14,7 @@ func (im *importer) expected(n *value, what string) {
 }
 
 func (im *importer) items(n *value) []*value {
-	if n.given() && n.kind != list {
+	if n.given() && !n.isList() {
 		im.expected(n, "a list")
 		return nil
 	}
@@ -22,7 +22,7 @@ func (im *importer) items(n *value) []*value {
 }
 
 func (im *importer) members(n *value) []*value {
-	if n.given() && n.kind != object {
+	if n.given() && !n.isMapping() {
 		im.expected(n, "a mapping")
 		return nil
 	}
@@ -36,7 +36,7 @@ func (im *importer) entries(n *value) (entries []*value) {
 		return nil
 	}
 	for _, item := range im.items(n) {
-		if item.kind == object {
+		if item.isMapping() {
 			entries = append(entries, item)
 		} else if item.given() {
 			im.expected(item, "a mapping")
@@ -46,7 +46,7 @@ func (im *importer) entries(n *value) (entries []*value) {
 }
 
 func (im *importer) text(n *value) string {
-	if n.given() && n.kind != scalar {
+	if n.given() && !n.isScalar() {
 		im.expected(n, "one value")
 	}
 	return n.text

@@ -40,7 +40,7 @@ func (b *builder) tokensWithinLimits(tokens token.Tokens) bool {
 type nesting struct {
 	// blocks are those marked by indentation.
 	blocks []block
-	// brackets holds the number of commas so far within each [ or {.
+	// brackets has the number of commas so far within each [ or {.
 	brackets []int
 }
 
