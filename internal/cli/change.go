@@ -21,7 +21,7 @@ func (f *waitFlag) addTo(cmd *cobra.Command) {
 }
 
 func waitFor(cmd *cobra.Command, patience time.Duration) push.Wait {
-	return push.Wait{Patience: patience, Slow: func(what string) { fmt.Fprintf(cmd.ErrOrStderr(), "Waiting for %s.\n", what) }}
+	return push.Wait{Timeout: patience, Slow: func(what string) { fmt.Fprintf(cmd.ErrOrStderr(), "Waiting for %s.\n", what) }}
 }
 
 // follow runs await, unless told not to wait, and says whether Slurm has the change.
@@ -61,11 +61,11 @@ func (c *changer) read(partitions ...string) (err error) {
 		}
 		c.tables = tables
 	}
-	patience := push.TurnPatience
+	patience := push.ReadTimeout
 	if c.patience > 0 {
 		patience = c.patience
 	}
-	c.cluster, err = push.ReadInTurn(c.cmd.Context(), c.tables, partitions, waitFor(c.cmd, patience))
+	c.cluster, err = push.Read(c.cmd.Context(), c.tables, partitions, waitFor(c.cmd, patience))
 	return err
 }
 

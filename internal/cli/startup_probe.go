@@ -99,7 +99,7 @@ func (c *probeCommand) plan(ctx context.Context, tables *store.Store, batch prob
 func (c *probeCommand) submitJobs(cmd *cobra.Command, p probe.Probe, plan probe.Plan) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	timeout := cmp.Or(c.timeout, plan.Patience())
+	timeout := cmp.Or(c.timeout, plan.Timeout())
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the probe gave up after %s; --timeout gives it longer", timeout))
 	defer cancel()
 	starts, err := p.Run(ctx, plan)

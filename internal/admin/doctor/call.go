@@ -14,16 +14,16 @@ type Call struct {
 	Err                error
 }
 
-// Findings gives the function's, after one about the call itself. On the head
-// node, the call also times the clock where the agent couldn't.
-func (c Call) Findings(release string, onHeadNode bool) []Finding {
+// Findings returns a finding about the call itself, and then the function's. On the head node, if the agent
+// didn't answer, the call's own timing is used to check the clock.
+func (c Call) Findings(version string, onHeadNode bool) []Finding {
 	var own Findings
 	switch {
 	case c.Err != nil:
 		own.Fail(c.Err.Error(), c.fix())
 		own.Skip("the round trip, the clock, versions, permissions, subnets, types, images, quotas and the spot role weren't checked")
-	case c.Reply.Release != release:
-		own.Warn(fmt.Sprintf("the stack is %s and this command %s", c.Reply.Release, release), "finish the upgrade: deploy the stack, or install the stack's release here")
+	case c.Reply.Version != version:
+		own.Warn(fmt.Sprintf("the stack is %s and this command %s", c.Reply.Version, version), "finish the upgrade: deploy the stack, or install the stack's version here")
 	}
 	own.Pass("its doctor function answers")
 	for i := range own {
@@ -43,7 +43,7 @@ func (c Call) Findings(release string, onHeadNode bool) []Finding {
 func (c Call) fix() string {
 	switch {
 	case errors.Is(c.Err, ErrNoFunction):
-		return "check the cluster's name and the region; if they are right, deploy this release of the stack"
+		return "check the cluster's name and the region; if they are right, deploy this version of the stack"
 	case errors.Is(c.Err, ErrDenied):
 		return "use credentials that have the stack's OperatorPolicyArn or HeadNodePolicyArn"
 	case errors.Is(c.Err, ErrBroken):

@@ -1,15 +1,16 @@
-// Package doctor is what the two halves of `nodewake doctor` share: findings,
-// a way to run checks so that none can hide another, and the messages between
-// the command and its function.
+// Package doctor has what the head node's and the cloud's checks of `nodewake doctor` share: findings, a
+// runner that keeps one check's failure from hiding the others, and the messages between the command and its
+// Lambda function.
 package doctor
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // Status is how a check came out.
@@ -23,7 +24,7 @@ const (
 	Skipped Status = "skipped"
 )
 
-// Finding is one thing that a check has to say.
+// Finding is one result of a check.
 type Finding struct {
 	Check   string `json:"check"`
 	Status  Status `json:"status"`
@@ -32,21 +33,21 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// Findings collects those of one check.
+// Findings collects the findings of one check.
 type Findings []Finding
 
-// Fail adds what keeps nodes from working.
+// Fail adds a problem that keeps nodes from working.
 func (f *Findings) Fail(message, fix string) { f.add(Failed, message, fix) }
 
-// Warn adds what costs time or money, or will fail only at some size.
+// Warn adds a problem that costs time or money, or will fail only at scale.
 func (f *Findings) Warn(message, fix string) { f.add(Warned, message, fix) }
 
-// Skip adds what wasn't looked at, and why.
+// Skip says what wasn't checked, and why.
 func (f *Findings) Skip(message string) { f.add(Skipped, message, "") }
 
-// Pass says what is in order, unless something was found that isn't.
+// Pass says what is in order, unless the check has found a problem.
 func (f *Findings) Pass(message string) {
-	if !slices.ContainsFunc(*f, func(found Finding) bool { return found.Fix != "" }) {
+	if !slices.ContainsFunc(*f, func(found Finding) bool { return found.Status == Failed || found.Status == Warned }) {
 		f.add(Passed, message, "")
 	}
 }
@@ -65,9 +66,8 @@ type Check struct {
 	IfStuck string
 }
 
-// Run runs checks side by side, and gives their findings in their order. It
-// returns within the limit even if one ignores its context, as a read from a
-// dead NFS server does.
+// Run runs checks concurrently, and returns their findings in order. It returns within the limit even if a
+// check ignores its context, as a read from a dead NFS server does.
 func Run(ctx context.Context, limit time.Duration, checks []Check) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -107,13 +107,9 @@ func (c Check) run(ctx context.Context) (found Findings) {
 
 // Some lists the first few names, and counts the rest.
 func Some[T ~string](names []T) string {
-	const most = 4
-	var words []string
-	for _, name := range names[:min(len(names), most)] {
-		words = append(words, string(name))
+	plain := make([]string, len(names))
+	for i, name := range names {
+		plain[i] = string(name)
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(names)-most)
-	}
-	return strings.Join(words, ", ")
+	return text.List(plain, 4)
 }

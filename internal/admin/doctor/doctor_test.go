@@ -30,13 +30,13 @@ func TestNoCheckHidesAnother(t *testing.T) {
 
 func TestCall(t *testing.T) {
 	at := func(seconds int64) time.Time { return time.Unix(1000+seconds, 0) }
-	unanswered := doctor.Reply{Release: "v1", BeganAt: at(0), EndedAt: at(20), Findings: []doctor.Finding{{Check: doctor.ClockCheck, Status: doctor.Skipped}}}
+	unanswered := doctor.Reply{Version: "v1", BeganAt: at(0), EndedAt: at(20), Findings: []doctor.Finding{{Check: doctor.ClockCheck, Status: doctor.Skipped}}}
 	for want, c := range map[string]doctor.Call{
-		"stack failed deploy this release":    {Err: doctor.ErrNoFunction},
+		"stack failed deploy this version":    {Err: doctor.ErrNoFunction},
 		"stack failed OperatorPolicyArn":      {Err: doctor.ErrDenied},
 		"stack failed read the function's":    {Err: doctor.ErrBroken},
 		"stack failed reach Lambda's API":     {Err: context.DeadlineExceeded},
-		"stack warning v0 and this command":   {Reply: doctor.Reply{Release: "v0"}},
+		"stack warning v0 and this command":   {Reply: doctor.Reply{Version: "v0"}},
 		"clock ok within 15s":                 {Reply: unanswered, SentAt: at(-15), AnsweredAt: at(21)},
 		"clock warning at least 3s ahead":     {Reply: unanswered, SentAt: at(3), AnsweredAt: at(25)},
 		"clock failed at least 6m39s behind ": {Reply: unanswered, SentAt: at(-400), AnsweredAt: at(-379)},

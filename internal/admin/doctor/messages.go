@@ -20,10 +20,10 @@ var (
 	ErrBroken     = errors.New("the function failed")
 )
 
-// Request is all that a caller can tell the function. It holds no text, so
-// nothing of the caller's reaches the agent, a table or EC2.
+// Request is all that a caller can tell the function. It has no text, so no input of the caller's reaches the
+// agent, a table or EC2.
 type Request struct {
-	// Version is that of the events. The function answers any.
+	// Version is the version of the events. The function answers any version.
 	Version     int     `json:"version"`
 	WaitSeconds float64 `json:"wait_s,omitempty"`
 }
@@ -38,24 +38,24 @@ func (r Request) Wait() time.Duration {
 
 // Reply is the function's findings, and what the head node's checks need from the cloud.
 type Reply struct {
-	Release  string    `json:"release"`
+	Version  string    `json:"release"`
 	Findings []Finding `json:"findings"`
 	// BeganAt and EndedAt are by the cloud's clock.
 	BeganAt time.Time `json:"began_at"`
 	EndedAt time.Time `json:"ended_at"`
-	// Lingering says that some nodes keep an earlier line for now.
+	// Lingering says that some nodes still have an earlier policy's line in slurm.conf.
 	Lingering bool `json:"lingering,omitempty"`
 	// Applying says that the agent has yet to apply the policies in force.
 	Applying bool  `json:"applying,omitempty"`
 	Names    Names `json:"names,omitzero"`
 }
 
-// Names is what ought to resolve.
+// Names is the host names that should resolve on the head node.
 type Names struct {
 	// HeadNode is the stack's setting, as a host or host:port.
 	HeadNode string `json:"head_node,omitempty"`
 	// Domain is empty where nodes keep EC2's host names.
 	Domain string `json:"domain,omitempty"`
-	// Addresses has those of a few nodes that are up.
+	// Addresses has the addresses of a few nodes that are up.
 	Addresses map[lifecycle.NodeName]string `json:"addresses,omitempty"`
 }

@@ -1,5 +1,4 @@
-// Package maintenance stores what admins ask of a cluster besides its policies: to
-// pause partitions, and to recycle nodes.
+// Package maintenance stores admins' orders to a cluster: to pause partitions, recycle nodes and replay dead letters.
 package maintenance
 
 import (
@@ -11,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// Store is the tables that an order goes through.
+// Store is the tables that an order is written to, and followed in.
 type Store interface {
 	Orders(context.Context) (record.Orders, error)
 	PutOrders(context.Context, record.Orders) error
@@ -21,7 +20,7 @@ type Store interface {
 	Agent(context.Context) (record.Agent, error)
 }
 
-// amend repeats an edit until no other write has come between its read and its own.
+// amend reads, edits and writes the orders, and retries if another write came in between.
 func amend(ctx context.Context, store Store, edit func(*record.Orders) error) error {
 	const tries = 100
 	for range tries {

@@ -86,7 +86,7 @@ func TestPauseWaitsForTheAgentToFollowTheGate(t *testing.T) {
 			s.OrdersRecord.PausedAll, s.LedgerTable["sim"] = true, pausedIn(0)
 			s.AgentRecord = record.Agent{Meta: record.Meta{Version: 1}, SeenAt: time.Now(), Gates: map[string]time.Time{"sim": time.Now()}}
 			spoil(s)
-			wantError(t, maintenance.Pause{On: true}.Await(t.Context(), s, []string{"sim"}, push.Wait{Patience: time.Minute}), want)
+			wantError(t, maintenance.Pause{On: true}.Await(t.Context(), s, []string{"sim"}, push.Wait{Timeout: time.Minute}), want)
 		})
 	}
 }

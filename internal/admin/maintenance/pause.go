@@ -13,7 +13,7 @@ import (
 
 // Pause is an order to stop waking nodes, or to start again.
 type Pause struct {
-	// Partition is empty for the whole cluster, with the partitions that are added later.
+	// Partition is empty for the whole cluster, including partitions that are added later.
 	Partition string
 	On        bool
 }
@@ -59,7 +59,7 @@ func (p Pause) editOne(orders *record.Orders, known []string) error {
 
 // Await returns once the nodes of the covered partitions follow the order, or says why they don't.
 func (p Pause) Await(ctx context.Context, store Store, covered []string, wait push.Wait) error {
-	err := wait.Until(ctx, func() (string, error) {
+	return wait.AfterStoring(ctx, func() (string, error) {
 		orders, err := store.Orders(ctx)
 		if err != nil {
 			return "", err
@@ -69,10 +69,6 @@ func (p Pause) Await(ctx context.Context, store Store, covered []string, wait pu
 		}
 		return p.progress(ctx, store, covered)
 	})
-	if errors.As(err, new(push.Overdue)) {
-		err = fmt.Errorf("stored, but %w; `nodewake status` shows how it goes on", err)
-	}
-	return err
 }
 
 func (p Pause) progress(ctx context.Context, store Store, covered []string) (waitingFor string, err error) {

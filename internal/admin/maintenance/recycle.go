@@ -17,20 +17,21 @@ type Recycled struct {
 	Instance lifecycle.InstanceID
 }
 
-// Recycle orders the nodes' present instances to go once their jobs end: all
-// of them, or none if any node has no instance.
+// Recycle orders the nodes' current instances to be terminated once their jobs end. If any node has no
+// instance, it orders nothing.
 func Recycle(ctx context.Context, store Store, names []lifecycle.NodeName) (recycled []Recycled, err error) {
 	err = amend(ctx, store, func(orders *record.Orders) error {
-		// Read after the orders, the nodes have every instance that those name and that still exists.
+		// The nodes are read after the orders, so they include every ordered instance that still exists.
 		nodes, err := store.AllNodes(ctx)
 		if err != nil {
 			return err
 		}
 		var without []lifecycle.NodeName
-		if recycled, without = instancesOf(nodes, names); len(without) > 0 {
+		recycled, without = instancesOf(nodes, names)
+		if len(without) > 0 {
 			return refusal(ctx, store, without)
 		}
-		ids := stillHeld(orders.Recycle, nodes)
+		ids := stillExisting(orders.Recycle, nodes)
 		for _, r := range recycled {
 			ids = append(ids, r.Instance)
 		}
@@ -61,17 +62,17 @@ func instancesOf(nodes []record.Node, names []lifecycle.NodeName) (recycled []Re
 	return recycled, without
 }
 
-func stillHeld(ids []lifecycle.InstanceID, nodes []record.Node) []lifecycle.InstanceID {
-	held := map[lifecycle.InstanceID]bool{}
+func stillExisting(ids []lifecycle.InstanceID, nodes []record.Node) []lifecycle.InstanceID {
+	exists := map[lifecycle.InstanceID]bool{}
 	for _, n := range nodes {
 		for _, w := range n.Wakes() {
-			held[w.InstanceID] = !w.InstanceGone
+			exists[w.InstanceID] = !w.InstanceGone
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(ids), func(id lifecycle.InstanceID) bool { return !held[id] })
+	return slices.DeleteFunc(slices.Clone(ids), func(id lifecycle.InstanceID) bool { return !exists[id] })
 }
 
-// refusal tells the nodes that are asleep from those that don't exist.
+// refusal is the error for nodes without an instance. It says of each whether it is asleep or unknown.
 func refusal(ctx context.Context, store Store, without []lifecycle.NodeName) error {
 	const shown = 10
 	records, err := store.AllPartitions(ctx)

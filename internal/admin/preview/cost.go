@@ -7,10 +7,10 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// What a warm instance's disk is reckoned with.
+// The assumptions behind the cost of a warm instance's disk.
 const (
 	gp3USDPerGiBMonth = 0.08
-	// assumedDiskGiB stands in for the image's own size, which only EC2 knows.
+	// assumedDiskGiB is used for the image's own size, which only EC2 knows.
 	assumedDiskGiB = 20
 )
 
@@ -23,7 +23,7 @@ type Amount struct {
 
 // Cost is at on-demand list prices, which spot never exceeds.
 type Cost struct {
-	// Worst has every node up, on the dearest of its types.
+	// Worst has every node up, on its most expensive type.
 	Worst Amount `json:"worst_hourly_usd"`
 	// Standing has the static nodes up, and Scheduled the most that any schedule keeps up.
 	Standing  Amount `json:"standing_hourly_usd"`
@@ -32,7 +32,7 @@ type Cost struct {
 	WarmDisks Amount `json:"warm_disks_monthly_usd"`
 }
 
-// poolCost takes a zero pool for one that doesn't exist.
+// poolCost compares a pool's costs. A zero pool is one that doesn't exist.
 func poolCost(old, next policy.Pool) Cost {
 	of := func(usd func(policy.Pool) float64) Amount { return amount(usd(old), usd(next)) }
 	return Cost{

@@ -1,11 +1,13 @@
 package preview
 
 import (
+	"time"
+
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Effect is how a changed field takes hold.
+// Effect is what changing a field does to a running cluster.
 type Effect string
 
 // The effects, mildest first.
@@ -30,7 +32,7 @@ type rule[T any] struct {
 	name   string
 	effect Effect
 	show   func(T) string
-	// alone is old with only this field changed.
+	// alone returns old with only this field changed, to find which fields reshape the nodes.
 	alone func(old, next T) T
 }
 
@@ -67,16 +69,16 @@ func poolRules() []rule[policy.Pool] {
 		classify("static_nodes", Live, func(p *p) *int { return &p.StaticNodes }, plain),
 		classify("warm_nodes", Live, func(p *p) *int { return &p.WarmNodes }, plain),
 		classify("warm_mode", NewInstances, func(p *p) *policy.WarmMode { return &p.WarmMode }, plain),
-		classify("idle_timeout", Live, func(p *p) *duration { return &p.IdleTimeout }, timeout),
-		classify("boot_timeout", Live, func(p *p) *duration { return &p.BootTimeout }, timeout),
+		classify("idle_timeout", Live, func(p *p) *time.Duration { return &p.IdleTimeout }, timeout),
+		classify("boot_timeout", Live, func(p *p) *time.Duration { return &p.BootTimeout }, timeout),
 		classify("schedules", Live, func(p *p) *[]policy.Schedule { return &p.Schedules }, schedules),
 		classify("features", Live, func(p *p) *[]string { return &p.Features }, list),
 
-		classify("image", Replaces, func(p *p) *string { return &p.Launch.Image }, or(stacks)),
-		classify("subnets", Replaces, func(p *p) *[]string { return &p.Launch.Subnets }, listOrStacks),
-		classify("security_groups", Replaces, func(p *p) *[]string { return &p.Launch.SecurityGroups }, listOrStacks),
-		classify("instance_profile", Replaces, func(p *p) *string { return &p.Launch.InstanceProfile }, or(stacks)),
-		classify("setup_script", Replaces, func(p *p) *string { return &p.Launch.SetupScript }, or(stacks)),
+		classify("image", Replaces, func(p *p) *string { return &p.Launch.Image }, or(stackDefault)),
+		classify("subnets", Replaces, func(p *p) *[]string { return &p.Launch.Subnets }, listOrStackDefault),
+		classify("security_groups", Replaces, func(p *p) *[]string { return &p.Launch.SecurityGroups }, listOrStackDefault),
+		classify("instance_profile", Replaces, func(p *p) *string { return &p.Launch.InstanceProfile }, or(stackDefault)),
+		classify("setup_script", Replaces, func(p *p) *string { return &p.Launch.SetupScript }, or(stackDefault)),
 		classify("disk", Replaces, func(p *p) *policy.Disk { return &p.Launch.Disk }, object),
 		classify("launch_template", Replaces, func(p *p) *policy.LaunchTemplate { return &p.Launch.LaunchTemplate }, object),
 		classify("capacity_reservation", Replaces, func(p *p) *string { return &p.Launch.CapacityReservation }, unlessZero),

@@ -1,5 +1,5 @@
-// Package preview says what a change of policy would do to nodes, instances,
-// slurmctld and the bill.
+// Package preview says what a change of policy would do to nodes, instances, slurmctld and the bill, for
+// `nodewake policy plan` and before a push.
 package preview
 
 import (
@@ -25,7 +25,7 @@ const (
 	Keep   Action = "keep"
 )
 
-// Totals is what a change comes to for a pool, a partition or all of them.
+// Totals sums up a change for a pool, a partition or the cluster.
 type Totals struct {
 	NodesAdded    int `json:"nodes_added"`
 	NodesRemoved  int `json:"nodes_removed"`
@@ -39,7 +39,7 @@ type Summary struct {
 	Totals
 	RestartsSlurmctld bool        `json:"restarts_slurmctld"`
 	Partitions        []Partition `json:"partitions"`
-	// Assumptions says what the costs rest on.
+	// Assumptions states what the costs are based on.
 	Assumptions []string `json:"assumptions"`
 }
 
@@ -111,7 +111,8 @@ func comparePartitions(name string, old, next policy.Partition, resized []string
 		pool := comparePools(rules, policy.Partition{Name: name}, pair[0], pair[1])
 		pool.compareLayouts(old.Layout(pair[0]), next.Layout(pair[1]), min(pair[0].MaxNodes, pair[1].MaxNodes))
 		pool.UndoesResize = slices.Contains(resized, pool.Name) && pair[0].StaticNodes != pair[1].StaticNodes
-		if p.Totals = p.plus(pool.Totals); pool.Action != Keep {
+		p.Totals = p.plus(pool.Totals)
+		if pool.Action != Keep {
 			p.Pools = append(p.Pools, pool)
 		}
 	}
@@ -139,7 +140,8 @@ func comparePools(rules []rule[policy.Pool], in policy.Partition, old, next poli
 	p.NodesAdded, p.NodesRemoved = max(0, next.MaxNodes-old.MaxNodes), max(0, old.MaxNodes-next.MaxNodes)
 	p.Added, p.Removed = nodeList(in.NodeSet(next), old.MaxNodes+1, next.MaxNodes), nodeList(in.NodeSet(old), next.MaxNodes+1, old.MaxNodes)
 	if old.Name == next.Name {
-		if p.Fields = poolFields(rules, old, next); old.Shape() != next.Shape() {
+		p.Fields = poolFields(rules, old, next)
+		if old.Shape() != next.Shape() {
 			p.NodesReshaped = min(old.MaxNodes, next.MaxNodes)
 		}
 	}
@@ -147,8 +149,7 @@ func comparePools(rules []rule[policy.Pool], in policy.Partition, old, next poli
 	return p
 }
 
-// compareLayouts finds the reshaping that leaves a pool's instances as they
-// are, as when its partition becomes exclusive.
+// compareLayouts detects a change of CPU layout that no pool field shows, as when the partition becomes exclusive.
 func (p *Pool) compareLayouts(old, next policy.Layout, nodesInBoth int) {
 	if old == next || nodesInBoth == 0 || p.NodesReshaped > 0 {
 		return
@@ -196,7 +197,8 @@ func assumptions(pools []policy.Pool, prices string) []string {
 			}
 		}
 	}
-	if slices.Sort(unpriced); len(unpriced) > 0 {
+	slices.Sort(unpriced)
+	if len(unpriced) > 0 {
 		all = append(all, "The costs leave out types with no known price: "+text.List(slices.Compact(unpriced), 20)+".")
 	}
 	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {

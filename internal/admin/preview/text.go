@@ -2,7 +2,6 @@ package preview
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (s Summary) Text() string {
 	return out.String() + strings.Join(s.Assumptions, "\n") + "\n"
 }
 
-// Risks lists what deserves a question before the change is made.
+// Risks lists the effects that need a confirmation.
 func (s Summary) Risks() (risks []string) {
 	if s.NodesRemoved > 0 {
 		risks = append(risks, "removes "+text.Count(s.NodesRemoved, "node"))
@@ -100,7 +99,7 @@ func (t Totals) nodes() (parts []string) {
 	return parts
 }
 
-// costs gives only the differences, unless in full.
+// costs describes the costs: before and after if full, and otherwise only the differences.
 func (c Cost) costs(full bool) (parts []string) {
 	add := func(matters bool, name string, a Amount, per string) {
 		switch {
@@ -130,35 +129,21 @@ func dollars(usd float64) string {
 
 func signed(usd float64) string {
 	if usd < 0 {
-		return "-" + dollars(math.Abs(usd))
+		return "-" + dollars(-usd)
 	}
 	return "+" + dollars(usd)
 }
 
 func (a Action) text() string {
-	switch a {
-	case Add:
-		return "new"
-	case Change:
-		return "changed"
-	case Remove:
-		return "removed"
-	case Keep:
-	}
-	return "no change"
+	return map[Action]string{Add: "new", Change: "changed", Remove: "removed", Keep: "no change"}[a]
 }
 
 func (e Effect) text() string {
-	switch e {
-	case NewInstances:
-		return "applies to new instances only"
-	case Replaces:
-		return "replaces instances, a few at a time"
-	case Reshapes:
-		return "reshapes nodes, in two steps"
-	case Removes:
-		return "removes nodes, in two steps"
-	case Live:
-	}
-	return "applies live"
+	return map[Effect]string{
+		Live:         "applies live",
+		NewInstances: "applies to new instances only",
+		Replaces:     "replaces instances, a few at a time",
+		Reshapes:     "reshapes nodes, in two steps",
+		Removes:      "removes nodes, in two steps",
+	}[e]
 }

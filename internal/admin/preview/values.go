@@ -14,12 +14,10 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-type duration = time.Duration
-
 // What an absent value is shown as.
 const (
-	none   = "none"
-	stacks = "the stack's"
+	none         = "none"
+	stackDefault = "the stack's"
 )
 
 func plain[V any](value V) string { return fmt.Sprint(value) }
@@ -39,7 +37,9 @@ func mebibytes(n int) string { return fmt.Sprint(n, " MiB") }
 
 func list(values []string) string { return cmp.Or(strings.Join(values, ", "), none) }
 
-func listOrStacks(values []string) string { return cmp.Or(strings.Join(values, ", "), stacks) }
+func listOrStackDefault(values []string) string {
+	return cmp.Or(strings.Join(values, ", "), stackDefault)
+}
 
 func pairs(values map[string]string) string {
 	var shown []string
@@ -71,7 +71,7 @@ func figures(p policy.Pool) string {
 	return fmt.Sprintf("%s (%s, %d CPUs, %d GPUs)", p.Type.Name, p.Type.Arch, p.CPUs(), p.Type.GPUs)
 }
 
-func timeout(d duration) string {
+func timeout(d time.Duration) string {
 	if d == policy.Never {
 		return "never"
 	}

@@ -2,7 +2,6 @@ package push
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,19 +9,20 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// rejudged is how long a rejection may rest on a reading that saw only part of a change.
-const rejudged = 5 * time.Second
+// rejectionDelay is how long to wait before believing a rejection. The stack may have read only part of a change,
+// and then accepts it on the next reading.
+const rejectionDelay = 5 * time.Second
 
 // Outcome is how far a change has got in Slurm.
 type Outcome struct {
-	// Lingering says which nodes have yet to go or change, and what they wait for.
+	// Lingering says which nodes have yet to be removed or changed, and what they wait for.
 	Lingering string
 }
 
 // Await returns once Slurm runs with a stored change, or says why it doesn't.
 func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outcome, err error) {
 	began := time.Now()
-	err = wait.Until(ctx, func() (string, error) {
+	err = wait.AfterStoring(ctx, func() (string, error) {
 		items, records, err := readTables(ctx, store)
 		if err != nil {
 			return "", err
@@ -31,9 +31,9 @@ func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outc
 			switch p := recordOf(records, e.partition); {
 			case c.accepted(e, p, items):
 				continue
-			case !e.stands(items):
+			case !e.isStored(items):
 				return "", c.replaced(ctx, store, e)
-			case p.Rejected.Of(itemOf(items, p.Name)) && time.Since(began) >= min(rejudged, wait.Patience):
+			case p.Rejected.Of(itemOf(items, p.Name)) && time.Since(began) >= min(rejectionDelay, wait.Timeout):
 				return "", fmt.Errorf("the stack rejected partition %s: %s", p.Name, p.Rejected.Reason)
 			}
 			return "the stack to accept the change of partition " + e.partition, nil
@@ -47,15 +47,13 @@ func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outc
 		}
 		return applied(agent, records)
 	})
-	if errors.As(err, new(Overdue)) {
-		err = fmt.Errorf("stored, but %w; `nodewake status` shows how it goes on", err)
-	}
+
 	return outcome, err
 }
 
 func (c Change) accepted(e edit, p record.Partition, items []record.PushedPolicy) bool {
 	switch {
-	case e.stands(items) && p.Rejected.Reason != "":
+	case e.isStored(items) && p.Rejected.Reason != "":
 		return false // Either the edit's rejection, or one that it is about to clear.
 	case e.deletes():
 		return !p.Live()
@@ -64,7 +62,7 @@ func (c Change) accepted(e edit, p record.Partition, items []record.PushedPolicy
 	case p.Digest == e.New.Digest():
 		return true
 	}
-	return c.holds != nil && p.Revision > recordOf(c.Before, p.Name).Revision && c.holds(p.Policy)
+	return c.includedIn != nil && p.Revision > recordOf(c.Before, p.Name).Revision && c.includedIn(p.Policy)
 }
 
 func applied(agent record.Agent, records []record.Partition) (waitingFor string, err error) {
@@ -79,7 +77,7 @@ func applied(agent record.Agent, records []record.Partition) (waitingFor string,
 	return ForAgent(agent, "apply it"), nil
 }
 
-// replaced says what became of an edit that the table no longer has.
+// replaced is the error for an edit that someone else has overwritten.
 func (c Change) replaced(ctx context.Context, store Store, e edit) error {
 	revisions, err := store.History(ctx, e.partition, recordOf(c.After, e.partition).Revision)
 	if err != nil {

@@ -13,19 +13,19 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// ErrRaced says that someone else's change came between a reading and the write that was based on it.
+// ErrRaced says that someone else changed a policy between this command's read and its write.
 var ErrRaced = errors.New("someone else changed the policy meanwhile, so nothing was stored; see `nodewake policy history`, and try again if this change should still replace theirs")
 
-// Change is new items for some partitions, which the stack is known to accept.
+// Change is new items of the policies table for some partitions, checked by the rules that the stack applies.
 type Change struct {
 	// Before and After are the records of the whole cluster.
 	Before, After []record.Partition
-	// holds, if set, recognises the change in a later version of its partition.
-	holds func(policy.Partition) bool
-	edits []edit
+	// includedIn, if set, says whether a later revision of the partition still includes the change.
+	includedIn func(policy.Partition) bool
+	edits      []edit
 }
 
-// edit is one partition's part of a change. Where Old is New, nothing is written.
+// edit is one partition's part of a change. Nothing is written if Old equals New.
 type edit struct {
 	partition string
 	record.PolicySwap
@@ -33,8 +33,8 @@ type edit struct {
 
 func (e edit) deletes() bool { return e.New.Partition == "" }
 
-// stands says whether the table has what the edit leaves there.
-func (e edit) stands(items []record.PushedPolicy) bool {
+// isStored says whether the table's items are as the edit leaves them.
+func (e edit) isStored(items []record.PushedPolicy) bool {
 	item := itemOf(items, e.partition)
 	return item.Partition == e.New.Partition && item.Text == e.New.Text
 }
@@ -44,7 +44,7 @@ func (c Cluster) Put(items ...record.PushedPolicy) (Change, error) {
 	edits := make([]edit, len(items))
 	for i, item := range items {
 		old := itemOf(c.read.Pushed, item.Partition)
-		if p := recordOf(c.Records(), item.Partition); p.Live() && p.Digest == old.Digest() && c.saysTheSame(old.Text, item.Text) {
+		if p := recordOf(c.Records(), item.Partition); p.Live() && p.Digest == old.Digest() && c.samePolicy(old.Text, item.Text) {
 			item = old
 		}
 		edits[i] = edit{item.Partition, record.PolicySwap{Old: old, New: item}}
@@ -52,8 +52,8 @@ func (c Cluster) Put(items ...record.PushedPolicy) (Change, error) {
 	return c.propose(edits...)
 }
 
-// saysTheSame sees past the layout and comments that only a raw item can have.
-func (c Cluster) saysTheSame(stored, pushed string) bool {
+// samePolicy ignores whitespace and comments, which an item has if it was written directly to the table.
+func (c Cluster) samePolicy(stored, pushed string) bool {
 	if stored == pushed {
 		return true
 	}
@@ -96,7 +96,8 @@ func (c Cluster) propose(edits ...edit) (Change, error) {
 	change := Change{Before: s.Stored, After: s.After(admission.Accept(s, time.Now())), edits: edits}
 	var problems []string
 	for _, name := range change.Partitions() {
-		if reason := recordOf(change.After, name).Rejected.Reason; strings.HasPrefix(reason, "partition ") {
+		reason := recordOf(change.After, name).Rejected.Reason
+		if strings.HasPrefix(reason, "partition ") {
 			problems = append(problems, reason)
 		} else if reason != "" {
 			problems = append(problems, fmt.Sprintf("partition %s: %s", name, reason))
@@ -129,9 +130,9 @@ func (c Change) Store(ctx context.Context, store Store) error {
 	if !errors.Is(err, record.ErrConflict) {
 		return err
 	}
-	// The winner may have been this very write, repeated after a lost reply.
+	// The conflict may be with this same write, if the SDK retried it after a lost reply.
 	items, err := store.PushedPolicies(ctx)
-	if err == nil && slices.ContainsFunc(c.edits, func(e edit) bool { return !e.stands(items) }) {
+	if err == nil && slices.ContainsFunc(c.edits, func(e edit) bool { return !e.isStored(items) }) {
 		return ErrRaced
 	}
 	return err

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,28 +14,24 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// Cluster is one reading of a cluster's policies. Its records are as the stack
-// will leave them, once it has caught up with the items.
+// Cluster is one reading of a cluster's policies. Its records are as they will be once the stack has processed
+// every item of the policies table.
 type Cluster struct {
 	Catalog *catalog.Catalog
 	read    admission.Submissions
 }
 
-// Read reads a cluster's policies.
-func Read(ctx context.Context, store Store) (Cluster, error) {
-	return ReadInTurn(ctx, store, nil, Wait{})
-}
-
-// ReadInTurn is Read for a change to some partitions. It waits until the stack
-// has judged their items, so that none is overwritten before it is in the history.
-func ReadInTurn(ctx context.Context, store Store, partitions []string, wait Wait) (Cluster, error) {
+// Read reads the policies before a change to some partitions. It waits until the stack has accepted or
+// rejected their items, so that none is overwritten before it is in the history.
+func Read(ctx context.Context, store Store, partitions []string, wait Wait) (Cluster, error) {
 	s := admission.Submissions{Builtin: catalog.Builtin()}
 	err := wait.Until(ctx, func() (waitingFor string, err error) {
-		if s.Pushed, s.Stored, err = readTables(ctx, store); err != nil {
+		s.Pushed, s.Stored, err = readTables(ctx, store)
+		if err != nil {
 			return "", err
 		}
 		for _, name := range partitions {
-			if !judged(recordOf(s.Stored, name), itemOf(s.Pushed, name)) {
+			if !processed(recordOf(s.Stored, name), itemOf(s.Pushed, name)) {
 				return "the stack to take an earlier change of partition " + name, nil
 			}
 		}
@@ -46,17 +43,17 @@ func ReadInTurn(ctx context.Context, store Store, partitions []string, wait Wait
 	if err != nil {
 		return Cluster{}, err
 	}
-	if s.Agent, err = store.Agent(ctx); err != nil {
+	agent, errAgent := store.Agent(ctx)
+	region, errRegion := store.Region(ctx)
+	if err := cmp.Or(errAgent, errRegion); err != nil {
 		return Cluster{}, err
 	}
-	if s.Region, err = store.Region(ctx); err != nil {
-		return Cluster{}, err
-	}
+	s.Agent, s.Region = agent, region
 	s.Stored = s.After(admission.Accept(s, time.Now()))
 	return Cluster{Catalog: s.Region.Catalog(s.Builtin), read: s}, nil
 }
 
-// readTables reads the items first, so the records have seen whatever came before those.
+// readTables reads the items before the records, so that the records are at least as new.
 func readTables(ctx context.Context, store Store) ([]record.PushedPolicy, []record.Partition, error) {
 	items, err := store.PushedPolicies(ctx)
 	if err != nil {
@@ -66,21 +63,21 @@ func readTables(ctx context.Context, store Store) ([]record.PushedPolicy, []reco
 	return items, records, err
 }
 
-// judged says whether the stack has given its verdict on an item, or on the lack of one.
-func judged(p record.Partition, item record.PushedPolicy) bool {
+// processed says whether the stack has accepted or rejected an item, or has processed its deletion.
+func processed(p record.Partition, item record.PushedPolicy) bool {
 	if item.Partition == "" {
 		return !p.Live()
 	}
-	return p.Live() && p.Digest == item.Digest() || p.Rejected.Of(item)
+	return p.Rejected.Of(item) || (p.Live() && p.Digest == item.Digest())
 }
 
 // Records lists the partitions' records by name.
 func (c Cluster) Records() []record.Partition { return c.read.Stored }
 
-// Prices says where the catalogue's prices come from, unless it is the built-in one.
+// Prices names the source of the catalogue's prices. It is empty for the built-in ones.
 func (c Cluster) Prices() string { return c.read.Region.Prices }
 
-// Explain rewords an error from reading a policy with Catalog, where it is the region that lacks a type.
+// Explain rewords a policy's "unknown type" error if the type exists, but not in this region.
 func (c Cluster) Explain(err error) error { return c.read.Region.Explain(c.read.Builtin, err) }
 
 // Partition finds a partition that has or once had an item.

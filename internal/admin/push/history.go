@@ -10,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Current is the version of a partition that is in force.
+// Current is the revision of a partition that is in force.
 func (c Cluster) Current(ctx context.Context, store Store, name string) (record.Revision, error) {
 	p, err := c.Partition(name)
 	item := itemOf(c.read.Pushed, name)
@@ -25,7 +25,7 @@ func (c Cluster) Current(ctx context.Context, store Store, name string) (record.
 	return c.Version(ctx, store, name, p.Revision)
 }
 
-// Version is one revision of a partition, which must be no deletion.
+// Version is one revision of a partition. It is an error if that revision is a deletion.
 func (c Cluster) Version(ctx context.Context, store Store, name string, number int) (record.Revision, error) {
 	p, err := c.withHistory(name)
 	if err != nil {
@@ -51,8 +51,7 @@ func (c Cluster) History(ctx context.Context, store Store, name string) ([]recor
 	return store.History(ctx, name, 1)
 }
 
-// Previous is the version before the last change. After a deletion or a
-// rejected item, that is the last good one.
+// Previous is the revision before the last change. After a deletion or a rejected item, that is the last good one.
 func (c Cluster) Previous(ctx context.Context, store Store, name string) (record.Revision, error) {
 	revisions, err := c.History(ctx, store, name)
 	if err != nil {
@@ -75,7 +74,7 @@ func (c Cluster) withHistory(name string) (record.Partition, error) {
 	return p, err
 }
 
-// Restore works out the change that makes an earlier version the newest.
+// Restore works out the change that makes an earlier revision the newest.
 func (c Cluster) Restore(r record.Revision) (Change, error) {
 	origin := record.Origin{Source: record.ByRollback, Note: fmt.Sprint("to revision ", r.Number), Resized: r.Resized}
 	return c.Put(record.PushedPolicy{Partition: r.Partition, Text: r.Text, Origin: origin})
@@ -104,7 +103,7 @@ func (c Cluster) Resize(current record.Revision, text, pool string, from, to int
 	change, err := c.Put(record.PushedPolicy{Partition: current.Partition, Text: text, Origin: record.Origin{
 		Source: record.ByResize, Note: fmt.Sprintf("%s from %d to %d static nodes", pool, from, to), Resized: strings.Join(slices.Compact(pools), ","),
 	}})
-	change.holds = func(p policy.Partition) bool {
+	change.includedIn = func(p policy.Partition) bool {
 		resized, ok := p.Pool(pool)
 		return ok && resized.StaticNodes == to
 	}

@@ -2,8 +2,8 @@
 // follows a change until Slurm runs with it.
 //
 // A change is worked out against one reading of the tables, by the rules that
-// the stack will apply. It is stored only once the stack has judged the items
-// that it replaces, and only if they are still the ones that were read.
+// the stack will apply. It is stored only once the stack has accepted or rejected
+// the items that it replaces, and only if those haven't changed since the reading.
 package push
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Store is the tables that a change goes through.
+// Store is the tables that a change is written to, and followed in.
 type Store interface {
 	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
 	SwapPolicies(context.Context, []record.PolicySwap) error
@@ -26,10 +26,10 @@ type Store interface {
 	Region(context.Context) (record.Region, error)
 }
 
-// TurnPatience is long enough for a sweep to judge an item whose event was lost.
-const TurnPatience = 90 * time.Second
+// ReadTimeout is long enough for a sweep to process an item whose stream event was lost.
+const ReadTimeout = 90 * time.Second
 
-// Items are the documents as the policies table holds them.
+// Items converts documents to items of the policies table.
 func Items(docs []policy.Document) []record.PushedPolicy {
 	items := make([]record.PushedPolicy, len(docs))
 	for i, doc := range docs {
@@ -38,17 +38,16 @@ func Items(docs []policy.Document) []record.PushedPolicy {
 	return items
 }
 
-// Push stores the policies of the stack's settings: all of them, or none if any
-// can't join those in force.
+// Push stores the policies from the stack's settings: all of them, or none if any would be rejected.
 func Push(ctx context.Context, store Store, docs []policy.Document) error {
 	items := Items(docs)
 	for i := range items {
 		items[i].Origin.Source = record.ByStack
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*TurnPatience)
+	ctx, cancel := context.WithTimeout(ctx, 2*ReadTimeout)
 	defer cancel()
 	for {
-		c, err := ReadInTurn(ctx, store, Names(items), Wait{Patience: TurnPatience})
+		c, err := Read(ctx, store, Names(items), Wait{Timeout: ReadTimeout})
 		if err != nil {
 			return err
 		}

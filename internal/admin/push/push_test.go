@@ -15,7 +15,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-func aMinute() push.Wait { return push.Wait{Patience: time.Minute} }
+func aMinute() push.Wait { return push.Wait{Timeout: time.Minute} }
 
 func TestPushStoresAllOrNone(t *testing.T) {
 	s := newTables(t, item("old", `,"default":true`))
@@ -42,7 +42,7 @@ func TestNoStoredPushMissesTheHistory(t *testing.T) {
 		for i := range results {
 			all.Go(func() {
 				time.Sleep(time.Duration(i/2) * time.Second)
-				c, errRead := push.ReadInTurn(t.Context(), s, []string{"p"}, aMinute())
+				c, errRead := push.Read(t.Context(), s, []string{"p"}, aMinute())
 				change, errPut := c.Put(nodes(i + 1))
 				time.Sleep(time.Millisecond)
 				results[i] = errors.Join(errRead, errPut, change.Store(t.Context(), s))
@@ -70,11 +70,11 @@ func TestPushGivesUpOnAStackThatDoesNotRead(t *testing.T) {
 		s := newTables(t, nodes(1))
 		s.stores(s.read().Delete("p"))
 		var told []string
-		_, err := push.ReadInTurn(t.Context(), s, []string{"p"}, push.Wait{Patience: time.Minute, Slow: func(what string) { told = append(told, what) }})
+		_, err := push.Read(t.Context(), s, []string{"p"}, push.Wait{Timeout: time.Minute, Slow: func(what string) { told = append(told, what) }})
 		if wantError(t, err, "earlier change of partition p, which this one would overwrite"); len(told) != 1 {
 			t.Errorf("the wait was told as %q", told)
 		}
-		_, err = push.ReadInTurn(t.Context(), s, []string{"another"}, aMinute())
+		_, err = push.Read(t.Context(), s, []string{"another"}, aMinute())
 		must(t, err)
 	})
 }

@@ -99,7 +99,7 @@ func applies(version events.ConfigVersion) events.ConfigState {
 
 func (s *tables) read() push.Cluster {
 	s.t.Helper()
-	c, err := push.Read(s.t.Context(), s)
+	c, err := push.Read(s.t.Context(), s, nil, push.Wait{})
 	must(s.t, err)
 	return c
 }

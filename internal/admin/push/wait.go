@@ -14,12 +14,12 @@ var ErrNoAgent = errors.New("no agent has reported yet; Slurm gets the change wh
 
 // Wait is how a command waits for the stack and the agent.
 type Wait struct {
-	Patience time.Duration
-	// Slow, if set, is told what a wait that drags on is for.
+	Timeout time.Duration
+	// Slow, if set, is told what a long wait is for.
 	Slow func(waitingFor string)
 }
 
-// Overdue is a wait that ran out of patience.
+// Overdue is the error of a wait that timed out.
 type Overdue struct {
 	After time.Duration
 	For   string
@@ -27,7 +27,7 @@ type Overdue struct {
 
 func (o Overdue) Error() string { return fmt.Sprintf("after %s still waiting for %s", o.After, o.For) }
 
-// Until polls until check fails, or waits for nothing more.
+// Until polls until check fails, or returns "" for what it is waiting for.
 func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err error)) error {
 	const slow = 5 * time.Second
 	told := ""
@@ -37,8 +37,8 @@ func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err er
 		switch {
 		case err != nil || waitingFor == "":
 			return err
-		case waited >= w.Patience:
-			return Overdue{w.Patience, waitingFor}
+		case waited >= w.Timeout:
+			return Overdue{w.Timeout, waitingFor}
 		case waited >= slow && waitingFor != told && w.Slow != nil:
 			told = waitingFor
 			w.Slow(waitingFor)
@@ -46,12 +46,21 @@ func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err er
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(min(100*time.Millisecond+waited/20, time.Second, w.Patience-waited)):
+		case <-time.After(min(100*time.Millisecond+waited/20, time.Second, w.Timeout-waited)):
 		}
 	}
 }
 
-// ForAgent words a wait for the agent.
+// AfterStoring is Until for a change that is already stored, and so takes effect even after a timeout.
+func (w Wait) AfterStoring(ctx context.Context, check func() (waitingFor string, err error)) error {
+	err := w.Until(ctx, check)
+	if errors.As(err, new(Overdue)) {
+		return fmt.Errorf("stored, but %w; `nodewake status` shows how it goes on", err)
+	}
+	return err
+}
+
+// ForAgent describes a wait for the agent.
 func ForAgent(agent record.Agent, to string) string {
 	if time.Since(agent.SeenAt) > record.AgentSilentAfter {
 		return fmt.Sprintf("the agent on the head node to %s; it has been silent since %s", to, agent.SeenAt.Format(time.RFC3339))

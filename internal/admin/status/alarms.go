@@ -10,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// alarmsTimeout is for a network that reaches DynamoDB but not CloudWatch.
+// alarmsTimeout keeps status from hanging on a network that reaches DynamoDB but not CloudWatch.
 const alarmsTimeout = 5 * time.Second
 
 // AlarmLister is CloudWatch.
@@ -31,7 +31,7 @@ type Alarm struct {
 	Reason      string `json:"reason"`
 }
 
-// ReadAlarms adds the alarms, or else why it can't: the rest is of use without them.
+// ReadAlarms adds the alarms. If they can't be read it records why, since the rest is useful without them.
 func (s *Status) ReadAlarms(ctx context.Context, alarms AlarmLister, cluster resources.Cluster) {
 	ctx, cancel := context.WithTimeout(ctx, alarmsTimeout)
 	defer cancel()

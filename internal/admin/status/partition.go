@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Partition is what holds for a partition as a whole.
+// Partition is the status of a partition as a whole.
 type Partition struct {
 	Name    string `json:"name"`
 	Paused  bool   `json:"paused"`
@@ -25,7 +25,7 @@ type Partition struct {
 	Warm         []WarmPool `json:"warm,omitempty"`
 }
 
-// CoolDown is a way to launch that isn't tried for now. An empty field stands for all.
+// CoolDown is an instance type, market and zone that launches avoid for a while. An empty field means all.
 type CoolDown struct {
 	InstanceType string           `json:"instance_type,omitempty"`
 	Market       lifecycle.Market `json:"market,omitempty"`
@@ -94,7 +94,7 @@ func countWarm(pool policy.Pool, warm record.WarmPool) WarmPool {
 	return counted
 }
 
-// Notes words what is out of the ordinary, one line each.
+// Notes describes anything unusual, one line each.
 func (p Partition) Notes() (notes []string) {
 	if p.Paused {
 		notes = append(notes, "is paused; `nodewake unpause` lets it wake nodes again")
@@ -106,9 +106,9 @@ func (p Partition) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("uses %.2f of its %.2f USD an hour", p.HourlyUSD, p.MaxHourlyUSD))
 	}
 	for _, c := range p.CoolDowns {
-		way := strings.TrimSpace(c.InstanceType + " " + string(c.Market))
+		avoided := strings.TrimSpace(c.InstanceType + " " + string(c.Market))
 		notes = append(notes, fmt.Sprintf("avoids %s in %s until %s: %s",
-			cmp.Or(way, "a subnet"), cmp.Or(c.Zone, "all zones"), c.Until.Format(time.RFC3339), c.Cause))
+			cmp.Or(avoided, "a subnet"), cmp.Or(c.Zone, "all zones"), c.Until.Format(time.RFC3339), c.Cause))
 	}
 	for _, w := range p.Warm {
 		note := fmt.Sprintf("has %d of %d warm nodes ready in pool %s", w.Ready, w.Wanted, w.Pool)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -105,10 +106,7 @@ func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, reco
 		}
 		byName[r.Name] = n
 	}
-	list := make([]Node, 0, len(byName))
-	for _, n := range byName {
-		list = append(list, n)
-	}
+	list := slices.AppendSeq(make([]Node, 0, len(byName)), maps.Values(byName))
 	slices.SortFunc(list, func(a, b Node) int {
 		return cmp.Or(strings.Compare(a.Partition, b.Partition), strings.Compare(a.Pool, b.Pool),
 			len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
@@ -116,8 +114,8 @@ func nodes(partitions []record.Partition, ledgers map[string]record.Ledger, reco
 	return list
 }
 
-// poolNodes lists a pool's nodes as if asleep. Where a gate leaves some open, it
-// takes them for the first, though the agent may have kept others.
+// poolNodes lists a pool's nodes as if all were asleep. If the gate closes some, it assumes that the lowest
+// numbers stay open, though the agent may have chosen others.
 func poolNodes(p record.Partition, pool policy.Pool, gate events.Gate, awake map[lifecycle.NodeName]record.Node) []Node {
 	limit, limited := gate.Limit(pool.Name)
 	list, room := make([]Node, pool.MaxNodes), limit.Awake
@@ -132,10 +130,12 @@ func poolNodes(p record.Partition, pool policy.Pool, gate events.Gate, awake map
 		}
 	}
 	for i := range list {
-		if _, taken := awake[list[i].Name]; limited && !taken {
-			if room--; room < 0 {
-				list[i].State, list[i].Reason = lifecycle.Closed, limit.Reason
-			}
+		if _, taken := awake[list[i].Name]; taken || !limited {
+			continue
+		}
+		room--
+		if room < 0 {
+			list[i].State, list[i].Reason = lifecycle.Closed, limit.Reason
 		}
 	}
 	return list

@@ -11,9 +11,9 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// deploy pushes the policies that differ from those which the settings last
-// pushed, so an unchanged one never overwrites an admin's later push. It goes by
-// our own record, because the "old" properties of a rollback were never applied.
+// deploy pushes only the policies that changed since the last deploy, so that an unchanged one never
+// overwrites an admin's later push. It compares with our own record, because in a rollback CloudFormation's
+// "old" properties were never applied.
 func (h *Handler) deploy(ctx context.Context, d resources.Deployment) error {
 	if h.Zone != nil {
 		// A name that was looked up while its node slept must resolve once it wakes.
@@ -49,7 +49,7 @@ func (h *Handler) deploy(ctx context.Context, d resources.Deployment) error {
 	return h.Store.PutDeployed(ctx, deployed)
 }
 
-// read goes by the region's own types once it has been surveyed, as a push does.
+// read parses policies with the region's own instance types once those are known, as a push does.
 func (h *Handler) read(ctx context.Context, files []policy.File) ([]policy.Document, error) {
 	region, err := h.Store.Region(ctx)
 	if err != nil {

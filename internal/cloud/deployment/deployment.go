@@ -4,6 +4,7 @@ package deployment
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -29,7 +31,7 @@ type Store interface {
 	PutDeployed(context.Context, record.Deployed) error
 }
 
-// Fleet is EC2, as far as it carries the cluster's tag.
+// Fleet is the EC2 resources that have the cluster's tag.
 type Fleet interface {
 	List(context.Context) ([]record.Sighting, error)
 	Terminate(context.Context, []lifecycle.InstanceID) ([]record.Sighting, error)
@@ -105,13 +107,10 @@ func (h *Handler) Handle(ctx context.Context, event Event) error {
 		defer cancel()
 	}
 	answer := Answer{Reference: event.Reference, Status: "SUCCESS"}
-	if answer.PhysicalResourceID == "" {
-		answer.PhysicalResourceID = h.Cluster.Stack()
-	}
+	answer.PhysicalResourceID = cmp.Or(answer.PhysicalResourceID, h.Cluster.Stack())
 	if err := h.serve(work, event); err != nil {
-		const limit = 500 // An answer holds 4,096 bytes, and JSON may spend 6 on a character.
-		reason := []rune(err.Error())
-		answer.Status, answer.Reason = "FAILED", string(reason[:min(len(reason), limit)])
+		const limit = 500 // An answer may have 4,096 bytes, and JSON may spend 6 on a character.
+		answer.Status, answer.Reason = "FAILED", text.Clip(err.Error(), limit)
 		h.Log.Error("refused", "request", event.RequestType, "reason", err)
 	}
 	return h.reply(ctx, event.ResponseURL, answer)
@@ -123,14 +122,14 @@ func (h *Handler) serve(ctx context.Context, event Event) error {
 		return fmt.Errorf("read the %s property: %w", resources.DeploymentProperty, err)
 	}
 	if event.RequestType == Delete && event.PhysicalResourceID != d.Cluster.Stack() {
-		return nil // The id is CloudFormation's own, for a create that it gave up on.
+		return nil // CloudFormation made this id up for a create that it abandoned.
 	}
 	if event.RequestType == Update && event.PhysicalResourceID != d.Cluster.Stack() {
 		return fmt.Errorf("this stack is %s, and can't become cluster %s without losing its records; deploy a second stack", event.PhysicalResourceID, d.Cluster)
 	}
 	if d.Cluster != h.Cluster {
 		if event.RequestType == Update {
-			return nil // The rollback of a renaming that was refused, before this function's own.
+			return nil // This rolls back a refused renaming. The function still has the new name, until its own rollback.
 		}
 		return fmt.Errorf("the request is for cluster %s, but this function serves %s", d.Cluster, h.Cluster)
 	}

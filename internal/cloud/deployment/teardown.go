@@ -9,20 +9,19 @@ import (
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 const (
 	pollEvery = 2 * time.Second
-	// closedFor outlasts the function, and the deletion of the other functions after it.
+	// closedFor is long enough for this function to end, and for CloudFormation to delete the others.
 	closedFor = 30 * time.Minute
 )
 
-// tearDown leaves no instance, launch template, DNS record or partition's alarm.
-// Unless forced, it has the control loop drain and release the nodes in the usual
-// way, so that even a job which starts at this very moment is unharmed.
+// tearDown removes every instance, launch template, DNS record and partition's alarm. Unless forced, it closes
+// the partitions and lets the nodes be released in the usual way, so that even a job which starts at this
+// moment is unharmed.
 func (h *Handler) tearDown(ctx context.Context, force bool) (err error) {
-	// After a refusal CloudFormation takes no update, so the setting can't be the only way.
+	// After a failed delete, CloudFormation accepts no update of the setting, so a table item can force it too.
 	forced, err := h.Store.DestroyForced(ctx)
 	if err != nil {
 		return err
@@ -52,7 +51,7 @@ func (h *Handler) tearDown(ctx context.Context, force bool) (err error) {
 	if err := h.Fleet.DeleteTemplates(ctx); err != nil {
 		return err
 	}
-	// Last, so that any survey which saw the partitions open has ended. Later ones put no alarm.
+	// Alarms go last, so that any sweep which saw the partitions open has ended. Later sweeps create none.
 	return h.Alarms.DeleteAll(ctx, h.Cluster.StartupAlarmPrefix())
 }
 
@@ -62,8 +61,11 @@ func (h *Handler) endInstances(ctx context.Context, t plan.Teardown) error {
 		if err != nil || step.WaitingFor == "" {
 			return err
 		}
-		if err := h.terminate(ctx, step.Terminate); err != nil {
-			return err
+		if len(step.Terminate) > 0 {
+			h.Log.Info("terminating", "instances", step.Terminate, "reason", "the stack is being removed")
+			if _, err := h.Fleet.Terminate(ctx, step.Terminate); err != nil {
+				return err
+			}
 		}
 		if err := h.Sleep(ctx, pollEvery); err != nil {
 			return fmt.Errorf("ran out of time waiting for %s; destroy again", step.WaitingFor)
@@ -71,16 +73,7 @@ func (h *Handler) endInstances(ctx context.Context, t plan.Teardown) error {
 	}
 }
 
-func (h *Handler) terminate(ctx context.Context, ids []lifecycle.InstanceID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	h.Log.Info("terminating", "instances", ids, "reason", "the stack is being removed")
-	_, err := h.Fleet.Terminate(ctx, ids)
-	return err
-}
-
-// assess reads the agent's record before the nodes', which are then at least as fresh.
+// assess plans the next step. It reads the agent's record before the nodes', so that those are at least as new.
 func (h *Handler) assess(ctx context.Context, t plan.Teardown) (plan.TeardownStep, error) {
 	agent, errAgent := h.Store.Agent(ctx)
 	nodes, errNodes := h.Store.AllNodes(ctx)

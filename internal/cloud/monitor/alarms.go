@@ -14,7 +14,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// checkEvery is how many surveys share one listing while no policy changes.
+// checkEvery is how many sweeps share one listing of the alarms, while no policy changes.
 const checkEvery = 10
 
 // startupAlarm watches the share of a window's starts that were on time.
@@ -44,24 +44,24 @@ func (m *Monitor) startupAlarm(partition string, slo policy.SLO) resources.Alarm
 	}
 }
 
-// checked has the alarms that the last listing showed to be right.
-type checked struct {
+// alarmCache has the alarms that the last listing showed to be right.
+type alarmCache struct {
 	sync.Mutex
 	alarms map[string]resources.Alarm
-	// skips is how many more surveys may rely on it.
+	// skips is how many more sweeps may rely on the cache.
 	skips int
 }
 
 func (m *Monitor) wanted(partitions []record.Partition) map[string]resources.Alarm {
 	want := map[string]resources.Alarm{}
-	for _, p := range guarded(partitions, m.Now()) {
+	for _, p := range needingAlarms(partitions, m.Now()) {
 		a := m.startupAlarm(p.Name, p.Policy.SLO())
 		want[a.Name] = a
 	}
 	return want
 }
 
-// keepAlarms makes the partitions' alarms the cluster's only start-up alarms.
+// keepAlarms creates, updates and deletes start-up alarms to match the partitions.
 func (m *Monitor) keepAlarms(ctx context.Context, partitions []record.Partition) error {
 	want := m.wanted(partitions)
 	m.checked.Lock()
@@ -83,8 +83,9 @@ func (m *Monitor) keepAlarms(ctx context.Context, partitions []record.Partition)
 		m.checked.alarms, m.checked.skips = want, checkEvery-1
 		return nil
 	}
-	// Since this run read the partitions, a push or a teardown may have made the difference.
-	if partitions, err = m.Store.AllPartitions(ctx); err != nil {
+	// Read the partitions again, since a push or a teardown may have come after the first reading.
+	partitions, err = m.Store.AllPartitions(ctx)
+	if err != nil {
 		return err
 	}
 	return m.changeAlarms(ctx, have, m.wanted(partitions))

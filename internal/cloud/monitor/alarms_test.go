@@ -72,7 +72,7 @@ func TestTeardownLeavesNoPartitionsAlarmAndSparesOtherClusters(t *testing.T) {
 	w.wantGuarded()
 
 	// A sweep that read the partition before it closed puts nothing back.
-	must(t, w.newMonitor().Surveyed(t.Context(), []record.Partition{open}, nil))
+	must(t, w.newMonitor().Swept(t.Context(), []record.Partition{open}, nil))
 	w.wantGuarded()
 	w.wantNotices()
 	if found, err := w.alarms.List(t.Context(), resources.Cluster("eda-2").StartupAlarmPrefix()); len(found) != 1 {

@@ -16,7 +16,7 @@ type sample struct {
 	value  float64
 	// partition is empty for a metric of the cluster.
 	partition string
-	// wake is the one that it is about, if any. That is for whoever reads the log.
+	// wake is the wake that the sample is about, if any. It is only for people who read the log.
 	wake record.Wake
 }
 
@@ -66,7 +66,7 @@ func (m *Monitor) emit(s sample) {
 	}
 }
 
-// gauges has the cluster's metrics that were last emitted above zero.
+// gauges remembers which of the cluster's metrics were last emitted above zero.
 type gauges struct {
 	sync.Mutex
 	raised map[resources.Metric]bool

@@ -33,8 +33,8 @@ type Alarms interface {
 	Delete(ctx context.Context, names []string) error
 }
 
-// Monitor watches one cluster. Any number may run at once, and each is safe for
-// concurrent use. What one keeps in memory only saves calls and time.
+// Monitor watches one cluster. Any number may run at once, and each is safe for concurrent use. Its memory is
+// only a cache.
 type Monitor struct {
 	Cluster resources.Cluster
 	// Topic is the ARN that alarms notify.
@@ -48,20 +48,20 @@ type Monitor struct {
 
 	rules   rules
 	gauges  gauges
-	checked checked
+	checked alarmCache
 }
 
-// Surveyed reports on what takes the whole cluster to see, and brings the
-// partitions' alarms in line with their policies.
-func (m *Monitor) Surveyed(ctx context.Context, partitions []record.Partition, nodes []record.Node) error {
+// Swept is called by each sweep. It emits the metrics that need the whole cluster, and updates the
+// partitions' alarms to match their policies.
+func (m *Monitor) Swept(ctx context.Context, partitions []record.Partition, nodes []record.Node) error {
 	now := m.Now()
-	m.gauge(resources.RejectedPolicies, countRejected(partitions))
-	return errors.Join(m.surveyAgent(ctx, now), m.surveyNodes(ctx, guarded(partitions, now), nodes, now), m.keepAlarms(ctx, partitions))
+	m.gauge(resources.RejectedPolicies, count(partitions, func(p record.Partition) bool { return p.Rejected.Reason != "" }))
+	return errors.Join(m.checkAgent(ctx, now), m.checkNodes(ctx, needingAlarms(partitions, now), nodes, now), m.keepAlarms(ctx, partitions))
 }
 
-// guarded lists the partitions that are to have an alarm. In a teardown none is,
-// not even one that was pushed after the others closed.
-func guarded(partitions []record.Partition, now time.Time) []record.Partition {
+// needingAlarms lists the partitions that should have an alarm. During a teardown none should, not even one that was
+// pushed after the others were closed.
+func needingAlarms(partitions []record.Partition, now time.Time) []record.Partition {
 	if slices.ContainsFunc(partitions, func(p record.Partition) bool { return now.Before(p.ClosedUntil) }) {
 		return nil
 	}
@@ -70,16 +70,16 @@ func guarded(partitions []record.Partition, now time.Time) []record.Partition {
 
 func hasSLO(p record.Partition) bool { return p.Digest != "" && !p.Deleted }
 
-func countRejected(partitions []record.Partition) (rejected int) {
-	for _, p := range partitions {
-		if p.Rejected.Reason != "" {
-			rejected++
+func count[T any](items []T, is func(T) bool) (n int) {
+	for _, item := range items {
+		if is(item) {
+			n++
 		}
 	}
-	return rejected
+	return n
 }
 
-func (m *Monitor) surveyAgent(ctx context.Context, now time.Time) error {
+func (m *Monitor) checkAgent(ctx context.Context, now time.Time) error {
 	agent, err := m.Store.Agent(ctx)
 	if err != nil {
 		return err

@@ -15,24 +15,26 @@ import (
 
 const (
 	longHold = 24 * time.Hour
-	// maxHolds keeps the record well within an item's size. The oldest stay, and one raises the alarm.
+	// maxHolds keeps the record within an item's size. The oldest holds are kept, and one is enough for the alarm.
 	maxHolds = 500
 )
 
-// surveyNodes reports what no write of a node marks: a start that passes its
+// checkNodes reports what happens by time alone, without a write to a node's record: a start that passes its
 // target, and a hold that grows old.
-func (m *Monitor) surveyNodes(ctx context.Context, partitions []record.Partition, nodes []record.Node, now time.Time) error {
+func (m *Monitor) checkNodes(ctx context.Context, partitions []record.Partition, nodes []record.Node, now time.Time) error {
 	was, err := m.Store.Watch(ctx)
 	if err != nil {
 		return err
 	}
 	next := record.Watch{Meta: was.Meta, CountedTo: map[string]time.Time{}, HeldSince: holds(was.HeldSince, nodes, now)}
-	m.gauge(resources.LongHeldNodes, countLong(next.HeldSince, now))
+	isLong := func(since time.Time) bool { return now.Sub(since) > longHold }
+	m.gauge(resources.LongHeldNodes, count(slices.Collect(maps.Values(next.HeldSince)), isLong))
 
 	var uncounted []record.Wake
 	for _, p := range partitions {
 		late := overdue(p, nodes, now)
-		if booting := countBooting(late); booting > 0 {
+		// A node that is up and waits for its job's other nodes isn't overdue itself.
+		if booting := count(late, func(w record.Wake) bool { return w.RegisteredAt.IsZero() }); booting > 0 {
 			m.emit(sample{metric: resources.OverdueNodes, value: float64(booting), partition: p.Name})
 		}
 		countedTo := was.CountedTo[p.Name]
@@ -50,15 +52,15 @@ func (m *Monitor) surveyNodes(ctx context.Context, partitions []record.Partition
 	}
 	switch err := m.Store.PutWatch(ctx, next); {
 	case errors.Is(err, record.ErrConflict):
-		return nil // Another survey has counted them, or the next one will.
+		return nil // Another sweep has counted them, or the next one will.
 	case err != nil:
 		return err
 	}
 	return m.countOverdue(ctx, uncounted)
 }
 
-// starting says that a node's start-up is under way. One that was closed with
-// no outcome, as by a budget, is neither a start nor a failure.
+// starting says that a node's start-up is under way. A wake that was ended with no outcome, as by a budget, is
+// neither a start nor a failure.
 func starting(n record.Node) bool {
 	w := n.Wake
 	return !w.ResumedAt.IsZero() && !ended(w) && w.Failure.Cause == record.NoCause && !n.Slurm.Power.Released()
@@ -75,18 +77,8 @@ func overdue(p record.Partition, nodes []record.Node, now time.Time) []record.Wa
 	return late
 }
 
-// countBooting leaves out the nodes that are up, and wait for their job's others.
-func countBooting(wakes []record.Wake) (booting int) {
-	for _, w := range wakes {
-		if w.RegisteredAt.IsZero() {
-			booting++
-		}
-	}
-	return booting
-}
-
-// countOverdue counts the wakes that this survey has claimed. It reads them
-// again, because one that ended before the claim was counted then.
+// countOverdue counts as missed the wakes that this sweep has claimed. It reads them again, because
+// NodeChanged has already counted any that ended before the claim.
 func (m *Monitor) countOverdue(ctx context.Context, claimed []record.Wake) error {
 	if len(claimed) == 0 {
 		return nil
@@ -104,8 +96,8 @@ func (m *Monitor) countOverdue(ctx context.Context, claimed []record.Wake) error
 	return err
 }
 
-// holds dates the instances that are under an admin's hold now. Slurm's own
-// time for a drain doesn't reach the records.
+// holds gives the time since which each instance has been under an admin's hold. That is when a sweep first
+// saw the hold, since the records lack Slurm's own time.
 func holds(was map[lifecycle.InstanceID]time.Time, nodes []record.Node, now time.Time) map[lifecycle.InstanceID]time.Time {
 	since := map[lifecycle.InstanceID]time.Time{}
 	var fresh []lifecycle.InstanceID
@@ -123,13 +115,4 @@ func holds(was map[lifecycle.InstanceID]time.Time, nodes []record.Node, now time
 		since[id] = now.UTC()
 	}
 	return since
-}
-
-func countLong(heldSince map[lifecycle.InstanceID]time.Time, now time.Time) (long int) {
-	for _, since := range heldSince {
-		if now.Sub(since) > longHold {
-			long++
-		}
-	}
-	return long
 }

@@ -12,23 +12,23 @@ import (
 const (
 	// ruleLife lets a burst of starts share one read.
 	ruleLife = time.Second
-	// ruleTimeout bounds how long a count holds up the run that made it.
+	// ruleTimeout limits how long reading a rule can delay the event's handler.
 	ruleTimeout = 2 * time.Second
 )
 
-// rule is what a partition's starts are judged by.
+// rule is what a partition's starts are judged by: its SLO's target, and how far sweeps have counted its wakes.
 type rule struct {
 	// target is zero where the partition has no SLO.
 	target            time.Duration
 	countedTo, readAt time.Time
-	// failed marks a rule that is left over from before a read that failed.
+	// failed says that the last read failed, so the rule is an older one.
 	failed bool
 }
 
 // counted says that a sweep has counted the wake as missed.
 func (r rule) counted(w record.Wake) bool { return !w.ResumedAt.After(r.countedTo) }
 
-// rules has the last one read for each partition.
+// rules caches each partition's rule.
 type rules struct {
 	sync.Mutex
 	of map[string]rule
@@ -38,7 +38,7 @@ func (m *Monitor) ruleFor(w record.Wake) rule {
 	m.rules.Lock()
 	defer m.rules.Unlock()
 	r, now := m.rules.of[w.Partition], m.Now()
-	// A sweep may have counted a wake that is past its target a moment ago.
+	// If the wake is past its target, a sweep may just have counted it, so the cache may be stale.
 	inDoubt := r.target > 0 && now.Sub(w.ResumedAt) > r.target && !r.counted(w)
 	if now.Sub(r.readAt) < ruleLife && (!inDoubt || r.failed) {
 		return r

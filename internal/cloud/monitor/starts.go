@@ -8,16 +8,17 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// NodeChanged counts each start-up that this write has ended. Only one run wins
-// a write, so each counts once.
+// NodeChanged counts each start-up that this write has ended. Only one function run wins a write, so each counts once.
 func (m *Monitor) NodeChanged(before, after record.Node) {
 	for _, w := range after.Wakes() {
 		if w.ResumedAt.IsZero() || !ended(w) {
 			continue
 		}
 		was, known := earlier(before, w)
-		// A start with no past is a lost record, restored from a node that is up.
-		if known && !ended(was) || !known && w.Outcome == lifecycle.Failed {
+		justEnded := known && !ended(was)
+		// A wake that is new and already started is a lost record being restored, and doesn't count.
+		failedAtOnce := !known && w.Outcome == lifecycle.Failed
+		if justEnded || failedAtOnce {
 			m.countStart(w)
 		}
 	}
@@ -27,11 +28,11 @@ func ended(w record.Wake) bool {
 	return w.Outcome == lifecycle.Started || w.Outcome == lifecycle.Failed
 }
 
-// earlier finds what a wake was before a write. An agent that lost its state
-// gives a wake a new id, and then only its instance tells.
+// earlier finds a wake in the record from before a write. It also matches by instance, because an agent that
+// lost its state gives a wake a new id.
 func earlier(before record.Node, w record.Wake) (record.Wake, bool) {
 	for _, was := range before.Wakes() {
-		if was.Wake == w.Wake || w.InstanceID != "" && was.InstanceID == w.InstanceID {
+		if was.Wake == w.Wake || (w.InstanceID != "" && was.InstanceID == w.InstanceID) {
 			return was, true
 		}
 	}
@@ -51,7 +52,8 @@ func (m *Monitor) countStart(w record.Wake) {
 		if !known {
 			return
 		}
-		if emit(resources.StartupSeconds, took.Seconds()); took <= rule.target {
+		emit(resources.StartupSeconds, took.Seconds())
+		if took <= rule.target {
 			verdict = resources.OnTimeStarts
 		}
 	}
@@ -60,7 +62,7 @@ func (m *Monitor) countStart(w record.Wake) {
 	}
 }
 
-// startup is the node's own time where its job was cancelled before it began.
+// startup is the wake's start-up time. If its job was cancelled before it began, that is the node's own boot time.
 func startup(w record.Wake) (time.Duration, bool) {
 	if took, known := w.Startup(); known {
 		return took, true

@@ -104,7 +104,7 @@ func (w *world) pass(d time.Duration) {
 }
 
 func (w *world) survey(m *monitor.Monitor) {
-	must(w.t, m.Surveyed(w.t.Context(), w.PartitionTable.All(), w.NodeTable.All()))
+	must(w.t, m.Swept(w.t.Context(), w.PartitionTable.All(), w.NodeTable.All()))
 }
 
 func (w *world) push(name string, slo policy.SLO) {

@@ -61,9 +61,9 @@ type Queue interface {
 type Monitor interface {
 	// NodeChanged is called once for each write of a node that won.
 	NodeChanged(before, after record.Node)
-	// Surveyed is called after each sweep and change of policy, with every
+	// Swept is called after each sweep and change of policy, with every
 	// partition and node.
-	Surveyed(context.Context, []record.Partition, []record.Node) error
+	Swept(context.Context, []record.Partition, []record.Node) error
 }
 
 // Controller handles one cluster's events. It keeps nothing between them, and

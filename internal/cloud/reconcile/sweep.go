@@ -55,7 +55,7 @@ func (r *run) finishWhole(ctx context.Context) error {
 	r.failed = append(r.failed, r.loadBoots(ctx, r.state.Unreported()))
 	err = r.finish(ctx)
 	for _, monitor := range r.Monitors {
-		err = errors.Join(err, monitor.Surveyed(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
+		err = errors.Join(err, monitor.Swept(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
 	}
 	return err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// trustFor is how long a record outweighs an answer with far fewer types. After
-// that, it is likelier that AWS has retired them.
+// trustFor is how long the stored record is trusted over an answer with far fewer types. After that, AWS has
+// probably retired them.
 const trustFor = 7 * 24 * time.Hour
 
 // findings are AWS's answers in one survey.
@@ -51,7 +51,7 @@ func (s *Surveyor) ask(ctx context.Context) (f findings) {
 	return f
 }
 
-// check says why the findings mustn't replace the last record.
+// check returns an error if the findings are too incomplete to replace the last record.
 func (f findings) check(last record.Region, now time.Time) error {
 	switch {
 	case f.err != nil:

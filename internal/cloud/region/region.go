@@ -1,4 +1,4 @@
-// Package region keeps the cluster's record of its region fresh.
+// Package region keeps the cluster's record of its region's instance types, zones and prices up to date.
 package region
 
 import (
@@ -26,7 +26,7 @@ const (
 	writeTime = 3 * time.Second
 )
 
-// Store holds the record. PutRegion returns record.ErrConflict for a stale version.
+// Store has the record. PutRegion returns record.ErrConflict for a stale version.
 type Store interface {
 	Region(context.Context) (record.Region, error)
 	PutRegion(context.Context, record.Region) error
@@ -54,8 +54,8 @@ type Surveyor struct {
 	Log     *slog.Logger
 
 	mu sync.Mutex
-	// restUntil spares most sweeps even the reading of the record.
-	restUntil time.Time
+	// nextReadAt lets most sweeps skip even reading the record.
+	nextReadAt time.Time
 }
 
 // Refresh surveys the region if the record is missing, old or another stack's.
@@ -65,7 +65,8 @@ func (s *Surveyor) Refresh(ctx context.Context) error {
 	}
 	defer s.mu.Unlock()
 	now := s.Now().UTC()
-	if deadline, ok := ctx.Deadline(); now.Before(s.restUntil) || ok && time.Until(deadline) < minTime {
+	deadline, hasDeadline := ctx.Deadline()
+	if now.Before(s.nextReadAt) || (hasDeadline && time.Until(deadline) < minTime) {
 		return nil
 	}
 	r, err := s.Store.Region(ctx)
@@ -73,7 +74,7 @@ func (s *Surveyor) Refresh(ctx context.Context) error {
 		return err
 	}
 	if now.Before(r.DueAt) && slices.Equal(r.Subnets, s.Subnets) && maps.Equal(r.Images, s.Images) {
-		s.restUntil = now.Add(min(readEvery, r.DueAt.Sub(now)))
+		s.nextReadAt = now.Add(min(readEvery, r.DueAt.Sub(now)))
 		return nil
 	}
 	if err := s.survey(ctx, r, now); err != nil && !errors.Is(err, record.ErrConflict) {
@@ -82,8 +83,8 @@ func (s *Surveyor) Refresh(ctx context.Context) error {
 	return nil
 }
 
-// survey stores its retry time before it asks anything. So a survey that kills
-// its function backs off too, and only one of several sweeps makes it.
+// survey stores its retry time before it calls AWS. That way a survey that crashes its function also backs
+// off, and only one of several concurrent sweeps makes it.
 func (s *Surveyor) survey(ctx context.Context, r record.Region, now time.Time) error {
 	r.Name, r.Subnets, r.Images, r.Architectures = s.Name, s.Subnets, s.Images, slices.Sorted(maps.Keys(s.Images))
 	r.DueAt, r.Tries = now.Add(min(firstRetry<<min(r.Tries, 10), maxAge)), r.Tries+1
@@ -100,7 +101,7 @@ func (s *Surveyor) survey(ctx context.Context, r record.Region, now time.Time) e
 	if found.priceErr == nil {
 		r.DueAt, r.Tries = now.Add(maxAge), 0
 	} else {
-		// Some partitions have no price list, and a sweep that fails raises an alarm.
+		// Only warn: some AWS partitions have no price list, and a failed sweep raises an alarm.
 		s.Log.Warn("no prices from AWS", "reason", found.priceErr, "retry", r.DueAt)
 	}
 	if err := s.Store.PutRegion(ctx, r); err != nil {

@@ -105,7 +105,7 @@ func (w Wiring) Doctor() *cloudcheck.Examiner {
 	s := w.Settings
 	tables := store.New(w.AWS, s.Cluster)
 	return &cloudcheck.Examiner{
-		Settings: s, Release: version.String(), Store: tables, Reports: tables.Reports(s.InstanceARNPrefix), Queue: queue.NewSender(w.AWS, s.QueueURL),
+		Settings: s, Version: version.String(), Store: tables, Reports: tables.Reports(s.InstanceARNPrefix), Queue: queue.NewSender(w.AWS, s.QueueURL),
 		Fleet: fleet.New(w.AWS, s.Cluster), Account: account.New(w.AWS), Offerings: survey.New(w.AWS).Offerings,
 		Now: time.Now, Sleep: sleep,
 	}

@@ -17,18 +17,18 @@ import (
 
 const (
 	pollEvery = 200 * time.Millisecond
-	// A ping is repeated in case the agent restarted, or another caller's overtook it.
+	// A ping is repeated in case the agent restarted, or another caller's ping replaced it.
 	pingEvery = 5 * time.Second
-	// Pings sort by time, so the answer to a later caller's proves the way for an earlier one.
+	// Pings sort by time, so the answer to another caller's later ping also proves the round trip.
 	pingLayout = "20060102T150405.000000000Z"
 )
 
-// trip is a ping's way through the queue, the agent, the bus and a function to the agent's record.
+// trip is the result of a ping through the queue, the agent, the bus and a function to the agent's record.
 type trip struct {
-	sentAt time.Time
-	waited time.Duration
-	agent  record.Agent
-	back   bool
+	sentAt   time.Time
+	waited   time.Duration
+	agent    record.Agent
+	answered bool
 }
 
 func (e *Examiner) ping(ctx context.Context, wait time.Duration) (t trip, err error) {
@@ -44,10 +44,12 @@ func (e *Examiner) ping(ctx context.Context, wait time.Duration) (t trip, err er
 		if err := e.Sleep(ctx, pollEvery); err != nil {
 			return t, err
 		}
-		if t.agent, err = e.Store.Agent(ctx); err != nil {
+		t.agent, err = e.Store.Agent(ctx)
+		if err != nil {
 			return t, err
 		}
-		if t.back = t.agent.Pong >= ping; t.back || e.Now().Sub(t.sentAt) >= wait {
+		t.answered = t.agent.Pong >= ping
+		if t.answered || e.Now().Sub(t.sentAt) >= wait {
 			return t, nil
 		}
 	}
@@ -61,7 +63,7 @@ func (x *exam) checkRoundTrip(_ context.Context, f *doctor.Findings) error {
 	const log = "`journalctl -u nodewake-agent`"
 	cluster, lost := x.Settings.Cluster, fmt.Sprintf("a ping didn't come back within %s", t.waited)
 	switch {
-	case t.back:
+	case t.answered:
 		f.Pass(fmt.Sprintf("a ping went through SQS, the agent, EventBridge and a function in %s", t.agent.SeenAt.Sub(t.sentAt).Abs().Round(time.Millisecond)))
 	case t.agent.SeenAt.IsZero():
 		f.Fail("no agent has ever reported to this stack",
@@ -77,9 +79,9 @@ func (x *exam) checkRoundTrip(_ context.Context, f *doctor.Findings) error {
 	return nil
 }
 
-// checkClock relies on the agent's having stamped its answer between the ping and the answer's arrival.
+// checkClock bounds the skew: the agent stamped its answer after the ping was sent, and before the answer arrived.
 func (x *exam) checkClock(_ context.Context, f *doctor.Findings) error {
-	if t, _ := x.trip(); t.back { // Otherwise the round trip's check says why not.
+	if t, _ := x.trip(); t.answered { // Otherwise the round trip's check says why not.
 		f.JudgeClock(t.agent.SentAt.Sub(t.agent.SeenAt), t.agent.SentAt.Sub(t.sentAt))
 	} else {
 		f.Skip("the agent didn't answer, so its clock is unknown")
@@ -88,14 +90,14 @@ func (x *exam) checkClock(_ context.Context, f *doctor.Findings) error {
 }
 
 func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
-	const unnamed = "a release that doesn't say which"
+	const unnamed = "an unknown version"
 	t, _ := x.trip()
 	switch {
 	case t.agent.SeenAt.IsZero():
-		f.Skip("the agent's release is unknown")
-	case t.agent.ProgramVersion != x.Release:
-		f.Warn(fmt.Sprintf("the stack is %s and the agent %s", x.Release, cmp.Or(t.agent.ProgramVersion, unnamed)),
-			"finish the upgrade: deploy the stack, or install the stack's release on the head node")
+		f.Skip("the agent's version is unknown")
+	case t.agent.ProgramVersion != x.Version:
+		f.Warn(fmt.Sprintf("the stack is %s and the agent %s", x.Version, cmp.Or(t.agent.ProgramVersion, unnamed)),
+			"finish the upgrade: deploy the stack, or install the stack's version on the head node")
 	}
 	nodes, err := x.nodes()
 	if err != nil {
@@ -104,17 +106,18 @@ func (x *exam) checkVersions(_ context.Context, f *doctor.Findings) error {
 	booted, others := 0, map[string][]lifecycle.NodeName{}
 	for _, n := range nodes {
 		if w := n.Wake; w.HasInstance() && !w.SlurmdStartedAt.IsZero() {
-			if booted++; w.ProgramVersion != x.Release {
+			booted++
+			if w.ProgramVersion != x.Version {
 				others[w.ProgramVersion] = append(others[w.ProgramVersion], n.Name)
 			}
 		}
 	}
-	for _, release := range slices.Sorted(maps.Keys(others)) {
-		slices.Sort(others[release])
-		f.Warn(fmt.Sprintf("the stack is %s, and %s booted with %s", x.Release, doctor.Some(others[release]), cmp.Or(release, unnamed)),
-			"nodes get the stack's release at their next wake; `nodewake recycle` replaces them once their jobs end")
+	for _, version := range slices.Sorted(maps.Keys(others)) {
+		slices.Sort(others[version])
+		f.Warn(fmt.Sprintf("the stack is %s, and %s booted with %s", x.Version, doctor.Some(others[version]), cmp.Or(version, unnamed)),
+			"nodes get the stack's version at their next wake; `nodewake recycle` replaces them once their jobs end")
 	}
-	f.Pass(fmt.Sprintf("all that are known are %s; nodes compared: %d", x.Release, booted))
+	f.Pass(fmt.Sprintf("all that are known are %s; nodes compared: %d", x.Version, booted))
 	return nil
 }
 
@@ -128,14 +131,14 @@ func (x *exam) checkPolicies(_ context.Context, f *doctor.Findings) error {
 			f.Warn(fmt.Sprintf("the last policy pushed for %s was rejected: %s", p.Name, p.Rejected.Reason), "correct it and push it again")
 		}
 	}
-	policies, version := record.InForce(records)
+	policies, configVersion := record.InForce(records)
 	for _, p := range policies {
 		for _, note := range p.MemoryNotes() {
 			f.Warn("partition "+p.Name+": "+note, `push that as "default_mem_per_cpu", or leave the field out`)
 		}
 	}
 	switch t, _ := x.trip(); {
-	case t.agent.Config.Refused == version:
+	case t.agent.Config.Refused == configVersion:
 		f.Fail("the agent refuses the policies in force: "+t.agent.Config.Error, "do as it says, or go back with `nodewake policy rollback`")
 	case x.applying():
 		f.Warn("Slurm doesn't run with the policies in force yet", "if this lasts more than a minute, see `nodewake status` and the agent's log")

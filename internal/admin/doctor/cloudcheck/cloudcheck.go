@@ -1,5 +1,5 @@
-// Package cloudcheck is the half of `nodewake doctor` that runs in a function,
-// with the control loop's own rights. All that it ever sends is a ping to the agent.
+// Package cloudcheck is the checks of `nodewake doctor` that run in a Lambda function, with the same rights as
+// the functions that launch instances. It changes nothing, and sends only a ping to the agent.
 package cloudcheck
 
 import (
@@ -24,12 +24,12 @@ type Store interface {
 	LifecyclesOfDays(ctx context.Context, since, until, now time.Time) ([]lifecycle.Lifecycle, error)
 }
 
-// Reports has what instances say of themselves.
+// Reports is the instances' boot reports.
 type Reports interface {
 	BootReports(context.Context, []lifecycle.InstanceID) ([]record.BootReport, error)
 }
 
-// Queue leads to the agent.
+// Queue is the agent's queue.
 type Queue interface {
 	Send(context.Context, events.Instructions) error
 }
@@ -53,7 +53,7 @@ type Account interface {
 // Examiner examines one cluster.
 type Examiner struct {
 	Settings resources.Settings
-	Release  string
+	Version  string
 	Store    Store
 	Reports  Reports
 	Queue    Queue
@@ -68,7 +68,7 @@ type Examiner struct {
 // Margin is how much longer than the round trip the checks may take.
 const Margin = 30 * time.Second
 
-// exam reads each thing once, for whichever checks need it.
+// exam is one run of the checks. It reads each input once, for whichever checks need it.
 type exam struct {
 	*Examiner
 	partitions func() ([]record.Partition, error)
@@ -78,7 +78,7 @@ type exam struct {
 	trip       func() (trip, error)
 }
 
-// Examine runs every check. What goes wrong in one is a finding, never an error.
+// Examine runs every check. A check's error becomes a finding, so the error is always nil.
 func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.Reply, error) {
 	limit := request.Wait() + Margin
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -90,7 +90,7 @@ func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.
 	x.offerings = sync.OnceValues(func() (map[string][]string, error) { return e.Offerings(ctx) })
 	x.trip = sync.OnceValues(func() (trip, error) { return e.ping(ctx, request.Wait()) })
 
-	reply := doctor.Reply{Release: e.Release, BeganAt: e.Now()}
+	reply := doctor.Reply{Version: e.Version, BeganAt: e.Now()}
 	reply.Findings = doctor.Run(ctx, limit, x.checks())
 	reply.Names, reply.Applying, reply.Lingering = x.names(), x.applying(), x.lingering() != ""
 	reply.EndedAt = e.Now()

@@ -15,13 +15,13 @@ import (
 // leastSystemMiB is what the daemons need once jobs have all of RealMemory.
 const leastSystemMiB = 100
 
-// alike is machines with the same line, type and CPUs. It has the least memory of any of them.
-type alike struct {
-	machine
+// instanceGroup is instances with the same node line, type and CPUs. Its memory is the least among them.
+type instanceGroup struct {
+	instance
 	nodes []lifecycle.NodeName
 }
 
-func (a alike) String() string {
+func (a instanceGroup) String() string {
 	if a.finished {
 		return fmt.Sprintf("%s (%s, at its last wake)", doctor.Some(a.nodes), a.InstanceType)
 	}
@@ -29,38 +29,38 @@ func (a alike) String() string {
 }
 
 func (x *exam) checkHardware(ctx context.Context, f *doctor.Findings) error {
-	machines, err := x.machines(ctx)
+	instances, err := x.instances(ctx)
 	if err != nil {
 		return err
 	}
-	if len(machines) == 0 {
+	if len(instances) == 0 {
 		f.Skip("no node has reported its CPUs and memory; run a job, and then doctor again")
 		return nil
 	}
-	for _, group := range groupAlike(machines) {
+	for _, group := range groupInstances(instances) {
 		judgeCPUs(f, group)
 		judgeMemory(f, group)
 	}
 	if waiting := x.lingering(); waiting != "" {
 		f.Skip("layouts were compared with the policies in force, and some nodes still have earlier lines: " + waiting)
 	}
-	f.Pass(fmt.Sprintf("nodes have the CPUs and memory that their lines say; nodes compared: %d", len(machines)))
+	f.Pass(fmt.Sprintf("nodes have the CPUs and memory that their lines say; nodes compared: %d", len(instances)))
 	return nil
 }
 
-func groupAlike(machines []machine) (groups []alike) {
-	type likeness struct {
+func groupInstances(instances []instance) (groups []instanceGroup) {
+	type groupKey struct {
 		poolType
 		shape      string
 		processors record.Hardware
 	}
-	index := map[likeness]int{}
-	for _, m := range machines {
-		key := likeness{poolTypeOf(m.Lifecycle), m.pool.Shape(), m.hardware}
+	index := map[groupKey]int{}
+	for _, m := range instances {
+		key := groupKey{poolTypeOf(m.Lifecycle), m.pool.Shape(), m.hardware}
 		key.processors.MemoryMiB = 0
 		if _, seen := index[key]; !seen {
 			index[key] = len(groups)
-			groups = append(groups, alike{machine: m})
+			groups = append(groups, instanceGroup{instance: m})
 		}
 		group := &groups[index[key]]
 		group.nodes = append(group.nodes, m.Node)
@@ -78,7 +78,7 @@ func typeIn(pool policy.Pool, name string) (_ catalog.InstanceType, found bool) 
 	return types[i], true
 }
 
-func judgeCPUs(f *doctor.Findings, a alike) {
+func judgeCPUs(f *doctor.Findings, a instanceGroup) {
 	have, line := a.hardware.CPUs, a.pool.CPUs()
 	counts := fmt.Sprintf("%s: the line has CPUs=%d, and the machine %d", a, line, have)
 	switch {
@@ -87,20 +87,21 @@ func judgeCPUs(f *doctor.Findings, a alike) {
 			`take CpuOptions out of your launch template, and nosmt or maxcpus off the image's kernel; for one thread a core, set "smt" to false`)
 	case have == line:
 		judgeLayout(f, a)
-	case a.finished: // Its node may have kept an earlier, larger line for a job's sake.
+	case a.finished: // The node may have kept an earlier, larger line while a job needed it.
 	case !isLargerAlternative(a):
 		f.Warn(counts+", so jobs can't use all that is paid for", `set "smt" to true, or give the pool the instance type that its nodes have`)
 	}
 }
 
-// isLargerAlternative also takes a type that a later push has dropped, of which nothing is known.
-func isLargerAlternative(a alike) bool {
+// isLargerAlternative says that the extra CPUs come from one of the pool's other types, or from a type that a
+// later push removed.
+func isLargerAlternative(a instanceGroup) bool {
 	t, known := typeIn(a.pool, a.InstanceType)
 	return !known || a.hardware.CPUs <= policy.Pool{Type: t, SMT: a.pool.SMT}.CPUs()
 }
 
-// judgeLayout passes a flat line, which claims no layout. Any other calls each NUMA node a socket.
-func judgeLayout(f *doctor.Findings, a alike) {
+// judgeLayout compares sockets and threads. A flat node line states no layout. Any other counts a NUMA node as a socket.
+func judgeLayout(f *doctor.Findings, a instanceGroup) {
 	line, hardware := a.partition.Policy.Layout(a.pool), a.hardware
 	if line.Flat() || hardware.Sockets == 0 {
 		return
@@ -117,13 +118,13 @@ func judgeLayout(f *doctor.Findings, a alike) {
 	}
 }
 
-func judgeMemory(f *doctor.Findings, a alike) {
+func judgeMemory(f *doctor.Findings, a instanceGroup) {
 	total := a.hardware.MemoryMiB
 	fits := func(pool policy.Pool) bool { return total-pool.RealMemory >= leastSystemMiB }
 	if fits(a.pool) {
 		return
 	}
-	// Twice the least, because kernels differ a little from one boot to the next.
+	// Suggest twice the minimum, because a kernel's memory varies a little between boots.
 	headroom := a.pool.Type.MemoryMiB - total + 2*leastSystemMiB
 	fix := fmt.Sprintf(`set "memory_headroom" of pool %s/%s to "%dM" or more`, a.partition.Name, a.pool.Name, headroom)
 	next, kept := a.partition.Policy.Pool(a.pool.Name)

@@ -10,7 +10,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// imageUse is an image with the pools of one architecture that boot it.
+// imageUse is an image, and the architecture of the pools that boot it.
 type imageUse struct {
 	id   string
 	arch catalog.Arch

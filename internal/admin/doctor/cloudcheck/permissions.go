@@ -12,16 +12,16 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// mostLaunches keeps dry runs from using up the calls that real launches need.
+// mostLaunches keeps dry runs from using up the EC2 rate limit that real launches need.
 const mostLaunches = 12
 
-// launch stands for all the pools that launch with the same settings.
+// launch is one dry run, for all the pools that have the same launch settings.
 type launch struct {
 	request record.LaunchRequest
 	pools   []string
 }
 
-// launches picks for each a subnet that offers its type, so that a refusal is about its settings.
+// launches lists the dry runs. Each uses subnets that offer its type, so that only its settings can cause a refusal.
 func (x *exam) launches() ([]*launch, error) {
 	pools, err := x.pools()
 	// Other checks report these errors, and without the answers any subnet will do.
@@ -34,7 +34,7 @@ func (x *exam) launches() ([]*launch, error) {
 			request := x.request(p, market)
 			settings := fmt.Sprint(request.Template, request.Subnets, request.Tags, market)
 			if bySettings[settings] == nil {
-				if usable := serving(p, subnets, offered[p.Type.Name]); len(usable) > 0 {
+				if usable := subnetsIn(p, subnets, offered[p.Type.Name]); len(usable) > 0 {
 					request.Subnets = usable
 				}
 				bySettings[settings] = &launch{request: request}
@@ -55,34 +55,36 @@ func (x *exam) checkPermissions(ctx context.Context, f *doctor.Findings) error {
 		f.Skip(fmt.Sprintf("the pools have %d kinds of launch, and only the first %d were tried", len(launches), mostLaunches))
 		launches = launches[:mostLaunches]
 	}
-	v := verdicts{findings: f}
+	v := dryRuns{findings: f}
 	for _, l := range launches {
 		rehearsals, err := x.Fleet.RehearseLaunch(ctx, l.request)
-		if v.judge("pool "+doctor.Some(l.pools)+": ", rehearsals); err != nil {
+		v.judge("pool "+doctor.Some(l.pools)+": ", rehearsals)
+		if err != nil {
 			return err
 		}
 	}
 	if len(launches) > 0 {
 		rehearsals, err := x.Fleet.RehearseFleet(ctx, launches[0].request)
-		if v.judge("", rehearsals); err != nil {
+		v.judge("", rehearsals)
+		if err != nil {
 			return err
 		}
 	}
 	rehearsals, err := x.Fleet.RehearsePower(ctx)
-	if v.judge("", rehearsals); err != nil {
-		return err
+	v.judge("", rehearsals)
+	if err == nil {
+		v.conclude()
 	}
-	v.conclude()
-	return nil
+	return err
 }
 
-// verdicts sorts EC2's answers.
-type verdicts struct {
+// dryRuns turns EC2's answers to dry runs into findings.
+type dryRuns struct {
 	findings         *doctor.Findings
 	allowed, untried []string
 }
 
-func (v *verdicts) judge(pools string, rehearsals []fleet.Rehearsal) {
+func (v *dryRuns) judge(pools string, rehearsals []fleet.Rehearsal) {
 	for _, r := range rehearsals {
 		refusal := fmt.Sprintf("%s%s is refused with %s: %.500s", pools, r.Action, r.Refusal.Code, r.Refusal.Message)
 		switch {
@@ -99,7 +101,7 @@ func (v *verdicts) judge(pools string, rehearsals []fleet.Rehearsal) {
 	}
 }
 
-func (v *verdicts) conclude() {
+func (v *dryRuns) conclude() {
 	if len(v.allowed) > 0 {
 		v.findings.Pass("dry runs allow " + strings.Join(v.allowed, ", "))
 	}

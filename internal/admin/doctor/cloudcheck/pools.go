@@ -14,7 +14,7 @@ import (
 type pool struct {
 	policy.Pool
 	partition string
-	// budget is its partition's, or 0.
+	// budget is the partition's max_hourly_usd, or 0.
 	budget  float64
 	subnets []string
 }
@@ -37,7 +37,7 @@ func (x *exam) pools() ([]pool, error) {
 	return pools, err
 }
 
-// request has the settings of a pool's launch that EC2 judges its rights by.
+// request builds a launch request with the settings that EC2 checks permissions against.
 func (x *exam) request(p pool, market lifecycle.Market) record.LaunchRequest {
 	own, stack := p.Launch, x.Settings
 	t := record.Template{
@@ -58,15 +58,15 @@ func (x *exam) request(p pool, market lifecycle.Market) record.LaunchRequest {
 	}
 }
 
-// demand is how much of something each node of a pool can take, and the least that such a node costs.
+// demand is how many vCPUs or addresses each node of a pool can use, and such a node's lowest price.
 type demand struct {
 	pool pool
 	each int
 	usd  float64
 }
 
-// peak bounds what the pools can take at once: max_nodes of each, as far as
-// their partition's budget goes when it is spent where it buys the most.
+// peak is the most that the pools can use at once. Each pool has max_nodes, limited by its partition's budget,
+// which is spent first on the pools that use the most per dollar.
 func peak(demands []demand) int {
 	const rounding = 1e-9
 	demands = slices.Clone(demands)

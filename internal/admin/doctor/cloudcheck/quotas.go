@@ -15,8 +15,8 @@ import (
 // vCPUs is what a quota counts for an instance, with SMT on or off.
 func vCPUs(t catalog.InstanceType) int { return t.Cores * t.ThreadsPerCore }
 
-// quotaDemands has each pool under every quota that it may draw on, since all
-// of its nodes may fall back on one market or one alternative.
+// quotaDemands counts each pool in full under every quota that it may use, since all of its nodes may fall
+// back to one market or one type.
 func quotaDemands(pools []pool) map[account.Quota][]demand {
 	all := map[account.Quota][]demand{}
 	for _, p := range pools {

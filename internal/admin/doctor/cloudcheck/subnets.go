@@ -43,7 +43,7 @@ func (x *exam) checkSubnets(_ context.Context, f *doctor.Findings) error {
 			f.Skip("some pools name no subnet, so EC2 chooses among the default VPC's")
 		} else if !slices.ContainsFunc(judged, func(set []string) bool { return slices.Equal(set, p.subnets) }) {
 			judged = append(judged, p.subnets)
-			judgeSubnets(f, p.subnets, subnets, addressesWanted(p.subnets, pools)-addressesHeld(p.subnets, nodes))
+			judgeSubnets(f, p.subnets, subnets, addressesWanted(p.subnets, pools)-addressesInUse(p.subnets, nodes))
 		}
 	}
 	f.Pass("the subnets have addresses for the policies' maximum")
@@ -69,8 +69,8 @@ func judgeSubnets(f *doctor.Findings, set []string, subnets map[string]account.S
 	}
 }
 
-// addressesWanted counts the pools that have nowhere else to go. A stopped
-// instance keeps its address, and no budget counts it.
+// addressesWanted counts the pools whose subnets are all in the set. Warm instances count on top, since a
+// stopped instance keeps its address and no budget limits it.
 func addressesWanted(set []string, pools []pool) (warm int) {
 	var demands []demand
 	for _, p := range pools {
@@ -82,17 +82,17 @@ func addressesWanted(set []string, pools []pool) (warm int) {
 	return peak(demands) + warm
 }
 
-func addressesHeld(set []string, nodes []record.Node) (held int) {
+func addressesInUse(set []string, nodes []record.Node) (used int) {
 	for _, n := range nodes {
 		if n.Wake.HasInstance() && slices.Contains(set, n.Wake.Subnet) {
-			held++
+			used++
 		}
 	}
-	return held
+	return used
 }
 
-// serving keeps those of a pool's subnets whose zone offers a type.
-func serving(p pool, subnets map[string]account.Subnet, offeredIn []string) []string {
+// subnetsIn lists the pool's subnets that are in one of the zones.
+func subnetsIn(p pool, subnets map[string]account.Subnet, offeredIn []string) []string {
 	return slices.DeleteFunc(slices.Clone(p.subnets), func(id string) bool { return !slices.Contains(offeredIn, subnets[id].Zone) })
 }
 
@@ -110,8 +110,8 @@ func (x *exam) checkTypes(_ context.Context, f *doctor.Findings) error {
 	for _, p := range pools {
 		var nowhere []string
 		for _, t := range p.Types() {
-			switch n := len(serving(p, subnets, offered[t.Name])); {
-			case len(offered[t.Name]) == 0 || n == 0 && len(p.subnets) > 0:
+			switch n := len(subnetsIn(p, subnets, offered[t.Name])); {
+			case len(offered[t.Name]) == 0, n == 0 && len(p.subnets) > 0:
 				nowhere = append(nowhere, t.Name)
 			case n < len(p.subnets):
 				partly[t.Name] = true

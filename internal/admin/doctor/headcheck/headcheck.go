@@ -1,5 +1,5 @@
-// Package headcheck is the half of `nodewake doctor` that looks at the head
-// node: Slurm, the hooks, the agent and names. It changes nothing.
+// Package headcheck is the checks of `nodewake doctor` that run on the head node: Slurm, the hooks, the agent
+// and host names. It changes nothing.
 package headcheck
 
 import (
@@ -22,7 +22,7 @@ import (
 const (
 	includeName = "nodewake.conf"
 	reinstall   = "run `nodewake install`"
-	// readLimit is for local files, and slurmLimit for a slurmctld that takes calls and never answers.
+	// readLimit is for local files, and slurmLimit for a slurmctld that accepts connections but never answers.
 	readLimit  = 10 * time.Second
 	slurmLimit = 25 * time.Second
 )
@@ -48,7 +48,7 @@ type Host struct {
 	ResolvConf string
 }
 
-// Cloud is what the other half knows. Either call may take until its context ends.
+// Cloud gives the results of the cloud's checks. Either call may block until its context ends.
 type Cloud struct {
 	Partitions func() ([]record.Partition, error)
 	Reply      func() (doctor.Reply, error)
@@ -69,7 +69,8 @@ func (h Host) Find(ctx context.Context) (*HeadNode, []doctor.Finding) {
 		Name: "head-node", IfStuck: "correct the file, or run this as root; --slurm-conf names another slurm.conf",
 		Run: func(_ context.Context, f *doctor.Findings) error {
 			node, whyNot, err := h.read()
-			if found <- node; whyNot != "" {
+			found <- node
+			if whyNot != "" {
 				f.Skip(whyNot + ", so Slurm's settings, the hooks, the agent's service and names weren't checked; run this on the head node too")
 			}
 			return err
@@ -86,10 +87,12 @@ func (h Host) read() (node *HeadNode, whyNot string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if h.SlurmConf = cmp.Or(h.SlurmConf, manifest.Settings.SlurmConf); h.SlurmConf == "" {
-		if h.SlurmConf, _ = install.FindSlurmConf(h.Root); h.SlurmConf == "" {
-			return nil, "this host has no slurm.conf", nil
-		}
+	h.SlurmConf = cmp.Or(h.SlurmConf, manifest.Settings.SlurmConf)
+	if h.SlurmConf == "" {
+		h.SlurmConf, _ = install.FindSlurmConf(h.Root)
+	}
+	if h.SlurmConf == "" {
+		return nil, "this host has no slurm.conf", nil
 	}
 	conf, err := conffile.ReadWithout(h.SlurmConf, includeName)
 	if err != nil {
@@ -103,11 +106,11 @@ func (h Host) read() (node *HeadNode, whyNot string, err error) {
 	return &HeadNode{Host: h, Manifest: manifest, conf: conf}, "", nil
 }
 
-// exam reads each thing once, for whichever checks need it.
+// exam is one run of the checks. It reads each input once, for whichever checks need it.
 type exam struct {
 	*HeadNode
 	cloud      Cloud
-	release    func() (slurmctld.Version, error)
+	version    func() (slurmctld.Version, error)
 	running    func() (settings, error)
 	partitions func() ([]map[string]string, error)
 }
@@ -118,17 +121,28 @@ func (n *HeadNode) Examine(ctx context.Context, limit time.Duration, cloud Cloud
 	defer cancel()
 	slurm := n.Slurm(n.SlurmConf)
 	x := &exam{HeadNode: n, cloud: cloud}
-	x.release = sync.OnceValues(func() (slurmctld.Version, error) { return slurm.Version(asking) })
+	x.version = sync.OnceValues(func() (slurmctld.Version, error) { return slurm.Version(asking) })
 	x.running = sync.OnceValues(func() (settings, error) { return slurm.Settings(asking) })
 	x.partitions = sync.OnceValues(func() ([]map[string]string, error) { return slurm.PartitionSettings(asking) })
 	check := func(name string, run func(context.Context, *doctor.Findings) error) doctor.Check {
 		return doctor.Check{Name: name, Run: run, IfStuck: "run this as root, and see that the folders of slurm.conf and of the hooks can be read"}
 	}
 	return doctor.Run(ctx, limit, []doctor.Check{
-		check("slurm", x.checkSlurm), check("settings", x.checkSettings), check("packing", x.checkPacking), check("include", x.checkInclude),
+		check("slurm", x.checkSlurm), check("settings", x.ifRunning(checkSettings)), check("packing", x.ifRunning(x.checkPacking)), check("include", x.checkInclude),
 		check("gres", x.checkGres), check("hooks", x.checkHooks), check("agent", x.checkAgent), check("names", x.checkNames),
-		check("joining", x.checkJoining), check("scripts", x.checkScripts),
+		check("joining", x.ifRunning(x.checkJoining)), check("scripts", x.ifRunning(x.checkScripts)),
 	})
+}
+
+// ifRunning skips a check that needs slurmctld's settings if slurmctld doesn't answer. checkSlurm reports why.
+func (x *exam) ifRunning(check func(*doctor.Findings, settings) error) func(context.Context, *doctor.Findings) error {
+	return func(_ context.Context, f *doctor.Findings) error {
+		if s, err := x.running(); err == nil {
+			return check(f, s)
+		}
+		f.Skip(noSlurmctld)
+		return nil
+	}
 }
 
 func readText(path string) (string, error) {

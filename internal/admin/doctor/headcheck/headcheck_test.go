@@ -158,7 +158,7 @@ func TestEachFinding(t *testing.T) {
 		"packing failed select/linear":                            set("SelectType", "select/linear"),
 		"packing warning cons_res|packing warning CR_Socket":      set("SelectType", "select/cons_res", "SelectTypeParameters", "CR_SOCKET"),
 		"packing warning LLN=NO|packing warning ExclusiveUser=NO": func(s *site) { s.partition["LLN"], s.partition["ExclusiveUser"] = "YES", "YES" },
-		"packing warning a small job can wake a dear node":        twoPrices("22.05.8"),
+		"packing warning a small job can start an expensive node": twoPrices("22.05.8"),
 		"packing ok ":                            twoPrices("23.02.7"),
 		"packing warning gives each job a whole": func(s *site) { s.partition["Exclusive"] = "NODE" },
 		"packing warning keeps users' jobs":      func(s *site) { s.partition["Exclusive"] = "USER" },

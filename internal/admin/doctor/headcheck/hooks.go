@@ -31,7 +31,7 @@ func hookKeys() []hookKey {
 	return []hookKey{resumeHook(), {"SuspendProgram", "suspend"}, {"ResumeFailProgram", "resume-fail"}, {prologKey, "prolog"}}
 }
 
-// command gives the words of the line with which a script runs the hook, if it has one.
+// command returns the words of the script's line that runs the hook, or nil.
 func (h hookKey) command(script string) []string {
 	word, quoting := regexp.MustCompile(`(?:'[^']*'|\\.|[^\s'\\])+`), regexp.MustCompile(`'([^']*)'|\\(.)|"`)
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", "")) {
@@ -46,7 +46,7 @@ func (h hookKey) command(script string) []string {
 	return nil
 }
 
-// program is ours among a key's programs, or else the one that counts. Later releases take several prologs.
+// program picks nodewake's from a key's programs, or else the last. Newer Slurm versions allow several prologs.
 func (h hookKey) program(programs []string) string {
 	for _, path := range programs {
 		if script, _ := readText(path); h.key == prologKey && h.command(script) != nil {

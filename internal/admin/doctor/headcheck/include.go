@@ -19,7 +19,8 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// The agent can't mend this: it takes a node that Slurm has and the file lacks for one of the site's.
+// rewrite is the fix for a damaged include file. The agent can't repair it, because it assumes that a node
+// which Slurm has and the file lacks is the site's own.
 const rewrite = "before slurmctld restarts, " + install.PutIncludeBack
 
 // included gives the path of the file with a base name that a config includes, or "".
@@ -83,7 +84,7 @@ func (x *exam) judgeLoaded(f *doctor.Findings, path string, file conffile.Config
 	absent := file.Nodes()
 	delete(absent, slurmconf.Placeholder)
 	for _, p := range partitions {
-		members, _ := hostlist.Expand(p["Nodes"]) // A list that we can't read isn't one of our plain names.
+		members, _ := hostlist.Expand(p["Nodes"]) // nodewake's own lists always expand.
 		for _, name := range members {
 			delete(absent, name)
 		}
@@ -93,7 +94,7 @@ func (x *exam) judgeLoaded(f *doctor.Findings, path string, file conffile.Config
 	}
 }
 
-// judgeText allows additions, since the site's filter may make any.
+// judgeText compares the include file with the policies. It allows additions, since --config-filter may make any.
 func judgeText(f *doctor.Findings, path string, file, want conffile.Config) {
 	nodes, partitions := file.Nodes(), file.Named("PartitionName")
 	var missing []lifecycle.NodeName

@@ -2,7 +2,6 @@ package headcheck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -12,16 +11,11 @@ import (
 	"github.com/nodewake/nodewake/internal/admin/doctor"
 )
 
-// defaultControllerPort is where a configless slurmd asks, unless it is told another.
+// defaultControllerPort is where a configless slurmd asks for its config, unless it is given a port.
 const defaultControllerPort = 6817
 
-// checkJoining is about how a new node gets its config and reaches slurmctld.
-func (x *exam) checkJoining(_ context.Context, f *doctor.Findings) error {
-	s, err := x.running()
-	if err != nil {
-		f.Skip(noSlurmctld)
-		return nil //nolint:nilerr // The check of Slurm reports it.
-	}
+// checkJoining checks that a new node can get its config and reach slurmctld.
+func (x *exam) checkJoining(f *doctor.Findings, s settings) error {
 	reply, err := x.cloud.Reply()
 	if err != nil {
 		f.Skip("the stack didn't say where its nodes get their config")

@@ -26,7 +26,7 @@ func (x *exam) checkNames(ctx context.Context, f *doctor.Findings) error {
 	case names.Domain == "":
 		f.Pass("the controllers can be found, and nodes keep EC2's host names")
 	default:
-		// Otherwise Slurm goes by address, and only ssh and MPI need the names.
+		// Without cloud_dns, Slurm uses addresses, and only ssh and MPI need the names.
 		report := f.Warn
 		if byName {
 			report = f.Fail
@@ -36,7 +36,7 @@ func (x *exam) checkNames(ctx context.Context, f *doctor.Findings) error {
 	return nil
 }
 
-// judgeControllers is about the names by which nodes look for slurmctld.
+// judgeControllers resolves the names by which nodes look for slurmctld.
 func (x *exam) judgeControllers(ctx context.Context, f *doctor.Findings, headNode string) error {
 	host, _, _ := strings.Cut(headNode, ":")
 	hosts := map[string]string{host: "the stack's head_node"}

@@ -1,7 +1,6 @@
 package headcheck
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,12 +12,7 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
-	s, err := x.running()
-	if err != nil {
-		f.Skip(noSlurmctld)
-		return nil //nolint:nilerr // The check of Slurm reports it.
-	}
+func (x *exam) checkPacking(f *doctor.Findings, s settings) error {
 	partitions, err := x.partitions()
 	if err != nil {
 		return err
@@ -32,17 +26,19 @@ func (x *exam) checkPacking(_ context.Context, f *doctor.Findings) error {
 	}
 	for _, p := range partitions {
 		name := p["PartitionName"]
-		members, _ := hostlist.Expand(p["Nodes"]) // A list that we can't read isn't one of our plain names.
+		members, _ := hostlist.Expand(p["Nodes"]) // nodewake's own lists always expand.
 		if !slices.ContainsFunc(members, func(n lifecycle.NodeName) bool { return nodes[n] != nil }) {
 			continue
 		}
 		if line := lines[name]; line != nil && strings.EqualFold(line.Get("Nodes"), "ALL") {
 			f.Warn(line.Place()+": partition "+name+" has Nodes=ALL, so its jobs launch instances", edit("list its own nodes"))
 		}
-		// A policy that asks for one job to a node gets no advice against it.
-		s.judgePartition(f, p, own[name] != nil && own[name].Get("OverSubscribe") == "EXCLUSIVE")
-		if s.release() < weighsSleepersFrom && differInWeight(members, nodes) {
-			f.Warn(fmt.Sprintf("in partition %s, a small job can wake a dear node: Slurm %s ignores the prices of sleeping nodes, and prefers a pool that is all asleep", name, s.release()),
+		// A partition whose policy is exclusive isn't meant to pack.
+		if own[name] == nil || own[name].Get("OverSubscribe") != "EXCLUSIVE" {
+			s.judgePartition(f, p)
+		}
+		if s.version() < weighsSleepersFrom && differInWeight(members, nodes) {
+			f.Warn(fmt.Sprintf("in partition %s, a small job can start an expensive node: Slurm %s ignores the prices of sleeping nodes, and prefers a pool that is all asleep", name, s.version()),
 				fmt.Sprintf("upgrade to %s or later; until then, have jobs name a pool with --constraint, or give each size a partition", weighsSleepersFrom))
 		}
 	}
@@ -77,14 +73,12 @@ func (s settings) judgeSelection(f *doctor.Findings) {
 	}
 }
 
-func (s settings) judgePartition(f *doctor.Findings, p settings, exclusive bool) {
+func (s settings) judgePartition(f *doctor.Findings, p settings) {
 	name := "partition " + p["PartitionName"]
 	fix := func(setting string) string {
 		return "give " + name + " " + setting + ", in its policy or its line of slurm.conf"
 	}
-	if exclusive {
-		return
-	}
+
 	if p["OverSubscribe"] == "EXCLUSIVE" {
 		f.Warn(name+" gives each job a whole instance", fix("OverSubscribe=NO"))
 	}

@@ -1,7 +1,6 @@
 package headcheck
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 // scriptKey is a key of slurm.conf whose program runs on compute nodes.
 type scriptKey struct {
 	key string
-	// harm is what happens to jobs if it can't run. It is empty where they go on.
+	// harm is what happens to jobs if the program can't run. It is empty if jobs are unaffected.
 	harm string
 }
 
@@ -28,12 +27,7 @@ func scriptKeys() []scriptKey {
 }
 
 // checkScripts names the site's programs that a node must have.
-func (x *exam) checkScripts(_ context.Context, f *doctor.Findings) error {
-	s, err := x.running()
-	if err != nil {
-		f.Skip(noSlurmctld)
-		return nil //nolint:nilerr // The check of Slurm reports it.
-	}
+func (x *exam) checkScripts(f *doctor.Findings, s settings) error {
 	var needed []string
 	for _, k := range scriptKeys() {
 		for _, value := range s.all(k.key) {
@@ -48,7 +42,7 @@ func (x *exam) checkScripts(_ context.Context, f *doctor.Findings) error {
 	return nil
 }
 
-// judgeScripts returns the programs that one value stands for, as far as this host can tell.
+// judgeScripts checks and returns the programs that one value names, as far as this host can see them.
 func (x *exam) judgeScripts(f *doctor.Findings, k scriptKey, value string) []string {
 	report, effect := f.Warn, ""
 	if k.harm != "" {
@@ -79,7 +73,7 @@ func (x *exam) judgeScripts(f *doctor.Findings, k scriptKey, value string) []str
 	return paths
 }
 
-// isShared says whether nodes see a folder as this host does. Any other may differ in their image.
+// isShared says whether nodes mount this folder. Any other folder may differ in their image.
 func (x *exam) isShared(dir string) bool {
 	within := func(parent string) bool { return parent != "" && strings.HasPrefix(dir+"/", parent+"/") }
 	confDir := filepath.Dir(x.SlurmConf)

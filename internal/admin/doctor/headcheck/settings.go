@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
-// The releases of Slurm at which something changes.
+// The versions of Slurm at which something changes.
 const (
 	oldest             slurmctld.Version = 2205
 	showsSleepersFrom  slurmctld.Version = 2302
@@ -61,14 +61,14 @@ func (s settings) number(key string) int {
 	return n
 }
 
-// release is that of the running slurmctld, which an upgrade of the packages doesn't change.
-func (s settings) release() slurmctld.Version {
+// version is that of the running slurmctld, which an upgrade of the packages doesn't change.
+func (s settings) version() slurmctld.Version {
 	var year, month int
 	_, _ = fmt.Sscanf(s["SLURM_VERSION"], "%d.%d", &year, &month)
 	return slurmctld.Version(100*year + month)
 }
 
-// bindsToFirstThreadsOnly knows the releases that can't bind a node line with only a count of CPUs.
+// bindsToFirstThreadsOnly detects the Slurm versions that misbind jobs if a node line has only a CPU count.
 func (s settings) bindsToFirstThreadsOnly() bool {
 	var patch int
 	_, err := fmt.Sscanf(s["SLURM_VERSION"], "23.11.%d", &patch)
@@ -79,16 +79,16 @@ func edit(change string) string { return change + " in slurm.conf, and restart s
 
 func (x *exam) checkSlurm(_ context.Context, f *doctor.Findings) error {
 	s, err := x.running()
-	release := s.release()
+	version := s.version()
 	if err != nil {
 		f.Fail(noSlurmctld+": "+err.Error(), "start munge and slurmctld, and put Slurm's commands on PATH; `journalctl -u slurmctld` says why it stopped")
-		release, _ = x.release() // If that fails too, it is for the same reason.
+		version, _ = x.version() // If that fails too, it is for the same reason.
 	}
 	switch {
-	case release != 0 && release < oldest:
-		f.Fail(fmt.Sprintf("Slurm %s is older than nodewake supports", release), fmt.Sprintf("upgrade to %s or later", oldest))
-	case release > newest:
-		f.Warn(fmt.Sprintf("Slurm %s is newer than %s, the last that this release knows", release, newest), "upgrade nodewake, or try a wake and a release first")
+	case version != 0 && version < oldest:
+		f.Fail(fmt.Sprintf("Slurm %s is older than nodewake supports", version), fmt.Sprintf("upgrade to %s or later", oldest))
+	case version > newest:
+		f.Warn(fmt.Sprintf("Slurm %s is newer than %s, the last that this nodewake knows", version, newest), "upgrade nodewake, or try a wake and a release first")
 	}
 	if s.bindsToFirstThreadsOnly() {
 		f.Warn("Slurm "+s["SLURM_VERSION"]+" binds jobs to only half the vCPUs of an instance with SMT", `upgrade to 23.11.7 or later, or set "smt" to false`)
@@ -97,12 +97,7 @@ func (x *exam) checkSlurm(_ context.Context, f *doctor.Findings) error {
 	return nil
 }
 
-func (x *exam) checkSettings(_ context.Context, f *doctor.Findings) error {
-	s, err := x.running()
-	if err != nil {
-		f.Skip(noSlurmctld)
-		return nil //nolint:nilerr // The check of Slurm reports it.
-	}
+func checkSettings(f *doctor.Findings, s settings) error {
 	s.judgeReach(f)
 	s.judgeDelays(f)
 	if have, want := s.number("SuspendTimeout"), int(slurmconf.SuspendTimeout.Seconds()); have < want {
@@ -113,20 +108,20 @@ func (x *exam) checkSettings(_ context.Context, f *doctor.Findings) error {
 		f.Warn("with idle_on_node_suspend, Slurm lifts an admin's drain from a node that it powers down", edit("take it out of "+controllerParameters))
 	}
 	if s.has(controllerParameters, "max_powered_nodes") {
-		f.Warn("max_powered_nodes can hold wakes back, unknown to nodewake", edit("limit nodes by max_nodes instead; take it out of "+controllerParameters))
+		f.Warn("max_powered_nodes can delay wakes, unknown to nodewake", edit("limit nodes by max_nodes instead; take it out of "+controllerParameters))
 	}
-	f.Pass(fmt.Sprintf("slurmctld has all that nodewake needs of %s", s.release()))
+	f.Pass(fmt.Sprintf("slurmctld has all that nodewake needs of %s", s.version()))
 	return nil
 }
 
-// judgeReach is about whether Slurm can see and reach a cloud node.
+// judgeReach checks that Slurm can see and reach a cloud node.
 func (s settings) judgeReach(f *doctor.Findings) {
 	const flatTree = 1000
 	byName := s.has(controllerParameters, "cloud_dns")
-	if s.release() < showsSleepersFrom && !s.has("PrivateData", "cloud") {
-		f.Fail("this release hides sleeping nodes from the agent", edit("add cloud to PrivateData"))
+	if s.version() < showsSleepersFrom && !s.has("PrivateData", "cloud") {
+		f.Fail("this version of Slurm hides sleeping nodes from the agent", edit("add cloud to PrivateData"))
 	}
-	if s.release() >= takesAddressesFrom || byName {
+	if s.version() >= takesAddressesFrom || byName {
 		return
 	}
 	if !s.has(controllerParameters, "cloud_reg_addrs") {
@@ -141,7 +136,7 @@ func (s settings) judgeReach(f *doctor.Findings) {
 func (s settings) judgeDelays(f *doctor.Findings) {
 	for _, key := range []string{"ResumeRate", "SuspendRate"} {
 		if rate := s.number(key); rate != 0 {
-			f.Warn(fmt.Sprintf("%s holds nodes back past %d a minute", key, rate), edit("set "+key+"=0"))
+			f.Warn(fmt.Sprintf("%s delays the nodes past %d a minute", key, rate), edit("set "+key+"=0"))
 		}
 	}
 	for _, delay := range []struct {
@@ -156,7 +151,7 @@ func (s settings) judgeDelays(f *doctor.Findings) {
 		if !set {
 			seconds = delay.unset
 		}
-		if seconds != "0" && s.release() >= delay.from {
+		if seconds != "0" && s.version() >= delay.from {
 			f.Warn(fmt.Sprintf("%s adds up to %s s to each wake", delay.name, seconds), edit(fmt.Sprintf("put %s=0 among the %s", delay.name, delay.key)))
 		}
 	}

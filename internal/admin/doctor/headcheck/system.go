@@ -35,7 +35,7 @@ func realSlurm(slurmConf string) Slurm {
 	return commands{c, c.Slurm()}
 }
 
-// getent asks the C library, as Slurm and ssh do. Go's own resolver knows nothing of nscd or sssd.
+// getent resolves through the C library, as Slurm and ssh do. Go's own resolver ignores nscd and sssd.
 func getent(ctx context.Context, name string) ([]string, error) {
 	const notFound = 2
 	out, err := exec.CommandContext(ctx, "getent", "ahosts", "--", name).Output()

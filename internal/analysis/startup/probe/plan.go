@@ -148,8 +148,8 @@ func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asle
 	p.Targets, p.Nodes, p.USD = append(p.Targets, t), p.Nodes+t.Count, p.USD+t.USD
 }
 
-// Patience is how long to wait: long enough for every start to reach its boot_timeout.
-func (p Plan) Patience() (longest time.Duration) {
+// Timeout is how long to wait: long enough for every start to reach its boot_timeout.
+func (p Plan) Timeout() (longest time.Duration) {
 	const margin, perLaunch = 5 * time.Minute, 10 * time.Second
 	for _, t := range p.Targets {
 		longest = max(longest, t.bootTimeout+time.Duration(t.Count)*perLaunch)
