@@ -19,7 +19,7 @@ func (c *cluster) startOf(j job) (found lifecycle.Lifecycle) {
 	c.await("the start of job "+string(j), func() bool {
 		for _, s := range c.starts() {
 			if s.Job == lifecycle.JobID(j) && s.Outcome == lifecycle.Started {
-				found = s.Lifecycle
+				found = *s.Lifecycle
 			}
 		}
 		return found.Wake != ""

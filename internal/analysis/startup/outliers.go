@@ -65,7 +65,7 @@ func normOf(starts []*Start) *norm {
 }
 
 func (n *norm) outlier(s *Start) Outlier {
-	o := Outlier{Node: s.Node, Wake: s.Wake, Job: s.Job, At: Began(&s.Lifecycle), Seconds: *s.Seconds, Usual: n.median}
+	o := Outlier{Node: s.Node, Wake: s.Wake, Job: s.Job, At: Began(s.Lifecycle), Seconds: *s.Seconds, Usual: n.median}
 	unexplained := o.Seconds - o.Usual
 	for i, span := range s.Spans {
 		excess := seconds(span.Duration) - n.phases[i].Percentile(50)

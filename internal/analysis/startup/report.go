@@ -71,7 +71,7 @@ func NewReport(lifecycles []lifecycle.Lifecycle, by ...Dimension) Report {
 	summary := Summary{Tally: tally(all), By: append([]Dimension{}, by...), Groups: []Group{}, Outliers: outliers(all), Notes: []string{}}
 	if len(by) > 0 {
 		for _, members := range group(all, by) {
-			summary.Groups = append(summary.Groups, Group{KeyOf(&members[0].Lifecycle, by), tally(members)})
+			summary.Groups = append(summary.Groups, Group{KeyOf(members[0].Lifecycle, by), tally(members)})
 		}
 	}
 	return Report{starts, summary}
@@ -81,7 +81,7 @@ func NewReport(lifecycles []lifecycle.Lifecycle, by ...Dimension) Report {
 func group(starts []*Start, by []Dimension) [][]*Start {
 	byID := map[string][]*Start{}
 	for _, s := range starts {
-		id := GroupID(&s.Lifecycle, by)
+		id := GroupID(s.Lifecycle, by)
 		byID[id] = append(byID[id], s)
 	}
 	groups := make([][]*Start, 0, len(byID))

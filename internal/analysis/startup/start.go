@@ -10,18 +10,18 @@ import (
 
 // Start is one wake of one node.
 type Start struct {
-	lifecycle.Lifecycle
+	*lifecycle.Lifecycle
 	// Seconds is the start-up time, or nil where that is unknown.
 	Seconds *float64 `json:"startup_s"`
 	Spans   Spans    `json:"phases_s"`
 }
 
-// NewStarts works out the lifecycles' start-up times and phases.
+// NewStarts works out the lifecycles' start-up times and phases. The starts point into lifecycles.
 func NewStarts(lifecycles []lifecycle.Lifecycle) []Start {
 	starts := make([]Start, len(lifecycles))
 	for i := range lifecycles {
 		s := &starts[i]
-		s.Lifecycle, s.Spans = lifecycles[i], lifecycles[i].Phases()
+		s.Lifecycle, s.Spans = &lifecycles[i], lifecycles[i].Phases()
 		if d, known := s.Startup(); known {
 			s.Seconds = new(seconds(d))
 		}
@@ -30,7 +30,8 @@ func NewStarts(lifecycles []lifecycle.Lifecycle) []Start {
 }
 
 // Pick points at the starts that are wanted.
-func Pick(starts []Start, wanted func(*Start) bool) (list []*Start) {
+func Pick(starts []Start, wanted func(*Start) bool) []*Start {
+	list := make([]*Start, 0, len(starts))
 	for i := range starts {
 		if wanted(&starts[i]) {
 			list = append(list, &starts[i])

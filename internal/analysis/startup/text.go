@@ -96,7 +96,7 @@ func (r Report) failureTable() string {
 	table.Add("FAILED", "JOB", "WOKEN", "REASON")
 	for i, listed := len(r.Starts)-1, 0; i >= 0 && listed < mostListed; i-- {
 		if s := &r.Starts[i]; s.Outcome == lifecycle.Failed {
-			table.Add(string(s.Node), cmp.Or(string(s.Job), "-"), text.Moment(Began(&s.Lifecycle)), cmp.Or(s.Reason, "-"))
+			table.Add(string(s.Node), cmp.Or(string(s.Job), "-"), text.Moment(Began(s.Lifecycle)), cmp.Or(s.Reason, "-"))
 			listed++
 		}
 	}

@@ -6,9 +6,13 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-func hasPrefix(b []byte, prefix string) bool { return bytes.HasPrefix(b, []byte(prefix)) }
+func hasPrefix(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
+}
 
-func hasSuffix(b []byte, suffix string) bool { return bytes.HasSuffix(b, []byte(suffix)) }
+func hasSuffix(b []byte, suffix string) bool {
+	return len(b) >= len(suffix) && string(b[len(b)-len(suffix):]) == suffix
+}
 
 func contains(b []byte, part string) bool { return bytes.Contains(b, []byte(part)) }
 

@@ -76,7 +76,7 @@ func Compare(a, b Side, by []startup.Dimension, confidence float64) Result {
 	shared := r.match(group(by, startup.Pick(startsA, timed), startup.Pick(startsB, timed)))
 	for _, s := range shared {
 		alone := []stratum{s}
-		r.Groups = append(r.Groups, GroupChange{startup.KeyOf(&s.all[0][0].Lifecycle, by), measure(withIndependent(alone), total, confidence)})
+		r.Groups = append(r.Groups, GroupChange{startup.KeyOf(s.all[0][0].Lifecycle, by), measure(withIndependent(alone), total, confidence)})
 	}
 	shared = withIndependent(shared)
 	for _, s := range shared {
@@ -112,7 +112,7 @@ func withSameStamps(a, b Side) (Side, Side) {
 	for _, s := range []*Side{&a, &b} {
 		s.Lifecycles = slices.Clone(s.Lifecycles)
 		for i := range s.Lifecycles {
-			l := &s.Lifecycles[i]
+			l := s.Lifecycles[i]
 			kept := lifecycle.Timestamps{AllocatedAt: l.AllocatedAt, RegisteredAt: l.RegisteredAt, JobStartedAt: l.JobStartedAt}
 			if bothResume || l.Job == "" {
 				kept.ResumedAt = l.ResumedAt
@@ -136,7 +136,7 @@ func group(by []startup.Dimension, a, b []*startup.Start) (strata []stratum) {
 	byID := map[string]stratum{}
 	for side, starts := range [][]*startup.Start{a, b} {
 		for _, start := range starts {
-			id := startup.GroupID(&start.Lifecycle, by)
+			id := startup.GroupID(start.Lifecycle, by)
 			s := byID[id]
 			s.all[side] = append(s.all[side], start)
 			byID[id] = s
@@ -153,9 +153,9 @@ func (r *Result) match(strata []stratum) (shared []stratum) {
 	for _, s := range strata {
 		switch {
 		case len(s.all[1]) == 0:
-			r.OnlyA = append(r.OnlyA, startup.KeyOf(&s.all[0][0].Lifecycle, r.By))
+			r.OnlyA = append(r.OnlyA, startup.KeyOf(s.all[0][0].Lifecycle, r.By))
 		case len(s.all[0]) == 0:
-			r.OnlyB = append(r.OnlyB, startup.KeyOf(&s.all[1][0].Lifecycle, r.By))
+			r.OnlyB = append(r.OnlyB, startup.KeyOf(s.all[1][0].Lifecycle, r.By))
 		default:
 			shared = append(shared, s)
 		}

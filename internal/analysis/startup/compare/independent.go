@@ -27,7 +27,7 @@ func causesOf(s *startup.Start) []cause {
 	}
 	if len(s.Attempts) == 0 {
 		// A log names no launches, but a pool's nodes that woke in the same second shared one.
-		own = append(own, cause{"wake", s.Partition + " " + s.Pool, startup.Began(&s.Lifecycle).Unix()})
+		own = append(own, cause{"wake", s.Partition + " " + s.Pool, startup.Began(s.Lifecycle).Unix()})
 	}
 	return own
 }

@@ -13,7 +13,7 @@ import (
 func groupsOf(starts []*startup.Start, groupOf func(lifecycle.Lifecycle) string) []*tally {
 	members := map[string][]*startup.Start{}
 	for _, s := range starts {
-		name := cmp.Or(groupOf(s.Lifecycle), "unknown")
+		name := cmp.Or(groupOf(*s.Lifecycle), "unknown")
 		members[name] = append(members[name], s)
 	}
 	names := slices.SortedFunc(maps.Keys(members), func(a, b string) int {

@@ -3,9 +3,11 @@ package page
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/startup"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // trend is the chart of percentiles and counts over time, in equal periods.
@@ -76,15 +78,21 @@ func (l timeline) ticks() (ticks []tick) {
 	return ticks
 }
 
-// fill sums up the starts of each period.
-func (l timeline) fill(starts []*startup.Start) (buckets []*tally) {
-	members := make([][]*startup.Start, l.periods)
+// fill sums up the starts of each period, without their phases.
+func (l timeline) fill(starts []*startup.Start) []tally {
+	buckets := make([]tally, l.periods)
 	for _, s := range starts {
-		i := int((unix(began(s)) - l.from) / l.step)
-		members[i] = append(members[i], s)
+		b := &buckets[int((unix(began(s))-l.from)/l.step)]
+		b.Count++
+		if s.Outcome == lifecycle.Failed {
+			b.Failed++
+		}
+		if s.Seconds != nil {
+			b.Times = append(b.Times, *s.Seconds)
+		}
 	}
-	for _, starts := range members {
-		buckets = append(buckets, newTally("", starts))
+	for _, b := range buckets {
+		slices.Sort(b.Times)
 	}
 	return buckets
 }
@@ -120,7 +128,7 @@ func newTrend(starts []*startup.Start) *trend {
 }
 
 // series leaves a gap at a period without times, since a line through it would suggest some.
-func (l timeline) series(buckets []*tally, percentile int, a axis) (points []point) {
+func (l timeline) series(buckets []tally, percentile int, a axis) (points []point) {
 	for i, b := range buckets {
 		d := b.Times.Percentile(percentile)
 		if !d.Known {
@@ -146,7 +154,7 @@ func (l timeline) points(starts []*startup.Start, a axis) (points []point) {
 	return points
 }
 
-func (l timeline) counts(buckets []*tally, busiest int) (bars []bar) {
+func (l timeline) counts(buckets []tally, busiest int) (bars []bar) {
 	for i, b := range buckets {
 		tip := fmt.Sprintf("From %s: %s, %s failed", l.date(i, dateLayout), count(b.Count, "start"), number(b.Failed))
 		add := func(n int, class string) {
