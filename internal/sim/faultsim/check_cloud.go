@@ -65,7 +65,18 @@ func (p *process) checkNodeRecord(n record.Node) {
 		p.checkOwner(n.Wake.InstanceID, n.Name)
 		p.checker.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
 	}
+	if slices.Contains(failedBootCauses(), n.Wake.Failure.Cause) {
+		p.checker.failedBoots[n.Wake.Wake] = true
+	}
 	p.count(budgetRefused, n.Wake.Failure.Cause == "over-budget" || n.Wake.Failure.Cause == "job-over-budget")
+}
+
+// failedBootCauses are those for which a job that can't be requeued may lose its node.
+// They are named here, and not found by their traits, so that a wrong trait fails a run.
+func failedBootCauses() []record.Cause {
+	return []record.Cause{
+		"launch-refused", "launch-timeout", "confirm-timeout", "register-timeout", "boot-failed", "notice-in-boot", "notice", "instance-gone",
+	}
 }
 
 func (p *process) checkInstanceRecord(before, after record.Instance) {

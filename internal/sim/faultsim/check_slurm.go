@@ -113,7 +113,7 @@ func (w *world) checkEviction(j *model.Job) {
 		w.violate(jobsSurvive, subject, "job %d lost %s while it ran", j.Number, subject)
 	case j.State == slurm.JobPending:
 		w.violate(jobsRun, subject, "job %d lost its partition while it waited", j.Number)
-	case j.Requeueable || u == nil || bootFailure(u.Reason):
+	case j.Requeueable || u == nil || slices.ContainsFunc(j.On, w.failedToBoot):
 	case !j.AllocatedAt.Before(w.checker.readAt):
 		w.count(jobRaced, true)
 	default:
@@ -121,10 +121,8 @@ func (w *world) checkEviction(j *model.Job) {
 	}
 }
 
-func bootFailure(reason string) bool {
-	return slices.ContainsFunc([]string{"within boot_timeout", "boot failed", "launch refused", "instance i-"}, func(words string) bool {
-		return strings.Contains(reason, words)
-	})
+func (w *world) failedToBoot(n *model.Node) bool {
+	return w.checker.failedBoots[w.checker.wakeOf[n.Name]]
 }
 
 func (w *world) checkSignal(job slurm.Job) {

@@ -109,6 +109,9 @@ func (h host) Publish(_ context.Context, kind events.DetailType, report events.R
 	return h.call("Publish", func() error {
 		report.Version = events.Version
 		h.noteReport(kind, report)
+		for _, n := range report.Nodes {
+			h.checker.wakeOf[n.Node] = n.Wake
+		}
 		emit(h.world, kind, report, (*reconcile.Controller).SlurmEvent)
 		return nil
 	})
