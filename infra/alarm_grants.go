@@ -3,7 +3,7 @@ package infra
 import "github.com/aws/aws-cdk-go/awscdk/v2"
 
 func alarmARN(name string) string {
-	return arn("cloudwatch:" + *awscdk.Aws_REGION() + ":" + *awscdk.Aws_ACCOUNT_ID() + ":alarm:" + name)
+	return regionARN("cloudwatch", *awscdk.Aws_ACCOUNT_ID(), "alarm:"+name)
 }
 
 // listAlarmsGrant can't be narrower: IAM judges a listing by prefix against all alarms.

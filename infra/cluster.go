@@ -6,6 +6,9 @@
 package infra
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsroute53"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
@@ -17,7 +20,7 @@ import (
 
 // Cluster is the cloud side of one Slurm cluster.
 type Cluster struct {
-	// Construct is the scope that holds all of the cluster's resources.
+	// Construct is the scope that contains all of the cluster's resources.
 	Construct constructs.Construct
 	// Deployment is the resource whose deletion drains the cluster. Make it
 	// depend on whatever must outlast the nodes, such as the head node.
@@ -34,7 +37,7 @@ type Cluster struct {
 	NodePolicy awsiam.IManagedPolicy
 	// AlarmTopic is where alarms go.
 	AlarmTopic awssns.ITopic
-	// Zone holds the nodes' names. It is nil with EC2Names.
+	// Zone has the nodes' names. It is nil with EC2Names.
 	Zone awsroute53.IHostedZone
 }
 
@@ -46,16 +49,18 @@ func NewCluster(scope constructs.Construct, id string, props Props) (*Cluster, e
 		return nil, err
 	}
 	if props.ProgramsDir == "" {
-		dir, cleanUp, err := buildPrograms()
-		if err != nil {
-			return nil, err
+		dir, err := os.MkdirTemp("", "nodewake-programs-")
+		if err == nil {
+			defer func() { _ = os.RemoveAll(dir) }() // The CDK copies an asset as soon as it is made.
+			err = programs(dir).compile()
 		}
-		// The CDK copies an asset as soon as it is made.
-		defer cleanUp()
+		if err != nil {
+			return nil, fmt.Errorf("building the programs: %w", err)
+		}
 		props.ProgramsDir = dir
 	}
-	r := &builder{scope: constructs.NewConstruct(scope, jsii.String(id)), name: resources.Cluster(props.Name)}
-	return r.addAll(props)
+	b := &builder{scope: constructs.NewConstruct(scope, jsii.String(id)), name: resources.Cluster(props.Name)}
+	return b.addAll(props)
 }
 
 func (b *builder) addAll(props Props) (*Cluster, error) {

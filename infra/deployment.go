@@ -65,7 +65,7 @@ func readPolicies(paths []string) ([]policy.Document, error) {
 // deleted first: the control loop is still there to drain the cluster, and a
 // refusal leaves everything working.
 func (b *builder) addDeployment(props Props) (awscdk.CustomResource, error) {
-	deployment, err := props.deployment(b.made().hostedZone)
+	deployment, err := props.deployment(b.resourceSettings().HostedZone)
 	if err != nil {
 		return nil, err
 	}

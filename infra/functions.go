@@ -25,7 +25,7 @@ const (
 
 // addFunctions puts none in a VPC: they call only AWS, and never a node.
 func (b *builder) addFunctions(props Props) error {
-	settings, err := props.settings(b.made())
+	settings, err := props.settings(b.resourceSettings())
 	if err != nil {
 		return err
 	}

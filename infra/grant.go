@@ -60,13 +60,9 @@ func statements(grants []grant) *[]awsiam.PolicyStatement {
 
 // onTables allows one DynamoDB action.
 func (b *builder) onTables(action string, tables ...resources.Table) grant {
-	return grant{actions: []string{"dynamodb:" + action}, resources: b.tableARNs(tables...)}
-}
-
-func (b *builder) tableARNs(tables ...resources.Table) []string {
-	var arns []string
+	g := grant{actions: []string{"dynamodb:" + action}}
 	for _, t := range tables {
-		arns = append(arns, *b.tables[t].TableArn())
+		g.resources = append(g.resources, *b.tables[t].TableArn())
 	}
-	return arns
+	return g
 }

@@ -74,10 +74,10 @@ func upload(scope constructs.Construct, id, path string) (resources.Object, erro
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path)
 	}
-	if err != nil {
-		return resources.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
+	var content []byte
+	if err == nil {
+		content, err = os.ReadFile(path)
 	}
-	content, err := os.ReadFile(path)
 	if err != nil {
 		return resources.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
 	}

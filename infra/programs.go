@@ -59,20 +59,7 @@ func (p programs) check() error {
 	return refuse(len(missing) > 0, "programs_dir: there is no "+strings.Join(missing, ", "))
 }
 
-// buildPrograms compiles the programs into a new temporary folder.
-func buildPrograms() (dir string, cleanUp func(), err error) {
-	dir, err = os.MkdirTemp("", "nodewake-programs-")
-	if err != nil {
-		return "", nil, fmt.Errorf("building the programs: %w", err)
-	}
-	cleanUp = func() { _ = os.RemoveAll(dir) }
-	if err := programs(dir).compile(); err != nil {
-		cleanUp()
-		return "", nil, fmt.Errorf("building the programs: %w", err)
-	}
-	return dir, cleanUp, nil
-}
-
+// compile builds every target into the folder.
 func (p programs) compile() error {
 	// An admin's own module doesn't list what the programs import, so they
 	// are built from within ours, which for them is in the module cache.
@@ -83,11 +70,11 @@ func (p programs) compile() error {
 	if source == "" {
 		return fmt.Errorf("the source of %s isn't on disk; run 'go mod download', or set ProgramsDir", module)
 	}
-	release, err := output(exec.Command("go", "list", "-m", "-f", "{{.Version}}", module))
+	moduleVersion, err := output(exec.Command("go", "list", "-m", "-f", "{{.Version}}", module))
 	if err != nil {
 		return err
 	}
-	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(release, versionTag(source))
+	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(moduleVersion, versionTag(source))
 	goarch := map[catalog.Arch]string{catalog.X86: "amd64", catalog.ARM: "arm64"}
 	for _, t := range p.targets() {
 		// With no commit or build id in it, a program whose code didn't change isn't deployed again.

@@ -28,7 +28,7 @@ type Props struct {
 	// Name is the cluster's name, from which its resources take theirs. The default is "main".
 	Name string
 
-	// VPC is the id of the VPC that holds the subnets.
+	// VPC is the id of the VPC that has the subnets.
 	VPC string
 	// Subnets are the ids of the subnets that nodes launch in.
 	Subnets []string
@@ -44,7 +44,7 @@ type Props struct {
 	// HeadNodeRole is the name of an IAM role to attach the head node's policy to.
 	HeadNodeRole string
 
-	// Images holds the id of the node image for each architecture in use.
+	// Images has the id of the node image for each architecture in use.
 	Images map[catalog.Arch]string
 	// ImageKMSKeys are the ARNs of the customer keys that encrypt images or new disks.
 	ImageKMSKeys []string
@@ -59,10 +59,10 @@ type Props struct {
 	SetupTimeout time.Duration
 	// SlurmConf is the path of slurm.conf on a node. It outranks HeadNode.
 	SlurmConf string
-	// SlurmPrefix is the folder on a node that holds sbin/slurmd.
+	// SlurmPrefix is the folder on a node that contains sbin/slurmd.
 	SlurmPrefix string
 
-	// MungeSecret is the full ARN of the secret that holds the munge key.
+	// MungeSecret is the full ARN of the secret that has the munge key.
 	// Without it, the key is the image's.
 	MungeSecret string
 	// MungeKMSKey is the ARN of the customer key that encrypts the secret.
@@ -86,7 +86,7 @@ type Props struct {
 	// NoDashboard leaves out the CloudWatch dashboard, which is billed by the month.
 	NoDashboard bool
 
-	// PolicyFiles hold partition policies. A deploy pushes those that changed.
+	// PolicyFiles contain partition policies. A deploy pushes those that changed.
 	PolicyFiles []string
 	// HistoryDays is how long a finished lifecycle is kept. The default is 90.
 	HistoryDays int
@@ -95,7 +95,7 @@ type Props struct {
 	// ForceDestroy lets the stack's removal end instances that have jobs.
 	ForceDestroy bool
 
-	// ProgramsDir, when set, holds the programs already built for Linux: each
+	// ProgramsDir, when set, contains the programs already built for Linux: each
 	// function as <function>/bootstrap for arm64, and nodewake-boot-x86_64 and
 	// nodewake-boot-arm64.
 	ProgramsDir string

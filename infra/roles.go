@@ -9,7 +9,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// roleMetadata is the key under which the template says whose rights a resource holds.
+// roleMetadata is the key under which the template says whose rights a resource has.
 const roleMetadata = "nodewake:role"
 
 // newRole makes a role for a service to assume. Roles and policies have no

@@ -13,54 +13,30 @@ import (
 // maxEnvironment is Lambda's limit on a function's variables, written as JSON.
 const maxEnvironment = 4096
 
-// made is the part of the settings that comes from the stack's own resources.
-type made struct {
-	queueURL, instanceARNPrefix, instanceProfile, hostedZone, alarmTopic string
-
-	bootPrograms map[catalog.Arch]resources.Object
-	setupScript  resources.SetupScript
-}
-
-func (b *builder) made() made {
-	m := made{
-		queueURL:          *b.agentQueue.QueueUrl(),
-		instanceARNPrefix: ec2ARN("instance/"),
-		instanceProfile:   *b.nodeProfile.InstanceProfileArn(),
-		alarmTopic:        *b.alarmTopic.TopicArn(),
-		bootPrograms:      b.bootPrograms,
-		setupScript:       b.setupScript,
+// resourceSettings is the part of the functions' settings that comes from the stack's own resources.
+func (b *builder) resourceSettings() resources.Settings {
+	s := resources.Settings{
+		QueueURL:          *b.agentQueue.QueueUrl(),
+		InstanceARNPrefix: ec2ARN("instance/"),
+		InstanceProfile:   *b.nodeProfile.InstanceProfileArn(),
+		AlarmTopic:        *b.alarmTopic.TopicArn(),
+		Node:              resources.NodeSettings{BootPrograms: b.bootPrograms, Setup: b.setupScript},
 	}
 	if b.zone != nil {
-		m.hostedZone = *b.zone.Ref()
+		s.HostedZone = *b.zone.Ref()
 	}
-	return m
+	return s
 }
 
-// settings is the value of the functions' one variable.
-func (p Props) settings(m made) (string, error) {
-	m.setupScript.TimeoutSeconds = int(p.SetupTimeout.Seconds())
-	encoded, err := json.Marshal(resources.Settings{
-		Cluster:           resources.Cluster(p.Name),
-		QueueURL:          m.queueURL,
-		InstanceARNPrefix: m.instanceARNPrefix,
-		Subnets:           p.Subnets,
-		SecurityGroups:    p.SecurityGroups,
-		InstanceProfile:   m.instanceProfile,
-		Images:            p.Images,
-		HistoryDays:       p.HistoryDays,
-		AlarmTopic:        m.alarmTopic,
-		HostedZone:        m.hostedZone,
-		Node: resources.NodeSettings{
-			BootPrograms: m.bootPrograms,
-			Setup:        m.setupScript,
-			MungeSecret:  p.MungeSecret,
-			HeadNode:     p.HeadNode,
-			SlurmConf:    p.SlurmConf,
-			SlurmPrefix:  p.SlurmPrefix,
-			Names:        p.Names,
-			Domain:       p.Domain,
-		},
-	})
+// settings adds the admin's settings to s, and encodes the whole as the functions' one variable.
+func (p Props) settings(s resources.Settings) (string, error) {
+	s.Cluster, s.HistoryDays = resources.Cluster(p.Name), p.HistoryDays
+	s.Subnets, s.SecurityGroups, s.Images = p.Subnets, p.SecurityGroups, p.Images
+	s.Node.Setup.TimeoutSeconds = int(p.SetupTimeout.Seconds())
+	s.Node.MungeSecret, s.Node.HeadNode = p.MungeSecret, p.HeadNode
+	s.Node.SlurmConf, s.Node.SlurmPrefix = p.SlurmConf, p.SlurmPrefix
+	s.Node.Names, s.Node.Domain = p.Names, p.Domain
+	encoded, err := json.Marshal(s)
 	if err != nil {
 		return "", fmt.Errorf("encoding the functions' settings: %w", err)
 	}
@@ -73,11 +49,13 @@ func (p Props) checkSettingsFit() error {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	// The key of an asset with no extension is its hash twice over.
 	asset := resources.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
-	settings, err := p.settings(made{
-		queueURL: long(120), instanceARNPrefix: long(70), instanceProfile: long(180), hostedZone: long(32),
-		alarmTopic:   long(max(len(p.AlarmTopic), 100)),
-		bootPrograms: map[catalog.Arch]resources.Object{catalog.X86: asset, catalog.ARM: asset},
-		setupScript:  resources.SetupScript{Object: asset, Path: p.SetupScript},
+	settings, err := p.settings(resources.Settings{
+		QueueURL: long(120), InstanceARNPrefix: long(70), InstanceProfile: long(180), HostedZone: long(32),
+		AlarmTopic: long(max(len(p.AlarmTopic), 100)),
+		Node: resources.NodeSettings{
+			BootPrograms: map[catalog.Arch]resources.Object{catalog.X86: asset, catalog.ARM: asset},
+			Setup:        resources.SetupScript{Object: asset, Path: p.SetupScript},
+		},
 	})
 	if err != nil {
 		return err

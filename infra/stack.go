@@ -11,7 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// NewStack makes the stack nodewake-<name>, which holds one cluster. It names no
+// NewStack makes the stack nodewake-<name>, which contains one cluster. It names no
 // account or region, so it deploys wherever the CDK CLI's credentials point.
 func NewStack(scope constructs.Construct, props Props) (awscdk.Stack, error) {
 	props = props.withDefaults()

@@ -16,7 +16,7 @@ type Statement struct {
 	Effect   string
 	Action   Strings
 	Resource Strings
-	// Condition holds values by operator and key.
+	// Condition has values by operator and key.
 	Condition map[string]map[string]Strings
 }
 

@@ -37,7 +37,7 @@ func (b *builder) addTables(props Props) {
 			table.MaxWriteRequestUnits = jsii.Number(reportWritesPerSecond)
 		}
 		if t == resources.Lifecycles() && !props.DeleteHistory {
-			// The history outlives the stack, but not a first deploy that
+			// The lifecycles table outlives the stack, but not a first deploy that
 			// failed: an empty table left behind would block the second.
 			table.RemovalPolicy = awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE
 		}

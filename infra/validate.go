@@ -25,7 +25,7 @@ const (
 func (p Props) validate() error {
 	_, nameErr := resources.ParseCluster(p.Name)
 	_, policiesErr := p.deployment("")
-	errs := slices.Concat([]error{nameErr}, p.checkNetwork(), p.checkNodes(), p.checkRights(), p.checkReach(), p.checkAlarms(),
+	errs := slices.Concat([]error{nameErr}, p.checkNetwork(), p.checkNodes(), p.checkRights(), p.checkPolicyAllowances(), p.checkAlarms(),
 		[]error{policiesErr, p.checkSettingsFit()})
 	if p.HistoryDays < 1 || p.HistoryDays > maxHistoryDays {
 		errs = append(errs, fmt.Errorf("history_days: %d is out of range; use 1 to %d", p.HistoryDays, maxHistoryDays))
@@ -93,9 +93,9 @@ func (p Props) checkRights() []error {
 	return errs
 }
 
-// checkReach is for the lists of what a policy may name. No form has room for a
+// checkPolicyAllowances checks the lists of what a policy may name. No pattern allows a
 // * or ?, which IAM would take as a wildcard.
-func (p Props) checkReach() []error {
+func (p Props) checkPolicyAllowances() []error {
 	role := form{`arn:aws[a-z-]*:iam::[0-9]{12}:role/([\w+=,.@-]+/)*[\w+=,.@-]+`, "one role's ARN, such as arn:aws:iam::111122223333:role/licensed-nodes"}
 	folder := form{`s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]/([\w+=,.@-]+/)*`, "a folder that ends in a slash, such as s3://bucket/nodes/"}
 	parameter := form{`/?[\w.-]+(/[\w.-]+)*`, "one parameter's name, such as /images/rocky9"}

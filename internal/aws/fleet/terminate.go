@@ -45,7 +45,7 @@ func (f *Fleet) Terminate(ctx context.Context, ids []lifecycle.InstanceID) ([]re
 
 // termination gathers the outcome of one Terminate.
 type termination struct {
-	ec2       api
+	ec2       *ec2.Client
 	confirmed []record.Sighting
 	failures  []error
 	accepted  bool

@@ -20,17 +20,11 @@ const (
 	pricesPerPage    = 100
 )
 
-type ec2API interface {
-	ec2.DescribeInstanceTypesAPIClient
-	ec2.DescribeInstanceTypeOfferingsAPIClient
-	ec2.DescribeSubnetsAPIClient
-}
-
 // Survey reads one region. It is safe for concurrent use.
 type Survey struct {
 	region  string
-	ec2     ec2API
-	pricing pricing.GetProductsAPIClient
+	ec2     *ec2.Client
+	pricing *pricing.Client
 }
 
 // New returns the survey of cfg's region. It makes no call.

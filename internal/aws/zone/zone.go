@@ -14,15 +14,9 @@ import (
 // ttl, in seconds, is short because a name gets a new address with each wake.
 const ttl = 5
 
-// api is the part of Route 53 that a Zone calls.
-type api interface {
-	ChangeResourceRecordSets(context.Context, *route53.ChangeResourceRecordSetsInput, ...func(*route53.Options)) (*route53.ChangeResourceRecordSetsOutput, error)
-	ListResourceRecordSets(context.Context, *route53.ListResourceRecordSetsInput, ...func(*route53.Options)) (*route53.ListResourceRecordSetsOutput, error)
-}
-
 // Zone is one hosted zone. It is safe for concurrent use.
 type Zone struct {
-	route53 api
+	route53 *route53.Client
 	id      string
 	// apex is the zone's name as Route 53 gives it: lower case, with a final dot.
 	apex string
