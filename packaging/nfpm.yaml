@@ -1,4 +1,4 @@
-# release.sh runs nfpm in a folder that holds the built programs.
+# release.sh runs nfpm in a folder that has the built programs.
 name: nodewake
 arch: ${ARCH}
 platform: linux

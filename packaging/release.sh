@@ -2,7 +2,7 @@
 # Usage: release.sh DIR ARCH...
 #
 # Builds into DIR an archive, a .deb and an .rpm for each ARCH (amd64, arm64),
-# and their checksums. The release is $VERSION, or else the commit's tag.
+# and their checksums. The version is $VERSION, or else the commit's tag.
 set -euo pipefail
 umask 022
 
@@ -15,7 +15,7 @@ cd "$(dirname "$0")/.."
 checkout=$PWD
 export CGO_ENABLED=0 PATH=$checkout/.tools/bin:$PATH
 
-# A snapshot sorts below every release, so that any release upgrades it.
+# A snapshot sorts below every tagged version, so that any of them upgrades it.
 version_from_git() {
 	local commit
 	commit=$(git rev-parse --short HEAD) || die "this is no git checkout; name the release, as in VERSION=v1.2.3"

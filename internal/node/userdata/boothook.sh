@@ -16,7 +16,7 @@ mkdir -p /run/nodewake $units/scope.d /etc/systemd/system/slurmd.service.d /etc/
 printf '%s\n' '@SETTINGS@' >/run/nodewake/node.json
 
 # The boot program writes /run/nodewake/slurmd once the node is ready, so nothing
-# can start slurmd sooner. This file is on disk, to hold even where cloud-init fails.
+# can start slurmd sooner. This file is on disk, so that it applies even where cloud-init fails.
 cat >/etc/systemd/system/slurmd.service.d/zz-nodewake.conf <<END
 [Unit]
 ConditionPathExists=
@@ -57,7 +57,7 @@ END
 # Nothing waits for this unit, so it can wait for a name as long as it must. It
 # follows the stage of cloud-init that sets the host name, under both of that
 # stage's names.
-# It holds the daemons that the set-up script leaves, such as those of FUSE
+# It contains the daemons that the set-up script leaves, such as those of FUSE
 # mounts, and a stop would end them under running jobs. So only a shutdown stops
 # it: not systemctl, needrestart, or the OOM killer's ending one of the daemons.
 cat >$units/nodewake-boot.service <<END
@@ -77,11 +77,11 @@ END
 env | sed -nE 's/%/%%/g; s/^AWS_(ENDPOINT_URL|EC2_METADATA_SERVICE_ENDPOINT)=./Environment=&/p' >>$units/nodewake-boot.service
 
 # A shutdown ends munge, then the jobs, then those daemons. With munge still up,
-# Slurm would hear that the jobs had failed, and wouldn't requeue them. Jobs run
+# Slurm would learn that the jobs had failed, and wouldn't requeue them. Jobs run
 # in a scope whose name depends on how Slurm was built, so this is for every scope.
 printf '[Unit]\nAfter=nodewake-boot.service\nBefore=munge.service\n' >$units/scope.d/nodewake.conf
 
-# cloud-init is holding up the boot, so waiting for any job here would never end.
+# cloud-init is blocking the boot, so waiting for any job here would never end.
 systemctl daemon-reload
 [ -e /run/nodewake/slurmd ] || systemctl stop --no-block slurmd.service
 
