@@ -29,16 +29,14 @@ func unlessZero[V comparable](value V) string {
 	return fmt.Sprint(value)
 }
 
-func or[V ~string](absent V) func(V) string {
-	return func(value V) string { return string(cmp.Or(value, absent)) }
-}
+func orStackDefault(value string) string { return cmp.Or(value, stackDefault) }
 
 func mebibytes(n int) string { return fmt.Sprint(n, " MiB") }
 
 func list(values []string) string { return cmp.Or(strings.Join(values, ", "), none) }
 
 func listOrStackDefault(values []string) string {
-	return cmp.Or(strings.Join(values, ", "), stackDefault)
+	return orStackDefault(strings.Join(values, ", "))
 }
 
 func pairs(values map[string]string) string {

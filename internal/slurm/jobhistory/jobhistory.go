@@ -52,7 +52,7 @@ type Request struct {
 // DateOrder says how to read 03/04/2026.
 type DateOrder string
 
-// The orders. With none, some date in the file has to show which it is.
+// The date orders. If neither is given, some date in the file has to show which applies.
 const (
 	DayFirst   DateOrder = "dmy"
 	MonthFirst DateOrder = "mdy"
