@@ -112,7 +112,7 @@ func withSameStamps(a, b Side) (Side, Side) {
 	for _, s := range []*Side{&a, &b} {
 		s.Lifecycles = slices.Clone(s.Lifecycles)
 		for i := range s.Lifecycles {
-			l := s.Lifecycles[i]
+			l := &s.Lifecycles[i]
 			kept := lifecycle.Timestamps{AllocatedAt: l.AllocatedAt, RegisteredAt: l.RegisteredAt, JobStartedAt: l.JobStartedAt}
 			if bothResume || l.Job == "" {
 				kept.ResumedAt = l.ResumedAt
