@@ -57,10 +57,17 @@ type Machines interface {
 // NoMachines has nothing behind the instances, so their changes take no time.
 type NoMachines struct{}
 
-func (NoMachines) Start(Instance) error               { return nil }
+// Start returns at once.
+func (NoMachines) Start(Instance) error { return nil }
+
+// Suspend returns at once.
 func (NoMachines) Suspend(lifecycle.InstanceID, bool) {}
-func (NoMachines) Resume(Instance) error              { return nil }
-func (NoMachines) Stop(lifecycle.InstanceID)          {}
+
+// Resume returns at once.
+func (NoMachines) Resume(Instance) error { return nil }
+
+// Stop returns at once.
+func (NoMachines) Stop(lifecycle.InstanceID) {}
 
 // Config is what the stand-in is built from.
 type Config struct {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/sim/local/proc"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -25,7 +26,7 @@ type site struct {
 	// dir is the cluster's folder by the name that Slurm can use.
 	dir     Dir
 	ports   *ports
-	release slurmRelease
+	version slurmctld.Version
 
 	mu        sync.Mutex
 	slurmctld *proc.Child
@@ -37,12 +38,12 @@ func newSite(ctx context.Context, s *supervisor) (*site, error) {
 			return nil, fmt.Errorf("local mode needs %s; install it with: apt-get install slurmctld slurmd slurm-client munge", program)
 		}
 	}
-	version, err := s.family.Start(exec.Command("slurmd", "-V"), s.Dir.log("version"))
+	slurmd, err := s.family.Start(exec.Command("slurmd", "-V"), s.Dir.log("version"))
 	if err != nil {
 		return nil, err
 	}
 	select {
-	case <-version.Done():
+	case <-slurmd.Done():
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -50,8 +51,8 @@ func newSite(ctx context.Context, s *supervisor) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	release, err := parseRelease(string(said))
-	return &site{s: s, dir: s.Dir.forSlurm(), ports: &ports{given: map[string]int{}}, release: release}, err
+	version, err := parseVersion(string(said))
+	return &site{s: s, dir: s.Dir.forSlurm(), ports: &ports{given: map[string]int{}}, version: version}, err
 }
 
 func (t *site) start(ctx context.Context, policies []policy.Partition) error {
@@ -66,7 +67,7 @@ func (t *site) start(ctx context.Context, policies []policy.Partition) error {
 	if err := errors.Join(
 		os.WriteFile(t.dir.path("etc", "nodewake.conf"), nodes, 0o644),
 		os.WriteFile(t.dir.path("etc", "slurm.conf"), conf, 0o644),
-		os.WriteFile(t.dir.path("etc", "cgroup.conf"), []byte(t.release.cgroupConf()), 0o644),
+		os.WriteFile(t.dir.path("etc", "cgroup.conf"), []byte(cgroupConf(t.version)), 0o644),
 		os.WriteFile(t.dir.path("etc", "munge.key"), []byte(rand.Text()+rand.Text()), 0o600),
 		t.installGPUs(nodes),
 		t.installPrograms(),

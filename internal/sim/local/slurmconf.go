@@ -13,6 +13,7 @@ import (
 	"text/template"
 
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
 // controllerPort is slurmctld's entry among the ports. No node can have this name.
@@ -21,25 +22,22 @@ const controllerPort = "(slurmctld)"
 //go:embed slurm.conf.tmpl
 var slurmConfTemplate string
 
-// slurmRelease is Slurm's year and month, as 2205 for 22.05.
-type slurmRelease int
-
-func parseRelease(version string) (slurmRelease, error) {
-	match := regexp.MustCompile(`(\d\d)\.(\d\d)\.`).FindStringSubmatch(version)
+func parseVersion(printed string) (slurmctld.Version, error) {
+	match := regexp.MustCompile(`(\d\d)\.(\d\d)\.`).FindStringSubmatch(printed)
 	if match == nil {
-		return 0, fmt.Errorf("slurmd -V printed no version: %q", version)
+		return 0, fmt.Errorf("slurmd -V printed no version: %q", printed)
 	}
-	release, err := strconv.Atoi(match[1] + match[2])
-	if release < 2205 {
+	version, err := strconv.Atoi(match[1] + match[2])
+	if version < 2205 {
 		return 0, fmt.Errorf("this is Slurm %s.%s, but nodewake needs 22.05 or later, as in Debian 12 and Ubuntu 24.04", match[1], match[2])
 	}
-	return slurmRelease(release), err
+	return slurmctld.Version(version), err
 }
 
 // cgroupConf keeps slurmd off the machine's cgroups. The v2 plugin makes one as
-// it loads. The v1 plugin, for releases that can't disable both, does nothing unless used.
-func (r slurmRelease) cgroupConf() string {
-	if r >= 2405 {
+// it loads. The v1 plugin, for versions that can't disable both, does nothing unless used.
+func cgroupConf(version slurmctld.Version) string {
+	if version >= 2405 {
 		return "CgroupPlugin=disabled\n"
 	}
 	return "CgroupPlugin=cgroup/v1\n"
@@ -60,9 +58,9 @@ func (t *site) slurmConf() ([]byte, error) {
 		User           string
 		Port           int
 		SuspendTimeout float64
-		Release        slurmRelease
+		Version        slurmctld.Version
 		LoopbackOnly   bool
-	}{t.dir, me.Username, port, slurmconf.SuspendTimeout.Seconds(), t.release, hostnameIsLoopback()})
+	}{t.dir, me.Username, port, slurmconf.SuspendTimeout.Seconds(), t.version, hostnameIsLoopback()})
 	return conf.Bytes(), err
 }
 
