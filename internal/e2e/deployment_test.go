@@ -226,7 +226,7 @@ func TestNodesNamesComeAndGo(t *testing.T) {
 }
 
 func TestSmokeRun(t *testing.T) {
-	c := startCluster(t, fourCores)
+	c := startCluster(t, fourCores, roomyBoot)
 	script, err := filepath.Abs("../../scripts/smoke-aws.sh")
 	must(t, err)
 	if out := c.run(script); !strings.HasSuffix(out, "All checks passed.") {

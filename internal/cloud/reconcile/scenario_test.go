@@ -2,9 +2,7 @@ package reconcile_test
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -170,14 +168,6 @@ func (s *stage) do(verb, rest string) error {
 		return err
 	case "show":
 		s.show(lifecycle.NodeName(rest))
-	case "running-since":
-		s.tell(rest, "has been running since", s.NodeTable[lifecycle.NodeName(rest)].Wake.RunningAt.Format(time.TimeOnly))
-	case "meanwhile": // The command runs during the controller's next sleep.
-		s.control.Sleep = func(ctx context.Context, d time.Duration) error {
-			s.control.Sleep = s.sleep
-			verb, rest, _ := strings.Cut(rest, " ")
-			return errors.Join(s.sleep(ctx, d), s.do(verb, rest))
-		}
 	case "sweep":
 		return s.control.Sweep(ctx)
 	case "boot-fails":

@@ -89,10 +89,6 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 		},
 		Catalog: w.types, Store: aws, Policies: aws, Reports: aws, Fleet: aws, Queue: aws,
 		Now: func() time.Time { return w.clock.Now().Add(skew) }, Log: p.logger(), InTurn: w.random.Perm,
-		Sleep: func(_ context.Context, d time.Duration) error {
-			p.sleep(d)
-			return nil
-		},
 	}
 	w.checker.inFlight++
 	p.start(func() {
