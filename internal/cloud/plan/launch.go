@@ -148,11 +148,12 @@ func (r *round) followAttempts() (steps []AttemptStep) {
 		}
 		r.subject = Subject{Partition: attempt.Request.Partition}
 		reply, called := r.seen.Launches[id]
+		replayAt := reply.At.Add(backoff(max(reply.Call-1, 0)))
 		switch {
 		case reply.Result != nil:
 			steps = append(steps, AttemptStep{Attempt: r.finished(attempt, *reply.Result)})
-		case called && attempt.LastError != oneLine(reply.Error):
-			attempt.LastError, attempt.ReplayAt = oneLine(reply.Error), r.now.Add(backoff(attempt.Calls-1))
+		case called && reply.Call == attempt.Calls && !attempt.ReplayAt.Equal(replayAt): // A later call keeps its lease.
+			attempt.LastError, attempt.ReplayAt = oneLine(reply.Error), replayAt
 			steps = append(steps, AttemptStep{Attempt: attempt})
 		case r.reached(attempt.ReplayAt) && !called:
 			steps = append(steps, r.call(attempt))

@@ -61,6 +61,9 @@ type Observation struct {
 type Reply struct {
 	Result *record.LaunchResult
 	Error  string
+	// Call counts from 1 which of the attempt's calls had the error, and At is when.
+	Call int
+	At   time.Time
 }
 
 // StartReply is how the start of a warm instance ended. With neither a refusal

@@ -71,7 +71,7 @@ func (r *run) launch(ctx context.Context, step plan.AttemptStep) (lifecycle.Atte
 	result, err := r.Fleet.Launch(ctx, a.ID, a.Request)
 	result.At = r.now()
 	if err != nil {
-		return a.ID, plan.Reply{Error: err.Error()}, fmt.Errorf("launch %s: %w", a.ID, err)
+		return a.ID, plan.Reply{Error: err.Error(), Call: a.Calls, At: result.At}, fmt.Errorf("launch %s: %w", a.ID, err)
 	}
 	if len(result.Instances) < a.Request.Count {
 		log.Warn("launch fell short", "instances", len(result.Instances), "reason", result.Errors)
