@@ -110,9 +110,8 @@ func (a *acceptance) judge(item record.PushedPolicy) {
 	p.Name = item.Partition
 	next, err := a.admit(p, item)
 	if err != nil {
-		const limit = 4000 // Keeps the record well within an item's size.
-		reason := []rune(err.Error())
-		p.Rejected = record.Rejection{Digest: item.Digest(), WriteID: item.WriteID, Reason: string(reason[:min(len(reason), limit)]), Basis: basis}
+		reason := fmt.Sprintf("%.4000s", err) // The limit keeps the record well within an item's size.
+		p.Rejected = record.Rejection{Digest: item.Digest(), WriteID: item.WriteID, Reason: reason, Basis: basis}
 		a.records[p.Name] = p
 		return
 	}

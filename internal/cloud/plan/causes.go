@@ -25,14 +25,17 @@ type cause struct {
 const launchRefused record.Cause = "launch-refused"
 
 // causes is the table of causes. The first row whose check finds something wins,
-// so a special case stands before its general one, and EC2's word before Slurm's.
+// so a special case stands before its general one, and what EC2 reports before what Slurm does.
 func causes() []cause {
 	const (
 		fault, breaker, closesPool, staysClosed = record.Fault, record.CountsForBreaker, record.ClosesPool, record.StaysClosed
 		ofBoot, requeues, keepsDelay            = record.UndoneByRegistration, record.OnlyIfRequeueable, record.KeepsRequeueDelay
 	)
-	always := []record.Phase{record.WaitBudget, record.NeedInstance, record.Launching, record.Booting, record.Serving, record.Releasing}
-	unlaunched, starting, serving, unreleased := always[:2], always[:4], always[4:5], always[:5]
+	unlaunched := []record.Phase{record.WaitBudget, record.NeedInstance}
+	starting := []record.Phase{record.WaitBudget, record.NeedInstance, record.Launching, record.Booting}
+	serving := []record.Phase{record.Serving}
+	unreleased := slices.Concat(starting, serving)
+	always := slices.Concat(unreleased, []record.Phase{record.Releasing})
 	return []cause{
 		{"notice-in-boot", unreleased, (*round).noticeInBoot, fault | breaker, ""},
 		{"notice", unreleased, (*round).hasNotice, fault, ""},

@@ -2,11 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // maxCoolDowns keeps a ledger within the size of an item.
@@ -102,4 +105,15 @@ func misconfigured(errs []record.LaunchError) bool {
 // throttled says that a shortfall calls for a wait, and then the same request.
 func throttled(errs []record.LaunchError) bool {
 	return len(errs) == 0 || slices.ContainsFunc(errs, func(e record.LaunchError) bool { return e.Class == record.Retry })
+}
+
+// nameQuota adds to an error's code the name that Service Quotas has for the limit.
+func nameQuota(code string, req record.LaunchRequest) string {
+	if code != "VcpuLimitExceeded" && code != "MaxSpotInstanceCountExceeded" {
+		return code
+	}
+	if req.Market == lifecycle.Spot {
+		return fmt.Sprintf("%s, quota 'All %s Spot Instance Requests'", code, catalog.QuotaGroup(req.InstanceType))
+	}
+	return fmt.Sprintf("%s, quota 'Running On-Demand %s instances'", code, catalog.QuotaGroup(req.InstanceType))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// stepNode applies every rule about one node. The order is the design.
+// stepNode applies every rule about one node. Each relies on those before it.
 func (r *round) stepNode(step *NodeStep, report *events.NodeState) {
 	n := &step.Node
 	r.subject = Subject{Node: n.Name}
@@ -43,12 +43,10 @@ func (r *round) stepNode(step *NodeStep, report *events.NodeState) {
 func (r *round) stepPhase(n *record.Node) (send bool) {
 	var d decision
 	switch n.Phase() {
-	case record.WaitBudget, record.Launching:
-		d = r.awaitInstance(n)
+	case record.WaitBudget, record.Launching, record.Booting:
+		d = r.awaitStart(n)
 	case record.NeedInstance:
 		d = r.needInstance(n)
-	case record.Booting:
-		d = r.awaitRegistration(n)
 	case record.Serving:
 		d = r.serve(n)
 	case record.Draining:
@@ -65,8 +63,18 @@ func (r *round) stepPhase(n *record.Node) (send bool) {
 	return r.steer(n, d)
 }
 
-func (r *round) awaitInstance(n *record.Node) decision {
-	return decide(lifecycle.Waking, events.Up, r.wakeReason(n)+r.launchError("; trying again after ", n))
+// awaitStart keeps a node up while it has yet to get its instance, or to register.
+func (r *round) awaitStart(n *record.Node) decision {
+	reason := "woken in Slurm"
+	if n.Wake.Job != "" {
+		reason = "woken for job " + string(n.Wake.Job)
+	} else if r.static(n) {
+		reason = "static node"
+	}
+	if n.Wake.InstanceID != "" {
+		return decide(lifecycle.Booting, events.Up, reason)
+	}
+	return decide(lifecycle.Waking, events.Up, reason+r.launchError("; trying again after ", n))
 }
 
 // needInstance leaves the launch to claimWarm and claimAttempts, which see all
@@ -79,24 +87,7 @@ func (r *round) needInstance(n *record.Node) decision {
 			n.Wake.StartedOverAt = r.now
 		}
 	}
-	return r.awaitInstance(n)
-}
-
-func (r *round) awaitRegistration(n *record.Node) decision {
-	if n.Wake.InstanceID == "" { // Slurm names an instance that the wake hasn't adopted.
-		return r.awaitInstance(n)
-	}
-	return decide(lifecycle.Booting, events.Up, r.wakeReason(n))
-}
-
-func (r *round) wakeReason(n *record.Node) string {
-	switch {
-	case n.Wake.Job != "":
-		return "woken for job " + string(n.Wake.Job)
-	case r.static(n):
-		return "static node"
-	}
-	return "woken in Slurm"
+	return r.awaitStart(n)
 }
 
 // serve keeps a node up until it has outstayed its idle timeout, and then asks Slurm to

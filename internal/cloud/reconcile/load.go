@@ -20,22 +20,13 @@ func (r *run) load(ctx context.Context) error {
 		if err := r.loadPartitions(ctx, keys.Partitions); err != nil {
 			return err
 		}
-		if err := fill(ctx, r.state.Nodes, keys.Nodes, r.Store.Nodes,
-			func(n record.Node) lifecycle.NodeName { return n.Name },
-			func(name lifecycle.NodeName) record.Node { return record.Node{Name: name} },
-		); err != nil {
+		if err := fill(ctx, r.state.Nodes, keys.Nodes, r.Store.Nodes, nodeKey); err != nil {
 			return err
 		}
-		if err := fill(ctx, r.state.Attempts, keys.Attempts, r.Store.Attempts,
-			func(a record.Attempt) lifecycle.AttemptID { return a.ID },
-			func(id lifecycle.AttemptID) record.Attempt { return record.Attempt{ID: id} },
-		); err != nil {
+		if err := fill(ctx, r.state.Attempts, keys.Attempts, r.Store.Attempts, attemptKey); err != nil {
 			return err
 		}
-		if err := fill(ctx, r.state.Instances, keys.Instances, r.Store.Instances,
-			func(i record.Instance) lifecycle.InstanceID { return i.ID },
-			func(id lifecycle.InstanceID) record.Instance { return record.Instance{ID: id} },
-		); err != nil {
+		if err := fill(ctx, r.state.Instances, keys.Instances, r.Store.Instances, instanceKey); err != nil {
 			return err
 		}
 	}
@@ -47,10 +38,7 @@ func (r *run) loadPartitions(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	if err := fill(ctx, r.state.Ledgers, names, r.Store.Ledgers,
-		func(l record.Ledger) string { return l.Partition },
-		func(name string) record.Ledger { return record.Ledger{Partition: name} },
-	); err != nil {
+	if err := fill(ctx, r.state.Ledgers, names, r.Store.Ledgers, ledgerKey); err != nil {
 		return err
 	}
 	reads := []func() error{
@@ -59,20 +47,19 @@ func (r *run) loadPartitions(ctx context.Context, names []string) error {
 			r.state.Orders = &orders
 			return err
 		},
-		func() error {
-			return fill(ctx, r.state.Partitions, names, r.Store.Partitions,
-				func(p record.Partition) string { return p.Name },
-				func(name string) record.Partition { return record.Partition{Name: name} })
-		},
+		func() error { return fill(ctx, r.state.Partitions, names, r.Store.Partitions, partitionKey) },
 	}
 	return cmp.Or(inParallel(r.Controller, reads, func(read func() error) error { return read() })...)
 }
 
-// fill reads keys into a map, with a blank record for each that isn't stored.
-func fill[K comparable, R any](
-	ctx context.Context, into map[K]R, keys []K,
-	read func(context.Context, []K) ([]R, error), keyOf func(R) K, blank func(K) R,
-) error {
+func partitionKey(p *record.Partition) *string             { return &p.Name }
+func ledgerKey(l *record.Ledger) *string                   { return &l.Partition }
+func nodeKey(n *record.Node) *lifecycle.NodeName           { return &n.Name }
+func attemptKey(a *record.Attempt) *lifecycle.AttemptID    { return &a.ID }
+func instanceKey(i *record.Instance) *lifecycle.InstanceID { return &i.ID }
+
+// fill reads keys into a map. A record that isn't stored is blank but for its key.
+func fill[K comparable, R any](ctx context.Context, into map[K]R, keys []K, read func(context.Context, []K) ([]R, error), keyOf func(*R) *K) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -80,11 +67,13 @@ func fill[K comparable, R any](
 	if err != nil {
 		return err
 	}
+	var blank R
 	for _, key := range keys {
-		into[key] = blank(key)
+		*keyOf(&blank) = key
+		into[key] = blank
 	}
-	for _, r := range found {
-		into[keyOf(r)] = r
+	for i := range found {
+		into[*keyOf(&found[i])] = found[i]
 	}
 	return nil
 }
@@ -95,9 +84,6 @@ func (r *run) loadBoots(ctx context.Context, ids []lifecycle.InstanceID) error {
 		return nil
 	}
 	reports, err := r.Reports.BootReports(ctx, ids)
-	if r.seen.Boots == nil {
-		r.seen.Boots = make(map[lifecycle.InstanceID]record.BootReport, len(reports))
-	}
 	for _, report := range reports {
 		r.seen.Boots[report.Instance] = report
 	}

@@ -23,12 +23,8 @@ type Zone interface {
 func (r *run) nameNodes(ctx context.Context) error {
 	// EC2's API can take a moment to show a new instance. The run that launched
 	// it waits, because it can publish a whole batch in one call.
-	for tries := 4; ; tries-- {
-		ids := r.state.Unaddressed()
-		if len(ids) == 0 {
-			break
-		}
-		sightings, err := r.Fleet.Describe(ctx, ids)
+	for tries := 4; len(r.state.Unaddressed()) > 0; tries-- {
+		sightings, err := r.Fleet.Describe(ctx, r.state.Unaddressed())
 		if err != nil {
 			return err
 		}

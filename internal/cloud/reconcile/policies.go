@@ -9,16 +9,6 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// Policies is the tables that a policy goes through to come into force.
-type Policies interface {
-	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
-	AllPartitions(context.Context) ([]record.Partition, error)
-	Region(context.Context) (record.Region, error)
-	PutPartition(context.Context, record.Partition) error
-	// PutRevision writes both or neither.
-	PutRevision(context.Context, record.Partition, record.Revision) error
-}
-
 // acceptPolicies puts the valid pushed policies in force.
 func (c *Controller) acceptPolicies(ctx context.Context) error {
 	var tell events.ConfigVersion
@@ -53,15 +43,15 @@ func (c *Controller) acceptPolicies(ctx context.Context) error {
 func (c *Controller) submissions(ctx context.Context) (s admission.Submissions, err error) {
 	s.Builtin = c.Catalog
 	// Read in this order, a run that saw an older push loses its write.
-	s.Stored, err = c.Policies.AllPartitions(ctx)
+	s.Stored, err = c.Store.AllPartitions(ctx)
 	if err == nil {
-		s.Pushed, err = c.Policies.PushedPolicies(ctx)
+		s.Pushed, err = c.Store.PushedPolicies(ctx)
 	}
 	if err == nil && s.NeedsAgent() {
 		s.Agent, err = c.Store.Agent(ctx)
 	}
 	if err == nil && s.NeedsRegion() {
-		s.Region, err = c.Policies.Region(ctx)
+		s.Region, err = c.Store.Region(ctx)
 	}
 	return s, err
 }
@@ -69,13 +59,13 @@ func (c *Controller) submissions(ctx context.Context) (s admission.Submissions, 
 func (c *Controller) putVerdict(ctx context.Context, v admission.Verdict) error {
 	p := v.Partition
 	if v.Revision.Number > 0 {
-		err := c.Policies.PutRevision(ctx, p, v.Revision)
+		err := c.Store.PutRevision(ctx, p, v.Revision)
 		if err == nil {
 			c.Log.Info("policy accepted", "partition", p.Name, "revision", p.Revision, "reason", v.Revision.Source)
 		}
 		return err
 	}
-	err := c.Policies.PutPartition(ctx, p)
+	err := c.Store.PutPartition(ctx, p)
 	if err == nil && p.Rejected != (record.Rejection{}) {
 		c.Log.Error("policy rejected", "partition", p.Name, "reason", p.Rejected.Reason)
 	}

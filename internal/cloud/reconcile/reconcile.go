@@ -22,6 +22,11 @@ import (
 type Store interface {
 	AllPartitions(context.Context) ([]record.Partition, error)
 	Partitions(context.Context, []string) ([]record.Partition, error)
+	PutPartition(context.Context, record.Partition) error
+	// PutRevision writes both or neither.
+	PutRevision(context.Context, record.Partition, record.Revision) error
+	PushedPolicies(context.Context) ([]record.PushedPolicy, error)
+	Region(context.Context) (record.Region, error)
 	Ledgers(context.Context, []string) ([]record.Ledger, error)
 	PutLedger(context.Context, record.Ledger) error
 	Orders(context.Context) (record.Orders, error)
@@ -69,14 +74,13 @@ type Monitor interface {
 // Controller handles one cluster's events. It keeps nothing between them, and
 // any number may run at once.
 type Controller struct {
-	Stack    plan.Stack
-	History  time.Duration
-	Catalog  *catalog.Catalog
-	Store    Store
-	Policies Policies
-	Reports  Reports
-	Fleet    Fleet
-	Queue    Queue
+	Stack   plan.Stack
+	History time.Duration
+	Catalog *catalog.Catalog
+	Store   Store
+	Reports Reports
+	Fleet   Fleet
+	Queue   Queue
 	// Health and DeadLetters are nil in a model that lacks them.
 	Health      Health
 	DeadLetters DeadLetters
@@ -122,7 +126,7 @@ type run struct {
 func (c *Controller) newRun(seen plan.Observation) *run {
 	seen.Launches, seen.Starts = map[lifecycle.AttemptID]plan.Reply{}, map[lifecycle.InstanceID]plan.StartReply{}
 	seen.FromTables = true
-	seen.Consoles = map[lifecycle.InstanceID]string{}
+	seen.Consoles, seen.Boots = map[lifecycle.InstanceID]string{}, map[lifecycle.InstanceID]record.BootReport{}
 	return &run{Controller: c, state: plan.NewState(), seen: seen}
 }
 

@@ -17,31 +17,27 @@ import (
 // only keys from the stream and reads the items afresh, so order doesn't matter.
 func (c *Controller) TableStream(ctx context.Context, event lambdaevents.DynamoDBEvent) error {
 	var booted []lifecycle.InstanceID
-	policyChanged, ordered := false, false
-	for _, change := range event.Records {
-		if _, ok := change.Change.Keys[resources.Policies().Key]; ok {
-			policyChanged = true
+	changed := map[string]bool{} // A table is known by the name of its key.
+	for _, item := range event.Records {
+		for name := range item.Change.Keys {
+			changed[name] = true
 		}
-		if _, ok := change.Change.Keys[resources.Orders().Key]; ok {
-			ordered = true
-		}
-		key, ok := change.Change.Keys[resources.Reports().Key]
-		if ok && key.DataType() == lambdaevents.DataTypeString && change.EventName != string(lambdaevents.DynamoDBOperationTypeRemove) {
+		key, ok := item.Change.Keys[resources.Reports().Key]
+		if ok && key.DataType() == lambdaevents.DataTypeString && item.EventName != string(lambdaevents.DynamoDBOperationTypeRemove) {
 			arn := key.String()
 			booted = append(booted, lifecycle.InstanceID(arn[strings.LastIndex(arn, "/")+1:]))
 		}
 	}
-	var policyErr error
-	if policyChanged {
-		policyErr = c.acceptPolicies(ctx)
+	r := c.newRun(plan.Observation{})
+	if changed[resources.Policies().Key] {
+		r.failed = append(r.failed, c.acceptPolicies(ctx))
 	}
 	slices.Sort(booted)
-	r := c.newRun(plan.Observation{})
 	if err := r.loadBoots(ctx, slices.Compact(booted)); err != nil {
-		return errors.Join(policyErr, err)
+		return errors.Join(append(r.failed, err)...)
 	}
-	if policyChanged || ordered {
-		return errors.Join(policyErr, r.finishWhole(ctx))
+	if changed[resources.Policies().Key] || changed[resources.Orders().Key] {
+		return r.finishWhole(ctx)
 	}
 	return r.finish(ctx)
 }

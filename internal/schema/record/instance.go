@@ -124,6 +124,23 @@ type Sighting struct {
 	Address string
 }
 
+// Notice is EC2's report that something which nodewake didn't ask for is happening to an instance.
+type Notice struct {
+	Instance lifecycle.InstanceID
+	Type     NoticeType
+}
+
+// NoticeType is what is happening. Each has a row in internal/cloud/plan/notice.go.
+type NoticeType string
+
+// The types of notice.
+const (
+	SpotWarning       NoticeType = "spot-warning"
+	TerminatedOutside NoticeType = "terminated"
+	StoppedOutside    NoticeType = "stopped"
+	Impaired          NoticeType = "impaired"
+)
+
 // BootReport is what an instance says about its own boot. Any user with a job
 // on the instance can write it, so it is never grounds for ending a job.
 type BootReport struct {

@@ -88,3 +88,6 @@ func (w Wake) Pending() bool { return w.OpenAttempt != "" || w.WarmClaim != "" }
 // Began is false for the wake that the agent makes up for a node which it finds
 // powering down and knows nothing else about. Such a wake is no lifecycle.
 func (w Wake) Began() bool { return !w.ResumedAt.IsZero() || w.InstanceID != "" }
+
+// Addresses maps nodes to the IPv4 addresses that their names resolve to.
+type Addresses map[lifecycle.NodeName]string

@@ -116,8 +116,7 @@ func (r Rejection) Of(item PushedPolicy) bool {
 
 // InForce lists the accepted policies by name, and the version that stands for them all.
 func InForce(records []Partition) ([]policy.Partition, events.ConfigVersion) {
-	records = slices.Clone(records)
-	slices.SortFunc(records, func(a, b Partition) int { return strings.Compare(a.Name, b.Name) })
+	records = slices.SortedFunc(slices.Values(records), func(a, b Partition) int { return strings.Compare(a.Name, b.Name) })
 	var policies []policy.Partition
 	var digests strings.Builder
 	for _, r := range records {

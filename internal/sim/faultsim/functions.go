@@ -87,7 +87,7 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 		Stack: plan.Stack{
 			Cluster: "sim", Subnets: []string{"a", "b"}, CoolDown: coolDown, UserData: func(script string) string { return script },
 		},
-		Catalog: w.types, Store: aws, Policies: aws, Reports: aws, Fleet: aws, Queue: aws,
+		Catalog: w.types, Store: aws, Reports: aws, Fleet: aws, Queue: aws,
 		Now: func() time.Time { return w.clock.Now().Add(skew) }, Log: p.logger(), InTurn: w.random.Perm,
 	}
 	w.checker.inFlight++

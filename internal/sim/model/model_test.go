@@ -19,12 +19,11 @@ import (
 )
 
 var (
-	_ agent.Slurm        = (*model.Slurm)(nil)
-	_ reconcile.Fleet    = (*model.EC2)(nil)
-	_ reconcile.Store    = (*model.Store)(nil)
-	_ reconcile.Policies = (*model.Store)(nil)
-	_ reconcile.Reports  = (*model.Store)(nil)
-	_ reconcile.Queue    = (*model.Store)(nil)
+	_ agent.Slurm       = (*model.Slurm)(nil)
+	_ reconcile.Fleet   = (*model.EC2)(nil)
+	_ reconcile.Store   = (*model.Store)(nil)
+	_ reconcile.Reports = (*model.Store)(nil)
+	_ reconcile.Queue   = (*model.Store)(nil)
 )
 
 func must(t testing.TB, err error) {

@@ -7,6 +7,8 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// A cluster has one of each record in this file, in its state table.
+
 // AgentSilentAfter is three missed snapshots.
 const AgentSilentAfter = 3 * time.Minute
 
@@ -25,4 +27,27 @@ type Agent struct {
 	Unused []lifecycle.InstanceID `json:"unused,omitempty"`
 	// Gates has, by partition, the At of the gate that Slurm's nodes follow.
 	Gates map[string]time.Time `json:"gates,omitempty"`
+}
+
+// Pace shares Route 53's rate limit among all the functions that run at once.
+type Pace struct {
+	Meta
+	// NextAt is the first turn that nobody has taken.
+	NextAt time.Time `json:"next_at"`
+}
+
+// Watch is what the monitor has to remember between sweeps.
+type Watch struct {
+	Meta
+	// CountedTo has, by partition, the newest resume that a sweep found past its
+	// target. A wake resumed by then has been counted against the SLO.
+	CountedTo map[string]time.Time `json:"counted_to,omitempty"`
+	// HeldSince has when a sweep first saw each instance under an admin's hold.
+	HeldSince map[lifecycle.InstanceID]time.Time `json:"held_since,omitempty"`
+}
+
+// Deployed has the digest of each policy that the stack's settings last pushed.
+type Deployed struct {
+	Meta
+	Digests map[string]string `json:"digests,omitempty"`
 }
