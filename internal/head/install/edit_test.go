@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
 )
 
@@ -39,4 +40,19 @@ func TestAnyConfigIsMergedAndComesBackByteForByte(t *testing.T) {
 			t.Errorf("undoing\n%s\ngave\n%q\nwant\n%q", file.after.text, got, original)
 		}
 	})
+}
+
+func TestAnIncludeFileIsBlankOnlyIfSlurmFindsNoNodeInIt(t *testing.T) {
+	for text, want := range map[string]bool{
+		"":                            true,
+		string(slurmconf.Render(nil)): true,
+		"# NodeName=p-n-[1-4]\n":      true,
+		"NodeName=DEFAULT CPUs=2\n":   true,
+		"NodeName=p-n-[1-4]\n":        false,
+		"nodename = p-n-[1-4]\n":      false,
+	} {
+		if got := (include{text: text}).blank(); got != want {
+			t.Errorf("%q is blank: %t, want %t", text, got, want)
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/head/failover"
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
@@ -24,8 +23,16 @@ type include struct {
 	written, made bool
 }
 
+// nodeLists gives the value of each NodeName=.
+func (i include) nodeLists() map[string]*conffile.Line {
+	return conffile.Config(conffile.Parse("", i.text)).Named("NodeName")
+}
+
+// blank says that the file has no node but the placeholder.
 func (i include) blank() bool {
-	return !strings.Contains(strings.ReplaceAll(i.text, "NodeName="+slurmconf.Placeholder, ""), "NodeName=")
+	lists := i.nodeLists()
+	delete(lists, slurmconf.Placeholder)
+	return len(lists) == 0
 }
 
 // readInclude keeps the file that is there, or else takes the copy that the
@@ -33,7 +40,7 @@ func (i include) blank() bool {
 func (s *installer) readInclude(c slurmctld.Controller) error {
 	own, err := readContent(s.includeFile())
 	s.include = include{text: own.text}
-	lost := !strings.Contains(own.text, "NodeName=")
+	lost := len(s.include.nodeLists()) == 0
 	inCharge, _ := c.InCharge()
 	blankOnStandby := !inCharge && s.include.blank()
 	if c.HasBackup() && (lost || blankOnStandby) {
