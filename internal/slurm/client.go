@@ -3,6 +3,7 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -47,10 +48,7 @@ func (c Client) runInto(ctx context.Context, stdout output, program string, args
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = c.env, stdout, &stderr
 	if err := cmd.Run(); err != nil {
-		message := strings.TrimSpace(stderr.String())
-		if message == "" {
-			message = strings.TrimSpace(stdout.String())
-		}
+		message := cmp.Or(strings.TrimSpace(stderr.String()), strings.TrimSpace(stdout.String()))
 		return fmt.Errorf("%s %.200s: %w: %.500s", program, strings.Join(args, " "), err, message)
 	}
 	return nil

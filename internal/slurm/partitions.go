@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -42,17 +43,12 @@ func (c Client) PartitionStates(ctx context.Context) (map[string]PartitionState,
 // PartitionNodes lists every partition's nodes.
 func (c Client) PartitionNodes(ctx context.Context) (map[string][]lifecycle.NodeName, error) {
 	lines, err := c.PartitionSettings(ctx)
-	if err != nil {
-		return nil, err
-	}
 	nodes := map[string][]lifecycle.NodeName{}
 	for _, fields := range lines {
-		nodes[fields["PartitionName"]], err = hostlist.Expand(fields["Nodes"])
-		if err != nil {
-			return nil, err
-		}
+		names, errNames := hostlist.Expand(fields["Nodes"])
+		nodes[fields["PartitionName"]], err = names, cmp.Or(err, errNames)
 	}
-	return nodes, nil
+	return nodes, err
 }
 
 // Reservation is the partition and the nodes that a reservation depends on.
@@ -65,21 +61,15 @@ type Reservation struct {
 // Reservations lists the present and future reservations.
 func (c Client) Reservations(ctx context.Context) ([]Reservation, error) {
 	lines, err := c.show(ctx, "reservations", "ReservationName")
-	if err != nil {
-		return nil, err
-	}
 	all := make([]Reservation, len(lines))
 	for i, fields := range lines {
-		all[i] = Reservation{Name: fields["ReservationName"], Partition: fields["PartitionName"]}
 		if strings.Contains(fields["Flags"], "ALL_NODES") || strings.Contains(fields["Flags"], "PART_NODES") {
-			continue
+			delete(fields, "Nodes")
 		}
-		all[i].Nodes, err = hostlist.Expand(fields["Nodes"])
-		if err != nil {
-			return nil, err
-		}
+		nodes, errNodes := hostlist.Expand(fields["Nodes"])
+		all[i], err = Reservation{fields["ReservationName"], fields["PartitionName"], nodes}, cmp.Or(err, errNodes)
 	}
-	return all, nil
+	return all, err
 }
 
 // show gives the fields of each record that starts with a key. Only admins can write these fields.

@@ -8,14 +8,15 @@ import (
 	"time"
 )
 
-// ParseSettings reads the output of `scontrol show config`.
-func ParseSettings(out string) map[string]string {
+// Settings returns the settings that the slurmctld in charge runs with.
+func (c Client) Settings(ctx context.Context) (map[string]string, error) {
+	out, err := c.run(ctx, "scontrol", "show", "config")
 	settings := map[string]string{}
 	for line := range strings.Lines(out) {
 		key, value, _ := strings.Cut(line, "=")
 		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
-	return settings
+	return settings, err
 }
 
 // PrologRules is how this Slurm treats a PrologSlurmctld.
@@ -31,20 +32,21 @@ type PrologRules struct {
 
 // PrologRules reads the rules from the running slurmctld.
 func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
-	out, err := c.run(ctx, "scontrol", "show", "config")
-	is2205, _ := regexp.MatchString(`(?m)^SLURM_VERSION\s+= 22\.05`, out)
-	return PrologRules{Limit: parsePrologLimit(out), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(out, is2205)}, err
+	settings, err := c.Settings(ctx)
+	is2205 := strings.HasPrefix(settings["SLURM_VERSION"], "22.05")
+	return PrologRules{Limit: prologLimit(settings), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(settings, is2205)}, err
 }
 
-func resumesAtOnce(config string, is2205 bool) bool {
-	has := func(pattern string) bool { return regexp.MustCompile(`(?mi)` + pattern).MatchString(config) }
-	return has(`^ResumeRate\s+= 0 `) && !has(`power_save_min_interval=0*[1-9]`) && !has(`max_powered_nodes=`) &&
-		(is2205 || has(`power_save_interval=0\b`))
+func resumesAtOnce(settings map[string]string, is2205 bool) bool {
+	has := func(pattern string) bool {
+		return regexp.MustCompile(`(?i)` + pattern).MatchString(settings["SlurmctldParameters"])
+	}
+	throttled := !strings.HasPrefix(settings["ResumeRate"], "0 ") || has(`power_save_min_interval=0*[1-9]`) || has(`max_powered_nodes=`)
+	return !throttled && (is2205 || has(`power_save_interval=0\b`))
 }
 
-func parsePrologLimit(out string) (limit time.Duration) {
+func prologLimit(settings map[string]string) (limit time.Duration) {
 	const unset = 65534 // How Slurm prints "no value" in 16 bits.
-	settings := ParseSettings(out)
 	// Slurm 25.05 splits PrologTimeout off the older setting.
 	for _, key := range []string{"PrologEpilogTimeout", "PrologTimeout"} {
 		value, _, _ := strings.Cut(settings[key], " ")

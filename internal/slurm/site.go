@@ -25,10 +25,7 @@ type Site struct {
 	Names map[string]string
 	// IncludesOurs says whether slurm.conf still includes our file.
 	IncludesOurs bool
-	// Nodes and Partitions are those that the site's files define.
-	Nodes      map[lifecycle.NodeName]bool
-	Partitions map[string]bool
-	// Lines are all of those files' lines.
+	// Lines are those of the site's files.
 	Lines conffile.Config
 }
 
@@ -36,11 +33,10 @@ type Site struct {
 // It reads the files, because they are what the next slurmctld will get, and
 // scontrol shows Nodes=ALL just as it does a list.
 func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
-	out, err := c.run(ctx, "scontrol", "show", "config")
+	settings, err := c.Settings(ctx)
 	if err != nil {
 		return Site{}, err
 	}
-	settings := ParseSettings(out)
 	site := Site{HasGPUs: slices.Contains(strings.Split(settings["GresTypes"], ","), "gpu")}
 	conf, err := conffile.ReadWith(settings["SLURM_CONF"], func(path string) (string, error) {
 		if filepath.Base(path) == filepath.Base(ourFile) {
@@ -52,7 +48,7 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	if err != nil {
 		return site, fmt.Errorf("read Slurm's config: %w", err)
 	}
-	site.setLines(conf)
+	site.Lines, site.Names = conf, listedNames(conf)
 	_, err = conffile.ReadWith(filepath.Join(filepath.Dir(settings["SLURM_CONF"]), "gres.conf"), func(path string) (string, error) {
 		text, err := conffile.ReadText(path)
 		if err == nil {
@@ -65,15 +61,8 @@ func (c Client) Site(ctx context.Context, ourFile string) (Site, error) {
 	return site, err
 }
 
-func (s *Site) setLines(conf conffile.Config) {
-	s.Lines = conf
-	s.Names, s.Nodes, s.Partitions = map[string]string{}, map[lifecycle.NodeName]bool{}, map[string]bool{}
-	for name := range conf.Nodes() {
-		s.Nodes[name] = true
-	}
-	for name := range conf.Named("PartitionName") {
-		s.Partitions[name] = true
-	}
+func listedNames(conf conffile.Config) map[string]string {
+	all := map[string]string{}
 	for _, line := range conf {
 		listedBy := "partition " + line.Get("PartitionName")
 		if set := line.Get("NodeSet"); set != "" {
@@ -82,7 +71,33 @@ func (s *Site) setLines(conf conffile.Config) {
 		// A list that we can't read isn't one of our plain names.
 		names, _ := hostlist.Expand(strings.Trim(line.Get("Nodes"), ","))
 		for _, listed := range names {
-			s.Names[string(listed)] = listedBy
+			all[string(listed)] = listedBy
 		}
 	}
+	return all
+}
+
+// UsedPartition is a partition, and the first job that names it.
+type UsedPartition struct {
+	Name string
+	Job  lifecycle.JobID
+}
+
+// UsedButUndefined lists the nodes and partitions that have jobs, and that a
+// config lacks. A slurmctld that starts with that config ends those jobs.
+func UsedButUndefined(conf conffile.Config, nodes []Node, jobs []Claim) (busy []lifecycle.NodeName, partitions []UsedPartition) {
+	defined, seen := conf.Nodes(), conf.Named("PartitionName")
+	for _, n := range nodes {
+		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has(Dynamic) {
+			busy = append(busy, n.Name)
+		}
+	}
+	for _, job := range jobs {
+		for _, name := range job.Partitions {
+			if seen[name] == nil {
+				seen[name], partitions = &conffile.Line{}, append(partitions, UsedPartition{name, job.ID})
+			}
+		}
+	}
+	return busy, partitions
 }

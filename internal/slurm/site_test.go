@@ -1,8 +1,10 @@
 package slurm_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -26,10 +28,12 @@ func TestSite(t *testing.T) {
 		got, err := answering(t, `echo "$CONFIG"`, "CONFIG="+config).Site(t.Context(), filepath.Join(dir, "nodewake.conf"))
 		must(t, err)
 		same(t, "eda", got.Lines.Get("ClusterName"))
+		same(t, []lifecycle.NodeName{"n1", "n2"}, slices.Sorted(maps.Keys(got.Lines.Nodes())))
+		same(t, []string{"all", "batch"}, slices.Sorted(maps.Keys(got.Lines.Named("PartitionName"))))
 		got.Lines = nil
 		same(t, slurm.Site{HasGPUs: hasGPUs, GresFiles: []string{"gres.conf", "more.conf"}, Names: map[string]string{
 			"ALL": "partition all", "sim-a": "partition batch", "sim-b-1": "partition batch", "sim-b-2": "partition batch", "sim-d": "NodeSet fast",
-		}, IncludesOurs: true, Nodes: map[lifecycle.NodeName]bool{"n1": true, "n2": true}, Partitions: map[string]bool{"all": true, "batch": true}}, got)
+		}, IncludesOurs: true}, got)
 	}
 }
 

@@ -1,8 +1,6 @@
 package slurm
 
-import (
-	"time"
-)
+import "time"
 
 // callTimeout is well above Slurm's own retries when slurmctld doesn't answer.
 const callTimeout = time.Minute

@@ -106,22 +106,16 @@ func (a *agent) update(ctx context.Context, updates map[slurm.Update][]lifecycle
 			a.Log.Info("setting "+string(u.State)+" on sleeping nodes", "count", len(names), "node", names[0], "reason", u.Reason)
 		}
 	}
-	send := func(u slurm.Update) error { return a.Slurm.UpdateNodes(ctx, updates[u], u) }
-	return errors.Join(sendAll(slices.Concat(closings, others), 1, send), sendAll(comments, a.commentsAtOnce, send))
-}
-
-// sendAll sends in order, on the caller's goroutine, unless atOnce allows more than one.
-func sendAll(updates []slurm.Update, atOnce int, send func(slurm.Update) error) error {
 	errs := make([]error, len(updates))
 	var group errgroup.Group
-	group.SetLimit(max(atOnce, 1))
-	for i, u := range updates {
-		if atOnce <= 1 {
-			errs[i] = send(u)
+	group.SetLimit(a.commentsAtOnce)
+	for i, u := range slices.Concat(closings, others, comments) {
+		if u.Comment == "" || a.commentsAtOnce == 0 {
+			errs[i] = a.Slurm.UpdateNodes(ctx, updates[u], u)
 			continue
 		}
 		group.Go(func() error {
-			errs[i] = send(u)
+			errs[i] = a.Slurm.UpdateNodes(ctx, updates[u], u)
 			return nil
 		})
 	}

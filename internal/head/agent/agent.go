@@ -24,7 +24,7 @@ import (
 
 // Slurm is the controller.
 type Slurm interface {
-	Nodes(context.Context) ([]slurm.Node, error)
+	reconfig.Slurm
 	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	ConfiguringJobs(context.Context) ([]slurm.Job, error)
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
@@ -33,7 +33,6 @@ type Slurm interface {
 	Warn(context.Context, slurm.Job) error
 	StartNow(context.Context, lifecycle.JobID) error
 	SaveState(context.Context, lifecycle.JobID) error
-	reconfig.Slurm
 	PrologRules(context.Context) (slurm.PrologRules, error)
 }
 
@@ -97,13 +96,14 @@ type agent struct {
 	nodesReadAt, queueReadAt, rulesReadAt time.Time
 	// slurmWasAway lasts until the next good reading. justRestarted is for that reading's turn.
 	slurmWasAway, justRestarted bool
-	resumesAtOnce               bool
+	rules                       slurm.PrologRules
 	// When each periodic task last ran.
 	remindedAt, restartAssumedAt, snapshotAt time.Time
 	updatesInARow, snapshots                 int
 	// trouble is the error that was last logged.
 	trouble string
 	// commentsAtOnce is how many nodes' comments are set in parallel. Each takes a call of its own.
+	// At zero, the main loop sets them itself.
 	commentsAtOnce int
 }
 
@@ -113,7 +113,17 @@ func newAgent(cfg Config, host Host) *agent {
 		outbox: newOutbox(host), prologs: prolog.NewServer(cfg.MaxWaiting),
 		desires: map[lifecycle.NodeName]events.Desire{}, repeat: map[lifecycle.NodeName]bool{},
 	}
-	a.config = a.newChanger()
+	a.config = reconfig.New(reconfig.Config{
+		IncludeFile: a.IncludeFile, RestartSlurmctld: a.RestartSlurmctld, CheckLookups: a.CheckLookups, Filter: a.Filter,
+		Slurm: a.Slurm, Host: a.host, Log: a.Log,
+		Agent: reconfig.Agent{
+			Node:         func(name lifecycle.NodeName) events.NodeState { return a.Nodes[name].NodeState },
+			Save:         func() error { return a.file.save(a.memory) },
+			LetPrologsGo: a.prologs.LetAllGo,
+			PrepareNodes: a.undrainBeforeRestart,
+			NoteRestart:  func() { a.slurmWasAway = true },
+		},
+	}, &a.Memory)
 	return a
 }
 

@@ -5,18 +5,13 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/durable"
+	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/head/spool"
 )
 
-// Host is the head node's clock and disk.
+// Host is the head node's clock, disk and spool.
 type Host interface {
-	Now() time.Time
-	Sleep(time.Duration)
-	ReadFile(path string) ([]byte, error)
-	// WriteFile replaces the whole file or nothing, and returns once it is on disk.
-	WriteFile(path string, data []byte) error
-	// RemoveFile succeeds if the file isn't there.
-	RemoveFile(path string) error
+	reconfig.Host
 	ReadSpool() (spool.Batch, error)
 	RemoveFromSpool(spool.Batch) error
 }

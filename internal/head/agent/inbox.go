@@ -31,24 +31,24 @@ func receive(ctx context.Context, cfg Config, inbox chan<- delivery) {
 // receiver reads the queue, and the policies whenever a message names a version that it lacks.
 type receiver struct {
 	Config
-	have    events.ConfigVersion
-	current bool
+	// have is empty while the policies need reading.
+	have events.ConfigVersion
 }
 
 func (r *receiver) poll(ctx context.Context, deliver func(delivery)) error {
-	if !r.current {
+	if r.have == "" {
 		partitions, err := r.Policies.AllPartitions(ctx)
 		if err != nil {
 			return err
 		}
-		d := delivery{partitions: partitions}
-		_, d.version = record.InForce(partitions)
-		r.have, r.current = d.version, true
-		deliver(d)
+		_, r.have = record.InForce(partitions)
+		deliver(delivery{partitions: partitions, version: r.have})
 	}
 	messages, err := r.Queue.Receive(ctx)
 	for _, message := range messages {
-		r.current = r.current && (message.Config == "" || message.Config == r.have)
+		if message.Config != "" && message.Config != r.have {
+			r.have = ""
+		}
 		deliver(delivery{Instructions: message})
 	}
 	return err

@@ -25,7 +25,9 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		a.logTrouble(reopenErr)
 		return slowPoll // Without the policies no node is known to be ours.
 	}
-	a.stepConfig(ctx)
+	if changed := a.config.Step(ctx); changed {
+		a.snapshotAt = time.Time{} // `policy push` waits for the next snapshot.
+	}
 	a.remind()
 	began := a.host.Now()
 	shown, err := a.watch(ctx)

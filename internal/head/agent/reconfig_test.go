@@ -65,7 +65,7 @@ func startWithPolicy(t *testing.T) *reshaping {
 	old := policyOf(t, true)
 	r.must(os.WriteFile(r.agent.IncludeFile, slurmconf.Render([]policy.Partition{old}), 0o600), r.startSlurm(), r.agent.begin())
 	r.agent.config.Want([]record.Partition{{Name: "p", Digest: "before", Policy: old}})
-	r.agent.stepConfig(t.Context())
+	r.agent.config.Step(t.Context())
 	return r
 }
 
@@ -202,7 +202,7 @@ func TestWaitingPrologsLeaveInTimeForTheirLaunchesToLand(t *testing.T) {
 	env := map[string]string{"SLURM_JOB_ID": "1", "SLURM_JOB_NODELIST": "p-n-1"}
 	go hook.Main([]string{"--state-dir", r.agent.StateDir, "prolog"}, func(key string) string { return env[key] }, io.Discard, io.Discard)
 	<-r.agent.prologs.News
-	r.agent.stepConfig(t.Context())
+	r.agent.config.Step(t.Context())
 	if r.restarts != 1 || sinceLeaving < slurm.LaunchesLand {
 		t.Errorf("%d restarts, %v after the prolog left; want one, after %v or more", r.restarts, sinceLeaving, slurm.LaunchesLand)
 	}
@@ -223,7 +223,7 @@ func TestPartitionsReopenAfterACrashBeforeARestart(t *testing.T) {
 		r.must(err, r.slurm.Start(append(text, "NodeName=theirs-1 CPUs=1\nPartitionName=theirs State=DOWN\n"...)))
 		r.addPartition(func(time.Duration) { runtime.Goexit() }) // The agent dies with the partitions down.
 		var first sync.WaitGroup
-		first.Go(func() { r.agent.stepConfig(ctx) })
+		first.Go(func() { r.agent.config.Step(ctx) })
 		first.Wait()
 		wantStates(slurm.PartitionDown)
 		if memoryLost {

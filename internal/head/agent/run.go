@@ -37,7 +37,7 @@ func Run(ctx context.Context, cfg Config) error {
 	a.Log.Info("agent started", "epoch", a.Epoch)
 
 	var workers sync.WaitGroup
-	inbox := make(chan delivery)
+	inbox := make(chan delivery, 16) // More than one poll brings.
 	workers.Go(func() { a.prologs.Serve(listener) })
 	workers.Go(func() { a.outbox.run(ctx, cfg.Bus, cfg.Log) })
 	workers.Go(func() { receive(ctx, cfg, inbox) })
@@ -75,13 +75,37 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery) {
 		case d := <-inbox:
 			a.take(d)
 		}
-		for more := true; more; {
-			select {
-			case d := <-inbox:
-				a.take(d)
-			default:
-				more = false
-			}
+		for len(inbox) > 0 {
+			a.take(<-inbox)
 		}
 	}
 }
+
+// Stepper is the agent without its goroutines and its socket, for a caller that
+// owns the clock. Run does each of its three steps in a loop of its own.
+type Stepper struct {
+	agent    *agent
+	receiver receiver
+}
+
+// NewStepper starts an agent on a host.
+func NewStepper(cfg Config, host Host) (*Stepper, error) {
+	s := &Stepper{agent: newAgent(cfg, host), receiver: receiver{Config: cfg}}
+	return s, s.agent.begin()
+}
+
+// Receive takes in what the queue has, and the policies if they have changed.
+func (s *Stepper) Receive(ctx context.Context) error {
+	err := s.receiver.poll(ctx, s.agent.take)
+	if err == nil && s.receiver.have == "" {
+		return s.receiver.poll(ctx, s.agent.take)
+	}
+	return err
+}
+
+// Turn reads Slurm once and takes one step per node. It returns how long the
+// next turn can wait.
+func (s *Stepper) Turn(ctx context.Context) time.Duration { return s.agent.turn(ctx) }
+
+// Report publishes what the turns have found.
+func (s *Stepper) Report(ctx context.Context) error { return s.agent.outbox.flush(ctx, s.agent.Bus) }

@@ -23,8 +23,11 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 	began := a.host.Now()
 	batch, spoolErr := a.host.ReadSpool()
 	shown, err := a.Slurm.Nodes(ctx)
-	if err == nil {
-		err = a.readPrologRules(ctx)
+	// An admin may change PrologEpilogTimeout.
+	rulesAreOld := a.slurmWasAway || a.since(a.rulesReadAt) >= a.SnapshotEvery
+	if err == nil && rulesAreOld {
+		a.rules, err = a.Slurm.PrologRules(ctx)
+		a.rulesReadAt = a.host.Now()
 	}
 	if err != nil {
 		a.slurmWasAway = true
@@ -33,7 +36,7 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 	}
 	reading := noderules.Reading{
 		Began: began, Now: storable(a.host.Now()), Continuous: a.since(a.nodesReadAt) < continuousWithin,
-		Restarted: a.slurmWasAway, ResumesAtOnce: a.resumesAtOnce, NewWake: a.newWake,
+		Restarted: a.slurmWasAway, ResumesAtOnce: a.rules.ResumesAtOnce, NewWake: a.newWake,
 	}
 	a.justRestarted = a.slurmWasAway || a.since(a.restartAssumedAt) > assumeRestartEvery
 	if a.justRestarted {
@@ -48,24 +51,12 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 			notUp[name] = true
 		}
 	}
+	a.prologs.SetRules(a.rules)
 	a.prologs.CheckNodes(notUp, began)
 	a.reportRemoved(shown)
 	queueErr := a.watchQueue(ctx, reading.Now, next)
 
 	return ours, errors.Join(spoolErr, queueErr, a.commit(next), a.host.RemoveFromSpool(batch))
-}
-
-// readPrologRules keeps up with a PrologEpilogTimeout that an admin changes.
-func (a *agent) readPrologRules(ctx context.Context) error {
-	if a.since(a.rulesReadAt) < a.SnapshotEvery && !a.slurmWasAway {
-		return nil
-	}
-	rules, err := a.Slurm.PrologRules(ctx)
-	if err == nil {
-		a.prologs.SetRules(rules)
-		a.rulesReadAt, a.resumesAtOnce = a.host.Now(), rules.ResumesAtOnce
-	}
-	return err
 }
 
 // observeAll picks our nodes: those in the include file, and any other that still has a wake.
@@ -82,7 +73,7 @@ func (a *agent) observeAll(reading noderules.Reading, all []slurm.Node, called m
 		}
 		n.Observe(reading, shown, called[shown.Name])
 		if listed && n.Wake != "" {
-			n.Shape, n.Retiring = place.Shape, place.Retiring
+			n.Shape, n.Retiring = place.Shape, a.config.Retiring(shown.Name)
 		}
 		ours[shown.Name], next[shown.Name] = shown, n
 	}

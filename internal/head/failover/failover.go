@@ -133,25 +133,20 @@ func serve(ctx context.Context, cfg Config, act func(context.Context, *Term) err
 	return err
 }
 
-// Valid fails once another agent might be acting, as after this process was frozen.
-func (t *Term) Valid() error {
-	if time.Since(*t.renewed.Load()) > validFor*t.cfg.Tick {
-		return errLapsed
-	}
-	return nil
-}
-
 // Share gives the other controllers the agent's files as they are now.
 func (t *Term) Share() error {
 	t.sharing.Lock()
 	defer t.sharing.Unlock()
-	err := t.Valid()
+	// Another agent might be acting by now, as after this process was frozen.
+	if time.Since(*t.renewed.Load()) > validFor*t.cfg.Tick {
+		return errLapsed
+	}
 	for _, path := range append([]string{t.cfg.Memory}, t.cfg.Included...) {
-		if err == nil {
-			err = copyFile(path, t.cfg.shared(path))
+		if err := copyFile(path, t.cfg.shared(path)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Restarting keeps the term through a restart of slurmctld, during which a

@@ -42,10 +42,7 @@ func (c Config) readLease() (l lease, err error) {
 }
 
 func (c Config) writeLease(held bool) error {
-	data, err := json.Marshal(lease{c.Index, time.Now().UnixNano(), held})
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(lease{c.Index, time.Now().UnixNano(), held}) // Numbers always encode.
 	if err := os.Mkdir(c.Dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -67,10 +67,7 @@ func (o object) cut(isOurs ownership, fields ...string) (left bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		o[field], err = json.Marshal(list)
-		if err != nil {
-			return false, err
-		}
+		o[field], _ = json.Marshal(list) // A string always encodes.
 		left = left || list != ""
 	}
 	return left, nil

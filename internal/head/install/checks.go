@@ -157,7 +157,7 @@ func (s *installer) checkRunning(ctx context.Context, c slurmctld.Controller) ma
 		s.note("slurmctld isn't running here, and is left stopped. It takes up the changes when it starts.")
 		return nil
 	}
-	running, err := c.Settings(ctx)
+	running, err := c.Slurm().Settings(ctx)
 	if err != nil {
 		s.refuse("slurmctld", "%v; try again when it answers", err)
 		return nil

@@ -82,21 +82,13 @@ func endedBy(ctx context.Context, c slurmctld.Controller, next conffile.Config) 
 	if err != nil {
 		return f, err
 	}
-	defined := next.Nodes()
-	for _, n := range nodes {
-		if n.Busy() && defined[n.Name] == nil && defined["localhost"] == nil && !n.Has(slurm.Dynamic) {
-			f.refuse("node "+string(n.Name), "slurm.conf no longer has it, so a restart of slurmctld would end its jobs; put it back, or wait for them")
-		}
-	}
 	jobs, err := c.Slurm().ClaimsOfJobs(ctx)
-	partitions := next.Named("PartitionName")
-	for _, job := range jobs {
-		for _, name := range job.Partitions {
-			if partitions[name] == nil {
-				partitions[name] = &conffile.Line{}
-				f.refuse("partition "+name, "slurm.conf doesn't have it, so a restart of slurmctld would end its jobs, such as %s; add it there, or wait for them", job.ID)
-			}
-		}
+	busy, partitions := slurm.UsedButUndefined(next, nodes, jobs)
+	for _, name := range busy {
+		f.refuse("node "+string(name), "slurm.conf no longer has it, so a restart of slurmctld would end its jobs; put it back, or wait for them")
+	}
+	for _, p := range partitions {
+		f.refuse("partition "+p.Name, "slurm.conf doesn't have it, so a restart of slurmctld would end its jobs, such as %s; add it there, or wait for them", p.Job)
 	}
 	return f, err
 }

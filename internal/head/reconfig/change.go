@@ -31,18 +31,18 @@ type staleNode struct {
 	reason staleReason
 }
 
-// staleReason is why a node's line has to change. describe.go has the words.
-type staleReason int
+// staleReason is why a node's line has to change, as sinfo shows it.
+type staleReason string
 
 const (
-	notStale staleReason = iota
-	losesFeatures
-	partitionDeleted
-	poolRemoved
-	maxNodesLowered
-	poolReshaped
+	notStale         staleReason = ""
+	losesFeatures    staleReason = "it loses features"
+	partitionDeleted staleReason = "its partition is deleted"
+	poolRemoved      staleReason = "the policy removes its pool"
+	maxNodesLowered  staleReason = "the policy lowers max_nodes"
+	poolReshaped     staleReason = "the policy reshapes its pool"
 	// layoutChanged doesn't concern the cloud: the instance is the same, so the pool's shape is too.
-	layoutChanged
+	layoutChanged staleReason = "its sockets and cores change"
 )
 
 // mustBeOff says whether the node can change only while it is off. A node that just
@@ -148,7 +148,7 @@ func (c change) render(w waits) []byte {
 			parts[i].DefaultMemPerCPU = min(parts[i].DefaultMemPerCPU, old)
 		}
 	}
-	return slurmconf.RenderKeeping(parts, kept)
+	return slurmconf.Render(parts, kept...)
 }
 
 // kept groups the waiting nodes that can share a NodeName line.
@@ -171,9 +171,6 @@ func (c change) kept(w waits) []slurmconf.Kept {
 			index[g], kept = len(kept), append(kept, slurmconf.Kept{Partition: g.Partition, Pool: pool, CPUSettings: g.cpuSettings})
 		}
 		kept[index[g]].Numbers = append(kept[index[g]].Numbers, name.Index())
-	}
-	for _, k := range kept {
-		slices.Sort(k.Numbers)
 	}
 	return kept
 }

@@ -14,21 +14,11 @@ import (
 const jobsNamed, groupsNamed = 5, 8
 
 func (c change) describeStale(n staleNode) string {
-	switch n.reason {
-	case partitionDeleted:
-		return "its partition is deleted"
-	case poolRemoved:
-		return "the policy removes its pool"
-	case maxNodesLowered:
-		pool, _ := c.policies[indexOf(c.policies, n.Partition)].Pool(n.Pool)
-		return fmt.Sprintf("the policy lowers max_nodes to %d", pool.MaxNodes)
-	case poolReshaped:
-		return "the policy reshapes its pool"
-	case layoutChanged:
-		return "its sockets and cores change"
-	case notStale, losesFeatures: // Such a node isn't closed.
+	if n.reason != maxNodesLowered {
+		return string(n.reason)
 	}
-	return ""
+	pool, _ := c.policies[indexOf(c.policies, n.Partition)].Pool(n.Pool)
+	return fmt.Sprintf("%s to %d", n.reason, pool.MaxNodes)
 }
 
 // describe completes "... waits for". nodeSet is that of the node that waits.
@@ -57,14 +47,14 @@ func describeJobs(jobs []lifecycle.JobID) string {
 		ids[i] = string(jobs[i])
 	}
 	slices.SortFunc(ids, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	switch list := strings.Join(ids, ", "); {
-	case len(jobs) == 1:
-		return "job " + list
-	case len(jobs) > jobsNamed:
-		return "jobs " + list + " and others"
-	default:
-		return "jobs " + list
+	list := strings.Join(ids, ", ")
+	if len(jobs) > jobsNamed {
+		list += " and others"
 	}
+	if len(jobs) == 1 {
+		return "job " + list
+	}
+	return "jobs " + list
 }
 
 // describe says what is left of the change, and what it waits for. It must be empty
@@ -98,7 +88,7 @@ func (c change) describe(w waits) string {
 		}
 	}
 	for _, g := range slices.Concat(blocking, free) {
-		subject := slurmconf.NodeRange(g.nodeSet, slices.Sorted(slices.Values(numbers[g]))) + " wait"
+		subject := slurmconf.NodeRange(g.nodeSet, numbers[g]) + " wait"
 		if len(numbers[g]) == 1 {
 			subject = fmt.Sprintf("%s-%d waits", g.nodeSet, numbers[g][0])
 		}

@@ -33,24 +33,14 @@ func (c change) checkSiteJobs(sv survey) error {
 	if !sv.site.IncludesOurs {
 		return errors.New("slurm.conf no longer includes nodewake's file, " + harm + " the jobs on its nodes; run nodewake install")
 	}
-	for _, n := range sv.nodes {
-		defined := c.have.HasNode(n.Name) || sv.site.Nodes[n.Name] || sv.site.Nodes["localhost"] || n.Has(slurm.Dynamic)
-		if n.Busy() && !defined {
-			return fmt.Errorf("slurm.conf no longer has node %s, %s its jobs; put it back, or wait for them", n.Name, harm)
-		}
+	nodes, partitions := slurm.UsedButUndefined(slices.Concat(sv.site.Lines, c.have.Lines), sv.nodes, sv.jobs)
+	if len(nodes) > 0 {
+		return fmt.Errorf("slurm.conf no longer has node %s, %s its jobs; put it back, or wait for them", nodes[0], harm)
 	}
-	for _, job := range sv.jobs {
-		for _, name := range job.Partitions {
-			if c.undefined(name, sv) {
-				return fmt.Errorf("slurm.conf doesn't have partition %s, %s its jobs, such as %s; add it there, or wait for them", name, harm, job.ID)
-			}
-		}
+	if len(partitions) > 0 {
+		return fmt.Errorf("slurm.conf doesn't have partition %s, %s its jobs, such as %s; add it there, or wait for them", partitions[0].Name, harm, partitions[0].Job)
 	}
 	return nil
-}
-
-func (c change) undefined(partition string, sv survey) bool {
-	return !c.have.HasPartition(partition) && !sv.site.Partitions[partition]
 }
 
 // checkReplace is the last guard before a restart. At its start slurmctld ends

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -26,7 +27,7 @@ func TestGPUsAreRefusedUntilTheSiteIsReady(t *testing.T) {
 
 func TestNoRestartBringsInAChangeThatEndsTheSitesJobs(t *testing.T) {
 	ch, _ := changeOf(t, two, four)
-	site := slurm.Site{IncludesOurs: true, Nodes: map[lifecycle.NodeName]bool{"kept": true}, Partitions: map[string]bool{"theirs": true}}
+	site := slurm.Site{IncludesOurs: true, Lines: conffile.Parse("", "NodeName=kept\nPartitionName=theirs\n")}
 	busy := func(name lifecycle.NodeName, more ...slurm.Flag) slurm.Node {
 		return slurm.Node{Name: name, Flags: append(more, slurm.Mixed)}
 	}

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 )
 
-// phase is how far the change to the wanted config has got. It is derived, and never stored.
+// phase is how far the change to the wanted config has got. It is never stored on disk.
 type phase string
 
 const (
@@ -27,13 +27,9 @@ const (
 )
 
 func (c *Changer) phase() phase {
-	switch r := c.restart; {
-	case r != nil && r.outcome != undecided:
-		return reopening
-	case r != nil && r.lastSurvey != nil:
-		return applying
-	case r != nil:
-		return partitionsDown
+	switch {
+	case c.restart != nil:
+		return c.restart.phase
 	case c.target.complete:
 		return settled
 	case errors.Is(c.target.failure, errRolledBack):

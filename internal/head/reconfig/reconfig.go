@@ -8,6 +8,7 @@ package reconfig
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"strings"
 	"time"
 
@@ -80,7 +81,9 @@ type Changer struct {
 	// restart is set only within a Step, while it restarts slurmctld.
 	restart *restart
 	// nodes has the include file's nodes. Any other name may belong to the site.
-	nodes map[lifecycle.NodeName]Node
+	nodes map[lifecycle.NodeName]slurmconf.Origin
+	// retiring says why each of some nodes has to be off and closed. The agent opens all others.
+	retiring map[lifecycle.NodeName]string
 
 	applied events.ConfigVersion
 	// lingering describes the nodes and partitions that the applied config has yet to change.
@@ -100,13 +103,6 @@ type target struct {
 	failure error
 	// closingAt is when the stale nodes were first closed.
 	closingAt, nextStepAt time.Time
-}
-
-// Node is one of nodewake's nodes, as the include file defines it.
-type Node struct {
-	slurmconf.Origin
-	// Retiring, when set, says why the node has to be off and closed.
-	Retiring string
 }
 
 // New returns a Changer that keeps its durable state in memory.
@@ -135,40 +131,26 @@ func (c *Changer) State() *events.ConfigState {
 }
 
 // Node looks a name up in the include file.
-func (c *Changer) Node(name lifecycle.NodeName) (Node, bool) {
+func (c *Changer) Node(name lifecycle.NodeName) (slurmconf.Origin, bool) {
 	n, ours := c.nodes[name]
 	return n, ours
 }
 
 // Retiring says why a node has to be off and closed, or is empty.
-func (c *Changer) Retiring(name lifecycle.NodeName) string { return c.nodes[name].Retiring }
+func (c *Changer) Retiring(name lifecycle.NodeName) string { return c.retiring[name] }
 
 // setNodes takes the file's nodes as ours, except any that the filter added.
 // A retiring node stays retiring unless its shape has changed.
 func (c *Changer) setNodes(file slurmconf.File) {
-	nodes := make(map[lifecycle.NodeName]Node, len(file.Nodes))
+	nodes := make(map[lifecycle.NodeName]slurmconf.Origin, len(file.Nodes))
 	for name, line := range file.Nodes {
-		n := Node{Origin: line.Origin}
-		if old := c.nodes[name]; old.Shape == n.Shape {
-			n.Retiring = old.Retiring
-		}
-		if n.Pool != "" && strings.HasPrefix(string(name), nodeSet(n.Origin)+"-") {
-			nodes[name] = n
+		if line.Origin.Pool != "" && strings.HasPrefix(string(name), nodeSet(line.Origin)+"-") {
+			nodes[name] = line.Origin
 		}
 	}
+	maps.DeleteFunc(c.retiring, func(name lifecycle.NodeName, _ string) bool { return nodes[name].Shape != c.nodes[name].Shape })
 	c.nodes = nodes
 }
 
-// setRetiring has the agent close these nodes, and open all others.
-func (c *Changer) setRetiring(reasons map[lifecycle.NodeName]string) {
-	for name, n := range c.nodes {
-		n.Retiring = reasons[name]
-		c.nodes[name] = n
-	}
-}
-
 // stopClosing opens every node again, because the wanted config can't be installed.
-func (c *Changer) stopClosing() {
-	c.setRetiring(nil)
-	c.target.closingAt = time.Time{}
-}
+func (c *Changer) stopClosing() { c.retiring, c.target.closingAt = nil, time.Time{} }

@@ -16,25 +16,18 @@ var errRolledBack = errors.New("slurmctld didn't come back with the new config, 
 
 // restart is the data of the phases PartitionsDown, Applying and Reopening.
 type restart struct {
+	phase  phase
 	change change
 	waits  waits
 	// next is the file to install.
 	next slurmconf.File
-	// owedBefore says that an earlier restart was interrupted, so calling this one off still leaves one owed.
-	owedBefore bool
-	// lastSurvey is set once the last check has passed.
-	lastSurvey *survey
-	outcome    outcome
+	// states has the partitions that Slurm had at the last check.
+	states partitionStates
+	// stillOwed says that an earlier restart was interrupted, and that this one hasn't replaced it yet.
+	stillOwed bool
+	// installed says that slurmctld came back with next.
+	installed bool
 }
-
-type outcome int
-
-const (
-	undecided outcome = iota
-	calledOff
-	runsNewFile
-	runsOldFile
-)
 
 // stepPartitionsDown stops jobs from starting, and then checks again that the restart harms none.
 func (c *Changer) stepPartitionsDown(ctx context.Context) error {
@@ -48,10 +41,10 @@ func (c *Changer) stepPartitionsDown(ctx context.Context) error {
 		err = errors.Join(r.change.checkReplace(r.next, r.waits, sv), r.change.checkSiteJobs(sv))
 	}
 	if err != nil || !r.waits.covers(r.change.waits(sv)) {
-		r.outcome = calledOff // If a job came just now, the next step will see it.
+		r.phase = reopening // If a job came just now, the next step will see it.
 		return err
 	}
-	r.lastSurvey = &sv
+	r.phase, r.states = applying, sv.states
 	return nil
 }
 
@@ -87,7 +80,7 @@ func (c *Changer) stopLaunches(ctx context.Context) error {
 func (c *Changer) stepApplying(ctx context.Context) error {
 	r := c.restart
 	for _, name := range slices.Sorted(maps.Keys(r.change.have.Partitions)) {
-		if r.lastSurvey.states[name] == "" || r.next.HasPartition(name) || name == slurmconf.Placeholder {
+		if r.states[name] == "" || r.next.HasPartition(name) || name == slurmconf.Placeholder {
 			continue
 		}
 		if err := c.Slurm.DeletePartition(ctx, name); err != nil {
@@ -96,11 +89,11 @@ func (c *Changer) stepApplying(ctx context.Context) error {
 		}
 	}
 	c.Agent.NoteRestart()
-	outcome, err := runsNewFile, c.restartWith(ctx, r.next)
+	err := c.restartWith(ctx, r.next)
 	if err != nil && ctx.Err() == nil {
-		outcome, err = runsOldFile, errors.Join(errRolledBack, err, c.restartWith(ctx, r.change.have))
+		err = errors.Join(errRolledBack, err, c.restartWith(ctx, r.change.have))
 	}
-	r.outcome = outcome
+	r.phase, r.stillOwed, r.installed = reopening, false, err == nil
 	if ctx.Err() != nil {
 		c.restart = nil // The next agent's FinishReopening does the rest.
 	}
@@ -149,8 +142,7 @@ func (c *Changer) awaitSlurmctld(ctx context.Context) error {
 func (c *Changer) stepReopening(ctx context.Context) error {
 	r := c.restart
 	defer func() { c.restart = nil }()
-	stillOwed := r.outcome == calledOff && r.owedBefore
-	if err := c.reopen(ctx, stillOwed); err != nil || r.outcome != runsNewFile {
+	if err := c.reopen(ctx, r.stillOwed); err != nil || !r.installed {
 		return err
 	}
 	return c.markInstalled(r.next, r.change.want, r.waits)

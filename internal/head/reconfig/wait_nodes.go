@@ -49,7 +49,7 @@ func (c *Changer) stepWaitNodes(ctx context.Context) error {
 // closeOrInstall installs a new config as soon as its idle stale nodes are released. It
 // installs the rest when nothing waits any more, or sooner to get reshaped nodes back.
 func (c *Changer) closeOrInstall(ctx context.Context, ch change, w waits, site slurm.Site) error {
-	c.setRetiring(ch.retiring(w))
+	c.retiring = ch.retiring(w)
 	if c.target.closingAt.IsZero() {
 		c.target.closingAt = c.Host.Now()
 	}
@@ -80,7 +80,7 @@ func (c *Changer) install(ctx context.Context, ch change, w waits, site slurm.Si
 	if err := c.CheckLookups(ctx, site.Lines, ch.have.Lines, next.Lines); err != nil {
 		return err
 	}
-	c.restart = &restart{change: ch, waits: w, next: next, owedBefore: c.memory.Restart.Owed}
+	c.restart = &restart{phase: partitionsDown, change: ch, waits: w, next: next, stillOwed: c.memory.Restart.Owed}
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (c *Changer) markInstalled(file, want slurmconf.File, w waits) error {
 // markApplied reports the wanted config as applied, together with the rest of the change.
 func (c *Changer) markApplied(rest change, w waits) {
 	c.applied, c.lingering, c.target.complete = c.target.version, rest.describe(w), !rest.pending()
-	c.setRetiring(rest.retiring(w))
+	c.retiring = rest.retiring(w)
 }
 
 // readChange compares the include file on disk with the wanted one.
@@ -173,7 +173,8 @@ func (c *Changer) survey(ctx context.Context, ch change) (sv survey, err error) 
 	if err == nil {
 		sv.site, err = c.Slurm.Site(ctx, c.IncludeFile)
 	}
-	undefined := func(partition string) bool { return ch.undefined(partition, sv) }
+	defined := slices.Concat(sv.site.Lines, ch.have.Lines).Named("PartitionName")
+	undefined := func(partition string) bool { return defined[partition] == nil }
 	jobsMatter := ch.pending() || slices.ContainsFunc(slices.Collect(maps.Keys(sv.states)), undefined)
 	if err != nil || !jobsMatter {
 		return sv, err

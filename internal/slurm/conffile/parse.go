@@ -108,12 +108,8 @@ func (j *joined) add(physical string, offset int) (continues bool) {
 }
 
 func (j *joined) include() string {
-	const word = "include"
-	text := strings.TrimLeft(string(j.text), blanks)
-	if len(text) > len(word) && strings.EqualFold(text[:len(word)], word) {
-		if words := strings.Fields(text); len(words) > 1 && len(words[0]) == len(word) {
-			return words[1]
-		}
+	if words := strings.Fields(string(j.text)); len(words) > 1 && strings.EqualFold(words[0], "include") {
+		return words[1]
 	}
 	return ""
 }

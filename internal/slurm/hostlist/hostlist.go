@@ -33,9 +33,7 @@ func Expand(list string) ([]lifecycle.NodeName, error) {
 		if err != nil {
 			return nil, fmt.Errorf("node list %.80q: %w", list, err)
 		}
-		for _, name := range expanded {
-			names = append(names, lifecycle.NodeName(name))
-		}
+		names = append(names, expanded...)
 	}
 	return names, nil
 }
@@ -54,11 +52,11 @@ func cutTerm(list string) (term, rest string) {
 	return list, ""
 }
 
-func expandTerm(term string, most int) ([]string, error) {
+func expandTerm(term string, most int) ([]lifecycle.NodeName, error) {
 	if term == "" {
 		return nil, errors.New("a name is empty")
 	}
-	names, length := []string{""}, 0
+	names, length := []lifecycle.NodeName{""}, 0
 	for term != "" {
 		literal, after, hasRange := strings.Cut(term, "[")
 		ranges, rest, closed := strings.Cut(after, "]")
@@ -80,10 +78,10 @@ func expandTerm(term string, most int) ([]string, error) {
 		if length > MaxNameLength {
 			return nil, errTooLong
 		}
-		longer := make([]string, 0, len(names)*len(numbers))
+		longer := make([]lifecycle.NodeName, 0, len(names)*len(numbers))
 		for _, name := range names {
 			for _, number := range numbers {
-				longer = append(longer, name+literal+number)
+				longer = append(longer, name+lifecycle.NodeName(literal+number))
 			}
 		}
 		names, term = longer, rest

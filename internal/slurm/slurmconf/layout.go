@@ -1,7 +1,6 @@
 package slurmconf
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,7 @@ type Kept struct {
 	Pool      policy.Pool
 	// CPUSettings is the part of their line from CPUs= to ThreadsPerCore=.
 	CPUSettings string
-	// Numbers are the numbers that end the nodes' names, in rising order.
+	// Numbers are the numbers that end the nodes' names.
 	Numbers []int
 }
 
@@ -34,20 +33,18 @@ func (g group) sameLine(other group) bool {
 
 func (g group) nodes() string { return NodeRange(g.nodeSet, g.numbers) }
 
-// NodeRange names a NodeSet's nodes that have the given rising numbers, as "sim-a-[1-3,7]".
+// NodeRange names a NodeSet's nodes that have the given numbers, as "sim-a-[1-3,7]".
 func NodeRange(nodeSet string, numbers []int) string {
 	var spans []string
-	for first := 0; first < len(numbers); {
-		last := first
-		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
-			last++
+	for rest := slices.Sorted(slices.Values(numbers)); len(rest) > 0; {
+		span, run := strconv.Itoa(rest[0]), 1
+		for run < len(rest) && rest[run] == rest[0]+run {
+			run++
 		}
-		if first == last {
-			spans = append(spans, strconv.Itoa(numbers[first]))
-		} else {
-			spans = append(spans, fmt.Sprintf("%d-%d", numbers[first], numbers[last]))
+		if run > 1 {
+			span += "-" + strconv.Itoa(rest[run-1])
 		}
-		first = last + 1
+		spans, rest = append(spans, span), rest[run:]
 	}
 	return nodeSet + "-[" + strings.Join(spans, ",") + "]"
 }
@@ -92,7 +89,7 @@ func withKept(groups []group, kept group) []group {
 	case !groups[i].sameLine(kept):
 		return slices.Insert(groups, i+1, kept)
 	}
-	groups[i].numbers = slices.Sorted(slices.Values(slices.Concat(groups[i].numbers, kept.numbers)))
+	groups[i].numbers = slices.Concat(groups[i].numbers, kept.numbers)
 	return groups
 }
 

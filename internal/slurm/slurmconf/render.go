@@ -42,11 +42,9 @@ const (
 //
 // Some keys only restate Slurm's defaults. They override the site's
 // NodeName=DEFAULT and PartitionName=DEFAULT lines, which describe other hardware.
-func Render(parts []policy.Partition) []byte { return RenderKeeping(parts, nil) }
-
-// RenderKeeping is Render with some nodes as an earlier policy had them. Each
-// kept node's partition must be among parts, where it may have no pools.
-func RenderKeeping(parts []policy.Partition, kept []Kept) []byte {
+//
+// Each kept node's partition must be among parts, where it may have no pools.
+func Render(parts []policy.Partition, kept ...Kept) []byte {
 	var out bytes.Buffer
 	out.WriteString("# Written by nodewake from its policies. Edits here will be lost.\n")
 	if len(parts) == 0 {

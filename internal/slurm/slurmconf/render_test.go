@@ -78,7 +78,7 @@ func TestKeptNodesStayAsTheyWere(t *testing.T) {
 		{"partition": "x", "pools": [{"name": "y-z", "instance_type": "c7a.large", "max_nodes": 2}]}]`)
 	kept := []Kept{keep(old[0], 0, 2, 3, 9), keep(old[0], 1, 4), keep(old[1], 0, 1)}
 	old[1].Pools, old[2].Pools = nil, nil
-	wantGolden(t, "kept.conf", RenderKeeping(append(parts, old[1:]...), kept))
+	wantGolden(t, "kept.conf", Render(append(parts, old[1:]...), kept...))
 }
 
 func TestKeepingEveryNodeLeavesTheFileAlone(t *testing.T) {
@@ -86,7 +86,7 @@ func TestKeepingEveryNodeLeavesTheFileAlone(t *testing.T) {
 	parts := partitions(t, `{"partition": "sim", "max_nodes": 3, "default_mem_per_cpu": "1710M", "pools": [
 		{"instance_type": "c7i.large", "smt": false}, {"instance_type": "c7a.large", "max_nodes": 1}, "c7g.large"]}`)
 	kept := []Kept{keep(old[0], 0, 1, 2, 3), keep(old[0], 1, 2, 3)}
-	if diff := cmp.Diff(string(Render(old)), string(RenderKeeping(parts, kept))); diff != "" {
+	if diff := cmp.Diff(string(Render(old)), string(Render(parts, kept...))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

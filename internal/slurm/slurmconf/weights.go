@@ -13,32 +13,24 @@ import (
 // lightest node. Ranking each partition alone keeps a change to one from
 // rewriting the lines of the others.
 func weights(groups []group) []int {
-	offers := make([]offer, len(groups))
-	for i, g := range groups {
-		offers[i] = offer{g.pool.Type, g.pool.Markets()[0]}
-	}
-	ranked := slices.SortedFunc(slices.Values(offers), byCost)
-	ranked = slices.CompactFunc(ranked, func(a, b offer) bool { return byCost(a, b) == 0 })
+	ranked := slices.SortedFunc(slices.Values(groups), byCost)
+	ranked = slices.CompactFunc(ranked, func(a, b group) bool { return byCost(a, b) == 0 })
 
-	ranks := make([]int, len(offers))
-	for i, o := range offers {
-		rank, _ := slices.BinarySearchFunc(ranked, o, byCost)
+	ranks := make([]int, len(groups))
+	for i, g := range groups {
+		rank, _ := slices.BinarySearchFunc(ranked, g, byCost)
 		ranks[i] = rank + 1
 	}
 	return ranks
 }
 
-// offer is a pool's first choice of type and market.
-type offer struct {
-	catalog.InstanceType
-	market lifecycle.Market
-}
-
-// byCost goes by the on-demand price, because spot prices move all the time and
-// a new weight costs a restart. At the same price, spot comes first.
-func byCost(a, b offer) int {
-	order := []lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand}
-	return cmp.Or(byPrice(a.InstanceType, b.InstanceType), slices.Index(order, a.market)-slices.Index(order, b.market))
+// byCost compares pools' first choices of type and market. It goes by the on-demand price, because
+// spot prices move all the time and a new weight costs a restart. At the same price, spot comes first.
+func byCost(a, b group) int {
+	market := func(g group) int {
+		return slices.Index([]lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand}, g.pool.Markets()[0])
+	}
+	return cmp.Or(byPrice(a.pool.Type, b.pool.Type), market(a)-market(b))
 }
 
 // byPrice puts unpriced types last, and among them takes size as the best guess.

@@ -20,12 +20,10 @@ type accounting struct {
 	hasDatabase, enforcesQOS bool
 	// tracked are the running slurmctld's TRES, and configured those of slurm.conf.
 	tracked, configured []string
-	// qoses lists the QOSes by lower-case name. The first call asks slurmdbd.
-	qoses func() (map[string]qos, error)
+	// qoses says of each QOS, by lower-case name, whether it is relative: its limits
+	// are shares of a single partition. The first call asks slurmdbd.
+	qoses func() (map[string]bool, error)
 }
-
-// qos is what slurmctld checks of a QOS when it starts. A relative QOS's limits are shares of a single partition.
-type qos struct{ relative bool }
 
 // readAccounting uses the settings in slurm.conf, which the next slurmctld will read.
 func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (accounting, error) {
@@ -33,7 +31,7 @@ func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (a
 	if err != nil {
 		return accounting{}, err
 	}
-	running, err := c.Settings(ctx)
+	running, err := c.Slurm().Settings(ctx)
 	enforced := strings.Split(site.Get("AccountingStorageEnforce"), ",")
 	return accounting{
 		version:     version,
@@ -41,23 +39,23 @@ func (c Controller) readAccounting(ctx context.Context, site conffile.Config) (a
 		enforcesQOS: hasName(enforced, "qos") || hasName(enforced, "all"),
 		tracked:     strings.Split(running["AccountingStorageTRES"], ","),
 		configured:  strings.Split(site.Get("AccountingStorageTRES"), ","),
-		qoses:       sync.OnceValues(func() (map[string]qos, error) { return c.qoses(ctx) }),
+		qoses:       sync.OnceValues(func() (map[string]bool, error) { return c.qoses(ctx) }),
 	}, err
 }
 
 // qoses asks slurmdbd. slurmctld's own copy won't do: scontrol shows no flags, and a
 // slurmctld that starts from that copy exits on any partition's relative QOS.
-func (c Controller) qoses(ctx context.Context) (map[string]qos, error) {
+func (c Controller) qoses(ctx context.Context) (map[string]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, accountingTimeout)
 	defer cancel()
 	out, err := c.run(ctx, nil, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name,Flags")
 	if err != nil {
 		return nil, fmt.Errorf("see that slurmdbd runs: %w", err)
 	}
-	all := map[string]qos{}
+	all := map[string]bool{}
 	for line := range strings.Lines(string(out)) {
 		name, flags, _ := strings.Cut(strings.TrimSpace(line), "|")
-		all[strings.ToLower(name)] = qos{relative: hasName(strings.Split(flags, ","), "Relative")}
+		all[strings.ToLower(name)] = hasName(strings.Split(flags, ","), "Relative")
 	}
 	return all, nil
 }

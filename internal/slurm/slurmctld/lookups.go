@@ -36,8 +36,6 @@ type lookup struct {
 	source string
 }
 
-const policySource = "its policy"
-
 func (l lookup) String() string {
 	return fmt.Sprintf("partition %s: %s names %s", l.partition, l.key, l.name)
 }
@@ -93,7 +91,7 @@ func namesIn(key, value string) (names []string) {
 // the next include file. It refuses every QOS and TRES that the cluster lacks,
 // unless slurmctld already runs without it and would start without it again.
 func (c Controller) CheckLookups(ctx context.Context, site, running, next conffile.Config) error {
-	inPolicy := func(conffile.Line) string { return policySource }
+	inPolicy := func(conffile.Line) string { return "its policy" }
 	ofSite := lookupsIn(site, conffile.Line.Place)
 	before, after := slices.Concat(ofSite, lookupsIn(running, inPolicy)), slices.Concat(lookupsIn(next, inPolicy), ofSite)
 	if len(after) == 0 {
@@ -165,12 +163,12 @@ func (a accounting) checkRelative(lookups []lookup) error {
 		if l.key != qosKey {
 			continue
 		}
-		known, err := a.qoses()
+		relative, err := a.qoses()
 		if err != nil {
 			return l.unchecked(err)
 		}
 		name := strings.ToLower(l.name)
-		if first, shared := owners[name]; shared && known[name].relative {
+		if first, shared := owners[name]; shared && relative[name] {
 			return fmt.Errorf("%s, a relative QOS, which partition %s can't have too; give one of them another QOS", first, l.partition)
 		}
 		owners[name] = l

@@ -63,12 +63,6 @@ func (c Controller) Up(ctx context.Context) bool {
 	return c.Index < len(states) && string(states[c.Index][1]) == "UP"
 }
 
-// Settings returns the settings that the slurmctld in charge runs with.
-func (c Controller) Settings(ctx context.Context) (map[string]string, error) {
-	out, err := c.run(ctx, nil, "scontrol", "show", "config")
-	return slurm.ParseSettings(string(out)), err
-}
-
 // Shell runs a command that the admin gave as a flag. No argument is ever appended.
 func (c Controller) Shell(ctx context.Context, command string, input []byte) ([]byte, error) {
 	return c.run(ctx, input, "sh", "-c", command)
