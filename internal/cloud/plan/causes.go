@@ -66,10 +66,12 @@ func causes() []cause {
 // judge gives a wake the failure of the first cause that applies, unless it has one that still stands.
 func (r *round) judge(n *record.Node) {
 	w := &n.Wake
-	if w.Failure.Cause != record.NoCause && !undone(n) {
+	if undone(n) {
+		w.Failure, w.Reason = record.Failure{}, "" // The reason may quote the instance.
+	}
+	if w.Failure.Cause != record.NoCause {
 		return
 	}
-	w.Failure = record.Failure{}
 	phase := n.Phase()
 	for _, c := range r.causes {
 		registered := c.traits&record.UndoneByRegistration != 0 && !w.RegisteredAt.IsZero()
