@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/admin/preview"
 	"github.com/nodewake/nodewake/internal/admin/push"
+	"github.com/nodewake/nodewake/internal/aws/store"
 	"github.com/nodewake/nodewake/internal/text"
 )
 
@@ -41,7 +42,7 @@ type changer struct {
 	waitFlag
 	yes     bool
 	cmd     *cobra.Command
-	tables  push.Store
+	tables  *store.Store
 	cluster push.Cluster
 }
 
@@ -55,11 +56,10 @@ func newChanger(cmd *cobra.Command) *changer {
 // read reads the cluster, once the earlier changes of some partitions are in the history.
 func (c *changer) read(partitions ...string) (err error) {
 	if c.tables == nil {
-		tables, err := openStore(c.cmd)
+		c.tables, err = openStore(c.cmd)
 		if err != nil {
 			return err
 		}
-		c.tables = tables
 	}
 	patience := push.ReadTimeout
 	if c.patience > 0 {

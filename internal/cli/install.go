@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -85,10 +84,9 @@ func newUninstall() *cobra.Command {
 			fmt.Fprintf(cmd.OutOrStdout(), "nodewake isn't installed: there is no %s.\n", in.root().ManifestFile())
 			return nil
 		}
-		if cmd.Flags().Changed("slurm-conf") {
-			if path, _ := filepath.Abs(cmd.Flag("slurm-conf").Value.String()); path != manifest.Settings.SlurmConf {
-				return fmt.Errorf("nodewake is installed in %s, not in %s", manifest.Settings.SlurmConf, path)
-			}
+		expected := cmd.Flag("slurm-conf")
+		if path, _ := filepath.Abs(expected.Value.String()); expected.Changed && path != manifest.Settings.SlurmConf {
+			return fmt.Errorf("nodewake is installed in %s, not in %s", manifest.Settings.SlurmConf, path)
 		}
 		host, err := in.host(manifest.Settings)
 		if err != nil {
@@ -132,7 +130,8 @@ func installSettings(cmd *cobra.Command, root install.Root, given, s install.Set
 	if _, err := resources.ParseCluster(s.Cluster); err != nil {
 		return s, err
 	}
-	s.Region = cmp.Or(s.Region, configuredRegion(cmd.Context(), s.AWSProfile))
+	cfg, _ := config.LoadDefaultConfig(cmd.Context(), config.WithSharedConfigProfile(s.AWSProfile)) // Settings that can't be read name no region.
+	s.Region = cmp.Or(s.Region, cfg.Region)
 	if s.Region == "" {
 		return s, command.Usagef("which region is the stack in? Give --region or set AWS_REGION")
 	}
@@ -148,16 +147,8 @@ func installSettings(cmd *cobra.Command, root install.Root, given, s install.Set
 	return s, err
 }
 
-func configuredRegion(ctx context.Context, profile string) string {
-	cfg, _ := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile))
-	return cfg.Region
-}
-
 // withPolicyFiles is the policies as they would be after a push of the files.
 func withPolicyFiles(cmd *cobra.Command, policies []policy.Partition, paths []string) ([]policy.Partition, error) {
-	if len(paths) == 0 {
-		return policies, nil
-	}
 	docs, err := readPolicyFiles(cmd, paths)
 	for _, doc := range docs {
 		policies = append(slices.DeleteFunc(policies, func(p policy.Partition) bool { return p.Name == doc.Partition.Name }), doc.Partition)

@@ -56,13 +56,13 @@ func (in *installer) manifest() (install.Manifest, bool, error) {
 	return install.ReadManifest(in.root())
 }
 
-func (in *installer) host(settings install.Settings) (install.Host, error) {
+func (in *installer) host(settings install.Settings) (host install.Host, err error) {
 	// sudo's PATH lacks ParallelCluster's Slurm, which is beside its config.
 	prefix := filepath.Dir(filepath.Dir(settings.SlurmConf))
 	if _, err := os.Stat(filepath.Join(prefix, "bin", "scontrol")); err == nil {
 		_ = os.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Join(prefix, "bin")+":"+filepath.Join(prefix, "sbin"))
 	}
-	host := install.Host{Root: in.root(), Env: os.Environ(), Systemctl: in.systemctl, Patience: in.patience, Sleep: time.Sleep}
+	host = install.Host{Root: in.root(), Env: os.Environ(), Systemctl: in.systemctl, Patience: in.patience, Sleep: time.Sleep}
 	usesSystemd := settings.RestartCommand == slurmctld.DefaultRestartCommand
 	switch {
 	case in.systemctl != "":
@@ -74,13 +74,11 @@ func (in *installer) host(settings install.Settings) (install.Host, error) {
 	}
 	host.Live = host.Live && !in.noRestart
 	if !in.offline {
-		var err error
 		host.Policies, err = policiesOf(in.cmd.Context(), settings)
 		if err != nil {
 			in.note(fmt.Sprintf("The policies weren't checked, because they can't be read: %v. The agent needs the rights of the stack's HeadNodePolicyArn.", err))
 		}
 	}
-	var err error
 	host.Program, err = ownPath()
 	return host, err
 }

@@ -87,6 +87,8 @@ func checkLaunchFault(fault *local.Fault) error {
 		return fmt.Errorf("--zone %q: use one of %s", fault.Zone, strings.Join(fakeec2.Zones(), ", "))
 	case fault.Leave < 0:
 		return errors.New("--leave can't be negative")
+	case fault.Count < 0:
+		return errors.New("--count can't be negative")
 	case fault.Starts && fault.Market == lifecycle.Spot:
 		return errors.New("--starts with --market spot matches nothing, since spot instances are never stopped")
 	}
@@ -104,12 +106,7 @@ func newNoCapacityFault() *cobra.Command {
 
 func newBootHangFault() *cobra.Command {
 	fault := &local.Fault{Kind: local.BootHang}
-	cmd := faultCommand(fault, "", "Hang the boot of each instance launched, until cleared", func() error {
-		if fault.Count < 0 {
-			return errors.New("--count can't be negative")
-		}
-		return nil
-	})
+	cmd := launchFault(fault, "Hang the boot of each instance launched, until cleared", "")
 	cmd.Flags().IntVar(&fault.Count, "count", 0, "hang only this many")
 	return cmd
 }
@@ -138,4 +135,42 @@ func newInterruptFault() *cobra.Command {
 	cmd := faultCommand(fault, "NODE", "Send a spot warning for a node's instance, then reclaim it", nil)
 	cmd.Flags().DurationVar(&fault.After, "after", 5*time.Second, "the time from the warning to the end; EC2 gives 2m")
 	return cmd
+}
+
+func newLocalDelay() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delay {PHASE DURATION | clear}",
+		Short: "Slow one phase of every later boot, on top of --boot-time",
+		Long: `Slow one phase of every later boot, on top of --boot-time.
+
+  launch        until EC2 says that the instance is running
+  firmware      from then until the kernel starts
+  os            from then until the set-up starts
+  setup         the once-only set-up, which a warm start skips
+  registration  from slurmd's start until Slurm sees it
+
+Each phase keeps the last delay that it was given, until "clear" ends them all.`,
+		Example: "  nodewake local delay setup 3s\n  nodewake local delay clear",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE:    inLocalDir(setDelay),
+	}
+}
+
+func setDelay(_ *cobra.Command, dir local.Dir, args []string) error {
+	phase := local.Phase(args[0])
+	switch {
+	case slices.Equal(args, []string{"clear"}):
+		return dir.ClearDelays()
+	case phase == "clear":
+		return command.Usagef("clear ends every delay; to end one, give its phase and 0s")
+	case !slices.Contains(local.Phases(), phase):
+		return command.Usagef("unknown phase %q: use launch, firmware, os, setup or registration", phase)
+	case len(args) == 1:
+		return command.Usagef("how long? Give a duration, as in: nodewake local delay %s 3s", phase)
+	}
+	delay, err := time.ParseDuration(args[1])
+	if err != nil || delay < 0 {
+		return command.Usagef("%q is no delay: give 0s or more, as in 500ms, 3s or 2m", args[1])
+	}
+	return dir.SetDelay(phase, delay)
 }

@@ -72,7 +72,7 @@ func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []strin
 		if path == "-" && slices.Contains(paths[:i], "-") {
 			return nil, stdinTwice()
 		}
-		file, err := awaitPolicyFile(cmd.Context(), cmd.InOrStdin(), path)
+		file, err := interruptible(cmd.Context(), func() (policy.File, error) { return loadPolicyFile(cmd, path) })
 		if errors.Is(err, context.Canceled) {
 			return nil, errors.New("interrupted while reading " + path)
 		}
@@ -90,26 +90,8 @@ func readPolicyFilesWith(cmd *cobra.Command, cat *catalog.Catalog, paths []strin
 	return docs, err
 }
 
-// awaitPolicyFile lets Ctrl-C end the wait on a terminal or a pipe. CancelOnSignal
-// catches that signal, so a blocked read would never notice it.
-func awaitPolicyFile(ctx context.Context, stdin io.Reader, path string) (policy.File, error) {
-	var file policy.File
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = loadPolicyFile(stdin, path)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return file, err
-	case <-ctx.Done():
-		return policy.File{}, ctx.Err()
-	}
-}
-
-func loadPolicyFile(stdin io.Reader, path string) (policy.File, error) {
-	name, source := "<stdin>", stdin
+func loadPolicyFile(cmd *cobra.Command, path string) (policy.File, error) {
+	name, source := "<stdin>", cmd.InOrStdin()
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {

@@ -21,7 +21,7 @@ func newPolicyImport() *cobra.Command {
 		Example: "  nodewake policy import cluster.yaml >policies.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := awaitPolicyFile(cmd.Context(), cmd.InOrStdin(), args[0])
+			file, err := loadPolicyFile(cmd, args[0])
 			if err != nil {
 				return fileError(args[0], err, "the other tool's config")
 			}

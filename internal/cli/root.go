@@ -1,20 +1,31 @@
-// Package cli is the nodewake command line. Each command has a file named after it.
+// Package cli is the nodewake command line. A file has one command, or a few that belong together.
 package cli
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/head/daemon"
+	"github.com/nodewake/nodewake/internal/head/hook"
+	"github.com/nodewake/nodewake/internal/node/boot"
 )
 
 // Run runs one command and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRoot()
+	root := command.Root(group("nodewake", "An event-driven autoscaler for Slurm on AWS",
+		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
+			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete(), newPolicyImport()),
+		newResize(), newPause(), newUnpause(), newRecycle(), newDeadLetters(),
+		newStatus(), newStartup(), newCost(), newSimulate(), newInstall(), newUninstall(), newDoctor(),
+		newLocal(), daemon.NewCommand("agent", connect),
+		slimProgram("hook", "Run as one of slurmctld's hooks", func(args []string) int { return hook.Main(args, os.Getenv, stdout, stderr) }),
+		slimProgram("boot", "Turn this EC2 instance into a node", func(args []string) int { return boot.Main(ctx, args, stderr) }),
+	))
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -23,16 +34,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return command.Execute(ctx, root)
 }
 
-func newRoot() *cobra.Command {
-	root := command.Root(group("nodewake", "An event-driven autoscaler for Slurm on AWS"))
-	root.AddCommand(
-		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
-			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete(), newPolicyImport()),
-		newResize(), newPause(), newUnpause(), newRecycle(), newDeadLetters(),
-		newStatus(), newStartup(), newCost(), newSimulate(), newInstall(), newUninstall(), newDoctor(),
-		newLocal(), daemon.NewCommand("agent", connect), newHook(), newBoot(),
-	)
-	return root
+// slimProgram is a command that parses its own flags, because it is also a program of its own that has no cobra.
+func slimProgram(use, short string, main func(args []string) int) *cobra.Command {
+	return &cobra.Command{
+		Use:                use,
+		Short:              short,
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return command.ExitStatus(main(args)) },
+	}
 }
 
 // addCompletion adds cobra's command, as a group that refuses an unknown shell.

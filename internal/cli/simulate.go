@@ -19,14 +19,14 @@ import (
 )
 
 type simulateCommand struct {
-	policies            []string
-	jobs                string
-	reading             jobhistory.Options
-	dateOrder, timezone string
-	boots               bootFlags
-	prices              priceFlags
-	tuning              tuningFlags
-	ignoreMemory        bool
+	policies     []string
+	jobs         string
+	reading      jobhistory.Options
+	timezone     string
+	boots        bootFlags
+	prices       priceFlags
+	tuning       tuningFlags
+	ignoreMemory bool
 }
 
 func newSimulate() *cobra.Command {
@@ -48,7 +48,7 @@ func newSimulate() *cobra.Command {
 	flags.StringVar(&c.jobs, "jobs", "", "the `file` of jobs")
 	flags.StringSliceVar(&c.reading.Columns, "columns", nil, "the `names` of the jobs' columns in order, where no header has them")
 	flags.StringVar(&c.reading.Delimiter, "delimiter", "", "the `text` between cells, where it isn't found by itself")
-	flags.StringVar(&c.dateOrder, "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
+	flags.StringVar((*string)(&c.reading.DateOrder), "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
 	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
 	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
 	flags.BoolVar(&c.ignoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
@@ -95,7 +95,6 @@ func (c *simulateCommand) check(args []string) (err error) {
 	}
 	inputs := c.inputs()
 	stdin := slices.Index(inputs, "-")
-	c.reading.DateOrder = jobhistory.DateOrder(c.dateOrder)
 	switch {
 	case len(args) > 0:
 		return fmt.Errorf("what is %q? Put --policy or --jobs before each file", args[0])
@@ -104,7 +103,7 @@ func (c *simulateCommand) check(args []string) (err error) {
 	case stdin >= 0 && slices.Contains(inputs[stdin+1:], "-"):
 		return stdinTwice()
 	case !slices.Contains([]jobhistory.DateOrder{"", jobhistory.DayFirst, jobhistory.MonthFirst}, c.reading.DateOrder):
-		return fmt.Errorf("--date-order: %q is no order; give dmy or mdy", c.dateOrder)
+		return fmt.Errorf("--date-order: %q is no order; give dmy or mdy", c.reading.DateOrder)
 	}
 	if c.reading.Delimiter == `\t` {
 		c.reading.Delimiter = "\t"
@@ -131,7 +130,7 @@ func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []p
 		return in, nil, err
 	}
 	for _, path := range c.policies {
-		file, err := loadPolicyFile(cmd.InOrStdin(), path)
+		file, err := loadPolicyFile(cmd, path)
 		if err != nil {
 			return in, nil, fileError(path, err, "a policy file")
 		}

@@ -38,9 +38,7 @@ func readStarts(cmd *cobra.Command, logs []string, s startup.Selection, by []sta
 	if err := checkInLogs(s.Filter, by); err != nil {
 		return foundStarts{}, err
 	}
-	found, err := readLogStarts(cmd, logs, clock)
-	found.lifecycles = s.Apply(found.lifecycles)
-	return found, err
+	return readLogStarts(cmd, logs, s, clock)
 }
 
 func readClusterStarts(cmd *cobra.Command, s startup.Selection, clock startup.Clock) (foundStarts, error) {
@@ -61,7 +59,7 @@ func checkInLogs(filter startup.Filter, by []startup.Dimension) error {
 	return nil
 }
 
-func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (foundStarts, error) {
+func readLogStarts(cmd *cobra.Command, paths []string, s startup.Selection, clock startup.Clock) (foundStarts, error) {
 	var sources []slurmlog.Source
 	for i, path := range paths {
 		if path == "-" {
@@ -84,7 +82,7 @@ func readLogStarts(cmd *cobra.Command, paths []string, clock startup.Clock) (fou
 	if err != nil {
 		return foundStarts{}, errors.New(text.Printable(err.Error()))
 	}
-	found := foundStarts{lifecycles: result.Lifecycles, from: strings.Join(paths, ", "), fromLog: true, incomplete: result.Incomplete}
+	found := foundStarts{lifecycles: s.Apply(result.Lifecycles), from: strings.Join(paths, ", "), fromLog: true, incomplete: result.Incomplete}
 	found.notes = append([]string{logsLack, fmt.Sprintf("The log has %s.", text.Count(result.Incomplete, "incomplete start"))}, result.Notes...)
 	return found, nil
 }

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
@@ -23,15 +26,55 @@ func confirmed(cmd *cobra.Command, warning string) bool {
 		return true
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), warning, "Go on? [y/N] ")
-	answers := make(chan string, 1)
+	line, _ := interruptible(cmd.Context(), func() (string, error) { return bufio.NewReader(cmd.InOrStdin()).ReadString('\n') })
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
+}
+
+// interruptible lets Ctrl-C end the wait on a terminal or a pipe. CancelOnSignal
+// catches that signal, so a blocked read would never notice it.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
 	go func() {
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(answer))
+		var err error
+		result, err = read()
+		done <- err
 	}()
 	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-cmd.Context().Done():
-		return false
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// progress says how far a long replay has come. A short one shows none.
+type progress struct {
+	out io.Writer
+	// A terminal has one line that is rewritten. Other output gets a new line now and then.
+	terminal, shown bool
+	next            time.Time
+}
+
+func newProgress(out io.Writer) *progress {
+	return &progress{out: out, terminal: isTerminal(out), next: time.Now().Add(time.Second)}
+}
+
+func (p *progress) show(what string, done, all int) {
+	if time.Now().Before(p.next) {
+		return
+	}
+	format, pause := "Replayed %d of %d %s\n", 5*time.Second
+	if p.terminal {
+		format, pause = "\r\x1b[KReplayed %d of %d %s", 200*time.Millisecond
+	}
+	fmt.Fprintf(p.out, format, done, all, what)
+	p.shown, p.next = true, time.Now().Add(pause)
+}
+
+func (p *progress) end() {
+	if p.terminal && p.shown {
+		fmt.Fprint(p.out, "\r\x1b[K")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/nodewake/nodewake/internal/durable"
@@ -55,6 +56,8 @@ type change struct {
 	path          string
 	kind          fileKind
 	before, after content
+	// readErr is why before couldn't be read.
+	readErr error
 }
 
 // The stages in which files are written.
@@ -123,8 +126,8 @@ type journal struct{ undos []func() error }
 func (j *journal) onFailure(undo func() error) { j.undos = append(j.undos, undo) }
 
 func (j *journal) rollBack() (err error) {
-	for i := len(j.undos) - 1; i >= 0; i-- {
-		err = errors.Join(err, j.undos[i]())
+	for _, undo := range slices.Backward(j.undos) {
+		err = errors.Join(err, undo())
 	}
 	return err
 }

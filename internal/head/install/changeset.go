@@ -40,8 +40,6 @@ type Changeset struct {
 // Empty says that there is nothing to do.
 func (cs *Changeset) Empty() bool { return len(cs.changes)+len(cs.folders) == 0 && !cs.restarts }
 
-func (cs *Changeset) changesSlurm() bool { return cs.changesAny(siteFile, includedFile) }
-
 func (cs *Changeset) changesAny(kinds ...fileKind) bool {
 	return slices.ContainsFunc(cs.changes, func(c *change) bool { return slices.Contains(kinds, c.kind) })
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,45 +14,45 @@ import (
 // draft is files as they are, and as they are going to be.
 type draft struct{ files []*change }
 
-func (d *draft) file(path string) (*change, error) { return d.fileOf(siteFile, path) }
-
-func (d *draft) fileOf(kind fileKind, path string) (*change, error) {
+// file reads a file when it is first asked for. A failure to read it shows in err.
+func (d *draft) file(path string, kind fileKind) *change {
 	if i := slices.IndexFunc(d.files, func(c *change) bool { return c.path == path }); i >= 0 {
-		return d.files[i], nil
+		return d.files[i]
 	}
 	before, err := kind.read(path)
-	if err != nil {
-		return nil, err
-	}
-	c := &change{path: path, kind: kind, before: before, after: before}
+	c := &change{path: path, kind: kind, before: before, after: before, readErr: err}
 	d.files = append(d.files, c)
-	return c, nil
+	return c
+}
+
+// err reports every file that couldn't be read.
+func (d *draft) err() (err error) {
+	for _, c := range d.files {
+		err = errors.Join(err, c.readErr)
+	}
+	return err
+}
+
+func (d *draft) set(path string, kind fileKind, after content) {
+	c := d.file(path, kind)
+	c.kind, c.after = kind, after
 }
 
 // put writes one of nodewake's own files.
-func (d *draft) put(path string, kind fileKind, text string, mode fs.FileMode) error {
-	c, err := d.fileOf(kind, path)
-	if err == nil {
-		c.kind, c.after = kind, content{exists: true, text: text, mode: mode, owner: owner{os.Geteuid(), os.Getegid()}}
-	}
-	return err
+func (d *draft) put(path string, kind fileKind, text string, mode fs.FileMode) {
+	d.set(path, kind, content{exists: true, text: text, mode: mode, owner: owner{os.Geteuid(), os.Getegid()}})
 }
 
-func (d *draft) remove(path string, kind fileKind) error {
-	c, err := d.fileOf(kind, path)
-	if err == nil {
-		c.kind, c.after = kind, content{}
+func (d *draft) remove(kind fileKind, paths ...string) {
+	for _, path := range paths {
+		d.set(path, kind, content{})
 	}
-	return err
 }
 
 // edit changes a file of the site's that has been read. It keeps its owner and mode.
 func (d *draft) edit(path string, edit func(text string) string) {
-	for _, c := range d.files {
-		if c.path == path {
-			c.after.text = edit(c.after.text)
-		}
-	}
+	c := d.file(path, siteFile)
+	c.after.text = edit(c.after.text)
 }
 
 // config reads the site's files as drafted, and not ours.
@@ -60,14 +61,11 @@ func (d *draft) config(path string) (conffile.Config, error) {
 		if isOurInclude(path) {
 			return "", nil
 		}
-		c, err := d.file(path)
-		if err == nil && !c.after.exists {
-			err = fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+		c := d.file(path, siteFile)
+		if c.readErr == nil && !c.after.exists {
+			return "", fmt.Errorf("%s: %w", path, fs.ErrNotExist)
 		}
-		if err != nil {
-			return "", err
-		}
-		return c.after.text, nil
+		return c.after.text, c.readErr
 	})
 }
 
@@ -89,11 +87,10 @@ func (d *draft) withoutNodewake(slurmConf string, root Root, known SitePrograms)
 			return nil, nil, err
 		}
 	}
-	file, err := d.file(gresConfOf(slurmConf))
-	if err == nil && file.after.exists {
+	if file := d.file(gresConfOf(slurmConf), siteFile); file.after.exists {
 		gres, err = d.readUndone(file.path)
 	}
-	return conf, gres, err
+	return conf, gres, cmp.Or(err, d.err())
 }
 
 func (d *draft) readUndone(path string) (conffile.Config, error) {

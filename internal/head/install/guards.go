@@ -64,49 +64,32 @@ func (s *installer) perJobScripts() (paths []string) {
 }
 
 // draftGuards also keeps the guards that slurm.conf no longer names, so that uninstall finds them.
-func (s *installer) draftGuards() error {
+func (s *installer) draftGuards() {
 	paths := slices.Concat(s.perJobScripts(), s.earlier.Guards)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if IsParallelClusters(path) {
-			if err := s.draft.copyScript(path, guardedPath(path)); err != nil {
-				return err
-			}
+			s.draft.copyScript(path, guardedPath(path))
 			s.note("%s needs ParallelCluster's image, so a guard takes its place that runs it on all nodes but nodewake's.", path)
 		} else if !IsGuard(path) {
 			continue
 		}
-		if err := s.draft.put(path, nodeScript, s.guardScript(path), 0o755); err != nil {
-			return err
-		}
+		s.draft.put(path, nodeScript, s.guardScript(path), 0o755)
 		s.guards = append(s.guards, path)
 	}
-	return nil
 }
 
 // draftUnguarded puts each script back, unless something else has taken the guard's place since.
-func (d *draft) draftUnguarded(guards []string) error {
+func (d *draft) draftUnguarded(guards []string) {
 	for _, path := range guards {
 		if IsGuard(path) {
-			if err := d.copyScript(guardedPath(path), path); err != nil {
-				return err
-			}
+			d.copyScript(guardedPath(path), path)
 		}
-		if err := d.remove(guardedPath(path), nodeScript); err != nil {
-			return err
-		}
+		d.remove(nodeScript, guardedPath(path))
 	}
-	return nil
 }
 
-// copyScript copies a link as a link.
-func (d *draft) copyScript(from, to string) error {
-	script, err := nodeScript.read(from)
-	if err != nil {
-		return err
-	}
-	c, err := d.fileOf(nodeScript, to)
-	if err == nil {
-		c.after = script
-	}
-	return err
+// copyScript copies a link as a link. The copy is drafted first, so that it is written before the original changes.
+func (d *draft) copyScript(from, to string) {
+	c := d.file(to, nodeScript)
+	c.after = d.file(from, nodeScript).before
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
@@ -98,18 +99,18 @@ func Install(ctx context.Context, host Host, settings Settings) (*Changeset, err
 	if running != nil {
 		s.notePolicyLookups(ctx, cs.controller)
 	}
-	if err := errors.Join(s.draftOwnFiles(), s.draftSlurmFiles(), s.draftGuards(), s.draftManifest()); err != nil {
+	s.draftOwnFiles()
+	err = s.draftSlurmFiles()
+	s.draftGuards()
+	if err := errors.Join(err, s.draftManifest(), s.draft.err()); err != nil {
 		return nil, err
 	}
 	s.checkWithinRoot()
-	if err := s.err(); err != nil {
-		return nil, err
-	}
 	cs.changes, cs.folders, cs.Notes = s.draft.changes(), s.folders(), s.notes
 	cs.next = s.next()
 	cs.previous, _ = conffile.Read(s.SlurmConf) // Files that can't be read define no nodes.
 	// slurmctld still has the old ResumeProgram after a run that was cut short, or that was told not to restart.
-	cs.restarts = running != nil && (cs.changesSlurm() || running["ResumeProgram"] != host.Root.hook(resumeKey))
+	cs.restarts = running != nil && (cs.changesAny(siteFile, includedFile) || running["ResumeProgram"] != host.Root.hook(resumeKey))
 	if cs.restarts {
 		s.checkLookups(ctx, cs.controller, s.conf, conffile.Parse(s.includeFile(), s.include.text))
 	}
@@ -132,16 +133,13 @@ func (s *installer) read(ctx context.Context) (err error) {
 		return err
 	}
 	s.conf, s.gres, err = s.draft.withoutNodewake(s.SlurmConf, s.Root, s.knownPrograms())
-	if err != nil {
-		return err
-	}
 	s.programs = programsOf(s.conf, s.version)
-	return nil
+	return err
 }
 
 func (h Host) controller(s Settings) slurmctld.Controller {
 	return slurmctld.Controller{
-		Env:            append(h.Env[:len(h.Env):len(h.Env)], "SLURM_CONF="+s.SlurmConf),
+		Env:            append(slices.Clip(h.Env), "SLURM_CONF="+s.SlurmConf),
 		RestartCommand: s.RestartCommand, SyncCommand: s.SyncCommand, Patience: h.Patience,
 	}
 }

@@ -103,15 +103,9 @@ func (s *installer) draftSlurmFiles() error {
 		return text[:at] + added.String() + includeMark + s.includeLine(s.includeFile()) + text[at:]
 	})
 
-	gres, err := s.draft.file(gresConfOf(s.SlurmConf))
-	if err != nil {
-		return err
-	}
+	gres := s.draft.file(gresConfOf(s.SlurmConf), siteFile)
 	if !gres.after.exists {
-		main, err := s.draft.file(s.SlurmConf)
-		if err != nil {
-			return err
-		}
+		main := s.draft.file(s.SlurmConf, siteFile)
 		gres.after = content{exists: true, mode: main.before.mode, owner: main.before.owner}
 	}
 	gres.after.text = gresMark + s.includeLine(gresFileOf(s.includeFile())) + gres.after.text

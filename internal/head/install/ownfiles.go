@@ -3,7 +3,6 @@ package install
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -23,35 +22,31 @@ func (s *installer) folders() []folder {
 	}, folder.isRight)
 }
 
-func (s *installer) draftOwnFiles() error {
-	err := s.draft.put(s.Root.unitFile(), ownFile, s.unit(), 0o644)
+func (s *installer) draftOwnFiles() {
+	s.draft.put(s.Root.unitFile(), ownFile, s.unit(), 0o644)
 	if len(s.conf.Controllers()) > 1 {
-		err = errors.Join(err, s.draft.put(s.Root.dropIn(), ownFile, s.dropIn(), 0o644))
+		s.draft.put(s.Root.dropIn(), ownFile, s.dropIn(), 0o644)
 	} else {
-		err = errors.Join(err, s.draft.remove(s.Root.dropIn(), ownFile))
+		s.draft.remove(ownFile, s.Root.dropIn())
 	}
 	for _, key := range hookKeys() {
 		// Slurm turns power saving off if a hook is group-writable.
-		err = errors.Join(err, s.draft.put(s.Root.hook(key), ownFile, s.hookScript(key), 0o755))
+		s.draft.put(s.Root.hook(key), ownFile, s.hookScript(key), 0o755)
 	}
 	if s.include.written {
-		err = errors.Join(err, s.draft.put(s.includeFile(), includedFile, s.include.text, 0o644))
+		s.draft.put(s.includeFile(), includedFile, s.include.text, 0o644)
 	}
 	if gres, missing := os.Stat(gresFileOf(s.includeFile())); missing != nil || gres.Size() == 0 || s.include.written {
-		err = errors.Join(err, s.draft.put(gresFileOf(s.includeFile()), includedFile, string(slurmconf.Gres([]byte(s.include.text))), 0o644))
+		s.draft.put(gresFileOf(s.includeFile()), includedFile, string(slurmconf.Gres([]byte(s.include.text))), 0o644)
 	}
-	return err
 }
 
 func gresFileOf(includeFile string) string {
 	return filepath.Join(filepath.Dir(includeFile), slurmconf.GresFile)
 }
 
-func (s *installer) draftManifest() error {
-	gres, err := s.draft.file(gresConfOf(s.SlurmConf))
-	if err != nil {
-		return err
-	}
+func (s *installer) draftManifest() (err error) {
+	gres := s.draft.file(gresConfOf(s.SlurmConf), siteFile)
 	m := Manifest{
 		Format: manifestFormat, Settings: s.Settings, Program: s.Program,
 		UnitFile: s.Root.unitFile(), StateDir: s.Root.stateDir(), IncludeFile: s.includeFile(),
@@ -66,7 +61,8 @@ func (s *installer) draftManifest() error {
 		return err
 	}
 	data, err := json.MarshalIndent(m, "", "  ")
-	return errors.Join(err, s.draft.put(s.Root.ManifestFile(), ownFile, string(data)+"\n", 0o644))
+	s.draft.put(s.Root.ManifestFile(), ownFile, string(data)+"\n", 0o644)
+	return err
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -72,15 +72,16 @@ func Uninstall(ctx context.Context, host Host, m Manifest) (*Changeset, error) {
 }
 
 func (r *removal) draftRemovals(d *draft) error {
-	gres, err := d.file(gresConfOf(r.Settings.SlurmConf))
-	if err == nil && r.CreatedGresConf && gres.after.text == "" {
+	if gres := d.file(gresConfOf(r.Settings.SlurmConf), siteFile); r.CreatedGresConf && gres.after.text == "" {
 		gres.after = content{}
 	}
-	err = errors.Join(err, d.remove(r.IncludeFile, includedFile), d.remove(gresFileOf(r.IncludeFile), includedFile), d.draftUnguarded(r.Guards))
+	d.remove(includedFile, r.IncludeFile, gresFileOf(r.IncludeFile))
+	d.draftUnguarded(r.Guards)
 	for _, key := range hookKeys() {
-		err = errors.Join(err, d.remove(r.Root.hook(key), ownFile))
+		d.remove(ownFile, r.Root.hook(key))
 	}
-	return errors.Join(err, d.remove(r.Root.unitFile(), ownFile), d.remove(r.Root.dropIn(), ownFile), d.remove(r.Root.ManifestFile(), ownFile))
+	d.remove(ownFile, r.Root.unitFile(), r.Root.dropIn(), r.Root.ManifestFile())
+	return d.err()
 }
 
 func (r *removal) partitions() map[string]*conffile.Line {
