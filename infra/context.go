@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/aws/constructs-go/constructs/v10"
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -118,7 +118,7 @@ func nearest(key string, settings []string) (string, bool) {
 	for _, setting := range settings {
 		// Two typos would turn "app" into "vpc".
 		allowed := min(2, len(setting)/4)
-		if text.Typos(key, setting) <= allowed || strings.HasPrefix(setting, key+"_") {
+		if levenshtein.ComputeDistance(key, setting) <= allowed || strings.HasPrefix(setting, key+"_") {
 			return setting, true
 		}
 	}

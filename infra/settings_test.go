@@ -54,9 +54,10 @@ func TestContextIsRead(t *testing.T) {
 		context string
 		want    infra.Props
 	}{
-		"empty":        {`{}`, bare},
-		"defaults":     {`{"keep_history": true, "dashboard": true, "force_destroy": "false", "names": "ec2"}`, bare},
-		"others' keys": {`{"@aws-cdk/core:checkSecretUsage": true, "cli-telemetry": false, "stage": "test", "app": "x"}`, bare},
+		"empty":                             {`{}`, bare},
+		"defaults":                          {`{"keep_history": true, "dashboard": true, "force_destroy": "false", "names": "ec2"}`, bare},
+		"others' keys":                      {`{"@aws-cdk/core:checkSecretUsage": true, "cli-telemetry": false, "stage": "test", "app": "x"}`, bare},
+		"others' keys that start like ours": {`{"headNodeId": "i-0000000a", "slurmConfig": "x"}`, bare},
 		"file": {`{"subnets": ["subnet-0000000a", "subnet-0000000b"], "security_groups": ["sg-0000000a"], "history_days": 30,
 			"keep_history": false, "dashboard": false, "force_destroy": true, "munge_endpoint_only": true, "node_statements": ` + statements + `,` + rest, full},
 		"command line": {`{"subnets": "subnet-0000000a, subnet-0000000b", "security_groups": "sg-0000000a", "history_days": "30",

@@ -36,9 +36,6 @@ func NearestWithin(typed string, names []string, mostEdits int) string {
 	return best
 }
 
-// Typos counts the edits that turn one name into another, apart from case and style.
-func Typos(a, b string) int { return levenshtein.ComputeDistance(Fold(a), Fold(b)) }
-
 // Fold makes "On-Demand", "on_demand" and "ONDEMAND" the same word.
 func Fold(s string) string {
 	return strings.Map(func(r rune) rune {
