@@ -18,11 +18,11 @@ import (
 )
 
 // addAlarms makes the cluster-wide alarms. The Lambda functions make each partition's alarms.
-func (b *builder) addAlarms(props Props) {
+func (b *builder) addAlarms(scope constructs.Construct, props Props) {
 	var alarms []interfacesawscloudwatch.IAlarmRef
 	for _, a := range b.name.Alarms(*b.alarmTopic.TopicArn()) {
 		id := path.Base(a.Name)
-		made := awscloudwatch.NewCfnAlarm(b.alarmScope, jsii.String(id), &awscloudwatch.CfnAlarmProps{
+		made := awscloudwatch.NewCfnAlarm(scope, jsii.String(id), &awscloudwatch.CfnAlarmProps{
 			AlarmName:          jsii.String(a.Name),
 			AlarmDescription:   jsii.String(a.Description),
 			AlarmActions:       &[]any{a.Topic},

@@ -24,7 +24,6 @@ type builder struct {
 	bus         awsevents.EventBus
 	agentQueue  awssqs.Queue
 	deadLetters awssqs.Queue
-	alarmScope  constructs.Construct
 	alarmTopic  awssns.ITopic
 	// zone is nil unless nodes have Route 53 names.
 	zone         awsroute53.CfnHostedZone
@@ -43,9 +42,9 @@ func (b *builder) group(id string) constructs.Construct {
 // arn completes an ARN with the stack's own partition.
 func arn(rest string) string { return "arn:" + *awscdk.Aws_PARTITION() + ":" + rest }
 
-// ec2ARN is the ARN of an EC2 resource in the stack's own account and region.
-func ec2ARN(resource string) string {
-	return regionARN("ec2", *awscdk.Aws_ACCOUNT_ID(), resource)
+// ownARN is the ARN of a resource in the stack's own account and region.
+func ownARN(service, resource string) string {
+	return regionARN(service, *awscdk.Aws_ACCOUNT_ID(), resource)
 }
 
 // regionARN is the ARN of a resource in the stack's own region.

@@ -66,18 +66,16 @@ func NewCluster(scope constructs.Construct, id string, props Props) (*Cluster, e
 func (b *builder) addAll(props Props) (*Cluster, error) {
 	b.addTables(props)
 	b.addMessaging()
-	b.alarmScope = b.group("Alarms")
-	b.alarmTopic = b.newAlarmTopic(b.alarmScope, props)
+	alarms := b.group("Alarms")
+	b.alarmTopic = b.newAlarmTopic(alarms, props)
 	zone := b.addZone(props)
 	if err := b.addNodeFiles(props); err != nil {
 		return nil, err
 	}
 	b.addNodeRole(props)
-	if err := b.addFunctions(props); err != nil {
-		return nil, err
-	}
+	b.addFunctions(props)
 	b.addTriggers()
-	b.addAlarms(props)
+	b.addAlarms(alarms, props)
 	cluster := &Cluster{
 		Construct:      b.scope,
 		HeadNodePolicy: b.addHeadNodePolicy(props),

@@ -32,10 +32,7 @@ func (p Props) deployment(hostedZone string) (string, error) {
 	for _, doc := range docs {
 		d.Policies[doc.Partition.Name] = string(doc.JSON)
 	}
-	encoded, err := json.Marshal(d)
-	if err != nil {
-		return "", fmt.Errorf("encoding the policies: %w", err)
-	}
+	encoded, _ := json.Marshal(d) // Strings and a flag always encode.
 	if len(encoded) > maxDeployment || len(docs) > maxPartitions {
 		return "", fmt.Errorf("policies: %d partitions take %d bytes, and a deploy carries up to %d in %d; push some with `nodewake policy push`",
 			len(docs), len(encoded), maxPartitions, maxDeployment)

@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -24,11 +25,8 @@ const (
 )
 
 // addFunctions puts none in a VPC: they call only AWS, and never a node.
-func (b *builder) addFunctions(props Props) error {
-	settings, err := props.settings(b.resourceSettings())
-	if err != nil {
-		return err
-	}
+func (b *builder) addFunctions(props Props) {
+	settings := props.settings(b.resourceSettings())
 	group := b.group("Functions")
 	scopes := map[resources.Function]constructs.Construct{}
 	logs := map[resources.Function]awslogs.LogGroup{}
@@ -63,18 +61,11 @@ func (b *builder) addFunctions(props Props) error {
 			LogGroup:     logs[f],
 		})
 	}
-	return nil
 }
 
 func timeout(f resources.Function) time.Duration {
-	switch f {
-	case resources.Sweeper:
-		return sweepTimeout
-	case resources.StackEvents:
-		return stackTimeout
-	default:
-		return eventTimeout
-	}
+	exceptions := map[resources.Function]time.Duration{resources.Sweeper: sweepTimeout, resources.StackEvents: stackTimeout}
+	return cmp.Or(exceptions[f], eventTimeout)
 }
 
 // newLogGroup replaces the group that Lambda would make, which never expires and outlives the stack.

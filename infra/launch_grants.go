@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2"
-
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
@@ -16,13 +14,13 @@ func (b *builder) launchGrants(props Props) []grant {
 	var (
 		launch    = []string{"ec2:CreateFleet", "ec2:RunInstances"}
 		tag       = []string{"ec2:CreateTags"}
-		templates = []string{ec2ARN("launch-template/*")}
-		tagged    = []string{ec2ARN("instance/*"), ec2ARN("volume/*")}
-		fleets    = []string{ec2ARN("fleet/*")}
+		templates = []string{ownARN("ec2", "launch-template/*")}
+		tagged    = []string{ownARN("ec2", "instance/*"), ownARN("ec2", "volume/*")}
+		fleets    = []string{ownARN("ec2", "fleet/*")}
 		// These get tags only from the admin's own launch template.
-		untagged = []string{ec2ARN("network-interface/*"), ec2ARN("spot-instances-request/*")}
+		untagged = []string{ownARN("ec2", "network-interface/*"), ownARN("ec2", "spot-instances-request/*")}
 		tagsIt   = equals("aws:RequestTag/"+resources.ClusterTag, string(b.name))
-		groups   = []string{regionARN("resource-groups", *awscdk.Aws_ACCOUNT_ID(), "group/*")}
+		groups   = []string{ownARN("resource-groups", "group/*")}
 	)
 	return []grant{
 		{actions: launch, resources: tagged, when: []condition{tagsIt}},
@@ -47,7 +45,7 @@ func (b *builder) launchGrants(props Props) []grant {
 
 // launchInputs are what a launch only uses. Another account may own and share all but a key pair.
 func launchInputs() []string {
-	inputs := []string{regionARN("ec2", "", "image/*"), regionARN("ec2", "", "snapshot/*"), ec2ARN("key-pair/*")}
+	inputs := []string{regionARN("ec2", "", "image/*"), regionARN("ec2", "", "snapshot/*"), ownARN("ec2", "key-pair/*")}
 	for _, kind := range []string{"subnet", "security-group", "placement-group", "capacity-reservation"} {
 		inputs = append(inputs, regionARN("ec2", "*", kind+"/*"))
 	}
@@ -59,7 +57,7 @@ func launchInputs() []string {
 func imageParametersGrant(names []string) grant {
 	parameters := []string{regionARN("ssm", "", "parameter/aws/service/*")}
 	for _, name := range names {
-		parameters = append(parameters, regionARN("ssm", *awscdk.Aws_ACCOUNT_ID(), "parameter/"+strings.TrimPrefix(name, "/")))
+		parameters = append(parameters, ownARN("ssm", "parameter/"+strings.TrimPrefix(name, "/")))
 	}
 	return grant{actions: []string{"ssm:GetParameters"}, resources: parameters}
 }

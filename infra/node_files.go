@@ -16,32 +16,28 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// A setupSource says where the set-up script is. At most one part is set.
-type setupSource struct {
-	localFile string
-	elsewhere resources.SetupScript
-}
-
-// parseSetupScript requires the prefix image: for a path in the image, because a guess
-// would turn a mistyped local file into nodes that fail to boot.
-func parseSetupScript(setting string) (setupSource, error) {
-	if setting == "" {
-		return setupSource{}, nil
-	}
+// parseSetupScript says where the set-up script is: in a local file, or else where nodes find it.
+// It requires the prefix image: for a path in the image, because a guess would
+// turn a mistyped local file into nodes that fail to boot.
+func parseSetupScript(setting string) (localFile string, script resources.SetupScript, err error) {
 	if path, ok := strings.CutPrefix(setting, "image:"); ok {
-		return setupSource{elsewhere: resources.SetupScript{Path: path}}, nodePath().each("setup_script", path)
+		return "", resources.SetupScript{Path: path}, nodePath().each("setup_script", path)
 	}
 	if rest, ok := strings.CutPrefix(setting, "s3://"); ok {
-		bucket, key, _ := strings.Cut(rest, "/")
+		script.Object.Bucket, script.Object.Key, _ = strings.Cut(rest, "/")
 		// A * or ? in the key would widen the nodes' right to read it.
 		object := form{`s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]/[\w/+=,.@-]*[\w+=,.@-]`, "an object such as s3://bucket/setup.sh"}
-		return setupSource{elsewhere: resources.SetupScript{Object: resources.Object{Bucket: bucket, Key: key}}},
-			object.each("setup_script", setting)
+		return "", script, object.each("setup_script", setting)
 	}
-	if info, err := os.Stat(setting); err != nil || !info.Mode().IsRegular() {
-		return setupSource{}, fmt.Errorf("setup_script: there is no file %q here; for a script in the node image, write image:/its/path", setting)
+	if setting != "" && !isFile(setting) {
+		err = fmt.Errorf("setup_script: there is no file %q here; for a script in the node image, write image:/its/path", setting)
 	}
-	return setupSource{localFile: setting}, nil
+	return setting, script, err
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // addNodeFiles uploads what a node downloads as it boots.
@@ -55,13 +51,10 @@ func (b *builder) addNodeFiles(props Props) error {
 		}
 		b.bootPrograms[arch] = object
 	}
-	source, err := parseSetupScript(props.SetupScript)
-	if err != nil {
-		return err
-	}
-	b.setupScript = source.elsewhere
-	if source.localFile != "" {
-		b.setupScript.Object, err = upload(group, "setup", source.localFile)
+	localFile, script, err := parseSetupScript(props.SetupScript)
+	b.setupScript = script
+	if err == nil && localFile != "" {
+		b.setupScript.Object, err = upload(group, "setup", localFile)
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package infra
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
@@ -22,14 +21,9 @@ func (b *builder) addNodeRole(props Props) {
 	b.nodeProfile = awsiam.NewInstanceProfile(b.scope, jsii.String("NodeProfile"), &awsiam.InstanceProfileProps{Role: b.nodeRole})
 }
 
-// nodeGrants are nodewake's own rights on a node, without the admin's additions.
+// nodeGrants allow what the boot program does, without the admin's additions. A user with a job
+// on a node may get this role's credentials, so all it can write is that instance's own report.
 func (b *builder) nodeGrants(props Props) []grant {
-	return slices.Concat(b.bootGrants(props), mungeGrants(props))
-}
-
-// bootGrants allow what the boot program does. A user with a job on a node may
-// get this role's credentials, so all it can write is that instance's own report.
-func (b *builder) bootGrants(props Props) []grant {
 	report := b.onTables("PutItem", resources.Reports())
 	report.when = []condition{allEqual("dynamodb:LeadingKeys", "${ec2:SourceInstanceARN}")}
 
@@ -43,11 +37,11 @@ func (b *builder) bootGrants(props Props) []grant {
 	for _, prefix := range props.SetupScriptPrefixes {
 		files = append(files, arn("s3:::"+strings.TrimPrefix(prefix, "s3://")+"*"))
 	}
-	return []grant{
+	return append([]grant{
 		b.onTables("GetItem", resources.Instances()),
 		report,
 		{actions: []string{"s3:GetObject"}, resources: files},
-	}
+	}, mungeGrants(props)...)
 }
 
 func objectARN(o resources.Object) string { return arn("s3:::" + o.Bucket + "/" + o.Key) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -52,11 +51,11 @@ func (p programs) targets() []target {
 func (p programs) check() error {
 	var missing []string
 	for _, t := range p.targets() {
-		if info, err := os.Stat(t.file); err != nil || !info.Mode().IsRegular() {
+		if !isFile(t.file) {
 			missing = append(missing, t.file)
 		}
 	}
-	return refuse(len(missing) > 0, "programs_dir: there is no "+strings.Join(missing, ", "))
+	return refuse(len(missing) > 0, "programs_dir: there is no %s", strings.Join(missing, ", "))
 }
 
 // compile builds every target into the folder.
@@ -74,7 +73,9 @@ func (p programs) compile() error {
 	if err != nil {
 		return err
 	}
-	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(moduleVersion, versionTag(source))
+	// This fails unless the source is a checkout that is at a version.
+	tag, _ := output(exec.Command("git", "-C", source, "describe", "--tags", "--exact-match", "--match", "v[0-9]*"))
+	ldflags := "-ldflags=-s -w -buildid= -X " + module + "/internal/version.stamped=" + cmp.Or(moduleVersion, tag)
 	goarch := map[catalog.Arch]string{catalog.X86: "amd64", catalog.ARM: "arm64"}
 	for _, t := range p.targets() {
 		// With no commit or build id in it, a program whose code didn't change isn't deployed again.
@@ -96,10 +97,4 @@ func output(cmd *exec.Cmd) (string, error) {
 		return "", fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
 	}
 	return strings.TrimSpace(string(out)), nil
-}
-
-// versionTag is the version that a checkout is at, if it is at one.
-func versionTag(source string) string {
-	tag, _ := output(exec.Command("git", "-C", source, "describe", "--tags", "--exact-match", "--match", "v[0-9]*"))
-	return tag
 }

@@ -2,7 +2,6 @@ package infra
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -17,7 +16,7 @@ const maxEnvironment = 4096
 func (b *builder) resourceSettings() resources.Settings {
 	s := resources.Settings{
 		QueueURL:          *b.agentQueue.QueueUrl(),
-		InstanceARNPrefix: ec2ARN("instance/"),
+		InstanceARNPrefix: ownARN("ec2", "instance/"),
 		InstanceProfile:   *b.nodeProfile.InstanceProfileArn(),
 		AlarmTopic:        *b.alarmTopic.TopicArn(),
 		Node:              resources.NodeSettings{BootPrograms: b.bootPrograms, Setup: b.setupScript},
@@ -29,18 +28,15 @@ func (b *builder) resourceSettings() resources.Settings {
 }
 
 // settings adds the admin's settings to s, and encodes the whole as the functions' one variable.
-func (p Props) settings(s resources.Settings) (string, error) {
+func (p Props) settings(s resources.Settings) string {
 	s.Cluster, s.HistoryDays = resources.Cluster(p.Name), p.HistoryDays
 	s.Subnets, s.SecurityGroups, s.Images = p.Subnets, p.SecurityGroups, p.Images
 	s.Node.Setup.TimeoutSeconds = int(p.SetupTimeout.Seconds())
 	s.Node.MungeSecret, s.Node.HeadNode = p.MungeSecret, p.HeadNode
 	s.Node.SlurmConf, s.Node.SlurmPrefix = p.SlurmConf, p.SlurmPrefix
 	s.Node.Names, s.Node.Domain = p.Names, p.Domain
-	encoded, err := json.Marshal(s)
-	if err != nil {
-		return "", fmt.Errorf("encoding the functions' settings: %w", err)
-	}
-	return string(encoded), nil
+	encoded, _ := json.Marshal(s) // Strings and finite numbers always encode.
+	return string(encoded)
 }
 
 // checkSettingsFit refuses at synthesis what Lambda would refuse halfway
@@ -49,7 +45,7 @@ func (p Props) checkSettingsFit() error {
 	long := func(n int) string { return strings.Repeat("x", n) }
 	// The key of an asset with no extension is its hash twice over.
 	asset := resources.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
-	settings, err := p.settings(resources.Settings{
+	settings := p.settings(resources.Settings{
 		QueueURL: long(120), InstanceARNPrefix: long(70), InstanceProfile: long(180), HostedZone: long(32),
 		AlarmTopic: long(max(len(p.AlarmTopic), 100)),
 		Node: resources.NodeSettings{
@@ -57,16 +53,10 @@ func (p Props) checkSettingsFit() error {
 			Setup:        resources.SetupScript{Object: asset, Path: p.SetupScript},
 		},
 	})
-	if err != nil {
-		return err
-	}
 	// Most tokens stand for ids, and a subnet's is the longest.
 	settings = regexp.MustCompile(`\$\{Token\[[^\]]*\]\}`).ReplaceAllString(settings, long(len("subnet-0123456789abcdef0")))
-	environment, err := json.Marshal(map[string]string{resources.SettingsVariable: settings})
-	if err != nil {
-		return fmt.Errorf("encoding the functions' environment: %w", err)
-	}
-	return refuse(len(environment) > maxEnvironment, fmt.Sprintf(
+	environment, _ := json.Marshal(map[string]string{resources.SettingsVariable: settings}) // Strings always encode.
+	return refuse(len(environment) > maxEnvironment,
 		"the settings take up to %d bytes, and a Lambda function's environment holds %d; list fewer subnets or security groups, or shorten the paths",
-		len(environment), maxEnvironment))
+		len(environment), maxEnvironment)
 }

@@ -3,7 +3,6 @@ package infra
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 )
@@ -30,16 +29,13 @@ func (s *Strings) UnmarshalJSON(data []byte) error {
 		*s = Strings{one}
 		return nil
 	}
-	if json.Unmarshal(data, (*[]string)(s)) != nil {
-		return fmt.Errorf("%s is neither a string nor a list of strings", data)
-	}
-	return nil
+	return refuse(json.Unmarshal(data, (*[]string)(s)) != nil, "%s is neither a string nor a list of strings", data)
 }
 
 func (s Statement) check(setting string) error {
 	return errors.Join(
 		form{`Allow|Deny`, "Allow or Deny"}.optional(setting+".Effect", s.Effect),
-		refuse(len(s.Action) == 0 || len(s.Resource) == 0, setting+": it needs both Action and Resource"),
+		refuse(len(s.Action) == 0 || len(s.Resource) == 0, "%s: it needs both Action and Resource", setting),
 		form{`\*|[A-Za-z0-9-]+:[A-Za-z0-9*]+`, "an action such as s3:GetObject"}.each(setting+".Action", s.Action...),
 		form{`\*|arn:.+`, "an ARN or *"}.each(setting+".Resource", s.Resource...),
 	)

@@ -47,24 +47,24 @@ func (p Props) checkNetwork() []error {
 		refuse(p.Names == Route53Names && p.VPC == "", "names: route53 needs the vpc setting, for its private zone"),
 		refuse(p.Names == EC2Names && p.Domain != "", "domain: only route53 names have one; set vpc, or leave domain out"),
 		form{label + `(\.` + label + `)+`, "a lower-case domain such as eda.example.internal"}.optional("domain", p.Domain),
-		refuse(len(p.Domain) > maxDomain, fmt.Sprintf("domain: over %d characters leave no room for a node's name", maxDomain)),
+		refuse(len(p.Domain) > maxDomain, "domain: over %d characters leave no room for a node's name", maxDomain),
 		form{`[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?(:[1-9][0-9]{0,4})?`, "a host or host:port, such as 10.0.0.10:6817"}.
 			optional("head_node", p.HeadNode),
 	}
 }
 
 func (p Props) checkNodes() []error {
-	_, scriptErr := parseSetupScript(p.SetupScript)
+	_, _, scriptErr := parseSetupScript(p.SetupScript)
 	errs := []error{
 		scriptErr,
-		refuse(p.SetupTimeout != 0 && p.SetupTimeout < time.Second, fmt.Sprintf("setup_timeout: %s is under a second", p.SetupTimeout)),
+		refuse(p.SetupTimeout != 0 && p.SetupTimeout < time.Second, "setup_timeout: %s is under a second", p.SetupTimeout),
 		nodePath().optional("slurm_conf", p.SlurmConf),
 		nodePath().optional("slurm_prefix", p.SlurmPrefix),
 	}
 	for _, arch := range slices.Sorted(maps.Keys(p.Images)) {
 		errs = append(errs,
 			refuse(!slices.Contains(architectures(), arch),
-				fmt.Sprintf("images: unknown architecture %q; use %s or %s", arch, catalog.X86, catalog.ARM)),
+				"images: unknown architecture %q; use %s or %s", arch, catalog.X86, catalog.ARM),
 			id("ami").each("image_"+string(arch), p.Images[arch]))
 	}
 	return errs
@@ -106,7 +106,7 @@ func (p Props) checkPolicyAllowances() []error {
 	}
 	for _, arn := range p.NodeRoles {
 		errs = append(errs, refuse(path.Base(arn) == p.HeadNodeRole,
-			fmt.Sprintf("node_roles: %s is the head node's, with which any job could report for Slurm; give nodes a role of their own", arn)))
+			"node_roles: %s is the head node's, with which any job could report for Slurm; give nodes a role of their own", arn))
 	}
 	return errs
 }
@@ -120,9 +120,9 @@ func (p Props) checkAlarms() []error {
 	}
 }
 
-func refuse(wrong bool, problem string) error {
+func refuse(wrong bool, format string, args ...any) error {
 	if wrong {
-		return errors.New(problem)
+		return fmt.Errorf(format, args...)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package infra
 import (
 	"slices"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
@@ -49,7 +51,7 @@ func (b *builder) streamGrants() []grant {
 
 // onInstances allows actions on the cluster's instances alone.
 func (b *builder) onInstances(actions ...string) grant {
-	return grant{actions: actions, resources: []string{ec2ARN("instance/*")}, when: b.isOurs()}
+	return grant{actions: actions, resources: []string{ownARN("ec2", "instance/*")}, when: b.isOurs()}
 }
 
 func (b *builder) isOurs() []condition {
@@ -72,5 +74,58 @@ func diskKeyGrants(keys []string) []grant {
 			resources: keys,
 			when:      []condition{{operator: "Bool", key: "kms:GrantIsForAWSResource", values: []string{"true"}}},
 		},
+	}
+}
+
+// examineGrants are what the doctor function reads beyond the control loop's own needs.
+func (b *builder) examineGrants() []grant {
+	roles := arn("iam::" + *awscdk.Aws_ACCOUNT_ID() + ":role/")
+	return []grant{
+		b.onTables("Query", resources.Lifecycles()),
+		{actions: []string{"ec2:DescribeLaunchTemplates"}, resources: []string{"*"}},
+		{actions: []string{"servicequotas:GetServiceQuota"}, resources: []string{ownARN("servicequotas", "ec2/*")}},
+		// IAM judges a request for a role that doesn't exist without the path.
+		{actions: []string{"iam:GetRole"}, resources: []string{roles + resources.SpotRolePath + resources.SpotRole, roles + resources.SpotRole}},
+	}
+}
+
+// callDoctorGrant covers no other function: whoever could call one of those
+// could hand it a report in Slurm's name, and have a busy node ended.
+func (b *builder) callDoctorGrant() grant {
+	return grant{actions: []string{"lambda:InvokeFunction"}, resources: []string{*b.functions[resources.Doctor].FunctionArn()}}
+}
+
+// stackGrants are what the stack-events function needs to push policies and to
+// tear the cluster down. It can launch nothing.
+func (b *builder) stackGrants() []grant {
+	return append([]grant{
+		b.onTables("Scan", resources.Nodes(), resources.Partitions(), resources.Policies()),
+		b.onTables("PutItem", resources.Partitions(), resources.Policies(), resources.State()),
+		b.onTables("BatchGetItem", resources.State()),
+		{actions: []string{"sqs:SendMessage"}, resources: []string{*b.deadLetters.QueueArn()}},
+		b.onInstances("ec2:TerminateInstances"),
+		listAlarmsGrant(), b.deleteAlarmsGrant(),
+		{actions: []string{"ec2:DeleteLaunchTemplate"}, resources: []string{ownARN("ec2", "launch-template/*")}, when: b.isOurs()},
+		// EC2 can't confine these to resources.
+		{actions: []string{"ec2:DescribeInstances", "ec2:DescribeLaunchTemplates"}, resources: []string{"*"}},
+	}, b.zoneGrants()...)
+}
+
+// listAlarmsGrant can't be narrower: IAM judges a listing by prefix against all alarms.
+func listAlarmsGrant() grant {
+	return grant{actions: []string{"cloudwatch:DescribeAlarms"}, resources: []string{ownARN("cloudwatch", "alarm:*")}}
+}
+
+// deleteAlarmsGrant covers the partitions' alarms, and none of the stack's own.
+func (b *builder) deleteAlarmsGrant() grant {
+	return grant{actions: []string{"cloudwatch:DeleteAlarms"}, resources: []string{ownARN("cloudwatch", "alarm:"+b.name.StartupAlarmPrefix()+"*")}}
+}
+
+// putAlarmsGrant allows no action but the topic, since an alarm can also end an instance.
+func (b *builder) putAlarmsGrant() grant {
+	return grant{
+		actions:   []string{"cloudwatch:PutMetricAlarm"},
+		resources: b.deleteAlarmsGrant().resources,
+		when:      []condition{allEqual("cloudwatch:AlarmActions", *b.alarmTopic.TopicArn())},
 	}
 }
