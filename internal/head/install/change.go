@@ -45,10 +45,19 @@ func (k fileKind) read(path string) (content, error) {
 
 // write leaves a link a link, unless it is a nodeScript.
 func (k fileKind) write(path string, c content) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil && c.exists && k != nodeScript {
+	if !c.exists {
+		return ignoreMissing(os.Remove(path))
+	}
+	if c.link != "" {
+		return durable.Symlink(c.link, path)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil && k != nodeScript {
 		path = target
 	}
-	return c.writeTo(path)
+	if err := durable.WriteFile(path, []byte(c.text), c.mode); err != nil {
+		return err
+	}
+	return os.Chown(path, c.owner.uid, c.owner.gid)
 }
 
 // change is what happens to one file.
@@ -93,19 +102,6 @@ func readContent(path string) (content, error) {
 func ownerOf(info fs.FileInfo) owner {
 	stat := info.Sys().(*syscall.Stat_t)
 	return owner{int(stat.Uid), int(stat.Gid)}
-}
-
-func (c content) writeTo(path string) error {
-	if !c.exists {
-		return ignoreMissing(os.Remove(path))
-	}
-	if c.link != "" {
-		return durable.Symlink(c.link, path)
-	}
-	if err := durable.WriteFile(path, []byte(c.text), c.mode); err != nil {
-		return err
-	}
-	return os.Chown(path, c.owner.uid, c.owner.gid)
 }
 
 // folder is one whose owner and mode matter.

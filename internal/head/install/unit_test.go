@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,5 +48,22 @@ func TestTheUnitAndTheDropInNameTheSlimAgent(t *testing.T) {
 	for _, file := range []string{"nodewake-agent.service", "slurmctld.service.d/nodewake.conf"} {
 		unit := strings.ReplaceAll(h.read("etc/systemd/system/"+file), h.bin, "/bin")
 		wantIn(t, unit, `/bin/sh -c "slim=$$1; `, `agent \"$$@\"" /bin/nodewake /bin/nodewake-agent --include-file=`)
+	}
+}
+
+// systemd signals the process that it started, so the shell must become the agent.
+func TestTheAgentReplacesTheShellThatChoseIt(t *testing.T) {
+	for _, slimVersion := range []string{"v1", "v2"} {
+		program := filepath.Join(t.TempDir(), "nodewake")
+		for path, version := range map[string]string{program: "v2", program + "-agent": slimVersion} {
+			must(t, os.WriteFile(path, []byte("#!/bin/sh\n[ $1 = --version ] && exec echo \"${0##*/}\" "+version+"\nprintf %s $$\n"), 0o755))
+		}
+		command := install.AgentCommand(program, "--reconfigure")
+		cmd := exec.Command(command[0], command[1:]...)
+		pid, err := cmd.Output()
+		must(t, err)
+		if string(pid) != strconv.Itoa(cmd.Process.Pid) {
+			t.Errorf("beside nodewake-agent %s, the agent is process %s and the shell %d", slimVersion, pid, cmd.Process.Pid)
+		}
 	}
 }
