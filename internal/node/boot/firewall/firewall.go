@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// replyLimit ends the library's wait for one reply to each change. A kernel
-// without nf_tables sends only one for the whole batch.
-const replyLimit = 5 * time.Second
+// replyLimit ends the library's wait for a reply that never comes. It counts from before
+// the request, during which the kernel may load modules from a disk that is still cold.
+const replyLimit = 2 * time.Minute
 
 // ReserveForRoot refuses connections to the addresses from other users, and
 // from containers that this machine routes for. It replaces what an earlier
@@ -25,9 +25,19 @@ const replyLimit = 5 * time.Second
 //	output:  ip daddr ADDRESS tcp dport PORT meta skuid != 0 reject with tcp reset
 //	forward: ip daddr ADDRESS tcp dport PORT reject with tcp reset
 func ReserveForRoot(addresses []netip.AddrPort) error {
-	conn, err := nftables.New(nftables.WithSockOptions(func(c *netlink.Conn) error { return c.SetReadDeadline(time.Now().Add(replyLimit)) }))
+	return reserve(addresses, replyLimit)
+}
+
+func reserve(addresses []netip.AddrPort, limit time.Duration, options ...nftables.ConnOption) error {
+	const needs = "it needs the modules nf_tables and nft_reject_inet"
+	deadline := nftables.WithSockOptions(func(c *netlink.Conn) error { return c.SetReadDeadline(time.Now().Add(limit)) })
+	conn, err := nftables.New(append(options, deadline)...)
+	if err == nil {
+		// A kernel without nf_tables refuses a batch with one reply, and the library waits for one to each change.
+		_, err = conn.ListTablesOfFamily(nftables.TableFamilyINet)
+	}
 	if err != nil {
-		return fmt.Errorf("open a netfilter socket: %w", err)
+		return fmt.Errorf("the kernel's firewall can't be read (%s): %w", needs, err)
 	}
 	// A packet must pass every table, so no rule in another table can override ours.
 	// The table is added first, because deleting one that isn't there would fail the whole batch.
@@ -45,7 +55,7 @@ func ReserveForRoot(addresses []netip.AddrPort) error {
 		conn.AddRule(&nftables.Rule{Table: table, Chain: forward, Exprs: append(goingTo(address), reject)})
 	}
 	if err := conn.Flush(); err != nil {
-		return fmt.Errorf("the kernel refused the rules (it needs the modules nf_tables and nft_reject_inet): %w", err)
+		return fmt.Errorf("the kernel refused the rules (%s): %w", needs, err)
 	}
 	return nil
 }
