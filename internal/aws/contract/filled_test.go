@@ -25,6 +25,8 @@ func (f *filler) fill(v reflect.Value) {
 	case v.Type() == reflect.TypeFor[record.Meta]():
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(noon().Add(time.Duration(f.count) * (time.Second + time.Nanosecond))))
+	case v.Type() == reflect.TypeFor[record.Traits]():
+		v.SetUint(uint64(record.StaysClosed<<1 - 1)) // Every trait, up to the last.
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			f.fill(v.Field(i))
