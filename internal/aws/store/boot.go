@@ -51,7 +51,7 @@ func (r Reports) PutBootReport(ctx context.Context, report record.BootReport, no
 		return r.store.failed("write", table, err)
 	}
 	it[table.Key] = stringAttribute(r.arnPrefix + string(report.Instance))
-	return r.store.put(ctx, table, stamped(it, now.Add(keepReports)), condition{})
+	return r.store.write(ctx, table, condition{}.put(r.store.cluster.Table(table), stamped(it, now.Add(keepReports))))
 }
 
 // BootReports reads the reports that the instances have written. One that

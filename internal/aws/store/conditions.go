@@ -3,12 +3,14 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // condition is a DynamoDB expression with its names and values. The zero condition is always met.
@@ -38,15 +40,20 @@ func (c condition) delete(table string, key item) types.TransactWriteItem {
 	}}
 }
 
-// writeTogether makes all of the writes or none. A single write needs no transaction,
-// which costs double, and which local mode's emulator leaves out of its streams.
-func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteItem) (err error) {
+// write makes all of the writes, or none. Its error is record.ErrConflict for a lost
+// race, and otherwise names the table. A single write needs no transaction, which
+// costs double, and which local mode's emulator leaves out of its streams.
+func (s *Store) write(ctx context.Context, table resources.Table, parts ...types.TransactWriteItem) (err error) {
 	switch {
 	case len(parts) == 0:
 	case len(parts) > 1:
 		_, err = s.db.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: parts})
 	case parts[0].Put != nil:
-		_, err = s.db.PutItem(ctx, putInput(parts[0].Put))
+		w := parts[0].Put
+		_, err = s.db.PutItem(ctx, &dynamodb.PutItemInput{
+			TableName: w.TableName, Item: w.Item, ConditionExpression: w.ConditionExpression,
+			ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
+		})
 	default:
 		w := parts[0].Delete
 		_, err = s.db.DeleteItem(ctx, &dynamodb.DeleteItemInput{
@@ -54,27 +61,18 @@ func (s *Store) writeTogether(ctx context.Context, parts []types.TransactWriteIt
 			ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
 		})
 	}
-	return asConflict(err)
-}
-
-func putInput(w *types.Put) *dynamodb.PutItemInput {
-	return &dynamodb.PutItemInput{
-		TableName: w.TableName, Item: w.Item, ConditionExpression: w.ConditionExpression,
-		ExpressionAttributeNames: w.ExpressionAttributeNames, ExpressionAttributeValues: w.ExpressionAttributeValues,
-	}
-}
-
-// asConflict turns each error that means a lost race, with or without a transaction, into record.ErrConflict.
-func asConflict(err error) error {
-	if errors.As(err, new(*types.ConditionalCheckFailedException)) || errors.As(err, new(*types.TransactionConflictException)) {
+	if isConflict(err) {
 		return record.ErrConflict
 	}
+	return s.failed("write", table, err)
+}
+
+// isConflict says whether an error means a lost race, with or without a transaction.
+func isConflict(err error) bool {
 	if canceled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
-		for _, reason := range canceled.CancellationReasons {
-			if code := aws.ToString(reason.Code); code == "ConditionalCheckFailed" || code == "TransactionConflict" {
-				return record.ErrConflict
-			}
-		}
+		return slices.ContainsFunc(canceled.CancellationReasons, func(reason types.CancellationReason) bool {
+			return aws.ToString(reason.Code) == "ConditionalCheckFailed" || aws.ToString(reason.Code) == "TransactionConflict"
+		})
 	}
-	return err
+	return errors.As(err, new(*types.ConditionalCheckFailedException)) || errors.As(err, new(*types.TransactionConflictException))
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -23,16 +22,11 @@ func FuzzBootReport(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var whole json.RawMessage
-		if json.Unmarshal(data, &whole) != nil {
-			return
+		written, err := encode(json.RawMessage(data))
+		if err != nil {
+			return // It is no item.
 		}
-		value, _ := fromJSON(whole)
-		written, isItem := value.(*types.AttributeValueMemberM)
-		if !isItem {
-			return
-		}
-		report, _, err := decode[record.BootReport](written.Value)
+		report, _, err := decode[record.BootReport](written)
 		if err != nil {
 			return // It counts as no report.
 		}

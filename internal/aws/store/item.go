@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -28,48 +29,40 @@ func encode[T any](value T) (item, error) {
 	if err != nil {
 		return nil, err
 	}
-	return objectFromJSON(data)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var fields map[string]any
+	err = decoder.Decode(&fields)
+	return attributesOf(fields), err
 }
 
-func objectFromJSON(data []byte) (item, error) {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil, err
-	}
+func attributesOf(fields map[string]any) item {
 	it := make(item, len(fields))
 	for name, field := range fields {
-		value, err := fromJSON(field)
-		if err != nil {
-			return nil, err
-		}
-		it[name] = value
+		it[name] = attributeOf(field)
 	}
-	return it, nil
+	return it
 }
 
-func fromJSON(data json.RawMessage) (types.AttributeValue, error) {
-	switch data[0] {
-	case '{':
-		fields, err := objectFromJSON(data)
-		return &types.AttributeValueMemberM{Value: fields}, err
-	case '[':
-		var elements []json.RawMessage
-		err := json.Unmarshal(data, &elements)
-		list := make([]types.AttributeValue, len(elements))
-		for i := 0; i < len(elements) && err == nil; i++ {
-			list[i], err = fromJSON(elements[i])
+// attributeOf takes a value as package json decodes it.
+func attributeOf(value any) types.AttributeValue {
+	switch v := value.(type) {
+	case map[string]any:
+		return &types.AttributeValueMemberM{Value: attributesOf(v)}
+	case []any:
+		list := make([]types.AttributeValue, len(v))
+		for i, element := range v {
+			list[i] = attributeOf(element)
 		}
-		return &types.AttributeValueMemberL{Value: list}, err
-	case '"':
-		var s string
-		err := json.Unmarshal(data, &s)
-		return stringAttribute(s), err
-	case 't', 'f':
-		return &types.AttributeValueMemberBOOL{Value: data[0] == 't'}, nil
-	case 'n':
-		return &types.AttributeValueMemberNULL{Value: true}, nil
+		return &types.AttributeValueMemberL{Value: list}
+	case string:
+		return stringAttribute(v)
+	case json.Number:
+		return &types.AttributeValueMemberN{Value: string(v)}
+	case bool:
+		return &types.AttributeValueMemberBOOL{Value: v}
 	}
-	return &types.AttributeValueMemberN{Value: string(data)}, nil
+	return &types.AttributeValueMemberNULL{Value: true}
 }
 
 // decode is the reverse of encode.

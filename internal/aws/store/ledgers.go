@@ -2,17 +2,17 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 const ordersKey = "orders"
 
 type storedLedger struct {
 	record.Ledger
-	PackedShares []byte `json:"shares_gz,omitempty"`
+	PackedShares packed[map[lifecycle.NodeName]record.Share] `json:"shares_gz,omitzero"`
 }
 
 // Ledgers reads the ledgers of those of the partitions that have one.
@@ -23,22 +23,17 @@ func (s *Store) Ledgers(ctx context.Context, partitions []string) ([]record.Ledg
 	}
 	ledgers := make([]record.Ledger, len(stored))
 	for i, l := range stored {
-		if err := unpack(l.PackedShares, &l.Shares); err != nil {
-			return nil, s.failed(fmt.Sprintf("unpack the shares of %q in", l.Partition), resources.Ledgers(), err)
-		}
+		l.Shares = l.PackedShares.value
 		ledgers[i] = l.Ledger
 	}
 	return ledgers, nil
 }
 
 // PutLedger writes a ledger, or returns record.ErrConflict.
-func (s *Store) PutLedger(ctx context.Context, l record.Ledger) (err error) {
+func (s *Store) PutLedger(ctx context.Context, l record.Ledger) error {
 	stored := storedLedger{Ledger: l}
 	if len(l.Shares) > 0 {
-		stored.PackedShares, err = pack(l.Shares)
-		if err != nil {
-			return fmt.Errorf("pack the shares of %q: %w", l.Partition, err)
-		}
+		stored.PackedShares.value = l.Shares
 	}
 	return putRecord(ctx, s, resources.Ledgers(), l.Partition, stored, l.Meta)
 }

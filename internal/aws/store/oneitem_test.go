@@ -94,11 +94,9 @@ func (it wireItem) unpacked(t *testing.T) wireItem {
 	plain := maps.Clone(it)
 	for name, attribute := range it {
 		if strings.HasSuffix(name, "_gz") {
-			var packed struct{ S []byte }
-			var content json.RawMessage
-			fixture.Must(t, json.Unmarshal(attribute, &packed))
-			fixture.Must(t, unpack(packed.S, &content))
-			plain[name] = content
+			var content struct{ S packed[json.RawMessage] }
+			fixture.Must(t, json.Unmarshal(attribute, &content))
+			plain[name] = content.S.value
 		}
 	}
 	return plain

@@ -7,23 +7,27 @@ import (
 	"errors"
 )
 
-// pack gives a value as gzipped JSON, for the parts of a record that could
+// packed is stored as gzipped JSON. It is for the parts of a record that could
 // otherwise come near the size limit of an item.
-func pack[T any](value T) ([]byte, error) {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	err := errors.Join(json.NewEncoder(zipper).Encode(value), zipper.Close())
-	return packed.Bytes(), err
+type packed[T any] struct{ value T }
+
+func (p packed[T]) MarshalJSON() ([]byte, error) {
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	if err := errors.Join(json.NewEncoder(zipper).Encode(p.value), zipper.Close()); err != nil {
+		return nil, err
+	}
+	return json.Marshal(zipped.Bytes())
 }
 
-// unpack leaves value as it is if nothing was packed.
-func unpack[T any](packed []byte, value *T) error {
-	if len(packed) == 0 {
-		return nil
+func (p *packed[T]) UnmarshalJSON(data []byte) error {
+	var zipped []byte
+	if err := json.Unmarshal(data, &zipped); err != nil || len(zipped) == 0 {
+		return err
 	}
-	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
+	unzipped, err := gzip.NewReader(bytes.NewReader(zipped))
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(unzipped).Decode(value)
+	return json.NewDecoder(unzipped).Decode(&p.value)
 }

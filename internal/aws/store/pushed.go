@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,26 +45,17 @@ func (s *Store) PushedPolicies(ctx context.Context) ([]record.PushedPolicy, erro
 
 // PushPolicies writes all of the policies or none, whatever is in the table.
 func (s *Store) PushPolicies(ctx context.Context, policies []record.PushedPolicy) error {
-	writes := make([]policyWrite, len(policies))
+	swaps := make([]record.PolicySwap, len(policies))
 	for i, p := range policies {
-		writes[i].New = p
+		swaps[i].New = p
 	}
-	return s.writePolicies(ctx, writes)
+	return s.writePolicies(ctx, swaps, func(record.PushedPolicy) condition { return condition{} })
 }
 
 // SwapPolicies makes all of the swaps, or none and returns record.ErrConflict
 // if an item is no longer the one that was read.
 func (s *Store) SwapPolicies(ctx context.Context, swaps []record.PolicySwap) error {
-	writes := make([]policyWrite, len(swaps))
-	for i, swap := range swaps {
-		writes[i] = policyWrite{swap, isUnchanged(swap.Old)}
-	}
-	return s.writePolicies(ctx, writes)
-}
-
-type policyWrite struct {
-	record.PolicySwap
-	when condition
+	return s.writePolicies(ctx, swaps, isUnchanged)
 }
 
 // isUnchanged compares the text as well as the write id, because an item
@@ -87,7 +77,7 @@ func isUnchanged(old record.PushedPolicy) condition {
 	return condition{&expression, names, values}
 }
 
-func (s *Store) writePolicies(ctx context.Context, writes []policyWrite) error {
+func (s *Store) writePolicies(ctx context.Context, writes []record.PolicySwap, when func(old record.PushedPolicy) condition) error {
 	const perTransaction = 100
 	if len(writes) > perTransaction {
 		return fmt.Errorf("%d partitions in one push, but DynamoDB writes at most %d at once; push them in groups", len(writes), perTransaction)
@@ -99,16 +89,12 @@ func (s *Store) writePolicies(ctx context.Context, writes []policyWrite) error {
 		case size > record.MaxPolicyText:
 			return fmt.Errorf("partition %s: its policy takes %d bytes, but an item holds %d; use globs, or split the partition", w.New.Partition, size, record.MaxPolicyText)
 		case w.New == record.PushedPolicy{}:
-			parts[i] = w.when.delete(s.cluster.Table(table), item{table.Key: stringAttribute(w.Old.Partition)})
+			parts[i] = when(w.Old).delete(s.cluster.Table(table), item{table.Key: stringAttribute(w.Old.Partition)})
 		default:
-			parts[i] = w.when.put(s.cluster.Table(table), policyItem(w.New))
+			parts[i] = when(w.Old).put(s.cluster.Table(table), policyItem(w.New))
 		}
 	}
-	err := s.writeTogether(ctx, parts)
-	if err != nil && !errors.Is(err, record.ErrConflict) {
-		return s.failed("write", table, err)
-	}
-	return err
+	return s.write(ctx, table, parts...)
 }
 
 func policyItem(p record.PushedPolicy) item {

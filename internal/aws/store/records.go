@@ -40,6 +40,14 @@ func getAll[T any, P versioned[T], K ~string](ctx context.Context, s *Store, tab
 	return decodeAll[T, P](s, table, items)
 }
 
+func scanAll[T any, P versioned[T]](ctx context.Context, s *Store, table resources.Table) ([]T, error) {
+	items, err := s.scan(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll[T, P](s, table, items)
+}
+
 // getOne returns a record with version zero if none is stored.
 func getOne[T any, P versioned[T]](ctx context.Context, s *Store, table resources.Table, key string) (value T, err error) {
 	found, err := getAll[T, P](ctx, s, table, []string{key})
@@ -56,16 +64,12 @@ func putRecord[T any](ctx context.Context, s *Store, table resources.Table, key 
 		return s.failed("encode an item of", table, err)
 	}
 	it[table.Key], it[versionAttribute] = stringAttribute(key), number(meta.Version+1)
-	return s.put(ctx, table, stamped(it, meta.ExpiresAt), hasVersion(meta.Version))
+	return s.write(ctx, table, hasVersion(meta.Version).put(s.cluster.Table(table), stamped(it, meta.ExpiresAt)))
 }
 
 // AllNodes reads every node that has ever woken.
 func (s *Store) AllNodes(ctx context.Context) ([]record.Node, error) {
-	items, err := s.scan(ctx, resources.Nodes())
-	if err != nil {
-		return nil, err
-	}
-	return decodeAll[record.Node](s, resources.Nodes(), items)
+	return scanAll[record.Node](ctx, s, resources.Nodes())
 }
 
 // Nodes reads those of the named nodes that have a record.

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -24,8 +24,8 @@ func TestRegionOfTwiceTodaysTypesFitsAnItem(t *testing.T) {
 			}
 		}
 	}
-	packed, err := pack(r)
-	if size := base64.StdEncoding.EncodedLen(len(packed)); err != nil || size > 150<<10 {
+	stored, err := json.Marshal(packed[record.Region]{r})
+	if size := len(stored); err != nil || size > 150<<10 {
 		t.Errorf("it takes %d bytes of an item's 400 KB, with error %v", size, err)
 	}
 }

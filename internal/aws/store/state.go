@@ -61,3 +61,21 @@ func (s *Store) DestroyForced(ctx context.Context) (bool, error) {
 	items, err := s.get(ctx, resources.State(), []string{resources.ForceDestroyItem})
 	return len(items) > 0, err
 }
+
+type storedRegion struct {
+	record.Meta
+	Packed packed[record.Region] `json:"region_gz"`
+}
+
+// Region reads the last survey, which has no types if none has succeeded.
+func (s *Store) Region(ctx context.Context) (record.Region, error) {
+	stored, err := getOne[storedRegion](ctx, s, resources.State(), regionKey)
+	region := stored.Packed.value
+	region.Meta = stored.Meta
+	return region, err
+}
+
+// PutRegion writes a survey, or returns record.ErrConflict.
+func (s *Store) PutRegion(ctx context.Context, r record.Region) error {
+	return putRecord(ctx, s, resources.State(), regionKey, storedRegion{Packed: packed[record.Region]{r}}, r.Meta)
+}

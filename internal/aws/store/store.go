@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
-
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -40,8 +39,11 @@ func New(cfg aws.Config, cluster resources.Cluster) *Store {
 	return &Store{db: dynamodb.NewFromConfig(cfg), cluster: cluster}
 }
 
-// failed says what was being done, and what to check if the table isn't there.
+// failed says what was being done, and what to check if the table isn't there. It is nil if err is.
 func (s *Store) failed(doing string, table resources.Table, err error) error {
+	if err == nil {
+		return nil
+	}
 	if errors.As(err, new(*types.ResourceNotFoundException)) {
 		return fmt.Errorf("cluster %q has no table %s; check --cluster and the AWS region, and that the stack is deployed",
 			s.cluster, s.cluster.Table(table))
@@ -109,18 +111,6 @@ func (s *Store) query(ctx context.Context, table resources.Table, keys condition
 		items = append(items, page.Items...)
 	}
 	return items, nil
-}
-
-// put writes an item whole, if the stored one meets the condition.
-func (s *Store) put(ctx context.Context, table resources.Table, it item, when condition) error {
-	_, err := s.db.PutItem(ctx, putInput(when.put(s.cluster.Table(table), it).Put))
-	switch {
-	case err == nil:
-		return nil
-	case errors.As(err, new(*types.ConditionalCheckFailedException)):
-		return record.ErrConflict
-	}
-	return s.failed("write", table, err)
 }
 
 // stamped adds the format to an item, and the expiry time unless that is zero.
