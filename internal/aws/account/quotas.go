@@ -14,12 +14,10 @@ import (
 // Quota is a limit on the vCPUs of some families in one market.
 type Quota struct{ Name, Code string }
 
-// quotaGroup has the codes of the families that share their quotas. Some aren't sold as spot.
-type quotaGroup struct{ name, onDemand, spot string }
-
-func groupOf(instanceType string) quotaGroup {
-	name := catalog.QuotaGroup(instanceType)
-	codes := map[string][2]string{
+// QuotaOf gives the quota that an instance counts against, if it can be bought in that market.
+func QuotaOf(instanceType string, market lifecycle.Market) (Quota, bool) {
+	group := catalog.QuotaGroup(instanceType)
+	codes := map[string]struct{ onDemand, spot string }{
 		"DL":          {"L-6E869C2A", "L-85EED4F7"},
 		"F":           {"L-74FC7D96", "L-88CF9481"},
 		"G and VT":    {"L-DB2E81BA", "L-3819A6DF"},
@@ -30,17 +28,11 @@ func groupOf(instanceType string) quotaGroup {
 		"High Memory": {"L-43DA4232", ""},
 		"X":           {"L-7295265B", "L-E3A00192"},
 		"Standard":    {"L-1216C47A", "L-34B43A08"},
-	}[name]
-	return quotaGroup{name, codes[0], codes[1]}
-}
-
-// QuotaOf gives the quota that an instance counts against, if it can be bought in that market.
-func QuotaOf(instanceType string, market lifecycle.Market) (Quota, bool) {
-	group := groupOf(instanceType)
+	}[group]
 	if market == lifecycle.Spot {
-		return Quota{"All " + group.name + " Spot Instance Requests", group.spot}, group.spot != ""
+		return Quota{"All " + group + " Spot Instance Requests", codes.spot}, codes.spot != ""
 	}
-	return Quota{"Running On-Demand " + group.name + " instances", group.onDemand}, true
+	return Quota{"Running On-Demand " + group + " instances", codes.onDemand}, true
 }
 
 // VCPULimit reads the account's value of one of EC2's quotas.

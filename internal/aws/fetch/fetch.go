@@ -4,9 +4,12 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"encoding/xml"
 	"fmt"
 	"io"
 	"net/http"
@@ -57,13 +60,7 @@ func (c *Client) endpoint(service, region string) string {
 // do retries a call for about 12 s, unless it is definitely refused. It returns a refusal's reply too.
 func (c *Client) do(ctx context.Context, what call) (reply, error) {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.2}
-	return backoff.Retry(ctx, func() (reply, error) {
-		r, err := c.once(ctx, what)
-		if err != nil {
-			return r, err
-		}
-		return r, r.err()
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(8))
+	return backoff.Retry(ctx, func() (reply, error) { return c.once(ctx, what) }, backoff.WithBackOff(pauses), backoff.WithMaxTries(8))
 }
 
 func (c *Client) once(ctx context.Context, what call) (reply, error) {
@@ -91,5 +88,27 @@ func (c *Client) once(ctx context.Context, what call) (reply, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	return reply{response.StatusCode, response.Header, body}, err
+	r := reply{response.StatusCode, response.Header, body}
+	return r, cmp.Or(err, r.err())
+}
+
+// err is nil for a success, and tells the retry loop to stop at a definite refusal.
+func (r reply) err() error {
+	if r.status == http.StatusOK {
+		return nil
+	}
+	var cause struct {
+		Code    string `json:"__type"`
+		Message string `json:"message"`
+	}
+	// Secrets Manager's errors are JSON, and S3's XML.
+	if json.Unmarshal(r.body, &cause) != nil {
+		_ = xml.Unmarshal(r.body, &cause) // A proxy's page leaves just the status.
+	}
+	err := fmt.Errorf("%s: %s", cmp.Or(cause.Code, fmt.Sprint("HTTP ", r.status)), cmp.Or(cause.Message, http.StatusText(r.status)))
+	throttledOrSlow := r.status == http.StatusBadRequest && (cause.Code == "ThrottlingException" || cause.Code == "RequestTimeout")
+	if throttledOrSlow || r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError {
+		return err
+	}
+	return backoff.Permanent(err)
 }

@@ -36,22 +36,9 @@ type baseVersion struct {
 }
 
 func (f *Fleet) baseVersion(ctx context.Context, key baseKey) (baseVersion, error) {
-	f.mu.Lock()
-	known, ok := f.bases[key]
-	f.mu.Unlock()
-	if ok && f.now().Sub(known.readAt) < baseCacheTime {
+	if known := f.bases.get(key); known.data != nil && f.now().Sub(known.readAt) < baseCacheTime {
 		return known, nil
 	}
-	version, err := f.readBaseVersion(ctx, key)
-	if err == nil {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.bases[key] = version
-	}
-	return version, err
-}
-
-func (f *Fleet) readBaseVersion(ctx context.Context, key baseKey) (baseVersion, error) {
 	in := &ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{cmp.Or(key.Version, "$Default")}, ResolveAlias: &key.wantsImage}
 	if key.ID != "" {
 		in.LaunchTemplateId = &key.ID
@@ -67,10 +54,12 @@ func (f *Fleet) readBaseVersion(ctx context.Context, key baseKey) (baseVersion, 
 		return baseVersion{}, failedReading(what, err)
 	}
 	v := out.LaunchTemplateVersions[0]
-	return baseVersion{
+	version := baseVersion{
 		ID: aws.ToString(v.LaunchTemplateId), Number: aws.ToInt64(v.VersionNumber),
 		data: cmp.Or(v.LaunchTemplateData, &types.ResponseLaunchTemplateData{}), readAt: f.now(),
-	}, nil
+	}
+	f.bases.set(key, version)
+	return version, nil
 }
 
 // inherited is a copy of the base template's settings, less those that are nodewake's

@@ -94,22 +94,18 @@ func refusal(err error) (record.LaunchError, bool) {
 	if setting, ok := errors.AsType[settingError](err); ok {
 		return record.LaunchError{Class: record.Misconfigured, Code: setting.code, Message: setting.message}, true
 	}
-	apiErr, ok := errors.AsType[smithy.APIError](err)
+	apiErr, hasCode := errors.AsType[smithy.APIError](err)
+	response, hasStatus := errors.AsType[*smithyhttp.ResponseError](err)
 	// The SDK makes up UnknownError for a reply that isn't EC2's, such as a proxy's.
-	if !ok || apiErr.ErrorCode() == "UnknownError" {
-		return record.LaunchError{}, false
-	}
-
-	response, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	if !ok {
+	if !hasCode || !hasStatus || apiErr.ErrorCode() == "UnknownError" {
 		return record.LaunchError{}, false
 	}
 	cause := launchError(apiErr.ErrorCode(), apiErr.ErrorMessage())
 	status := response.HTTPStatusCode()
 	transient := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
 	// A capacity error is definite, although EC2 sends it with status 500.
-	mayPass := transient && cause.Class != record.NoCapacity
-	if cause.Class == record.Retry || mayPass {
+	retryable := transient && cause.Class != record.NoCapacity
+	if cause.Class == record.Retry || retryable {
 		return record.LaunchError{}, false
 	}
 	return cause, true

@@ -18,25 +18,27 @@ type Fleet struct {
 	pageSize int32
 	now      func() time.Time
 
-	mu sync.Mutex
 	// templates has the names of the launch templates known to exist.
-	templates map[string]bool
+	templates cache[string, bool]
 	// zones gives a subnet's zone, which never changes.
-	zones        map[string]string
-	reservations map[string]reservation
-	bases        map[baseKey]baseVersion
+	zones        cache[string, string]
+	reservations cache[string, reservation]
+	bases        cache[baseKey, baseVersion]
 }
 
 // New returns the cluster's fleet. It makes no call.
 func New(cfg aws.Config, cluster resources.Cluster) *Fleet {
-	return &Fleet{
-		ec2:          ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = noRetryOnRefusal{o.Retryer} }),
-		cluster:      cluster,
-		pageSize:     maxPageSize,
-		now:          time.Now,
-		templates:    map[string]bool{},
-		zones:        map[string]string{},
-		reservations: map[string]reservation{},
-		bases:        map[baseKey]baseVersion{},
-	}
+	client := ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.Retryer = noRetryOnRefusal{o.Retryer} })
+	return &Fleet{ec2: client, cluster: cluster, pageSize: maxPageSize, now: time.Now}
+}
+
+// cache is a map that is safe for concurrent use. A missing key gives the zero value.
+type cache[K comparable, V any] struct{ entries sync.Map }
+
+func (c *cache[K, V]) set(key K, value V) { c.entries.Store(key, value) }
+
+func (c *cache[K, V]) get(key K) V {
+	entry, _ := c.entries.Load(key)
+	value, _ := entry.(V)
+	return value
 }

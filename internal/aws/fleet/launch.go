@@ -98,10 +98,7 @@ func refused(cause record.LaunchError) record.LaunchResult {
 }
 
 func (f *Fleet) createFleet(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (*ec2.CreateFleetOutput, error) {
-	template, err := f.templateName(r)
-	if err != nil {
-		return nil, err
-	}
+	template := f.templateName(r)
 	call := func() (*ec2.CreateFleetOutput, error) {
 		templateErr := f.ensureTemplate(ctx, template, r)
 		// An image may have gone since the call that this one replays. Its
@@ -111,7 +108,7 @@ func (f *Fleet) createFleet(ctx context.Context, token lifecycle.AttemptID, req 
 		}
 		out, err := f.ec2.CreateFleet(ctx, fleetInput(f.cluster, token, template, req))
 		if missesTemplate(out, err) {
-			f.forgetTemplate(template)
+			f.templates.set(template, false)
 			if templateErr != nil {
 				return nil, templateErr
 			}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -56,13 +55,10 @@ func (f *Fleet) recipeFor(ctx context.Context, req record.LaunchRequest) (recipe
 
 // templateName names a launch template after its content, so that any process
 // can make it and none ever has to change it.
-func (f *Fleet) templateName(r recipe) (string, error) {
-	content, err := json.Marshal(r)
-	if err != nil {
-		return "", fmt.Errorf("naming the launch template: %w", err)
-	}
+func (f *Fleet) templateName(r recipe) string {
+	content, _ := json.Marshal(r) // Strings and whole numbers always encode.
 	sum := sha256.Sum256(content)
-	return f.cluster.Name(hex.EncodeToString(sum[:8])), nil
+	return f.cluster.Name(hex.EncodeToString(sum[:8]))
 }
 
 func isARN(name string) bool { return strings.HasPrefix(name, "arn:") }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -45,9 +44,9 @@ func (f *Fleet) withinReservation(ctx context.Context, id string, req record.Lau
 	if otherType && len(req.Subnets) == 0 {
 		return nil, []record.LaunchError{cause}, nil
 	}
-	f.learnZones(ctx, slices.Clone(req.Subnets))
+	f.learnZones(ctx, req.Subnets)
 	for _, subnet := range req.Subnets {
-		cause.Subnet, cause.Zone = subnet, f.zoneOf(subnet)
+		cause.Subnet, cause.Zone = subnet, f.zones.get(subnet)
 		otherZone := cause.Zone != "" && reserved.zone != "" && cause.Zone != reserved.zone
 		if otherType || otherZone {
 			causes = append(causes, cause)
@@ -59,10 +58,8 @@ func (f *Fleet) withinReservation(ctx context.Context, id string, req record.Lau
 }
 
 func (f *Fleet) readReservation(ctx context.Context, id string) (reservation, error) {
-	f.mu.Lock()
-	known, ok := f.reservations[id]
-	f.mu.Unlock()
-	if ok {
+	known := f.reservations.get(id)
+	if known != (reservation{}) {
 		return known, nil
 	}
 	out, err := f.ec2.DescribeCapacityReservations(ctx, &ec2.DescribeCapacityReservationsInput{CapacityReservationIds: []string{id}})
@@ -73,8 +70,7 @@ func (f *Fleet) readReservation(ctx context.Context, id string) (reservation, er
 		return known, settingError{codeReservationNotFound, "this account has no capacity reservation " + id + " in this region"}
 	}
 	found := out.CapacityReservations[0]
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.reservations[id] = reservation{aws.ToString(found.InstanceType), aws.ToString(found.AvailabilityZone)}
-	return f.reservations[id], nil
+	known = reservation{aws.ToString(found.InstanceType), aws.ToString(found.AvailabilityZone)}
+	f.reservations.set(id, known)
+	return known, nil
 }

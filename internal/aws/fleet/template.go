@@ -21,10 +21,7 @@ const templateVersion = "1"
 // without looking first takes one call, and whoever loses a race still has
 // the template that it wanted.
 func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error {
-	f.mu.Lock()
-	known := f.templates[name]
-	f.mu.Unlock()
-	if known {
+	if f.templates.get(name) {
 		return nil
 	}
 	data, err := f.templateData(ctx, r)
@@ -35,21 +32,13 @@ func (f *Fleet) ensureTemplate(ctx context.Context, name string, r recipe) error
 	if err != nil && errorCode(err) != codeTemplateExists {
 		return fmt.Errorf("creating launch template %s: %w", name, err)
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.templates[name] = true
+	f.templates.set(name, true)
 	return nil
 }
 
 func (f *Fleet) templateInput(name string, data *types.RequestLaunchTemplateData) *ec2.CreateLaunchTemplateInput {
 	tags := types.TagSpecification{ResourceType: types.ResourceTypeLaunchTemplate, Tags: []types.Tag{tag(resources.ClusterTag, string(f.cluster))}}
 	return &ec2.CreateLaunchTemplateInput{LaunchTemplateName: &name, LaunchTemplateData: data, TagSpecifications: []types.TagSpecification{tags}}
-}
-
-func (f *Fleet) forgetTemplate(name string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.templates, name)
 }
 
 // templateData lays nodewake's settings over the base template's.

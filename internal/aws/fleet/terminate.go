@@ -64,7 +64,12 @@ func (t *termination) terminate(ctx context.Context, ids []string) {
 	out, err := t.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
 	if err == nil {
 		t.accepted = true
-		t.confirm(out)
+		for _, change := range out.TerminatingInstances {
+			if state := change.CurrentState; state != nil {
+				id := lifecycle.InstanceID(aws.ToString(change.InstanceId))
+				t.confirmed = append(t.confirmed, record.Sighting{ID: id, State: record.InstanceState(state.Name)})
+			}
+		}
 		return
 	}
 	cause, definite := refusal(err)
@@ -81,15 +86,4 @@ func (t *termination) terminate(ctx context.Context, ids []string) {
 		t.denials++
 	}
 	t.failures = append(t.failures, fmt.Errorf("terminating %s: %w", text.List(ids, 1), err))
-}
-
-func (t *termination) confirm(out *ec2.TerminateInstancesOutput) {
-	for _, change := range out.TerminatingInstances {
-		if change.CurrentState != nil {
-			t.confirmed = append(t.confirmed, record.Sighting{
-				ID:    lifecycle.InstanceID(aws.ToString(change.InstanceId)),
-				State: record.InstanceState(change.CurrentState.Name),
-			})
-		}
-	}
 }

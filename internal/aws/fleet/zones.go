@@ -26,14 +26,14 @@ func (f *Fleet) onePerZone(ctx context.Context, token lifecycle.AttemptID, subne
 	if len(subnets) < 2 {
 		return subnets
 	}
-	f.learnZones(ctx, slices.Clone(subnets))
+	f.learnZones(ctx, subnets)
 	byZone := map[string][]string{}
 	for _, subnet := range subnets {
-		byZone[f.zoneOf(subnet)] = append(byZone[f.zoneOf(subnet)], subnet)
+		byZone[f.zones.get(subnet)] = append(byZone[f.zones.get(subnet)], subnet)
 	}
 	pick := int(crc32.ChecksumIEEE([]byte(token)) >> 1)
 	return slices.DeleteFunc(slices.Clone(subnets), func(subnet string) bool {
-		zone := f.zoneOf(subnet)
+		zone := f.zones.get(subnet)
 		return zone != "" && subnet != byZone[zone][pick%len(byZone[zone])]
 	})
 }
@@ -59,13 +59,13 @@ func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult, req 
 	}
 	f.learnZones(ctx, subnets)
 	for n, i := range result.Instances {
-		result.Instances[n].Zone = cmp.Or(i.Zone, f.zoneOf(i.Subnet))
+		result.Instances[n].Zone = cmp.Or(i.Zone, f.zones.get(i.Subnet))
 	}
 	for n, e := range result.Errors {
-		result.Errors[n].Zone = cmp.Or(e.Zone, f.zoneOf(e.Subnet))
+		result.Errors[n].Zone = cmp.Or(e.Zone, f.zones.get(e.Subnet))
 	}
 	for _, subnet := range wanted {
-		if zone := f.zoneOf(subnet); zone != "" {
+		if zone := f.zones.get(subnet); zone != "" {
 			if result.Zones == nil {
 				result.Zones = map[string]string{}
 			}
@@ -74,15 +74,9 @@ func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult, req 
 	}
 }
 
-func (f *Fleet) zoneOf(subnet string) string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.zones[subnet]
-}
-
 func (f *Fleet) learnZones(ctx context.Context, subnets []string) {
-	slices.Sort(subnets)
-	unknown := slices.DeleteFunc(slices.Compact(subnets), func(s string) bool { return s == "" || f.zoneOf(s) != "" })
+	subnets = slices.Sorted(slices.Values(subnets))
+	unknown := slices.DeleteFunc(slices.Compact(subnets), func(s string) bool { return s == "" || f.zones.get(s) != "" })
 	if len(unknown) == 0 {
 		return
 	}
@@ -95,9 +89,7 @@ func (f *Fleet) learnZones(ctx context.Context, subnets []string) {
 	if err != nil {
 		return
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	for _, s := range out.Subnets {
-		f.zones[aws.ToString(s.SubnetId)] = aws.ToString(s.AvailabilityZone)
+		f.zones.set(aws.ToString(s.SubnetId), aws.ToString(s.AvailabilityZone))
 	}
 }

@@ -24,17 +24,9 @@ func NewDeadLetters(cfg aws.Config, cluster resources.Cluster) DeadLetters {
 	return DeadLetters{sqs.NewFromConfig(cfg), cluster.DeadLetterQueue()}
 }
 
-func (d DeadLetters) url(ctx context.Context) (*string, error) {
-	out, err := d.client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &d.name})
-	if err != nil {
-		return nil, fmt.Errorf("find queue %s: %w", d.name, err)
-	}
-	return out.QueueUrl, nil
-}
-
 // Count is about how many letters there are, with those being handled.
 func (d DeadLetters) Count(ctx context.Context) (count int, err error) {
-	url, err := d.url(ctx)
+	url, err := findURL(ctx, d.client, d.name)
 	if err != nil {
 		return 0, err
 	}
@@ -54,7 +46,7 @@ func (d DeadLetters) Count(ctx context.Context) (count int, err error) {
 
 // Drain offers each letter once, and removes those that handle returns nil for.
 func (d DeadLetters) Drain(ctx context.Context, handle func(body []byte) error) error {
-	url, err := d.url(ctx)
+	url, err := findURL(ctx, d.client, d.name)
 	if err != nil {
 		return err
 	}

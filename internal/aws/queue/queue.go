@@ -90,13 +90,11 @@ func NewReceiver(cfg aws.Config, cluster resources.Cluster) *Receiver {
 // before they are handled. It can return instructions together with an error about others.
 func (r *Receiver) Receive(ctx context.Context) ([]events.Instructions, error) {
 	if r.url == nil {
-		out, err := r.client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &r.name})
-		if isMissing(err) {
-			return nil, fmt.Errorf("there is no queue %s; check --cluster and the AWS region, and that the stack is deployed", r.name)
-		} else if err != nil {
-			return nil, fmt.Errorf("find the queue %s: %w", r.name, err)
+		url, err := findURL(ctx, r.client, r.name)
+		if err != nil {
+			return nil, err
 		}
-		r.url = out.QueueUrl
+		r.url = url
 	}
 	out, err := r.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl: r.url, WaitTimeSeconds: longPollSeconds, MaxNumberOfMessages: messagesPerPoll,
@@ -124,11 +122,15 @@ func (r *Receiver) Receive(ctx context.Context) ([]events.Instructions, error) {
 	return received, errors.Join(problems...)
 }
 
-// isMissing checks the error code, for which SQS has an older and a newer spelling.
-func isMissing(err error) bool {
-	var refusal smithy.APIError
-	return errors.As(err, &refusal) &&
-		slices.Contains([]string{"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue"}, refusal.ErrorCode())
+func findURL(ctx context.Context, client api, name string) (*string, error) {
+	out, err := client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &name})
+	missing := []string{"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue"} // SQS has a newer and an older spelling.
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok && slices.Contains(missing, refusal.ErrorCode()) {
+		return nil, fmt.Errorf("there is no queue %s; check --cluster and the AWS region, and that the stack is deployed", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("find the queue %s: %w", name, err)
+	}
+	return out.QueueUrl, nil
 }
 
 func read(body string) (events.Instructions, error) {

@@ -2,11 +2,14 @@ package zone
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/aws/smithy-go"
 )
 
 // Route 53's limits on one request, against which an upsert counts twice.
@@ -49,14 +52,28 @@ func (z *Zone) change(ctx context.Context, batch []types.Change) error {
 	return nil
 }
 
-// remove deletes record sets, and goes on past a batch that is stale.
+// remove deletes record sets. It goes on past a batch that is refused because one of its records has changed or gone.
 func (z *Zone) remove(ctx context.Context, sets []types.ResourceRecordSet) (refused bool, err error) {
 	for _, batch := range batches(types.ChangeActionDelete, sets) {
-		if err := z.change(ctx, batch); stale(err) {
+		if err := z.change(ctx, batch); hasCode(err, "InvalidChangeBatch") {
 			refused = true
 		} else if err != nil {
 			return refused, err
 		}
 	}
 	return refused, nil
+}
+
+// removeAllBut reads the zone, and removes the record sets that aren't to be kept.
+func (z *Zone) removeAllBut(ctx context.Context, keep func(types.ResourceRecordSet) bool) (refused bool, err error) {
+	sets, err := z.recordSets(ctx)
+	if err != nil {
+		return false, err
+	}
+	return z.remove(ctx, slices.DeleteFunc(sets, keep))
+}
+
+func hasCode(err error, code string) bool {
+	apiErr, ok := errors.AsType[smithy.APIError](err)
+	return ok && apiErr.ErrorCode() == code
 }

@@ -48,14 +48,10 @@ func (z *Zone) Delete(ctx context.Context, addresses record.Addresses) error {
 	}
 	// A deletion must match its record exactly, and a batch fails as one. Without
 	// reading the records again, one TTL edited by hand would block its batch for ever.
-	sets, err := z.recordSets(ctx)
-	if err != nil {
-		return err
-	}
-	_, err = z.remove(ctx, slices.DeleteFunc(sets, func(set types.ResourceRecordSet) bool {
+	_, err = z.removeAllBut(ctx, func(set types.ResourceRecordSet) bool {
 		node, address, ok := z.nodeOf(set)
 		return !ok || addresses[node] != address
-	}))
+	})
 	return err
 }
 

@@ -40,3 +40,23 @@ func (z *Zone) ShortenNegativeCache(ctx context.Context) error {
 	soa.TTL, soa.ResourceRecords[0].Value = aws.Int64(ttl), aws.String(strings.Join(fields, " "))
 	return z.change(ctx, []types.Change{{Action: types.ChangeActionUpsert, ResourceRecordSet: &soa}})
 }
+
+// emptyRounds allows for a sweep that deletes records at the same time.
+const emptyRounds = 5
+
+// Empty deletes every record but the zone's own SOA and NS, since Route 53
+// deletes no zone that has others. A zone that is gone is empty.
+func (z *Zone) Empty(ctx context.Context) error {
+	for range emptyRounds {
+		refused, err := z.removeAllBut(ctx, func(set types.ResourceRecordSet) bool {
+			return aws.ToString(set.Name) == z.apex && (set.Type == types.RRTypeSoa || set.Type == types.RRTypeNs)
+		})
+		if hasCode(err, "NoSuchHostedZone") {
+			return nil
+		}
+		if err != nil || !refused {
+			return err
+		}
+	}
+	return fmt.Errorf("zone %s refused to be emptied %d times; is something still changing its records?", z.apex, emptyRounds)
+}
