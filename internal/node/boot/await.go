@@ -27,13 +27,10 @@ func doubling(most time.Duration) backoff.BackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: most, RandomizationFactor: 0.2}
 }
 
-func anyOwner(o record.Owner) bool  { return o == record.OwnedByNode || o == record.OwnedByWarmPool }
-func nodeOwner(o record.Owner) bool { return o == record.OwnedByNode }
-
-// await reads the instance's record until it has a wanted owner, and calls
-// whileWarm, if given, each time the owner is the warm pool. It has no time limit:
+// await reads the instance's record until a node or the warm pool owns it. Given whileWarm, it
+// waits for a node, and calls that each time the owner is the warm pool. It has no time limit:
 // the cloud ends an instance that doesn't register within boot_timeout.
-func (b Boot) await(ctx context.Context, wanted func(record.Owner) bool, whileWarm func(context.Context) error) (record.Instance, error) {
+func (b Boot) await(ctx context.Context, whileWarm func(context.Context) error) (record.Instance, error) {
 	hurried, warm := doubling(hurriedPause), doubling(warmPause)
 	for {
 		call, cancel := context.WithTimeout(ctx, callLimit)
@@ -49,7 +46,7 @@ func (b Boot) await(ctx context.Context, wanted func(record.Owner) bool, whileWa
 			b.Log.Warn("can't reach the cluster's tables yet", "error", err)
 			b.Cloud.Reconnect()
 		case instance.Withheld && instance.Owner == record.OwnedByNode:
-		case wanted(instance.Owner):
+		case instance.Owner == record.OwnedByNode, instance.Owner == record.OwnedByWarmPool && whileWarm == nil:
 			return instance, nil
 		case instance.Owner == record.OwnedByTermination:
 			return instance, errors.New("the instance is being terminated")

@@ -57,7 +57,7 @@ type Boot struct {
 // Run returns once slurmd is started, or with the reason why it wasn't.
 func (b Boot) Run(ctx context.Context) error {
 	report := record.BootReport{Instance: b.Instance, ProgramVersion: version.String()}
-	instance, err := b.await(ctx, anyOwner, nil)
+	instance, err := b.await(ctx, nil)
 	warm := err == nil && instance.Owner == record.OwnedByWarmPool
 	if warm {
 		instance, report.KernelStartedAt, err = b.stayWarm(ctx, instance)
@@ -71,7 +71,11 @@ func (b Boot) Run(ctx context.Context) error {
 		report.Error, report.Log = err.Error(), b.Host.LogTail()
 	}
 	// The hardware is read last, so that it delays no job, and because the set-up may have taken CPUs offline.
-	report.Hardware = b.hardware()
+	hardware, unread := b.Host.Hardware()
+	if unread != nil {
+		b.Log.Warn("some of the hardware is unknown", "error", unread)
+	}
+	report.Hardware = hardware
 	b.send(ctx, report)
 	// A warm instance's units started long before its wake, and didn't delay it.
 	if err == nil && !warm {
@@ -87,14 +91,6 @@ func (b Boot) kernelStartedAt() time.Time {
 		return time.Time{}
 	}
 	return stamp(at)
-}
-
-func (b Boot) hardware() record.Hardware {
-	hardware, err := b.Host.Hardware()
-	if err != nil {
-		b.Log.Warn("some of the hardware is unknown", "error", err)
-	}
-	return hardware
 }
 
 func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKernel bool, report *record.BootReport) (err error) {
@@ -142,10 +138,10 @@ func (b Boot) send(ctx context.Context, report record.BootReport) {
 // sendUnits sends a second report, so that the first doesn't wait for a busy systemd.
 func (b Boot) sendUnits(ctx context.Context, report record.BootReport) {
 	units, err := b.Host.SlowestUnits(ctx)
-	report.Units = units
 	if err != nil {
 		b.Log.Warn("the slowest units are unknown", "error", err)
-	} else if len(report.Units) > 0 {
+	} else if len(units) > 0 {
+		report.Units = units
 		b.send(ctx, report)
 	}
 }

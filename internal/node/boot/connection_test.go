@@ -36,7 +36,7 @@ func TestReconnectTakesNewCredentialsAndConnections(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "false")
 	t.Setenv("AWS_ENDPOINT_URL", services.URL)
 
-	c := &Connection{Cluster: "eda", Domain: "invalid", Config: func() aws.Config { return roleConfig("eu-west-1") }}
+	c := Connect("eda", "", "invalid", func() aws.Config { return roleConfig("eu-west-1") })
 	used := map[string]bool{}
 	for _, want := range []string{"key1", "key2"} {
 		_, tableErr := c.Instance(t.Context(), "i-1")

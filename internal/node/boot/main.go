@@ -90,10 +90,8 @@ func onEC2(ctx context.Context, cluster resources.Cluster, settings resources.No
 	if err != nil {
 		return err
 	}
-	cloud := &Connection{
-		Cluster: cluster, Domain: self.awsDomain, Config: func() aws.Config { return roleConfig(self.Region) },
-		ARNPrefix: fmt.Sprintf("arn:%s:ec2:%s:%s:instance/", self.awsPartition, self.Region, self.AccountID),
-	}
+	arnPrefix := fmt.Sprintf("arn:%s:ec2:%s:%s:instance/", self.awsPartition, self.Region, self.AccountID)
+	cloud := Connect(cluster, arnPrefix, self.awsDomain, func() aws.Config { return roleConfig(self.Region) })
 	err = Boot{
 		Instance: lifecycle.InstanceID(self.InstanceID), Cloud: cloud, Now: time.Now, Log: log,
 		Host: linux{

@@ -26,7 +26,7 @@ func (b Boot) stayWarm(ctx context.Context, instance record.Instance) (named rec
 	b.Log.Info("warm, and waiting for a name")
 	reportWarmUp := b.warmUpReporter()
 	for {
-		at := b.untilThaw(ctx, func(ctx context.Context) { named, err = b.await(ctx, nodeOwner, reportWarmUp) })
+		at := b.untilThaw(ctx, func(ctx context.Context) { named, err = b.await(ctx, reportWarmUp) })
 		if at.IsZero() {
 			return named, thawedAt, err
 		}

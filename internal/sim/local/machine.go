@@ -79,9 +79,8 @@ func RunMachine(ctx context.Context, dir Dir, home string, log *slog.Logger) err
 	if err != nil {
 		return err
 	}
-	b := boot.Boot{Instance: host.Instance.ID, Host: host, Now: time.Now, Log: log, Cloud: &boot.Connection{
-		Cluster: Cluster, ARNPrefix: emulator.InstanceARNPrefix, Config: func() aws.Config { return cfg },
-	}}
+	cloud := boot.Connect(Cluster, emulator.InstanceARNPrefix, "", func() aws.Config { return cfg })
+	b := boot.Boot{Instance: host.Instance.ID, Host: host, Now: time.Now, Log: log, Cloud: cloud}
 	if host.Hangs {
 		log.Info("hanging, as the boot-hang fault asks")
 	} else {
