@@ -13,8 +13,8 @@ import (
 // jobs run to their end. Its instance stays until Slurm has powered it down.
 type cause struct {
 	name record.Cause
-	// check is asked in these phases. It words the reason for people.
-	phases []record.Phase
+	// check is asked in the phases that during accepts. It words the reason for people.
+	during func(record.Phase) bool
 	check  func(*round, *record.Node) (reason string, found bool)
 	traits record.Traits
 	// forSlurm is what Slurm is told in place of a reason that quotes the instance.
@@ -31,11 +31,11 @@ func causes() []cause {
 		fault, breaker, closesPool, staysClosed = record.Fault, record.CountsForBreaker, record.ClosesPool, record.StaysClosed
 		ofBoot, requeues, keepsDelay            = record.UndoneByRegistration, record.OnlyIfRequeueable, record.KeepsRequeueDelay
 	)
-	unlaunched := []record.Phase{record.WaitBudget, record.NeedInstance}
-	starting := []record.Phase{record.WaitBudget, record.NeedInstance, record.Launching, record.Booting}
-	serving := []record.Phase{record.Serving}
-	unreleased := slices.Concat(starting, serving)
-	always := slices.Concat(unreleased, []record.Phase{record.Releasing})
+	unlaunched := record.Phase.AwaitsLaunch
+	starting := func(p record.Phase) bool { return p.WantsInstance() || p == record.Booting }
+	serving := func(p record.Phase) bool { return p == record.Serving }
+	unreleased := func(p record.Phase) bool { return p != record.Releasing }
+	always := func(record.Phase) bool { return true }
 	return []cause{
 		{"notice-in-boot", unreleased, (*round).noticeInBoot, fault | breaker, ""},
 		{"notice", unreleased, (*round).hasNotice, fault, ""},
@@ -75,7 +75,7 @@ func (r *round) judge(n *record.Node) {
 	phase := n.Phase()
 	for _, c := range r.causes {
 		registered := c.traits&record.UndoneByRegistration != 0 && !w.RegisteredAt.IsZero()
-		if registered || !slices.Contains(c.phases, phase) {
+		if registered || c.check == nil || !c.during(phase) {
 			continue
 		}
 		if reason, found := c.check(r, n); found {

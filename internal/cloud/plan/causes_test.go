@@ -13,7 +13,7 @@ func TestEveryCauseIsWellFormed(t *testing.T) {
 			t.Errorf("the name %q is taken", c.name)
 		}
 		taken[c.name] = true
-		if c.name != launchRefused && (c.check == nil || len(c.phases) == 0) {
+		if c.name != launchRefused && (c.check == nil || c.during == nil) {
 			t.Errorf("%s is never checked", c.name)
 		}
 	}
