@@ -24,7 +24,18 @@ type Problem struct {
 	Message string `json:"message"`
 	// UnknownType is set to a type's name if the problem is that the catalogue lacks it.
 	UnknownType string `json:"-"`
+	// Unsupported is set if the problem is that one named type can't do what its pool asks.
+	Unsupported *UnsupportedError `json:"-"`
 }
+
+// UnsupportedError is an instance type that can't do what its pool asks of it.
+type UnsupportedError struct {
+	InstanceType string
+	// Cannot completes "r7a.large can't ...".
+	Cannot string
+}
+
+func (e *UnsupportedError) Error() string { return e.InstanceType + " can't " + e.Cannot }
 
 // String gives the form that editors and compilers use.
 func (p Problem) String() string {
@@ -50,10 +61,10 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// fail records a problem.
-func (r *reader) fail(at place, format string, args ...any) {
+// fail records a problem, and returns it so that the caller can add its cause.
+func (r *reader) fail(at place, format string, args ...any) *Problem {
 	if r.stopped {
-		return
+		return &Problem{}
 	}
 	p := Problem{File: r.file, Line: at.Line, Column: at.Column, Path: at.Path, Message: fmt.Sprintf(format, args...)}
 	if len(r.problems) == maxProblems {
@@ -61,6 +72,7 @@ func (r *reader) fail(at place, format string, args ...any) {
 		r.stopped = true
 	}
 	r.problems = append(r.problems, p)
+	return &r.problems[len(r.problems)-1]
 }
 
 // stop records a problem that makes reading on pointless.

@@ -111,14 +111,16 @@ func (r *reader) readFile(data []byte) []draft {
 
 // parse gives the file's top-level values, and records the parser's problems.
 func (r *reader) parse(data []byte) []value {
-	wording := document.Wording{
+	options := document.Options{
+		MaxText:   MaxFileSize,
+		MaxTokens: document.MaxValues,
 		TooLarge:  "split it, or use globs for its pools",
 		AfterJSON: "put several policies in one list, [{...}, {...}], or remove what follows the first",
 		UnknownTag: func(tag string) string {
 			return fmt.Sprintf("the YAML tag %q means nothing here; write the value itself", tag)
 		},
 	}
-	source, err := document.Source(data, wording)
+	source, err := document.Source(data, options)
 	if err != nil {
 		r.fail(document.Start(), "%v", err)
 		return nil
@@ -127,7 +129,7 @@ func (r *reader) parse(data []byte) []value {
 	if isJSON(r.file, source) {
 		parse = document.ParseJSON
 	}
-	roots, problems := parse(source, wording)
+	roots, problems := parse(source, options)
 	for _, p := range problems {
 		r.fail(p.At, "%s", p.Message)
 	}

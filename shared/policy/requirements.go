@@ -72,7 +72,8 @@ func (r *reader) checkRequirements(s selection, requirements []requirement) bool
 		case s.glob:
 			r.fail(s.source.At, `%s matches types that can't %s (%s); add them to "exclude", or %s`, s.source, d.cannot, strings.Join(names, ", "), d.fix)
 		default:
-			r.fail(s.source.At, "%s can't %s; choose another type, or %s", names[0], d.cannot, d.fix)
+			cause := &UnsupportedError{names[0], d.cannot}
+			r.fail(s.source.At, "%v; choose another type, or %s", cause, d.fix).Unsupported = cause
 		}
 		met = false
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/text/document"
@@ -36,14 +37,11 @@ func (r *reader) lookUpTypes(v value) []catalog.InstanceType {
 		if t, ok := r.catalog.Lookup(name); ok {
 			return []catalog.InstanceType{t}
 		}
+		fix := `give one EC2 type such as "c7a.xlarge", or a glob such as "r7a.*"`
 		if near, ok := r.catalog.Nearest(name); ok {
-			r.fail(v.At, "unknown type %s; did you mean %q?", v, near)
-		} else {
-			r.fail(v.At, `unknown type %s; give one EC2 type such as "c7a.xlarge", or a glob such as "r7a.*"`, v)
+			fix = fmt.Sprintf("did you mean %q?", near)
 		}
-		if !r.stopped {
-			r.problems[len(r.problems)-1].UnknownType = name
-		}
+		r.fail(v.At, "unknown type %s; %s", v, fix).UnknownType = name
 		return nil
 	}
 	r.globs++

@@ -3,7 +3,8 @@ package importer
 import (
 	"errors"
 	"slices"
-	"strings"
+
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // maxEffort bounds the work on one file, which grows with its settings times its pools.
@@ -21,11 +22,6 @@ type setting[T any] struct {
 	// caveat is noted if the setting is carried over.
 	caveat string
 }
-
-// typeCannotError refuses a valid setting because one instance type doesn't support it.
-type typeCannotError struct{ instanceType, cannot string }
-
-func (e typeCannotError) Error() string { return e.instanceType + " can't " + e.cannot }
 
 // applyValid applies each setting that leaves the target valid, and notes the others.
 func applyValid[T interface{ Clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
@@ -46,8 +42,8 @@ func applyValid[T interface{ Clone() T }](im *importer, target T, settings []set
 			continue
 		}
 		for _, n := range append([]*value{s.from}, s.with...) {
-			if refusal, ok := errors.AsType[typeCannotError](err); ok {
-				im.skip(n, "not applied to types that can't "+refusal.cannot, refusal.instanceType)
+			if refusal, ok := errors.AsType[*policy.UnsupportedError](err); ok {
+				im.skip(n, "not applied to types that can't "+refusal.Cannot, refusal.InstanceType)
 			} else if n == s.from || n.given() {
 				im.skip(n, err.Error())
 			}
@@ -108,21 +104,8 @@ func (im *importer) validPartition(p Partition) error {
 	if !im.spend(cost) {
 		return errors.New("not checked")
 	}
-	if messages := im.check(p); len(messages) > 0 {
-		return errors.New(messages[0])
+	if errs := im.check(p); len(errs) > 0 {
+		return errs[0]
 	}
 	return nil
-}
-
-// validPool checks a pool as the only one of the named partition.
-func (im *importer) validPool(partition string, pool Pool) error {
-	err := im.validPartition(Partition{Name: partition, Pools: []Pool{pool}})
-	if err == nil {
-		return nil
-	}
-	problem, _, _ := strings.Cut(err.Error(), "; ")
-	if name, cannot, ok := strings.Cut(problem, " can't "); ok && (name == pool.InstanceType || slices.Contains(pool.Alternatives, name)) {
-		return typeCannotError{name, cannot}
-	}
-	return err
 }

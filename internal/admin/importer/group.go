@@ -106,7 +106,7 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 		return cmp.Or(cmp.Compare(a.MemoryMiB, b.MemoryMiB), cmp.Compare(a.Cores*a.ThreadsPerCore, b.Cores*b.ThreadsPerCore),
 			cmp.Compare(a.Cores, b.Cores), cmp.Compare(a.GPUs, b.GPUs))
 	})
-	valid := func(p Pool) error { return im.validPool(g.partition, p) }
+	valid := func(p Pool) error { return im.validPartition(Partition{Name: g.partition, Pools: []Pool{p}}) }
 	pool = Pool{InstanceType: own.Name, MaxNodes: g.max, Settings: Settings{Purchase: g.purchase}}
 	if err := valid(pool); err != nil {
 		im.fail(g.name, "this can't be a pool: %v", err)

@@ -152,17 +152,19 @@ func (im *importer) failAt(at document.Place, message string) {
 var trialPlace = regexp.MustCompile(` \(trial\.json:\d+\)`)
 
 // check returns the problems that policy.Read finds in some partitions.
-func (im *importer) check(partitions ...Partition) (messages []string) {
+func (im *importer) check(partitions ...Partition) (errs []error) {
 	data, err := json.MarshalIndent(partitions, "", "  ")
-	if err == nil {
-		_, err = policy.Read(im.catalog, policy.File{Name: "trial.json", Data: append(data, '\n')})
+	if err != nil {
+		return []error{err}
 	}
-	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		for _, p := range problems {
-			messages = append(messages, trialPlace.ReplaceAllString(p.Message, ""))
+	_, err = policy.Read(im.catalog, policy.File{Name: "trial.json", Data: append(data, '\n')})
+	problems, _ := errors.AsType[policy.Problems](err) // Read gives no other error.
+	for _, p := range problems {
+		if p.Unsupported != nil {
+			errs = append(errs, p.Unsupported)
+		} else {
+			errs = append(errs, errors.New(trialPlace.ReplaceAllString(p.Message, "")))
 		}
-	} else if err != nil {
-		messages = append(messages, err.Error())
 	}
-	return messages
+	return errs
 }

@@ -11,14 +11,18 @@ import (
 
 // parse gives the config's tree, or nil after reporting why there is none.
 func (im *importer) parse(data []byte) *value {
-	wording := document.Wording{
-		TooLarge:  "check that it is the right file, or import fewer queues at a time",
-		AfterJSON: "keep one config to a file",
+	options := document.Options{
+		// Queues often share long settings through aliases.
+		MaxText:     4 * document.MaxSize,
+		MaxTokens:   3 * document.MaxValues,
+		RefuseSlips: true,
+		TooLarge:    "check that it is the right file, or import fewer queues at a time",
+		AfterJSON:   "keep one config to a file",
 		UnknownTag: func(tag string) string {
 			return fmt.Sprintf("this is an unfilled template: %s is for another tool to resolve; import the config that it produces", text.Word(tag))
 		},
 	}
-	source, err := document.Source(data, wording)
+	source, err := document.Source(data, options)
 	if err != nil {
 		im.fail(&value{}, "%v", err)
 		return nil
@@ -28,7 +32,7 @@ func (im *importer) parse(data []byte) *value {
 	if isJSON(im.file, source) {
 		parse = document.ParseJSON
 	}
-	roots, problems := parse(source, wording)
+	roots, problems := parse(source, options)
 	root := &value{}
 	switch {
 	case len(problems) > 0:

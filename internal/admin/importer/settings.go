@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // The settings here are those that more than one format has. Most functions
@@ -88,7 +90,7 @@ func (im *importer) realMemory(n *value) []setting[Pool] {
 	return []setting[Pool]{{from: n, overrideKey: "memory", apply: func(p *Pool) error {
 		t, _ := im.catalog.Lookup(p.InstanceType)
 		if mib > t.MemoryMiB {
-			return typeCannotError{t.Name, fmt.Sprintf("give jobs %d MiB", mib)}
+			return &policy.UnsupportedError{InstanceType: t.Name, Cannot: fmt.Sprintf("give jobs %d MiB", mib)}
 		}
 		p.MemoryHeadroom = fmt.Sprintf("%dM", t.MemoryMiB-mib)
 		return nil

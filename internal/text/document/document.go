@@ -12,7 +12,7 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// The limits on a file. They count what YAML aliases repeat.
+// The limits on every file. MaxValues counts what YAML aliases repeat.
 const (
 	MaxSize   = 1 << 20
 	MaxValues = 100_000
@@ -25,9 +25,15 @@ type Problem struct {
 	Message string
 }
 
-// Wording is the parts of messages that depend on what the file is for.
-type Wording struct {
-	// TooLarge is the fix for a file over MaxSize or MaxValues.
+// Options are the limits, checks and messages that depend on what the file is for.
+type Options struct {
+	// MaxText limits the bytes of keys and values, with YAML's aliases expanded.
+	MaxText int
+	// MaxTokens limits YAML's words and punctuation marks.
+	MaxTokens int
+	// RefuseSlips refuses the broken YAML that the parser would guess a meaning for.
+	RefuseSlips bool
+	// TooLarge is the fix for a file over MaxSize, MaxValues or MaxText.
 	TooLarge string
 	// AfterJSON is the fix for text that follows the top-level JSON value.
 	AfterJSON string
@@ -36,9 +42,9 @@ type Wording struct {
 }
 
 // Source turns a file as an editor saved it into the text that the parsers take.
-func Source(data []byte, wording Wording) (string, error) {
+func Source(data []byte, options Options) (string, error) {
 	if len(data) > MaxSize {
-		return "", fmt.Errorf("the file is over %d MiB; %s", MaxSize>>20, wording.TooLarge)
+		return "", fmt.Errorf("the file is over %d MiB; %s", MaxSize>>20, options.TooLarge)
 	}
 	source, err := text.Decode(data)
 	if err != nil {
@@ -57,7 +63,7 @@ func Source(data []byte, wording Wording) (string, error) {
 
 // builder is what JSON and YAML share: the problems so far, and the limits.
 type builder struct {
-	wording  Wording
+	options  Options
 	problems []Problem
 	// stopped is set at a syntax error or a limit. The file then gives no values.
 	stopped           bool
@@ -92,9 +98,9 @@ func (b *builder) withinLimits(at Place, depth int) bool {
 	case depth > maxDepth:
 		b.tooDeep(at)
 	case b.values > MaxValues:
-		b.stop(at, "the file holds over %d values, counting what its aliases repeat; %s", MaxValues, b.wording.TooLarge)
-	case b.textBytes > MaxSize:
-		b.stop(at, "the file is over %d MiB, counting what its aliases repeat; %s", MaxSize>>20, b.wording.TooLarge)
+		b.stop(at, "the file holds over %d values, counting what its aliases repeat; %s", MaxValues, b.options.TooLarge)
+	case b.textBytes > b.options.MaxText:
+		b.stop(at, "the file is over %d MiB, counting what its aliases repeat; %s", b.options.MaxText>>20, b.options.TooLarge)
 	}
 	return !b.stopped
 }

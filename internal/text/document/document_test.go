@@ -14,15 +14,23 @@ import (
 
 // The tests of shared/policy and of the importer cover the messages and the limits.
 
-type parser func(string, document.Wording) ([]document.Value, []document.Problem)
+type parser func(string, document.Options) ([]document.Value, []document.Problem)
 
-func wording() document.Wording {
-	return document.Wording{TooLarge: "split it", AfterJSON: "remove it", UnknownTag: func(string) string { return "a tag; remove it" }}
+func options() document.Options {
+	return document.Options{
+		MaxText: document.MaxSize, MaxTokens: document.MaxValues,
+		TooLarge: "split it", AfterJSON: "remove it", UnknownTag: func(string) string { return "a tag; remove it" },
+	}
+}
+
+func parseStrictYAML(source string, options document.Options) ([]document.Value, []document.Problem) {
+	options.RefuseSlips = true
+	return document.ParseYAML(source, options)
 }
 
 func mustParse(t *testing.T, parse parser, source string) document.Value {
 	t.Helper()
-	roots, problems := parse(source, wording())
+	roots, problems := parse(source, options())
 	if len(roots) != 1 || len(problems) > 0 {
 		t.Fatalf("%.80q gave %d values and the problems %v", source, len(roots), problems)
 	}
@@ -65,12 +73,12 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"a": [1, true, null, "\u00e9"], /* c */ "b": {},}`))
 	f.Add([]byte("%YAML 1.2\n---\na: &x {b: [1, !!str 2]}\nc:\n  <<: *x\n  ? d\n  : |\n    e\n---\n- 1\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		source, err := document.Source(data, wording())
+		source, err := document.Source(data, options())
 		if err != nil {
 			return
 		}
-		for _, parse := range []parser{document.ParseJSON, document.ParseYAML} {
-			roots, problems := parse(source, wording())
+		for _, parse := range []parser{document.ParseJSON, document.ParseYAML, parseStrictYAML} {
+			roots, problems := parse(source, options())
 			for _, p := range problems {
 				if p.At.Line < 1 || p.At.Column < 1 || !strings.Contains(p.Message, "; ") || text.Printable(p.Message) != p.Message {
 					t.Fatalf("got %+v; want one printable line with a place and a fix", p)
@@ -87,4 +95,12 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestColonsInAListBetweenBraces(t *testing.T) {
+	const want = `{"a":["arn:aws:s3","08:00",{"b":"c"}]}`
+	root := mustParse(t, document.ParseYAML, "{a: [arn:aws:s3, 08:00, b: c]}")
+	if got := string(root.AppendJSON(nil)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

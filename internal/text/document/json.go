@@ -15,8 +15,8 @@ import (
 
 // ParseJSON reads JSON with comments and trailing commas. It gives one value,
 // or none if the source is blank, has a syntax error or is over a limit.
-func ParseJSON(source string, wording Wording) ([]Value, []Problem) {
-	b := &builder{wording: wording}
+func ParseJSON(source string, options Options) ([]Value, []Problem) {
+	b := &builder{options: options}
 	if strings.TrimSpace(source) == "" {
 		return nil, nil
 	}
@@ -149,7 +149,7 @@ func (b *builder) jsonFix(cause, rest string) string {
 	case next == '#':
 		return "start a comment with //"
 	case strings.Contains(cause, "after top-level value"):
-		return b.wording.AfterJSON
+		return b.options.AfterJSON
 	case strings.Contains(cause, "after object name"):
 		return "put a colon after the field's name"
 	case strings.Contains(cause, "(expecting"):

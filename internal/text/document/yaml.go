@@ -17,11 +17,14 @@ import (
 
 // ParseYAML gives one value for each YAML document that isn't empty, or none if
 // the source has a syntax error or is over a limit.
-func ParseYAML(source string, wording Wording) ([]Value, []Problem) {
-	b := &builder{wording: wording}
+func ParseYAML(source string, options Options) ([]Value, []Problem) {
+	b := &builder{options: options}
 	tokens := slices.DeleteFunc(lexer.Tokenize(source), func(t *token.Token) bool { return t.Type == token.CommentType })
 	if !b.tokensWithinLimits(tokens) {
 		return b.result()
+	}
+	if options.RefuseSlips {
+		b.refuseSlips(tokens, source)
 	}
 	var roots []Value
 	for _, document := range splitDocuments(tokens) {
@@ -102,10 +105,14 @@ func (y yamlTree) value(node ast.Node, path string, depth int) Value {
 	}
 	switch node := node.(type) {
 	case *ast.MappingNode:
-		v.Kind, v.Members = Object, y.members(node, path, depth)
 		if !node.IsFlowStyle && len(node.Values) > 0 {
-			v.At = tokenPlace(node.Values[0].Key.GetToken(), path)
+			first := node.Values[0]
+			v.At = tokenPlace(first.Key.GetToken(), path)
+			if lacksSpace(first) && isUnquoted(first.Start.Next) { // This is an item of a list, as in {a: [arn:aws]}.
+				return Value{At: v.At, Kind: String, Text: first.Key.GetToken().Value + ":" + first.Value.GetToken().Value}
+			}
 		}
+		v.Kind, v.Members = Object, y.members(node, path, depth)
 	case *ast.SequenceNode:
 		v.Kind = List
 		for i, item := range node.Values {
@@ -158,7 +165,7 @@ func (y yamlTree) tagged(node *ast.TagNode, at Place, depth int) Value {
 		}
 	case "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map":
 	default:
-		y.fail(at, "%s", y.wording.UnknownTag(text.Excerpt(tag)))
+		y.fail(at, "%s", y.options.UnknownTag(text.Excerpt(tag)))
 		return Value{At: at}
 	}
 	return v
@@ -212,6 +219,9 @@ func (y yamlTree) members(node *ast.MappingNode, path string, depth int) []Membe
 		key := y.value(pair.Key, path, depth+1)
 		if key.Kind == List || key.Kind == Object {
 			y.stop(key.At, "a key here is not a plain name; write it as one")
+		}
+		if y.options.RefuseSlips && lacksSpace(pair) {
+			y.stop(key.At, "no space follows the colon after %s, so YAML reads no key here; add the space", key)
 		}
 		if key.Kind == Null {
 			key.Text = pair.Key.GetToken().Value

@@ -14,8 +14,8 @@ const (
 
 // tokensWithinLimits applies the limits before the parser runs.
 func (b *builder) tokensWithinLimits(tokens token.Tokens) bool {
-	if len(tokens) > MaxValues {
-		b.stop(tokenPlace(tokens[MaxValues], ""), "the file holds over %d words and marks; split it, or write it as JSON", MaxValues)
+	if most := b.options.MaxTokens; len(tokens) > most {
+		b.stop(tokenPlace(tokens[most], ""), "the file holds over %d words and marks; split it, or write it as JSON", most)
 		return false
 	}
 	var open nesting
