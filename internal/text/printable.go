@@ -66,3 +66,6 @@ func Clip(s string, most int) string {
 	}
 	return s
 }
+
+// ShellQuote makes s one word that sh reads back unchanged.
+func ShellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

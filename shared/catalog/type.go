@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"strings"
+	"unicode"
 )
 
 // Arch is a processor architecture, spelled as EC2 spells it.
@@ -49,4 +50,23 @@ func (t InstanceType) CheckUsable() error {
 	default:
 		return errors.New("nodes must be x86_64 or arm64, not " + string(t.Arch))
 	}
+}
+
+// QuotaGroup is Service Quotas' name for the families that share a type's vCPU
+// quota. It goes by the letters before the generation, since no API gives it.
+func QuotaGroup(instanceType string) string {
+	letters := strings.TrimSuffix(instanceType, strings.TrimLeftFunc(instanceType, unicode.IsLetter))
+	switch letters {
+	case "g", "gr", "vt":
+		return "G and VT"
+	case "dl", "f", "p", "x", "hpc":
+		return strings.ToUpper(letters)
+	case "inf":
+		return "Inf"
+	case "trn":
+		return "Trn"
+	case "u":
+		return "High Memory"
+	}
+	return "Standard"
 }

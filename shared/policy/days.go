@@ -8,10 +8,6 @@ import (
 	"github.com/nodewake/nodewake/internal/text/document"
 )
 
-func daysForm() form {
-	return form{noun: "days of the week", example: `"mon-fri" or "sat,sun"`, schemaKind: asDays}
-}
-
 // days gives each day once, from Sunday on, however they were written.
 func (r *reader) days(v value, f form) ([]time.Weekday, bool) {
 	emptyList := v.Kind == document.List && len(v.Items) == 0

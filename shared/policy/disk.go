@@ -7,10 +7,6 @@ const (
 	iopsPerMiBps = 4
 )
 
-func diskForm() form {
-	return form{noun: "an object", example: `{"size_gib": 100}`, schemaKind: asDisk}
-}
-
 func diskFields() table[Disk] {
 	const images = "the image's"
 	return table[Disk]{
@@ -29,14 +25,12 @@ func (r *reader) disk(v value, f form) (d Disk, ok bool) {
 	if !r.format.disk.read(r, v, f, &d) {
 		return d, false
 	}
-	ok = true
+	before := len(r.problems)
 	if least := (d.IOPS + iopsPerGiB - 1) / iopsPerGiB; d.IOPS > baseIOPS && d.SizeGiB > 0 && d.SizeGiB < least {
 		r.fail(v.FieldAt("iops"), `gp3 gives %d IOPS per GiB; lower "iops", or raise "size_gib" to %d`, iopsPerGiB, least)
-		ok = false
 	}
 	if least := d.Throughput * iopsPerMiBps; max(d.IOPS, baseIOPS) < least {
 		r.fail(v.FieldAt("throughput"), `gp3 needs %d IOPS for each MiB/s; lower "throughput", or set "iops" to %d`, iopsPerMiBps, least)
-		ok = false
 	}
-	return d, ok
+	return d, len(r.problems) == before
 }

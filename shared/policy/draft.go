@@ -21,14 +21,10 @@ func (r *reader) readPartition(v value) (draft, bool) {
 		r.expected(v, "a policy", examplePolicy)
 		return draft{}, false
 	}
-	s := r.readPartitionFields(v)
-	d := draft{reader: r, source: v, Partition: Partition{
-		Default:      s.isDefault,
-		Exclusive:    s.exclusive,
-		MaxHourlyUSD: s.maxHourlyUSD,
-		Slurm:        r.readSlurm(s.slurm, s.exclusive),
-		StartupSLO:   s.slo,
-	}}
+	s := r.readFields(v, r.format.partition, defaultSettings())
+	d := draft{reader: r, source: v, Partition: s.partition}
+	d.MaxHourlyUSD = s.maxHourlyUSD
+	d.Slurm = r.readSlurm(s.slurm, d.Exclusive)
 	if s.name == nil {
 		r.fail(v.At, `the policy has no "partition"; add its name, as in "partition": "sim"`)
 	} else {

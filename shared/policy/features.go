@@ -20,8 +20,7 @@ func reservedFeatures() []string {
 	return []string{string(OnDemand), string(Spot), string(catalog.X86), string(catalog.ARM)}
 }
 
-func readFeatures(r *reader, v value, s *spec) {
-	f := featuresForm()
+func readFeatures(r *reader, v value, f form, s *spec) {
 	words, _ := r.commaList(v, f)
 	merged := slices.Clone(s.Features)
 	for _, word := range words {
@@ -45,4 +44,28 @@ func readFeatures(r *reader, v value, s *spec) {
 func (p Pool) nameMisleads() bool {
 	name := strings.ToLower(p.Name)
 	return slices.Contains(reservedFeatures(), name) && !slices.Contains(p.builtinFeatures(), name)
+}
+
+// NodeFeatures lists what --constraint can ask of the pool's nodes.
+func (p Pool) NodeFeatures() []string {
+	var list []string
+	for _, f := range slices.Concat([]string{p.Name}, p.builtinFeatures(), p.Features) {
+		if !slices.Contains(list, f) {
+			list = append(list, f)
+		}
+	}
+	return list
+}
+
+// builtinFeatures are those that nodewake adds. Each is true of every instance that the pool
+// may launch.
+func (p Pool) builtinFeatures() []string {
+	list := []string{string(p.Type.Arch)}
+	if !slices.ContainsFunc(p.Alternatives, func(t catalog.InstanceType) bool { return t.Name != p.Type.Name }) {
+		list = append(list, p.Type.Name)
+	}
+	if !slices.ContainsFunc(p.Alternatives, func(t catalog.InstanceType) bool { return t.Family() != p.Type.Family() }) {
+		list = append(list, p.Type.Family())
+	}
+	return append(list, string(p.Markets()[0]))
 }

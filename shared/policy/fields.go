@@ -11,8 +11,8 @@ const schemaField = "$schema"
 // spec is the fields of one partition or one pool, as they were written.
 type spec struct {
 	settings
-	isDefault, exclusive bool
-	slo                  SLO
+	// partition has those of a partition's own fields that are read at once.
+	partition Partition
 	// These depend on other fields, so they are read after those. nil means absent.
 	name, instanceType, alternatives, pools, exclude, memPerCPU, slurm *value
 }
@@ -41,6 +41,8 @@ func newFormat() *format {
 }
 
 func partitionFields() table[spec] {
+	budget := form{noun: "US dollars an hour", example: "25.50", schemaKind: asPrice}
+	slo := form{noun: "an object", example: `{"percentile": 90, "target": "4m"}`, schemaKind: asSLO}
 	return table[spec]{
 		{"partition", deferred(nameForm(), func(s *spec) **value { return &s.name }),
 			required, "The Slurm partition's name."},
@@ -48,19 +50,19 @@ func partitionFields() table[spec] {
 			required, "Instance types, globs and pool objects. A glob makes one pool per type."},
 		{"exclude", deferred(excludeForm(), func(s *spec) **value { return &s.exclude }),
 			"none", "Types to leave out of the globs in `pools` and `alternatives`."},
-		{"default", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.isDefault }),
+		{"default", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.partition.Default }),
 			"`false`", "Makes this Slurm's default partition. Only one can be."},
-		{"exclusive", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.exclusive }),
+		{"exclusive", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.partition.Exclusive }),
 			"`false`", "One job per node. Otherwise jobs pack."},
 		{"default_mem_per_cpu", deferred(sizeForm(), func(s *spec) **value { return &s.memPerCPU }),
 			"the least among its pools", "Memory for jobs that name none. Some pool must be able to give it to one CPU, or with `exclusive` to all of its CPUs."},
-		{"startup_slo", into(sloForm(), (*reader).slo, func(s *spec) *SLO { return &s.slo }),
+		{"startup_slo", into(slo, (*reader).slo, func(s *spec) *SLO { return &s.partition.StartupSLO }),
 			"p90 within 5m, over 15m, from 3 starts", "The start-up time that the partition's alarm guards."},
-		{"max_hourly_usd", into(budgetForm(), (*reader).budget, func(s *spec) *float64 { return &s.maxHourlyUSD }),
+		{"max_hourly_usd", into(budget, (*reader).budget, func(s *spec) *float64 { return &s.maxHourlyUSD }),
 			"none", "Jobs that would take the partition past this cost wait. Nothing that runs is ended. Every type needs a known price."},
 		{"slurm", deferred(slurmForm(), func(s *spec) **value { return &s.slurm }),
 			"none", "Further settings for the partition's line in slurm.conf."},
-		{schemaField, rule[spec]{form{noun: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, *spec) {}},
+		{schemaField, rule[spec]{form{noun: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, form, *spec) {}},
 			"none", "Where an editor finds the JSON Schema. nodewake ignores it."},
 	}
 }
@@ -91,6 +93,7 @@ func solePoolFields() table[spec] {
 }
 
 func inheritedFields() table[spec] {
+	headroom := form{noun: "a percentage or a size", example: `"5%" or "512M"`, schemaKind: asHeadroom}
 	return table[spec]{
 		{"idle_timeout", into(idleTimeoutForm(), (*reader).idleTimeout, func(s *spec) *time.Duration { return &s.IdleTimeout }),
 			"`10m`", "How long a node idles before its release."},
@@ -102,7 +105,7 @@ func inheritedFields() table[spec] {
 			"10, or the largest `static_nodes` if that is more", "Nodes in each pool. It can't be below any `static_nodes` of the pool or its schedules."},
 		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.SMT }),
 			"`true`", "`false` gives one thread per core."},
-		{"memory_headroom", rule[spec]{headroomForm(), readHeadroom},
+		{"memory_headroom", rule[spec]{headroom, readHeadroom},
 			"512 MiB and 4% (5.5% with GPUs), but from 5% to 40% in all", "Memory kept back from `RealMemory`, for the system and for what the kernel never gets."},
 		{"features", rule[spec]{featuresForm(), readFeatures},
 			"none", "Further node features, for `--constraint`. A pool's are added to its partition's. Markets and architectures are nodewake's to set, and another instance type's name is refused."},
@@ -110,32 +113,20 @@ func inheritedFields() table[spec] {
 }
 
 // readFields reads a partition's or a pool's fields on top of the inherited settings.
-// misplaced gives the message for a field of the other table.
-func (r *reader) readFields(object value, own, other table[spec], misplaced func(key string) string, inherited settings) spec {
+func (r *reader) readFields(object value, own table[spec], inherited settings) spec {
 	s := spec{settings: inherited}
 	for _, m := range object.Members {
 		switch {
 		case own.readMember(r, m, &s):
-		case other.index(m.Key) >= 0:
-			r.fail(m.KeyAt, "%q %s", m.Key, misplaced(m.Key))
+		case m.Key == "name":
+			r.fail(m.KeyAt, `"name" is a field of a pool; a partition's name goes in "partition"`)
+		case r.format.pool.index(m.Key) >= 0:
+			r.fail(m.KeyAt, `%q is a field of a pool, not of the partition; move it into an entry of "pools"`, m.Key)
+		case r.format.partition.index(m.Key) >= 0:
+			r.fail(m.KeyAt, `%q is a field of the partition, not of a pool; move it up beside "pools"`, m.Key)
 		default:
 			r.unknownField(m, own.names())
 		}
 	}
 	return s
-}
-
-func (r *reader) readPartitionFields(object value) spec {
-	return r.readFields(object, r.format.partition, r.format.pool, func(key string) string {
-		if key == "name" {
-			return `is a field of a pool; a partition's name goes in "partition"`
-		}
-		return `is a field of a pool, not of the partition; move it into an entry of "pools"`
-	}, defaultSettings())
-}
-
-func (r *reader) readPoolFields(object value, inherited settings) spec {
-	return r.readFields(object, r.format.pool, r.format.partition, func(string) string {
-		return `is a field of the partition, not of a pool; move it up beside "pools"`
-	}, inherited)
 }

@@ -14,6 +14,9 @@ const (
 )
 
 func launchFields() table[spec] {
+	tags := form{noun: "an object of keys and values", example: `{"team": "dv"}`, schemaKind: asTags}
+	template := form{noun: "a launch template's id or name, or an object", example: `{"name": "eda", "version": 3}`, schemaKind: asLaunchTemplate}
+	disk := form{noun: "an object", example: `{"size_gib": 100}`, schemaKind: asDisk}
 	text := func(f form, at func(*Launch) *string) rule[spec] {
 		return into(f, (*reader).matching, func(s *spec) *string { return at(&s.Launch) })
 	}
@@ -40,9 +43,9 @@ func launchFields() table[spec] {
 			stackDefault, "The instances' IAM profile."},
 		{"setup_script", text(script, func(l *Launch) *string { return &l.SetupScript }),
 			stackDefault, "The site's set-up, which runs before slurmd starts. A path is one in the image."},
-		{"disk", into(diskForm(), (*reader).disk, func(s *spec) *Disk { return &s.Launch.Disk }),
+		{"disk", into(disk, (*reader).disk, func(s *spec) *Disk { return &s.Launch.Disk }),
 			"the image's", "The root volume. A pool's replaces its partition's as a whole."},
-		{"launch_template", into(launchTemplateForm(), (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.Launch.LaunchTemplate }),
+		{"launch_template", into(template, (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.Launch.LaunchTemplate }),
 			"none", "A launch template of yours to start from. The policy's own fields beat it."},
 		{"capacity_reservation", text(reservation, func(l *Launch) *string { return &l.CapacityReservation }),
 			"none", "Reserved capacity for on-demand instances. Not in a `spot` pool. Pools that share an id must share a type."},
@@ -50,15 +53,11 @@ func launchFields() table[spec] {
 			"none", "An existing placement group to launch into."},
 		{"efa", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.Launch.EFA }),
 			"`false`", "Gives each instance an Elastic Fabric Adapter."},
-		{"tags", rule[spec]{tagsForm(), readTags},
+		{"tags", rule[spec]{tags, readTags},
 			"none", "Up to 45 EC2 tags. A pool's are added to its partition's, and win. Keys have up to 128 characters and can't start with `aws:` or `nodewake:`. Values have up to 256."},
 		{"label", into(label, (*reader).line, func(s *spec) *string { return &s.Launch.Label }),
 			"none", "Kept with each start, so that `nodewake startup` can group and compare by it."},
 	}
-}
-
-func launchTemplateForm() form {
-	return form{noun: "a launch template's id or name, or an object", example: `{"name": "eda", "version": 3}`, schemaKind: asLaunchTemplate}
 }
 
 func templateIDForm() form { return idForm("a launch template's id", "lt") }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -126,16 +127,11 @@ func (p Partition) MemoryNotes() []string {
 
 func sizeForm() form { return form{noun: "a size", example: `"4G" or "512M"`, schemaKind: asSize} }
 
-func headroomForm() form {
-	return form{noun: "a percentage or a size", example: `"5%" or "512M"`, schemaKind: asHeadroom}
-}
-
-func readHeadroom(r *reader, v value, s *spec) {
-	example := headroomForm().example
+func readHeadroom(r *reader, v value, f form, s *spec) {
 	if digits, ok := strings.CutSuffix(v.Scalar(), "%"); ok {
 		switch percent, ok := parseNumber(strings.TrimSpace(digits)); {
 		case !ok:
-			r.expected(v, headroomForm().noun, example)
+			r.expected(v, f.noun, f.example)
 		case percent < 0 || percent >= 100:
 			r.fail(v.At, "%s is out of range; give a percentage from 0 to under 100", v)
 		default:
@@ -144,10 +140,10 @@ func readHeadroom(r *reader, v value, s *spec) {
 		return
 	}
 	if n, bare := parseNumber(v.Scalar()); bare && n > 0 && n < 100 {
-		r.fail(v.At, "%s could be a share or a size; add its unit, as in %s", v, example)
+		r.fail(v.At, "%s could be a share or a size; add its unit, as in %s", v, f.example)
 		return
 	}
-	if mib, ok := r.mebibytes(v, example); ok {
+	if mib, ok := r.mebibytes(v, f.example); ok {
 		s.headroom = headroom{given: true, mib: mib}
 	}
 }
@@ -164,13 +160,8 @@ func leastMemPerCPU(pools []Pool) int {
 
 // slurmMemoryLimit is the most that the admin's own settings let a one-CPU job have.
 func slurmMemoryLimit(settings map[string]string) int {
-	limit := math.MaxInt
-	for _, key := range []string{"MaxMemPerCPU", "MaxMemPerNode"} {
-		if mib := slurmLimit(settings[key]); mib > 0 {
-			limit = min(limit, mib)
-		}
-	}
-	return limit
+	limit := func(key string) int { return cmp.Or(slurmLimit(settings[key]), math.MaxInt) } // 0 is no limit.
+	return min(limit("MaxMemPerCPU"), limit("MaxMemPerNode"))
 }
 
 // readMemPerCPU reads default_mem_per_cpu, which some pool must be able to give.

@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -80,10 +83,13 @@ func (p Partition) NodeName(pool Pool, n int) lifecycle.NodeName {
 // NodeSet names the pool's NodeSet, and starts each of its nodes' names. It is
 // <partition>-<pool> as a host name allows: in lower case, with - for _ and dot.
 func (p Partition) NodeSet(pool Pool) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '.' {
-			return '-'
-		}
-		return r
-	}, strings.ToLower(p.Name+"-"+pool.Name))
+	name := strings.ToLower(p.Name + "-" + pool.Name)
+	return strings.ReplaceAll(strings.ReplaceAll(name, "_", "-"), ".", "-")
+}
+
+// Shape is a digest of what Slurm promises a job about the pool's instances. A
+// node can't change it while it has a job or an instance.
+func (p Pool) Shape() string {
+	sum := sha256.Sum256(fmt.Append(nil, p.Type.Name, p.CPUs(), p.RealMemory, p.Type.GPUs, p.builtinFeatures()))
+	return hex.EncodeToString(sum[:4])
 }

@@ -66,7 +66,7 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 	}
 	s := spec{settings: inherited, instanceType: &v}
 	if v.Kind == document.Object {
-		s = r.readPoolFields(v, inherited)
+		s = r.readFields(v, r.format.pool, inherited)
 	}
 	e := entry{settings: s.settings, at: v.At, alternatives: r.readAlternatives(s, excluded)}
 	r.checkSettings(v, s.settings)

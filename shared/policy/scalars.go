@@ -56,21 +56,17 @@ func parseNumber(s string) (float64, bool) {
 	return n, err == nil
 }
 
+// nodeCount is wholeNumber, but says why a pool's size is out of range.
 func (r *reader) nodeCount(v value, f form) (int, bool) {
-	n, ok := parseNumber(v.Scalar())
-	switch {
-	case !ok:
-		r.expected(v, f.noun, f.example)
-	case n < 0:
+	switch n, ok := parseNumber(v.Scalar()); {
+	case ok && n < 0:
 		r.fail(v.At, "%s is negative; give a count of 1 or more", v)
-	case n == 0:
+	case ok && n == 0:
 		r.fail(v.At, "a pool can't have 0 nodes; give a count of 1 or more, or remove the pool")
-	case n != math.Trunc(n):
-		r.fail(v.At, "%s is not a whole number; round it", v)
-	case n > maxNodes:
+	case ok && n > maxNodes:
 		r.fail(v.At, "%s is more nodes than Slurm can hold; give %d at most", v, maxNodes)
 	default:
-		return int(n), true
+		return r.wholeNumber(v, f)
 	}
 	return 0, false
 }

@@ -15,12 +15,13 @@ func schedulesForm() form {
 }
 
 func scheduleFields() table[Schedule] {
+	days := form{noun: "days of the week", example: `"mon-fri" or "sat,sun"`, schemaKind: asDays}
 	clock := form{noun: "a time of day from 00:00 to 24:00", example: `"08:00"`, pattern: `(([01]?\d|2[0-3]):[0-5]\d|24:00)(:00)?`, most: 8}
 	// Lower-case names such as "localtime" are files of one machine, and no zones.
 	zone := textForm("an IANA time zone", `"America/Los_Angeles"`, `[A-Z][\w+-]*(/[A-Z][\w+-]*)*`, 64)
 	const pools = "the pool's"
 	return table[Schedule]{
-		{"days", into(daysForm(), (*reader).days, func(s *Schedule) *[]time.Weekday { return &s.Days }),
+		{"days", into(days, (*reader).days, func(s *Schedule) *[]time.Weekday { return &s.Days }),
 			"`daily`", "The days on which the window opens: names, short or full, and ranges such as `fri-mon`. Also `daily`, `weekdays` and `weekends`."},
 		{"from", into(clock, (*reader).timeOfDay, func(s *Schedule) *int { return &s.From }),
 			"`00:00`", "When the window opens, on the wall clock."},

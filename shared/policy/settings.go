@@ -31,10 +31,6 @@ func idleTimeoutForm() form {
 	return form{noun: "a duration, or never", example: `"10m"`, schemaKind: asIdleTimeout}
 }
 
-func budgetForm() form {
-	return form{noun: "US dollars an hour", example: "25.50", schemaKind: asPrice}
-}
-
 func (r *reader) idleTimeout(v value, _ form) (time.Duration, bool) {
 	switch strings.ToLower(v.Scalar()) {
 	case "never":

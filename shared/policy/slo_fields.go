@@ -5,10 +5,6 @@ import (
 	"time"
 )
 
-func sloForm() form {
-	return form{noun: "an object", example: `{"percentile": 90, "target": "4m"}`, schemaKind: asSLO}
-}
-
 func sloFields() table[SLO] {
 	percentile := form{noun: "a percentile above 1 and at most 100", example: `90 or "p90"`, schemaKind: asPercentile}
 	return table[SLO]{

@@ -25,13 +25,13 @@ const required = "required"
 // rule is what a field's value looks like, and how it is taken into a T.
 type rule[T any] struct {
 	form form
-	read func(*reader, value, *T)
+	read func(*reader, value, form, *T)
 }
 
 // into makes a rule that stores what parse gives. A value that can't be read
 // keeps the inherited one, so that a single mistake makes a single problem.
 func into[T, V any](f form, parse func(*reader, value, form) (V, bool), at func(*T) *V) rule[T] {
-	return rule[T]{f, func(r *reader, v value, t *T) {
+	return rule[T]{f, func(r *reader, v value, f form, t *T) {
 		if parsed, ok := parse(r, v, f); ok {
 			*at(t) = parsed
 		}
@@ -41,7 +41,7 @@ func into[T, V any](f form, parse func(*reader, value, form) (V, bool), at func(
 // deferred makes a rule that only keeps the value, to be read once the object's other fields
 // are known.
 func deferred[T any](f form, at func(*T) **value) rule[T] {
-	return rule[T]{f, func(_ *reader, v value, t *T) { *at(t) = &v }}
+	return rule[T]{f, func(_ *reader, v value, _ form, t *T) { *at(t) = &v }}
 }
 
 // read takes an object's fields into t, and reports whether all were valid.
@@ -63,7 +63,7 @@ func (fields table[T]) read(r *reader, object value, f form, t *T) bool {
 func (fields table[T]) readMember(r *reader, m member, t *T) bool {
 	i := fields.index(m.Key)
 	if i >= 0 && !r.stopped {
-		fields[i].read(r, m.Value, t)
+		fields[i].read(r, m.Value, fields[i].form, t)
 	}
 	return i >= 0
 }

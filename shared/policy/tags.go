@@ -14,12 +14,8 @@ const (
 	maxTagValue = 256
 )
 
-func tagsForm() form {
-	return form{noun: "an object of keys and values", example: `{"team": "dv"}`, schemaKind: asTags}
-}
-
-func readTags(r *reader, v value, s *spec) {
-	if f := tagsForm(); v.Kind != document.Object {
+func readTags(r *reader, v value, f form, s *spec) {
+	if v.Kind != document.Object {
 		r.expected(v, f.noun, f.example)
 		return
 	}

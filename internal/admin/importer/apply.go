@@ -23,6 +23,8 @@ type setting[T any] struct {
 	caveat string
 }
 
+func (s setting[T]) values() []*value { return append([]*value{s.from}, s.with...) }
+
 // applyValid applies each setting that leaves the target valid, and notes the others.
 func applyValid[T interface{ Clone() T }](im *importer, target T, settings []setting[T], valid func(T) error) T {
 	if !im.spend(len(settings)) {
@@ -41,7 +43,7 @@ func applyValid[T interface{ Clone() T }](im *importer, target T, settings []set
 			accept(im, s)
 			continue
 		}
-		for _, n := range append([]*value{s.from}, s.with...) {
+		for _, n := range s.values() {
 			if refusal, ok := errors.AsType[*policy.UnsupportedError](err); ok {
 				im.skip(n, "not applied to types that can't "+refusal.Cannot, refusal.InstanceType)
 			} else if n == s.from || n.given() {
@@ -64,8 +66,7 @@ func try[T interface{ Clone() T }](target T, valid func(T) error, settings ...se
 
 func accept[T any](im *importer, settings ...setting[T]) {
 	for _, s := range settings {
-		carry(s.from)
-		carry(s.with...)
+		carry(s.values()...)
 		if s.caveat != "" {
 			im.note(s.from, s.caveat)
 		}
@@ -80,7 +81,7 @@ func withoutOverridden[T any](settings []setting[T]) (kept []setting[T]) {
 			taken[s.overrideKey], kept = true, append(kept, s)
 			continue
 		}
-		for _, n := range append([]*value{s.from}, s.with...) {
+		for _, n := range s.values() {
 			n.whyUnused = overridden
 		}
 	}

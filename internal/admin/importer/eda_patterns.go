@@ -16,19 +16,17 @@ type pattern struct {
 	regexp          *regexp.Regexp
 }
 
-// noPattern is the result for a name that no pattern matches.
-func noPattern() pattern { return pattern{source: &value{}, options: &value{}} }
-
 func (p pattern) found() bool { return p.regexp != nil }
 
 type patterns []pattern
 
-// first returns the first pattern that matches. Only its options apply.
+// first returns the first pattern that matches. Only its options apply. If none
+// matches, the result has no regexp and no options.
 func (ps patterns) first(name string) pattern {
 	if i := slices.IndexFunc(ps, func(p pattern) bool { return p.regexp.MatchString(name) }); i >= 0 {
 		return ps[i]
 	}
-	return noPattern()
+	return pattern{source: &value{}, options: &value{}}
 }
 
 func (im *importer) patterns(n *value) (ps patterns) {

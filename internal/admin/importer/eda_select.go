@@ -59,7 +59,7 @@ func (e edaConfig) filters() (include, exclude filter) {
 			both := e.boolean(e.instances.at("UseOnDemand"), true) && e.boolean(e.instances.at("UseSpot"), true)
 			exclude.types = defaultPatterns(types, edaSurplusTypes(both)...)
 		}
-		e.note(families, "the config selects no types, so these are the tool's defaults, which differ between its releases; compare them with `sinfo`")
+		e.note(families, "the config selects no types, so these are the tool's defaults, which differ between its versions; compare them with `sinfo`")
 	}
 	return include, exclude
 }

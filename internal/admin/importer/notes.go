@@ -74,11 +74,7 @@ func (r *pendingNote) finish() Note {
 		return note
 	}
 	var keys distinct
-	r.at.walk(func(n *value) {
-		if n != r.at && n.key != "" {
-			keys.add(printable(n.key))
-		}
-	})
+	r.at.addKeysBelow(&keys)
 	note.Outcome, note.Keys = Skipped, keys.items
 	return note
 }

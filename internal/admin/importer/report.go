@@ -75,10 +75,9 @@ func writeGroup(out *strings.Builder, file string, group []Note) {
 	first := group[0]
 	fmt.Fprintf(out, "  %s:%d: %s: %s\n", file, first.Line, first.Path, first.explanation())
 	var keys, lines distinct
-	for _, n := range group {
-		keys.add(n.Keys...)
-	}
+	keys.add(first.Keys...)
 	for _, n := range group[1:] {
+		keys.add(n.Keys...)
 		lines.add(fmt.Sprint(n.Line))
 	}
 	if len(keys.items) > 0 {

@@ -71,11 +71,13 @@ func firstGiven(values ...*value) *value {
 	return winner
 }
 
-// walk visits the value and all below it.
-func (n *value) walk(visit func(*value)) {
-	visit(n)
+// addKeysBelow adds the keys at every level below the value.
+func (n *value) addKeysBelow(keys *distinct) {
 	for _, c := range n.children {
-		c.walk(visit)
+		if c.key != "" {
+			keys.add(printable(c.key))
+		}
+		c.addKeysBelow(keys)
 	}
 }
 

@@ -1,6 +1,7 @@
 package resize
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ type editor struct {
 	partition, entry *hujson.Object
 	// onlyPool is set if the pool is its partition's only one.
 	onlyPool bool
-	// slot is the pool's place in pools. entry is written there only once a field is set in it.
+	// index is the pool's place in pools. entry is written there only once a field is set in it.
 	pools *hujson.Array
 	index int
 }
@@ -91,6 +92,15 @@ func (d *editor) set(name string, n int) {
 	d.pools.Elements[d.index].Value = d.entry
 }
 
+// ensureMaxNodes writes max_nodes unless the pool has that many anyway. Only policy.Read knows
+// whether max_nodes is a default, which follows static_nodes.
+func (d *editor) ensureMaxNodes(cat *catalog.Catalog, pool string, n int) {
+	doc, err := read(cat, d.text())
+	if edited, _ := doc.Partition.Pool(pool); err != nil || edited.MaxNodes != n {
+		d.set("max_nodes", n)
+	}
+}
+
 func (d *editor) text() string { return d.root.String() }
 
 // asObject gives a bare type or glob as the object that it is short for.
@@ -127,4 +137,23 @@ func put(object *hujson.Object, name string, value hujson.ValueTrimmed) {
 		return
 	}
 	object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: value}})
+}
+
+// indentAdded indents the members from index written on like the member before them. A comment
+// at the end of that member's line stays on it.
+func indentAdded(object *hujson.Object, written int) {
+	lead := hujson.Extra(" ")
+	before := object.Members[written-1].Name.BeforeExtra
+	if i := bytes.LastIndexByte(before, '\n'); i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
+		lead = before[i:]
+	}
+	for i := written; i < len(object.Members); i++ {
+		m := &object.Members[i]
+		m.Name.BeforeExtra, m.Value.BeforeExtra = lead, hujson.Extra(" ")
+		end := bytes.IndexByte(object.AfterExtra, '\n')
+		endsInLineComment := end > 0 && !bytes.Contains(object.AfterExtra[:end], []byte("/*"))
+		if endsInLineComment && lead[0] == '\n' {
+			m.Name.BeforeExtra, object.AfterExtra = append(bytes.Clone(object.AfterExtra[:end]), lead...), object.AfterExtra[end:]
+		}
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -60,18 +62,56 @@ func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string,
 		return "", err
 	}
 	d.set("static_nodes", n)
-	// Only policy.Read knows whether max_nodes is a default that follows static_nodes.
-	maxNodes := max(pool.MaxNodes, n)
-	if doc, err := read(cat, d.text()); err == nil {
-		if resized, _ := doc.Partition.Pool(pool.Name); resized.MaxNodes == maxNodes {
-			return d.text(), nil
-		}
-	}
-	d.set("max_nodes", maxNodes)
+	d.ensureMaxNodes(cat, pool.Name, max(pool.MaxNodes, n))
 	if _, err := read(cat, d.text()); err != nil {
 		return "", fmt.Errorf("pool %s can't have %d static nodes: %w", pool.Name, n, err)
 	}
 	return d.text(), nil
+}
+
+// Counts gives the text in which a pool has so many static and warm nodes, within its max_nodes.
+func Counts(cat *catalog.Catalog, text string, pool policy.Pool, static, warm int) (string, error) {
+	if pool.StaticNodes == static && pool.WarmNodes == warm {
+		return text, nil
+	}
+	d, err := open(cat, text, pool)
+	if err != nil {
+		return "", err
+	}
+	written := len(d.entry.Members)
+	if static != pool.StaticNodes {
+		d.set("static_nodes", static)
+	}
+	if warm != pool.WarmNodes {
+		d.set("warm_nodes", warm)
+	}
+	d.ensureMaxNodes(cat, pool.Name, pool.MaxNodes)
+	indentAdded(d.entry, written)
+	return d.text(), nil
+}
+
+// IdleTimeout gives every pool of a valid JSON policy the same idle timeout. Schedules keep
+// their own.
+func IdleTimeout(text, timeout string) (string, error) {
+	const field = "idle_timeout"
+	root, err := hujson.Parse([]byte(text))
+	if err != nil {
+		return "", err
+	}
+	partition := root.Value.(*hujson.Object)
+	inherited := false
+	for _, e := range member(partition, "pools").Value.(*hujson.Array).Elements {
+		if own := member(asObject(e), field); own != nil {
+			own.Value = hujson.String(timeout)
+		} else {
+			inherited = true
+		}
+	}
+	if written := len(partition.Members); inherited {
+		put(partition, field, hujson.String(timeout))
+		indentAdded(partition, written)
+	}
+	return root.String(), nil
 }
 
 // read drops the problems' lines and columns, which refer to edited text that the user never

@@ -43,10 +43,7 @@ type tableRow struct {
 
 // WriteHTML draws the report as one page that has no script and needs no network.
 func (r Report) WriteHTML(w io.Writer, title string) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"text": text.Printable}).Parse(pageTemplate)
-	if err != nil {
-		return fmt.Errorf("reading the page's template: %w", err)
-	}
+	t := template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Printable}).Parse(pageTemplate))
 	p := page{Title: title, Headline: r.Headline(), Summary: r.summary(), Verdict: r.Verdict(), Measure: r.Goal.Measure, Notes: r.Notes()}
 	r.draw(&p)
 	for _, t := range r.listed() {

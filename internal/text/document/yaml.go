@@ -229,18 +229,12 @@ func (y yamlTree) members(node *ast.MappingNode, path string, depth int) []Membe
 		key.At.Path = FieldPath(path, key.Text)
 		own = append(own, Member{key.Text, key.At, y.value(pair.Value, key.At.Path, depth+1)})
 	}
-	own = y.dropDuplicates(own)
-	given := make(map[string]bool, len(own))
-	for _, m := range own {
+	given := map[string]bool{}
+	return slices.DeleteFunc(append(y.dropDuplicates(own), merged...), func(m Member) bool {
+		overridden := given[m.Key]
 		given[m.Key] = true
-	}
-	for _, m := range merged {
-		if !given[m.Key] {
-			given[m.Key] = true
-			own = append(own, m)
-		}
-	}
-	return own
+		return overridden
+	})
 }
 
 func (y yamlTree) mergedMembers(from Value) []Member {
