@@ -112,6 +112,7 @@ func TestFilesRefusedWhole(t *testing.T) {
 		{"quotes.json", "{'a': 1}", "use straight double quotes"},
 		{"hash.json", "# note\n{}", "start a comment with //"},
 		{"python.json", `{"smt": False}`, "write true and false in lower case"},
+		{"tab.json", "{\"max\t_nodes\": 1}", "remove the tab from the string"},
 		{"two.json", "{}\n{}", "put several policies in one list"},
 		{"tab.yaml", "pools:\n\t- a\n", "a tab is used to indent"},
 		{"open.yaml", "a: 1\npools: [a, b\n", "2:8: invalid YAML"},

@@ -104,3 +104,8 @@ func TestColonsInAListBetweenBraces(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestBracketsInStringsAndCommentsDoNotNest(t *testing.T) {
+	open := strings.Repeat("[", 40)
+	mustParse(t, document.ParseJSON, `["\/\"\ud83d\ude00`+open+`\\", /* " `+open+` */ 1] // `+open)
+}

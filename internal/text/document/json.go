@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"text/scanner"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
@@ -20,8 +21,8 @@ func ParseJSON(source string, options Options) ([]Value, []Problem) {
 	if strings.TrimSpace(source) == "" {
 		return nil, nil
 	}
-	if offset, found := tooDeepJSON(source); found {
-		b.tooDeep(newCursor(source).moveTo(offset, ""))
+	if at, found := tooDeepJSON(source); found {
+		b.tooDeep(at)
 		return b.result()
 	}
 	// The parser wants a line end after a final // comment.
@@ -35,36 +36,21 @@ func ParseJSON(source string, options Options) ([]Value, []Problem) {
 
 // tooDeepJSON finds the bracket that passes maxDepth. The parser recurses
 // without a limit, so this has to be known before it runs.
-func tooDeepJSON(source string) (offset int, found bool) {
-	depth := 0
-	skipTo := func(from int, end string) int {
-		if n := strings.Index(source[from:], end); n >= 0 {
-			return from + n + len(end) - 1
-		}
-		return len(source)
-	}
-	for i := 0; i < len(source); i++ {
-		switch char := source[i]; {
-		case char == '"':
-			for i++; i < len(source) && source[i] != '"'; i++ {
-				if source[i] == '\\' {
-					i++
-				}
-			}
-		case strings.HasPrefix(source[i:], "//"):
-			i = skipTo(i+2, "\n")
-		case strings.HasPrefix(source[i:], "/*"):
-			i = skipTo(i+2, "*/")
-		case char == '[' || char == '{':
+func tooDeepJSON(source string) (at Place, found bool) {
+	// Go's strings and comments end where JSON's do. Syntax errors are left to the parser.
+	s := new(scanner.Scanner).Init(strings.NewReader(source))
+	s.Mode, s.Error = scanner.ScanStrings|scanner.ScanComments, func(*scanner.Scanner, string) {}
+	for depth := 0; depth <= maxDepth; {
+		switch s.Scan() {
+		case '[', '{':
 			depth++
-			if depth > maxDepth {
-				return i, true
-			}
-		case char == ']' || char == '}':
+		case ']', '}':
 			depth--
+		case scanner.EOF:
+			return Place{}, false
 		}
 	}
-	return 0, false
+	return Place{Line: s.Line, Column: s.Column}, true
 }
 
 func (b *builder) fromJSON(node hujson.Value, cur *cursor, path string, depth int) Value {
@@ -154,6 +140,8 @@ func (b *builder) jsonFix(cause, rest string) string {
 		return "put a colon after the field's name"
 	case strings.Contains(cause, "(expecting"):
 		return "add the comma or the closing bracket that is missing before this"
+	case next == '"' && strings.Contains(cause, "\t"):
+		return "remove the tab from the string"
 	case next == '"':
 		return "close the string on its own line, and write a backslash as two"
 	case strings.Contains(cause, "invalid literal"), strings.Contains(cause, "object name"):
