@@ -3,22 +3,20 @@
 package mototest
 
 import (
-	"bytes"
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
 const (
@@ -26,24 +24,39 @@ const (
 	dummyKey = "testing"
 	// startTimeout allows for a cold Python start beside a running compiler.
 	startTimeout = 2 * time.Minute
-	// portTries covers another process taking the port before moto binds it.
-	portTries = 3
 )
 
 // Start runs a moto server on loopback until the test ends, and returns its URL.
 func Start(t testing.TB) (url string) {
 	t.Helper()
-	program, err := exec.LookPath("moto_server")
+	log, err := os.Create(filepath.Join(t.TempDir(), "moto.log"))
 	if err != nil {
-		t.Fatalf("moto_server is not on PATH; run `make tools`: %v", err)
+		t.Fatal(err)
 	}
-	for try := 1; ; try++ {
-		url, err := start(t, program)
-		if err == nil {
-			return url
-		}
-		if try == portTries || !errors.Is(err, errExited) {
-			t.Fatalf("starting moto: %v", err)
+	defer log.Close()
+	// The kernel picks a free port, and moto's log names it once moto listens there.
+	cmd := exec.Command("moto_server", "--host", "127.0.0.1", "--port", "0")
+	listening := regexp.MustCompile(`Running on (http://127\.0\.0\.1:\d+)\s`)
+	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		t.Fatalf("can't start moto_server; run `make tools`: %v", err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // It only ever ends by being killed or by failing to start.
+	})
+
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		alive := proc.Alive(cmd.Process.Pid)
+		output, _ := os.ReadFile(log.Name())
+		switch found := listening.FindSubmatch(output); {
+		case !alive:
+			t.Fatalf("moto_server exited:\n%s", output)
+		case found != nil:
+			return string(found[1])
+		case time.Since(began) > startTimeout:
+			t.Fatalf("moto_server isn't listening after %s:\n%s", startTimeout, output)
 		}
 	}
 }
@@ -51,78 +64,7 @@ func Start(t testing.TB) (url string) {
 // Config points an SDK client at url. It reads neither the environment nor any
 // file, so a test can't reach a real account.
 func Config(url string) aws.Config {
-	return aws.Config{
-		Region:       region,
-		BaseEndpoint: aws.String(url),
-		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{AccessKeyID: dummyKey, SecretAccessKey: dummyKey}, nil
-		}),
-	}
-}
-
-var errExited = errors.New("moto_server exited")
-
-func start(t testing.TB, program string) (string, error) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), startTimeout)
-	defer cancel()
-	port, err := freePort(ctx)
-	if err != nil {
-		return "", err
-	}
-	url := "http://127.0.0.1:" + port
-
-	// Wait for moto's log line: a port that merely answers could be another program's.
-	log := &startupLog{awaited: []byte("Running on " + url), seen: make(chan struct{})}
-	life, kill := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(life, program, "--host", "127.0.0.1", "--port", port)
-	cmd.Env = environment()
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	cmd.WaitDelay = time.Second
-	if err := cmd.Start(); err != nil {
-		kill()
-		return "", err
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // It only ever ends by being killed or by failing to start.
-		close(exited)
-	}()
-	t.Cleanup(func() {
-		kill()
-		<-exited
-	})
-
-	select {
-	case <-log.seen:
-		return url, ping(ctx, url)
-	case <-exited:
-		return "", fmt.Errorf("%w:\n%s", errExited, log)
-	case <-ctx.Done():
-		return "", fmt.Errorf("not listening after %s:\n%s", startTimeout, log)
-	}
-}
-
-func freePort(ctx context.Context) (string, error) {
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	_, port, err := net.SplitHostPort(l.Addr().String())
-	return port, errors.Join(err, l.Close())
-}
-
-func ping(ctx context.Context, url string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/moto-api/", http.NoBody)
-	if err != nil {
-		return err
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	return resp.Body.Close()
+	return aws.Config{Region: region, BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider(dummyKey, dummyKey, "")}
 }
 
 // environment hides the developer's AWS settings from the boto3 inside moto.
@@ -139,34 +81,4 @@ func environment() []string {
 		"AWS_SHARED_CREDENTIALS_FILE="+os.DevNull,
 		"PYTHONUNBUFFERED=1",
 	)
-}
-
-// startupLog keeps moto's output until the awaited text appears, and drops
-// the request log that follows.
-type startupLog struct {
-	awaited []byte
-	seen    chan struct{}
-
-	mu   sync.Mutex
-	text []byte
-	done bool
-}
-
-func (l *startupLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.done {
-		l.text = append(l.text, p...)
-		l.done = bytes.Contains(l.text, l.awaited)
-		if l.done {
-			close(l.seen)
-		}
-	}
-	return len(p), nil
-}
-
-func (l *startupLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return string(l.text)
 }
