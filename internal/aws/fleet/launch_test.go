@@ -151,7 +151,7 @@ func TestConcurrentReplaysLaunchOnce(t *testing.T) {
 
 func TestEmptyLaunchUsesUpItsToken(t *testing.T) {
 	s := newStandIn(t, fakeec2.Config{})
-	s.ec2.SetNoCapacity("", "", "")
+	s.ec2.LimitCapacity(fakeec2.Pool{}, 0)
 	first := launch(t, s.Fleet, "a", everywhere(1))
 	failedWith(t, first, record.NoCapacity, "InsufficientInstanceCapacity")
 	s.ec2.ClearFaults()

@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 
+	"github.com/nodewake/nodewake/internal/sim/ec2query"
 	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
@@ -46,6 +46,15 @@ type request struct {
 	body []byte
 }
 
+// decode reads JSON. What it can't read comes out empty, and so gets the widest need.
+func decode[T any](body []byte) (empty T) {
+	var in T
+	if json.Unmarshal(body, &in) != nil {
+		return empty
+	}
+	return in
+}
+
 func (r request) arn(resource string) string {
 	return "arn:aws:" + r.service + ":" + r.region + ":" + emulator.Account + ":" + resource
 }
@@ -54,6 +63,14 @@ func (r request) arn(resource string) string {
 func (r request) target() string {
 	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	return operation
+}
+
+// onResource is the reading of a JSON request that needs one action on one resource, if it names the resource.
+func (r request) onResource(action, name, arn string) reading {
+	if name == "" {
+		return reading{operation: r.target()}
+	}
+	return reading{operation: r.target(), needs: []Need{{Action: r.service + ":" + action, Resource: arn}}}
 }
 
 // reading is a request's operation and the rights that it needs. learn, if set,
@@ -70,9 +87,9 @@ type recorder struct {
 	mu  sync.Mutex
 	log *json.Encoder
 	// tags holds those of EC2's resources, by id or name.
-	tags map[string][]tag
-	// templates holds the request that made each launch template, by name.
-	templates map[string]url.Values
+	tags map[string][]ec2query.Tag
+	// templates has the settings that each launch template was made with, by name.
+	templates map[string]ec2query.Query
 	// streams gives the stream that a shard iterator reads.
 	streams map[string]string
 }
@@ -80,7 +97,7 @@ type recorder struct {
 // Record appends a Call to w for each signed request, before next serves it.
 // Each line is one write.
 func Record(next http.Handler, w io.Writer) http.Handler {
-	return &recorder{next: next, log: json.NewEncoder(w), tags: map[string][]tag{}, templates: map[string]url.Values{}, streams: map[string]string{}}
+	return &recorder{next: next, log: json.NewEncoder(w), tags: map[string][]ec2query.Tag{}, templates: map[string]ec2query.Query{}, streams: map[string]string{}}
 }
 
 func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -151,3 +168,24 @@ type bufferedReply struct {
 }
 
 func (h *bufferedReply) Write(p []byte) (int, error) { return h.body.Write(p) }
+
+// credential is who signed a request, and for what.
+type credential struct{ key, region, service string }
+
+// Service is the name that a request was signed for, such as "dynamodb", "events"
+// or "route53". It is empty if the request is unsigned.
+func Service(r *http.Request) string { return credentialOf(r).service }
+
+// credentialOf reads SigV4's KEY/DATE/REGION/SERVICE/aws4_request from the
+// header, or from the query of a presigned URL.
+func credentialOf(r *http.Request) credential {
+	scope := r.URL.Query().Get("X-Amz-Credential")
+	if _, rest, ok := strings.Cut(r.Header.Get("Authorization"), "Credential="); ok {
+		scope, _, _ = strings.Cut(rest, ",")
+	}
+	parts := strings.Split(scope, "/")
+	if len(parts) != 5 {
+		return credential{}
+	}
+	return credential{key: parts[0], region: parts[2], service: parts[3]}
+}

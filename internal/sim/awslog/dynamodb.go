@@ -1,7 +1,7 @@
 package awslog
 
 import (
-	"encoding/json"
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -32,12 +32,11 @@ func (rec *recorder) readDynamoDB(r request) reading {
 	case "TransactWriteItems", "TransactGetItems":
 		read.needs = transactionNeeds(r)
 	case "BatchGetItem":
-		read.needs = batchGetNeeds(r)
+		read.needs = batchNeeds(r, func(gets itemRequest) []item { return gets.Keys })
 	case "BatchWriteItem":
-		read.needs = batchWriteNeeds(r)
+		read.needs = batchNeeds(r, writtenItems)
 	default:
-		var in itemRequest
-		if json.Unmarshal(r.body, &in) == nil && in.TableName != "" {
+		if in := decode[itemRequest](r.body); in.TableName != "" {
 			read.needs = []Need{in.need(r, read.operation)}
 		}
 	}
@@ -45,12 +44,8 @@ func (rec *recorder) readDynamoDB(r request) reading {
 }
 
 // transactionNeeds follows IAM, which has no action for a transaction and judges each part.
-func transactionNeeds(r request) []Need {
-	var in struct{ TransactItems []map[string]itemRequest }
-	if json.Unmarshal(r.body, &in) != nil {
-		return nil
-	}
-	var needs []Need
+func transactionNeeds(r request) (needs []Need) {
+	in := decode[struct{ TransactItems []map[string]itemRequest }](r.body)
 	for _, part := range in.TransactItems {
 		for verb, one := range part {
 			need := one.need(r, verb+"Item")
@@ -66,34 +61,20 @@ func transactionNeeds(r request) []Need {
 	return needs
 }
 
-func batchGetNeeds(r request) []Need {
-	var in struct{ RequestItems map[string]itemRequest }
-	if json.Unmarshal(r.body, &in) != nil {
-		return nil
-	}
-	var needs []Need
-	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
-		needs = append(needs, itemRequest{TableName: table, Keys: in.RequestItems[table].Keys}.need(r, r.target()))
+// batchNeeds has one need for each table of a batch. keysOf finds the items in a table's part.
+func batchNeeds[Part any](r request, keysOf func(Part) []item) (needs []Need) {
+	parts := decode[struct{ RequestItems map[string]Part }](r.body).RequestItems
+	for _, table := range slices.Sorted(maps.Keys(parts)) {
+		needs = append(needs, itemRequest{TableName: table, Keys: keysOf(parts[table])}.need(r, r.target()))
 	}
 	return needs
 }
 
-func batchWriteNeeds(r request) []Need {
-	var in struct {
-		RequestItems map[string][]map[string]itemRequest
+func writtenItems(writes []map[string]itemRequest) (items []item) {
+	for _, write := range writes {
+		items = append(items, write["PutRequest"].Item, write["DeleteRequest"].Key)
 	}
-	if json.Unmarshal(r.body, &in) != nil {
-		return nil
-	}
-	var needs []Need
-	for _, table := range slices.Sorted(maps.Keys(in.RequestItems)) {
-		all := itemRequest{TableName: table}
-		for _, write := range in.RequestItems[table] {
-			all.Keys = append(all.Keys, write["PutRequest"].Item, write["DeleteRequest"].Key)
-		}
-		needs = append(needs, all.need(r, r.target()))
-	}
-	return needs
+	return items
 }
 
 const leadingKeys = "dynamodb:LeadingKeys"
@@ -119,10 +100,7 @@ func (in itemRequest) queried() item {
 	}
 	fixed := item{}
 	for _, match := range regexp.MustCompile(`(#?\w+)\s*=\s*(:\w+)`).FindAllStringSubmatch(in.KeyConditionExpression, -1) {
-		name, aliased := in.ExpressionAttributeNames[match[1]]
-		if !aliased {
-			name = match[1]
-		}
+		name := cmp.Or(in.ExpressionAttributeNames[match[1]], match[1])
 		fixed[name] = in.ExpressionAttributeValues[match[2]]
 	}
 	return fixed
@@ -135,4 +113,20 @@ func partitionKey(tableName string) string {
 		}
 	}
 	return ""
+}
+
+// readStreams follows each chain of shard iterators, since GetRecords names no stream.
+func (rec *recorder) readStreams(r request) reading {
+	type position struct{ StreamArn, ShardIterator, NextShardIterator string }
+	in := decode[position](r.body)
+	stream := cmp.Or(in.StreamArn, rec.streams[in.ShardIterator])
+	read := r.onResource(r.target(), stream, stream)
+	read.learn = func(reply []byte) {
+		out := decode[position](reply)
+		if next := cmp.Or(out.ShardIterator, out.NextShardIterator); next != "" {
+			delete(rec.streams, in.ShardIterator)
+			rec.streams[next] = stream
+		}
+	}
+	return read
 }

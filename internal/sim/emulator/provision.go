@@ -2,16 +2,21 @@ package emulator
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"path"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	dbtypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	bustypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
@@ -90,4 +95,36 @@ func putRoute(ctx context.Context, bus *eventbridge.Client, cluster resources.Cl
 		Rule: name, EventBusName: on, Targets: []bustypes.Target{{Id: aws.String("function"), Arn: &targetARN}},
 	})
 	return err
+}
+
+// CreateAlarms creates the alarms that a cluster's stack would, and returns the
+// ARN of their topic. CloudWatch must be served by package fakecloudwatch.
+func CreateAlarms(ctx context.Context, cfg aws.Config, cluster resources.Cluster) (topic string, err error) {
+	topic = "arn:aws:sns:" + Region + ":" + Account + ":" + cluster.AlarmTopic()
+	client := alarm.New(cfg)
+	for _, a := range cluster.Alarms(topic) {
+		if err := client.Put(ctx, a); err != nil {
+			return "", err
+		}
+	}
+	return topic, nil
+}
+
+// CreateZone creates a private hosted zone, as a cluster's stack would, and
+// returns its id.
+//
+// Route 53 must be served by package fakeroute53 or by moto, not by the handler
+// that Start returns: kumo's zones have no SOA record, and it deletes a record
+// whatever its value.
+func CreateZone(ctx context.Context, cfg aws.Config, domain string) (id string, err error) {
+	out, err := route53.NewFromConfig(cfg).CreateHostedZone(ctx, &route53.CreateHostedZoneInput{
+		Name: &domain, CallerReference: aws.String(rand.Text()),
+		// moto fails on a zone that has no comment.
+		HostedZoneConfig: &types.HostedZoneConfig{PrivateZone: true, Comment: aws.String("nodewake")},
+		VPC:              &types.VPC{VPCId: aws.String("vpc-00000000000000000"), VPCRegion: types.VPCRegion(cfg.Region)},
+	})
+	if err != nil {
+		return "", fmt.Errorf("create zone %s: %w", domain, err)
+	}
+	return path.Base(aws.ToString(out.HostedZone.Id)), nil
 }

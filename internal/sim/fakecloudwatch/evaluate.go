@@ -27,7 +27,7 @@ func (c *CloudWatch) stateOf(a *types.MetricAlarm, now time.Time) (types.StateVa
 	}
 	breaching := 0
 	for _, value := range values {
-		if breaches(a.ComparisonOperator, value, *a.Threshold) {
+		if comparisons()[a.ComparisonOperator](value, *a.Threshold) {
 			breaching++
 		}
 	}
@@ -47,16 +47,13 @@ func (c *CloudWatch) stateOf(a *types.MetricAlarm, now time.Time) (types.StateVa
 	return types.StateValueOk, reason
 }
 
-func breaches(comparison types.ComparisonOperator, value, threshold float64) bool {
-	switch comparison {
-	case types.ComparisonOperatorGreaterThanThreshold:
-		return value > threshold
-	case types.ComparisonOperatorGreaterThanOrEqualToThreshold:
-		return value >= threshold
-	case types.ComparisonOperatorLessThanThreshold:
-		return value < threshold
-	default:
-		return value <= threshold
+// comparisons has the operators of a static threshold.
+func comparisons() map[types.ComparisonOperator]func(value, threshold float64) bool {
+	return map[types.ComparisonOperator]func(value, threshold float64) bool{
+		types.ComparisonOperatorGreaterThanThreshold:          func(v, t float64) bool { return v > t },
+		types.ComparisonOperatorGreaterThanOrEqualToThreshold: func(v, t float64) bool { return v >= t },
+		types.ComparisonOperatorLessThanThreshold:             func(v, t float64) bool { return v < t },
+		types.ComparisonOperatorLessThanOrEqualToThreshold:    func(v, t float64) bool { return v <= t },
 	}
 }
 

@@ -46,11 +46,7 @@ func (c *CloudWatch) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if err != nil {
 		status, out = http.StatusBadRequest, reply{Code: "ValidationError", Message: err.Error()}
 	}
-	encoding, err := cbor.EncOptions{Time: cbor.TimeUnixDynamic, TimeTag: cbor.EncTagRequired}.EncMode()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
+	encoding, _ := cbor.EncOptions{Time: cbor.TimeUnixDynamic, TimeTag: cbor.EncTagRequired}.EncMode() // The options are valid.
 	w.Header().Set("Smithy-Protocol", protocol)
 	w.Header().Set("Content-Type", "application/cbor")
 	w.WriteHeader(status)
@@ -78,11 +74,8 @@ func (c *CloudWatch) serve(operation string, body io.Reader) (reply, error) {
 // decodeFor refuses a parameter that the handler would ignore.
 func decodeFor[In any](handle func(In) (reply, error), request []byte) (reply, error) {
 	var in In
-	decoding, err := cbor.DecOptions{ExtraReturnErrors: cbor.ExtraDecErrorUnknownField}.DecMode()
-	if err == nil {
-		err = decoding.Unmarshal(request, &in)
-	}
-	if err != nil {
+	decoding, _ := cbor.DecOptions{ExtraReturnErrors: cbor.ExtraDecErrorUnknownField}.DecMode() // The options are valid.
+	if err := decoding.Unmarshal(request, &in); err != nil {
 		return reply{}, notSimulated(fmt.Sprintf("a parameter (%v)", err))
 	}
 	return handle(in)

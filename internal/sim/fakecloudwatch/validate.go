@@ -33,10 +33,7 @@ func unless(ok bool, message string) error {
 // validate refuses what PutMetricAlarm does.
 func (c *CloudWatch) validate(a types.MetricAlarm) error {
 	name, periods := aws.ToString(a.AlarmName), aws.ToInt32(a.EvaluationPeriods)
-	static := slices.Contains([]types.ComparisonOperator{
-		types.ComparisonOperatorGreaterThanThreshold, types.ComparisonOperatorGreaterThanOrEqualToThreshold,
-		types.ComparisonOperatorLessThanThreshold, types.ComparisonOperatorLessThanOrEqualToThreshold,
-	}, a.ComparisonOperator)
+	_, static := comparisons()[a.ComparisonOperator]
 	single := a.MetricName != nil || a.Namespace != nil || a.Dimensions != nil || a.Period != nil || a.Unit != "" || a.Statistic != "" || a.ExtendedStatistic != nil
 	err := cmp.Or(
 		unless(name != "" && len(name) <= maxName && !strings.ContainsFunc(name, unicode.IsControl), "AlarmName must have 1 to 255 characters, and no control character"),

@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,11 +15,6 @@ const (
 	minPageSize = 5
 	maxPageSize = 1000
 )
-
-type instancesReply struct {
-	Reservations []reservation `xml:"reservationSet>item"`
-	NextToken    string        `xml:"nextToken,omitempty"`
-}
 
 type reservation struct {
 	ID        string        `xml:"reservationId"`
@@ -56,40 +52,40 @@ func stateOf(name record.InstanceState) state {
 
 func (e *EC2) describeInstances(q query) (reply, *apiError) {
 	e.forgetLongTerminated()
-	filters, failure := e.instanceFilters(q)
-	if failure != nil {
+	filters, badFilter := e.instanceFilters(q)
+	size, after, badPage := readPage(q, maxPageSize)
+	if failure := cmp.Or(badFilter, badPage); failure != nil {
 		return nil, failure
 	}
-	size, after, failure := readPage(q, maxPageSize)
-	if failure != nil {
-		return nil, failure
-	}
-	var page instancesReply
+	var page []reservation
 	listed := 0
 	for _, i := range e.instances {
 		if i.serial <= after || !e.visible(i) || !passes(filters, i.attribute) {
 			continue
 		}
 		if size > 0 && listed == size {
-			page.NextToken = strconv.Itoa(i.serial - 1)
-			break
+			return listOf("reservationSet", page, strconv.Itoa(i.serial-1)), nil
 		}
-		page.add(i)
+		if len(page) == 0 || page[len(page)-1].ID != i.reservation {
+			page = append(page, reservation{ID: i.reservation})
+		}
+		last := &page[len(page)-1]
+		last.Instances = append(last.Instances, i.describe())
 		listed++
 	}
-	return page, nil
+	return listOf("reservationSet", page, ""), nil
 }
 
 func (e *EC2) instanceFilters(q query) ([]filter, *apiError) {
-	filters, failure := q.filters(func(name string) bool {
+	filters, failure := readFilters(q, func(name string) bool {
 		return name == "instance-id" || name == "instance-state-name" || strings.HasPrefix(name, "tag:")
 	})
-	ids := q.list("InstanceId")
+	ids := q.List("InstanceId")
 	if failure != nil || len(ids) == 0 {
 		return filters, failure
 	}
-	if q.get("MaxResults") != "" {
-		return nil, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+	if q.Get("MaxResults") != "" {
+		return nil, badCombination("The parameter instancesSet cannot be used with the parameter maxResults")
 	}
 	_, failure = e.findInstances(ids)
 	return append(filters, filter{"instance-id", ids}), failure
@@ -97,15 +93,12 @@ func (e *EC2) instanceFilters(q query) ([]filter, *apiError) {
 
 // readPage gives the page's size, zero for no limit, and the serial that it follows.
 func readPage(q query, maxSize int) (size, after int, failure *apiError) {
-	size, failure = q.number("MaxResults")
-	if failure != nil {
-		return 0, 0, failure
+	size, badSize := number(q, "MaxResults")
+	if q.Get("MaxResults") != "" && (size < minPageSize || size > maxSize) {
+		badSize = invalidValue("MaxResults", q.Get("MaxResults"))
 	}
-	if q.get("MaxResults") != "" && (size < minPageSize || size > maxSize) {
-		return 0, 0, invalidValue("MaxResults", q.get("MaxResults"))
-	}
-	after, failure = q.number("NextToken")
-	return size, after, failure
+	after, badToken := number(q, "NextToken")
+	return size, after, cmp.Or(badSize, badToken)
 }
 
 // findInstances fails as a whole for one bad id.
@@ -134,7 +127,7 @@ func (i *instance) attribute(filterName string) (string, bool) {
 	return tagValue(i.tags, strings.TrimPrefix(filterName, "tag:"))
 }
 
-func (r *instancesReply) add(i *instance) {
+func (i *instance) describe() description {
 	d := description{
 		ID:         i.ID,
 		Image:      i.Image,
@@ -151,9 +144,5 @@ func (r *instancesReply) add(i *instance) {
 	if i.Market == lifecycle.Spot {
 		d.Market = i.Market
 	}
-	if n := len(r.Reservations); n == 0 || r.Reservations[n-1].ID != i.reservation {
-		r.Reservations = append(r.Reservations, reservation{ID: i.reservation})
-	}
-	last := &r.Reservations[len(r.Reservations)-1]
-	last.Instances = append(last.Instances, d)
+	return d
 }

@@ -246,8 +246,8 @@ func TestTerminatedInstanceIsListedForAnHour(t *testing.T) {
 
 func TestNoCapacityRulesAddUp(t *testing.T) {
 	r := newRig(t)
-	r.SetNoCapacity(lifecycle.Spot, "m7a.large", "")
-	r.SetNoCapacity("", "", "us-east-1a")
+	r.LimitCapacity(fakeec2.Pool{Market: lifecycle.Spot, Type: "m7a.large"}, 0)
+	r.LimitCapacity(fakeec2.Pool{Zone: "us-east-1a"}, 0)
 	r.fleet(order("plain", lifecycle.Spot, "m7a.large", 1))
 	r.fleet(order("plain", lifecycle.Spot, "r7a.large", 1))
 	r.fleet(order("plain", lifecycle.OnDemand, "m7a.large", 1))

@@ -82,14 +82,8 @@ func (f faults) loseReply(action Action) bool {
 	return true
 }
 
-// SetNoCapacity sells out a market, type and zone. An empty argument matches
-// all, and calls add up.
-func (e *EC2) SetNoCapacity(market lifecycle.Market, instanceType, zone string) {
-	e.LimitCapacity(Pool{Market: market, Type: instanceType, Zone: zone}, 0)
-}
-
-// LimitCapacity sells out a pool after n more launches or starts. Ending an
-// instance gives nothing back.
+// LimitCapacity sells out a pool after n more launches or starts. Calls add up,
+// and ending an instance gives nothing back.
 func (e *EC2) LimitCapacity(pool Pool, n int) {
 	e.addRule(launchRule{pool: pool, demands: byLaunch | byStart, left: max(n, 0), code: codeNoCapacity})
 }

@@ -14,10 +14,6 @@ func (e *EC2) Impair(id lifecycle.InstanceID) error {
 	return e.change(id, func(i *instance) error { i.impaired = true; return nil })
 }
 
-type statusReply struct {
-	Statuses []instanceStatus `xml:"instanceStatusSet>item"`
-}
-
 type instanceStatus struct {
 	ID       lifecycle.InstanceID `xml:"instanceId"`
 	Instance string               `xml:"instanceStatus>status"`
@@ -25,8 +21,8 @@ type instanceStatus struct {
 }
 
 func (e *EC2) describeInstanceStatus(q query) (reply, *apiError) {
-	filters, failure := q.filters(func(name string) bool { return name == "instance-status.status" || name == "system-status.status" })
-	var r statusReply
+	filters, failure := readFilters(q, func(name string) bool { return name == "instance-status.status" || name == "system-status.status" })
+	var list []instanceStatus
 	for id, i := range e.byID {
 		s := instanceStatus{ID: id, Instance: "ok", System: "ok"}
 		if i.impaired {
@@ -34,10 +30,10 @@ func (e *EC2) describeInstanceStatus(q query) (reply, *apiError) {
 		}
 		statuses := map[string]string{"instance-status.status": s.Instance, "system-status.status": s.System}
 		if i.State == record.Running && passes(filters, func(name string) (string, bool) { return statuses[name], true }) {
-			r.Statuses = append(r.Statuses, s)
+			list = append(list, s)
 		}
 	}
-	return r, failure
+	return listOf("instanceStatusSet", list, ""), failure
 }
 
 type consoleReply struct {
@@ -46,7 +42,7 @@ type consoleReply struct {
 }
 
 func (e *EC2) getConsoleOutput(q query) (reply, *apiError) {
-	found, failure := e.findInstances([]string{q.get("InstanceId")})
+	found, failure := e.findInstances([]string{q.Get("InstanceId")})
 	if failure != nil {
 		return nil, failure
 	}

@@ -12,10 +12,6 @@ const (
 	imageGiB   = 8
 )
 
-type imagesReply struct {
-	Images []image `xml:"imagesSet>item"`
-}
-
 type image struct {
 	ID      string       `xml:"imageId"`
 	State   string       `xml:"imageState"`
@@ -70,20 +66,20 @@ func checkArchitecture(image string, it catalog.InstanceType) *apiError {
 // describeImages gives each image the disks that need the most care: neither
 // is encrypted, and the second would outlive its instance.
 func (e *EC2) describeImages(q query) (reply, *apiError) {
-	ids := q.list("ImageId")
+	ids := q.List("ImageId")
 	if len(ids) == 0 {
 		return nil, missing("ImageId")
 	}
-	var answer imagesReply
+	var images []image
 	for _, id := range ids {
 		if failure := e.checkImage(id); failure != nil {
 			return nil, failure
 		}
-		answer.Images = append(answer.Images, image{ID: id, State: "available", Arch: architecture(id), Root: rootDevice, Devices: []device{
+		images = append(images, image{ID: id, State: "available", Arch: architecture(id), Root: rootDevice, Devices: []device{
 			{Name: rootDevice, Volume: &volume{SizeGiB: imageGiB, DeleteOnTermination: true}},
 			{Name: "/dev/sdb", InstanceStore: "ephemeral0"},
 			{Name: "/dev/sdf", Volume: &volume{SizeGiB: imageGiB}},
 		}})
 	}
-	return answer, nil
+	return listOf("imagesSet", images, ""), nil
 }

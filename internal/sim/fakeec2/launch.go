@@ -3,6 +3,7 @@ package fakeec2
 import (
 	"cmp"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -36,7 +37,7 @@ type fleetGroup struct {
 }
 
 func (e *EC2) createFleet(q query) (reply, *apiError) {
-	token, request := q.get("ClientToken"), sha256.Sum256([]byte(q.values.Encode()))
+	token, request := q.Get("ClientToken"), sha256.Sum256([]byte(q.Values.Encode()))
 	if len(token) > maxTokenLength {
 		return nil, invalidValue("ClientToken", token)
 	}
@@ -59,24 +60,20 @@ func (e *EC2) createFleet(q query) (reply, *apiError) {
 
 // share is what one override can give towards an order.
 type share struct {
-	override  override
-	subnet    subnet
-	cpu       cpuOptions
-	memoryMiB int
-	count     int
+	override override
+	count    int
 	// shortfall says why count is less than what was still needed.
 	shortfall *apiError
 }
 
 func (e *EC2) fulfil(o order) fleetReply {
 	answer := fleetReply{ID: newID("fleet")}
-	shares := e.allot(o)
-	for _, s := range shares {
+	for _, s := range e.allot(o) {
 		if s.shortfall != nil {
 			answer.Errors = append(answer.Errors, fleetError{s.override, o.market, s.shortfall.Code, s.shortfall.Message})
 		}
 		if s.count > 0 {
-			answer.Groups = append(answer.Groups, e.launch(o, s))
+			answer.Groups = append(answer.Groups, e.launch(o, s.override, s.count))
 		}
 	}
 	return answer
@@ -95,8 +92,8 @@ func (e *EC2) allot(o order) []share {
 		total := 0
 		for _, ov := range overrides {
 			if total < o.count {
-				s := e.draw(trial, o, ov, o.count-total)
-				shares, total = append(shares, s), total+s.count
+				count, shortfall := e.draw(trial, o, ov, o.count-total)
+				shares, total = append(shares, share{ov, count, shortfall}), total+count
 			}
 		}
 		if total >= max(o.minimum, 1) {
@@ -111,63 +108,53 @@ func (e *EC2) allot(o order) []share {
 	return passedOver
 }
 
-func byZone(overrides []override) [][]override {
-	var groups [][]override
-	index := map[string]int{}
+func byZone(overrides []override) (groups [][]override) {
 	for _, o := range overrides {
-		s, _ := o.subnet()
-		n, ok := index[s.Zone]
-		if !ok {
-			n, index[s.Zone] = len(groups), len(groups)
-			groups = append(groups, nil)
+		if n := slices.IndexFunc(groups, func(group []override) bool { return group[0].zone == o.zone }); n >= 0 {
+			groups[n] = append(groups[n], o)
+		} else {
+			groups = append(groups, []override{o})
 		}
-		groups[n] = append(groups[n], o)
 	}
 	return groups
 }
 
-func (e *EC2) draw(from *supply, o order, ov override, want int) share {
-	s := share{override: ov}
+// draw takes what one override can give from a supply.
+func (e *EC2) draw(from *supply, o order, ov override, want int) (count int, shortfall *apiError) {
+	pool := Pool{Market: o.market, Type: ov.Type, Zone: ov.zone}
 	it, known := e.lookUpType(ov.Type)
-	if !known {
-		s.shortfall = invalidValue("InstanceType", ov.Type)
-		return s
+	switch {
+	case !known:
+		return 0, invalidValue("InstanceType", ov.Type)
+	case ov.zone == "":
+		return 0, subnetNotFound(ov.Subnet)
+	case !offered(ov.Type, ov.zone):
+		return 0, launchRule{code: CodeUnsupported}.cause(pool)
 	}
-	s.subnet, known = ov.subnet()
-	if !known {
-		s.shortfall = subnetNotFound(ov.Subnet)
-		return s
+	if failure := cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it)); failure != nil {
+		return 0, failure
 	}
-	pool := Pool{Market: o.market, Type: ov.Type, Zone: s.subnet.Zone}
-	if !offered(pool.Type, pool.Zone) {
-		s.shortfall = launchRule{code: CodeUnsupported}.cause(pool)
-		return s
-	}
-	s.shortfall = cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it))
-	if s.shortfall != nil {
-		return s
-	}
-	s.cpu, s.memoryMiB = o.settings.processors(it), it.MemoryMiB
 	want, full := e.withinReservation(o.settings, pool, want)
-	s.count, s.shortfall = from.take(pool, byLaunch, want)
-	s.shortfall = cmp.Or(s.shortfall, full)
-	return s
+	count, shortfall = from.take(pool, byLaunch, want)
+	return count, cmp.Or(shortfall, full)
 }
 
-func (e *EC2) launch(o order, s share) fleetGroup {
-	group := fleetGroup{Override: s.override, Market: o.market, Type: s.override.Type}
+func (e *EC2) launch(o order, ov override, count int) fleetGroup {
+	group := fleetGroup{Override: ov, Market: o.market, Type: ov.Type}
+	it, _ := e.lookUpType(ov.Type) // draw has found it.
+	cpu := cmp.Or(o.settings.cpu, cpuOptions{it.Cores, it.ThreadsPerCore})
 	reservation, tags := newID("r"), map[string]string{}
 	for _, t := range o.tags {
 		tags[t.Key] = t.Value
 	}
-	for range s.count {
+	for range count {
 		i := &instance{
 			Instance: Instance{
-				Type: s.override.Type, Market: o.market, Zone: s.subnet.Zone, Image: o.settings.image(), Tags: tags,
-				Cores: s.cpu.Cores, ThreadsPerCore: s.cpu.ThreadsPerCore, MemoryMiB: s.memoryMiB,
+				Type: ov.Type, Market: o.market, Zone: ov.zone, Image: o.settings.image(), Tags: tags,
+				Cores: cpu.Cores, ThreadsPerCore: cpu.ThreadsPerCore, MemoryMiB: it.MemoryMiB,
 			},
 			reservation:  reservation,
-			subnet:       s.subnet.ID,
+			subnet:       ov.subnet,
 			canHibernate: o.settings.hibernates(),
 			reservedIn:   o.settings.reservation(),
 			tags:         o.tags,

@@ -27,27 +27,29 @@ type override struct {
 	Type   string `xml:"instanceType"`
 	Subnet string `xml:"subnetId,omitempty"`
 	Zone   string `xml:"availabilityZone,omitempty"`
+	// subnet and zone are where it launches. A subnet that doesn't exist has no zone.
+	subnet, zone string
 }
 
 func (e *EC2) readOrder(q query) (order, *apiError) {
-	if kind := q.get("Type"); kind != "instant" {
+	if kind := q.Get("Type"); kind != "instant" {
 		return order{}, invalidValue("Type", kind)
 	}
 	o := order{
-		market: lifecycle.Market(q.get("TargetCapacitySpecification.DefaultTargetCapacityType")),
-		tags:   q.tags("instance"),
+		market: lifecycle.Market(q.Get("TargetCapacitySpecification.DefaultTargetCapacityType")),
+		tags:   q.Tags("instance"),
 	}
 	failure := o.readCapacity(q)
 	if failure != nil {
 		return order{}, failure
 	}
-	config := q.in("LaunchTemplateConfigs.1")
+	config := q.In("LaunchTemplateConfigs.1")
 	o.overrides, failure = readOverrides(config)
 	if failure != nil {
 		return order{}, failure
 	}
-	o.settings, failure = e.findSettings(config.in("LaunchTemplateSpecification"))
-	for _, inherited := range o.settings.tags("instance") {
+	o.settings, failure = e.findSettings(config.In("LaunchTemplateSpecification"))
+	for _, inherited := range o.settings.Tags("instance") {
 		if _, replaced := tagValue(o.tags, inherited.Key); !replaced {
 			o.tags = append(o.tags, inherited)
 		}
@@ -59,25 +61,25 @@ func (o *order) readCapacity(q query) *apiError {
 	var options query
 	switch o.market {
 	case lifecycle.OnDemand:
-		options = q.in("OnDemandOptions")
+		options = q.In("OnDemandOptions")
 	case lifecycle.Spot:
-		options = q.in("SpotOptions")
+		options = q.In("SpotOptions")
 	default:
 		return invalidValue("DefaultTargetCapacityType", string(o.market))
 	}
-	count, badCount := q.number("TargetCapacitySpecification.TotalTargetCapacity")
-	minimum, badMinimum := options.number("MinTargetCapacity")
+	count, badCount := number(q, "TargetCapacitySpecification.TotalTargetCapacity")
+	minimum, badMinimum := number(options, "MinTargetCapacity")
 	if failure := cmp.Or(badCount, badMinimum); failure != nil {
 		return failure
 	}
 	o.count, o.minimum = count, minimum
-	o.singleZone = options.get("SingleAvailabilityZone") == "true"
+	o.singleZone = options.Get("SingleAvailabilityZone") == "true"
 	switch {
 	case o.count == 0:
 		return invalidValue("TotalTargetCapacity", "0")
 	case o.minimum > min(o.count, maxMinimumCapacity):
 		return invalidValue("MinTargetCapacity", strconv.Itoa(o.minimum))
-	case o.minimum > 0 && !o.singleZone && options.get("SingleInstanceType") != "true":
+	case o.minimum > 0 && !o.singleZone && options.Get("SingleInstanceType") != "true":
 		return badCombination("MinTargetCapacity needs SingleAvailabilityZone or SingleInstanceType.")
 	}
 	return nil
@@ -85,8 +87,9 @@ func (o *order) readCapacity(q query) *apiError {
 
 func readOverrides(config query) ([]override, *apiError) {
 	var overrides []override
-	for _, member := range config.each("Overrides", "InstanceType") {
-		o := override{Type: member.get("InstanceType"), Subnet: member.get("SubnetId")}
+	for _, member := range config.Each("Overrides", "InstanceType") {
+		subnet := member.Get("SubnetId")
+		o := override{Type: member.Get("InstanceType"), Subnet: subnet, subnet: subnet, zone: zoneOf(subnet)}
 		if slices.ContainsFunc(overrides, o.samePool) {
 			return nil, badRequest("InvalidFleetConfig", "The fleet configuration contains duplicate instance pools.")
 		}
@@ -95,8 +98,8 @@ func readOverrides(config query) ([]override, *apiError) {
 			continue
 		}
 		// With no subnet, EC2 chooses among the default subnets of the zones.
-		for _, s := range network() {
-			overrides = append(overrides, override{Type: o.Type, Zone: s.Zone})
+		for n, zone := range Zones() {
+			overrides = append(overrides, override{Type: o.Type, Zone: zone, subnet: Subnets()[n], zone: zone})
 		}
 	}
 	if len(overrides) == 0 {
@@ -107,17 +110,5 @@ func readOverrides(config query) ([]override, *apiError) {
 
 // samePool goes by zone, so two subnets of one zone are the same.
 func (o override) samePool(other override) bool {
-	a, known := o.subnet()
-	b, _ := other.subnet()
-	return o == other || (known && o.Type == other.Type && a.Zone == b.Zone)
-}
-
-// subnet finds where the override launches.
-func (o override) subnet() (subnet, bool) {
-	for _, s := range network() {
-		if s.Zone == o.Zone {
-			return s, true
-		}
-	}
-	return findSubnet(o.Subnet)
+	return o == other || (o.zone != "" && o.Type == other.Type && o.zone == other.zone)
 }

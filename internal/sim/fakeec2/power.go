@@ -8,12 +8,14 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+const maxTerminateBatch = 1000
+
 func (e *EC2) stopInstances(q query) (reply, *apiError) {
 	instances, failure := e.namedInstances(q)
 	if failure != nil {
 		return nil, failure
 	}
-	hibernate := q.get("Hibernate") == "true"
+	hibernate := q.Get("Hibernate") == "true"
 	for _, i := range instances {
 		if failure := e.checkStop(i, hibernate); failure != nil {
 			return nil, failure
@@ -77,15 +79,11 @@ func incorrectState(i *instance, wanted string) *apiError {
 }
 
 func (e *EC2) namedInstances(q query) ([]*instance, *apiError) {
-	ids := q.list("InstanceId")
+	ids := q.List("InstanceId")
 	if len(ids) == 0 {
 		return nil, missing("InstanceId")
 	}
 	return e.findInstances(ids)
-}
-
-type changesReply struct {
-	Changes []stateChange `xml:"instancesSet>item"`
 }
 
 type stateChange struct {
@@ -94,12 +92,33 @@ type stateChange struct {
 	Previous state                `xml:"previousState"`
 }
 
-func changeEach(instances []*instance, change func(*instance)) changesReply {
-	var answer changesReply
+func changeEach(instances []*instance, change func(*instance)) reply {
+	var changes []stateChange
 	for _, i := range instances {
 		previous := i.State
 		change(i)
-		answer.Changes = append(answer.Changes, stateChange{i.ID, stateOf(i.State), stateOf(previous)})
+		changes = append(changes, stateChange{i.ID, stateOf(i.State), stateOf(previous)})
 	}
-	return answer
+	return listOf("instancesSet", changes, "")
+}
+
+func (e *EC2) terminateInstances(q query) (reply, *apiError) {
+	if len(q.List("InstanceId")) > maxTerminateBatch {
+		return nil, badRequest("InvalidParameterValue", "At most 1000 instances can be terminated in one call.")
+	}
+	instances, failure := e.namedInstances(q)
+	if failure != nil {
+		return nil, failure
+	}
+	for _, i := range instances {
+		if e.faults.protected[i.ID] {
+			return nil, badRequest("OperationNotPermitted", fmt.Sprintf(
+				"The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", i.ID))
+		}
+	}
+	if e.terminations.available(e.cfg.Now()) < len(instances) {
+		return nil, throttled()
+	}
+	e.terminations.take(len(instances))
+	return changeEach(instances, func(i *instance) { e.shutDown(i, byUser) }), nil
 }

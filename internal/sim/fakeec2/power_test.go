@@ -39,7 +39,7 @@ func TestStopsAndStartsFollowTheMachine(t *testing.T) {
 	r.halted <- struct{}{}
 	r.await("stopped")
 
-	r.SetNoCapacity("", "", "")
+	r.LimitCapacity(fakeec2.Pool{}, 0)
 	r.refused(r.start(ids), "InsufficientInstanceCapacity")
 	r.states(record.Stopped)
 	r.ClearFaults()

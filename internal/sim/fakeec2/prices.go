@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -41,32 +42,16 @@ func offers() []offer {
 	return []offer{{"Shared", "Linux", "NA", 1}, {"Dedicated", "Linux", "NA", 1.1}, {"Shared", "Windows", "NA", 2}, {"Shared", "Linux", "SQL Std", 3}}
 }
 
-func (o offer) attribute(t catalog.InstanceType, field string) string {
-	switch field {
-	case "tenancy":
-		return o.tenancy
-	case "operatingSystem":
-		return o.system
-	case "preInstalledSw":
-		return o.software
-	case "regionCode":
-		return "us-east-1"
-	case "capacitystatus":
-		return "Used"
-	case "marketoption":
-		return "OnDemand"
-	case "productFamily":
-		if strings.Contains(t.Name, ".metal") {
-			return "Compute Instance (bare metal)"
-		}
-		return "Compute Instance"
-	}
-	return ""
-}
-
 func (in productsRequest) matches(t catalog.InstanceType, o offer) bool {
+	attributes := map[string]string{
+		"tenancy": o.tenancy, "operatingSystem": o.system, "preInstalledSw": o.software,
+		"regionCode": "us-east-1", "capacitystatus": "Used", "marketoption": "OnDemand", "productFamily": "Compute Instance",
+	}
+	if strings.Contains(t.Name, ".metal") {
+		attributes["productFamily"] += " (bare metal)"
+	}
 	for _, f := range in.Filters {
-		if o.attribute(t, f.Field) != f.Value {
+		if attributes[f.Field] != f.Value {
 			return false
 		}
 	}
@@ -83,9 +68,7 @@ func (e *EC2) servePrices(w http.ResponseWriter, r *http.Request, action Action)
 	}
 	e.mu.Lock()
 	types := e.listTypes()
-	if refusal := e.faults.refusals[action]; refusal != nil {
-		failure = refusal
-	}
+	failure = cmp.Or(e.faults.refusals[action], failure)
 	e.mu.Unlock()
 
 	// Encoding fails only when the client has gone.

@@ -17,25 +17,21 @@ func (e *EC2) Reserve(id, instanceType, zone string, n int) {
 	e.reserved[id] = reservedCapacity{id, instanceType, zone, n}
 }
 
-type reservationsReply struct {
-	Reservations []reservedCapacity `xml:"capacityReservationSet>item"`
-}
-
 func (e *EC2) describeCapacityReservations(q query) (reply, *apiError) {
-	var answer reservationsReply
-	for _, id := range q.list("CapacityReservationId") {
+	var list []reservedCapacity
+	for _, id := range q.List("CapacityReservationId") {
 		if !strings.HasPrefix(id, "cr-") {
 			return nil, badRequest("InvalidCapacityReservationId.Malformed", "The capacity reservation ID '"+id+"' is malformed")
 		}
 		found := e.reserved[id]
 		found.ID = id
-		answer.Reservations = append(answer.Reservations, found)
+		list = append(list, found)
 	}
-	return answer, nil
+	return listOf("capacityReservationSet", list, ""), nil
 }
 
 func (s settings) reservation() string {
-	return s.get("CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId")
+	return s.Get("CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId")
 }
 
 // withinReservation limits a launch to the capacity that its reservation has left.
@@ -53,7 +49,7 @@ func (e *EC2) withinReservation(s settings, pool Pool, want int) (int, *apiError
 			room--
 		}
 	}
-	if room < want && s.get("CapacityReservationSpecification.CapacityReservationPreference") == "capacity-reservations-only" {
+	if room < want && s.Get("CapacityReservationSpecification.CapacityReservationPreference") == "capacity-reservations-only" {
 		return max(room, 0), badRequest("ReservationCapacityExceeded", "The requested reservation does not have sufficient compatible and available capacity for this request.")
 	}
 	return want, nil

@@ -42,6 +42,20 @@ const (
 // reply is the body of a successful call: a struct that encoding/xml writes.
 type reply any
 
+// listReply is the body of the calls that list something: an element with an item for each.
+type listReply[T any] struct {
+	List struct {
+		XMLName xml.Name
+		Items   []T `xml:"item"`
+	}
+	NextToken string `xml:"nextToken,omitempty"`
+}
+
+func listOf[T any](element string, items []T, nextToken string) (r listReply[T]) {
+	r.List.XMLName.Local, r.List.Items, r.NextToken = element, items, nextToken
+	return r
+}
+
 // apiError is the failure of a whole call.
 type apiError struct {
 	XMLName xml.Name `xml:"Response"`
@@ -73,23 +87,30 @@ func (e *EC2) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		e.servePrices(w, r, Action(action))
 		return
 	}
+	w.Header().Set("Content-Type", "text/xml;charset=UTF-8")
+	w.Header().Set("X-Amzn-Requestid", newID("request"))
 	if err := r.ParseForm(); err != nil {
 		writeError(w, badRequest("MalformedQueryString", err.Error()))
 		return
 	}
-	q := query{values: r.Form}
-	action := Action(q.get("Action"))
+	q := query{Values: r.Form}
+	action := Action(q.Get("Action"))
 
 	e.mu.Lock()
 	body, failure := e.call(action, q)
 	lost := failure == nil && e.faults.loseReply(action)
 	e.mu.Unlock()
 
-	if failure != nil {
+	switch {
+	case failure != nil:
 		writeError(w, failure)
-		return
+	case lost:
+		// A body shorter than its stated length makes the server cut the connection.
+		w.Header().Set("Content-Length", strconv.Itoa(len(xml.Header)))
+	default:
+		root := xml.StartElement{Name: xml.Name{Space: namespace, Local: string(action) + "Response"}}
+		_ = xml.NewEncoder(w).EncodeElement(body, root) // It fails only when the client has gone.
 	}
-	writeReply(w, action, body, lost)
 }
 
 func (e *EC2) call(action Action, q query) (reply, *apiError) {
@@ -99,7 +120,7 @@ func (e *EC2) call(action Action, q query) (reply, *apiError) {
 	if failure := e.faults.refusals[action]; failure != nil {
 		return nil, failure
 	}
-	if q.get("DryRun") == "true" {
+	if q.Get("DryRun") == "true" {
 		return nil, &apiError{Code: "DryRunOperation", Message: "Request would have succeeded, but DryRun flag is set.", status: http.StatusPreconditionFailed}
 	}
 	handle := handlers()[action]
@@ -131,25 +152,7 @@ func handlers() map[Action]func(*EC2, query) (reply, *apiError) {
 	}
 }
 
-func writeReply(w http.ResponseWriter, action Action, body reply, lost bool) {
-	if lost {
-		// A body shorter than its stated length makes the server cut the connection.
-		w.Header().Set("Content-Length", strconv.Itoa(len(xml.Header)))
-		writeHeader(w, http.StatusOK)
-		return
-	}
-	writeHeader(w, http.StatusOK)
-	root := xml.StartElement{Name: xml.Name{Space: namespace, Local: string(action) + "Response"}}
-	_ = xml.NewEncoder(w).EncodeElement(body, root) // It fails only when the client has gone.
-}
-
 func writeError(w http.ResponseWriter, failure *apiError) {
-	writeHeader(w, failure.status)
+	w.WriteHeader(failure.status)
 	_ = xml.NewEncoder(w).Encode(failure) // It fails only when the client has gone.
-}
-
-func writeHeader(w http.ResponseWriter, status int) {
-	w.Header().Set("Content-Type", "text/xml;charset=UTF-8")
-	w.Header().Set("X-Amzn-Requestid", newID("request"))
-	w.WriteHeader(status)
 }

@@ -23,14 +23,9 @@ type cpuOptions struct {
 	ThreadsPerCore int `xml:"threadsPerCore"`
 }
 
-func (s settings) image() string    { return s.get("ImageId") }
-func (s settings) hibernates() bool { return s.get("HibernationOptions.Configured") == "true" }
-func (s settings) protects() bool   { return s.get("DisableApiTermination") == "true" }
-
-// processors gives the CPUs that an instance of the type gets.
-func (s settings) processors(it catalog.InstanceType) cpuOptions {
-	return cmp.Or(s.cpu, cpuOptions{it.Cores, it.ThreadsPerCore})
-}
+func (s settings) image() string    { return s.Get("ImageId") }
+func (s settings) hibernates() bool { return s.Get("HibernationOptions.Configured") == "true" }
+func (s settings) protects() bool   { return s.Get("DisableApiTermination") == "true" }
 
 // check gives the reason why the settings can't launch a type, if there is one.
 // Any group, profile or key is taken to exist.
@@ -59,16 +54,16 @@ func (s settings) checkProcessors(it catalog.InstanceType) *apiError {
 
 // root reads the root volume's settings, which are absent if the image's own apply.
 func (s settings) root() query {
-	for _, disk := range s.each("BlockDeviceMapping", "DeviceName") {
-		if disk.get("DeviceName") == rootDevice {
-			return disk.in("Ebs")
+	for _, disk := range s.Each("BlockDeviceMapping", "DeviceName") {
+		if disk.Get("DeviceName") == rootDevice {
+			return disk.In("Ebs")
 		}
 	}
 	return query{}
 }
 
 func (s settings) rootGiB() int {
-	size, _ := s.root().number("VolumeSize")
+	size, _ := number(s.root(), "VolumeSize")
 	return cmp.Or(size, imageGiB)
 }
 
@@ -76,9 +71,9 @@ func (s settings) checkDisks() *apiError {
 	switch root := s.root(); {
 	case s.rootGiB() < imageGiB:
 		return badRequest("InvalidBlockDeviceMapping", fmt.Sprintf("Volume of size %dGB is smaller than snapshot, expect size >= %dGB", s.rootGiB(), imageGiB))
-	case root.has("Throughput") && root.get("VolumeType") != "gp3":
+	case root.Has("Throughput") && root.Get("VolumeType") != "gp3":
 		return badCombination("The throughput parameter is supported only for gp3 volumes.")
-	case root.has("Iops") && !slices.Contains([]string{"gp3", "io1", "io2"}, root.get("VolumeType")):
+	case root.Has("Iops") && !slices.Contains([]string{"gp3", "io1", "io2"}, root.Get("VolumeType")):
 		return badCombination("The parameter iops is not supported for gp2 volumes.")
 	}
 	return nil
@@ -89,7 +84,7 @@ func (s settings) checkHibernation(it catalog.InstanceType) *apiError {
 	case !s.hibernates():
 	case !it.Hibernation:
 		return badRequest(codeCannotHibernate, "The instance type "+it.Name+" does not support hibernation.")
-	case s.root().get("Encrypted") != "true":
+	case s.root().Get("Encrypted") != "true":
 		return badRequest(codeCannotHibernate, "For hibernation, the root device volume must be encrypted.")
 	case s.rootGiB()*1024 <= it.MemoryMiB:
 		return badRequest(codeCannotHibernate, "For hibernation, the root device volume must be larger than the instance's memory.")
@@ -98,12 +93,12 @@ func (s settings) checkHibernation(it catalog.InstanceType) *apiError {
 }
 
 func (s settings) checkNetwork(it catalog.InstanceType) *apiError {
-	for _, i := range s.each("NetworkInterface", "DeviceIndex") {
-		card, _ := i.number("NetworkCardIndex")
+	for _, i := range s.Each("NetworkInterface", "DeviceIndex") {
+		card, _ := number(i, "NetworkCardIndex")
 		switch {
-		case s.has("SecurityGroupId") || s.has("SecurityGroup"):
+		case s.Has("SecurityGroupId") || s.Has("SecurityGroup"):
 			return badCombination("Network interfaces and an instance-level security groups may not be specified on the same request")
-		case strings.HasPrefix(i.get("InterfaceType"), "efa") && !it.EFA:
+		case strings.HasPrefix(i.Get("InterfaceType"), "efa") && !it.EFA:
 			return badRequest("UnsupportedOperation", "EFA interfaces are not supported on "+it.Name)
 		case card >= networkCards(it):
 			return invalidValue("NetworkCardIndex", strconv.Itoa(card))
@@ -114,9 +109,9 @@ func (s settings) checkNetwork(it catalog.InstanceType) *apiError {
 
 func (s settings) checkPlace() *apiError {
 	switch {
-	case s.has("Placement.GroupId") && s.has("Placement.GroupName"):
+	case s.Has("Placement.GroupId") && s.Has("Placement.GroupName"):
 		return badCombination("A placement group is specified by either its ID or its name.")
-	case s.get("InstanceMarketOptions.SpotOptions.SpotInstanceType") == "persistent":
+	case s.Get("InstanceMarketOptions.SpotOptions.SpotInstanceType") == "persistent":
 		return badCombination("A fleet does not support persistent Spot requests.")
 	}
 	return nil

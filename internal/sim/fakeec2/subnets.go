@@ -6,101 +6,63 @@ import (
 	"strconv"
 )
 
-type subnet struct {
-	ID   string `xml:"subnetId"`
-	Zone string `xml:"availabilityZone"`
-}
+// Zones lists the stand-in's zones.
+func Zones() []string { return []string{"us-east-1a", "us-east-1b", "us-east-1c"} }
 
-func network() []subnet {
-	return []subnet{
-		{"subnet-0000000000000000a", "us-east-1a"},
-		{"subnet-0000000000000000b", "us-east-1b"},
-		{"subnet-0000000000000000c", "us-east-1c"},
-	}
+// Subnets lists the stand-in's subnets: one in each of Zones, in their order.
+func Subnets() []string {
+	return []string{"subnet-0000000000000000a", "subnet-0000000000000000b", "subnet-0000000000000000c"}
 }
 
 // SecondSubnet is in the same zone as the first of Subnets.
 const SecondSubnet = "subnet-0000000000000002a"
 
-func allSubnets() []subnet { return append(network(), subnet{SecondSubnet, "us-east-1a"}) }
-
-// Subnets lists the stand-in's subnets: one in each of us-east-1a, b and c.
-func Subnets() []string {
-	var ids []string
-	for _, s := range network() {
-		ids = append(ids, s.ID)
+// zoneOf takes any well-formed subnet id to exist, so that a policy written for AWS
+// runs here. Its last digit gives the zone: 1 or a the first, and so on. Another id has none.
+func zoneOf(subnet string) string {
+	if !regexp.MustCompile(`^subnet-[0-9a-f]{8,17}$`).MatchString(subnet) {
+		return ""
 	}
-	return ids
-}
-
-// findSubnet takes any well-formed id to exist, so that a policy written for
-// AWS runs here. Its last digit gives the zone: 1 or a the first, and so on.
-func findSubnet(id string) (subnet, bool) {
-	for _, s := range allSubnets() {
-		if s.ID == id {
-			return s, true
-		}
-	}
-	if !regexp.MustCompile(`^subnet-[0-9a-f]{8,17}$`).MatchString(id) {
-		return subnet{}, false
-	}
-	digit, _ := strconv.ParseInt(id[len(id)-1:], 16, 0)
-	return subnet{id, Zones()[(digit+2)%3]}, true
+	digit, _ := strconv.ParseInt(subnet[len(subnet)-1:], 16, 0)
+	return Zones()[(digit+2)%3]
 }
 
 func subnetNotFound(id string) *apiError {
 	return badRequest("InvalidSubnetID.NotFound", "The subnet ID '"+id+"' does not exist")
 }
 
-type subnetsReply struct {
-	Subnets []listedSubnet `xml:"subnetSet>item"`
-}
-
-type listedSubnet struct {
-	subnet
-	Free int `xml:"availableIpAddressCount"`
+type subnet struct {
+	ID   string `xml:"subnetId"`
+	Zone string `xml:"availabilityZone"`
+	Free int    `xml:"availableIpAddressCount"`
 }
 
 func (e *EC2) describeSubnets(q query) (reply, *apiError) {
-	filters, failure := q.filters(func(name string) bool { return name == "subnet-id" })
+	filters, failure := readFilters(q, func(name string) bool { return name == "subnet-id" })
 	if failure != nil {
 		return nil, failure
 	}
-	if ids := q.list("SubnetId"); len(ids) > 0 {
+	if ids := q.List("SubnetId"); len(ids) > 0 {
 		for _, id := range ids {
-			if _, ok := findSubnet(id); !ok {
+			if zoneOf(id) == "" {
 				return nil, subnetNotFound(id)
 			}
 		}
 		filters = append(filters, filter{"subnet-id", ids})
 	}
-	subnets := allSubnets()
+	candidates := append(Subnets(), SecondSubnet)
 	for _, f := range filters {
-		for _, id := range f.values {
-			if s, ok := findSubnet(id); ok && !slices.Contains(subnets, s) {
-				subnets = append(subnets, s)
-			}
-		}
+		candidates = append(candidates, f.values...)
 	}
-	for _, f := range filters {
-		subnets = slices.DeleteFunc(subnets, func(s subnet) bool { return !f.accepts(s.ID) })
-	}
-	var answer subnetsReply
-	for _, s := range subnets {
-		listed := listedSubnet{s, freeAddresses}
+	var subnets []subnet
+	for _, id := range candidates {
+		s := subnet{id, zoneOf(id), freeAddresses}
 		if e.faults.fails(CodeSubnetFull, Pool{Zone: s.Zone}) {
-			listed.Free = 0
+			s.Free = 0
 		}
-		answer.Subnets = append(answer.Subnets, listed)
+		if s.Zone != "" && !slices.Contains(subnets, s) && passes(filters, func(string) (string, bool) { return id, true }) {
+			subnets = append(subnets, s)
+		}
 	}
-	return answer, nil
-}
-
-// Zones lists the zones of the stand-in's subnets.
-func Zones() []string {
-	var zones []string
-	for _, s := range network() {
-		zones = append(zones, s.Zone)
-	}
-	return zones
+	return listOf("subnetSet", subnets, ""), nil
 }

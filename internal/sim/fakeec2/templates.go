@@ -6,12 +6,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
 const (
-	maxUserDataBytes     = 16 << 10
-	codeTemplateNotFound = "InvalidLaunchTemplateName.NotFoundException"
+	maxUserDataBytes    = 16 << 10
+	maxTemplatePageSize = 200
 )
 
 type template struct {
@@ -57,22 +58,31 @@ func (e *EC2) lookUpTemplate(nameOrID string) (template, bool) {
 }
 
 func templateNotFound(name string) *apiError {
-	return badRequest(codeTemplateNotFound, "The specified launch template, with template name "+name+", does not exist.")
+	return badRequest("InvalidLaunchTemplateName.NotFoundException", "The specified launch template, with template name "+name+", does not exist.")
 }
 
 func templateIDNotFound(id string) *apiError {
 	return badRequest("InvalidLaunchTemplateId.NotFound", "The specified launch template, with template ID "+id+", does not exist.")
 }
 
+type listedTemplate struct {
+	ID      string `xml:"launchTemplateId"`
+	Name    string `xml:"launchTemplateName"`
+	Default int    `xml:"defaultVersionNumber"`
+	Latest  int    `xml:"latestVersionNumber"`
+	Tags    []tag  `xml:"tagSet>item"`
+}
+
+func (t template) listed() listedTemplate {
+	return listedTemplate{t.id, t.name, 1, len(t.versions), t.tags}
+}
+
 type templateReply struct {
-	ID      string `xml:"launchTemplate>launchTemplateId"`
-	Name    string `xml:"launchTemplate>launchTemplateName"`
-	Default int    `xml:"launchTemplate>defaultVersionNumber"`
-	Latest  int    `xml:"launchTemplate>latestVersionNumber"`
+	Template listedTemplate `xml:"launchTemplate"`
 }
 
 func (e *EC2) createLaunchTemplate(q query) (reply, *apiError) {
-	name := q.get("LaunchTemplateName")
+	name := q.Get("LaunchTemplateName")
 	if !regexp.MustCompile(`^[a-zA-Z0-9().\-/_]{3,128}$`).MatchString(name) {
 		return nil, badRequest("InvalidLaunchTemplateName.MalformedException", "The launch template name '"+name+"' is not valid.")
 	}
@@ -83,30 +93,26 @@ func (e *EC2) createLaunchTemplate(q query) (reply, *apiError) {
 	if failure != nil {
 		return nil, failure
 	}
-	t := template{id: newID("lt"), name: name, tags: q.tags("launch-template"), createdAt: e.cfg.Now(), versions: []settings{first}}
+	t := template{id: newID("lt"), name: name, tags: q.Tags("launch-template"), createdAt: e.cfg.Now(), versions: []settings{first}}
 	e.templates[name] = t
-	return templateReply{ID: t.id, Name: name, Default: 1, Latest: 1}, nil
+	return templateReply{t.listed()}, nil
 }
 
 // readSettings checks only the form of what it stores. As on EC2, a bad image
 // or core count shows at launch.
 func readSettings(q query) (s settings, failure *apiError) {
-	s.query = q.in("LaunchTemplateData")
-	if script, err := base64.StdEncoding.DecodeString(s.get("UserData")); err != nil || len(script) > maxUserDataBytes {
+	s.query = q.In("LaunchTemplateData")
+	if script, err := base64.StdEncoding.DecodeString(s.Get("UserData")); err != nil || len(script) > maxUserDataBytes {
 		return s, badRequest("InvalidUserData.Malformed", "User data must be base64 and is limited to 16384 bytes.")
 	}
-	cores, badCores := s.number("CpuOptions.CoreCount")
-	threads, badThreads := s.number("CpuOptions.ThreadsPerCore")
+	cores, badCores := number(s.query, "CpuOptions.CoreCount")
+	threads, badThreads := number(s.query, "CpuOptions.ThreadsPerCore")
 	s.cpu = cpuOptions{cores, threads}
 	return s, cmp.Or(badCores, badThreads)
 }
 
-type deletedTemplateReply struct {
-	Template listedTemplate `xml:"launchTemplate"`
-}
-
 func (e *EC2) deleteLaunchTemplate(q query) (reply, *apiError) {
-	id := q.get("LaunchTemplateId")
+	id := q.Get("LaunchTemplateId")
 	if id == "" {
 		return nil, missing("LaunchTemplateId")
 	}
@@ -115,19 +121,46 @@ func (e *EC2) deleteLaunchTemplate(q query) (reply, *apiError) {
 		return nil, templateIDNotFound(id)
 	}
 	e.removeTemplate(t)
-	return deletedTemplateReply{listedTemplate{ID: id, Name: t.name}}, nil
+	return templateReply{t.listed()}, nil
 }
 
 func (e *EC2) findSettings(spec query) (settings, *apiError) {
-	name := spec.get("LaunchTemplateName")
+	name := spec.Get("LaunchTemplateName")
 	t, ok := e.templates[name]
 	tooNew := e.cfg.TemplateLag > 0 && e.cfg.Now().Sub(t.createdAt) < e.cfg.TemplateLag
 	if !ok || tooNew {
 		return settings{}, templateNotFound(name)
 	}
-	n, failure := t.number(spec.get("Version"))
+	n, failure := t.number(spec.Get("Version"))
 	if failure != nil {
 		return settings{}, failure
 	}
 	return t.versions[n-1], nil
+}
+
+func (e *EC2) describeLaunchTemplates(q query) (reply, *apiError) {
+	filters, failure := readFilters(q, func(name string) bool { return strings.HasPrefix(name, "tag:") })
+	if failure != nil {
+		return nil, failure
+	}
+	size, failure := number(q, "MaxResults")
+	if failure != nil || size > maxTemplatePageSize {
+		return nil, invalidValue("MaxResults", q.Get("MaxResults"))
+	}
+	var page []listedTemplate
+	for _, name := range slices.Sorted(maps.Keys(e.templates)) {
+		t := e.templates[name]
+		if name < q.Get("NextToken") || !passes(filters, t.attribute) {
+			continue
+		}
+		if size > 0 && len(page) == size {
+			return listOf("launchTemplates", page, name), nil
+		}
+		page = append(page, t.listed())
+	}
+	return listOf("launchTemplates", page, ""), nil
+}
+
+func (t template) attribute(filterName string) (string, bool) {
+	return tagValue(t.tags, strings.TrimPrefix(filterName, "tag:"))
 }

@@ -41,7 +41,7 @@ type newVersionReply struct {
 }
 
 func (e *EC2) createLaunchTemplateVersion(q query) (reply, *apiError) {
-	name := q.get("LaunchTemplateName")
+	name := q.Get("LaunchTemplateName")
 	t, ok := e.templates[name]
 	if !ok {
 		return nil, templateNotFound(name)
@@ -55,50 +55,46 @@ func (e *EC2) createLaunchTemplateVersion(q query) (reply, *apiError) {
 	return newVersionReply{version{ID: t.id, Name: name, Number: len(t.versions)}}, nil
 }
 
-type versionsReply struct {
-	Version version `xml:"launchTemplateVersionSet>item"`
-}
-
 func (e *EC2) describeLaunchTemplateVersions(q query) (reply, *apiError) {
-	id, name, wanted := q.get("LaunchTemplateId"), q.get("LaunchTemplateName"), q.get("LaunchTemplateVersion.1")
+	id, name, wanted := q.Get("LaunchTemplateId"), q.Get("LaunchTemplateName"), q.Get("LaunchTemplateVersion.1")
 	t, ok := e.lookUpTemplate(id + name)
 	switch {
 	case (id == "") == (name == ""):
-		return nil, badRequest("InvalidParameterCombination", "Specify either a launch template ID or a name.")
+		return nil, badCombination("Specify either a launch template ID or a name.")
 	case !ok && e.gone[id]:
 		return nil, templateIDNotFound(id)
 	case !ok && e.gone[name]:
 		return nil, templateNotFound(name)
 	case !ok:
 		n, _ := strconv.Atoi(wanted)
-		return versionsReply{version{ID: cmp.Or(id, "lt-00000000000000000"), Name: name, Number: max(n, 1)}}, nil
+		return listOf("launchTemplateVersionSet", []version{{ID: cmp.Or(id, "lt-00000000000000000"), Name: name, Number: max(n, 1)}}, ""), nil
 	}
 	n, failure := t.number(wanted)
 	if failure != nil {
 		return nil, failure
 	}
 	data := t.versions[n-1]
-	if q.get("ResolveAlias") == "true" {
+	if q.Get("ResolveAlias") == "true" {
 		data = data.resolved()
 	}
-	return versionsReply{version{t.id, t.name, n, rawXML{data.asXML("")}}}, nil
+	return listOf("launchTemplateVersionSet", []version{{t.id, t.name, n, rawXML{asXML(data.query, "")}}}, ""), nil
 }
 
 // resolved takes every SSM parameter to name an image.
 func (s settings) resolved() settings {
 	if strings.HasPrefix(s.image(), "resolve:ssm:") {
-		s.values = maps.Clone(s.values)
-		s.values.Set(s.prefix+"ImageId", "ami-local-parameter")
+		s.Values = maps.Clone(s.Values)
+		s.Values.Set(s.Prefix+"ImageId", "ami-local-parameter")
 	}
 	return s
 }
 
 // asXML turns the parameters below a prefix into the elements that EC2 gives
 // them back as. The SDK reads element names in any case.
-func (q query) asXML(list string) string {
+func asXML(q query, list string) string {
 	fields := map[string]bool{}
-	for key := range q.values {
-		if rest, ok := strings.CutPrefix(key, q.prefix); ok {
+	for key := range q.Values {
+		if rest, ok := strings.CutPrefix(key, q.Prefix); ok {
 			field, _, _ := strings.Cut(rest, ".")
 			fields[field] = true
 		}
@@ -111,20 +107,20 @@ func (q query) asXML(list string) string {
 			element = "groupId"
 		case list != "":
 			element = "item"
-		case q.in(field).has("1"):
-			element = q.listElement(field)
+		case q.In(field).Has("1"):
+			element = listElement(q, field)
 			inner = element
 		}
 		fmt.Fprintf(&out, "<%s>", element)
-		_ = xml.EscapeText(&out, []byte(q.get(field))) // A Builder never fails.
-		fmt.Fprintf(&out, "%s</%s>", q.in(field).asXML(inner), element)
+		_ = xml.EscapeText(&out, []byte(q.Get(field))) // A Builder never fails.
+		fmt.Fprintf(&out, "%s</%s>", asXML(q.In(field), inner), element)
 	}
 	return out.String()
 }
 
-func (q query) listElement(field string) string {
+func listElement(q query, field string) string {
 	switch {
-	case field == "SecurityGroupId" && strings.Contains(q.prefix, "NetworkInterface."):
+	case field == "SecurityGroupId" && strings.Contains(q.Prefix, "NetworkInterface."):
 		return "groupSet"
 	case field == "LicenseSpecification":
 		return "licenseSet"

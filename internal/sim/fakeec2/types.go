@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -50,11 +51,6 @@ func networkCards(t catalog.InstanceType) int {
 	return 1
 }
 
-type typesReply struct {
-	Types     []typeInfo `xml:"instanceTypeSet>item"`
-	NextToken string     `xml:"nextToken,omitempty"`
-}
-
 type typeInfo struct {
 	Name           string         `xml:"instanceType"`
 	Architectures  []catalog.Arch `xml:"processorInfo>supportedArchitectures>item"`
@@ -101,44 +97,31 @@ func infoOf(t catalog.InstanceType) typeInfo {
 }
 
 func (e *EC2) describeInstanceTypes(q query) (reply, *apiError) {
-	var page typesReply
-	for _, name := range q.list("InstanceType") {
+	var infos []typeInfo
+	for _, name := range q.List("InstanceType") {
 		t, ok := e.lookUpType(name)
 		if !ok {
 			return nil, badRequest("InvalidInstanceType", "The following supplied instance types do not exist: ["+name+"]")
 		}
-		page.Types = append(page.Types, infoOf(t))
+		infos = append(infos, infoOf(t))
 	}
-	if len(page.Types) > 0 {
-		return page, nil
+	if len(infos) > 0 {
+		return listOf("instanceTypeSet", infos, ""), nil
 	}
-	size, from, failure := readPage(q, maxTypesPageSize)
-	if failure != nil {
-		return nil, failure
+	for _, t := range e.listTypes() {
+		infos = append(infos, infoOf(t))
 	}
-	types, next := pageOf(e.listTypes(), from, size, maxTypesPageSize)
-	for _, t := range types {
-		page.Types = append(page.Types, infoOf(t))
-	}
-	page.NextToken = next
-	return page, nil
+	return pageOf(q, "instanceTypeSet", infos, maxTypesPageSize)
 }
 
-// pageOf gives a page of a list that never changes, and the token of the next.
-func pageOf[T any](all []T, from, size, maxSize int) (page []T, next string) {
-	if size <= 0 || size > maxSize {
-		size = maxSize
+// pageOf replies with the page that a call asks for, of a list that never changes.
+func pageOf[T any](q query, element string, all []T, maxSize int) (reply, *apiError) {
+	size, from, failure := readPage(q, maxSize)
+	page, next := all[min(from, len(all)):], ""
+	if size := cmp.Or(size, maxSize); len(page) > size {
+		page, next = page[:size], strconv.Itoa(from+size)
 	}
-	rest := all[min(from, len(all)):]
-	if len(rest) <= size {
-		return rest, ""
-	}
-	return rest[:size], strconv.Itoa(from + size)
-}
-
-type offeringsReply struct {
-	Offerings []offering `xml:"instanceTypeOfferingSet>item"`
-	NextToken string     `xml:"nextToken,omitempty"`
+	return listOf(element, page, next), failure
 }
 
 type offering struct {
@@ -149,12 +132,8 @@ type offering struct {
 // describeInstanceTypeOfferings has every type in every zone, but the made-up
 // one, which like a new type is missing from the last.
 func (e *EC2) describeInstanceTypeOfferings(q query) (reply, *apiError) {
-	if kind := q.get("LocationType"); kind != "availability-zone" {
+	if kind := q.Get("LocationType"); kind != "availability-zone" {
 		return nil, invalidValue("LocationType", kind)
-	}
-	size, from, failure := readPage(q, maxPageSize)
-	if failure != nil {
-		return nil, failure
 	}
 	var all []offering
 	for _, zone := range Zones() {
@@ -164,8 +143,7 @@ func (e *EC2) describeInstanceTypeOfferings(q query) (reply, *apiError) {
 			}
 		}
 	}
-	page, next := pageOf(all, from, size, maxPageSize)
-	return offeringsReply{page, next}, nil
+	return pageOf(q, "instanceTypeOfferingSet", all, maxPageSize)
 }
 
 func offered(instanceType, zone string) bool {

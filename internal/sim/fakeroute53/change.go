@@ -28,11 +28,7 @@ type changeReply struct {
 	Status  string   `xml:"ChangeInfo>Status"`
 }
 
-func (s *Route53) change(r *http.Request) (changeReply, *apiError) {
-	z, failure := s.zoneOf(r)
-	if failure != nil {
-		return changeReply{}, failure
-	}
+func (z *zone) change(r *http.Request) (changeReply, *apiError) {
 	var in struct {
 		Changes []change `xml:"ChangeBatch>Changes>Change"`
 	}

@@ -13,26 +13,20 @@ import (
 
 const maxRequestBytes = 4 << 20
 
-// Route53 is the stand-in, an http.Handler. It is safe for concurrent use.
-type Route53 struct {
-	mux *http.ServeMux
-
+type route53 struct {
 	mu    sync.Mutex
 	zones map[string]*zone
 }
 
-// New returns a Route 53 with no zones.
-func New() *Route53 {
-	s := &Route53{mux: http.NewServeMux(), zones: map[string]*zone{}}
-	serve(s, "POST /2013-04-01/hostedzone", s.createZone)
-	serve(s, "GET /2013-04-01/hostedzone/{id}/rrset", s.list)
-	serve(s, "POST /2013-04-01/hostedzone/{id}/rrset", s.change)
-	serve(s, "POST /2013-04-01/hostedzone/{id}/rrset/{$}", s.change)
-	return s
+// New returns a Route 53 with no zones. It speaks the REST protocol, checks no signature, and is safe for concurrent use.
+func New() http.Handler {
+	s, mux := &route53{zones: map[string]*zone{}}, http.NewServeMux()
+	mux.Handle("POST /2013-04-01/hostedzone", serve(s, s.createZone))
+	mux.Handle("GET /2013-04-01/hostedzone/{id}/rrset", inZone(s, (*zone).list))
+	mux.Handle("POST /2013-04-01/hostedzone/{id}/rrset", inZone(s, (*zone).change))
+	mux.Handle("POST /2013-04-01/hostedzone/{id}/rrset/{$}", inZone(s, (*zone).change))
+	return http.MaxBytesHandler(mux, maxRequestBytes)
 }
-
-// ServeHTTP answers one call in Route 53's REST protocol. It checks no signature.
-func (s *Route53) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
 type apiError struct {
 	XMLName xml.Name `xml:"ErrorResponse"`
@@ -45,9 +39,8 @@ func badRequest(code, message string) *apiError {
 	return &apiError{Code: code, Message: message, status: http.StatusBadRequest}
 }
 
-func serve[Reply any](s *Route53, pattern string, call func(*http.Request) (Reply, *apiError)) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+func serve[Reply any](s *route53, call func(*http.Request) (Reply, *apiError)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		reply, failure := call(r)
 		s.mu.Unlock()
@@ -60,7 +53,7 @@ func serve[Reply any](s *Route53, pattern string, call func(*http.Request) (Repl
 			return
 		}
 		_ = xml.NewEncoder(w).Encode(reply)
-	})
+	}
 }
 
 type zoneReply struct {
@@ -69,7 +62,7 @@ type zoneReply struct {
 	Name    string   `xml:"HostedZone>Name"`
 }
 
-func (s *Route53) createZone(r *http.Request) (zoneReply, *apiError) {
+func (s *route53) createZone(r *http.Request) (zoneReply, *apiError) {
 	var in struct{ Name string }
 	if err := xml.NewDecoder(r.Body).Decode(&in); err != nil || in.Name == "" {
 		return zoneReply{}, badRequest("InvalidInput", "The request names no zone.")
@@ -79,10 +72,12 @@ func (s *Route53) createZone(r *http.Request) (zoneReply, *apiError) {
 	return zoneReply{ID: "/hostedzone/" + id, Name: z.apex}, nil
 }
 
-func (s *Route53) zoneOf(r *http.Request) (*zone, *apiError) {
-	id := r.PathValue("id")
-	if z, ok := s.zones[id]; ok {
-		return z, nil
-	}
-	return nil, &apiError{Code: "NoSuchHostedZone", Message: "No hosted zone found with ID: " + id, status: http.StatusNotFound}
+// inZone serves a call on the zone that the path names.
+func inZone[Reply any](s *route53, call func(*zone, *http.Request) (Reply, *apiError)) http.HandlerFunc {
+	return serve(s, func(r *http.Request) (none Reply, _ *apiError) {
+		if z, ok := s.zones[r.PathValue("id")]; ok {
+			return call(z, r)
+		}
+		return none, &apiError{Code: "NoSuchHostedZone", Message: "No hosted zone found with ID: " + r.PathValue("id"), status: http.StatusNotFound}
+	})
 }

@@ -2,7 +2,11 @@ package fakeroute53
 
 import (
 	"cmp"
+	"encoding/xml"
+	"maps"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -47,4 +51,36 @@ func reversed(name string) string {
 	labels := strings.Split(strings.TrimSuffix(name, "."), ".")
 	slices.Reverse(labels)
 	return strings.Join(labels, ".") + "."
+}
+
+const maxPageSize = 300
+
+type listReply struct {
+	XMLName        xml.Name    `xml:"ListResourceRecordSetsResponse"`
+	Sets           []recordSet `xml:"ResourceRecordSets>ResourceRecordSet"`
+	IsTruncated    bool
+	NextRecordName string `xml:",omitempty"`
+	NextRecordType string `xml:",omitempty"`
+	MaxItems       int
+}
+
+func (z *zone) list(r *http.Request) (listReply, *apiError) {
+	query, page := r.URL.Query(), listReply{MaxItems: maxPageSize}
+	if query.Has("maxitems") {
+		size, err := strconv.Atoi(query.Get("maxitems"))
+		if err != nil || size < 1 {
+			return listReply{}, badRequest("InvalidInput", "maxitems must be a positive number.")
+		}
+		page.MaxItems = min(size, maxPageSize)
+	}
+	keys := slices.SortedFunc(maps.Keys(z.sets), key.compare)
+	start, _ := slices.BinarySearchFunc(keys, key{canonical(query.Get("name")), query.Get("type")}, key.compare)
+	for _, k := range keys[start:] {
+		if len(page.Sets) == page.MaxItems {
+			page.IsTruncated, page.NextRecordName, page.NextRecordType = true, k.name, k.kind
+			break
+		}
+		page.Sets = append(page.Sets, z.sets[k])
+	}
+	return page, nil
 }
