@@ -62,22 +62,10 @@ func (s *supervisor) routes(calls io.Writer) http.Handler {
 }
 
 func (c *localCloud) serve(w http.ResponseWriter, r *http.Request) {
-	switch service := awslog.Service(r); service {
-	case "ec2", "pricing":
-		c.ec2.ServeHTTP(w, r)
-	case "servicequotas":
-		c.ec2.ServeQuota(w, r)
-	case "iam":
-		c.ec2.ServeRole(w, r)
-	case "lambda":
-		c.functions.serveDoctor(w, r)
-	case "monitoring":
-		c.cloudWatch.ServeHTTP(w, r)
-	case "route53":
-		c.route53.ServeHTTP(w, r)
-	case "dynamodb", "sqs", "events", "s3", "secretsmanager":
-		c.services.ServeHTTP(w, r)
-	default:
-		http.Error(w, fmt.Sprintf("a local cluster has no service %q", service), http.StatusNotImplemented)
+	service := awslog.Service(r)
+	if standIn, ok := c.standIns[service]; ok {
+		standIn.ServeHTTP(w, r)
+		return
 	}
+	http.Error(w, fmt.Sprintf("a local cluster has no service %q", service), http.StatusNotImplemented)
 }

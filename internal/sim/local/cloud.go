@@ -37,13 +37,13 @@ type localCloud struct {
 	endpoint   string
 	log        *slog.Logger
 	metricsLog io.Writer
-	route53    http.Handler
 	cloudWatch *fakecloudwatch.CloudWatch
-	services   http.Handler
 	ec2        *fakeec2.EC2
 	bus        *eventbridge.Client
 	store      *store.Store
 	functions  *functions
+	// standIns serve the services, by the names that requests are signed for.
+	standIns map[string]http.Handler
 }
 
 func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
@@ -61,12 +61,17 @@ func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
 	}
 	cfg := emulator.Config(s.endpoint)
 	c := &localCloud{
-		Options: s.Options, cfg: cfg, endpoint: s.endpoint, log: slog.New(slog.NewTextHandler(logFile, nil)), services: services, route53: fakeroute53.New(),
+		Options: s.Options, cfg: cfg, endpoint: s.endpoint, log: slog.New(slog.NewTextHandler(logFile, nil)),
 		bus: eventbridge.NewFromConfig(cfg), store: store.New(cfg, Cluster), metricsLog: metricsLog,
 	}
 	c.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: time.Now, Notify: c.notify})
 	c.functions = &functions{faults: s.faults, log: c.log}
 	c.ec2 = fakeec2.New(fakeec2.Config{Machines: newMachines(s), Emit: c.emit, KnownType: catalog.Builtin().Lookup})
+	c.standIns = map[string]http.Handler{
+		"ec2": c.ec2, "pricing": c.ec2, "servicequotas": http.HandlerFunc(c.ec2.ServeQuota), "iam": http.HandlerFunc(c.ec2.ServeRole),
+		"lambda": http.HandlerFunc(c.functions.serveDoctor), "monitoring": c.cloudWatch, "route53": fakeroute53.New(),
+		"dynamodb": services, "sqs": services, "events": services, "s3": services, "secretsmanager": services,
+	}
 	return c, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -104,11 +105,7 @@ func (d Dir) forSlurm() Dir {
 	return Dir(fmt.Sprintf("/proc/%d/cwd", os.Getpid()))
 }
 
-func plain(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune("/._-", c)
-	})
-}
+func plain(word string) bool { return regexp.MustCompile(`^[\w/.-]+$`).MatchString(word) }
 
 // shellWord quotes a word for sh only if it needs it, because people read these commands.
 func shellWord(word string) string {

@@ -32,26 +32,17 @@ type site struct {
 	slurmctld *proc.Child
 }
 
+// newSite must come before the supervisor adopts its family, whose reaper would take a command's exit status.
 func newSite(ctx context.Context, s *supervisor) (*site, error) {
 	for _, program := range []string{"munged", "slurmctld", "slurmd", "scontrol", "squeue", "sbatch"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return nil, fmt.Errorf("local mode needs %s; install it with: apt-get install slurmctld slurmd slurm-client munge", program)
 		}
 	}
-	slurmd, err := s.family.Start(exec.Command("slurmd", "-V"), s.Dir.log("version"))
-	if err != nil {
-		return nil, err
+	version, err := slurmctld.Controller{}.Version(ctx)
+	if err == nil && version < 2205 {
+		err = fmt.Errorf("this is Slurm %s, but nodewake needs 22.05 or later, as in Debian 12 and Ubuntu 24.04", version)
 	}
-	select {
-	case <-slurmd.Done():
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	said, err := os.ReadFile(s.Dir.log("version"))
-	if err != nil {
-		return nil, err
-	}
-	version, err := parseVersion(string(said))
 	return &site{s: s, dir: s.Dir.forSlurm(), ports: &ports{given: map[string]int{}}, version: version}, err
 }
 
@@ -86,9 +77,7 @@ func (t *site) start(ctx context.Context, policies []policy.Partition) error {
 // warmUp has the scheduler run once. Only then does it read batch_sched_delay,
 // so the first job would otherwise wait up to 3 s longer than any other.
 func (t *site) warmUp(ctx context.Context, partition string) error {
-	cmd := exec.Command("scontrol", "update", "PartitionName="+partition, "State=UP")
-	cmd.Env = t.s.env
-	if _, err := t.s.family.Start(cmd, t.s.Dir.log("local")); err != nil {
+	if _, err := t.s.spawn("local", "scontrol", "update", "PartitionName="+partition, "State=UP"); err != nil {
 		return err
 	}
 	return await(ctx, nil, func() string { return "the scheduler; " + t.s.Dir.logTail("slurmctld") }, func() bool {
@@ -114,10 +103,9 @@ func (t *site) installPrograms() error {
 func (t *site) startMunged(ctx context.Context) error {
 	socket := t.dir.path("run", "munge")
 	// --force lets it use a folder that others can't enter, as temporary ones are.
-	munged, err := t.s.family.Start(exec.Command("munged", "--foreground", "--force", "--origin=127.0.0.1",
+	munged, err := t.s.spawn("munged", "munged", "--foreground", "--force", "--origin=127.0.0.1",
 		"--socket="+socket, "--key-file="+t.dir.path("etc", "munge.key"),
-		"--pid-file="+t.dir.path("run", "munged.pid"), "--seed-file="+t.dir.path("run", "munged.seed"),
-	), t.s.Dir.log("munged"))
+		"--pid-file="+t.dir.path("run", "munged.pid"), "--seed-file="+t.dir.path("run", "munged.seed"))
 	if err != nil {
 		return err
 	}
@@ -137,15 +125,12 @@ func (t *site) restartSlurmctld(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command("slurmctld", "-D")
-	cmd.Env = t.s.env
 	// Its own log file has the timestamps. What it says before that opens comes here.
-	slurmctld, err := t.s.family.Start(cmd, t.s.Dir.log("slurmctld-console"))
+	t.slurmctld, err = t.s.spawn("slurmctld-console", "slurmctld", "-D")
 	if err != nil {
 		return err
 	}
-	t.slurmctld = slurmctld
-	return await(ctx, slurmctld.Done(), func() string { return "slurmctld; " + t.s.Dir.logTail("slurmctld-console") }, func() bool {
+	return await(ctx, t.slurmctld.Done(), func() string { return "slurmctld; " + t.s.Dir.logTail("slurmctld-console") }, func() bool {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
 		return err == nil && conn.Close() == nil
 	})

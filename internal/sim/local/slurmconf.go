@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -21,18 +19,6 @@ const controllerPort = "(slurmctld)"
 
 //go:embed slurm.conf.tmpl
 var slurmConfTemplate string
-
-func parseVersion(printed string) (slurmctld.Version, error) {
-	match := regexp.MustCompile(`(\d\d)\.(\d\d)\.`).FindStringSubmatch(printed)
-	if match == nil {
-		return 0, fmt.Errorf("slurmd -V printed no version: %q", printed)
-	}
-	version, err := strconv.Atoi(match[1] + match[2])
-	if version < 2205 {
-		return 0, fmt.Errorf("this is Slurm %s.%s, but nodewake needs 22.05 or later, as in Debian 12 and Ubuntu 24.04", match[1], match[2])
-	}
-	return slurmctld.Version(version), err
-}
 
 // cgroupConf keeps slurmd off the machine's cgroups. The v2 plugin makes one as
 // it loads. The v1 plugin, for versions that can't disable both, does nothing unless used.

@@ -31,7 +31,6 @@ type supervisor struct {
 	Options
 	self     string
 	endpoint string
-	env      []string
 	family   *proc.Family
 	log      *slog.Logger
 	faults   *faults
@@ -56,6 +55,9 @@ func Supervise(ctx context.Context, input io.Reader) error {
 	lock, err := s.Dir.claim()
 	if err == nil {
 		defer lock.Close()
+		s.site, err = newSite(ctx, s)
+	}
+	if err == nil {
 		s.family, err = proc.Adopt()
 	}
 	if err == nil {
@@ -69,12 +71,8 @@ func Supervise(ctx context.Context, input io.Reader) error {
 	fmt.Fprint(answer, readyWord)
 	_ = answer.Close()
 
-	for s.OwnerPID == 0 || proc.Alive(s.OwnerPID) {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-		}
+	for ctx.Err() == nil && (s.OwnerPID == 0 || proc.Alive(s.OwnerPID)) {
+		sleep(ctx, time.Second)
 	}
 	return nil
 }
@@ -88,12 +86,7 @@ func (s *supervisor) start(ctx context.Context, listener net.Listener) (err erro
 		return err
 	}
 	s.log = slog.New(slog.NewTextHandler(logFile, nil))
-	s.env = append(daemonEnv(), variables(s.Dir, s.endpoint, resources.HeadNodeRole)...)
 	s.self, err = os.Executable()
-	if err != nil {
-		return err
-	}
-	s.site, err = newSite(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -129,6 +122,13 @@ func (s *supervisor) start(ctx context.Context, listener net.Listener) (err erro
 	})
 }
 
+// spawn starts a program of the head node, with its output in the named log.
+func (s *supervisor) spawn(log string, argv ...string) (*proc.Child, error) {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(daemonEnv(), variables(s.Dir, s.endpoint, resources.HeadNodeRole)...)
+	return s.family.Start(cmd, s.Dir.log(log))
+}
+
 // keepAgent starts the agent again whenever it exits, as systemd would. A
 // file run/agent.off stands for a disabled unit, and makes way for another agent.
 func (s *supervisor) keepAgent(ctx context.Context) {
@@ -143,19 +143,22 @@ func (s *supervisor) keepAgent(ctx context.Context) {
 			"--restart-command", helper+" restart-slurmctld",
 			"--config-filter", helper+" assign-ports",
 			"--snapshot-every", sweepEvery.String())
-		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Env = s.env
-		agent, err := s.family.Start(cmd, s.Dir.log("agent"))
+		agent, err := s.spawn("agent", argv...)
 		if err == nil {
 			_ = durable.WriteFile(s.Dir.path("run", "agent.pid"), []byte(strconv.Itoa(agent.PID())+"\n"), 0o644)
 			<-agent.Done()
 			err = agent.Err()
 		}
 		s.log.Warn("the agent exited; starting it again in a second", "error", err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		sleep(ctx, time.Second)
+	}
+}
+
+// sleep returns early if ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
 }
 

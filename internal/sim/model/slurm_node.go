@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -47,10 +48,10 @@ type Slurmd struct {
 // Node is one of Slurm's nodes. Only the model may change it.
 type Node struct {
 	Name lifecycle.NodeName
-	// Partition, Pool and Shape are from the comment above its line.
-	Partition, Pool, Shape string
-	Flags                  Flags
-	Reason, Comment        string
+	// Origin is from the comment above its line.
+	slurmconf.Origin
+	Flags           Flags
+	Reason, Comment string
 	// Slurmd is the last to have registered, until the node is powered down.
 	Slurmd *Slurmd
 	// Jobs wait for the node, run on it or are completing.

@@ -97,7 +97,7 @@ func (s *Slurm) recover(fresh *Node) *Node {
 	if n == nil {
 		return fresh
 	}
-	n.Partition, n.Pool, n.Shape, n.line, n.index, n.Free = fresh.Partition, fresh.Pool, fresh.Shape, fresh.line, fresh.index, fresh.Free
+	n.Origin, n.line, n.index, n.Free = fresh.Origin, fresh.line, fresh.index, fresh.Free
 	for _, j := range n.Jobs {
 		n.Free = n.Free.plus(j.share(n), -1)
 	}
@@ -132,9 +132,7 @@ func (p *partition) addNodes(names []lifecycle.NodeName, each *slurmconf.Node, w
 		weight: weight, features: each.Features, awake: newRooms(len(names)), asleep: newRooms(len(names)),
 	}
 	for i, name := range names {
-		n := &Node{Partition: each.Origin.Partition, Pool: each.Origin.Pool, Shape: each.Origin.Shape}
-		n.Name, n.Flags, n.Free, n.line, n.index, n.available = name, PoweredDown, l.size, l, i, true
-		l.nodes = append(l.nodes, n)
+		l.nodes = append(l.nodes, &Node{Name: name, Origin: each.Origin, Flags: PoweredDown, Free: l.size, line: l, index: i, available: true})
 	}
 	p.lines = append(p.lines, l)
 	return l.nodes
