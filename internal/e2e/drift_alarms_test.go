@@ -21,7 +21,7 @@ import (
 // An alarm's properties in a template are the parameters of its PutMetricAlarm.
 func TestDriftStackHasTheAlarmsOfLocalMode(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewServer(fakecloudwatch.New(fakecloudwatch.Config{Now: time.Now}))
+	server := httptest.NewServer(fakecloudwatch.New(time.Now, nil))
 	defer server.Close()
 	cfg := emulator.Config(server.URL)
 	inStack, err := resourcesOf[cloudwatch.PutMetricAlarmInput](templateOf(t), "AWS::CloudWatch::Alarm")

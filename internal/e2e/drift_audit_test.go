@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/awslog"
+	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
 // audit compares calls with the rights in the stack.
@@ -51,7 +52,7 @@ func newAudit(t stackTemplate) (a *audit, err error) {
 
 // call judges a call in a cluster that has the given settings.
 func (a *audit) call(c awslog.Call, cluster resources.Settings, test string) {
-	if c.Key == awslog.SetupKey {
+	if c.Key == emulator.AccessKey {
 		return
 	}
 	role, twins := resources.Role(c.Key), a.twins(cluster)
@@ -132,7 +133,7 @@ func TestDriftAuditNamesDeniedCallsAndUnusedRights(t *testing.T) {
 		t.Errorf("before the reader's call, %q isn't among %q", scan, a.unused())
 	}
 	call("reader", "dynamodb:Scan")
-	call(awslog.SetupKey, "dynamodb:DeleteTable")
+	call(emulator.AccessKey, "dynamodb:DeleteTable")
 	if slices.Contains(a.unused(), scan) || len(a.denied()) > 0 {
 		t.Errorf("after the reader's call: unused %q, denied %q", a.unused(), a.denied())
 	}

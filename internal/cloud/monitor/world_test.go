@@ -53,13 +53,13 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, Store: model.NewStore(), began: time.Date(2026, 3, 1, 12, 0, 20, 0, time.UTC)}
 	w.nextSweep = w.began.Add(time.Minute)
-	w.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: w.now, Notify: func(n fakecloudwatch.Notice) {
+	w.cloudWatch = fakecloudwatch.New(w.now, func(n fakecloudwatch.Notice) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.notices = append(w.notices, strings.TrimPrefix(n.Alarm, cluster.AlarmPrefix())); n.Target != w.topic {
 			t.Errorf("%s notified %s, want %s", n.Alarm, n.Target, w.topic)
 		}
-	}})
+	})
 	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		w.calls = append(w.calls, path.Base(r.URL.Path))

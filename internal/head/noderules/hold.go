@@ -13,6 +13,9 @@ import (
 // resumeTimedOut is Slurm's reason for a node that didn't boot in time.
 const resumeTimedOut = "ResumeTimeout reached"
 
+// LostDrainReason is given to an admin's drain that is put back after Slurm has cleared its reason.
+const LostDrainReason = "drained by an admin"
+
 // setHold leaves out our own hold on a node that has no wake. A gate may close
 // thousands of those, and the cloud needs no report of it.
 func (n *Node) setHold(hold events.Hold) {
@@ -86,7 +89,7 @@ func setBySlurm(reason string) bool {
 func (n *Node) erasedDrain(shown slurm.Node) string {
 	switch {
 	case n.erasedByBootTimeout(shown):
-		return cmp.Or(n.Hold.Reason, "drained by an admin") // A resume clears the reason.
+		return cmp.Or(n.Hold.Reason, LostDrainReason) // A resume clears the reason.
 	case n.erasedBySuspend(shown):
 		return shown.Reason
 	}

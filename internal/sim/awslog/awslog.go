@@ -14,10 +14,6 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/emulator"
 )
 
-// SetupKey is the access key of calls that no role makes on AWS: those that
-// create resources, and the stand-ins' own.
-const SetupKey = "test"
-
 // Call is one line of the log.
 type Call struct {
 	// Key is the caller's access key.

@@ -21,7 +21,8 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
-// The made-up account that local clusters live in.
+// The made-up account that local clusters live in. AccessKey signs the calls
+// that no role makes on AWS: those that create resources, and the stand-ins' own.
 const (
 	Region            = "us-east-1"
 	Account           = "000000000000"

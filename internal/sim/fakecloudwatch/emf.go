@@ -51,7 +51,7 @@ func (c *CloudWatch) Write(lines []byte) (int, error) {
 		if json.Unmarshal(line, &root) != nil || root["_aws"] == nil {
 			continue
 		}
-		found, err := extract(root, c.config.Now())
+		found, err := extract(root, c.now())
 		if err != nil {
 			return 0, fmt.Errorf("embedded metrics in %s: %w", bytes.TrimSpace(line), err)
 		}

@@ -22,25 +22,19 @@ type Notice struct {
 	State                 types.StateValue
 }
 
-// Config is the stand-in's clock, and where its notices go.
-type Config struct {
-	Now func() time.Time
-	// Notify must not call the stand-in.
-	Notify func(Notice)
-}
-
 // CloudWatch is one account and region. It is safe for concurrent use.
 type CloudWatch struct {
-	config Config
+	now    func() time.Time
+	notify func(Notice)
 
 	mu      sync.Mutex
 	samples map[metricID][]sample
 	alarms  map[string]*types.MetricAlarm
 }
 
-// New returns a CloudWatch with no metric and no alarm.
-func New(config Config) *CloudWatch {
-	return &CloudWatch{config: config, samples: map[metricID][]sample{}, alarms: map[string]*types.MetricAlarm{}}
+// New returns a CloudWatch with no metric and no alarm. notify must not call it.
+func New(now func() time.Time, notify func(Notice)) *CloudWatch {
+	return &CloudWatch{now: now, notify: notify, samples: map[metricID][]sample{}, alarms: map[string]*types.MetricAlarm{}}
 }
 
 // Evaluate brings every alarm's state up to date, and takes the actions of those that change.
@@ -51,7 +45,7 @@ func (c *CloudWatch) Evaluate() {
 }
 
 func (c *CloudWatch) evaluateAll() {
-	now := c.config.Now()
+	now := c.now()
 	for _, name := range slices.Sorted(maps.Keys(c.alarms)) {
 		a := c.alarms[name]
 		state, reason := c.stateOf(a, now)
@@ -66,7 +60,7 @@ func (c *CloudWatch) evaluateAll() {
 			types.StateValueAlarm: a.AlarmActions, types.StateValueOk: a.OKActions, types.StateValueInsufficientData: a.InsufficientDataActions,
 		}
 		for _, target := range actions[state] {
-			c.config.Notify(Notice{Alarm: name, Target: target, Reason: reason, State: state})
+			c.notify(Notice{Alarm: name, Target: target, Reason: reason, State: state})
 		}
 	}
 }

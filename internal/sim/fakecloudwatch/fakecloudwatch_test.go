@@ -28,7 +28,7 @@ type account struct {
 
 func newAccount(t *testing.T) *account {
 	a := &account{t: t}
-	a.CloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: a.now})
+	a.CloudWatch = fakecloudwatch.New(a.now, nil)
 	server := httptest.NewServer(a)
 	t.Cleanup(server.Close)
 	a.sdk = cloudwatch.NewFromConfig(emulator.Config(server.URL))

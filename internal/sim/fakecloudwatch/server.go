@@ -87,7 +87,7 @@ func (c *CloudWatch) put(a types.MetricAlarm) (reply, error) {
 		return reply{}, err
 	}
 	a.ActionsEnabled = cmp.Or(a.ActionsEnabled, aws.Bool(true))
-	a.StateValue, a.StateReason, a.StateUpdatedTimestamp = types.StateValueInsufficientData, aws.String("Unchecked: Initial alarm creation"), aws.Time(c.config.Now())
+	a.StateValue, a.StateReason, a.StateUpdatedTimestamp = types.StateValueInsufficientData, aws.String("Unchecked: Initial alarm creation"), aws.Time(c.now())
 	if old, ok := c.alarms[*a.AlarmName]; ok {
 		a.StateValue, a.StateReason, a.StateUpdatedTimestamp = old.StateValue, old.StateReason, old.StateUpdatedTimestamp
 	}

@@ -40,15 +40,8 @@ func (e *EC2) listTypes() []catalog.InstanceType {
 
 // networkCards knows only some of the types that have several.
 func networkCards(t catalog.InstanceType) int {
-	switch {
-	case t.Family() == "hpc7a":
-		return 2
-	case t.Family() == "p4d":
-		return 4
-	case t.Name == "p5.48xlarge":
-		return 32
-	}
-	return 1
+	byFamilyOrType := map[string]int{"hpc7a": 2, "p4d": 4, "p5.48xlarge": 32}
+	return cmp.Or(byFamilyOrType[t.Family()], byFamilyOrType[t.Name], 1)
 }
 
 type typeInfo struct {

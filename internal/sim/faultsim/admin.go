@@ -62,7 +62,7 @@ func (w *world) pushPolicies() {
 	w.stream(resources.Policies(), "p")
 }
 
-func (w *world) changePolicy() bool {
+func (w *world) changePolicy() {
 	switch a := &w.admin; w.random.IntN(6) {
 	case 0:
 		a.maxNodes = 2 + w.random.IntN(3)
@@ -78,13 +78,11 @@ func (w *world) changePolicy() bool {
 		a.second = !a.second
 	}
 	w.pushPolicies()
-	return true
 }
 
-func (w *world) changeBudget() bool {
+func (w *world) changeBudget() {
 	w.admin.budget = pick(w, 0, 0.11, 0.25, ampleBudget)
 	w.pushPolicies()
-	return true
 }
 
 func (w *world) order(change func(*record.Orders)) {
@@ -92,10 +90,9 @@ func (w *world) order(change func(*record.Orders)) {
 	w.stream(resources.Orders(), "orders")
 }
 
-func (w *world) pause() bool {
+func (w *world) pause() {
 	w.order(func(o *record.Orders) { o.PausedAll = true })
 	w.clock.After(w.upTo(2*time.Minute), w.unpause)
-	return true
 }
 
 func (w *world) unpause() {

@@ -1,7 +1,6 @@
 package faultsim
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -180,12 +179,5 @@ func (w *world) checkBudget(launched *model.Instance) {
 	w.count(budgetChecked, true)
 	if spent > budget+1e-9 {
 		w.violate(budgetsHold, string(launched.ID), "%s cost $%.4f an hour, and the budget is $%g", alive, spent, budget)
-	}
-}
-
-// checkFailure looks at a function that failed although it began after the faults stopped.
-func (w *world) checkFailure(p *process, err error) {
-	if !errors.Is(err, record.ErrNotYet) {
-		w.violate(worksAsBuilt, "", "%s failed: %v", p.name, err)
 	}
 }

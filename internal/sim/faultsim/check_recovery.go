@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/model"
@@ -41,7 +42,7 @@ func (w *world) liftDrains() {
 	for _, n := range w.slurm.AllNodes() {
 		lostItsReason := n.Reason == "" && n.Has(model.Down) && w.checker.everDrained[n]
 		switch d := w.checker.drains[n]; {
-		case d == nil && (n.Reason == adminsReason || n.Reason == "drained by an admin" || lostItsReason):
+		case d == nil && (n.Reason == adminsReason || n.Reason == noderules.LostDrainReason || lostItsReason):
 			// An agent that was away can't tell an admin's RESUME from Slurm's erasure, and puts the drain back.
 			w.asAdmin(n, slurm.Update{State: slurm.SetResume})
 		case d == nil || !d.erased || !w.checker.stateLostAt.IsZero():

@@ -3,6 +3,7 @@ package faultsim
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -94,8 +95,8 @@ func (w *world) invoke(timeout time.Duration, handle handler) {
 	p.start(func() {
 		err := handle(context.Background(), c)
 		w.checker.inFlight--
-		if err != nil && faultless && !w.over {
-			w.checkFailure(p, err)
+		if err != nil && faultless && !errors.Is(err, record.ErrNotYet) {
+			w.violate(worksAsBuilt, "", "%s failed: %v", p.name, err)
 		}
 		if err != nil && !faultless && timeout == eventTimeout && w.oneIn(2) {
 			w.deliverAfter(time.Minute, func() { w.invoke(timeout, handle) })

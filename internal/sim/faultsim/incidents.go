@@ -19,13 +19,21 @@ type incident struct {
 
 func incidents() []incident {
 	return []incident{
-		{spotReclaimed, (*world).reclaim}, {instanceLost, (*world).loseInstance}, {soldOut, (*world).sellOut},
-		{tokensForgotten, (*world).forgetTokens}, {foreignInstance, (*world).addForeign}, {strayInstance, (*world).addStray},
-		{cloudAway, (*world).cutOffCloud}, {agentRestarted, (*world).restartAgent}, {agentStateLost, (*world).loseAgentState},
-		{clockSkewed, (*world).skewClock}, {spoolLost, (*world).loseSpool}, {slurmRestarted, (*world).restartSlurmSoon},
-		{tablesEmptied, (*world).emptyTables}, {tablesRestored, (*world).restoreTables}, {policyChanged, (*world).changePolicy},
-		{budgetChanged, (*world).changeBudget}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
-		{slurmCrashed, (*world).crashSlurm}, {paused, (*world).pause}, {recycled, (*world).recycle},
+		{spotReclaimed, (*world).reclaim}, {instanceLost, (*world).loseInstance}, {soldOut, always((*world).sellOut)},
+		{tokensForgotten, (*world).forgetTokens}, {foreignInstance, always((*world).addForeign)}, {strayInstance, always((*world).addStray)},
+		{cloudAway, always((*world).cutOffCloud)}, {agentRestarted, always((*world).stopAgent)}, {agentStateLost, always((*world).loseAgentState)},
+		{clockSkewed, always((*world).skewClock)}, {spoolLost, (*world).loseSpool}, {slurmRestarted, always((*world).restartSlurmSoon)},
+		{tablesEmptied, always((*world).emptyTables)}, {tablesRestored, always((*world).restoreTables)}, {policyChanged, always((*world).changePolicy)},
+		{budgetChanged, always((*world).changeBudget)}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
+		{slurmCrashed, (*world).crashSlurm}, {paused, always((*world).pause)}, {recycled, (*world).recycle},
+	}
+}
+
+// always is for an incident that needs no target.
+func always(inject func(*world)) func(*world) bool {
+	return func(w *world) bool {
+		inject(w)
+		return true
 	}
 }
 
@@ -91,9 +99,8 @@ func (w *world) loseInstance() bool {
 	return i != nil
 }
 
-func (w *world) sellOut() bool {
+func (w *world) sellOut() {
 	w.faults.soldOutUntil = w.clock.Now().Add(w.upTo(4 * time.Minute))
-	return true
 }
 
 // forgetTokens waits for a launch whose outcome is unknown.
@@ -107,40 +114,30 @@ func (w *world) forgetTokens() bool {
 	return false
 }
 
-func (w *world) addForeign() bool {
+func (w *world) addForeign() {
 	w.ec2.Add(model.Instance{Foreign: true})
-	return true
 }
 
-func (w *world) addStray() bool {
+func (w *world) addStray() {
 	w.ec2.Add(model.Instance{Attempt: "unknown"})
-	return true
 }
 
-func (w *world) cutOffCloud() bool {
+func (w *world) cutOffCloud() {
 	w.faults.cloudAwayUntil = w.clock.Now().Add(w.upTo(3 * time.Minute))
-	return true
 }
 
-func (w *world) restartAgent() bool {
-	w.stopAgent()
-	return true
-}
-
-func (w *world) loseAgentState() bool {
+func (w *world) loseAgentState() {
 	w.stopAgent()
 	delete(w.head.files, stateFile)
 	w.checker.stateLostAt = w.clock.Now()
-	return true
 }
 
 // skewClock comes with a restart, since a running agent times its waits by a clock that never jumps.
-func (w *world) skewClock() bool {
+func (w *world) skewClock() {
 	const most = 90 * time.Second
 	w.stopAgent()
 	w.head.skew = (w.upTo(2*most) - most).Truncate(time.Second)
 	w.note("head node: its clock is %s ahead", w.head.skew)
-	return true
 }
 
 func (w *world) loseSpool() bool {
@@ -149,9 +146,8 @@ func (w *world) loseSpool() bool {
 	return had
 }
 
-func (w *world) restartSlurmSoon() bool {
+func (w *world) restartSlurmSoon() {
 	w.restartSlurm(w.upTo(pick(w, 3*time.Second, 2*time.Minute)))
-	return true
 }
 
 // crashSlurm waits for a release, and crashes slurmctld while that is unsaved or just after.
@@ -173,12 +169,11 @@ func (w *world) crashSlurm() bool {
 	return true
 }
 
-func (w *world) emptyTables() bool {
+func (w *world) emptyTables() {
 	w.replaceTables(model.NoRecords())
-	return true
 }
 
-func (w *world) restoreTables() bool {
+func (w *world) restoreTables() {
 	backup := w.store.Backup()
 	// DynamoDB has no backup younger than 5 minutes. Only warm instances rely on that.
 	age := w.upTo(5 * time.Minute)
@@ -189,7 +184,6 @@ func (w *world) restoreTables() bool {
 	if at := w.clock.Now().Add(age); at.After(w.faultsStopAt) {
 		w.faultsStopAt = at
 	}
-	return true
 }
 
 func (w *world) replaceTables(records model.Records) {

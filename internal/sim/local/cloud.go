@@ -64,7 +64,7 @@ func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
 		Options: s.Options, cfg: cfg, endpoint: s.endpoint, log: slog.New(slog.NewTextHandler(logFile, nil)),
 		bus: eventbridge.NewFromConfig(cfg), store: store.New(cfg, Cluster), metricsLog: metricsLog,
 	}
-	c.cloudWatch = fakecloudwatch.New(fakecloudwatch.Config{Now: time.Now, Notify: c.notify})
+	c.cloudWatch = fakecloudwatch.New(time.Now, c.notify)
 	c.functions = &functions{faults: s.faults, log: c.log}
 	c.ec2 = fakeec2.New(fakeec2.Config{Machines: newMachines(s), Emit: c.emit, KnownType: catalog.Builtin().Lookup})
 	c.standIns = map[string]http.Handler{
