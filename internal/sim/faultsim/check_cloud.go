@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -64,10 +65,17 @@ func (p *process) checkNodeRecord(n record.Node) {
 		p.checkOwner(n.Wake.InstanceID, n.Name)
 		p.checker.bindings["nodewake: wake="+string(n.Wake.Wake)+" instance="+string(n.Wake.InstanceID)] = true
 	}
-	if slices.Contains(failedBootCauses(), n.Wake.Failure.Cause) {
-		p.checker.failedBoots[n.Wake.Wake] = true
+	if f := n.Wake.Failure; slices.Contains(failedBootCauses(), f.Cause) {
+		p.checker.failedBoots[failedBoot{n.Wake.Wake, "nodewake: " + cmp.Or(f.ForSlurm, f.Reason)}] = true
 	}
 	p.count(budgetRefused, n.Wake.Failure.Cause == "over-budget" || n.Wake.Failure.Cause == "job-over-budget")
+}
+
+// failedBoot is a wake's failure, with the reason that Slurm is given for it. A late
+// registration can undo the failure, so it excuses no command that has another reason.
+type failedBoot struct {
+	wake   lifecycle.WakeID
+	reason string
 }
 
 // failedBootCauses are those for which a job that can't be requeued may lose its node.

@@ -105,6 +105,7 @@ func (w *world) checkEviction(j *model.Job) {
 	if len(j.On) > 0 {
 		subject = string(j.On[0].Name)
 	}
+	failedToBoot := func(n *model.Node) bool { return w.checker.failedBoots[failedBoot{w.checker.wakeOf[n.Name], u.Reason}] }
 	switch {
 	case w.checker.byAdmin || w.losingInstance(j.On...):
 	case u == nil && slices.ContainsFunc(j.On, func(n *model.Node) bool { return n.Reason == "Node unexpectedly rebooted" }):
@@ -113,16 +114,12 @@ func (w *world) checkEviction(j *model.Job) {
 		w.violate(jobsSurvive, subject, "job %d lost %s while it ran", j.Number, subject)
 	case j.State == slurm.JobPending:
 		w.violate(jobsRun, subject, "job %d lost its partition while it waited", j.Number)
-	case j.Requeueable || u == nil || slices.ContainsFunc(j.On, w.failedToBoot):
+	case j.Requeueable || u == nil || slices.ContainsFunc(j.On, failedToBoot):
 	case !j.AllocatedAt.Before(w.checker.readAt):
 		w.count(jobRaced, true)
 	default:
 		w.violate(waitersSurvive, subject, "job %d was ended by %s for %q", j.Number, u.State, u.Reason)
 	}
-}
-
-func (w *world) failedToBoot(n *model.Node) bool {
-	return w.checker.failedBoots[w.checker.wakeOf[n.Name]]
 }
 
 func (w *world) checkSignal(job slurm.Job) {

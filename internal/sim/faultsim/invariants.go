@@ -66,9 +66,9 @@ type checker struct {
 	// bindings has each pair of wake and instance that a node's record has had, as a node's comment writes it.
 	bindings map[string]bool
 	// wakeOf has the wake that the agent last reported for each node, and
-	// failedBoots the wakes that were stored with the cause of a failed boot.
+	// failedBoots the failures that were stored with the cause of a failed boot.
 	wakeOf      map[lifecycle.NodeName]lifecycle.WakeID
-	failedBoots map[lifecycle.WakeID]bool
+	failedBoots map[failedBoot]bool
 	// surplus has the instances of every request that EC2 fulfilled twice, having forgotten its token.
 	surplus          map[lifecycle.InstanceID]bool
 	budgets          []budgetPeriod
@@ -82,7 +82,7 @@ func newChecker() checker {
 		drains: map[*model.Node]*drain{}, everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
 		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, reclaiming: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
-		wakeOf: map[lifecycle.NodeName]lifecycle.WakeID{}, failedBoots: map[lifecycle.WakeID]bool{},
+		wakeOf: map[lifecycle.NodeName]lifecycle.WakeID{}, failedBoots: map[failedBoot]bool{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
@@ -105,5 +106,21 @@ func TestAWriteThatOutlivesItsTablesIsCounted(t *testing.T) {
 	w.clock.RunUntil(w.began.Add(time.Minute))
 	if w.Counts[versionMetAgain] != 1 || w.Violation != nil {
 		t.Errorf("counted %v, with the violation %v", w.Counts, w.Violation)
+	}
+}
+
+func TestAFailedBootExcusesOnlyItsOwnEviction(t *testing.T) {
+	for reason, excused := range map[string]bool{"nodewake: no slurmd in time": true, "nodewake: over budget": false} {
+		w := newWorld(catalog.Builtin(), 1, false)
+		w.clock.RunUntil(w.began.Add(time.Minute))
+		node := record.Node{Name: "p-a-1"}
+		node.Wake.Wake, node.Wake.Failure = "w", record.Failure{Cause: "register-timeout", Reason: "no slurmd in time"}
+		(&process{world: w}).checkNodeRecord(node)
+		w.checker.wakeOf[node.Name], w.checker.readAt = "w", w.clock.Now()
+		w.checker.update = &slurm.Update{State: slurm.SetDrain, Reason: reason}
+		w.checkEviction(&model.Job{State: slurm.JobConfiguring, AllocatedAt: w.began, On: []*model.Node{{Name: node.Name}}})
+		if (w.Violation == nil) != excused {
+			t.Errorf("an eviction for %q gives the violation %v", reason, w.Violation)
+		}
 	}
 }
