@@ -15,8 +15,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-
-	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
 const (
@@ -42,17 +40,21 @@ func Start(t testing.TB) (url string) {
 	if err := cmd.Start(); err != nil {
 		t.Fatalf("can't start moto_server; run `make tools`: %v", err)
 	}
+	exited := make(chan error, 1)
+	go func() {
+		exited <- cmd.Wait()
+		close(exited)
+	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait() // It only ever ends by being killed or by failing to start.
+		_ = cmd.Process.Kill() // It fails only if moto has exited.
+		<-exited
 	})
 
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		alive := proc.Alive(cmd.Process.Pid)
 		output, _ := os.ReadFile(log.Name())
 		switch found := listening.FindSubmatch(output); {
-		case !alive:
-			t.Fatalf("moto_server exited:\n%s", output)
+		case len(exited) > 0:
+			t.Fatalf("moto_server exited (%v):\n%s", <-exited, output)
 		case found != nil:
 			return string(found[1])
 		case time.Since(began) > startTimeout:
