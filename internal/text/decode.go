@@ -1,8 +1,11 @@
 package text
 
 import (
+	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -12,12 +15,22 @@ import (
 // ErrNotText is the error for decoded text that contains NUL bytes.
 var ErrNotText = errors.New("this is not a text file, or it is UTF-16 without a byte order mark (it contains NUL bytes); save it as UTF-8")
 
-// NewReader gives r as UTF-8 with no byte order mark. The mark says whether r is
-// UTF-16. All other input passes unchanged, invalid UTF-8 included, because
+// NewReader gives r as UTF-8 with no byte order mark, and unpacks it if it is gzipped. The mark says whether r
+// is UTF-16. All other input passes unchanged, invalid UTF-8 included, because
 // validating it would slow down large logs. The caller applies CheckNUL.
-func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, newDecoder()) }
+func NewReader(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	if magic, _ := buffered.Peek(2); string(magic) != "\x1f\x8b" { // The next read gets the same error.
+		return transform.NewReader(buffered, newDecoder()), nil
+	}
+	unzipped, err := gzip.NewReader(buffered)
+	if err != nil {
+		return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
+	}
+	return transform.NewReader(unzipped, newDecoder()), nil
+}
 
-// Decode is NewReader and CheckNUL for a whole file.
+// Decode is NewReader and CheckNUL for a whole file, which can't be gzipped.
 func Decode(data []byte) (string, error) {
 	decoded, _, err := transform.Bytes(newDecoder(), data)
 	if err != nil {

@@ -27,7 +27,11 @@ func TestBytesBecomeText(t *testing.T) {
 		if whole != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: Decode gave %q and %v, want %q and %v", name, whole, err, c.want, c.err)
 		}
-		streamed, err := io.ReadAll(text.NewReader(strings.NewReader(c.saved)))
+		r, err := text.NewReader(strings.NewReader(c.saved))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		streamed, err := io.ReadAll(r)
 		if string(streamed) != c.want || err != nil {
 			t.Errorf("%s: NewReader gave %q and %v, want %q", name, streamed, err, c.want)
 		}

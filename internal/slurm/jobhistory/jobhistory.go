@@ -98,7 +98,7 @@ func read(r io.Reader, opts Options) (History, error) {
 	c := &collector{requests: map[Request]int{}}
 	switch {
 	case len(opts.Columns) == 0 && isSWF(lines.sample):
-		err = readSWF(lines, opts, c)
+		readSWF(lines, opts, c)
 	case opts.WholeNodes:
 		err = errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
 	default:
@@ -107,9 +107,6 @@ func read(r io.Reader, opts Options) (History, error) {
 	if err = cmp.Or(lines.err, err, c.check()); err != nil {
 		return History{}, err
 	}
-	byArrival := func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) }
-	if !slices.IsSortedFunc(c.Jobs, byArrival) {
-		slices.SortStableFunc(c.Jobs, byArrival)
-	}
+	slices.SortStableFunc(c.Jobs, func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) })
 	return c.History, nil
 }

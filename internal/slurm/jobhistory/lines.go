@@ -3,7 +3,6 @@ package jobhistory
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -33,16 +32,11 @@ type lineReader struct {
 }
 
 func newLineReader(r io.Reader) (*lineReader, error) {
-	buffered := bufio.NewReaderSize(r, 64<<10)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // The next read gets the same error.
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
-		}
-		r = unzipped
+	decoded, err := text.NewReader(r)
+	if err != nil {
+		return nil, err
 	}
-	t := &lineReader{scanner: bufio.NewScanner(text.NewReader(r))}
+	t := &lineReader{scanner: bufio.NewScanner(decoded)}
 	t.scanner.Buffer(make([]byte, 64<<10), longestLine)
 	t.scanner.Split(splitLines)
 	for len(t.sample) < sampleLines {

@@ -53,8 +53,6 @@ func (r *row) is(name, code string) bool {
 	return strings.EqualFold(word, name) || strings.EqualFold(word, code) || cutFromName
 }
 
-func (r *row) isRunning() bool { return r.is("RUNNING", "R") || r.is("SUSPENDED", "S") }
-
 func (r *row) moment(f field) (milli int64, known bool) {
 	if r.cell[f] == "" {
 		return 0, false

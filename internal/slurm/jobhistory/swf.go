@@ -61,7 +61,7 @@ func isComment(text string) bool {
 	return strings.HasPrefix(text, ";") || strings.HasPrefix(text, "#")
 }
 
-func readSWF(t *lineReader, opts Options, c *collector) error {
+func readSWF(t *lineReader, opts Options, c *collector) {
 	header := map[string]int64{}
 	for l, ok := t.next(); ok; l, ok = t.next() {
 		text := strings.TrimSpace(l.text)
@@ -72,13 +72,12 @@ func readSWF(t *lineReader, opts Options, c *collector) error {
 			}
 			continue
 		}
-		switch job, err := parseSWF(text); {
-		case err == nil:
+		job, err := parseSWF(text)
+		isTitle := len(c.Jobs)+len(c.Skipped) == 0 && len(strings.Fields(text)) <= swfFields/2
+		if err == nil {
 			job.collect(c, l.number, header["UnixStartTime"], opts.WholeNodes)
-		case startsWithDigit(text) && len(c.Jobs)+len(c.Skipped) > 0:
+		} else if startsWithDigit(text) && !isTitle {
 			c.unreadable(l.number, err)
-		case startsWithDigit(text) && len(strings.Fields(text)) > swfFields/2:
-			c.unreadable(l.number, err) // Anything shorter, this early, is a title.
 		}
 	}
 	switch {
@@ -89,7 +88,6 @@ func readSWF(t *lineReader, opts Options, c *collector) error {
 	default:
 		c.note("Each processor of the SWF file is one CPU.")
 	}
-	return nil
 }
 
 func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool) {

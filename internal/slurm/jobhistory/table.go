@@ -124,14 +124,13 @@ func (t *table) row(text string) (r row, err error) {
 // addLine adds or skips a line's job. It returns only errors that fail the whole file.
 func (t *table) addLine(l line) error {
 	r, err := t.row(l.text)
-	if !t.isRow(l.text) {
+	switch {
+	case !t.isRow(l.text):
 		return nil
-	}
-	if err != nil {
+	case err != nil:
 		t.unreadable(l.number, err)
 		return nil
-	}
-	if r.isStep() {
+	case r.isStep():
 		t.steps++
 		return nil
 	}
@@ -148,7 +147,7 @@ func (t *table) addLine(l line) error {
 		t.skip(Repeated, l.number)
 	default:
 		t.add(job, request)
-		if r.isRunning() {
+		if r.is("RUNNING", "R") || r.is("SUSPENDED", "S") {
 			t.running++
 		}
 		if r.isCutShort() {

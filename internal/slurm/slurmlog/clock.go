@@ -100,18 +100,14 @@ func (c *clock) yearOf(m minute) int {
 	return m.year
 }
 
-// yearsAhead is how many years too late yearOf guessed. Only the last line shows that, since a log can't end
-// after its file was written.
-func (c *clock) yearsAhead() (years int) {
+// corrected converts an instant, and moves it back if yearOf guessed too late a year. Only the last line shows that,
+// since a log can't end after its file was written, so call it only after the whole source has been read.
+func (c *clock) corrected(i instant) time.Time {
+	years := 0
 	for c.yearless && c.latest.utc().AddDate(-years, 0, 0).After(c.written.Add(zoneMargin)) {
 		years++
 	}
-	return years
-}
-
-// corrected converts an instant and corrects its year. Call it only after the whole source has been read.
-func (c *clock) corrected(i instant) time.Time {
-	if years := c.yearsAhead(); years > 0 && i != 0 {
+	if years > 0 && i != 0 {
 		return i.utc().In(c.zone).AddDate(-years, 0, 0).UTC()
 	}
 	return i.utc()

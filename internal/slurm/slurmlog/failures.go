@@ -1,6 +1,7 @@
 package slurmlog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -52,10 +53,8 @@ func (j *job) justEvicted(now instant) bool {
 
 func (n *node) failure(e *event) string {
 	switch {
-	case e.kind == timedOut && len(e.text) > 0:
-		return printable(e.text)
 	case e.kind == timedOut:
-		return "not resumed by ResumeTimeout"
+		return cmp.Or(printable(e.text), "not resumed by ResumeTimeout")
 	case e.at.since(n.reasonAt) < time.Minute:
 		return n.reason
 	}

@@ -32,44 +32,25 @@ type lineReader struct {
 }
 
 func newLineReader(r io.Reader) (*lineReader, error) {
-	raw := bufio.NewReaderSize(r, bufferSize)
-	r = raw
-	magic, err := peek(raw)
+	decoded, err := text.NewReader(r)
 	if err != nil {
 		return nil, err
 	}
-	if hasPrefix(magic, "\x1f\x8b") {
-		r, err = gzip.NewReader(raw)
-		if err != nil {
-			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
-		}
-	}
-	in := bufio.NewReaderSize(text.NewReader(r), bufferSize)
-	head, err := peek(in)
-	if err != nil {
-		return nil, err
+	in := bufio.NewReaderSize(decoded, bufferSize)
+	head, err := in.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // The next read gets those two again.
+		return nil, explainGzip(err)
 	}
 	for magic, tool := range map[string]string{"\xfd7zXZ": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "BZh": "bzcat", "PK\x03\x04": "funzip"} {
 		if hasPrefix(head, magic) {
 			return nil, fmt.Errorf("only gzip is unpacked; pipe this file through `%s` and read standard input", tool)
 		}
 	}
-	return &lineReader{in: in, end: lineEnd(head), notText: text.CheckNUL(head)}, nil
-}
-
-func lineEnd(head []byte) byte {
+	lines := &lineReader{in: in, end: '\n', notText: text.CheckNUL(head)}
 	if contains(head, "\r[") && !contains(head, "\n") {
-		return '\r'
+		lines.end = '\r'
 	}
-	return '\n'
-}
-
-func peek(r *bufio.Reader) ([]byte, error) {
-	head, err := r.Peek(512)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return head, nil // The next read gets the same error.
-	}
-	return head, explainGzip(err)
+	return lines, nil
 }
 
 func explainGzip(err error) error {

@@ -11,7 +11,7 @@ import (
 func merge(streams []*stream, apply func(*event)) error {
 	queue := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s.head.kind == nothing })
 	slices.SortStableFunc(queue, byNextEvent)
-	seen := newRepeats()
+	seen := repeats{seed: maphash.MakeSeed(), recent: map[uint64]instant{}, older: map[uint64]instant{}}
 	for len(queue) > 0 {
 		s := queue[0]
 		if !seen.has(&s.head) {
@@ -46,10 +46,6 @@ type repeats struct {
 	seed          maphash.Seed
 	recent, older map[uint64]instant
 	rotatedAt     instant
-}
-
-func newRepeats() *repeats {
-	return &repeats{seed: maphash.MakeSeed(), recent: map[uint64]instant{}, older: map[uint64]instant{}}
 }
 
 func (r *repeats) has(e *event) bool {

@@ -63,10 +63,12 @@ type inconclusiveError string
 
 func (e inconclusiveError) Error() string { return string(e) }
 
-// checkOrigin says why a source that has been read to its end is not a slurmctld.log, or returns nil.
-func (s *origin) checkOrigin(notText error) error {
+// check says why a source that has been read to its end is not a slurmctld.log, or returns nil.
+func (s *origin) check(lines *lineReader) error {
 	const where = "; `scontrol show config | grep SlurmctldLogFile` on the head node names the right file"
 	switch {
+	case lines.cutOff && !s.text:
+		return errors.New("its gzip data is cut off before the first line; copy the file again")
 	case s.controller:
 		return nil
 	case s.daemon != "":
@@ -75,8 +77,8 @@ func (s *origin) checkOrigin(notText error) error {
 		return nil
 	case s.ticks:
 		return errors.New("it was written with LogTimeFormat=clock, which has no wall time; set LogTimeFormat=iso8601_ms in slurm.conf")
-	case notText != nil:
-		return fmt.Errorf("%w%s", notText, where)
+	case lines.notText != nil:
+		return fmt.Errorf("%w%s", lines.notText, where)
 	case !s.text:
 		return inconclusiveError("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
 	case s.unstamped:

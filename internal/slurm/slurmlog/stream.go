@@ -49,7 +49,7 @@ func (s *stream) advance() (more bool, err error) {
 			continue
 		}
 		if errors.Is(err, io.EOF) {
-			err = s.checkOrigin()
+			err = s.origin.check(s.lines)
 		}
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", s.name, err)
@@ -58,17 +58,15 @@ func (s *stream) advance() (more bool, err error) {
 	}
 }
 
-func (s *stream) checkOrigin() error {
-	if s.lines.cutOff && !s.origin.text {
-		return errors.New("its gzip data is cut off before the first line; copy the file again")
-	}
-	return s.origin.checkOrigin(s.lines.notText)
-}
-
 func (s *stream) parseLine(line []byte, whole bool) (isEvent bool) {
 	e, ok := split(line)
 	if !ok {
-		s.skip(line)
+		if !s.origin.controller {
+			s.origin.seeUnstamped(line)
+		}
+		if containsAny(line, "JobId=", " now responding") {
+			s.timeless++
+		}
 		return false
 	}
 	s.head = event{}
@@ -84,15 +82,6 @@ func (s *stream) parseLine(line []byte, whole bool) (isEvent bool) {
 		s.origin.see(e, s.head.kind)
 	}
 	return s.head.kind != nothing
-}
-
-func (s *stream) skip(line []byte) {
-	if !s.origin.controller {
-		s.origin.seeUnstamped(line)
-	}
-	if containsAny(line, "JobId=", " now responding") {
-		s.timeless++
-	}
 }
 
 func (s *stream) notes() (notes []string) {

@@ -37,7 +37,7 @@ type logged struct{ jobEnds, wakes, suspends, responses bool }
 func newTracker(began instant) *tracker {
 	return &tracker{
 		began: began, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
-		partitions: map[string]string{}, lists: map[string][]*node{},
+		partitions: map[string]string{}, lists: map[string][]*node{}, unmatched: unmatchedStarts{nodes: map[jobID]int{}},
 	}
 }
 

@@ -1,9 +1,6 @@
 package slurmlog
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // longestTick is an upper bound on how long Slurm takes to start a job whose nodes are up.
 const longestTick = time.Minute
@@ -43,22 +40,18 @@ func (t *tracker) matchUnknownJob() {
 		return
 	}
 	h.forget(e.at)
-	if h.nodes == nil {
-		h.nodes = map[jobID]int{}
-	}
 	if !t.logs.responses && len(h.nodes) == 0 {
 		h.nodes[e.job] = 1 // Its node's response is older than the log too.
 	}
-	h.unclaimed = slices.DeleteFunc(h.unclaimed, func(w *wake) bool {
-		switch {
-		case !w.certain:
+	for _, w := range h.unclaimed {
+		if !w.certain {
 			h.nodes[e.job]++
-		case w.resumedAt.since(t.began) < longestTick:
+		} else if w.resumedAt.since(t.began) < longestTick {
 			// Without the job, this would look like an admin's wake, and its start-up time would be too short.
 			w.job, w.started = &job{id: e.job, startedAt: e.at}, true
 		}
-		return true
-	})
+	}
+	h.unclaimed = nil
 }
 
 // matchUnallocatedJob handles the start of a job whose submission Slurm logged, but not its allocation.
