@@ -18,9 +18,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
+	"github.com/aws/aws-lambda-go/cfn"
+
 	"github.com/nodewake/nodewake/internal/aws/alarm"
 	"github.com/nodewake/nodewake/internal/aws/zone"
-	"github.com/nodewake/nodewake/internal/cloud/deployment"
 	"github.com/nodewake/nodewake/internal/cloud/wiring"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -38,7 +39,7 @@ func (c *cluster) wiring(role resources.Role) wiring.Wiring {
 }
 
 // cloudFormation sends the stack-events handler a request, and returns the answer that it PUTs.
-func (c *cluster) cloudFormation(request deployment.RequestType, d resources.Deployment) (answer deployment.Answer) {
+func (c *cluster) cloudFormation(request cfn.RequestType, d resources.Deployment) (answer cfn.Response) {
 	c.t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if err := json.NewDecoder(r.Body).Decode(&answer); err != nil || r.Method != http.MethodPut {
@@ -49,8 +50,8 @@ func (c *cluster) cloudFormation(request deployment.RequestType, d resources.Dep
 	d.Cluster = local.Cluster
 	property, err := json.Marshal(d)
 	must(c.t, err)
-	event := deployment.Event{RequestType: request, ResponseURL: server.URL, ResourceProperties: map[string]string{resources.DeploymentProperty: string(property)}}
-	if event.RequestID = "request"; request != deployment.Create {
+	event := cfn.Event{RequestType: request, ResponseURL: server.URL, ResourceProperties: map[string]any{resources.DeploymentProperty: string(property)}}
+	if event.RequestID = "request"; request != cfn.RequestCreate {
 		event.PhysicalResourceID = local.Cluster.Stack()
 	}
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
@@ -62,9 +63,9 @@ func (c *cluster) cloudFormation(request deployment.RequestType, d resources.Dep
 	return answer
 }
 
-func (c *cluster) wantAnswer(answer deployment.Answer, status, reason string) {
+func (c *cluster) wantAnswer(answer cfn.Response, status, reason string) {
 	c.t.Helper()
-	if answer.Status != status || !strings.Contains(answer.Reason, reason) {
+	if string(answer.Status) != status || !strings.Contains(answer.Reason, reason) {
 		c.t.Fatalf("answer = %+v, want %s with %q", answer, status, reason)
 	}
 }
@@ -113,20 +114,20 @@ func TestDeployPushesOnlyChangedPolicies(t *testing.T) {
 			t.Fatalf("the policies are %v, want idle timeouts of %s and %s", pushed, a, b)
 		}
 	}
-	deploy := func(request deployment.RequestType, a, b string) deployment.Answer {
+	deploy := func(request cfn.RequestType, a, b string) cfn.Response {
 		return c.cloudFormation(request, resources.Deployment{Policies: map[string]string{"a": a, "b": b}})
 	}
 
-	c.wantAnswer(deploy(deployment.Create, policy("a", "1m"), policy("b", "1m")), "SUCCESS", "")
+	c.wantAnswer(deploy(cfn.RequestCreate, policy("a", "1m"), policy("b", "1m")), "SUCCESS", "")
 	c.run("nodewake", "policy", "push", c.write("a.json", policy("a", "7m")))
 	c.wantCompleted(c.sbatch("true", "-pb"))
 
-	c.wantAnswer(deploy(deployment.Update, policy("a", "1m"), policy("b", "2m")), "SUCCESS", "")
+	c.wantAnswer(deploy(cfn.RequestUpdate, policy("a", "1m"), policy("b", "2m")), "SUCCESS", "")
 	wantStored("7m", "2m")
 
 	// A refused update stores nothing, and nor does its rollback.
-	c.wantAnswer(deploy(deployment.Update, policy("a", "3m"), `{"partition":"b","pools":["c7a.larg"]}`), "FAILED", "unknown type")
-	c.wantAnswer(deploy(deployment.Update, policy("a", "1m"), policy("b", "2m")), "SUCCESS", "")
+	c.wantAnswer(deploy(cfn.RequestUpdate, policy("a", "3m"), `{"partition":"b","pools":["c7a.larg"]}`), "FAILED", "unknown type")
+	c.wantAnswer(deploy(cfn.RequestUpdate, policy("a", "1m"), policy("b", "2m")), "SUCCESS", "")
 	wantStored("7m", "2m")
 }
 
@@ -135,7 +136,7 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 	j := c.sbatch(held("j"), "-N2")
 	c.awaitBegun("j")
 	c.await("the nodes' names", func() bool { return len(c.dnsRecords()) == 2 })
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "FAILED", "jobs are on 2 of the cluster's nodes")
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{}), "FAILED", "jobs are on 2 of the cluster's nodes")
 
 	// The refusal has left a cluster that works.
 	c.wantCompleted(c.sbatch("true", "-wp-n-3"))
@@ -147,7 +148,7 @@ func TestDestroyWaitsForJobsAndLeavesNothing(t *testing.T) {
 	if c.launchTemplates() == 0 || len(c.startupAlarms()) == 0 {
 		t.Fatal("there is no launch template or no alarm to delete")
 	}
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 
 	// Until the functions are gone too, a new job launches nothing.
@@ -168,10 +169,10 @@ func TestDestroySparesAJobThatItCouldNotSee(t *testing.T) {
 	j := c.sbatch(held("j"))
 	c.awaitBegun("j")
 
-	answers := make(chan deployment.Answer, 1)
+	answers := make(chan cfn.Response, 1)
 	go func() {
 		defer close(answers)
-		answers <- c.cloudFormation(deployment.Delete, resources.Deployment{})
+		answers <- c.cloudFormation(cfn.RequestDelete, resources.Deployment{})
 	}()
 	c.awaitState("p-n-1", lifecycle.Closed)
 	must(t, syscall.Kill(c.pid("agent"), syscall.SIGCONT))
@@ -186,7 +187,7 @@ func TestDestroyForcedByTheSetting(t *testing.T) {
 	c.awaitBegun("j")
 	// With no sweep to delete the partition's alarm first, teardown has to.
 	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []resources.Function{resources.Sweeper, resources.TableStreams}}))
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{ForceDestroy: true}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{ForceDestroy: true}), "SUCCESS", "")
 	c.wantNothingLeft()
 }
 
@@ -195,7 +196,7 @@ func TestDestroyEndsStoppedInstances(t *testing.T) {
 	c.awaitWarm(2)
 	// The functions get no events, so teardown has to terminate the instances itself.
 	must(t, local.Dir(c.dir).Inject(t.Context(), local.Fault{Kind: local.DropEvents, Drop: []resources.Function{resources.Sweeper, resources.TableStreams, resources.EC2Events}}))
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 	c.wantLaunched(2)
 }
@@ -204,12 +205,12 @@ func TestDestroyForcedAfterARefusal(t *testing.T) {
 	c := startCluster(t, fourCores)
 	c.sbatch(held("j"))
 	c.awaitBegun("j")
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "FAILED", `--table-name nodewake-local-state --item '{"id":{"S":"force-destroy"}}'`)
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{}), "FAILED", `--table-name nodewake-local-state --item '{"id":{"S":"force-destroy"}}'`)
 	_, err := dynamodb.NewFromConfig(c.wiring(emulator.AccessKey).AWS).PutItem(t.Context(), &dynamodb.PutItemInput{
 		TableName: aws.String("nodewake-local-state"), Item: map[string]types.AttributeValue{"id": &types.AttributeValueMemberS{Value: "force-destroy"}},
 	})
 	must(t, err)
-	c.wantAnswer(c.cloudFormation(deployment.Delete, resources.Deployment{}), "SUCCESS", "")
+	c.wantAnswer(c.cloudFormation(cfn.RequestDelete, resources.Deployment{}), "SUCCESS", "")
 	c.wantNothingLeft()
 }
 

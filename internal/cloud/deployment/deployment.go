@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/aws/aws-lambda-go/cfn"
+
 	"github.com/nodewake/nodewake/internal/admin/push"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -63,42 +65,9 @@ type Handler struct {
 	Log   *slog.Logger
 }
 
-// RequestType is what CloudFormation is doing to the resource.
-type RequestType string
-
-// The request types.
-const (
-	Create RequestType = "Create"
-	Update RequestType = "Update"
-	Delete RequestType = "Delete"
-)
-
-// Reference is the part of a request that its answer repeats.
-type Reference struct {
-	StackID            string `json:"StackId"`
-	RequestID          string `json:"RequestId"`
-	LogicalResourceID  string `json:"LogicalResourceId"`
-	PhysicalResourceID string `json:"PhysicalResourceId"`
-}
-
-// Event is a custom resource request.
-type Event struct {
-	Reference
-	RequestType        RequestType
-	ResponseURL        string
-	ResourceProperties map[string]string
-}
-
-// Answer is what CloudFormation waits for.
-type Answer struct {
-	Reference
-	Status string
-	Reason string `json:",omitempty"`
-}
-
 // Handle does what the event asks, and tells CloudFormation how that went. It
 // returns an error only if that answer can't be delivered.
-func (h *Handler) Handle(ctx context.Context, event Event) error {
+func (h *Handler) Handle(ctx context.Context, event cfn.Event) error {
 	work := ctx
 	if deadline, ok := ctx.Deadline(); ok {
 		// With no answer, CloudFormation would wait for an hour.
@@ -106,43 +75,45 @@ func (h *Handler) Handle(ctx context.Context, event Event) error {
 		work, cancel = context.WithTimeout(ctx, time.Until(deadline)*9/10)
 		defer cancel()
 	}
-	answer := Answer{Reference: event.Reference, Status: "SUCCESS"}
-	answer.PhysicalResourceID = cmp.Or(answer.PhysicalResourceID, h.Cluster.Stack())
+	answer := cfn.NewResponse(&event)
+	answer.Status, answer.PhysicalResourceID = cfn.StatusSuccess, cmp.Or(event.PhysicalResourceID, h.Cluster.Stack())
 	if err := h.serve(work, event); err != nil {
 		const limit = 500 // An answer may have 4,096 bytes, and JSON may spend 6 on a character.
-		answer.Status, answer.Reason = "FAILED", text.Clip(err.Error(), limit)
+		answer.Status, answer.Reason = cfn.StatusFailed, text.Clip(err.Error(), limit)
 		h.Log.Error("refused", "request", event.RequestType, "reason", err)
 	}
 	return h.reply(ctx, event.ResponseURL, answer)
 }
 
-func (h *Handler) serve(ctx context.Context, event Event) error {
+func (h *Handler) serve(ctx context.Context, event cfn.Event) error {
 	var d resources.Deployment
-	if err := json.Unmarshal([]byte(event.ResourceProperties[resources.DeploymentProperty]), &d); err != nil {
+	property, _ := event.ResourceProperties[resources.DeploymentProperty].(string)
+	if err := json.Unmarshal([]byte(property), &d); err != nil {
 		return fmt.Errorf("read the %s property: %w", resources.DeploymentProperty, err)
 	}
-	if event.RequestType == Delete && event.PhysicalResourceID != d.Cluster.Stack() {
+	if event.RequestType == cfn.RequestDelete && event.PhysicalResourceID != d.Cluster.Stack() {
 		return nil // CloudFormation made this id up for a create that it abandoned.
 	}
-	if event.RequestType == Update && event.PhysicalResourceID != d.Cluster.Stack() {
+	if event.RequestType == cfn.RequestUpdate && event.PhysicalResourceID != d.Cluster.Stack() {
 		return fmt.Errorf("this stack is %s, and can't become cluster %s without losing its records; deploy a second stack", event.PhysicalResourceID, d.Cluster)
 	}
 	if d.Cluster != h.Cluster {
-		if event.RequestType == Update {
+		if event.RequestType == cfn.RequestUpdate {
 			return nil // This rolls back a refused renaming. The function still has the new name, until its own rollback.
 		}
 		return fmt.Errorf("the request is for cluster %s, but this function serves %s", d.Cluster, h.Cluster)
 	}
 	switch event.RequestType {
-	case Create, Update:
+	case cfn.RequestCreate, cfn.RequestUpdate:
 		return h.deploy(ctx, d)
-	case Delete:
+	case cfn.RequestDelete:
 		return h.tearDown(ctx, d.ForceDestroy)
 	}
 	return fmt.Errorf("unknown request type %q", event.RequestType)
 }
 
-func (h *Handler) reply(ctx context.Context, url string, answer Answer) error {
+// reply doesn't use the answer's Send, which has no context and puts the signed URL in its errors.
+func (h *Handler) reply(ctx context.Context, url string, answer *cfn.Response) error {
 	body, err := json.Marshal(answer)
 	if err != nil {
 		return err
