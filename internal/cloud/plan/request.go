@@ -10,26 +10,13 @@ import (
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
-	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // request lays a pool's launch settings over the stack's.
 func (r *round) request(partition string, pool *poolNow, o option, count int) record.LaunchRequest {
 	own := pool.Launch
-	t := record.Template{
-		Image: r.image(pool), InstanceProfile: cmp.Or(own.InstanceProfile, r.stack.InstanceProfile),
-		SecurityGroups: own.SecurityGroups, UserData: r.stack.UserData(own.SetupScript),
-		Disk: own.Disk, CapacityReservation: reservationFor(pool, o), PlacementGroup: own.PlacementGroup, EFA: own.EFA,
-	}
-	if len(own.SecurityGroups) == 0 {
-		t.SecurityGroups = r.stack.SecurityGroups
-	}
-	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
-		t.Base = record.Base{
-			LaunchTemplate: own.LaunchTemplate, DefaultImage: own.Image == "",
-			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
-		}
-	}
+	t := record.Template{Image: r.stack.Images[pool.Type.Arch], InstanceProfile: r.stack.InstanceProfile, SecurityGroups: r.stack.SecurityGroups}.With(own)
+	t.UserData, t.CapacityReservation = r.stack.UserData(own.SetupScript), reservationFor(pool, o)
 	if !pool.SMT && o.instanceType.ThreadsPerCore > 1 {
 		t.CoreCount = o.instanceType.Cores
 	}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -62,6 +63,22 @@ type Template struct {
 	// HibernationMiB, when set, enables hibernation for that much memory.
 	HibernationMiB int  `json:"hibernation_mib,omitempty"`
 	Base           Base `json:"base,omitzero"`
+}
+
+// With lays a pool's own launch settings over a template that has the stack's defaults.
+func (t Template) With(own policy.Launch) Template {
+	t.Image, t.InstanceProfile = cmp.Or(own.Image, t.Image), cmp.Or(own.InstanceProfile, t.InstanceProfile)
+	t.Disk, t.CapacityReservation, t.PlacementGroup, t.EFA = own.Disk, own.CapacityReservation, own.PlacementGroup, own.EFA
+	if len(own.SecurityGroups) > 0 {
+		t.SecurityGroups = own.SecurityGroups
+	}
+	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
+		t.Base = Base{
+			LaunchTemplate: own.LaunchTemplate, DefaultImage: own.Image == "",
+			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
+		}
+	}
+	return t
 }
 
 // Base is an admin's own launch template, which a Template is laid over.

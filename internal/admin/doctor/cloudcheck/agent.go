@@ -149,12 +149,6 @@ func (x *exam) checkPolicies(_ context.Context, f *doctor.Findings) error {
 	return nil
 }
 
-// lingering says which nodes wait to be changed.
-func (x *exam) lingering() string {
-	t, _ := x.trip()
-	return t.agent.Config.Lingering
-}
-
 func (x *exam) applying() bool {
 	records, err := x.partitions()
 	_, version := record.InForce(records)

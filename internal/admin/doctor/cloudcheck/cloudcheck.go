@@ -92,7 +92,8 @@ func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.
 
 	reply := doctor.Reply{Version: e.Version, BeganAt: e.Now()}
 	reply.Findings = doctor.Run(ctx, limit, x.checks())
-	reply.Names, reply.Applying, reply.Lingering = x.names(), x.applying(), x.lingering() != ""
+	t, _ := x.trip() // The round trip's check reports the error.
+	reply.Names, reply.Applying, reply.Lingering = x.names(), x.applying(), t.agent.Config.Lingering != ""
 	reply.EndedAt = e.Now()
 	return reply, nil
 }
@@ -104,9 +105,20 @@ func (x *exam) checks() []doctor.Check {
 	}
 	return []doctor.Check{
 		check("round-trip", x.checkRoundTrip), check(doctor.ClockCheck, x.checkClock), check("versions", x.checkVersions),
-		check("policies", x.checkPolicies), check("permissions", x.checkPermissions), check("subnets", x.checkSubnets),
-		check("types", x.checkTypes), check("images", x.checkImages), check("quotas", x.checkQuotas), check("spot-role", x.checkSpotRole),
-		check("hardware", x.checkHardware),
+		check("policies", x.checkPolicies), check("permissions", x.withPools(x.checkPermissions)), check("subnets", x.withPools(x.checkSubnets)),
+		check("types", x.withPools(x.checkTypes)), check("images", x.withPools(x.checkImages)), check("quotas", x.withPools(x.checkQuotas)),
+		check("spot-role", x.withPools(x.checkSpotRole)), check("hardware", x.checkHardware),
+	}
+}
+
+// withPools gives a check the pools in force.
+func (x *exam) withPools(check func(context.Context, *doctor.Findings, []pool) error) func(context.Context, *doctor.Findings) error {
+	return func(ctx context.Context, f *doctor.Findings) error {
+		pools, err := x.pools()
+		if err != nil {
+			return err
+		}
+		return check(ctx, f, pools)
 	}
 }
 

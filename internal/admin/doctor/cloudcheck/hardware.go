@@ -41,8 +41,8 @@ func (x *exam) checkHardware(ctx context.Context, f *doctor.Findings) error {
 		judgeCPUs(f, group)
 		judgeMemory(f, group)
 	}
-	if waiting := x.lingering(); waiting != "" {
-		f.Skip("layouts were compared with the policies in force, and some nodes still have earlier lines: " + waiting)
+	if t, _ := x.trip(); t.agent.Config.Lingering != "" {
+		f.Skip("layouts were compared with the policies in force, and some nodes still have earlier lines: " + t.agent.Config.Lingering)
 	}
 	f.Pass(fmt.Sprintf("nodes have the CPUs and memory that their lines say; nodes compared: %d", len(instances)))
 	return nil
@@ -69,15 +69,6 @@ func groupInstances(instances []instance) (groups []instanceGroup) {
 	return groups
 }
 
-func typeIn(pool policy.Pool, name string) (_ catalog.InstanceType, found bool) {
-	types := pool.Types()
-	i := slices.IndexFunc(types, func(t catalog.InstanceType) bool { return t.Name == name })
-	if i < 0 {
-		return catalog.InstanceType{}, false
-	}
-	return types[i], true
-}
-
 func judgeCPUs(f *doctor.Findings, a instanceGroup) {
 	have, line := a.hardware.CPUs, a.pool.CPUs()
 	counts := fmt.Sprintf("%s: the line has CPUs=%d, and the machine %d", a, line, have)
@@ -96,8 +87,9 @@ func judgeCPUs(f *doctor.Findings, a instanceGroup) {
 // isLargerAlternative says that the extra CPUs come from one of the pool's other types, or from a type that a
 // later push removed.
 func isLargerAlternative(a instanceGroup) bool {
-	t, known := typeIn(a.pool, a.InstanceType)
-	return !known || a.hardware.CPUs <= policy.Pool{Type: t, SMT: a.pool.SMT}.CPUs()
+	return !slices.ContainsFunc(a.pool.Types(), func(t catalog.InstanceType) bool {
+		return t.Name == a.InstanceType && a.hardware.CPUs > policy.Pool{Type: t, SMT: a.pool.SMT}.CPUs()
+	})
 }
 
 // judgeLayout compares sockets and threads. A flat node line states no layout. Any other counts a NUMA node as a socket.

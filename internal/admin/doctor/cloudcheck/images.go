@@ -18,11 +18,7 @@ type imageUse struct {
 	unknown string
 }
 
-func (x *exam) checkImages(ctx context.Context, f *doctor.Findings) error {
-	pools, err := x.pools()
-	if err != nil {
-		return err
-	}
+func (x *exam) checkImages(ctx context.Context, f *doctor.Findings, pools []pool) error {
 	var uses []imageUse
 	users := map[imageUse][]string{}
 	for _, p := range pools {

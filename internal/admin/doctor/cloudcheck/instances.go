@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -78,7 +79,7 @@ func (x *exam) latestInstances(ctx context.Context, partitions map[string]record
 	for _, l := range finished {
 		partition, key := partitions[l.Partition], poolTypeOf(l)
 		pool, known := partition.Policy.Pool(l.Pool)
-		_, ownType := typeIn(pool, l.InstanceType)
+		ownType := slices.ContainsFunc(pool.Types(), func(t catalog.InstanceType) bool { return t.Name == l.InstanceType })
 		current := l.ResumedAt.After(partition.AcceptedAt) && now.Sub(l.ResumedAt) < recently
 		if known && ownType && current && !l.SlurmdStartedAt.IsZero() && l.ResumedAt.After(latest[key].ResumedAt) {
 			latest[key] = instance{Lifecycle: l, partition: partition, pool: pool, finished: true}

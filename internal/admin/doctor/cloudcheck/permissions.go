@@ -22,12 +22,10 @@ type launch struct {
 }
 
 // launches lists the dry runs. Each uses subnets that offer its type, so that only its settings can cause a refusal.
-func (x *exam) launches() ([]*launch, error) {
-	pools, err := x.pools()
+func (x *exam) launches(pools []pool) (all []*launch) {
 	// Other checks report these errors, and without the answers any subnet will do.
 	subnets, _ := x.subnets()
 	offered, _ := x.offerings()
-	var all []*launch
 	bySettings := map[string]*launch{}
 	for _, p := range pools {
 		for _, market := range p.Markets() {
@@ -43,14 +41,11 @@ func (x *exam) launches() ([]*launch, error) {
 			bySettings[settings].pools = append(bySettings[settings].pools, p.String())
 		}
 	}
-	return all, err
+	return all
 }
 
-func (x *exam) checkPermissions(ctx context.Context, f *doctor.Findings) error {
-	launches, err := x.launches()
-	if err != nil {
-		return err
-	}
+func (x *exam) checkPermissions(ctx context.Context, f *doctor.Findings, pools []pool) error {
+	launches := x.launches(pools)
 	if len(launches) > mostLaunches {
 		f.Skip(fmt.Sprintf("the pools have %d kinds of launch, and only the first %d were tried", len(launches), mostLaunches))
 		launches = launches[:mostLaunches]
@@ -110,11 +105,7 @@ func (v *dryRuns) conclude() {
 	}
 }
 
-func (x *exam) checkSpotRole(ctx context.Context, f *doctor.Findings) error {
-	pools, err := x.pools()
-	if err != nil {
-		return err
-	}
+func (x *exam) checkSpotRole(ctx context.Context, f *doctor.Findings, pools []pool) error {
 	if !slices.ContainsFunc(pools, func(p pool) bool { return slices.Contains(p.Markets(), lifecycle.Spot) }) {
 		f.Pass("no pool buys spot instances")
 		return nil

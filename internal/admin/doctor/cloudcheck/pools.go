@@ -39,22 +39,9 @@ func (x *exam) pools() ([]pool, error) {
 
 // request builds a launch request with the settings that EC2 checks permissions against.
 func (x *exam) request(p pool, market lifecycle.Market) record.LaunchRequest {
-	own, stack := p.Launch, x.Settings
-	t := record.Template{
-		Image: cmp.Or(own.Image, stack.Images[p.Type.Arch]), InstanceProfile: cmp.Or(own.InstanceProfile, stack.InstanceProfile),
-		SecurityGroups: own.SecurityGroups, Disk: own.Disk, CapacityReservation: own.CapacityReservation, PlacementGroup: own.PlacementGroup, EFA: own.EFA,
-	}
-	if len(own.SecurityGroups) == 0 {
-		t.SecurityGroups = stack.SecurityGroups
-	}
-	if own.LaunchTemplate != (policy.LaunchTemplate{}) {
-		t.Base = record.Base{
-			LaunchTemplate: own.LaunchTemplate, DefaultImage: own.Image == "",
-			DefaultInstanceProfile: own.InstanceProfile == "", DefaultSecurityGroups: len(own.SecurityGroups) == 0,
-		}
-	}
+	stack := record.Template{Image: x.Settings.Images[p.Type.Arch], InstanceProfile: x.Settings.InstanceProfile, SecurityGroups: x.Settings.SecurityGroups}
 	return record.LaunchRequest{
-		Partition: p.partition, Pool: p.Name, InstanceType: p.Type.Name, Market: market, Count: 1, Subnets: p.subnets, Tags: own.Tags, Template: t,
+		Partition: p.partition, Pool: p.Name, InstanceType: p.Type.Name, Market: market, Count: 1, Subnets: p.subnets, Tags: p.Launch.Tags, Template: stack.With(p.Launch),
 	}
 }
 

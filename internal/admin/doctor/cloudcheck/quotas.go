@@ -36,11 +36,7 @@ func quotaDemands(pools []pool) map[account.Quota][]demand {
 	return all
 }
 
-func (x *exam) checkQuotas(ctx context.Context, f *doctor.Findings) error {
-	pools, err := x.pools()
-	if err != nil {
-		return err
-	}
+func (x *exam) checkQuotas(ctx context.Context, f *doctor.Findings, pools []pool) error {
 	demands, limits := quotaDemands(pools), map[account.Quota]int{}
 	quotas := slices.SortedFunc(maps.Keys(demands), func(a, b account.Quota) int { return cmp.Compare(a.Name, b.Name) })
 	for _, quota := range quotas {

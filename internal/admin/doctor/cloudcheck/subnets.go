@@ -27,7 +27,7 @@ func (x *exam) readSubnets(ctx context.Context) (map[string]account.Subnet, erro
 	return x.Account.Subnets(ctx, slices.Compact(ids))
 }
 
-func (x *exam) checkSubnets(_ context.Context, f *doctor.Findings) error {
+func (x *exam) checkSubnets(_ context.Context, f *doctor.Findings, pools []pool) error {
 	subnets, err := x.subnets()
 	if err != nil {
 		return err
@@ -36,7 +36,6 @@ func (x *exam) checkSubnets(_ context.Context, f *doctor.Findings) error {
 	if err != nil {
 		return err
 	}
-	pools, _ := x.pools() // The subnets were read from them.
 	var judged [][]string
 	for _, p := range pools {
 		if len(p.subnets) == 0 {
@@ -96,7 +95,7 @@ func subnetsIn(p pool, subnets map[string]account.Subnet, offeredIn []string) []
 	return slices.DeleteFunc(slices.Clone(p.subnets), func(id string) bool { return !slices.Contains(offeredIn, subnets[id].Zone) })
 }
 
-func (x *exam) checkTypes(_ context.Context, f *doctor.Findings) error {
+func (x *exam) checkTypes(_ context.Context, f *doctor.Findings, pools []pool) error {
 	subnets, err := x.subnets()
 	if err != nil {
 		return err
@@ -105,7 +104,6 @@ func (x *exam) checkTypes(_ context.Context, f *doctor.Findings) error {
 	if err != nil {
 		return err
 	}
-	pools, _ := x.pools() // The subnets were read from them.
 	partly := map[string]bool{}
 	for _, p := range pools {
 		var nowhere []string

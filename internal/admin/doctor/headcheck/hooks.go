@@ -27,10 +27,6 @@ type hookKey struct{ key, kind string }
 
 func resumeHook() hookKey { return hookKey{"ResumeProgram", "resume"} }
 
-func hookKeys() []hookKey {
-	return []hookKey{resumeHook(), {"SuspendProgram", "suspend"}, {"ResumeFailProgram", "resume-fail"}, {prologKey, "prolog"}}
-}
-
 // command returns the words of the script's line that runs the hook, or nil.
 func (h hookKey) command(script string) []string {
 	word, quoting := regexp.MustCompile(`(?:'[^']*'|\\.|[^\s'\\])+`), regexp.MustCompile(`'([^']*)'|\\(.)|"`)
@@ -66,7 +62,7 @@ func (x *exam) configured(h hookKey) string {
 
 func (x *exam) checkHooks(_ context.Context, f *doctor.Findings) error {
 	s, errRunning := x.running()
-	for _, h := range hookKeys() {
+	for _, h := range []hookKey{resumeHook(), {"SuspendProgram", "suspend"}, {"ResumeFailProgram", "resume-fail"}, {prologKey, "prolog"}} {
 		path := x.configured(h)
 		if err := x.judgeHook(f, h, path); err != nil {
 			return err

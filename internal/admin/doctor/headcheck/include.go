@@ -37,10 +37,6 @@ func included(conf conffile.Config, name string) string {
 	return ""
 }
 
-func (x *exam) include() (conffile.Config, error) {
-	return conffile.Read(included(x.conf, includeName))
-}
-
 func (x *exam) checkInclude(_ context.Context, f *doctor.Findings) error {
 	path := included(x.conf, includeName)
 	if path == "" {
@@ -50,7 +46,7 @@ func (x *exam) checkInclude(_ context.Context, f *doctor.Findings) error {
 	if want := x.Manifest.IncludeFile; want != "" && want != path {
 		f.Fail(fmt.Sprintf("slurm.conf includes %s, and the agent writes %s", path, want), reinstall)
 	}
-	file, err := x.include()
+	file, err := conffile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		f.Fail(path+" is missing, and slurmctld won't start without it", rewrite)
 		return nil

@@ -18,7 +18,7 @@ func (x *exam) checkPacking(f *doctor.Findings, s settings) error {
 		return err
 	}
 	s.judgeSelection(f)
-	ours, _ := x.include() // Its own check reports the error.
+	ours, _ := conffile.Read(included(x.conf, includeName)) // Its own check reports the error.
 	nodes, own, lines := ours.Nodes(), ours.Named("PartitionName"), x.conf.Named("PartitionName")
 	for _, set := range slices.DeleteFunc(x.conf.SetsWith(ours.Features()), func(l conffile.Line) bool { return filepath.Base(l.Path) == includeName }) {
 		f.Warn(set.Place()+": NodeSet "+set.Get("NodeSet")+" takes nodewake's nodes by their feature "+set.Get("Feature")+", so its partitions' jobs launch instances",
@@ -78,23 +78,20 @@ func (s settings) judgePartition(f *doctor.Findings, p settings) {
 	fix := func(setting string) string {
 		return "give " + name + " " + setting + ", in its policy or its line of slurm.conf"
 	}
-
-	if p["OverSubscribe"] == "EXCLUSIVE" {
-		f.Warn(name+" gives each job a whole instance", fix("OverSubscribe=NO"))
-	}
-	if p["ExclusiveUser"] == "YES" {
-		f.Warn(name+" keeps users' jobs on separate instances", fix("ExclusiveUser=NO"))
-	}
-	// 26.05 shows both of those as Exclusive, which only slurm.conf can set by that name.
+	const wholeNodes, byUser = " gives each job a whole instance", " keeps users' jobs on separate instances"
+	// 26.05 shows OverSubscribe=EXCLUSIVE and ExclusiveUser as Exclusive, which only slurm.conf can set by that name.
 	const lift = "take Exclusive, ExclusiveUser, ExclusiveTopo or OverSubscribe=EXCLUSIVE out of its policy, its line of slurm.conf or a DEFAULT line above it"
-	switch p["Exclusive"] {
-	case "NODE", "TOPO":
-		f.Warn(name+" gives each job a whole instance", lift)
-	case "USER":
-		f.Warn(name+" keeps users' jobs on separate instances", lift)
-	}
-	if p["LLN"] == "YES" {
-		f.Warn(name+" spreads jobs over more instances than they need", fix("LLN=NO"))
+	for _, wasteful := range []struct{ key, value, effect, fix string }{
+		{"OverSubscribe", "EXCLUSIVE", wholeNodes, fix("OverSubscribe=NO")},
+		{"ExclusiveUser", "YES", byUser, fix("ExclusiveUser=NO")},
+		{"Exclusive", "NODE", wholeNodes, lift},
+		{"Exclusive", "TOPO", wholeNodes, lift},
+		{"Exclusive", "USER", byUser, lift},
+		{"LLN", "YES", " spreads jobs over more instances than they need", fix("LLN=NO")},
+	} {
+		if p[wasteful.key] == wasteful.value {
+			f.Warn(name+wasteful.effect, wasteful.fix)
+		}
 	}
 	hasDefault := func(in settings) bool { return in.number("DefMemPerCPU")+in.number("DefMemPerNode") > 0 }
 	if strings.Contains(strings.ToUpper(s["SelectTypeParameters"]), "MEMORY") && !hasDefault(p) && !hasDefault(s) {

@@ -18,18 +18,14 @@ type scriptKey struct {
 	harm string
 }
 
-func scriptKeys() []scriptKey {
-	const drains = "every job drains its node"
-	return []scriptKey{
-		{"Prolog", drains}, {"Epilog", drains}, {"TaskProlog", "every job fails"}, {"TaskEpilog", ""},
-		{"SrunProlog", ""}, {"SrunEpilog", ""}, {"HealthCheckProgram", ""}, {"UnkillableStepProgram", ""}, {"RebootProgram", ""},
-	}
-}
-
 // checkScripts names the site's programs that a node must have.
 func (x *exam) checkScripts(f *doctor.Findings, s settings) error {
+	const drains = "every job drains its node"
 	var needed []string
-	for _, k := range scriptKeys() {
+	for _, k := range []scriptKey{
+		{"Prolog", drains}, {"Epilog", drains}, {"TaskProlog", "every job fails"}, {"TaskEpilog", ""},
+		{"SrunProlog", ""}, {"SrunEpilog", ""}, {"HealthCheckProgram", ""}, {"UnkillableStepProgram", ""}, {"RebootProgram", ""},
+	} {
 		for _, value := range s.all(k.key) {
 			needed = append(needed, k.key+" "+strings.Join(x.judgeScripts(f, k, value), ", "))
 		}
