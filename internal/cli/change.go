@@ -92,9 +92,9 @@ func (c *changer) store(change push.Change, overwritten ...string) error {
 // finish waits for a stored change, and prints a state for each partition: done,
 // or unfinished if Slurm has yet to lose or reshape some nodes.
 func (c *changer) finish(change push.Change, done, unfinished string) error {
-	var outcome push.Outcome
+	var lingering string
 	arrived, err := c.follow(c.cmd, func(wait push.Wait) (err error) {
-		outcome, err = change.Await(c.cmd.Context(), c.tables, wait)
+		lingering, err = change.Await(c.cmd.Context(), c.tables, wait)
 		return err
 	})
 	switch {
@@ -102,9 +102,9 @@ func (c *changer) finish(change push.Change, done, unfinished string) error {
 		return err
 	case !arrived:
 		done = "stored"
-	case outcome.Lingering != "":
+	case lingering != "":
 		done = unfinished
-		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", text.Escaped(outcome.Lingering))
+		defer fmt.Fprintln(c.cmd.ErrOrStderr(), "What remains:", text.Escaped(lingering))
 	}
 	for _, name := range change.Partitions() {
 		fmt.Fprintf(c.cmd.OutOrStdout(), "%s: %s\n", name, done)

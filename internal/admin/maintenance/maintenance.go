@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
@@ -40,4 +41,12 @@ func amend(ctx context.Context, store Store, edit func(*record.Orders) error) er
 
 func distinct[T ~string](values []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// Replay has the next sweeps handle the dead letters again.
+func Replay(ctx context.Context, store Store, now time.Time) error {
+	return amend(ctx, store, func(o *record.Orders) error {
+		o.ReplayAt = now.UTC()
+		return nil
+	})
 }

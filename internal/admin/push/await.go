@@ -13,14 +13,9 @@ import (
 // and then accepts it on the next reading.
 const rejectionDelay = 5 * time.Second
 
-// Outcome is how far a change has got in Slurm.
-type Outcome struct {
-	// Lingering says which nodes have yet to be removed or changed, and what they wait for.
-	Lingering string
-}
-
-// Await returns once Slurm runs with a stored change, or says why it doesn't.
-func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outcome, err error) {
+// Await returns once Slurm runs with a stored change, or says why it doesn't. lingering says which nodes have yet
+// to be removed or changed, and what they wait for.
+func (c Change) Await(ctx context.Context, store Store, wait Wait) (lingering string, err error) {
 	began := time.Now()
 	err = wait.AfterStoring(ctx, func() (string, error) {
 		items, records, err := readTables(ctx, store)
@@ -43,12 +38,11 @@ func (c Change) Await(ctx context.Context, store Store, wait Wait) (outcome Outc
 			return "", err
 		}
 		if slices.ContainsFunc(c.edits, func(e edit) bool { return recordOf(records, e.partition).Changing() }) {
-			outcome.Lingering = agent.Config.Lingering
+			lingering = agent.Config.Lingering
 		}
 		return applied(agent, records)
 	})
-
-	return outcome, err
+	return lingering, err
 }
 
 func (c Change) accepted(e edit, p record.Partition, items []record.PushedPolicy) bool {

@@ -94,19 +94,16 @@ func (c Cluster) propose(edits ...edit) (Change, error) {
 	}
 	slices.SortFunc(s.Pushed, func(a, b record.PushedPolicy) int { return strings.Compare(a.Partition, b.Partition) }) // As the stack reads them.
 	change := Change{Before: s.Stored, After: s.After(admission.Accept(s, time.Now())), edits: edits}
-	var problems []string
+	var problems []error
 	for _, name := range change.Partitions() {
 		reason := recordOf(change.After, name).Rejected.Reason
-		if strings.HasPrefix(reason, "partition ") {
-			problems = append(problems, reason)
+		if strings.HasPrefix(reason, "partition ") { // The checks of a record's size and of the region name it themselves.
+			problems = append(problems, errors.New(reason))
 		} else if reason != "" {
-			problems = append(problems, fmt.Sprintf("partition %s: %s", name, reason))
+			problems = append(problems, fmt.Errorf("partition %s: %s", name, reason))
 		}
 	}
-	if len(problems) > 0 {
-		return Change{}, errors.New(strings.Join(problems, "\n"))
-	}
-	return change, nil
+	return change, errors.Join(problems...)
 }
 
 // Partitions lists those that the change names.

@@ -37,7 +37,7 @@ func Read(ctx context.Context, store Store, partitions []string, wait Wait) (Clu
 		}
 		return "", nil
 	})
-	if errors.As(err, new(Overdue)) {
+	if errors.Is(err, errOverdue) {
 		err = fmt.Errorf("%w, which this one would overwrite. Nothing was stored; check the log of the table-streams function, and try again", err)
 	}
 	if err != nil {

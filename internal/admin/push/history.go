@@ -96,7 +96,7 @@ func (c Cluster) Resized(ctx context.Context, store Store, names []string) (map[
 	return resized, nil
 }
 
-// Resize works out the change from the current version to a text that differs in one pool's static_nodes.
+// Resize works out the change from the current revision to a text that differs in one pool's static_nodes.
 func (c Cluster) Resize(current record.Revision, text, pool string, from, to int) (Change, error) {
 	pools := append(splitPools(current.Resized), pool)
 	slices.Sort(pools)

@@ -117,8 +117,8 @@ func TestAwaitTellsOnlyOfItsOwnLingeringNodes(t *testing.T) {
 		s.report(func(v events.ConfigVersion) events.ConfigState {
 			return events.ConfigState{Applied: v, Lingering: "p-2 has a job"}
 		})
-		if outcome, err := change.Await(t.Context(), s, aMinute()); err != nil || outcome.Lingering != c.want {
-			t.Errorf("%s: %+v and %v, want %q", c.next.Partition, outcome, err, c.want)
+		if lingering, err := change.Await(t.Context(), s, aMinute()); err != nil || lingering != c.want {
+			t.Errorf("%s: %+v and %v, want %q", c.next.Partition, lingering, err, c.want)
 		}
 	}
 }

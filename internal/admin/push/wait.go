@@ -19,13 +19,8 @@ type Wait struct {
 	Slow func(waitingFor string)
 }
 
-// Overdue is the error of a wait that timed out.
-type Overdue struct {
-	After time.Duration
-	For   string
-}
-
-func (o Overdue) Error() string { return fmt.Sprintf("after %s still waiting for %s", o.After, o.For) }
+// errOverdue is part of the error of a wait that timed out.
+var errOverdue = errors.New("still waiting")
 
 // Until polls until check fails, or returns "" for what it is waiting for.
 func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err error)) error {
@@ -38,7 +33,7 @@ func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err er
 		case err != nil || waitingFor == "":
 			return err
 		case waited >= w.Timeout:
-			return Overdue{w.Timeout, waitingFor}
+			return fmt.Errorf("after %s %w for %s", w.Timeout, errOverdue, waitingFor)
 		case waited >= slow && waitingFor != told && w.Slow != nil:
 			told = waitingFor
 			w.Slow(waitingFor)
@@ -54,7 +49,7 @@ func (w Wait) Until(ctx context.Context, check func() (waitingFor string, err er
 // AfterStoring is Until for a change that is already stored, and so takes effect even after a timeout.
 func (w Wait) AfterStoring(ctx context.Context, check func() (waitingFor string, err error)) error {
 	err := w.Until(ctx, check)
-	if errors.As(err, new(Overdue)) {
+	if errors.Is(err, errOverdue) {
 		return fmt.Errorf("stored, but %w; `nodewake status` shows how it goes on", err)
 	}
 	return err

@@ -101,9 +101,7 @@ func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
 		usage.Wakes++
 	}
 	b.groups[group] = usage
-	if b.first.IsZero() || life.launched.Before(b.first) {
-		b.first = life.launched
-	}
+	b.first = earliest(cmp.Or(b.first, life.launched), life.launched)
 	if price == 0 {
 		b.unpriced = append(b.unpriced, cmp.Or(l.InstanceType, "a type that wasn't recorded"))
 	}

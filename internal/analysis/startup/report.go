@@ -93,18 +93,11 @@ func group(starts []*Start, by []Dimension) [][]*Start {
 
 // CountOutcomes counts the starts.
 func CountOutcomes(starts []*Start) Outcomes {
-	t := Outcomes{Count: len(starts)}
+	n := map[lifecycle.Outcome]int{}
 	for _, s := range starts {
-		switch s.Outcome {
-		case lifecycle.Started:
-			t.Started++
-		case lifecycle.Failed:
-			t.Failed++
-		case lifecycle.Unfinished:
-			t.Unfinished++
-		}
+		n[s.Outcome]++
 	}
-	return t
+	return Outcomes{Count: len(starts), Started: n[lifecycle.Started], Failed: n[lifecycle.Failed], Unfinished: n[lifecycle.Unfinished]}
 }
 
 func tally(starts []*Start) Tally {

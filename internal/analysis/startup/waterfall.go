@@ -148,6 +148,7 @@ func bar(from, to, whole float64) string {
 }
 
 func (s *Start) timestamps() string {
+	const millisecondLayout = "2006-01-02T15:04:05.000Z07:00"
 	var out strings.Builder
 	var origin time.Time
 	for _, m := range s.Moments() {
@@ -158,5 +159,3 @@ func (s *Start) timestamps() string {
 	}
 	return out.String()
 }
-
-const millisecondLayout = "2006-01-02T15:04:05.000Z07:00"

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -66,23 +66,11 @@ func (m *Monitor) emit(s sample) {
 	}
 }
 
-// gauges remembers which of the cluster's metrics were last emitted above zero.
-type gauges struct {
-	sync.Mutex
-	raised map[resources.Metric]bool
-}
-
 // gauge emits a count of problems. A metric is billed for each hour in which it
 // has a sample, so zero is emitted only once, to clear the alarm sooner than
 // missing data would.
-func (m *Monitor) gauge(metric resources.Metric, problems int) {
-	m.gauges.Lock()
-	defer m.gauges.Unlock()
-	if problems > 0 || m.gauges.raised[metric] {
+func (m *Monitor) gauge(metric resources.Metric, raised *atomic.Bool, problems int) {
+	if wasRaised := raised.Swap(problems > 0); problems > 0 || wasRaised {
 		m.emit(sample{metric: metric, value: float64(problems)})
 	}
-	if m.gauges.raised == nil {
-		m.gauges.raised = map[resources.Metric]bool{}
-	}
-	m.gauges.raised[metric] = problems > 0
 }

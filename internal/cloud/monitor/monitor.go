@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/aws/alarm"
@@ -47,15 +48,16 @@ type Monitor struct {
 	Log     *slog.Logger
 
 	rules   rules
-	gauges  gauges
 	checked alarmCache
+	// raised says of each gauge whether it was last emitted above zero.
+	raised struct{ rejectedPolicies, agentSilent, longHeldNodes atomic.Bool }
 }
 
 // Swept is called by each sweep. It emits the metrics that need the whole cluster, and updates the
 // partitions' alarms to match their policies.
 func (m *Monitor) Swept(ctx context.Context, partitions []record.Partition, nodes []record.Node) error {
 	now := m.Now()
-	m.gauge(resources.RejectedPolicies, count(partitions, func(p record.Partition) bool { return p.Rejected.Reason != "" }))
+	m.gauge(resources.RejectedPolicies, &m.raised.rejectedPolicies, count(partitions, func(p record.Partition) bool { return p.Rejected.Reason != "" }))
 	return errors.Join(m.checkAgent(ctx, now), m.checkNodes(ctx, needingAlarms(partitions, now), nodes, now), m.keepAlarms(ctx, partitions))
 }
 
@@ -65,10 +67,8 @@ func needingAlarms(partitions []record.Partition, now time.Time) []record.Partit
 	if slices.ContainsFunc(partitions, func(p record.Partition) bool { return now.Before(p.ClosedUntil) }) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(partitions), func(p record.Partition) bool { return !hasSLO(p) })
+	return slices.DeleteFunc(slices.Clone(partitions), func(p record.Partition) bool { return !p.Live() })
 }
-
-func hasSLO(p record.Partition) bool { return p.Digest != "" && !p.Deleted }
 
 func count[T any](items []T, is func(T) bool) (n int) {
 	for _, item := range items {
@@ -88,6 +88,6 @@ func (m *Monitor) checkAgent(ctx context.Context, now time.Time) error {
 	if agent.Version > 0 && now.Sub(agent.SeenAt) > record.AgentSilentAfter {
 		silent = 1
 	}
-	m.gauge(resources.AgentSilent, silent)
+	m.gauge(resources.AgentSilent, &m.raised.agentSilent, silent)
 	return nil
 }

@@ -28,7 +28,7 @@ func (m *Monitor) checkNodes(ctx context.Context, partitions []record.Partition,
 	}
 	next := record.Watch{Meta: was.Meta, CountedTo: map[string]time.Time{}, HeldSince: holds(was.HeldSince, nodes, now)}
 	isLong := func(since time.Time) bool { return now.Sub(since) > longHold }
-	m.gauge(resources.LongHeldNodes, count(slices.Collect(maps.Values(next.HeldSince)), isLong))
+	m.gauge(resources.LongHeldNodes, &m.raised.longHeldNodes, count(slices.Collect(maps.Values(next.HeldSince)), isLong))
 
 	var uncounted []record.Wake
 	for _, p := range partitions {

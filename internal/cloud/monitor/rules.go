@@ -64,7 +64,7 @@ func (m *Monitor) readRule(partition string) (rule, error) {
 	watch, errWatch := m.Store.Watch(ctx)
 	r := rule{countedTo: watch.CountedTo[partition]}
 	for _, p := range found {
-		if hasSLO(p) {
+		if p.Live() {
 			r.target = p.Policy.SLO().Target
 		}
 	}

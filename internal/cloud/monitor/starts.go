@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -10,14 +11,18 @@ import (
 
 // NodeChanged counts each start-up that this write has ended. Only one function run wins a write, so each counts once.
 func (m *Monitor) NodeChanged(before, after record.Node) {
+	earlier := before.Wakes()
 	for _, w := range after.Wakes() {
 		if w.ResumedAt.IsZero() || !ended(w) {
 			continue
 		}
-		was, known := earlier(before, w)
-		justEnded := known && !ended(was)
+		// Match by instance too, because an agent that lost its state gives a wake a new id.
+		i := slices.IndexFunc(earlier, func(was record.Wake) bool {
+			return was.Wake == w.Wake || (w.InstanceID != "" && was.InstanceID == w.InstanceID)
+		})
+		justEnded := i >= 0 && !ended(earlier[i])
 		// A wake that is new and already started is a lost record being restored, and doesn't count.
-		failedAtOnce := !known && w.Outcome == lifecycle.Failed
+		failedAtOnce := i < 0 && w.Outcome == lifecycle.Failed
 		if justEnded || failedAtOnce {
 			m.countStart(w)
 		}
@@ -26,17 +31,6 @@ func (m *Monitor) NodeChanged(before, after record.Node) {
 
 func ended(w record.Wake) bool {
 	return w.Outcome == lifecycle.Started || w.Outcome == lifecycle.Failed
-}
-
-// earlier finds a wake in the record from before a write. It also matches by instance, because an agent that
-// lost its state gives a wake a new id.
-func earlier(before record.Node, w record.Wake) (record.Wake, bool) {
-	for _, was := range before.Wakes() {
-		if was.Wake == w.Wake || (w.InstanceID != "" && was.InstanceID == w.InstanceID) {
-			return was, true
-		}
-	}
-	return record.Wake{}, false
 }
 
 func (m *Monitor) countStart(w record.Wake) {

@@ -162,15 +162,3 @@ func (r *Result) match(strata []stratum) (shared []stratum) {
 	}
 	return shared
 }
-
-// withIndependent fills in each stratum's independent starts. A job that spans several strata counts in the first.
-func withIndependent(strata []stratum) []stratum {
-	strata = slices.Clone(strata)
-	for side := range 2 {
-		seen := seenCauses{}
-		for i := range strata {
-			strata[i].independent[side] = seen.independent(strata[i].all[side])
-		}
-	}
-	return strata
-}

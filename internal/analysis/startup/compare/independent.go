@@ -32,13 +32,9 @@ func causesOf(s *startup.Start) []cause {
 	return own
 }
 
-// seenCauses is the causes of the starts seen so far.
-type seenCauses map[cause]bool
-
 // independent keeps the first of the starts that share a cause. Their mean would be wrong to use: it varies
 // less the more nodes there are, so large launches would seem to differ from small ones.
-func (seen seenCauses) independent(starts []*startup.Start) []*startup.Start {
-	var kept []*startup.Start
+func independent(starts []*startup.Start, seen map[cause]bool) (kept []*startup.Start) {
 	for _, s := range starts {
 		causes := causesOf(s)
 		if !slices.ContainsFunc(causes, func(c cause) bool { return seen[c] }) {
@@ -49,4 +45,16 @@ func (seen seenCauses) independent(starts []*startup.Start) []*startup.Start {
 		}
 	}
 	return kept
+}
+
+// withIndependent fills in each stratum's independent starts. A job that spans several strata counts in the first.
+func withIndependent(strata []stratum) []stratum {
+	strata = slices.Clone(strata)
+	for side := range 2 {
+		seen := map[cause]bool{}
+		for i := range strata {
+			strata[i].independent[side] = independent(strata[i].all[side], seen)
+		}
+	}
+	return strata
 }

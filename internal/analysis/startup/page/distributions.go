@@ -11,7 +11,7 @@ type distributions struct {
 	Charts []histogram
 	// Omitted counts the groups that have times and no chart.
 	Omitted int
-	// Overflows says that the last bar holds times beyond the axis.
+	// Overflows says that the last bar has times beyond the axis.
 	Overflows bool
 }
 

@@ -5,7 +5,6 @@
 package page
 
 import (
-	"bufio"
 	"cmp"
 	"embed"
 	"fmt"
@@ -42,12 +41,8 @@ type view struct {
 
 // Write draws the page.
 func Write(w io.Writer, p Page) error {
-	t, err := template.New("page.html").Funcs(template.FuncMap{"number": number, "text": plain}).ParseFS(files, "*")
-	if err != nil {
-		return fmt.Errorf("reading the page's template: %w", err)
-	}
-	buffered := bufio.NewWriter(w)
-	if err := cmp.Or(t.Execute(buffered, newView(p)), buffered.Flush()); err != nil {
+	t := template.Must(template.New("page.html").Funcs(template.FuncMap{"number": number, "text": plain}).ParseFS(files, "*"))
+	if err := t.Execute(w, newView(p)); err != nil {
 		return fmt.Errorf("writing the page: %w", err)
 	}
 	return nil
