@@ -80,10 +80,13 @@ func asHeader(text, delimiter string) (best layout, ok bool) {
 		if l.closed {
 			names = names[:len(names)-1]
 		}
+		if slices.ContainsFunc(names, func(name string) bool { return startsWithDigit(strings.TrimSpace(name)) }) {
+			continue // It is a row of data.
+		}
 		l.columns = columnsNamed(names)
 		// Prose has words such as "job" and "start" too, but few of them.
 		prose := d == "" && l.known()*3 < len(names)
-		if l.known() > best.known() && !prose && !slices.ContainsFunc(l.names, startsWithDigit) {
+		if l.known() > best.known() && !prose {
 			best = l
 		}
 	}
