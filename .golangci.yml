@@ -63,90 +63,212 @@ linters:
         - name: receiver-naming
         - name: var-naming
 
-    # Applies to the planner alone: see the exclusions.
+    # Applies to the pure packages alone: see the exclusions.
     forbidigo:
       analyze-types: true
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer)$
-          msg: the planner has no clock; the time is one of its arguments
+          msg: rules have no clock; the time is one of their arguments
         - pattern: ^(fmt\.(Print|Scan).*|print|println)$
-          msg: the planner does no I/O; return an action with its reason
+          msg: rules do no I/O; return an action with its reason
 
-    # These rules see direct imports. scripts/check-slim.sh follows the
-    # indirect ones of the slim programs.
+    # One rule for each group of packages lists what the group may import. The rules
+    # see direct imports, and scripts/check-slim.sh follows the slim programs' indirect ones.
     depguard:
       rules:
-        public:
+        bottom:
           list-mode: lax
-          files: ["${config-path}/shared/**", "${config-path}/events/**"]
+          files:
+            - "${config-path}/shared/**"
+            - "${config-path}/events/**"
+            - "${config-path}/internal/text/**"
+            - "${config-path}/internal/durable/**"
+            - "${config-path}/internal/version/**"
+            - "!$test"
           allow:
             - github.com/nodewake/nodewake/events
             - github.com/nodewake/nodewake/shared
-          deny:
-            - pkg: github.com/nodewake/nodewake
-              desc: shared and events are the bottom layer
+            - github.com/nodewake/nodewake/internal/text
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "this is the bottom layer"}]
 
-        record:
+        schema:
           list-mode: lax
-          files: ["${config-path}/internal/schema/record/**", "!$test"]
+          files: ["${config-path}/internal/schema/**", "!$test"]
           allow:
             - github.com/nodewake/nodewake/events
-            - github.com/nodewake/nodewake/internal/record
-            - github.com/nodewake/nodewake/internal/topology
             - github.com/nodewake/nodewake/shared
-          deny:
-            - pkg: github.com/nodewake/nodewake
-              desc: records lie below the planner
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/schema
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "records lie below all that reads them"}]
 
-        plan:
+        slurm:
           list-mode: lax
-          files: ["${config-path}/internal/cloud/plan/**", "!$test"]
+          files: ["${config-path}/internal/slurm/**", "!$test"]
           allow:
             - github.com/nodewake/nodewake/events
-            - github.com/nodewake/nodewake/internal/plan
-            - github.com/nodewake/nodewake/internal/record
-            - github.com/nodewake/nodewake/internal/topology
             - github.com/nodewake/nodewake/shared
-          deny:
-            - pkg: github.com/nodewake/nodewake
-              desc: imports point one way, control → plan → shared, events
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/slurm
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "slurm knows only Slurm"}]
 
-        pure:
+        aws:
           list-mode: lax
-          files: ["${config-path}/internal/cloud/plan/**", "!$test"]
-          deny:
-            - {pkg: os, desc: the planner does no I/O}
-            - {pkg: net, desc: the planner does no I/O}
-            - {pkg: log, desc: the planner does no I/O}
-            - {pkg: syscall, desc: the planner does no I/O}
-            - {pkg: math/rand, desc: the planner has no randomness}
-            - {pkg: crypto/rand, desc: the planner has no randomness}
+          files: ["${config-path}/internal/aws/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/aws
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/admin/doctor$ # The findings that a function returns.
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "an adapter decides nothing"}]
 
-        top:
+        cloud:
+          list-mode: lax
+          files: ["${config-path}/internal/cloud/**", "${config-path}/functions/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/aws
+            - github.com/nodewake/nodewake/internal/cloud
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/admin/doctor # The checks that run in a function.
+            - github.com/nodewake/nodewake/internal/admin/push # A deploy pushes its policy files.
+            - github.com/nodewake/nodewake/internal/node/userdata
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "this runs in Lambda"}]
+
+        head:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/head/**"
+            - "${config-path}/cmd/nodewake-agent/**"
+            - "${config-path}/cmd/nodewake-hook/**"
+            - "!$test"
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/aws/bus
+            - github.com/nodewake/nodewake/internal/aws/queue
+            - github.com/nodewake/nodewake/internal/aws/store
+            - github.com/nodewake/nodewake/internal/head
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/slurm
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "this runs on the head node, which has no EC2 rights"}]
+
+        node:
+          list-mode: lax
+          files: ["${config-path}/internal/node/**", "${config-path}/cmd/nodewake-boot/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/aws/fetch
+            - github.com/nodewake/nodewake/internal/aws/store
+            - github.com/nodewake/nodewake/internal/node
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/slurm/hostlist
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "this runs on a compute node"}]
+
+        admin:
+          list-mode: lax
+          files: ["${config-path}/internal/admin/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/admin
+            - github.com/nodewake/nodewake/internal/aws
+            - github.com/nodewake/nodewake/internal/cloud/admission
+            - github.com/nodewake/nodewake/internal/head
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/slurm
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "commands reach the cloud through its tables"}]
+
+        analysis:
+          list-mode: lax
+          files: ["${config-path}/internal/analysis/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/internal/durable
+            - github.com/nodewake/nodewake/internal/version
+            - github.com/nodewake/nodewake/internal/admin/resize
+            - github.com/nodewake/nodewake/internal/analysis
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/slurm
+            - github.com/nodewake/nodewake/internal/cloud/plan # The replay runs these.
+            - github.com/nodewake/nodewake/internal/head/noderules
+            - github.com/nodewake/nodewake/internal/head/spool
+            - github.com/nodewake/nodewake/internal/sim/model
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "reports change nothing"}]
+
+        infra:
+          list-mode: lax
+          files: ["${config-path}/infra/**", "${config-path}/examples/**", "!$test"]
+          allow:
+            - github.com/nodewake/nodewake/events
+            - github.com/nodewake/nodewake/shared
+            - github.com/nodewake/nodewake/internal/text
+            - github.com/nodewake/nodewake/infra
+            - github.com/nodewake/nodewake/internal/schema
+            - github.com/nodewake/nodewake/internal/version
+          deny: [{pkg: github.com/nodewake/nodewake, desc: "the stack shares only names with the programs"}]
+
+        sim:
           list-mode: lax
           files:
             - $all
             - "!$test"
-            - "!${config-path}/cmd/**"
+            - "!${config-path}/internal/analysis/simulate/**"
             - "!${config-path}/internal/cli/**"
+            - "!${config-path}/internal/sim/**"
+          deny: [{pkg: github.com/nodewake/nodewake/internal/sim/, desc: "only the command line, the replay and tests use models and stand-ins"}]
+
+        top:
+          list-mode: lax
+          files: ["${config-path}/internal/sim/**", "!$test"]
+          deny: [{pkg: github.com/nodewake/nodewake/internal/cli, desc: the command line is at the top}]
+
+        pure:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/cloud/admission/**"
+            - "${config-path}/internal/cloud/plan/**"
+            - "${config-path}/internal/head/noderules/**"
+            - "!$test"
           deny:
-            - pkg: github.com/nodewake/nodewake/internal/cli
-              desc: imports point one way, and the command line is at the top
-            - pkg: github.com/nodewake/nodewake/cmd
-              desc: imports point one way, and the programs are at the top
-            - pkg: github.com/nodewake/nodewake/functions
-              desc: imports point one way, and the functions are at the top
+            - {pkg: os, desc: rules do no I/O}
+            - {pkg: net, desc: rules do no I/O}
+            - {pkg: log, desc: rules do no I/O}
+            - {pkg: syscall, desc: rules do no I/O}
+            - {pkg: github.com/aws/, desc: rules do no I/O}
+            - {pkg: github.com/nodewake/nodewake/internal/aws, desc: rules do no I/O}
+            - {pkg: math/rand, desc: rules have no randomness}
+            - {pkg: crypto/rand, desc: rules have no randomness}
 
         no-sdk:
           list-mode: lax
           files:
             - "${config-path}/events/**"
             - "${config-path}/shared/**"
-            - "${config-path}/internal/cloud/plan/**"
-            - "${config-path}/internal/schema/record/**"
-          deny:
-            - pkg: github.com/aws/
-              desc: only the adapters know AWS
+            - "${config-path}/internal/schema/**"
+            - "${config-path}/internal/slurm/**"
+          deny: [{pkg: github.com/aws/, desc: only the adapters know AWS}]
 
         cdk:
           list-mode: lax
@@ -158,39 +280,11 @@ linters:
             - {pkg: github.com/cdklabs/, desc: only infra and the starter import the CDK}
             - {pkg: github.com/nodewake/nodewake/infra, desc: only infra and the starter import the CDK}
 
-        local:
-          list-mode: lax
-          files:
-            - $all
-            - "!$test"
-            - "!${config-path}/internal/cli/**"
-            - "!${config-path}/internal/sim/local/**"
-          deny:
-            - pkg: github.com/nodewake/nodewake/internal/local
-              desc: only the command line and tests use local mode
-
-        hook:
-          list-mode: lax
-          files:
-            - "${config-path}/cmd/nodewake-hook/**"
-            - "${config-path}/internal/head/hook/**"
-            - "${config-path}/internal/head/spool/**"
-          deny:
-            - pkg: github.com/aws/
-              desc: hooks must start fast, and hold no credentials
-
-        boot:
-          list-mode: lax
-          files: ["${config-path}/cmd/nodewake-boot/**", "${config-path}/internal/node/boot/**"]
-          deny:
-            - pkg: github.com/aws/aws-sdk-go-v2/service/ec2
-              desc: the boot program must stay small, and has no EC2 rights
-
   exclusions:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/cloud/plan/
+        path-except: ^internal/(cloud/admission|cloud/plan|head/noderules)/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]
