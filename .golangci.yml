@@ -160,6 +160,7 @@ linters:
             - github.com/nodewake/nodewake/internal/aws/bus
             - github.com/nodewake/nodewake/internal/aws/queue
             - github.com/nodewake/nodewake/internal/aws/store
+            - github.com/nodewake/nodewake/internal/command
             - github.com/nodewake/nodewake/internal/head
             - github.com/nodewake/nodewake/internal/schema
             - github.com/nodewake/nodewake/internal/slurm

@@ -48,7 +48,7 @@ E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MAC
 # command line, the monitor's tests and local mode link the emulator, which would
 # take minutes to compile with the detector. So would the SDK, were it watched.
 CONCURRENT := $(addprefix ./internal/,admin/doctor/... analysis/startup analysis/tune aws/fleet aws/store cloud/reconcile cloud/region \
-	head/agent head/failover head/headnode head/hook node/boot sim/fakeec2 sim/local/proc)
+	head/agent head/daemon head/failover head/hook head/prolog node/boot sim/fakeec2 sim/local/proc)
 RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N -l'
 
 .PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-newest test-vm
@@ -57,7 +57,7 @@ RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build nodewake, nodewake-hook and nodewake-boot into bin/
+build: ## Build nodewake, and its agent, hook and boot programs, into bin/
 	go build -o bin/ ./cmd/...
 
 demo: ## Run real jobs on a local cluster; installs Slurm and munge if they are missing
