@@ -11,19 +11,19 @@ type phase string
 
 const (
 	// settled: Slurm runs with the policies, and nothing is left to change.
-	settled phase = "Settled"
+	settled phase = "settled"
 	// waitNodes: the nodes that have to change are closed, and no restart is due yet.
-	waitNodes phase = "WaitNodes"
+	waitNodes phase = "wait-nodes"
 	// partitionsDown: a restart is due. No job may start, so that the jobs can be checked a last time.
-	partitionsDown phase = "PartitionsDown"
+	partitionsDown phase = "partitions-down"
 	// applying: that check passed, and slurmctld restarts with the new file.
-	applying phase = "Applying"
+	applying phase = "applying"
 	// reopening: the restart is over or called off, and the partitions get their states back.
-	reopening phase = "Reopening"
+	reopening phase = "reopening"
 	// refused: the last step failed, or found that the config would do harm. It is tried again.
-	refused phase = "Refused"
+	refused phase = "refused"
 	// rolledBack: slurmctld wouldn't start with the config. Only new policies, or a new agent, try again.
-	rolledBack phase = "RolledBack"
+	rolledBack phase = "rolled-back"
 )
 
 func (c *Changer) phase() phase {
