@@ -99,6 +99,7 @@ test-slurm: build ## Run the end-to-end tests on Slurm 24.11, and some on the ma
 	$(call E2E_ON,trixie,24.11)
 	$(E2E) -run '^Test($(MACHINE_ONLY)|$(EVERY_SLURM))' $(E2E_FLAGS)
 	$(E2E) -args -audit='$(CALLS)'
+	$(GO_TEST) -count=1 -tags e2e ./internal/node/boot/firewall
 
 test-static:
 	nice -n 19 $(MAKE) --no-print-directory lint

@@ -227,7 +227,7 @@ func TestNodesNamesComeAndGo(t *testing.T) {
 }
 
 func TestSmokeRun(t *testing.T) {
-	c := startCluster(t, fourCores, roomyBoot)
+	c := startCluster(t, fourCores)
 	script, err := filepath.Abs("../../scripts/smoke-aws.sh")
 	must(t, err)
 	if out := c.run(script); !strings.HasSuffix(out, "All checks passed.") {

@@ -13,11 +13,8 @@ import (
 
 const fourCores = `{"partition": "p", "pools": [{"name": "n", "instance_type": "c7a.xlarge"}], "idle_timeout": "2s"}`
 
-// roomyBoot keeps EC2's "running" event from coming before the instance has a record, on a loaded machine.
-const roomyBoot = "--boot-time=6s"
-
 func TestThreeJobsShareOneInstance(t *testing.T) {
-	c := startCluster(t, fourCores, roomyBoot)
+	c := startCluster(t, fourCores)
 	short, middle, long := c.sbatch("sleep 1", "-n1"), c.sbatch(held("middle"), "-n1"), c.sbatch(held("long"), "-n1")
 	c.wantCompleted(short)
 	c.let("middle", middle)

@@ -45,6 +45,11 @@ func recordsRoundTrip(t *testing.T, s stack) {
 	reads(t, []record.Ledger{ledger})(s.store.Ledgers(s.ctx, []string{ledger.Partition, "absent"}))
 	reads(t, orders)(s.store.Orders(s.ctx))
 
+	early := filled[record.EarlyStart]()
+	must(t, s.store.PutEarlyStart(s.ctx, early))
+	early.Version = 1
+	reads(t, []record.EarlyStart{early})(s.store.EarlyStarts(s.ctx, []lifecycle.InstanceID{early.Instance, "absent"}))
+
 	// A write replaces the whole item. An empty result is a known outcome, unlike none.
 	attempt = record.Attempt{Meta: record.Meta{Version: 1}, ID: attempt.ID, Result: &record.LaunchResult{}}
 	must(t, s.store.PutAttempt(s.ctx, attempt))

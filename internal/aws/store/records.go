@@ -101,3 +101,20 @@ func (s *Store) Instances(ctx context.Context, ids []lifecycle.InstanceID) ([]re
 func (s *Store) PutInstance(ctx context.Context, i record.Instance) error {
 	return putRecord(ctx, s, resources.Instances(), string(i.ID), i, i.Meta)
 }
+
+// earlyStartKey puts an early start in the attempts table, which expires its items and is only read by key.
+func earlyStartKey(id lifecycle.InstanceID) string { return "running/" + string(id) }
+
+// EarlyStarts reads those of the instances' early starts that are stored.
+func (s *Store) EarlyStarts(ctx context.Context, ids []lifecycle.InstanceID) ([]record.EarlyStart, error) {
+	keys := make([]string, len(ids))
+	for i, id := range ids {
+		keys[i] = earlyStartKey(id)
+	}
+	return getAll[record.EarlyStart](ctx, s, resources.Attempts(), keys)
+}
+
+// PutEarlyStart writes an early start, or returns record.ErrConflict.
+func (s *Store) PutEarlyStart(ctx context.Context, e record.EarlyStart) error {
+	return putRecord(ctx, s, resources.Attempts(), earlyStartKey(e.Instance), e, e.Meta)
+}

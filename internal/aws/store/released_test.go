@@ -38,7 +38,11 @@ func itemKinds(ctx context.Context) []itemKind {
 		{resources.Ledgers(), "*", []string{"PutLedger"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Ledgers, o.PutLedger) }},
 		{resources.Orders(), "*", []string{"PutOrders"}, func(o *oneItem) error { return rewriteSole(ctx, o.Orders, o.PutOrders) }},
 		{resources.Nodes(), "*", []string{"PutNode"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Nodes, o.PutNode) }},
-		{resources.Attempts(), "*", []string{"PutAttempt"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Attempts, o.PutAttempt) }},
+		{resources.Attempts(), "[^r]*", []string{"PutAttempt"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Attempts, o.PutAttempt) }},
+		{resources.Attempts(), "running*", []string{"PutEarlyStart"}, func(o *oneItem) error {
+			start, err := only(o.EarlyStarts(ctx, []lifecycle.InstanceID{lifecycle.InstanceID(o.text("instance"))}))
+			return errors.Join(err, o.PutEarlyStart(ctx, start))
+		}},
 		{resources.Instances(), "*", []string{"PutInstance"}, func(o *oneItem) error { return rewriteByKey(ctx, o, o.Instances, o.PutInstance) }},
 		{resources.Reports(), "*", nil, func(o *oneItem) error { return o.rewriteReport(ctx) }},
 		{resources.Lifecycles(), "*", []string{"PutLifecycle"}, func(o *oneItem) error { return o.rewriteLifecycle(ctx) }},

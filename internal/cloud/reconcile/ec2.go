@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	lambdaevents "github.com/aws/aws-lambda-go/events"
@@ -13,22 +14,22 @@ import (
 )
 
 // EC2Event handles a state change or a spot warning. Most are about other
-// people's instances, and must cost one read and no more. So an event that comes
-// before its instance's record is lost: sweeps repair all but its timestamp.
+// people's instances, and must cost no wait and no call to EC2.
 func (c *Controller) EC2Event(ctx context.Context, event lambdaevents.EventBridgeEvent) error {
 	var detail events.InstanceEvent
 	if err := json.Unmarshal(event.Detail, &detail); err != nil {
 		return fmt.Errorf("read %q event %s: %w", event.DetailType, event.ID, err)
 	}
-	var seen plan.Observation
 	switch events.DetailType(event.DetailType) {
 	case events.InstanceStateChanged:
-		seen.Sightings = []record.Sighting{{ID: detail.Instance, State: record.InstanceState(detail.State), At: event.Time.UTC()}}
+		sighting := record.Sighting{ID: detail.Instance, State: record.InstanceState(detail.State), At: event.Time.UTC()}
+		r := c.newRun(plan.Observation{Sightings: []record.Sighting{sighting}})
+		return errors.Join(r.finish(ctx), r.keepEarlyStart(ctx, sighting))
 	case events.SpotWarning:
-		seen.Notices = []record.Notice{{Instance: detail.Instance, Type: record.SpotWarning}}
+		notice := record.Notice{Instance: detail.Instance, Type: record.SpotWarning}
+		return c.newRun(plan.Observation{Notices: []record.Notice{notice}}).finish(ctx)
 	default:
 		c.Log.Warn("ignoring an EC2 event of an unknown type", "event", event.ID, "type", event.DetailType)
 		return nil
 	}
-	return c.newRun(seen).finish(ctx)
 }

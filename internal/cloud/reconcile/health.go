@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -38,7 +37,7 @@ func (r *run) saveConsoles(ctx context.Context, steps []plan.NodeStep) {
 		if r.Health == nil || !step.ReadConsole || len(r.seen.Consoles) == consolesPerRun {
 			continue
 		}
-		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, consoleTimeout)
 		text, err := r.Health.Console(ctx, id)
 		cancel()
 		r.seen.Consoles[id] = text

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -35,7 +34,7 @@ func (r *run) nameNodes(ctx context.Context) error {
 		if tries == 1 || len(r.seen.Launches) == 0 || len(r.state.Unaddressed()) == 0 {
 			break
 		}
-		if err := r.Sleep(ctx, time.Second); err != nil {
+		if err := r.Sleep(ctx, addressPause); err != nil {
 			return err
 		}
 	}

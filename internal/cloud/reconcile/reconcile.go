@@ -37,6 +37,8 @@ type Store interface {
 	PutAttempt(context.Context, record.Attempt) error
 	Instances(context.Context, []lifecycle.InstanceID) ([]record.Instance, error)
 	PutInstance(context.Context, record.Instance) error
+	EarlyStarts(context.Context, []lifecycle.InstanceID) ([]record.EarlyStart, error)
+	PutEarlyStart(context.Context, record.EarlyStart) error
 	Agent(context.Context) (record.Agent, error)
 	PutAgent(context.Context, record.Agent) error
 	PutLifecycle(ctx context.Context, l lifecycle.Lifecycle, expires time.Time) error
@@ -135,6 +137,9 @@ func (r *run) finish(ctx context.Context) error {
 	err := r.settle(ctx)
 	if err == nil && r.Zone != nil {
 		err = r.nameNodes(ctx)
+	}
+	if err == nil {
+		err = r.takeEarlyStarts(ctx)
 	}
 	return errors.Join(append(r.failed, err)...)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	lambdaevents "github.com/aws/aws-lambda-go/events"
 
@@ -17,9 +16,6 @@ type DeadLetters interface {
 	// Drain removes the letters that handle returns nil for.
 	Drain(ctx context.Context, handle func(body []byte) error) error
 }
-
-// replayFor spans a few sweeps, in case one has no time for every letter.
-const replayFor = 3 * time.Minute
 
 // replay handles the dead letters again, if an admin has just asked for it.
 // Events may come late or twice, so this is always safe.

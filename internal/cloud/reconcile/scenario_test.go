@@ -23,6 +23,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -168,6 +169,8 @@ func (s *stage) do(verb, rest string) error {
 		return err
 	case "show":
 		s.show(lifecycle.NodeName(rest))
+	case "running-since":
+		s.tell(rest, "has been running since", text.Moment(s.NodeTable[lifecycle.NodeName(rest)].Wake.RunningAt))
 	case "sweep":
 		return s.control.Sweep(ctx)
 	case "boot-fails":

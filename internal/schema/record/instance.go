@@ -111,6 +111,13 @@ type WarmProgress struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
+// EarlyStart is the time of a "running" event that came when its instance had no record.
+type EarlyStart struct {
+	Meta
+	Instance  lifecycle.InstanceID `json:"instance"`
+	RunningAt time.Time            `json:"running_at"`
+}
+
 // Sighting is one statement by EC2 about an instance: an event, a row of a
 // listing or a reply. It isn't stored.
 type Sighting struct {

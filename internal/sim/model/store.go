@@ -34,6 +34,7 @@ type Records struct {
 	AttemptTable  Table[lifecycle.AttemptID, record.Attempt]
 	InstanceTable Table[lifecycle.InstanceID, record.Instance]
 	LedgerTable   Table[string, record.Ledger]
+	EarlyTable    Table[lifecycle.InstanceID, record.EarlyStart]
 	AgentRecord   record.Agent
 }
 
@@ -42,18 +43,23 @@ func NoRecords() Records {
 	return Records{
 		NodeTable: Table[lifecycle.NodeName, record.Node]{}, AttemptTable: Table[lifecycle.AttemptID, record.Attempt]{},
 		InstanceTable: Table[lifecycle.InstanceID, record.Instance]{}, LedgerTable: Table[string, record.Ledger]{},
+		EarlyTable: Table[lifecycle.InstanceID, record.EarlyStart]{},
 	}
 }
 
 // Backup copies the tables.
 func (r Records) Backup() Records {
-	return Records{maps.Clone(r.NodeTable), maps.Clone(r.AttemptTable), maps.Clone(r.InstanceTable), maps.Clone(r.LedgerTable), r.AgentRecord}
+	return Records{
+		maps.Clone(r.NodeTable), maps.Clone(r.AttemptTable), maps.Clone(r.InstanceTable), maps.Clone(r.LedgerTable),
+		maps.Clone(r.EarlyTable), r.AgentRecord,
+	}
 }
 
 // Expire is DynamoDB's time to live. It looks at every record.
 func (r Records) Expire(now time.Time) {
 	due := func(m record.Meta) bool { return !m.ExpiresAt.IsZero() && m.ExpiresAt.Before(now) }
 	maps.DeleteFunc(r.AttemptTable, func(_ lifecycle.AttemptID, a record.Attempt) bool { return due(a.Meta) })
+	maps.DeleteFunc(r.EarlyTable, func(_ lifecycle.InstanceID, e record.EarlyStart) bool { return due(e.Meta) })
 	maps.DeleteFunc(r.InstanceTable, func(_ lifecycle.InstanceID, i record.Instance) bool { return due(i.Meta) })
 }
 
@@ -211,6 +217,18 @@ func (s *Store) Attempts(_ context.Context, ids []lifecycle.AttemptID) ([]record
 func (s *Store) PutAttempt(_ context.Context, a record.Attempt) error {
 	return s.call("PutAttempt", func() error {
 		return put(s.AttemptTable[a.ID].Version, &a.Meta, func() { s.AttemptTable[a.ID] = a })
+	})
+}
+
+// EarlyStarts reads early starts by their instances' ids.
+func (s *Store) EarlyStarts(_ context.Context, ids []lifecycle.InstanceID) ([]record.EarlyStart, error) {
+	return read(s, "EarlyStarts", func() []record.EarlyStart { return s.EarlyTable.get(ids) })
+}
+
+// PutEarlyStart writes an early start.
+func (s *Store) PutEarlyStart(_ context.Context, e record.EarlyStart) error {
+	return s.call("PutEarlyStart", func() error {
+		return put(s.EarlyTable[e.Instance].Version, &e.Meta, func() { s.EarlyTable[e.Instance] = e })
 	})
 }
 

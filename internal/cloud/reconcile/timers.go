@@ -1,0 +1,20 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/shared/policy"
+)
+
+const (
+	// replayFor spans a few sweeps, in case one has no time for every dead letter.
+	replayFor = 3 * time.Minute
+	// consoleTimeout ends the reading of one instance's console.
+	consoleTimeout = 3 * time.Second
+	// addressPause is the wait before EC2 is asked again for a new instance's address.
+	addressPause = time.Second
+	// keepEarlyStarts is longer than any boot may take.
+	keepEarlyStarts = policy.MaxBootTimeout + time.Hour
+	// seekEarlyStartFor is how long after a registration runs look for the instance's early start.
+	seekEarlyStartFor = 2 * time.Minute
+)
