@@ -44,7 +44,7 @@ func safeguards() []safeguard {
 		// A termination that failed isn't asked for again.
 		{"terminate-again", []patch{{"cloud/plan/instance.go", "!r.reached(instance.TerminateCalledAt.Add(terminateAgainAfter))", "!instance.TerminateCalledAt.IsZero()"}}},
 		// An instance reads its name before the node's comment names it.
-		{"name-after-comment", []patch{{"cloud/plan/instance.go", "instance := next[n.Slurm.Instance]", "instance := next[n.Wake.InstanceID]"}}},
+		{"name-after-comment", []patch{{"cloud/plan/instance.go", "instance := next.get(n.Slurm.Instance)", "instance := next.get(n.Wake.InstanceID)"}}},
 		// A warm instance's record is believed however old it is.
 		{"warm-record-age", []patch{{"cloud/plan/warm_instance.go", "instance.LaunchedAt)) < warmTrust", "instance.LaunchedAt)) < 1000*warmTrust"}}},
 	}

@@ -11,8 +11,7 @@ import (
 // breakers counts the failed boots of the nodes that this run has read. A node
 // that registered after the last of them was resumed resets its pool's count.
 func (r *round) breakers(l record.Ledger, nodes []*record.Node) map[string]record.Breaker {
-	breakers := map[string]record.Breaker{}
-	maps.Copy(breakers, l.Breakers)
+	breakers := writable(l.Breakers)
 	for _, n := range nodes {
 		pool, f := n.Slurm.Pool, &n.Wake.Failure
 		if !f.AtIf(record.CountsForBreaker).After(l.Breakers[pool].At) {

@@ -64,12 +64,11 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 	}
 	// Once a share is older than any run, no newer record of its node can be unknown to this run.
 	settled := func(s record.Share) bool { return r.passed(time.Unix(s.At, 0).Add(LongestRun)) }
-	shares := map[lifecycle.NodeName]record.Share{}
-	for name, share := range l.Shares {
-		lost := r.seen.Whole && r.state.Nodes[name].Slurm.Partition != l.Partition
-		if !lost || !settled(share) {
-			shares[name] = share
-		}
+	shares := writable(l.Shares)
+	if r.seen.Whole {
+		maps.DeleteFunc(shares, func(name lifecycle.NodeName, share record.Share) bool {
+			return r.state.Nodes[name].Slurm.Partition != l.Partition && settled(share)
+		})
 	}
 	for _, n := range nodes {
 		old := shares[n.Name]
@@ -108,9 +107,12 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 	if !l.Counted {
 		return nil
 	}
-	room, shares := r.budget(l.Partition)-l.HourlyUSD(), map[lifecycle.NodeName]record.Share{}
-	maps.Copy(shares, l.Shares)
-	for _, group := range waitingForShares(l, nodes) {
+	groups := waitingForShares(l, nodes)
+	if len(groups) == 0 {
+		return nil
+	}
+	room, shares := r.budget(l.Partition)-l.HourlyUSD(), writable(l.Shares)
+	for _, group := range groups {
 		extra := 0.0
 		for _, n := range group {
 			extra += r.shareOf(n, true).HourlyUSD - shares[n.Name].HourlyUSD

@@ -73,7 +73,8 @@ func (r *round) judge(n *record.Node) {
 		return
 	}
 	phase := n.Phase()
-	for _, c := range r.causes {
+	for i := range r.causes {
+		c := &r.causes[i]
 		registered := c.traits&record.UndoneByRegistration != 0 && !w.RegisteredAt.IsZero()
 		if registered || c.check == nil || !c.during(phase) {
 			continue
@@ -109,7 +110,10 @@ func (r *round) instanceGone(n *record.Node) (string, bool) {
 }
 
 func (r *round) heldBySlurm(n *record.Node) (string, bool) {
-	return "Slurm took it out of service: " + oneLine(n.Slurm.Hold.Reason), n.Slurm.Hold.By == events.HeldBySlurm
+	if n.Slurm.Hold.By != events.HeldBySlurm {
+		return "", false
+	}
+	return "Slurm took it out of service: " + oneLine(n.Slurm.Hold.Reason), true
 }
 
 func (r *round) closedByAgent(n *record.Node) (string, bool) {
@@ -128,4 +132,9 @@ func (r *round) stackIsRemoved(n *record.Node) (string, bool) {
 }
 
 // oneLine makes text from outside fit to be a reason in Slurm, a log and a terminal.
-func oneLine(s string) string { return text.Clip(text.OneLine(s), 200) }
+func oneLine(s string) string {
+	if s == "" {
+		return ""
+	}
+	return text.Clip(text.OneLine(s), 200)
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // gate says which of a partition's sleeping nodes to close, and which to wake.
@@ -20,22 +21,28 @@ func (r *round) gate(partition record.Partition, l record.Ledger) events.Gate {
 		return g
 	}
 	budget := budgetLimits(partition.Policy, l)
-	static, seen := map[string]int{}, map[string]bool{}
-	for i, pool := range slices.Concat(partition.Policy.Pools, partition.Former) {
-		if limit, limited := r.limitOn(pool.Name, l, budget); limited && !seen[pool.Name] {
-			g.Limits = withLimit(g.Limits, pool.Name, limit)
-		}
-		seen[pool.Name] = true
-		if count := pool.At(r.now).StaticNodes; count > 0 && i < len(partition.Policy.Pools) && !partition.Deleted {
-			static[pool.Name] = count
+	for _, pools := range [][]policy.Pool{partition.Policy.Pools, partition.Former} {
+		for i := range pools {
+			name := pools[i].Name
+			if limit, limited := r.limitOn(name, &l, budget); limited {
+				g.Limits = withLimit(g.Limits, name, limit)
+			}
 		}
 	}
-	g.Static = orNil(static)
+	for i := range partition.Policy.Pools {
+		pool := &partition.Policy.Pools[i]
+		if count := pool.At(r.now).StaticNodes; count > 0 && !partition.Deleted {
+			if g.Static == nil {
+				g.Static = map[string]int{}
+			}
+			g.Static[pool.Name] = count
+		}
+	}
 	return g
 }
 
 // limitOn picks the strictest of the limits on a pool.
-func (r *round) limitOn(pool string, l record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
+func (r *round) limitOn(pool string, l *record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
 	if closure, closed := l.Closures[pool]; closed {
 		return events.Limit{Reason: closure.Reason}, true
 	}
@@ -51,6 +58,6 @@ func withLimit(limits []events.Limit, pool string, limit events.Limit) []events.
 	if i < 0 {
 		i, limits = len(limits), append(limits, limit)
 	}
-	limits[i].Pools = append(limits[i].Pools, pool)
+	limits[i].Pools = appendNew(limits[i].Pools, pool) // A pool can have several former shapes.
 	return limits
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,12 +12,21 @@ import (
 )
 
 // instances has the instances' records as a round means to write them.
-type instances = map[lifecycle.InstanceID]record.Instance
+type instances struct {
+	stored, changed map[lifecycle.InstanceID]record.Instance
+}
+
+func (m instances) get(id lifecycle.InstanceID) record.Instance {
+	if instance, changed := m.changed[id]; changed {
+		return instance
+	}
+	return m.stored[id]
+}
 
 // stepInstances gives each instance its owner, takes in what EC2 says of it,
 // and ends those that termination owns.
 func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, suspects []events.Suspect) {
-	next := maps.Clone(r.state.Instances)
+	next := instances{r.state.Instances, map[lifecycle.InstanceID]record.Instance{}}
 	r.bindWarm(next)
 	var start []lifecycle.InstanceID
 	for _, n := range settled {
@@ -37,8 +45,8 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 	for _, s := range r.seen.Sightings {
 		sightings[s.ID] = append(sightings[s.ID], s)
 	}
-	for _, id := range slices.Sorted(maps.Keys(next)) {
-		step := InstanceStep{Instance: next[id], Start: slices.Contains(start, id)}
+	for _, id := range distinct(append(sortedKeys(next.stored), sortedKeys(next.changed)...)) {
+		step := InstanceStep{Instance: next.get(id), Start: slices.Contains(start, id)}
 		instance := &step.Instance
 		if instance.Owner == "" {
 			continue // Someone else's, or not bound yet.
@@ -66,17 +74,17 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 func (r *round) bind(next instances, n *record.Node) {
 	for w := range wakesOf(n) {
 		attempt := r.state.Attempts[w.OpenAttempt]
-		if launched, ok := launchedFor(&attempt, n.Name); ok && unowned(next[launched.ID]) {
-			instance := ownedBy(w, launched.ID, next[launched.ID].Meta)
+		if launched, ok := launchedFor(&attempt, n.Name); ok && unowned(next.get(launched.ID)) {
+			instance := ownedBy(w, launched.ID, next.get(launched.ID).Meta)
 			if attempt.Calls == 1 { // A replay's reply says nothing of when the launch was.
 				instance.LaunchedAt = attempt.Result.At
 			}
-			next[launched.ID] = instance
+			next.changed[launched.ID] = instance
 		}
-		own := next[w.InstanceID]
+		own := next.get(w.InstanceID)
 		lostOrRestored := unowned(own) || own.Owner == record.OwnedByWarmPool
 		if w.InstanceID != "" && !w.InstanceGone && lostOrRestored {
-			next[w.InstanceID] = ownedBy(w, w.InstanceID, own.Meta)
+			next.changed[w.InstanceID] = ownedBy(w, w.InstanceID, own.Meta)
 		}
 	}
 }
@@ -85,13 +93,13 @@ func (r *round) bind(next instances, n *record.Node) {
 // comment takes one instance per wake and outlives the tables, so no second one
 // can register, whatever is lost here.
 func (r *round) tellName(next instances, n *record.Node) {
-	instance := next[n.Slurm.Instance]
+	instance := next.get(n.Slurm.Instance)
 	chosen := instance.Owner == record.OwnedByNode && instance.Node == n.Name && instance.ID == n.Wake.InstanceID
 	if chosen && instance.Withheld && !n.Slurm.Early && !n.Slurm.Power.Released() {
 		instance.Withheld, instance.NamedAt = false, r.now
 		instance.ForOneNodeJob = hasOneNode(n.Slurm.Job)
 		instance.CPUs = r.pool(n).CPUs()
-		next[instance.ID] = instance
+		next.changed[instance.ID] = instance
 	}
 }
 

@@ -2,18 +2,15 @@ package plan
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // updateLedgers brings each ledger up to date with the stored records, and
 // names the nodes that its budget has no room for.
 func (r *round) updateLedgers(all []*record.Node) {
-	r.ledgers, r.overBudget = map[string]record.Ledger{}, map[lifecycle.NodeName]bool{}
 	for name, stored := range r.state.Ledgers {
 		r.subject = Subject{Partition: name}
 		nodes := slices.DeleteFunc(slices.Clone(all), func(n *record.Node) bool { return n.Slurm.Partition != name })
@@ -34,7 +31,7 @@ func (r *round) updateLedgers(all []*record.Node) {
 // stepLedgers closes pools in the round in which their nodes fail, so that the
 // agent learns of both at once and a requeued job doesn't land on a sibling.
 func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
-	for _, name := range slices.Sorted(maps.Keys(r.ledgers)) {
+	for _, name := range sortedKeys(r.ledgers) {
 		partition, stored, l := r.state.Partitions[name], r.state.Ledgers[name], r.ledgers[name]
 		if partition.Digest == "" && stored.Version == 0 {
 			continue
@@ -46,11 +43,11 @@ func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
 		l.Gate = r.gate(partition, l)
 		// The agent can follow a later gate than the stored one only if that is from a backup.
 		last := latest(stored.Gate.At, r.seen.Agent.Gates[name])
-		send := stored.Gate.At.IsZero() || last.After(stored.Gate.At) || !reflect.DeepEqual(l.Gate, stored.Gate)
+		send := stored.Gate.At.IsZero() || last.After(stored.Gate.At) || !sameGate(&l.Gate, &stored.Gate)
 		if send {
 			l.Gate.At = latest(r.now, last.Add(time.Millisecond))
 		}
-		if !reflect.DeepEqual(l, stored) {
+		if !sameLedger(&l, &stored) {
 			steps = append(steps, LedgerStep{Ledger: l, Send: send})
 		}
 	}
@@ -58,8 +55,7 @@ func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
 }
 
 func (r *round) closures(l record.Ledger, nodes []*record.Node) map[string]record.Closure {
-	closures := map[string]record.Closure{}
-	maps.Copy(closures, l.Closures)
+	closures := writable(l.Closures)
 	for _, n := range nodes {
 		pool, f := n.Slurm.Pool, &n.Wake.Failure
 		if n.Slurm.Partition == l.Partition && f.AtIf(record.ClosesPool).After(closures[pool].At) {
@@ -68,6 +64,14 @@ func (r *round) closures(l record.Ledger, nodes []*record.Node) map[string]recor
 	}
 	maps.DeleteFunc(closures, func(_ string, c record.Closure) bool { return !r.stands(l.Partition, c.At, c.Until) })
 	return orNil(closures)
+}
+
+// writable copies a stored map, which may be nil.
+func writable[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil {
+		return map[K]V{}
+	}
+	return maps.Clone(m)
 }
 
 // orNil makes an empty map equal to one that was read back from the store.

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -11,7 +9,7 @@ import (
 
 // Unaddressed lists the nodes' instances whose addresses aren't known, which a launch doesn't tell.
 func (s State) Unaddressed() (ids []lifecycle.InstanceID) {
-	for _, id := range slices.Sorted(maps.Keys(s.Instances)) {
+	for _, id := range sortedKeys(s.Instances) {
 		if i := s.Instances[id]; i.Owner == record.OwnedByNode && i.Address == "" && !i.State.Going() {
 			ids = append(ids, id)
 		}

@@ -22,7 +22,7 @@ func (r *round) watchOrphans(next instances) (suspects []events.Suspect) {
 	r.subject = Subject{}
 	room := orphansPerSweep - r.orphansJustTerminated(next)
 	for _, s := range r.seen.Sightings {
-		instance := next[s.ID]
+		instance := next.get(s.ID)
 		if s.State.Going() || instance.Owner == record.OwnedByTermination {
 			continue
 		}
@@ -37,13 +37,13 @@ func (r *round) watchOrphans(next instances) (suspects []events.Suspect) {
 		default:
 			suspects = append(suspects, events.Suspect{Instance: s.ID, Address: s.Address})
 		}
-		next[s.ID] = instance
+		next.changed[s.ID] = instance
 	}
 	return suspects
 }
 
 func (r *round) orphansJustTerminated(next instances) (count int) {
-	for _, instance := range next {
+	for _, instance := range next.stored {
 		if instance.Orphan == record.Unaccounted && !r.reached(instance.TerminateCalledAt.Add(orphanWindow)) {
 			count++
 		}

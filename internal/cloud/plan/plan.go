@@ -8,8 +8,6 @@
 package plan
 
 import (
-	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -150,7 +148,10 @@ type round struct {
 	timers scaledTimers
 	causes []cause
 
-	pools map[poolKey]*poolNow
+	// pools points into poolSpace.
+	pools     map[poolKey]*poolNow
+	poolSpace []poolNow
+	reports   map[lifecycle.NodeName]*events.NodeState
 	// ledgers are the stored ones, brought up to date with the other records.
 	ledgers              map[string]record.Ledger
 	overBudget, outdated map[lifecycle.NodeName]bool
@@ -159,29 +160,47 @@ type round struct {
 	due     map[Subject]time.Time
 }
 
+// Planner reuses the memory of one round for the next, for a caller that plans
+// millions. Its Plan is valid only until its next call. The zero value is ready.
+type Planner struct {
+	round          round
+	steps, changed []NodeStep
+}
+
 // Next plans one round. state must have every record that state.Missing names.
 func Next(stack Stack, state State, seen Observation, now time.Time) Plan {
-	r := &round{
-		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: causes(),
-		pools: map[poolKey]*poolNow{}, due: map[Subject]time.Time{},
+	return new(Planner).Next(stack, state, seen, now)
+}
+
+// Next is the function of that name.
+func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Time) Plan {
+	r := &pl.round
+	if r.causes == nil {
+		r.causes = causes()
 	}
-	names := slices.Sorted(maps.Keys(state.Nodes))
-	reports := newestReports(seen.Slurm)
+	*r = round{
+		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, poolSpace: r.poolSpace[:0],
+		pools: emptied(r.pools), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
+	}
+	names := sortedKeys(state.Nodes)
+	r.pickNewestReports()
 	r.outdated = r.pickOutdated(names)
-	names = slices.DeleteFunc(names, func(name lifecycle.NodeName) bool { return r.dormant(name, reports[name]) })
+	names = slices.DeleteFunc(names, r.dormant)
 
 	// The rules change these copies of the nodes' records in place.
-	steps, nodes := make([]NodeStep, len(names)), make([]*record.Node, len(names))
+	pl.steps = slices.Grow(pl.steps[:0], len(names))
+	steps, nodes := pl.steps[:len(names)], make([]*record.Node, len(names))
 	for i, name := range names {
-		steps[i].Node, nodes[i] = state.Nodes[name], &steps[i].Node
+		steps[i].Node = state.Nodes[name]
+		nodes[i] = &steps[i].Node
 	}
 	// Ledgers count the nodes as they are stored, and the nodes' rules read the ledgers.
 	r.updateLedgers(nodes)
 	for i, name := range names {
-		r.stepNode(&steps[i], reports[name])
+		r.stepNode(&steps[i], r.reports[name])
 	}
 	r.claimWarm(nodes) // A warm instance is quicker than a launch, so it is claimed first.
-	p := Plan{Claims: r.claimAttempts(nodes), Ledgers: r.stepLedgers(nodes), Due: r.due}
+	p := Plan{Claims: r.claimAttempts(nodes), Ledgers: r.stepLedgers(nodes), Nodes: pl.changed[:0], Due: r.due}
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
@@ -197,18 +216,40 @@ func Next(stack Stack, state State, seen Observation, now time.Time) Plan {
 	}
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
 	p.Instances, p.Suspects = r.stepInstances(settled)
+	pl.changed = p.Nodes
 	return p
 }
 
 // dormant says that no rule has anything to do for a node. Most of a large cluster's are.
-func (r *round) dormant(name lifecycle.NodeName, report *events.NodeState) bool {
+func (r *round) dormant(name lifecycle.NodeName) bool {
+	if r.state.Nodes[name].Wake.Wake != "" {
+		return false
+	}
 	n := r.state.Nodes[name]
 	_, counted := r.state.Ledgers[n.Slurm.Partition].Shares[name]
-	return !n.Awake() && len(n.Ended) == 0 && !counted && !isNews(&n, report)
+	return len(n.Ended) == 0 && !counted && !isNews(&n, r.reports[name])
 }
 
-// unchanged compares a few fields first, because DeepEqual is the slowest part of a round.
 func (r *round) unchanged(n *record.Node) bool {
-	stored := r.state.Nodes
-	return stored[n.Name].Slurm.Stamp == n.Slurm.Stamp && stored[n.Name].State == n.State && reflect.DeepEqual(stored[n.Name], *n)
+	stored := r.state.Nodes[n.Name]
+	return sameNode(&stored, n)
+}
+
+// emptied clears a small map. It replaces a large one, which would stay slow to clear and to range over.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil || len(m) > 8 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
+}
+
+// sortedKeys allocates once at most, where slices.Sorted would several times.
+func sortedKeys[K ~string, V any](m map[K]V) []K {
+	keys := make([]K, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }

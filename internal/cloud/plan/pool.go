@@ -29,7 +29,8 @@ func (r *round) findPool(key poolKey) *poolNow {
 	}
 	partition := r.state.Partitions[key.partition]
 	stored, known := partition.Pool(key.name, key.shape)
-	pool := &poolNow{stored.At(r.now), known}
+	r.poolSpace = append(r.poolSpace, poolNow{stored.At(r.now), known})
+	pool := &r.poolSpace[len(r.poolSpace)-1]
 	current, kept := partition.Policy.Pool(key.name)
 	reshaped := len(partition.Former) > 0 && current.Shape() != pool.Shape()
 	if !kept || partition.Deleted || r.tearingDown(key.partition) {

@@ -28,9 +28,9 @@ func (r *round) fenced(slurm *events.NodeState) bool {
 func (r *round) releaseInstances(next instances, n *record.Node) {
 	for w := range wakesOf(n) {
 		released := w != &n.Wake || r.fenced(&n.Slurm)
-		if instance := next[w.InstanceID]; released && instance.Owner == record.OwnedByNode && instance.Node == n.Name {
+		if instance := next.get(w.InstanceID); released && instance.Owner == record.OwnedByNode && instance.Node == n.Name {
 			instance.Owner, instance.Reason = record.OwnedByTermination, releaseReason(w)
-			next[instance.ID] = instance
+			next.changed[instance.ID] = instance
 		}
 	}
 }

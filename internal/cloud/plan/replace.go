@@ -38,7 +38,7 @@ func (r *round) pickOutdated(names []lifecycle.NodeName) map[lifecycle.NodeName]
 	}
 	pools := map[poolKey][]*record.Node{}
 	for _, name := range names {
-		if r.state.Nodes[name].Awake() || r.state.Nodes[name].Slurm.Hold.By == events.HeldByAdmin {
+		if r.state.Nodes[name].Wake.Wake != "" || r.state.Nodes[name].Slurm.Hold.By == events.HeldByAdmin {
 			n := r.state.Nodes[name]
 			pools[poolOf(&n)] = append(pools[poolOf(&n)], &n)
 		}

@@ -8,15 +8,13 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-func newestReports(reports []events.NodeState) map[lifecycle.NodeName]*events.NodeState {
-	newest := make(map[lifecycle.NodeName]*events.NodeState, len(reports))
-	for i := range reports {
-		report := &reports[i]
-		if other := newest[report.Node]; other == nil || report.Stamp.After(other.Stamp) {
-			newest[report.Node] = report
+func (r *round) pickNewestReports() {
+	for i := range r.seen.Slurm {
+		report := &r.seen.Slurm[i]
+		if other := r.reports[report.Node]; other == nil || report.Stamp.After(other.Stamp) {
+			r.reports[report.Node] = report
 		}
 	}
-	return newest
 }
 
 // isNews says that there is a report on a node, and that no newer one came first.

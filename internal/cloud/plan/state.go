@@ -122,13 +122,20 @@ func (s State) needForNode(k *Keys, n *record.Node) {
 			need(&k.Nodes, s.Nodes, n.Slurm.Job.Peer)
 		}
 	}
-	for w := range wakesOf(n) {
-		attempt := s.Attempts[w.OpenAttempt]
-		launched, _ := launchedFor(&attempt, n.Name)
-		need(&k.Partitions, s.Partitions, n.Slurm.Partition)
-		need(&k.Instances, s.Instances, w.WarmClaim, w.InstanceID, launched.ID)
-		need(&k.Attempts, s.Attempts, w.OpenAttempt)
+	for i := range n.Ended {
+		s.needForWake(k, n, &n.Ended[i])
 	}
+	if n.Awake() {
+		s.needForWake(k, n, &n.Wake)
+	}
+}
+
+func (s State) needForWake(k *Keys, n *record.Node, w *record.Wake) {
+	attempt := s.Attempts[w.OpenAttempt]
+	launched, _ := launchedFor(&attempt, n.Name)
+	need(&k.Partitions, s.Partitions, n.Slurm.Partition)
+	need(&k.Instances, s.Instances, w.WarmClaim, w.InstanceID, launched.ID)
+	need(&k.Attempts, s.Attempts, w.OpenAttempt)
 }
 
 // needWarm names the instances that a waking node could start.
@@ -208,4 +215,9 @@ func need[K ~string, V any](keys *[]K, have map[K]V, wanted ...K) {
 func distinct[K ~string](keys []K) []K {
 	slices.Sort(keys)
 	return slices.Compact(keys)
+}
+
+// Forget drops the nodes, attempts and instances, so that the State can serve another run.
+func (s *State) Forget() {
+	s.Nodes, s.Attempts, s.Instances = emptied(s.Nodes), emptied(s.Attempts), emptied(s.Instances)
 }

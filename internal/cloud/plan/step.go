@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -117,7 +116,7 @@ func (r *round) serve(n *record.Node) decision {
 		return releaseIdle(idleAt, "idle for "+text.Duration(pool.IdleTimeout))
 	}
 	due := idleAt.Add(pool.IdleTimeout).Format(time.RFC3339)
-	return decide(lifecycle.Idle, events.Up, fmt.Sprintf("stays until %s (idle_timeout %s)", due, text.Duration(pool.IdleTimeout)))
+	return decide(lifecycle.Idle, events.Up, "stays until "+due+" (idle_timeout "+text.Duration(pool.IdleTimeout)+")")
 }
 
 func releaseIdle(idleAt time.Time, reason string) decision {

@@ -60,7 +60,7 @@ func (t Teardown) Next(agent record.Agent, nodes []record.Node, listed []record.
 func (t Teardown) awaitRelease(agent record.Agent, nodes []record.Node, now time.Time) (waitingFor string, err error) {
 	var busy []lifecycle.NodeName
 	for _, n := range nodes {
-		hasInstance := slices.ContainsFunc(n.Wakes(), record.Wake.HasInstance)
+		hasInstance := slices.ContainsFunc(n.Wakes(), func(w record.Wake) bool { return w.HasInstance() })
 		switch {
 		case hasInstance && n.Slurm.Busy:
 			busy = append(busy, n.Name)

@@ -17,10 +17,10 @@ func (r *round) bindWarm(next instances) {
 			continue
 		}
 		for _, launched := range attempt.Result.Instances {
-			if next[launched.ID].Version > 0 {
+			if next.get(launched.ID).Version > 0 {
 				continue
 			}
-			next[launched.ID] = record.Instance{
+			next.changed[launched.ID] = record.Instance{
 				ID: launched.ID, Owner: record.OwnedByWarmPool, State: record.Pending, LaunchedAt: attempt.Result.At,
 				Partition: attempt.Request.Partition, Pool: attempt.Request.Pool,
 				Warm: record.WarmProgress{

@@ -13,12 +13,16 @@ import (
 // warmPools brings a ledger's lists of warm instances up to date with the
 // instances' own records.
 func (r *round) warmPools(l record.Ledger) map[string]record.WarmPool {
+	ids := r.state.warmInstances(l.Partition)
+	if len(ids)+len(l.Warm) == 0 {
+		return nil
+	}
 	pools := map[string]record.WarmPool{}
 	for name, warm := range l.Warm {
 		warm.Instances = slices.Clone(warm.Instances)
 		pools[name] = r.followWarmAttempt(warm)
 	}
-	for _, id := range r.state.warmInstances(l.Partition) {
+	for _, id := range ids {
 		instance := r.state.Instances[id]
 		pools[instance.Pool] = r.listWarm(pools[instance.Pool], instance)
 	}
@@ -112,9 +116,9 @@ func (r *round) warmSearch(partition, name string) search {
 
 // openWarmAttempts stores and launches the attempts that the stored ledgers have booked.
 func (r *round) openWarmAttempts() (steps []AttemptStep) {
-	for _, partition := range slices.Sorted(maps.Keys(r.state.Ledgers)) {
+	for _, partition := range sortedKeys(r.state.Ledgers) {
 		pools := r.state.Ledgers[partition].Warm
-		for _, name := range slices.Sorted(maps.Keys(pools)) {
+		for _, name := range sortedKeys(pools) {
 			if stored, read := r.state.Attempts[pools[name].Attempt]; read && stored.Version == 0 {
 				steps = append(steps, r.openWarmAttempt(r.warmSearch(partition, name), pools[name]))
 			}

@@ -69,7 +69,7 @@ func (r *round) followWarmClaim(w *record.Wake, wanted bool) {
 // takeWarm gives a node the instances that it has claimed, and returns those to start.
 func (r *round) takeWarm(next instances, n *record.Node) (start []lifecycle.InstanceID) {
 	for w := range wakesOf(n) {
-		instance, wanted := next[w.WarmClaim], wantsInstance(n, w)
+		instance, wanted := next.get(w.WarmClaim), wantsInstance(n, w)
 		switch {
 		case instance.Owner == record.OwnedByWarmPool && !r.surelyWarm(&instance):
 			instance.Owner = record.OwnedByNobody
@@ -85,7 +85,7 @@ func (r *round) takeWarm(next instances, n *record.Node) (start []lifecycle.Inst
 		if r.followStart(&instance) {
 			start = append(start, instance.ID)
 		}
-		next[instance.ID] = instance
+		next.changed[instance.ID] = instance
 	}
 	return start
 }

@@ -66,7 +66,7 @@ type Wake struct {
 }
 
 // Awake says whether Slurm knows of a wake of the node.
-func (n Node) Awake() bool { return n.Wake.Wake != "" }
+func (n *Node) Awake() bool { return n.Wake.Wake != "" }
 
 // Wakes lists the ended wakes and then the current one.
 func (n Node) Wakes() []Wake {
@@ -78,12 +78,12 @@ func (n Node) Wakes() []Wake {
 
 // HasInstance says whether the wake has a live instance, or may yet get one
 // from a launch in flight.
-func (w Wake) HasInstance() bool {
+func (w *Wake) HasInstance() bool {
 	return w.Pending() || (w.InstanceID != "" && !w.InstanceGone)
 }
 
 // Pending says that a launch or a start is under way for the wake.
-func (w Wake) Pending() bool { return w.OpenAttempt != "" || w.WarmClaim != "" }
+func (w *Wake) Pending() bool { return w.OpenAttempt != "" || w.WarmClaim != "" }
 
 // Began is false for the wake that the agent makes up for a node which it finds
 // powering down and knows nothing else about. Such a wake is no lifecycle.

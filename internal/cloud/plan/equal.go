@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// A round compares every record with the stored one, and reflect.DeepEqual would
+// take longer than all the rules. A test fails if these functions miss a field.
+
+func sameNode(a, b *record.Node) bool {
+	return a.Slurm == b.Slurm && a.State == b.State && a.Reason == b.Reason && a.Meta == b.Meta && a.Name == b.Name &&
+		a.BootLog == b.BootLog && a.Sent == b.Sent && a.SentEpoch == b.SentEpoch && sameWake(&a.Wake, &b.Wake) &&
+		slices.EqualFunc(a.Ended, b.Ended, func(a, b record.Wake) bool { return sameWake(&a, &b) })
+}
+
+func sameWake(a, b *record.Wake) bool {
+	return a.OpenAttempt == b.OpenAttempt && a.ClaimedAt.Equal(b.ClaimedAt) && a.Claims == b.Claims && a.RetryAt.Equal(b.RetryAt) &&
+		a.Retries == b.Retries && a.OverBudget == b.OverBudget && a.AdmittedAt.Equal(b.AdmittedAt) && a.StartedOverAt.Equal(b.StartedOverAt) &&
+		a.WarmClaim == b.WarmClaim && a.Fingerprint == b.Fingerprint && a.ProgramVersion == b.ProgramVersion && a.WasStatic == b.WasStatic &&
+		a.Subnet == b.Subnet && a.Address == b.Address && a.InstanceGone == b.InstanceGone && a.Failure == b.Failure &&
+		sameLifecycle(&a.Lifecycle, &b.Lifecycle)
+}
+
+func sameLifecycle(a, b *lifecycle.Lifecycle) bool {
+	return a.Node == b.Node && a.Wake == b.Wake && a.Partition == b.Partition && a.Pool == b.Pool && a.Job == b.Job && a.Outcome == b.Outcome &&
+		a.InstanceID == b.InstanceID && a.InstanceType == b.InstanceType && a.Zone == b.Zone && a.Market == b.Market && a.Image == b.Image &&
+		a.Label == b.Label && a.Warm == b.Warm && a.IdledSeconds == b.IdledSeconds && a.InterruptedAt.Equal(b.InterruptedAt) && a.Reason == b.Reason &&
+		a.Timestamps == b.Timestamps && slices.Equal(a.Attempts, b.Attempts) && slices.Equal(a.Steps, b.Steps) && slices.Equal(a.Units, b.Units)
+}
+
+func sameLedger(a, b *record.Ledger) bool {
+	return a.Meta == b.Meta && a.Partition == b.Partition && a.Paused == b.Paused && a.Counted == b.Counted && sameGate(&a.Gate, &b.Gate) &&
+		maps.Equal(a.Closures, b.Closures) && maps.Equal(a.Breakers, b.Breakers) && maps.Equal(a.Shares, b.Shares) &&
+		maps.EqualFunc(a.Warm, b.Warm, sameWarmPool) &&
+		slices.EqualFunc(a.CoolDowns, b.CoolDowns, func(a, b record.CoolDown) bool { return reflect.DeepEqual(a, b) })
+}
+
+func sameWarmPool(a, b record.WarmPool) bool {
+	return slices.Equal(a.Instances, b.Instances) && a.Attempt == b.Attempt && a.Count == b.Count && a.AttemptUSD == b.AttemptUSD &&
+		a.Problem == b.Problem && a.FailedAt.Equal(b.FailedAt) && a.RetryAt.Equal(b.RetryAt)
+}
+
+func sameGate(a, b *events.Gate) bool {
+	sameLimit := func(a, b events.Limit) bool {
+		return slices.Equal(a.Pools, b.Pools) && a.Awake == b.Awake && a.UntilUp == b.UntilUp && a.Reason == b.Reason
+	}
+	return a.Partition == b.Partition && a.At.Equal(b.At) && maps.Equal(a.Static, b.Static) && slices.EqualFunc(a.Limits, b.Limits, sameLimit)
+}
