@@ -15,9 +15,8 @@ import (
 )
 
 // The timeout is long enough for every instance to outlive EC2's minimum
-// charge, which would otherwise make any two results agree, and for the wait
-// for a local sweep and for Slurm's save to be a small part of a node's life.
-const replayed = `{"partition": "p", "idle_timeout": "90s", "pools": [
+// charge, which would otherwise make any two results agree.
+const replayed = `{"partition": "p", "idle_timeout": "50s", "pools": [
 	{"name": "small", "instance_type": "c7a.xlarge", "max_nodes": 4}, {"name": "big", "instance_type": "c7a.4xlarge", "max_nodes": 2}]}`
 
 func TestReplayAgreesWithARealRun(t *testing.T) {
@@ -53,7 +52,7 @@ func TestReplayAgreesWithARealRun(t *testing.T) {
 	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/spent.NodeHours-1) > 0.1 || math.Abs(float64(replay.Wakes)/float64(spent.Wakes)-1) > 0.1 {
 		t.Errorf("they differ by more than 10%%; the history is\n%s", c.read("jobs.txt"))
 	}
-	if c.wantLaunched(spent.Wakes); spent.Idle.Hours*3600 < 89*float64(spent.Wakes) || spent.Busy.Hours == 0 || spent.Booting.Hours == 0 || spent.Running != 0 {
+	if c.wantLaunched(spent.Wakes); spent.Idle.Hours*3600 < 49*float64(spent.Wakes) || spent.Busy.Hours == 0 || spent.Booting.Hours == 0 || spent.Running != 0 {
 		t.Errorf("cost gave %+v; want each wake booting, busy, and idle for the timeout", spent)
 	}
 }

@@ -4,140 +4,147 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/head/spool"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// The agent's part: report Slurm's nodes, and do as the planner desires. Each
-// report holds a node's whole state, so those that decide nothing are left out.
-
-func (c *cluster) hook(kind spool.Kind, m *model.Node) {
-	n := c.nodes[m]
-	switch {
-	case kind == spool.Resume:
-		c.serial++
-		n.report = events.NodeState{
-			Node: m.Name, Partition: m.Partition, Pool: m.Pool, ResumedAt: m.ResumedAt, Wake: lifecycle.WakeID(strconv.FormatInt(c.serial, 36)),
-		}
-		if len(m.Jobs) > 0 {
-			n.report.Job = events.Job{ID: jobID(m.Jobs[0]), Nodes: m.Jobs[0].Nodes}
-		}
-	case n.pool.partition.brief:
-		c.clock.After(0, func() { c.releaseAtOnce(n) })
-		return
-	default:
-		n.report.ReleasedAt = m.SuspendedAt
-	}
-	c.tell(n)
-}
-
-func jobID(j *model.Job) lifecycle.JobID { return lifecycle.JobID(strconv.Itoa(j.Number)) }
-
-// nodeChanged follows a node's busy and idle spells.
-func (c *cluster) nodeChanged(m *model.Node) {
-	if !m.Up() {
-		return
-	}
-	n := c.nodes[m]
-	busy := len(m.Jobs) > 0
-	if n.machine != nil {
-		c.setBusy(n.machine, busy)
-	}
-	switch {
-	case busy:
-		n.report.IdleAt = time.Time{}
-	case n.report.IdleAt.IsZero():
-		n.report.IdleAt = c.clock.Now()
-		c.watchIdle(n)
+// markChanged has the agent look at a node before the clock moves on.
+func (c *cluster) markChanged(n *node) {
+	if !n.changed {
+		n.changed, c.changed = true, append(c.changed, n)
+		c.settleSoon()
 	}
 }
 
-func (c *cluster) report(n *node) events.NodeState {
+// runAgent is one turn of the agent's loop, for the nodes that have changed.
+func (c *cluster) runAgent() {
+	if c.noShortcuts {
+		for _, m := range c.slurm.AllNodes() {
+			c.markChanged(c.nodes[m])
+		}
+	}
+	now := c.clock.Now()
+	reading := noderules.Reading{Began: now, Now: now, Continuous: true, NewWake: c.newWake}
+	for _, n := range c.changed {
+		was := n.rules.Phase()
+		n.shown = n.Shown()
+		n.rules.Observe(reading, n.shown, noderules.Hooks{})
+		if n.rules.Phase() != was || c.noShortcuts {
+			n.pool.recount()
+		}
+	}
+	c.observeQueue()
+	for _, p := range c.partitions {
+		if p.gateStale {
+			c.applyGate(p)
+		}
+	}
+	// The steps change nodes again, for the next turn.
+	nodes := c.changed
+	c.changed = c.changed[len(nodes):]
+	for _, n := range nodes {
+		n.changed = false
+	}
+	for _, n := range nodes {
+		c.stepNode(n)
+		c.report(n)
+	}
+}
+
+func (c *cluster) newWake() lifecycle.WakeID {
 	c.serial++
-	r := n.report
-	r.Stamp, r.Busy, r.Leaving = events.Stamp{Epoch: 1, Seq: c.serial}, len(n.Jobs) > 0, n.Has(model.PowerDown)
-	switch {
-	case n.Has(model.PoweringDown):
-		r.Power = events.PoweringDown
-	case n.Has(model.PoweringUp):
-		r.Power, r.Requeueable = events.PoweringUp, true
-	default:
-		r.Power = events.PoweredUp
-	}
-	return r
+	return lifecycle.WakeID(strconv.FormatInt(c.serial, 36))
 }
 
-func (c *cluster) steer(n *node, d events.Desire) {
-	switch {
-	case d.State == events.Up:
-	case d.State == events.Closed:
-		c.refuse(n, d.Reason)
-	case d.InstanceGone:
-		c.sleep(n)
-	default:
-		c.update(n, slurm.SetPowerDown, "")
-	}
-}
-
-// sleep lifts the fence from a node whose instance has gone.
-func (c *cluster) sleep(n *node) {
-	c.update(n, slurm.SetResume, "")
-	n.report, n.record, c.spareRecords = events.NodeState{}, nil, append(c.spareRecords, n.record)
-	if n.pool.limit >= 0 || n.index <= n.pool.now.StaticNodes {
-		c.followGate(n.pool)
-	}
-}
-
-// refuse ends a wake that a budget has no room for, and sends its jobs back to the queue.
-func (c *cluster) refuse(n *node, reason string) {
-	// A job that is refused time after time sits out Slurm's hold, so that the clock moves on.
-	const promptRetries = 3
-	jobs := slices.Clone(n.Jobs)
-	c.update(n, slurm.SetDown, reason)
-	c.update(n, slurm.SetPowerDown, "")
-	for _, j := range jobs {
-		if j.Restarts <= promptRetries {
-			c.fail(c.slurm.StartNow(context.Background(), jobID(j)))
+func (c *cluster) observeQueue() {
+	var jobs []*model.Job
+	var watching []*node
+	for _, n := range c.changed {
+		if n.rules.WatchesQueue() {
+			jobs, watching = append(jobs, n.Jobs...), append(watching, n)
 		}
 	}
+	if len(watching) == 0 {
+		return
+	}
+	hasInstance := func(name lifecycle.NodeName) bool { return c.node(name).rules.Instance != "" }
+	queue := noderules.NewQueue(model.ShowJobs(jobs), nil, hasInstance)
+	for _, n := range watching {
+		n.rules.ObserveQueue(queue, c.clock.Now())
+	}
 }
 
-// followGate closes a pool's sleeping nodes past its limit, and wakes its static ones.
-func (c *cluster) followGate(p *pool) {
-	gate := p.partition.ledger.Gate
-	room, static := len(p.nodes), gate.Static[p.Name]
-	asleep := func(n *node) bool { return !n.awake() && len(n.Jobs) == 0 && !n.Has(model.PowerUp|model.PoweringUp) }
-	limit, limited := gate.Limit(p.Name)
-	if p.limit = -1; limited {
-		p.limit, room = limit.Awake, limit.Awake
-		for _, n := range p.nodes {
-			if !asleep(n) {
-				room--
+// recount has the pool's limit applied again, if it has one, after a node's phase or desire has changed.
+func (p *pool) recount() { p.partition.gateStale = p.partition.gateStale || p.limited }
+
+// applyGate gives each node its Gating, and marks those for which that is new.
+func (c *cluster) applyGate(p *partition) {
+	gate := p.gate
+	for _, pool := range p.pools {
+		limit, limited := gate.Limit(pool.Name)
+		pastLimit := make([]bool, len(pool.nodes))
+		if limited {
+			member := func(i int) (noderules.Node, noderules.Input) {
+				n := pool.nodes[i]
+				return n.rules, c.input(n, n.rules.Gating(gate, ""))
+			}
+			for _, name := range noderules.PastLimit(limit, len(pool.nodes), member) {
+				pastLimit[name.Index()-1] = true
 			}
 		}
+		for i, n := range pool.nodes {
+			gating := noderules.Gating{ClosedFor: limit.Reason}
+			if !pastLimit[i] {
+				gating = n.rules.Gating(gate, "")
+			}
+			if gating != n.gating {
+				n.gating = gating
+				c.markChanged(n)
+			}
+		}
+		pool.limited = limited
 	}
-	for _, n := range p.nodes {
-		if !asleep(n) {
-			continue
-		}
-		room--
-		switch closed := n.Has(model.Drain); {
-		case room < 0 && !closed:
-			c.update(n, slurm.SetDrain, limit.Reason)
-		case room >= 0 && closed:
-			c.update(n, slurm.SetIdle, "")
-		}
-		if room >= 0 && n.index <= static {
-			c.update(n, slurm.SetPowerUp, "")
+	p.gateStale = false
+}
+
+func (c *cluster) input(n *node, gating noderules.Gating) noderules.Input {
+	return noderules.Input{Shown: n.shown, Desire: n.desire, Gating: gating, Now: c.clock.Now()}
+}
+
+// stepNode carries out the node's next action in Slurm.
+func (c *cluster) stepNode(n *node) {
+	ctx, action := context.Background(), n.rules.Step(c.input(n, n.gating))
+	n.lookAgain.set(c.clock, action.LookAgainAt)
+	if action.Finished {
+		c.markChanged(n)
+	}
+	var evicted []*model.Job
+	if action.Evicts {
+		evicted = slices.Clone(n.Jobs)
+	}
+	if action.Update != (slurm.Update{}) {
+		c.fail(c.slurm.UpdateNodes(ctx, []lifecycle.NodeName{n.Name}, action.Update))
+	}
+	for _, j := range evicted {
+		job := j.Shown()
+		if _, skipDelay := noderules.AfterEviction(job, job.Restarts-1); skipDelay {
+			c.fail(c.slurm.StartNow(ctx, job.ID))
 		}
 	}
 }
 
-func (c *cluster) update(n *node, state slurm.Transition, reason string) {
-	c.fail(c.slurm.UpdateNodes(context.Background(), []lifecycle.NodeName{n.Name}, slurm.Update{State: state, Reason: reason}))
+// report passes a node's state to the planner, if it has changed.
+func (c *cluster) report(n *node) {
+	neverWoke := n.reported.Node == "" && n.rules.Wake == ""
+	if neverWoke || n.reported == n.rules.NodeState {
+		return
+	}
+	c.serial++
+	n.rules.Stamp = events.Stamp{Epoch: 1, Seq: c.serial}
+	n.reported = n.rules.NodeState
+	c.planFor(n)
 }

@@ -19,7 +19,7 @@ import (
 // writeWorkload is a chip design team's: about 8,000 jobs a day, most in working
 // hours and many in arrays, of 10 minutes at the median, in 28 shapes.
 func writeWorkload(w io.Writer, jobs int) error {
-	out, dice := bufio.NewWriter(w), rand.New(rand.NewPCG(7, 7))
+	out, random := bufio.NewWriter(w), rand.New(rand.NewPCG(7, 7))
 	fmt.Fprintln(out, "JobID|JobName|Partition|Submit|Eligible|Start|Elapsed|State|ReqTRES|NNodes")
 	at := time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
 	for id := 0; id < jobs; {
@@ -27,16 +27,16 @@ func writeWorkload(w io.Writer, jobs int) error {
 		if at.Hour() >= 8 && at.Hour() < 19 && at.Weekday()%6 != 0 {
 			gap = 40
 		}
-		at = at.Add(time.Duration(dice.ExpFloat64() * gap * float64(time.Second)))
-		tasks, nodes, cpus := 1, 1, []int{1, 1, 1, 1, 2, 4, 8, 16}[dice.IntN(8)]
-		if dice.IntN(5) == 0 {
-			tasks, cpus = 2+dice.IntN(80), 1
-		} else if dice.IntN(100) == 0 {
-			nodes, cpus = 2<<dice.IntN(2), 16
+		at = at.Add(time.Duration(random.ExpFloat64() * gap * float64(time.Second)))
+		tasks, nodes, cpus := 1, 1, []int{1, 1, 1, 1, 2, 4, 8, 16}[random.IntN(8)]
+		if random.IntN(5) == 0 {
+			tasks, cpus = 2+random.IntN(80), 1
+		} else if random.IntN(100) == 0 {
+			nodes, cpus = 2<<random.IntN(2), 16
 		}
-		stamp, gib, typical := at.Format("2006-01-02T15:04:05"), cpus*nodes*(1+dice.IntN(4)), 600*math.Exp(dice.NormFloat64())
+		stamp, gib, typical := at.Format("2006-01-02T15:04:05"), cpus*nodes*(1+random.IntN(4)), 600*math.Exp(random.NormFloat64())
 		for ; tasks > 0 && id < jobs; tasks, id = tasks-1, id+1 {
-			s := int(typical * math.Exp(dice.NormFloat64()/2))
+			s := int(typical * math.Exp(random.NormFloat64()/2))
 			fmt.Fprintf(out, "%d|regress|p|%s|%[2]s|%[2]s|%02d:%02d:%02d|COMPLETED|cpu=%d,mem=%dG,node=%d|%[8]d\n", id, stamp, s/3600, s/60%60, s%60, cpus*nodes, gib, nodes)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	// LongestBoot is the most that a start-up may take.
 	LongestBoot = policy.MaxBootTimeout - time.Hour
-	// enoughStarts of one type make a sample of its own.
+	// enoughStarts is how many start-ups an instance type needs for its own to be drawn from.
 	enoughStarts = 10
 )
 
@@ -35,7 +35,8 @@ func FixedBoots(d time.Duration, source string) Boots {
 func MeasuredBoots(starts []lifecycle.Lifecycle, source string) (Boots, error) {
 	b := Boots{coldByType: map[string][]time.Duration{}}
 	for _, l := range starts {
-		switch d, known := l.Startup(); {
+		d, known := l.Startup()
+		switch {
 		case !known || d > LongestBoot:
 		case l.Warm:
 			b.warm = append(b.warm, d)
@@ -58,15 +59,15 @@ func (b Boots) WithWarm(d time.Duration) Boots {
 	return b
 }
 
-func (b Boots) draw(dice *rand.Rand, instanceType string, warm bool) time.Duration {
+func (b Boots) draw(random *rand.Rand, instanceType string, warm bool) time.Duration {
 	from := b.cold
 	if warm && len(b.warm) > 0 {
-		return b.warm[dice.IntN(len(b.warm))]
+		return b.warm[random.IntN(len(b.warm))]
 	}
 	if own := b.coldByType[instanceType]; len(own) >= enoughStarts {
 		from = own
 	}
-	d := from[dice.IntN(len(from))]
+	d := from[random.IntN(len(from))]
 	if warm {
 		return d / 2
 	}

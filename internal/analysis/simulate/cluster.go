@@ -9,8 +9,10 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -20,12 +22,13 @@ import (
 type cluster struct {
 	Input
 	// start is when billing begins. The clock starts earlier, to have static and warm nodes ready.
-	start time.Time
-	clock *model.Clock
-	slurm *model.Slurm
-	ec2   *model.EC2
-	dice  *rand.Rand
-	stack plan.Stack
+	start   time.Time
+	clock   *model.Clock
+	slurm   *model.Slurm
+	ec2     *model.EC2
+	random  *rand.Rand
+	stack   plan.Stack
+	planner plan.Planner
 
 	partitions []*partition
 	pools      map[poolID]*pool
@@ -33,14 +36,18 @@ type cluster struct {
 	instances  map[lifecycle.InstanceID]record.Instance
 	machines   map[lifecycle.InstanceID]*machine
 
-	spareRecords []*record.Node
+	// changed has the nodes for the agent's next turn.
+	changed  []*node
+	settling bool
+	// unnamed has the instances that run, and boot once the planner has bound them.
+	unnamed []*machine
 
 	requests    []destination
 	submissions []submission
-	// heldBack says that some job waited beyond the scheduler's sight.
-	heldBack bool
+	// backlogged says that some job waited further down a queue than the scheduler looks.
+	backlogged bool
 
-	// serial numbers the reports, and so the wakes.
+	// serial numbers the reports and the wakes.
 	serial                              int64
 	waiting, running, started, launches int
 	// lastElastic is the node that last kept the replay going.
@@ -52,31 +59,24 @@ type poolID struct{ partition, pool string }
 
 type partition struct {
 	record record.Partition
-	ledger record.Ledger
 	pools  []*pool
 	queue  queue
-	// shared says that its nodes share a budget or warm instances, so that a launch needs its ledger.
-	shared bool
-	// brief says that nothing else does.
-	brief bool
-	// state is the planner's input, kept for its room.
-	state plan.State
-
-	// The rest is what the planner is about to hear of.
-	changed []*node
-	warming []lifecycle.InstanceID
-	sweep   sweepKind
-	due     bool
+	run    run
+	// gate is the last that the planner sent.
+	gate events.Gate
+	// due starts a sweep.
+	due      timer
+	sweepDue bool
+	// gateStale says that the nodes' Gating has to be worked out again.
+	gateStale bool
 }
 
 type pool struct {
 	policy.Pool
 	partition *partition
-	// now has the schedules applied.
-	now   policy.Pool
-	nodes []*node
-	// limit is the gate's, or -1.
-	limit int
+	nodes     []*node
+	// limited says that the gate has a limit for the pool.
+	limited bool
 
 	usage cost.Usage
 	waits []time.Duration
@@ -84,28 +84,30 @@ type pool struct {
 	busy, peak int
 }
 
-// node is what the agent and the nodes table would know of one.
+// node is a Slurm node, with what the agent and the nodes table keep about it.
 type node struct {
 	*model.Node
-	pool   *pool
-	index  int
-	record *record.Node
-	// report has the facts of its wake, and is empty while it sleeps.
-	report  events.NodeState
+	pool    *pool
 	machine *machine
-	// alarm is when its idle timer next rings, if it is set.
-	alarm   time.Time
-	changed bool
-	// twins are the nodes that it speaks for in this run of the planner.
-	twins []*node
-}
 
-func (n *node) awake() bool { return n.report.Wake != "" }
+	rules    noderules.Node
+	shown    slurm.Node
+	reported events.NodeState
+	desire   events.Desire
+	gating   noderules.Gating
+	// record is nil until the node first wakes.
+	record *record.Node
+
+	// lookAgain is the agent's timer, and due the planner's.
+	lookAgain, due timer
+	// changed says that the node is among the cluster's changed ones.
+	changed bool
+}
 
 func newCluster(in Input, start time.Time) (*cluster, error) {
 	clock := model.NewClock(start.Add(-2*in.Boots.longest() - time.Minute))
 	c := &cluster{
-		Input: in, start: start, clock: clock, slurm: model.NewSlurm(clock), ec2: model.NewEC2(clock), dice: rand.New(rand.NewPCG(1, 1)),
+		Input: in, start: start, clock: clock, slurm: model.NewSlurm(clock), ec2: model.NewEC2(clock), random: rand.New(rand.NewPCG(1, 1)),
 		stack: plan.Stack{Cluster: "simulated", UserData: func(string) string { return "" }},
 		pools: map[poolID]*pool{}, nodes: map[*model.Node]*node{},
 		instances: map[lifecycle.InstanceID]record.Instance{}, machines: map[lifecycle.InstanceID]*machine{},
@@ -119,14 +121,13 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 		return nil, err
 	}
 	for _, m := range c.slurm.AllNodes() {
-		n := &node{Node: m, pool: c.pools[poolID{m.Partition, m.Pool}], index: m.Name.Index()}
-		c.nodes[m], n.pool.nodes = n, append(n.pool.nodes, n)
+		c.addNode(m)
 	}
-	c.slurm.OnNode, c.slurm.OnJob, c.slurm.OnHook, c.ec2.OnState = c.nodeChanged, c.jobChanged, c.hook, c.instanceChanged
+	c.slurm.OnNode, c.slurm.OnJob, c.ec2.OnState = c.nodeChanged, c.jobChanged, c.instanceChanged
 	return c, nil
 }
 
-// withoutFailures lets every start-up finish, and keeps the partition open.
+// withoutFailures lets every start-up finish, and drops the Slurm settings that could close the partition.
 func withoutFailures(p policy.Partition) policy.Partition {
 	p.Pools, p.Slurm = slices.Clone(p.Pools), nil
 	for i := range p.Pools {
@@ -136,35 +137,64 @@ func withoutFailures(p policy.Partition) policy.Partition {
 }
 
 func (c *cluster) newPartition(p policy.Partition) *partition {
-	part := &partition{
-		record: record.Partition{Name: p.Name, Policy: p, Digest: "simulated"}, ledger: record.Ledger{Partition: p.Name},
-		brief: p.MaxHourlyUSD == 0 && !c.everyRound, state: plan.NewState(),
+	part := &partition{record: record.Partition{Name: p.Name, Policy: p, Digest: "simulated"}, run: run{state: plan.NewState()}}
+	part.run.state.Partitions[p.Name], part.run.state.Ledgers[p.Name] = part.record, record.Ledger{Partition: p.Name}
+	part.due.fire = func() {
+		part.sweepDue = true
+		c.settleSoon()
 	}
-	part.state.Partitions[p.Name], part.shared = part.record, !part.brief
 	for _, each := range p.Pools {
-		own := &pool{Pool: each, partition: part, now: each, limit: -1}
+		own := &pool{Pool: each, partition: part}
 		c.pools[poolID{p.Name, each.Name}], part.pools = own, append(part.pools, own)
-		part.shared = part.shared || each.MostWarmNodes() > 0
 	}
 	return part
 }
 
+func (c *cluster) addNode(m *model.Node) {
+	n := &node{Node: m, pool: c.pools[poolID{m.Partition, m.Pool}]}
+	n.rules.Node, n.rules.Partition, n.rules.Pool = m.Name, m.Partition, m.Pool
+	n.lookAgain.fire, n.due.fire = func() { c.markChanged(n) }, func() { c.planFor(n) }
+	c.nodes[m], n.pool.nodes = n, append(n.pool.nodes, n)
+	c.markChanged(n)
+}
+
+func (c *cluster) node(name lifecycle.NodeName) *node { return c.nodes[c.slurm.Node(name)] }
+
 func (c *cluster) fail(err error) { c.err = cmp.Or(c.err, err) }
 
-// hasElasticNode says that some node is yet to be released.
-func (c *cluster) hasElasticNode() bool {
-	elastic := func(n *node) bool {
-		_, timed := n.timeout()
-		return n.awake() && timed
+func (c *cluster) settleSoon() {
+	if !c.settling {
+		c.settling = true
+		c.clock.After(0, c.settle)
 	}
-	if c.lastElastic != nil && elastic(c.lastElastic) {
+}
+
+// settle runs the models, the agent and the planner until none has more to do at this moment.
+func (c *cluster) settle() {
+	for c.settling && c.err == nil {
+		c.clock.RunUntil(c.clock.Now())
+		c.settling = c.doNext()
+	}
+}
+
+// doNext does the first work that is waiting. The order lets nodes that wake together share a launch.
+func (c *cluster) doNext() (worked bool) {
+	if len(c.changed) > 0 || slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.gateStale }) {
+		c.runAgent()
 		return true
 	}
-	for _, m := range c.machines {
-		if m.node != nil && elastic(m.node) {
-			c.lastElastic = m.node
+	for _, p := range c.partitions {
+		if p.sweepDue && !p.run.active {
+			c.startSweep(p)
+		}
+		if p.run.active {
+			c.planRound(p)
 			return true
 		}
 	}
+	for _, m := range c.unnamed {
+		c.boot(m)
+	}
+	c.unnamed = nil
 	return false
 }

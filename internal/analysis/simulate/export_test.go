@@ -1,7 +1,7 @@
 package simulate
 
-// InEveryRound has a replay take no shortcut.
-func (in Input) InEveryRound() Input {
-	in.everyRound = true
+// WithoutShortcuts has a replay look at everything after every change.
+func (in Input) WithoutShortcuts() Input {
+	in.noShortcuts = true
 	return in
 }

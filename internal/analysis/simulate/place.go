@@ -23,7 +23,7 @@ const (
 
 // placement is where the policies put a history's jobs.
 type placement struct {
-	// requests has an entry for each of the history's.
+	// requests has an entry for each of the history's requests.
 	requests []destination
 	skipped  jobhistory.Skips
 	// first is the arrival of the first job that is replayed.
@@ -34,7 +34,7 @@ type placement struct {
 type destination struct {
 	request model.Request
 	skip    jobhistory.Reason
-	// partition is an index into the policies, and pending counts the jobs before the scheduler.
+	// partition is an index into the policies, and pending counts the request's jobs in Slurm's queue.
 	partition, pending int
 	// rerouted marks a job of a partition that has no policy, and
 	// unrestricted one whose constraint no pool meets.
@@ -49,7 +49,7 @@ func place(in Input) (placement, error) {
 	}
 	p := placement{skipped: slices.Clone(in.History.Skipped)}
 	for _, r := range in.History.Requests {
-		p.requests = append(p.requests, destine(slurm, in, r))
+		p.requests = append(p.requests, route(slurm, in, r))
 	}
 	for _, job := range in.History.Jobs {
 		to := p.requests[job.Request]
@@ -57,7 +57,8 @@ func place(in Input) (placement, error) {
 			p.skipped.Add(to.skip, 1, func() string { return describe(in.History.Requests[job.Request]) })
 			continue
 		}
-		if p.jobs++; p.jobs == 1 {
+		p.jobs++
+		if p.jobs == 1 {
 			p.first = job.Arrival()
 		}
 		if to.rerouted {
@@ -70,12 +71,12 @@ func place(in Input) (placement, error) {
 	return p, nil
 }
 
-func destine(slurm *model.Slurm, in Input, r jobhistory.Request) (to destination) {
+func route(slurm *model.Slurm, in Input, r jobhistory.Request) (to destination) {
 	policies := in.Policies
 	if in.IgnoreMemory {
 		r.MemoryMiB = 1 // With none, the partition's default would count.
 	}
-	i := named(policies, r.Partition)
+	i := findPolicy(policies, r.Partition)
 	if i < 0 {
 		i = slices.IndexFunc(policies, func(p policy.Partition) bool { return p.Default || len(policies) == 1 })
 		to.rerouted = true
@@ -84,7 +85,8 @@ func destine(slurm *model.Slurm, in Input, r jobhistory.Request) (to destination
 		return destination{skip: NoPartition}
 	}
 	least := model.Request{Partition: policies[i].Name, Nodes: 1, Resources: model.Resources{CPUs: 1, MemoryMiB: 1}}
-	if least.Constraint = strings.ReplaceAll(r.Constraint, ",", "&"); !slurm.Fits(least) {
+	least.Constraint = strings.ReplaceAll(r.Constraint, ",", "&")
+	if !slurm.Fits(least) {
 		least.Constraint, to.unrestricted = "", true
 	}
 	to.skip, to.partition = NoPool, i
@@ -96,7 +98,8 @@ func destine(slurm *model.Slurm, in Input, r jobhistory.Request) (to destination
 			continue
 		}
 		to.request, to.skip = one, TooWide
-		if to.request.Nodes = nodes; slurm.Fits(to.request) {
+		to.request.Nodes = nodes
+		if slurm.Fits(to.request) {
 			to.skip = ""
 			break
 		}
@@ -104,11 +107,12 @@ func destine(slurm *model.Slurm, in Input, r jobhistory.Request) (to destination
 	return to
 }
 
-// named finds the first of a job's partitions that has a policy.
-func named(policies []policy.Partition, list string) int {
+// findPolicy finds the first of a job's partitions that has a policy.
+func findPolicy(policies []policy.Partition, list string) int {
 	for name := range strings.SplitSeq(list, ",") {
 		start, cutShort := strings.CutSuffix(name, "+")
-		if i := slices.IndexFunc(policies, func(p policy.Partition) bool { return p.Name == name || cutShort && strings.HasPrefix(p.Name, start) }); i >= 0 {
+		matches := func(p policy.Partition) bool { return p.Name == name || (cutShort && strings.HasPrefix(p.Name, start)) }
+		if i := slices.IndexFunc(policies, matches); i >= 0 {
 			return i
 		}
 	}

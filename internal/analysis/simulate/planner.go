@@ -1,125 +1,193 @@
 package simulate
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/cloud/plan"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// The control layer's part: load, plan, write, act. With one writer and no
-// faults, it needs neither version conditions nor the history of a record.
-
-type sweepKind int
-
-const (
-	noSweep sweepKind = iota
-	// refillSweep is for the warm pools alone.
-	refillSweep
-	fullSweep
-)
-
-// tell has the planner hear of a node, together with the others of this moment.
-func (c *cluster) tell(n *node) {
-	if p := n.pool.partition; !n.changed {
-		n.changed, p.changed = true, append(p.changed, n)
-		c.sweep(p, noSweep)
-	}
+// run is the planner's work on one partition, from some news until a round has nothing to write.
+// The agent and the models move between its rounds, and their news joins it.
+type run struct {
+	state  plan.State
+	seen   plan.Observation
+	rounds int
+	active bool
+	// loaded says that neither news nor a new ledger has come since the records were read.
+	loaded bool
 }
 
-func (c *cluster) sweep(p *partition, kind sweepKind) {
-	if p.sweep = max(p.sweep, kind); !p.due {
-		p.due = true
-		c.clock.After(0, func() { c.runPlanner(p) })
-	}
+// observation returns what the partition's run has seen, for the caller to add to. It starts a run if none is active.
+func (c *cluster) observation(p *partition) *plan.Observation {
+	p.run.active, p.run.loaded = true, false
+	c.settleSoon()
+	return &p.run.seen
 }
 
-func (c *cluster) runPlanner(p *partition) {
-	kind, gate := p.sweep, p.ledger.Gate.At
-	if kind == refillSweep {
-		c.bookRefill(p)
-	}
-	nodes, seen := c.load(p)
-	desires := c.rounds(p, &seen)
-	for _, n := range nodes {
-		if n.record == nil {
-			n.record = c.newRecord()
-		}
-		*n.record = p.state.Nodes[n.Name]
-		n.report.Instance = n.record.Wake.InstanceID
-	}
-	for id, instance := range p.state.Instances {
-		if c.instances[id] = instance; instance.State.Going() {
-			delete(c.instances, id)
-		}
-	}
-	for _, n := range nodes {
-		if c.followSpeaker(n, desires[n.Name]); desires[n.Name] {
-			c.steer(n, n.record.Sent)
-		} else if kind == fullSweep {
-			c.watchIdle(n)
-		}
-	}
-	if len(p.state.Ledgers) == 0 {
-		return
-	}
+// planFor has the planner look at a node and its latest report.
+func (c *cluster) planFor(n *node) {
+	seen := c.observation(n.pool.partition)
+	seen.Slurm = append(seen.Slurm, n.rules.NodeState)
+}
+
+// startSweep starts the run that sees the whole partition, but for its sleeping nodes.
+func (c *cluster) startSweep(p *partition) {
 	for _, pool := range p.pools {
-		if !gate.Equal(p.ledger.Gate.At) {
-			c.followGate(pool)
-		}
-		if (kind == noSweep || len(nodes) > 0) && pool.mayRefill() {
-			c.sweep(p, refillSweep)
-		}
-	}
-}
-
-// mayRefill says that the pool lacks a warm instance, and that any budget has room for one.
-func (p *pool) mayRefill() bool {
-	ledger, budget := &p.partition.ledger, p.partition.record.Policy.MaxHourlyUSD
-	short := len(ledger.Warm[p.Name].Instances) < p.now.WarmNodes
-	return short && (budget == 0 || ledger.HourlyUSD()+p.WorstHourlyUSD() <= budget+1e-6)
-}
-
-// rounds runs the planner until it has nothing more to do, and names the nodes whose desire it sent.
-func (c *cluster) rounds(p *partition, seen *plan.Observation) (sent map[lifecycle.NodeName]bool) {
-	const mostRounds = 100
-	sent = map[lifecycle.NodeName]bool{}
-	for range mostRounds {
-		next := plan.Next(c.stack, p.state, *seen, c.clock.Now())
-		if next.Done() {
-			return sent
-		}
-		seen.Claims = append(seen.Claims, next.Claims...)
-		for _, step := range next.Ledgers {
-			p.storeLedger(step.Ledger)
-		}
-		for i := range next.Nodes {
-			step := &next.Nodes[i]
-			step.Node.Version++
-			p.state.Nodes[step.Node.Name] = step.Node
-			sent[step.Node.Name] = sent[step.Node.Name] || step.Send
-		}
-		for i := range next.Attempts {
-			c.stepAttempt(p, &next.Attempts[i], seen)
-		}
-		for i := range next.Instances {
-			c.stepInstance(p, &next.Instances[i], seen)
-		}
-		if len(p.state.Ledgers) == 0 {
-			if p.bindAtOnce(next.Attempts, seen.Launches); p.allBound() {
-				return sent
+		for _, n := range pool.nodes {
+			if n.record != nil && (n.record.Awake() || c.noShortcuts) {
+				p.run.state.Nodes[n.Name] = *n.record
 			}
 		}
-		// The nodes' records have the reports now.
-		seen.Slurm = nil
 	}
-	c.fail(errors.New("the planner didn't come to rest; please report this with the policy and the jobs"))
-	return sent
+	p.sweepDue = false
+	c.observation(p).Whole = true
 }
 
-func (p *partition) storeLedger(l record.Ledger) {
-	l.Version++
-	p.ledger = l
-	p.loadLedger()
+// planRound loads, plans, writes and acts once. With one writer and no faults, no write needs a version condition.
+func (c *cluster) planRound(p *partition) {
+	const mostRounds = 10_000
+	r := &p.run
+	if !r.loaded {
+		c.load(r.state, r.seen)
+	}
+	next := c.planner.Next(c.stack, r.state, r.seen, c.clock.Now())
+	r.rounds++
+	if r.rounds > mostRounds {
+		c.fail(errors.New("the planner didn't come to rest; please report this with the policy and the jobs"))
+	}
+	r.seen.Slurm = r.seen.Slurm[:0] // The nodes' records take the reports in.
+	r.seen.Claims = append(r.seen.Claims, next.Claims...)
+	r.loaded = len(next.Ledgers) == 0
+	for _, step := range next.Ledgers {
+		step.Ledger.Version++
+		r.state.Ledgers[p.record.Name] = step.Ledger
+		if step.Send {
+			p.gate, p.gateStale = step.Ledger.Gate, true
+		}
+		// A change to the ledger can concern nodes and warm pools that this run hasn't read.
+		p.sweepDue = p.sweepDue || !r.seen.Whole
+	}
+	for i := range next.Nodes {
+		c.writeNode(p, &next.Nodes[i])
+	}
+	for i := range next.Attempts {
+		c.writeAttempt(p, &next.Attempts[i])
+	}
+	for i := range next.Instances {
+		c.writeInstance(p, &next.Instances[i])
+	}
+	if next.Done() || (onlyStoresReports(&next) && !c.noShortcuts) {
+		c.endRun(p, next.Due)
+	}
+}
+
+// onlyStoresReports says that a round found its nodes in service and asked for nothing, as after
+// most jobs. The rules have judged these nodes, so a round to confirm that is left out.
+func onlyStoresReports(next *plan.Plan) bool {
+	for i := range next.Nodes {
+		if step := &next.Nodes[i]; step.Send || step.Node.Phase() != record.Serving {
+			return false
+		}
+	}
+	return len(next.Ledgers)+len(next.Attempts)+len(next.Instances) == 0
+}
+
+// load reads the records that the planner asks for. No attempt is stored, because EC2 answers within the run.
+func (c *cluster) load(state plan.State, seen plan.Observation) {
+	for keys := state.Missing(seen); !keys.None(); keys = state.Missing(seen) {
+		for _, name := range keys.Nodes {
+			n := c.node(name)
+			if n.record == nil {
+				n.record = &record.Node{Name: name}
+			}
+			state.Nodes[name] = *n.record
+		}
+		for _, id := range keys.Attempts {
+			state.Attempts[id] = record.Attempt{ID: id}
+		}
+		for _, id := range keys.Instances {
+			instance := c.instances[id]
+			instance.ID = id
+			state.Instances[id] = instance
+		}
+	}
+}
+
+func (c *cluster) writeNode(p *partition, step *plan.NodeStep) {
+	n := c.node(step.Node.Name)
+	step.Node.Version++
+	p.run.state.Nodes[n.Name] = step.Node
+	if take, _ := n.rules.Receive(n.desire, step.Node.Sent); take && step.Send {
+		n.desire = step.Node.Sent
+		c.markChanged(n)
+		n.pool.recount()
+	}
+}
+
+func (c *cluster) writeAttempt(p *partition, step *plan.AttemptStep) {
+	seen := &p.run.seen
+	step.Attempt.Version++
+	p.run.state.Attempts[step.Attempt.ID] = step.Attempt
+	if !step.Launch {
+		return
+	}
+	if c.launches > 20_000+len(c.ec2.Instances())/2 { // Keep the model's memory bounded.
+		c.launches = 0
+		c.ec2.ForgetTokens()
+		_, err := c.ec2.List(context.Background()) // A listing drops the instances that ended long ago.
+		c.fail(err)
+	}
+	result, err := c.ec2.Launch(context.Background(), step.Attempt.ID, step.Attempt.Request)
+	c.fail(err)
+	result.At = c.clock.Now()
+	if seen.Launches == nil {
+		seen.Launches = map[lifecycle.AttemptID]plan.Reply{}
+	}
+	seen.Launches[step.Attempt.ID] = plan.Reply{Result: &result}
+}
+
+func (c *cluster) writeInstance(p *partition, step *plan.InstanceStep) {
+	ctx, id, seen := context.Background(), step.Instance.ID, &p.run.seen
+	step.Instance.Version++
+	p.run.state.Instances[id], c.instances[id] = step.Instance, step.Instance
+	if step.Instance.State.Going() {
+		delete(c.instances, id)
+	}
+	switch {
+	case step.Terminate:
+		sightings, err := c.ec2.Terminate(ctx, []lifecycle.InstanceID{id})
+		c.fail(err)
+		seen.Sightings = append(seen.Sightings, sightings...)
+	case step.Stop:
+		c.fail(c.ec2.Stop(ctx, id, step.Instance.Warm.Hibernates))
+	case step.Start:
+		refusal, err := c.ec2.Start(ctx, id)
+		c.fail(err)
+		if seen.Starts == nil {
+			seen.Starts = map[lifecycle.InstanceID]plan.StartReply{}
+		}
+		seen.Starts[id] = plan.StartReply{At: c.clock.Now(), Refusal: refusal}
+	}
+}
+
+// endRun stores a run's records, and sets the timers that its last round asked for.
+func (c *cluster) endRun(p *partition, due map[plan.Subject]time.Time) {
+	r := &p.run
+	for name := range r.state.Nodes {
+		n := c.node(name)
+		*n.record = r.state.Nodes[name]
+		n.due.set(c.clock, due[plan.Subject{Node: name}])
+	}
+	// Only a sweep sees all of a partition's deadlines, so no other run may put its timer off.
+	at := due[plan.Subject{Partition: p.record.Name}]
+	if r.seen.Whole || earlier(at, p.due.at) {
+		p.due.set(c.clock, at)
+	}
+	p.sweepDue = p.sweepDue || (c.noShortcuts && !r.seen.Whole)
+	r.state.Forget()
+	*r = run{state: r.state, seen: plan.Observation{Slurm: r.seen.Slurm[:0]}}
 }

@@ -15,7 +15,7 @@ const queueDepth = 200
 
 // queue is a partition's pending jobs.
 type queue struct {
-	// kinds counts the requests that have jobs before the scheduler, and backlog has the jobs behind those.
+	// kinds counts the distinct requests in Slurm's queue, and backlog has the jobs that wait to be submitted.
 	kinds   int
 	backlog []jobhistory.Job
 	due     bool
@@ -30,7 +30,8 @@ type submission struct {
 
 func (c *cluster) arrive(job jobhistory.Job) {
 	q := &c.partitions[c.requests[job.Request].partition].queue
-	if c.waiting++; len(q.backlog) > 0 || !c.submit(q, job) {
+	c.waiting++
+	if len(q.backlog) > 0 || !c.submit(q, job) {
 		q.backlog = append(q.backlog, job)
 	}
 }
@@ -45,7 +46,7 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 	}
 	to.pending++
 	c.submissions = append(c.submissions, submission{job.ArrivalMilli, int32(job.Request), true})
-	c.heldBack = c.heldBack || c.clock.Now().After(job.Arrival())
+	c.backlogged = c.backlogged || c.clock.Now().After(job.Arrival())
 	_, err := c.slurm.Submit(model.JobSpec{Request: to.request, Runtime: job.Length, Requeueable: true})
 	c.fail(err)
 	return true
@@ -60,6 +61,9 @@ func (c *cluster) jobChanged(j *model.Job) {
 	}
 	switch {
 	case j.State == slurm.JobRunning:
+		for _, m := range j.On { // The agent follows the job that woke a node until it starts.
+			c.markChanged(c.nodes[m])
+		}
 		first := c.nodes[j.On[0]].pool
 		first.waits = append(first.waits, j.StartedAt.Sub(time.UnixMilli(s.arrivalMilli)))
 		c.waiting, c.running, c.started = c.waiting-1, c.running+1, c.started+1
@@ -72,16 +76,19 @@ func (c *cluster) jobChanged(j *model.Job) {
 }
 
 func (c *cluster) leaveQueue(to *destination) {
-	if to.pending--; to.pending > 0 {
+	to.pending--
+	if to.pending > 0 {
 		return
 	}
 	q := &c.partitions[to.partition].queue
-	if q.kinds--; len(q.backlog) == 0 || q.due {
+	q.kinds--
+	if len(q.backlog) == 0 || q.due {
 		return
 	}
 	q.due = true
 	c.clock.After(0, func() {
-		for q.due = false; len(q.backlog) > 0 && c.submit(q, q.backlog[0]); {
+		q.due = false
+		for len(q.backlog) > 0 && c.submit(q, q.backlog[0]) {
 			q.backlog = q.backlog[1:]
 		}
 	})

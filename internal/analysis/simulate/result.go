@@ -12,7 +12,7 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// Result is what a replay came to.
+// Result is the outcome of a replay.
 type Result struct {
 	Figures
 	// Skipped and Jobs add up to the jobs of the file.
@@ -54,7 +54,7 @@ type Partition struct {
 type Pool struct {
 	Name string `json:"pool"`
 	Figures
-	// PeakBusyNodes is the most that had a job at once.
+	// PeakBusyNodes is the most nodes that had a job at once.
 	PeakBusyNodes int `json:"peak_busy_nodes"`
 }
 
@@ -75,7 +75,7 @@ func (c *cluster) read() reading {
 	return r
 }
 
-// tally is Figures in the making.
+// tally collects what Figures are computed from.
 type tally struct {
 	usage cost.Usage
 	waits []time.Duration
@@ -119,7 +119,8 @@ func (c *cluster) result(placed placement, end reading) Result {
 			if usage := end.usage[pool]; usage != nil && (usage.NodeHours > 0 || len(pool.waits) > 0) {
 				t := tally{*usage, pool.waits}
 				row.Pools = append(row.Pools, Pool{pool.Name, t.figures(), pool.peak})
-				if own.add(t); c.Prices.HourlyUSD(pool.Type.Name, pool.Markets()[0]) == 0 {
+				own.add(t)
+				if c.Prices.HourlyUSD(pool.Type.Name, pool.Markets()[0]) == 0 {
 					unpriced = append(unpriced, pool.Type.Name)
 				}
 			}
@@ -147,7 +148,7 @@ func (c *cluster) assumptions(placed placement) []string {
 	if c.IgnoreMemory {
 		list = append(list, "Memory keeps no job off a node, as under CR_CPU.")
 	}
-	if c.heldBack {
+	if c.backlogged {
 		list = append(list, fmt.Sprintf("At times over %d kinds of job were pending in a partition. The scheduler then looked no further down the queue.", queueDepth))
 	}
 	list = append(list, c.Boots.assumption())
@@ -162,8 +163,8 @@ func (c *cluster) assumptions(placed placement) []string {
 	}
 	return append(list, c.Prices.Assumption(),
 		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",
-		"Timers are exact. On AWS a release waits for a sweep and for Slurm to save it, about 40 s on average.",
-		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait holds no other back.",
+		"Timers are exact. On AWS a release waits for the next sweep, about 30 s on average.",
+		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait delays no other.",
 		"EC2 always has a pool's first type and market.")
 }
 

@@ -1,6 +1,6 @@
-// Package simulate replays a job history against policies. The production
-// planner makes every decision, and the models stand for Slurm and EC2. What is
-// here is the wiring between them, in a world where nothing is lost or late.
+// Package simulate replays a job history against policies. The agent's rules and
+// the planner make every decision, and the models stand for Slurm and EC2. This
+// package only connects them, in a world where no message is lost or late.
 package simulate
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -28,10 +29,11 @@ type Input struct {
 	Prices   cost.Prices
 	// IgnoreMemory is for a cluster that doesn't schedule by memory, where sacct shows a node's whole memory for each job.
 	IgnoreMemory bool
-	// Progress, if set, hears now and then how many jobs have started.
+	// Progress, if set, is told now and then how many jobs have started.
 	Progress func(started int)
 
-	everyRound bool
+	// noShortcuts has the agent read every node, and the planner sweep, after every change. Tests compare the results.
+	noShortcuts bool
 }
 
 // Run replays the history from its first arrival until the last elastic node is released.
@@ -49,7 +51,9 @@ func Run(ctx context.Context, in Input) (Result, error) {
 		return Result{}, err
 	}
 	if placed.jobs > 0 {
-		c.open()
+		for _, p := range c.partitions {
+			c.sweepAtWindows(p, scheduleWindows(p.record.Policy))
+		}
 		if err := c.feed(ctx, placed); err != nil {
 			return Result{}, err
 		}
@@ -57,7 +61,7 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	return c.result(placed, c.finish(ctx)), errors.Join(c.err, ctx.Err())
 }
 
-// feed submits each job at its arrival, so the clock holds only what is under way.
+// feed submits each job at its arrival, so that the clock has only the events that are under way.
 func (c *cluster) feed(ctx context.Context, placed placement) error {
 	const jobsPerCheck = 4096
 	c.requests, c.submissions = placed.requests, make([]submission, 0, placed.jobs)
@@ -69,7 +73,8 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 		if at := job.Arrival(); at.After(c.clock.Now()) {
 			c.clock.RunUntil(at)
 		}
-		if c.arrive(job); i%jobsPerCheck == 0 {
+		c.arrive(job)
+		if i%jobsPerCheck == 0 {
 			if err := errors.Join(c.err, ctx.Err()); err != nil {
 				return err
 			}
@@ -78,25 +83,25 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 	return nil
 }
 
-// finish runs on until only static and never-released nodes are left. Jobs may
-// then still wait, for a budget that those nodes use up. Unless a schedule
-// frees some of it within a week, the replay ends where it first stood still.
+// finish runs on until only static and never-released nodes are left, and returns the
+// usage at that moment. Jobs may still be waiting then, if those nodes use up the budget.
+// The replay ends there unless a start-up or a schedule lets one of those jobs start.
 func (c *cluster) finish(ctx context.Context) reading {
-	patience := c.Boots.longest() + time.Hour
+	longestWait := c.Boots.longest() + time.Hour
 	for _, p := range c.pools {
 		if len(p.Schedules) > 0 {
-			patience = scheduleCycle
+			longestWait = scheduleCycle
 		}
 	}
-	var still reading
+	var end reading
 	for waiting := -1; c.err == nil && ctx.Err() == nil; {
 		// Finish the moment first, or the order of its events would decide where the replay ends.
 		c.clock.RunUntil(c.clock.Now())
 		if c.running == 0 && !c.hasElasticNode() {
 			if waiting != c.waiting {
-				still, waiting = c.read(), c.waiting
+				end, waiting = c.read(), c.waiting
 			}
-			if waiting == 0 || c.clock.Since(still.at) > patience {
+			if waiting == 0 || c.clock.Since(end.at) > longestWait {
 				break
 			}
 		}
@@ -104,5 +109,25 @@ func (c *cluster) finish(ctx context.Context) reading {
 			break
 		}
 	}
-	return still
+	return end
+}
+
+// hasElasticNode says that some instance is yet to be released: its node isn't static, and is in a transition or has a deadline.
+func (c *cluster) hasElasticNode() bool {
+	elastic := func(n *node) bool {
+		if n == nil || n.machine == nil || n.rules.Gating(n.pool.partition.gate, "").Static {
+			return false
+		}
+		return n.rules.Phase() != noderules.Up || !n.due.at.IsZero() || !n.lookAgain.at.IsZero()
+	}
+	if elastic(c.lastElastic) {
+		return true
+	}
+	for _, m := range c.machines {
+		if elastic(m.node) {
+			c.lastElastic = m.node
+			return true
+		}
+	}
+	return false
 }

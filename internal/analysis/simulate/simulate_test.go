@@ -46,6 +46,8 @@ func one(settings string) string {
 }
 
 func TestHistoriesWorkedOutByHand(t *testing.T) {
+	// An instance outlasts its node's release by the 6 s that Slurm may take to save it.
+	const save = 6
 	const large = `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.large"]`
 	const twoPools = `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.large", "c7a.medium"]`
 	for _, c := range []struct {
@@ -57,50 +59,50 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		waits   [2]float64
 		skipped jobhistory.Reason
 	}{
-		{"one job bills boot, length and timeout", one(`"idle_timeout": "300s"`), "0,1000", 100, 1400, 1, [2]float64{100, 100}, ""},
-		{"the minimum charge", one(`"idle_timeout": "10s"`), "0,5 1000,45", 10, 60 + 65, 2, [2]float64{10, 10}, ""},
+		{"one job bills boot, length and timeout", one(`"idle_timeout": "300s"`), "0,1000", 100, 1400 + save, 1, [2]float64{100, 100}, ""},
+		{"the minimum charge", one(`"idle_timeout": "10s"`), "0,5 1000,45", 10, 60 + 65 + save, 2, [2]float64{10, 10}, ""},
 		{"no boot and no length", one(`"idle_timeout": "1s"`), "0,0", 0, 60, 1, [2]float64{0, 0}, ""},
-		{"a job within the timeout reuses the node", one(`"idle_timeout": "300s"`), "0,100 499,100", 100, 899, 1, [2]float64{0, 100}, ""},
-		{"a job after it wakes it again", one(`"idle_timeout": "300s", "max_nodes": 1`), "0,100 500,100", 100, 1000, 2, [2]float64{100, 100}, ""},
-		{"max_nodes queues", one(`"idle_timeout": "300s", "max_nodes": 1`), "0,100 0,100 0,100", 100, 700, 1, [2]float64{200, 300}, ""},
-		{"jobs pack onto a booting node", large + "}", "0,100 40,200", 100, 2 * 600, 1, [2]float64{60, 100}, ""},
-		{"exclusive", large + `, "exclusive": true}`, "0,100 40,200", 100, 2 * 1100, 2, [2]float64{100, 100}, ""},
-		{"memory keeps jobs apart", large + "}", "0,100,1,1,3G 0,100,1,1,3G", 100, 2 * 1000, 2, [2]float64{100, 100}, ""},
-		{"a job of three nodes", large + "}", "0,100,6,3", 100, 2 * 1500, 3, [2]float64{100, 100}, ""},
-		{"a job with no node count spreads", large + "}", "0,100,5", 100, 2 * 1500, 3, [2]float64{100, 100}, ""},
-		{"the cheapest pool that fits", twoPools + "}", "0,100 1000,100,2,1", 100, 500 + 2*500, 2, [2]float64{100, 100}, ""},
-		{"a constraint", twoPools + "}", "0,100,1,1,,,c7a.large 1000,100,1,1,,,skylake", 100, 2*500 + 500, 2, [2]float64{100, 100}, ""},
-		{"brackets in a constraint", twoPools + "}", "0,100,1,1,,,(m5|c7a.large)&x86_64 1000,100,1,1,,,[c7a.large*1|m5]", 100, 2 * 1000, 2, [2]float64{100, 100}, ""},
-		{"a constraint is read from the left", twoPools + "}", "0,100,1,1,,,c7a.medium&arm64|c7a.large", 100, 1000, 1, [2]float64{100, 100}, ""},
-		{"spot", one(`"idle_timeout": "300s", "purchase": "spot-then-on-demand"`), "0,1000", 100, 350, 1, [2]float64{100, 100}, ""},
+		{"a job within the timeout reuses the node", one(`"idle_timeout": "300s"`), "0,100 499,100", 100, 899 + save, 1, [2]float64{0, 100}, ""},
+		{"a job after it wakes it again", one(`"idle_timeout": "300s", "max_nodes": 1`), "0,100 500,100", 100, 2 * (500 + save), 2, [2]float64{100, 100 + save}, ""},
+		{"max_nodes queues", one(`"idle_timeout": "300s", "max_nodes": 1`), "0,100 0,100 0,100", 100, 700 + save, 1, [2]float64{200, 300}, ""},
+		{"jobs pack onto a booting node", large + "}", "0,100 40,200", 100, 2 * (600 + save), 1, [2]float64{60, 100}, ""},
+		{"exclusive", large + `, "exclusive": true}`, "0,100 40,200", 100, 2 * (1100 + 2*save), 2, [2]float64{100, 100}, ""},
+		{"memory keeps jobs apart", large + "}", "0,100,1,1,3G 0,100,1,1,3G", 100, 4 * (500 + save), 2, [2]float64{100, 100}, ""},
+		{"a job of three nodes", large + "}", "0,100,6,3", 100, 6 * (500 + save), 3, [2]float64{100, 100}, ""},
+		{"a job with no node count spreads", large + "}", "0,100,5", 100, 6 * (500 + save), 3, [2]float64{100, 100}, ""},
+		{"the cheapest pool that fits", twoPools + "}", "0,100 1000,100,2,1", 100, (1 + 2) * (500 + save), 2, [2]float64{100, 100}, ""},
+		{"a constraint", twoPools + "}", "0,100,1,1,,,c7a.large 1000,100,1,1,,,skylake", 100, (2 + 1) * (500 + save), 2, [2]float64{100, 100}, ""},
+		{"brackets in a constraint", twoPools + "}", "0,100,1,1,,,(m5|c7a.large)&x86_64 1000,100,1,1,,,[c7a.large*1|m5]", 100, 4 * (500 + save), 2, [2]float64{100, 100}, ""},
+		{"a constraint is read from the left", twoPools + "}", "0,100,1,1,,,c7a.medium&arm64|c7a.large", 100, 2 * (500 + save), 1, [2]float64{100, 100}, ""},
+		{"spot", one(`"idle_timeout": "300s", "purchase": "spot-then-on-demand"`), "0,1000", 100, (1400 + save) / 4.0, 1, [2]float64{100, 100}, ""},
 		{"never ends with the last job", one(`"idle_timeout": "never"`), "0,100 5000,100", 100, 5100, 1, [2]float64{0, 100}, ""},
 		{"static nodes are ready", one(`"static_nodes": 2`), "0,100 5000,100", 100, 2 * 5100, 0, [2]float64{0, 0}, ""},
-		{"and last as long as an elastic one", one(`"static_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 2 * 500, 1, [2]float64{0, 100}, ""},
+		{"and last as long as an elastic one", one(`"static_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 2 * (500 + save), 1, [2]float64{0, 100}, ""},
 		// The first start takes 50, and its replacement boots for 100.
-		{"a warm node", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 450 + 500 + 100, 2, [2]float64{50, 100}, ""},
-		{"a warm pool refills", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 9000,100", 100, 2 * (450 + 100), 2, [2]float64{50, 50}, ""},
+		{"a warm node", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 450 + 500 + 100 + 2*save, 2, [2]float64{50, 100}, ""},
+		{"a warm pool refills", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 9000,100", 100, 2 * (450 + 100 + save), 2, [2]float64{50, 50}, ""},
 		{"a window of static nodes", one(`"idle_timeout": "300s", "schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
-			"0,100 4000,100 9000,100", 100, 500 + 3600 + 500, 3, [2]float64{100, 100}, ""},
+			"0,100 4000,100 9000,100", 100, 500 + 3600 + 500 + 3*save, 3, [2]float64{100, 100}, ""},
 		{"a static node that is busy as its window closes", one(`"schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
-			"7000,1000", 100, 1000, 0, [2]float64{0, 0}, ""},
+			"7000,1000", 100, 1000 + save, 0, [2]float64{0, 0}, ""},
 		{"a window's longer timeout ends with it", one(`"idle_timeout": "300s", "schedules": [{"days": "thu", "from": "00:00", "to": "01:00", "timezone": "UTC", "idle_timeout": "2h"}]`),
-			"0,100", 100, 3600, 1, [2]float64{100, 100}, ""},
+			"0,100", 100, 3600 + save, 1, [2]float64{100, 100}, ""},
 		// The window's node is billed the minimum, as it would be had it started a second earlier.
 		{"a window that opens as the last node goes", `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.medium", {"instance_type": "c7a.large",
 			"schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", "static_nodes": 1}]}]}`,
-			"100,0", 200, 500 + 2*60, 2, [2]float64{200, 200}, ""},
+			"100,0", 200, 500 + save + 2*60, 2, [2]float64{200, 200}, ""},
 		{"a budget queues", `{"partition": "p", "max_hourly_usd": 7200, "idle_timeout": "300s", "pools": ["c7a.medium"]}`,
-			"0,100 0,100 0,100", 100, 600 + 500, 2, [2]float64{100, 200}, ""},
+			"0,100 0,100 0,100", 100, 600 + 500 + 2*save, 2, [2]float64{100, 200}, ""},
 		// Both pools wake a node, and one is refused. Its job takes the other node once that is free.
-		{"pools race for a budget", twoPools + `, "max_hourly_usd": 7200}`, "0,100 0,100,2,1", 100, 2 * 600, 1, [2]float64{100, 200}, ""},
-		{"a job that no budget covers", large + `, "max_hourly_usd": 7200}`, "0,100,4,2 0,100", 100, 2 * 500, 1, [2]float64{100, 100}, simulate.OverBudget},
+		{"pools race for a budget", twoPools + `, "max_hourly_usd": 7200}`, "0,100 0,100,2,1", 100, 2 * (600 + save), 1, [2]float64{100, 200}, ""},
+		{"a job that no budget covers", large + `, "max_hourly_usd": 7200}`, "0,100,4,2 0,100", 100, 2 * (500 + save), 1, [2]float64{100, 100}, simulate.OverBudget},
 		{"nor one across pools", twoPools + `, "max_nodes": 1, "max_hourly_usd": 7200}`, "0,100,2,2", 100, 0, 0, [2]float64{0, 0}, simulate.OverBudget},
-		{"too large", large + "}", "0,100,3,1 50,100", 100, 2 * 500, 1, [2]float64{100, 100}, simulate.NoPool},
+		{"too large", large + "}", "0,100,3,1 50,100", 100, 2 * (500 + save), 1, [2]float64{100, 100}, simulate.NoPool},
 		{"too wide", large + "}", "0,100,11,11", 100, 0, 0, [2]float64{0, 0}, simulate.TooWide},
 		{"no such partition", `[` + large + `}, {"partition": "long-name", "idle_timeout": "300s", "pools": ["c7a.medium"]}]`,
-			"0,100,1,1,,old 0,100,1,1,,long+", 100, 500, 1, [2]float64{100, 100}, simulate.NoPartition},
-		{"the default partition", `[{"partition": "q", "pools": ["c7a.medium"]}, ` + large + `, "default": true}]`, "0,100,1,1,,old", 100, 1000, 1, [2]float64{100, 100}, ""},
-		{"a boot past boot_timeout", one(`"idle_timeout": "300s"`), "0,100", 1000, 1400, 1, [2]float64{1000, 1000}, ""},
+			"0,100,1,1,,old 0,100,1,1,,long+", 100, 500 + save, 1, [2]float64{100, 100}, simulate.NoPartition},
+		{"the default partition", `[{"partition": "q", "pools": ["c7a.medium"]}, ` + large + `, "default": true}]`, "0,100,1,1,,old", 100, 2 * (500 + save), 1, [2]float64{100, 100}, ""},
+		{"a boot past boot_timeout", one(`"idle_timeout": "300s"`), "0,100", 1000, 1400 + save, 1, [2]float64{1000, 1000}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			in := input(t, c.policy, c.jobs, time.Duration(c.boot)*time.Second)
@@ -128,7 +130,8 @@ func TestMemoryCanBeIgnored(t *testing.T) {
 }
 
 func TestTimeIsSplitIntoBootingBusyAndIdle(t *testing.T) {
-	r := must(simulate.Run(t.Context(), input(t, one(`"idle_timeout": "720s", "purchase": "spot"`), "0,900 1440,1440", 180*time.Second)))(t)
+	r := must(simulate.Run(t.Context(), input(t, one(`"idle_timeout": "714s", "purchase": "spot"`), "0,900 1440,1440", 180*time.Second)))(t)
+	// The last idle spell is the timeout and the 6 s for Slurm to save the release.
 	want := cost.Usage{
 		CostUSD: 900, NodeHours: 1, Wakes: 1, IdleShare: 0.3, SpotSavedUSD: 2700,
 		Booting: cost.Part{Hours: 0.05, CostUSD: 45}, Busy: cost.Part{Hours: 0.65, CostUSD: 585}, Idle: cost.Part{Hours: 0.3, CostUSD: 270},
@@ -140,7 +143,7 @@ func TestTimeIsSplitIntoBootingBusyAndIdle(t *testing.T) {
 	}
 }
 
-func TestJobsBeyondTheSchedulersSightKeepTheirTurn(t *testing.T) {
+func TestJobsPastTheQueueDepthKeepTheirOrder(t *testing.T) {
 	var jobs string
 	for i := range 500 {
 		jobs += fmt.Sprintf("0,10,1,1,%d ", 1+i)
@@ -192,7 +195,7 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 		if r.Idle.Hours < 0 || r.Skipped == 0 && r.Busy.CostUSD < cpuSeconds-1e-6 || math.Abs(r.Busy.CostUSD+r.Idle.CostUSD+r.Booting.CostUSD-r.CostUSD) > 1e-6 {
 			rt.Fatalf("%v CPU seconds came to %+v", cpuSeconds, r.Usage)
 		}
-		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.InEveryRound()))(rt)); diff != "" {
+		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt)); diff != "" {
 			rt.Fatal(diff)
 		}
 	})

@@ -5,72 +5,59 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// A cluster's sweeps ask the planner about everything once a minute. These
-// timers ask it only when its answer can have changed, at that very moment.
-
-// timeout is how long the planner may leave the node idle.
-func (n *node) timeout() (_ time.Duration, timed bool) {
-	switch {
-	case n.index <= n.pool.now.StaticNodes:
-		return 0, false
-	case n.record != nil && n.record.Wake.WasStatic:
-		return 0, true
-	}
-	return n.pool.now.IdleTimeout, n.pool.now.IdleTimeout != policy.Never
+// timer calls fire at the time that it was last set to. However often it is put off, it adds no event to the clock.
+type timer struct {
+	fire func()
+	// at is zero while the timer is off. eventAt is its next event on the clock.
+	at, eventAt time.Time
 }
 
-// watchIdle keeps one timer for a node, however many jobs come and go.
-func (c *cluster) watchIdle(n *node) {
-	timeout, timed := n.timeout()
-	if !timed || n.report.IdleAt.IsZero() {
+func (t *timer) set(clock *model.Clock, at time.Time) {
+	t.at = at
+	if !earlier(at, t.eventAt) {
 		return
 	}
-	due := n.report.IdleAt.Add(timeout)
-	if !n.alarm.IsZero() && !n.alarm.After(due) {
-		return
-	}
-	n.alarm = due
-	c.clock.At(due, func() {
-		if !n.alarm.Equal(due) {
+	t.eventAt = at
+	clock.At(at, func() {
+		if !t.eventAt.Equal(at) {
 			return
 		}
-		n.alarm = time.Time{}
-		if timeout, timed := n.timeout(); timed && !n.report.IdleAt.IsZero() && c.clock.Since(n.report.IdleAt) >= timeout {
-			c.tell(n)
+		t.eventAt = time.Time{}
+		if t.at.Equal(at) {
+			t.fire()
 		} else {
-			c.watchIdle(n)
+			t.set(clock, t.at)
 		}
 	})
 }
 
-// open has each partition swept now, and whenever one of its windows opens or closes.
-func (c *cluster) open() {
-	for _, p := range c.partitions {
-		var windows []policy.Schedule
-		for _, pool := range p.pools {
-			for _, s := range pool.Schedules {
-				window := policy.Schedule{Days: s.Days, From: s.From, To: s.To, Timezone: s.Timezone}
-				if !slices.ContainsFunc(windows, func(w policy.Schedule) bool { return reflect.DeepEqual(w, window) }) {
-					windows = append(windows, window)
-				}
+// earlier compares two deadlines, of which a zero one never comes.
+func earlier(a, b time.Time) bool { return !a.IsZero() && (b.IsZero() || a.Before(b)) }
+
+// scheduleWindows lists the distinct times of a partition's schedules.
+func scheduleWindows(p policy.Partition) (windows []policy.Schedule) {
+	for _, pool := range p.Pools {
+		for _, s := range pool.Schedules {
+			window := policy.Schedule{Days: s.Days, From: s.From, To: s.To, Timezone: s.Timezone}
+			if !slices.ContainsFunc(windows, func(w policy.Schedule) bool { return reflect.DeepEqual(w, window) }) {
+				windows = append(windows, window)
 			}
 		}
-		c.followSchedules(p, windows)
 	}
+	return windows
 }
 
-func (c *cluster) followSchedules(p *partition, windows []policy.Schedule) {
-	now := c.clock.Now()
-	for _, pool := range p.pools {
-		pool.now = pool.At(now)
-	}
-	c.sweep(p, fullSweep)
+// sweepAtWindows sweeps a partition now, and whenever a window opens or closes. Plan.Due leaves those times out.
+func (c *cluster) sweepAtWindows(p *partition, windows []policy.Schedule) {
+	p.due.fire()
 	if len(windows) == 0 {
 		return
 	}
+	now := c.clock.Now()
 	next := now.Add(scheduleCycle)
 	for _, w := range windows {
 		open := w.Covers(now)
@@ -80,5 +67,5 @@ func (c *cluster) followSchedules(p *partition, windows []policy.Schedule) {
 			}
 		}
 	}
-	c.clock.At(next, func() { c.followSchedules(p, windows) })
+	c.clock.At(next, func() { c.sweepAtWindows(p, windows) })
 }

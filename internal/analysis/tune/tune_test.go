@@ -26,6 +26,7 @@ func check(t *testing.T, err error) {
 const plain = `{"partition": "p", "pools": ["c7a.medium"]}`
 
 // run tunes a policy for three jobs of 100 s, at 0, 400 and 4000 s. A node boots in 100 s, and costs 1 USD a second.
+// Each release adds the 6 s that Slurm may take to save it.
 func run(t *testing.T, text, target string, ranges tune.Ranges) tune.Report {
 	t.Helper()
 	prices, err := cost.Prices{Catalog: catalog.Builtin()}.With("prices", []byte("c7a.medium,3600\nc7a.large,7200\nc7a.metal-48xl,9000"))
@@ -57,14 +58,14 @@ func TestFrontierWorkedOutByHand(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s: %v USD, %.0f s", trial, trial.CostUSD, trial.Wait.Mean))
 	}
 	want := []string{
-		"idle_timeout 1m, static_nodes 0, warm_nodes 0: 780 USD, 100 s",
-		"idle_timeout 5m, static_nodes 0, warm_nodes 0: 1300 USD, 67 s",
+		"idle_timeout 1m, static_nodes 0, warm_nodes 0: 798 USD, 100 s",
+		"idle_timeout 5m, static_nodes 0, warm_nodes 0: 1312 USD, 67 s",
 		"idle_timeout 1m, static_nodes 1, warm_nodes 0: 4100 USD, 0 s",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
 	}
-	if r.Chosen != r.Frontier[1] || r.CostUSD != 1900 {
+	if r.Chosen != r.Frontier[1] || r.CostUSD != 1912 {
 		t.Errorf("chose %v, against %v USD as written", r.Chosen, r.CostUSD)
 	}
 }

@@ -43,7 +43,7 @@ func (s *Slurm) JobsOn(_ context.Context, names []lifecycle.NodeName) ([]slurm.J
 	return answer(s, jobsOn(nodes, slurm.JobRunning))
 }
 
-func jobsOn(nodes []*Node, state slurm.JobState) (shown []slurm.Job) {
+func jobsOn(nodes []*Node, state slurm.JobState) []slurm.Job {
 	var jobs []*Job
 	for _, n := range nodes {
 		for _, j := range n.Jobs {
@@ -52,6 +52,11 @@ func jobsOn(nodes []*Node, state slurm.JobState) (shown []slurm.Job) {
 			}
 		}
 	}
+	return ShowJobs(jobs)
+}
+
+// ShowJobs lists jobs as squeue would: oldest first, and each once. It reorders its argument.
+func ShowJobs(jobs []*Job) (shown []slurm.Job) {
 	slices.SortFunc(jobs, byNumber)
 	for _, j := range slices.Compact(jobs) {
 		shown = append(shown, j.Shown())

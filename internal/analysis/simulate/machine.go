@@ -1,0 +1,114 @@
+package simulate
+
+import (
+	"time"
+
+	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// machine is one start of an instance: its boot, and the time that it is billed for.
+type machine struct {
+	*model.Instance
+	pool *pool
+	// node is nil while a warm instance has its first boot.
+	node                   *node
+	launchedAt, upAt       time.Time
+	busySince              time.Time
+	busy                   time.Duration
+	hourlyUSD, onDemandUSD float64
+}
+
+func (c *cluster) instanceChanged(i *model.Instance) {
+	m, pool := c.machines[i.ID], c.pools[poolID{i.Partition, i.Pool}]
+	if i.State == record.Running || i.State == record.Stopped { // The planner's own calls return the other states.
+		news := c.observation(pool.partition)
+		news.Sightings = append(news.Sightings, record.Sighting{ID: i.ID, State: i.State, At: c.clock.Now()})
+	}
+	switch {
+	case i.State == record.Pending:
+		c.launches++
+		c.machines[i.ID] = &machine{
+			Instance: i, pool: pool, launchedAt: c.clock.Now(),
+			hourlyUSD: c.Prices.HourlyUSD(i.InstanceType, i.Market), onDemandUSD: c.Prices.HourlyUSD(i.InstanceType, lifecycle.OnDemand),
+		}
+	case i.State == record.Running:
+		c.unnamed = append(c.unnamed, m)
+	case m != nil:
+		c.charge(&m.pool.usage, m)
+		delete(c.machines, i.ID)
+		if m.node != nil {
+			m.node.machine = nil
+		}
+	}
+}
+
+// boot reads the node's name from the instance's record, as the boot program does.
+func (c *cluster) boot(m *machine) {
+	if name := c.instances[m.ID].Node; name != "" {
+		m.node = c.node(name)
+		m.node.machine = m
+		if !m.launchedAt.Before(c.start) {
+			m.pool.usage.Wakes++
+		}
+	}
+	c.clock.After(c.Boots.draw(c.random, m.InstanceType, len(m.Billed) > 1), func() {
+		if c.machines[m.ID] != m {
+			return
+		}
+		m.upAt = c.clock.Now()
+		if m.node == nil {
+			c.reportWarmed(m)
+			return
+		}
+		c.slurm.Register(&model.Slurmd{Node: m.node.Name, Instance: m.ID, StartedAt: m.upAt})
+	})
+}
+
+func (c *cluster) reportWarmed(m *machine) {
+	news := c.observation(m.pool.partition)
+	if news.Boots == nil {
+		news.Boots = map[lifecycle.InstanceID]record.BootReport{}
+	}
+	news.Boots[m.ID] = record.BootReport{Instance: m.ID, WarmedAt: m.upAt}
+}
+
+// nodeChanged tells the agent, and counts the time for which the node's instance is busy.
+func (c *cluster) nodeChanged(changed *model.Node) {
+	n := c.nodes[changed]
+	c.markChanged(n)
+	m := n.machine
+	if m == nil || !n.Up() {
+		return
+	}
+	busy, was := len(n.Jobs) > 0, !m.busySince.IsZero()
+	switch {
+	case busy && !was:
+		m.busySince = c.clock.Now()
+		m.pool.busy++
+		m.pool.peak = max(m.pool.peak, m.pool.busy)
+	case was && !busy:
+		m.busy, m.busySince = m.busy+c.clock.Since(m.busySince), time.Time{}
+		m.pool.busy--
+	}
+}
+
+// charge bills a machine as if it ended now. Time before the first arrival is free.
+func (c *cluster) charge(u *cost.Usage, m *machine) {
+	sinceStart := max(0, c.clock.Since(c.start))
+	billed, up := min(c.clock.Since(m.launchedAt), sinceStart), time.Duration(0)
+	if !m.upAt.IsZero() {
+		up = min(c.clock.Since(m.upAt), sinceStart)
+	}
+	spent := cost.Spent{Busy: m.busy, Booting: billed - up}
+	if !m.busySince.IsZero() {
+		spent.Busy += c.clock.Since(m.busySince)
+	}
+	if !m.launchedAt.Before(c.start) {
+		billed = max(billed, cost.MinimumCharge)
+	}
+	spent.Idle = billed - spent.Booting - spent.Busy
+	u.Charge(spent, m.hourlyUSD, m.onDemandUSD)
+}
