@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
+	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -139,9 +140,12 @@ func (c *cluster) stepNode(n *node) {
 
 // report passes a node's state to the planner, if it has changed.
 func (c *cluster) report(n *node) {
-	neverWoke := n.reported.Node == "" && n.rules.Wake == ""
+	neverWoke := n.record == nil && n.rules.Wake == ""
 	if neverWoke || n.reported == n.rules.NodeState {
 		return
+	}
+	if n.record == nil {
+		n.record = &record.Node{Name: n.Name}
 	}
 	c.serial++
 	n.rules.Stamp = events.Stamp{Epoch: 1, Seq: c.serial}

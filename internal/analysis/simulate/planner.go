@@ -98,22 +98,34 @@ func onlyStoresReports(next *plan.Plan) bool {
 
 // load reads the records that the planner asks for. No attempt is stored, because EC2 answers within the run.
 func (c *cluster) load(state plan.State, seen plan.Observation) {
+	for i := range seen.Slurm { // These are sure to be asked for, which would take two more turns of the loop.
+		c.loadNode(state, seen.Slurm[i].Node)
+		c.loadInstance(state, seen.Slurm[i].Instance)
+	}
 	for keys := state.Missing(seen); !keys.None(); keys = state.Missing(seen) {
 		for _, name := range keys.Nodes {
-			n := c.node(name)
-			if n.record == nil {
-				n.record = &record.Node{Name: name}
-			}
-			state.Nodes[name] = *n.record
+			c.loadNode(state, name)
+		}
+		for _, id := range keys.Instances {
+			c.loadInstance(state, id)
 		}
 		for _, id := range keys.Attempts {
 			state.Attempts[id] = record.Attempt{ID: id}
 		}
-		for _, id := range keys.Instances {
-			instance := c.instances[id]
-			instance.ID = id
-			state.Instances[id] = instance
-		}
+	}
+}
+
+func (c *cluster) loadNode(state plan.State, name lifecycle.NodeName) {
+	if _, read := state.Nodes[name]; !read {
+		state.Nodes[name] = *c.node(name).record
+	}
+}
+
+func (c *cluster) loadInstance(state plan.State, id lifecycle.InstanceID) {
+	if _, read := state.Instances[id]; !read && id != "" {
+		instance := c.instances[id]
+		instance.ID = id
+		state.Instances[id] = instance
 	}
 }
 

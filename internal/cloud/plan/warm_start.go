@@ -42,9 +42,12 @@ func (r *round) warmFor(n *record.Node, claimed map[lifecycle.InstanceID]bool) l
 // followWarmClaim settles a wake's claim. The instance becomes the wake's own once
 // it is starting, or once the wake has stopped waiting for that.
 func (r *round) followWarmClaim(w *record.Wake, wanted bool) {
+	if w.WarmClaim == "" {
+		return
+	}
 	instance := r.state.Instances[w.WarmClaim]
 	switch {
-	case w.WarmClaim == "" || instance.Owner == record.OwnedByWarmPool:
+	case instance.Owner == record.OwnedByWarmPool:
 		return
 	case instance.Node != w.Node:
 		w.WarmClaim = "" // Another node won it, or termination did.
@@ -69,6 +72,9 @@ func (r *round) followWarmClaim(w *record.Wake, wanted bool) {
 // takeWarm gives a node the instances that it has claimed, and returns those to start.
 func (r *round) takeWarm(next instances, n *record.Node) (start []lifecycle.InstanceID) {
 	for w := range wakesOf(n) {
+		if w.WarmClaim == "" {
+			continue
+		}
 		instance, wanted := next.get(w.WarmClaim), wantsInstance(n, w)
 		switch {
 		case instance.Owner == record.OwnedByWarmPool && !r.surelyWarm(&instance):
