@@ -16,6 +16,9 @@ func TestARestartTakesNoYoungNodeForRebooted(t *testing.T) {
 		return fmt.Sprintf(`{"partition": "p", "default": true, "pools": [{"name": "n", "instance_type": "c7a.medium", "max_nodes": %d}]}`, nodes)
 	}
 	c := startCluster(t, policy(count))
+	// Without this, as on AWS, it is up to the agent.
+	c.write("c/etc/slurm.conf", strings.Replace(c.read("c/etc/slurm.conf"), "AcctGatherNodeFreq=2", "", 1))
+	c.run("nodewake", "local", "restart-slurmctld")
 	c.write("c/log/slurmctld.log", "")
 	jobs := map[string]job{}
 	for i := range count {

@@ -78,7 +78,7 @@ func newVMSite(t *testing.T, script, pools string) *vmSite {
 	s.configure(
 		"TaskPlugin=task/affinity,task/cgroup", "ProctrackType=proctrack/cgroup", "SlurmctldHost=localhost("+headAddress+")",
 		// What local mode needs for nodes that share a machine.
-		"SlurmdParameters=", "CommunicationParameters=", "AuthInfo=", "DebugFlags=",
+		"SlurmdParameters=", "CommunicationParameters=", "AuthInfo=", "AcctGatherNodeFreq=", "DebugFlags=",
 	)
 	s.run("nodewake", "policy", "push", s.write("pools.json", fmt.Sprintf(
 		`{"partition": "p", "idle_timeout": "never", "boot_timeout": "40m", "pools": [%s]}`, pools)))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,13 +29,21 @@ type PrologRules struct {
 	HelpsInteractive bool
 	// ResumesAtOnce says that Slurm resumes a sleeping node within a second of giving it a job.
 	ResumesAtOnce bool
+	// PollsNodes says that Slurm hears from every node at least every LongestPoll.
+	PollsNodes bool
 }
+
+// LongestPoll is the longest AcctGatherNodeFreq that counts as polling.
+const LongestPoll = 2 * time.Second
 
 // PrologRules reads the rules from the running slurmctld.
 func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 	settings, err := c.Settings(ctx)
 	is2205 := strings.HasPrefix(settings["SLURM_VERSION"], "22.05")
-	return PrologRules{Limit: prologLimit(settings), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(settings, is2205)}, err
+	return PrologRules{
+		Limit: prologLimit(settings), HelpsInteractive: !is2205, ResumesAtOnce: resumesAtOnce(settings, is2205),
+		PollsNodes: slices.Contains([]string{"1 sec", "2 sec"}, settings["AcctGatherNodeFreq"]),
+	}, err
 }
 
 func resumesAtOnce(settings map[string]string, is2205 bool) bool {

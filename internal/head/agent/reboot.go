@@ -11,7 +11,11 @@ import (
 )
 
 // undrainBusy keeps Slurm from taking a busy node for rebooted. See Node.MayLookRebooted.
+// An UNDRAIN can stall a job's first step, so none is sent where Slurm polls its nodes anyway.
 func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
+	if a.rules.PollsNodes {
+		return nil
+	}
 	var due []lifecycle.NodeName
 	for name, shown := range nodes {
 		n := a.Nodes[name]
@@ -33,6 +37,10 @@ func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
 // undrainBeforeRestart covers the other nodes, since a restart has every node register.
 // It waits for the youngest, and twice more for those that come up meanwhile.
 func (a *agent) undrainBeforeRestart(ctx context.Context) error {
+	age := noderules.UndrainAfter
+	if a.rules.PollsNodes {
+		age += slurm.LongestPoll
+	}
 	for waits := 0; ; waits++ {
 		nodes, err := a.Slurm.Nodes(ctx)
 		if err != nil {
@@ -42,13 +50,17 @@ func (a *agent) undrainBeforeRestart(ctx context.Context) error {
 		var wait time.Duration
 		for _, shown := range nodes {
 			if n := a.Nodes[shown.Name]; n.MayLookRebooted(shown) {
-				due, wait = append(due, shown.Name), max(wait, noderules.UndrainAfter-a.since(shown.SlurmdStartedAt))
+				due, wait = append(due, shown.Name), max(wait, age-a.since(shown.SlurmdStartedAt))
 			}
 		}
-		if wait == 0 || waits == 3 {
+		switch {
+		case wait > 0 && waits < 3:
+			a.host.Sleep(min(wait, age))
+		case a.rules.PollsNodes:
+			return nil
+		default:
 			return a.undrain(ctx, due)
 		}
-		a.host.Sleep(min(wait, noderules.UndrainAfter))
 	}
 }
 
