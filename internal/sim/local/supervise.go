@@ -123,9 +123,14 @@ func (s *supervisor) start(ctx context.Context, listener net.Listener) (err erro
 }
 
 // spawn starts a program of the head node, with its output in the named log.
+// Like every client, it gets the address in the endpoint file, where a proxy can be put.
 func (s *supervisor) spawn(log string, argv ...string) (*proc.Child, error) {
+	endpoint, err := os.ReadFile(s.Dir.endpointFile())
+	if err != nil {
+		return nil, err
+	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = append(daemonEnv(), variables(s.Dir, s.endpoint, resources.HeadNodeRole)...)
+	cmd.Env = append(daemonEnv(), variables(s.Dir, string(endpoint), resources.HeadNodeRole)...)
 	return s.family.Start(cmd, s.Dir.log(log))
 }
 
