@@ -55,8 +55,8 @@ type Desire struct {
 	WhileBooting bool `json:"while_booting,omitempty"`
 	// IfRequeueable limits a Closed to a node whose waiting jobs would survive it.
 	IfRequeueable bool `json:"if_requeueable,omitempty"`
-	// KeepsHold keeps Slurm's two-minute requeue delay for the jobs that a Closed requeues.
-	KeepsHold bool `json:"keeps_hold,omitempty"`
+	// KeepsRequeueDelay keeps Slurm's two-minute requeue delay for the jobs that a Closed requeues.
+	KeepsRequeueDelay bool `json:"keeps_hold,omitempty"`
 	// Interrupted says that EC2 is reclaiming Instance, so its jobs are to be
 	// signalled, and requeued where they allow it.
 	Interrupted bool `json:"interrupted,omitempty"`

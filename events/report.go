@@ -133,9 +133,9 @@ type NodeState struct {
 	// Requeueable is set while the node powers up, if Slurm can requeue every
 	// job that waits for it.
 	Requeueable bool `json:"requeueable,omitempty"`
-	// Pins is set while the node has no instance, and a job that waits for it
+	// JobHasInstance is set while the node has no instance, and a job that waits for it
 	// already pays for another node's.
-	Pins bool `json:"pins,omitempty"`
+	JobHasInstance bool `json:"pins,omitempty"`
 	// Unsaved is set while the node is powering down, but a crash of slurmctld could still bring it back up.
 	Unsaved bool `json:"unsaved,omitempty"`
 	// Leaving is set while Slurm puts off a power-down until the node is empty.

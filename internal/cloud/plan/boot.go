@@ -46,7 +46,7 @@ func (r *round) neverLaunched(n *record.Node) (string, bool) {
 // that it is using itself.
 func (r *round) bootTimedOut(n *record.Node) bool {
 	w := &n.Wake
-	clockStopped := w.OverBudget && w.InstanceID == "" && !n.Slurm.Pins
+	clockStopped := w.OverBudget && w.InstanceID == "" && !n.Slurm.JobHasInstance
 	return !clockStopped && r.reached(latest(w.ResumedAt, w.AdmittedAt).Add(r.pool(n).BootTimeout))
 }
 

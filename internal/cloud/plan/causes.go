@@ -13,7 +13,7 @@ import (
 // jobs run to their end. Its instance stays until Slurm has powered it down.
 type cause struct {
 	name record.Cause
-	// check is asked in the phases that during accepts. It words the reason for people.
+	// check is asked in the phases that during accepts. It gives the reason for people.
 	during func(record.Phase) bool
 	check  func(*round, *record.Node) (reason string, found bool)
 	traits record.Traits

@@ -135,7 +135,7 @@ func (r *round) retryLater(w *record.Wake) {
 	w.Retries++
 }
 
-// shortfall words the errors of a launch that gave too few instances.
+// shortfall describes the errors of a launch that gave too few instances.
 func shortfall(errs []record.LaunchError) string {
 	var list []string
 	for _, e := range errs {

@@ -131,7 +131,7 @@ func drain(n *record.Node) decision {
 	d := decide(outOfService(n), events.Closed, f.Reason)
 	d.desire.Reason, d.desire.InstanceGone = cmp.Or(f.ForSlurm, f.Reason), n.Wake.InstanceGone
 	d.desire.WhileBooting, d.desire.IfRequeueable = f.Has(record.UndoneByRegistration), f.Has(record.OnlyIfRequeueable)
-	d.desire.KeepsHold = f.Has(record.KeepsRequeueDelay)
+	d.desire.KeepsRequeueDelay = f.Has(record.KeepsRequeueDelay)
 	return d
 }
 

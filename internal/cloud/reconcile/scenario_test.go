@@ -337,7 +337,7 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 	case "nodes":
 		n.Job.Nodes, _ = strconv.Atoi(value)
 	case "pins":
-		n.Pins = true
+		n.JobHasInstance = true
 	case "peer":
 		n.Job.Peer = lifecycle.NodeName(value)
 	case "hold":

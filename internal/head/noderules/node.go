@@ -90,7 +90,7 @@ func (n *Node) enter(power events.Power) {
 		return
 	}
 	n.Power = power
-	n.Requeueable, n.Pins = false, false
+	n.Requeueable, n.JobHasInstance = false, false
 	n.Unsaved, n.fencedAt = false, time.Time{}
 	if power == events.PoweredUp || power == events.PoweringDown {
 		n.ReleasedAt = time.Time{}

@@ -136,7 +136,7 @@ func (n *Node) copyShown(shown slurm.Node) {
 	if n.Hold.By == "" {
 		n.OldReason = shown.Reason
 	}
-	n.Pins = n.Pins && n.Instance == ""
+	n.JobHasInstance = n.JobHasInstance && n.Instance == ""
 	n.Instance = ""
 	if wake, instance := readComment(shown.Comment); n.Wake != "" && wake == n.Wake {
 		n.Instance = instance

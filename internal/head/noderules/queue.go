@@ -84,7 +84,7 @@ func (n *Node) ObserveQueue(q Queue, now time.Time) (started bool) {
 	old, waiting, booting := n.Waker.Key, q.waiting[n.Node], n.Power == events.PoweringUp
 	if booting {
 		n.Requeueable = !waiting.fragile && (waiting.first != nil || !n.Busy)
-		n.Pins = waiting.paying && n.Instance == ""
+		n.JobHasInstance = waiting.paying && n.Instance == ""
 	}
 	if old != "" && !n.followWaker(q, now) {
 		n.Waker = Waker{}

@@ -184,7 +184,7 @@ func (n *Node) instanceDied(d *events.Desire) bool {
 
 func (n *Node) drain(in *Input, reason string) Action {
 	action := set(slurm.SetDrain, reason)
-	action.Evicts = n.Power == events.PoweringUp && !in.Desire.KeepsHold
+	action.Evicts = n.Power == events.PoweringUp && !in.Desire.KeepsRequeueDelay
 	if action.Evicts && n.Busy {
 		n.EvictedAt = in.Now
 	}

@@ -69,12 +69,12 @@ type failureFields Failure
 // storedFailure spells the traits as every version of format 1 reads them.
 type storedFailure struct {
 	failureFields
-	Planned       bool      `json:"planned,omitempty"`
-	BrokeAt       time.Time `json:"broke_at,omitzero"`
-	ClosesPoolAt  time.Time `json:"closes_pool_at,omitzero"`
-	OfBoot        bool      `json:"of_boot,omitempty"`
-	IfRequeueable bool      `json:"if_requeueable,omitempty"`
-	KeepsHold     bool      `json:"keeps_hold,omitempty"`
+	Planned           bool      `json:"planned,omitempty"`
+	BrokeAt           time.Time `json:"broke_at,omitzero"`
+	ClosesPoolAt      time.Time `json:"closes_pool_at,omitzero"`
+	OfBoot            bool      `json:"of_boot,omitempty"`
+	IfRequeueable     bool      `json:"if_requeueable,omitempty"`
+	KeepsRequeueDelay bool      `json:"keeps_hold,omitempty"`
 }
 
 // MarshalJSON writes the stored form.
@@ -82,7 +82,7 @@ func (f Failure) MarshalJSON() ([]byte, error) {
 	return json.Marshal(storedFailure{
 		failureFields: failureFields(f),
 		Planned:       !f.Has(Fault), BrokeAt: f.AtIf(CountsForBreaker), ClosesPoolAt: f.AtIf(ClosesPool),
-		OfBoot: f.Has(UndoneByRegistration), IfRequeueable: f.Has(OnlyIfRequeueable), KeepsHold: f.Has(KeepsRequeueDelay),
+		OfBoot: f.Has(UndoneByRegistration), IfRequeueable: f.Has(OnlyIfRequeueable), KeepsRequeueDelay: f.Has(KeepsRequeueDelay),
 	})
 }
 
@@ -99,7 +99,7 @@ func (f *Failure) UnmarshalJSON(data []byte) error {
 	}
 	for trait, has := range map[Traits]bool{
 		Fault: !s.Planned, CountsForBreaker: !s.BrokeAt.IsZero(), ClosesPool: !s.ClosesPoolAt.IsZero(), StaysClosed: !s.ReopenAt.IsZero(),
-		UndoneByRegistration: s.OfBoot, OnlyIfRequeueable: s.IfRequeueable, KeepsRequeueDelay: s.KeepsHold,
+		UndoneByRegistration: s.OfBoot, OnlyIfRequeueable: s.IfRequeueable, KeepsRequeueDelay: s.KeepsRequeueDelay,
 	} {
 		if has {
 			f.Traits |= trait

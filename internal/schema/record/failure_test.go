@@ -24,15 +24,15 @@ func reread[To, From any](t *testing.T, from From) (to To) {
 
 // flagsOnly is a failure as a version that has no causes reads and writes it.
 type flagsOnly struct {
-	Reason        string    `json:"reason"`
-	ForSlurm      string    `json:"for_slurm,omitempty"`
-	OfBoot        bool      `json:"of_boot,omitempty"`
-	IfRequeueable bool      `json:"if_requeueable,omitempty"`
-	KeepsHold     bool      `json:"keeps_hold,omitempty"`
-	Planned       bool      `json:"planned,omitempty"`
-	BrokeAt       time.Time `json:"broke_at,omitzero"`
-	ClosesPoolAt  time.Time `json:"closes_pool_at,omitzero"`
-	ReopenAt      time.Time `json:"reopen_at,omitzero"`
+	Reason            string    `json:"reason"`
+	ForSlurm          string    `json:"for_slurm,omitempty"`
+	OfBoot            bool      `json:"of_boot,omitempty"`
+	IfRequeueable     bool      `json:"if_requeueable,omitempty"`
+	KeepsRequeueDelay bool      `json:"keeps_hold,omitempty"`
+	Planned           bool      `json:"planned,omitempty"`
+	BrokeAt           time.Time `json:"broke_at,omitzero"`
+	ClosesPoolAt      time.Time `json:"closes_pool_at,omitzero"`
+	ReopenAt          time.Time `json:"reopen_at,omitzero"`
 }
 
 func TestTraitsSurviveAVersionWithoutCauses(t *testing.T) {
@@ -44,7 +44,7 @@ func TestTraitsSurviveAVersionWithoutCauses(t *testing.T) {
 		record.Fault | record.ClosesPool:       {ClosesPoolAt: at},
 		record.Fault | record.UndoneByRegistration: {OfBoot: true},
 		record.OnlyIfRequeueable:                   {Planned: true, IfRequeueable: true},
-		record.KeepsRequeueDelay:                   {Planned: true, KeepsHold: true},
+		record.KeepsRequeueDelay:                   {Planned: true, KeepsRequeueDelay: true},
 		record.StaysClosed:                         {Planned: true, ReopenAt: at.Add(time.Minute)},
 	} {
 		flags.Reason, flags.ForSlurm = "why", "short"
