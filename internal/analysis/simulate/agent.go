@@ -72,7 +72,7 @@ func (c *cluster) observeQueue() {
 	if len(watching) == 0 {
 		return
 	}
-	hasInstance := func(name lifecycle.NodeName) bool { return c.node(name).rules.Instance != "" }
+	hasInstance := func(name lifecycle.NodeName) bool { return c.named[name].rules.Instance != "" }
 	queue := noderules.NewQueue(model.ShowJobs(jobs), nil, hasInstance)
 	for _, n := range watching {
 		n.rules.ObserveQueue(queue, c.clock.Now())

@@ -33,7 +33,8 @@ type cluster struct {
 	partitions []*partition
 	pools      map[poolID]*pool
 	nodes      map[*model.Node]*node
-	instances  map[lifecycle.InstanceID]record.Instance
+	named      map[lifecycle.NodeName]*node
+	instances  plan.Records[lifecycle.InstanceID, record.Instance]
 	machines   map[lifecycle.InstanceID]*machine
 
 	// changed has the nodes for the agent's next turn.
@@ -109,8 +110,8 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 	c := &cluster{
 		Input: in, start: start, clock: clock, slurm: model.NewSlurm(clock), ec2: model.NewEC2(clock), random: rand.New(rand.NewPCG(1, 1)),
 		stack: plan.Stack{Cluster: "simulated", UserData: func(string) string { return "" }},
-		pools: map[poolID]*pool{}, nodes: map[*model.Node]*node{},
-		instances: map[lifecycle.InstanceID]record.Instance{}, machines: map[lifecycle.InstanceID]*machine{},
+		pools: map[poolID]*pool{}, nodes: map[*model.Node]*node{}, named: map[lifecycle.NodeName]*node{},
+		instances: plan.Records[lifecycle.InstanceID, record.Instance]{}, machines: map[lifecycle.InstanceID]*machine{},
 	}
 	var policies []policy.Partition
 	for _, p := range in.Policies {
@@ -138,7 +139,7 @@ func withoutFailures(p policy.Partition) policy.Partition {
 
 func (c *cluster) newPartition(p policy.Partition) *partition {
 	part := &partition{record: record.Partition{Name: p.Name, Policy: p, Digest: "simulated"}, run: run{state: plan.NewState()}}
-	part.run.state.Partitions[p.Name], part.run.state.Ledgers[p.Name] = part.record, record.Ledger{Partition: p.Name}
+	part.run.state.Partitions[p.Name], part.run.state.Ledgers[p.Name] = &part.record, &record.Ledger{Partition: p.Name}
 	part.due.fire = func() {
 		part.sweepDue = true
 		c.settleSoon()
@@ -154,11 +155,9 @@ func (c *cluster) addNode(m *model.Node) {
 	n := &node{Node: m, pool: c.pools[poolID{m.Partition, m.Pool}]}
 	n.rules.Node, n.rules.Partition, n.rules.Pool = m.Name, m.Partition, m.Pool
 	n.lookAgain.fire, n.due.fire = func() { c.markChanged(n) }, func() { c.planFor(n) }
-	c.nodes[m], n.pool.nodes = n, append(n.pool.nodes, n)
+	c.nodes[m], c.named[m.Name], n.pool.nodes = n, n, append(n.pool.nodes, n)
 	c.markChanged(n)
 }
-
-func (c *cluster) node(name lifecycle.NodeName) *node { return c.nodes[c.slurm.Node(name)] }
 
 func (c *cluster) fail(err error) { c.err = cmp.Or(c.err, err) }
 

@@ -47,8 +47,8 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 
 // boot reads the node's name from the instance's record, as the boot program does.
 func (c *cluster) boot(m *machine) {
-	if name := c.instances[m.ID].Node; name != "" {
-		m.node = c.node(name)
+	if name := c.instances.Get(m.ID).Node; name != "" {
+		m.node = c.named[name]
 		m.node.machine = m
 		if !m.launchedAt.Before(c.start) {
 			m.pool.usage.Wakes++

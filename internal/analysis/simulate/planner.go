@@ -39,7 +39,7 @@ func (c *cluster) startSweep(p *partition) {
 	for _, pool := range p.pools {
 		for _, n := range pool.nodes {
 			if n.record != nil && (n.record.Awake() || c.noShortcuts) {
-				p.run.state.Nodes[n.Name] = *n.record
+				p.run.state.Nodes[n.Name] = n.record
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func (c *cluster) planRound(p *partition) {
 	r.loaded = len(next.Ledgers) == 0
 	for _, step := range next.Ledgers {
 		step.Ledger.Version++
-		r.state.Ledgers[p.record.Name] = step.Ledger
+		*r.state.Ledgers[p.record.Name] = step.Ledger
 		if step.Send {
 			p.gate, p.gateStale = step.Ledger.Gate, true
 		}
@@ -72,7 +72,7 @@ func (c *cluster) planRound(p *partition) {
 		p.sweepDue = p.sweepDue || !r.seen.Whole
 	}
 	for i := range next.Nodes {
-		c.writeNode(p, &next.Nodes[i])
+		c.writeNode(&next.Nodes[i])
 	}
 	for i := range next.Attempts {
 		c.writeAttempt(p, &next.Attempts[i])
@@ -99,40 +99,34 @@ func onlyStoresReports(next *plan.Plan) bool {
 // load reads the records that the planner asks for. No attempt is stored, because EC2 answers within the run.
 func (c *cluster) load(state plan.State, seen plan.Observation) {
 	for i := range seen.Slurm { // These are sure to be asked for, which would take two more turns of the loop.
-		c.loadNode(state, seen.Slurm[i].Node)
+		state.Nodes[seen.Slurm[i].Node] = c.named[seen.Slurm[i].Node].record
 		c.loadInstance(state, seen.Slurm[i].Instance)
 	}
 	for keys := state.Missing(seen); !keys.None(); keys = state.Missing(seen) {
 		for _, name := range keys.Nodes {
-			c.loadNode(state, name)
+			state.Nodes[name] = c.named[name].record
 		}
 		for _, id := range keys.Instances {
 			c.loadInstance(state, id)
 		}
 		for _, id := range keys.Attempts {
-			state.Attempts[id] = record.Attempt{ID: id}
+			state.Attempts[id] = &record.Attempt{ID: id}
 		}
-	}
-}
-
-func (c *cluster) loadNode(state plan.State, name lifecycle.NodeName) {
-	if _, read := state.Nodes[name]; !read {
-		state.Nodes[name] = *c.node(name).record
 	}
 }
 
 func (c *cluster) loadInstance(state plan.State, id lifecycle.InstanceID) {
 	if _, read := state.Instances[id]; !read && id != "" {
-		instance := c.instances[id]
+		instance := c.instances.Get(id)
 		instance.ID = id
 		state.Instances[id] = instance
 	}
 }
 
-func (c *cluster) writeNode(p *partition, step *plan.NodeStep) {
-	n := c.node(step.Node.Name)
+func (c *cluster) writeNode(step *plan.NodeStep) {
+	n := c.named[step.Node.Name]
 	step.Node.Version++
-	p.run.state.Nodes[n.Name] = step.Node
+	*n.record = step.Node
 	if take, _ := n.rules.Receive(n.desire, step.Node.Sent); take && step.Send {
 		n.desire = step.Node.Sent
 		c.markChanged(n)
@@ -143,7 +137,7 @@ func (c *cluster) writeNode(p *partition, step *plan.NodeStep) {
 func (c *cluster) writeAttempt(p *partition, step *plan.AttemptStep) {
 	seen := &p.run.seen
 	step.Attempt.Version++
-	p.run.state.Attempts[step.Attempt.ID] = step.Attempt
+	p.run.state.Attempts[step.Attempt.ID] = &step.Attempt
 	if !step.Launch {
 		return
 	}
@@ -165,7 +159,7 @@ func (c *cluster) writeAttempt(p *partition, step *plan.AttemptStep) {
 func (c *cluster) writeInstance(p *partition, step *plan.InstanceStep) {
 	ctx, id, seen := context.Background(), step.Instance.ID, &p.run.seen
 	step.Instance.Version++
-	p.run.state.Instances[id], c.instances[id] = step.Instance, step.Instance
+	p.run.state.Instances[id], c.instances[id] = &step.Instance, &step.Instance
 	if step.Instance.State.Going() {
 		delete(c.instances, id)
 	}
@@ -186,13 +180,11 @@ func (c *cluster) writeInstance(p *partition, step *plan.InstanceStep) {
 	}
 }
 
-// endRun stores a run's records, and sets the timers that its last round asked for.
+// endRun sets the timers that a run's last round asked for.
 func (c *cluster) endRun(p *partition, due map[plan.Subject]time.Time) {
 	r := &p.run
 	for name := range r.state.Nodes {
-		n := c.node(name)
-		*n.record = r.state.Nodes[name]
-		n.due.set(c.clock, due[plan.Subject{Node: name}])
+		c.named[name].due.set(c.clock, due[plan.Subject{Node: name}])
 	}
 	// Only a sweep sees all of a partition's deadlines, so no other run may put its timer off.
 	at := due[plan.Subject{Partition: p.record.Name}]

@@ -21,7 +21,7 @@ func (r *round) bootFailed(n *record.Node) (string, bool) {
 
 // neverConfirmed finds an instance that wasn't told its name in time, which is no fault of its image.
 func (r *round) neverConfirmed(n *record.Node) (string, bool) {
-	if !r.state.Instances[n.Wake.InstanceID].Withheld || !r.bootTimedOut(n) {
+	if !r.state.Instances.Get(n.Wake.InstanceID).Withheld || !r.bootTimedOut(n) {
 		return "", false
 	}
 	return fmt.Sprintf("the agent didn't confirm instance %s %s", n.Wake.InstanceID, r.pool(n).bootLimit()), true
@@ -53,7 +53,7 @@ func (r *round) bootTimedOut(n *record.Node) bool {
 // launchError is the latest reason why a wake has no instance, after a prefix. It is empty if there is none.
 func (r *round) launchError(prefix string, n *record.Node) string {
 	w := &n.Wake
-	reason := cmp.Or(r.state.Attempts[w.OpenAttempt].LastError, r.state.Instances[w.WarmClaim].Warm.LastError)
+	reason := cmp.Or(r.state.Attempts.Get(w.OpenAttempt).LastError, r.state.Instances.Get(w.WarmClaim).Warm.LastError)
 	if r.overBudget[n.Name] {
 		reason = budgetReached(r.budget(n.Slurm.Partition))
 	} else if len(w.Attempts) > 0 {

@@ -10,8 +10,8 @@ import (
 
 // breakers counts the failed boots of the nodes that this run has read. A node
 // that registered after the last of them was resumed resets its pool's count.
-func (r *round) breakers(l record.Ledger, nodes []*record.Node) map[string]record.Breaker {
-	breakers := writable(l.Breakers)
+func (r *round) breakers(l *record.Ledger, nodes []*record.Node) map[string]record.Breaker {
+	breakers := maps.Clone(l.Breakers)
 	for _, n := range nodes {
 		pool, f := n.Slurm.Pool, &n.Wake.Failure
 		if !f.AtIf(record.CountsForBreaker).After(l.Breakers[pool].At) {
@@ -22,7 +22,7 @@ func (r *round) breakers(l record.Ledger, nodes []*record.Node) map[string]recor
 		if f.At.After(b.At) {
 			b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.At, n.Wake.ResumedAt
 		}
-		breakers[pool] = b
+		put(&breakers, pool, b)
 	}
 	for _, n := range nodes {
 		if b := breakers[n.Slurm.Pool]; b.Failures > 0 && n.Wake.RegisteredAt.After(b.ResumedAt) {

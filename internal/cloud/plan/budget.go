@@ -21,13 +21,13 @@ func budgetReached(maxHourlyUSD float64) string {
 }
 
 func (r *round) budget(partition string) float64 {
-	return r.state.Partitions[partition].Policy.MaxHourlyUSD
+	return r.state.Partitions.Get(partition).Policy.MaxHourlyUSD
 }
 
 // admitted says that a node may launch. Under a budget the stored ledger must
 // name this wake, so of two runs that race for the last room only one has it.
 func (r *round) admitted(n *record.Node) bool {
-	return r.budget(n.Slurm.Partition) == 0 || r.state.Ledgers[n.Slurm.Partition].Shares[n.Name].Wake == n.Wake.Wake
+	return r.budget(n.Slurm.Partition) == 0 || r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name].Wake == n.Wake.Wake
 }
 
 // nodeOverBudget sends the jobs of a wake that Slurm began past the budget back to its queue.
@@ -64,10 +64,10 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 	}
 	// Once a share is older than any run, no newer record of its node can be unknown to this run.
 	settled := func(s record.Share) bool { return r.passed(time.Unix(s.At, 0).Add(LongestRun)) }
-	shares := writable(l.Shares)
+	shares := maps.Clone(l.Shares)
 	if r.seen.Whole {
 		maps.DeleteFunc(shares, func(name lifecycle.NodeName, share record.Share) bool {
-			return r.state.Nodes[name].Slurm.Partition != l.Partition && settled(share)
+			return r.state.Nodes.Get(name).Slurm.Partition != l.Partition && settled(share)
 		})
 	}
 	for _, n := range nodes {
@@ -79,7 +79,7 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 		case share.HourlyUSD == 0:
 			delete(shares, n.Name)
 		case share.HourlyUSD != old.HourlyUSD || share.Wake != old.Wake:
-			shares[n.Name] = share
+			put(&shares, n.Name, share)
 		}
 	}
 	l.Shares, l.Counted = orNil(shares), l.Counted || r.seen.Whole
@@ -111,7 +111,7 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 	if len(groups) == 0 {
 		return nil
 	}
-	room, shares := r.budget(l.Partition)-l.HourlyUSD(), writable(l.Shares)
+	room, shares := r.budget(l.Partition)-l.HourlyUSD(), maps.Clone(l.Shares)
 	for _, group := range groups {
 		extra := 0.0
 		for _, n := range group {
@@ -120,7 +120,7 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 		fits := extra <= room+rounding
 		for _, n := range group {
 			if share := r.shareOf(n, true); fits && share.HourlyUSD > 0 {
-				shares[n.Name] = share
+				put(&shares, n.Name, share)
 			} else {
 				refused = append(refused, n.Name)
 			}
@@ -168,7 +168,7 @@ type budgetLimit struct {
 
 // budgetLimits has, for the pools that a budget limits, how many nodes each
 // could have awake if it took all the room that is left.
-func budgetLimits(p policy.Partition, l record.Ledger) map[string]budgetLimit {
+func budgetLimits(p *policy.Partition, l *record.Ledger) map[string]budgetLimit {
 	if !l.Counted {
 		return nil
 	}

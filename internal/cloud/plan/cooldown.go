@@ -17,7 +17,7 @@ const maxCoolDowns = 500
 
 // coolDowns adds the failures of the attempts that this run has read to a
 // ledger's. A new policy may have cured any of them, so it starts afresh.
-func (r *round) coolDowns(l record.Ledger) []record.CoolDown {
+func (r *round) coolDowns(l *record.Ledger) []record.CoolDown {
 	all := slices.Clone(l.CoolDowns)
 	for _, attempt := range r.state.Attempts {
 		if attempt.Request.Partition == l.Partition {
@@ -25,20 +25,20 @@ func (r *round) coolDowns(l record.Ledger) []record.CoolDown {
 		}
 	}
 	all = slices.DeleteFunc(all, func(c record.CoolDown) bool { return !r.stands(l.Partition, c.At, c.Until) })
+	if len(all) == 0 {
+		return nil
+	}
 	slices.SortFunc(all, func(a, b record.CoolDown) int {
 		return cmp.Or(compareOptions(a, b), b.At.Compare(a.At), b.Until.Compare(a.Until), strings.Compare(a.Cause, b.Cause))
 	})
 	all = slices.CompactFunc(all, func(a, b record.CoolDown) bool { return compareOptions(a, b) == 0 })
 	slices.SortStableFunc(all, func(a, b record.CoolDown) int { return a.At.Compare(b.At) })
-	if len(all) == 0 {
-		return nil
-	}
 	return all
 }
 
 // stands says that an entry of a ledger hasn't run out, and that no policy was accepted since it was made.
 func (r *round) stands(partition string, at, until time.Time) bool {
-	return !at.Before(r.state.Partitions[partition].AcceptedAt) && !r.reached(until)
+	return !at.Before(r.state.Partitions.Get(partition).AcceptedAt) && !r.reached(until)
 }
 
 func compareOptions(a, b record.CoolDown) int {
@@ -47,7 +47,7 @@ func compareOptions(a, b record.CoolDown) int {
 }
 
 // coolDownsAfter gives each error of an attempt's shortfall the response of its class.
-func (r *round) coolDownsAfter(attempt record.Attempt) (list []record.CoolDown) {
+func (r *round) coolDownsAfter(attempt *record.Attempt) (list []record.CoolDown) {
 	req, result := attempt.Request, attempt.Result
 	if result == nil || len(result.Instances) >= req.Count || misconfigured(result.Errors) {
 		return nil
@@ -82,7 +82,7 @@ func (r *round) coolDownsAfter(attempt record.Attempt) (list []record.CoolDown) 
 }
 
 // subnetsOf lists the subnets of a request that an error is about.
-func subnetsOf(e record.LaunchError, attempt record.Attempt) (subnets []string) {
+func subnetsOf(e record.LaunchError, attempt *record.Attempt) (subnets []string) {
 	ofZone := e.Zone != "" && e.Class != record.SubnetFull && e.Class != record.Misconfigured
 	for _, subnet := range attempt.Request.Subnets {
 		inZone := ofZone && attempt.Result.Zones[subnet] == e.Zone

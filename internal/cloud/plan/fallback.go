@@ -40,7 +40,7 @@ func (r *round) searchOf(key poolKey) search {
 func (r *round) searchFor(n *record.Node) search {
 	s := r.searchOf(poolOf(n))
 	s.after = n.Wake.StartedOverAt
-	subnet := r.state.Nodes[n.Slurm.Job.Peer].Wake.Subnet
+	subnet := r.state.Nodes.Get(n.Slurm.Job.Peer).Wake.Subnet
 	allowed := len(s.pool.Launch.Subnets) == 0 || slices.Contains(s.subnets, subnet)
 	if multiNodeJob(n) != "" && subnet != "" && allowed {
 		s.subnets = []string{subnet}
@@ -55,7 +55,7 @@ func (r *round) nextOption(s search) (_ option, obstacles []record.CoolDown, ok 
 		for _, t := range s.pool.Types() {
 			o := option{t, market, s.subnets}
 			open := true
-			for _, c := range r.ledgers[s.partition].CoolDowns {
+			for _, c := range r.ledgers.Get(s.partition).CoolDowns {
 				if !open || !c.At.After(s.after) || !covers(c, o, s.pool) {
 					continue
 				}

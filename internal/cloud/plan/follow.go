@@ -15,7 +15,7 @@ func (r *round) followCurrent(n *record.Node) {
 	w := &n.Wake
 	// A wake whose record was lost adopts the instance that the node's comment names.
 	if w.InstanceID == "" && !w.Pending() {
-		named := r.state.Instances[n.Slurm.Instance]
+		named := r.state.Instances.Get(n.Slurm.Instance)
 		if unowned(named) || named.Owner == record.OwnedByWarmPool || named.Node == n.Name {
 			w.InstanceID = n.Slurm.Instance
 		}
@@ -41,10 +41,10 @@ func (r *round) followEnded(n *record.Node) {
 
 // follow brings a wake up to date with its attempt, instance and boot report.
 func (r *round) follow(w *record.Wake) {
-	if attempt := r.state.Attempts[w.OpenAttempt]; attempt.Version > 0 {
-		r.followAttempt(w, &attempt)
+	if attempt := r.state.Attempts.Get(w.OpenAttempt); attempt.Version > 0 {
+		r.followAttempt(w, attempt)
 	}
-	if instance := r.state.Instances[w.InstanceID]; instance.Version > 0 {
+	if instance := r.state.Instances.Get(w.InstanceID); instance.Version > 0 {
 		w.InterruptedAt = firstKnown(w.InterruptedAt, instance.InterruptedAt)
 		w.LaunchedAt = firstKnown(w.LaunchedAt, instance.LaunchedAt)
 		w.RunningAt = firstKnown(w.RunningAt, instance.RunningAt)
@@ -76,7 +76,7 @@ func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 	w.Label = attempt.Label
 	launched, got := launchedFor(attempt, w.Node)
 	// The instance's own record has to name the node before the wake takes it.
-	if attempt.Result == nil || (got && unowned(r.state.Instances[launched.ID])) {
+	if attempt.Result == nil || (got && unowned(r.state.Instances.Get(launched.ID))) {
 		return
 	}
 	entry := lifecycle.Attempt{

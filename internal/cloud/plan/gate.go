@@ -10,7 +10,7 @@ import (
 
 // gate says which of a partition's sleeping nodes to close, and which to wake.
 // Closed nodes leave jobs waiting in Slurm's queue, where nothing times out.
-func (r *round) gate(partition record.Partition, l record.Ledger) events.Gate {
+func (r *round) gate(partition *record.Partition, l *record.Ledger) events.Gate {
 	g := events.Gate{Partition: l.Partition, At: l.Gate.At}
 	switch {
 	case r.tearingDown(l.Partition):
@@ -20,11 +20,11 @@ func (r *round) gate(partition record.Partition, l record.Ledger) events.Gate {
 		g.Limits = []events.Limit{{Reason: "paused by an admin"}}
 		return g
 	}
-	budget := budgetLimits(partition.Policy, l)
+	budget := budgetLimits(&partition.Policy, l)
 	for _, pools := range [][]policy.Pool{partition.Policy.Pools, partition.Former} {
 		for i := range pools {
 			name := pools[i].Name
-			if limit, limited := r.limitOn(name, &l, budget); limited {
+			if limit, limited := r.limitOn(name, l, budget); limited {
 				g.Limits = withLimit(g.Limits, name, limit)
 			}
 		}
@@ -32,10 +32,7 @@ func (r *round) gate(partition record.Partition, l record.Ledger) events.Gate {
 	for i := range partition.Policy.Pools {
 		pool := &partition.Policy.Pools[i]
 		if count := pool.At(r.now).StaticNodes; count > 0 && !partition.Deleted {
-			if g.Static == nil {
-				g.Static = map[string]int{}
-			}
-			g.Static[pool.Name] = count
+			put(&g.Static, pool.Name, count)
 		}
 	}
 	return g

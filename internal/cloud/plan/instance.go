@@ -13,20 +13,26 @@ import (
 
 // instances has the instances' records as a round means to write them.
 type instances struct {
-	stored, changed map[lifecycle.InstanceID]record.Instance
+	stored, changed Records[lifecycle.InstanceID, record.Instance]
 }
 
-func (m instances) get(id lifecycle.InstanceID) record.Instance {
+// get gives a record to read. edit gives a copy of it to change.
+func (m instances) get(id lifecycle.InstanceID) *record.Instance {
 	if instance, changed := m.changed[id]; changed {
 		return instance
 	}
-	return m.stored[id]
+	return m.stored.Get(id)
+}
+
+func (m instances) edit(instance *record.Instance) *record.Instance {
+	m.changed[instance.ID] = new(*instance)
+	return m.changed[instance.ID]
 }
 
 // stepInstances gives each instance its owner, takes in what EC2 says of it,
 // and ends those that termination owns.
 func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, suspects []events.Suspect) {
-	next := instances{r.state.Instances, map[lifecycle.InstanceID]record.Instance{}}
+	next := instances{r.state.Instances, Records[lifecycle.InstanceID, record.Instance]{}}
 	r.bindWarm(next)
 	var start []lifecycle.InstanceID
 	for _, n := range settled {
@@ -46,7 +52,7 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 		sightings[s.ID] = append(sightings[s.ID], s)
 	}
 	for _, id := range distinct(append(sortedKeys(next.stored), sortedKeys(next.changed)...)) {
-		step := InstanceStep{Instance: next.get(id), Start: slices.Contains(start, id)}
+		step := InstanceStep{Instance: *next.get(id), Start: slices.Contains(start, id)}
 		instance := &step.Instance
 		if instance.Owner == "" {
 			continue // Someone else's, or not bound yet.
@@ -63,7 +69,7 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 		if instance.Owner == record.OwnedByTermination {
 			step.Start, step.Terminate = false, r.terminate(instance, sightings[id])
 		}
-		if *instance != r.state.Instances[id] {
+		if *instance != *r.state.Instances.Get(id) {
 			steps = append(steps, step)
 		}
 	}
@@ -73,8 +79,8 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 // bind gives each of a node's instances a record that says so.
 func (r *round) bind(next instances, n *record.Node) {
 	for w := range wakesOf(n) {
-		attempt := r.state.Attempts[w.OpenAttempt]
-		if launched, ok := launchedFor(&attempt, n.Name); ok && unowned(next.get(launched.ID)) {
+		attempt := r.state.Attempts.Get(w.OpenAttempt)
+		if launched, ok := launchedFor(attempt, n.Name); ok && unowned(next.get(launched.ID)) {
 			instance := ownedBy(w, launched.ID, next.get(launched.ID).Meta)
 			if attempt.Calls == 1 { // A replay's reply says nothing of when the launch was.
 				instance.LaunchedAt = attempt.Result.At
@@ -96,10 +102,10 @@ func (r *round) tellName(next instances, n *record.Node) {
 	instance := next.get(n.Slurm.Instance)
 	chosen := instance.Owner == record.OwnedByNode && instance.Node == n.Name && instance.ID == n.Wake.InstanceID
 	if chosen && instance.Withheld && !n.Slurm.Early && !n.Slurm.Power.Released() {
+		instance = next.edit(instance)
 		instance.Withheld, instance.NamedAt = false, r.now
 		instance.ForOneNodeJob = hasOneNode(n.Slurm.Job)
 		instance.CPUs = r.pool(n).CPUs()
-		next.changed[instance.ID] = instance
 	}
 }
 
@@ -109,8 +115,8 @@ func hasOneNode(job events.Job) bool {
 	return job.Nodes == 1 && !strings.Contains(string(job.ID), "+")
 }
 
-func ownedBy(w *record.Wake, id lifecycle.InstanceID, meta record.Meta) record.Instance {
-	return record.Instance{
+func ownedBy(w *record.Wake, id lifecycle.InstanceID, meta record.Meta) *record.Instance {
+	return &record.Instance{
 		Meta: meta, ID: id, Owner: record.OwnedByNode, State: record.Pending, Withheld: true,
 		Node: w.Node, Partition: w.Partition, Pool: w.Pool,
 	}

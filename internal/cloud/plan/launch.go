@@ -47,7 +47,7 @@ func (r *round) claimAttempts(nodes []*record.Node) (begun []lifecycle.AttemptID
 	size := map[lifecycle.AttemptID]int{}
 	// A node whose claim lost to an unrelated write rejoins its batch.
 	for _, n := range nodes {
-		if id := n.Wake.OpenAttempt; slices.Contains(r.seen.Claims, id) && r.state.Attempts[id].Version == 0 {
+		if id := n.Wake.OpenAttempt; slices.Contains(r.seen.Claims, id) && r.state.Attempts.Get(id).Version == 0 {
 			open[batchOf(n)] = id
 			size[id]++
 		}
@@ -84,7 +84,7 @@ func (r *round) openAttempts(settled []*record.Node, changing []NodeStep) (steps
 		r.subject = Subject{Node: n.Name}
 		for w := range wakesOf(n) {
 			id := w.OpenAttempt
-			unstored, ours := id != "" && r.state.Attempts[id].Version == 0, slices.Contains(r.seen.Claims, id)
+			unstored, ours := id != "" && r.state.Attempts.Get(id).Version == 0, slices.Contains(r.seen.Claims, id)
 			if !unstored || (!ours && !r.reached(w.ClaimedAt.Add(claimLease))) {
 				continue
 			}
@@ -141,7 +141,7 @@ func (r *round) voidAttempt(id lifecycle.AttemptID) AttemptStep {
 // attempts whose outcome nobody has learnt.
 func (r *round) followAttempts() (steps []AttemptStep) {
 	for _, id := range sortedKeys(r.state.Attempts) {
-		attempt := r.state.Attempts[id]
+		attempt := *r.state.Attempts[id]
 		if attempt.Version == 0 || attempt.Result != nil {
 			continue
 		}

@@ -11,11 +11,12 @@ import (
 // updateLedgers brings each ledger up to date with the stored records, and
 // names the nodes that its budget has no room for.
 func (r *round) updateLedgers(all []*record.Node) {
-	for name, stored := range r.state.Ledgers {
+	for _, name := range r.partitions {
+		stored := r.state.Ledgers[name]
 		r.subject = Subject{Partition: name}
 		nodes := slices.DeleteFunc(slices.Clone(all), func(n *record.Node) bool { return n.Slurm.Partition != name })
-		l := stored
-		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(l), r.warmPools(l), r.breakers(l, nodes)
+		l := *stored
+		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(&l), r.warmPools(&l), r.breakers(&l, nodes)
 		r.account(&l, nodes)
 		refused := r.admit(&l, nodes)
 		// A refusal counts only once the shares behind it are stored.
@@ -24,54 +25,54 @@ func (r *round) updateLedgers(all []*record.Node) {
 				r.overBudget[node] = true
 			}
 		}
-		r.ledgers[name] = l
+		r.ledgers[name] = &l
 	}
 }
 
 // stepLedgers closes pools in the round in which their nodes fail, so that the
 // agent learns of both at once and a requeued job doesn't land on a sibling.
 func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
-	for _, name := range sortedKeys(r.ledgers) {
-		partition, stored, l := r.state.Partitions[name], r.state.Ledgers[name], r.ledgers[name]
+	for _, name := range r.partitions {
+		partition, stored, l := r.state.Partitions.Get(name), r.state.Ledgers[name], *r.ledgers[name]
 		if partition.Digest == "" && stored.Version == 0 {
 			continue
 		}
 		r.subject = Subject{Partition: name}
-		l.Paused, l.Closures = r.state.orders().Pauses(name), r.closures(l, nodes)
+		l.Paused, l.Closures = r.state.orders().Pauses(name), r.closures(&l, nodes)
 		l.CoolDowns = l.CoolDowns[max(0, len(l.CoolDowns)-maxCoolDowns):]
 		r.refill(&l)
-		l.Gate = r.gate(partition, l)
+		l.Gate = r.gate(partition, &l)
 		// The agent can follow a later gate than the stored one only if that is from a backup.
 		last := latest(stored.Gate.At, r.seen.Agent.Gates[name])
 		send := stored.Gate.At.IsZero() || last.After(stored.Gate.At) || !sameGate(&l.Gate, &stored.Gate)
 		if send {
 			l.Gate.At = latest(r.now, last.Add(time.Millisecond))
 		}
-		if !sameLedger(&l, &stored) {
+		if !sameLedger(&l, stored) {
 			steps = append(steps, LedgerStep{Ledger: l, Send: send})
 		}
 	}
 	return steps
 }
 
-func (r *round) closures(l record.Ledger, nodes []*record.Node) map[string]record.Closure {
-	closures := writable(l.Closures)
+func (r *round) closures(l *record.Ledger, nodes []*record.Node) map[string]record.Closure {
+	closures := maps.Clone(l.Closures)
 	for _, n := range nodes {
 		pool, f := n.Slurm.Pool, &n.Wake.Failure
 		if n.Slurm.Partition == l.Partition && f.AtIf(record.ClosesPool).After(closures[pool].At) {
-			closures[pool] = record.Closure{Reason: f.Reason, At: f.At, Until: f.At.Add(r.timers.poolClosed)}
+			put(&closures, pool, record.Closure{Reason: f.Reason, At: f.At, Until: f.At.Add(r.timers.poolClosed)})
 		}
 	}
 	maps.DeleteFunc(closures, func(_ string, c record.Closure) bool { return !r.stands(l.Partition, c.At, c.Until) })
 	return orNil(closures)
 }
 
-// writable copies a stored map, which may be nil.
-func writable[K comparable, V any](m map[K]V) map[K]V {
-	if m == nil {
-		return map[K]V{}
+// put sets a key of a map that may be nil.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
 	}
-	return maps.Clone(m)
+	(*m)[key] = value
 }
 
 // orNil makes an empty map equal to one that was read back from the store.

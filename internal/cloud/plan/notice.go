@@ -35,10 +35,10 @@ func (r *round) takeNotices(instance *record.Instance) {
 
 func (r *round) hasNotice(n *record.Node) (string, bool) {
 	id := n.Wake.InstanceID
-	if r.state.Instances[id].Notice == "" {
+	if r.state.Instances.Get(id).Notice == "" {
 		return "", false
 	}
-	return fmt.Sprintf("instance %s %s", id, r.state.Instances[id].NoticeText), true
+	return fmt.Sprintf("instance %s %s", id, r.state.Instances.Get(id).NoticeText), true
 }
 
 // noticeInBoot finds an instance that died while it booted, as when EC2 can't

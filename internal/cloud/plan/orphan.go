@@ -22,7 +22,7 @@ func (r *round) watchOrphans(next instances) (suspects []events.Suspect) {
 	r.subject = Subject{}
 	room := orphansPerSweep - r.orphansJustTerminated(next)
 	for _, s := range r.seen.Sightings {
-		instance := next.get(s.ID)
+		instance := *next.get(s.ID)
 		if s.State.Going() || instance.Owner == record.OwnedByTermination {
 			continue
 		}
@@ -37,7 +37,7 @@ func (r *round) watchOrphans(next instances) (suspects []events.Suspect) {
 		default:
 			suspects = append(suspects, events.Suspect{Instance: s.ID, Address: s.Address})
 		}
-		next.changed[s.ID] = instance
+		next.changed[s.ID] = &instance
 	}
 	return suspects
 }
@@ -72,7 +72,7 @@ func (r *round) markOrphan(instance *record.Instance, s record.Sighting) (graceO
 func (r *round) accountedFor(instance *record.Instance, s record.Sighting) bool {
 	switch instance.Owner {
 	case record.OwnedByNode:
-		return slices.ContainsFunc(r.state.Nodes[instance.Node].Wakes(), func(w record.Wake) bool { return w.InstanceID == s.ID || w.Pending() })
+		return slices.ContainsFunc(r.state.Nodes.Get(instance.Node).Wakes(), func(w record.Wake) bool { return w.InstanceID == s.ID || w.Pending() })
 	case record.OwnedByWarmPool:
 		return s.State == record.Stopped || r.surelyWarm(instance)
 	case record.OwnedByTermination:
@@ -80,7 +80,7 @@ func (r *round) accountedFor(instance *record.Instance, s record.Sighting) bool 
 	case record.OwnedByNobody:
 		return false
 	}
-	attempt := r.state.Attempts[s.Attempt]
+	attempt := r.state.Attempts.Get(s.Attempt)
 	return attempt.Version > 0 && (attempt.Result == nil || !r.reached(attempt.RequestedAt.Add(LongestRun)))
 }
 
@@ -94,13 +94,13 @@ func (r *round) vouchedUnused(instance record.Instance) bool {
 // Those that the stored result lacks are never told a name, so they need no grace.
 // The agent is still asked, because the replay may have been from a backup.
 func (r *round) surplus(s record.Sighting) bool {
-	attempt := r.state.Attempts[s.Attempt]
+	attempt := r.state.Attempts.Get(s.Attempt)
 	result := attempt.Result
 	return result != nil && len(result.Instances) >= attempt.Request.Count && r.now.Sub(attempt.RequestedAt) < LongestRun &&
 		!slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return l.ID == s.ID })
 }
 
 // unowned says that a node may take an instance.
-func unowned(instance record.Instance) bool {
+func unowned(instance *record.Instance) bool {
 	return instance.Version == 0 || instance.Owner == record.OwnedByNobody
 }

@@ -148,12 +148,12 @@ type round struct {
 	timers scaledTimers
 	causes []cause
 
-	// pools points into poolSpace.
-	pools     map[poolKey]*poolNow
-	poolSpace []poolNow
-	reports   map[lifecycle.NodeName]*events.NodeState
+	// partitions names the state's ledgers, in order.
+	partitions []string
+	pools      []poolNow
+	reports    map[lifecycle.NodeName]*events.NodeState
 	// ledgers are the stored ones, brought up to date with the other records.
-	ledgers              map[string]record.Ledger
+	ledgers              Records[string, record.Ledger]
 	overBudget, outdated map[lifecycle.NodeName]bool
 	// subject is what the rules are looking at. Their deadlines go under it in due.
 	subject Subject
@@ -179,8 +179,8 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 		r.causes = causes()
 	}
 	*r = round{
-		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, poolSpace: r.poolSpace[:0],
-		pools: emptied(r.pools), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
+		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, pools: r.pools[:0],
+		partitions: sortedKeys(state.Ledgers), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
 	}
 	names := sortedKeys(state.Nodes)
 	r.pickNewestReports()
@@ -191,7 +191,7 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 	pl.steps = slices.Grow(pl.steps[:0], len(names))
 	steps, nodes := pl.steps[:len(names)], make([]*record.Node, len(names))
 	for i, name := range names {
-		steps[i].Node = state.Nodes[name]
+		steps[i].Node = *state.Nodes[name]
 		nodes[i] = &steps[i].Node
 	}
 	// Ledgers count the nodes as they are stored, and the nodes' rules read the ledgers.
@@ -208,7 +208,7 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 	for i, n := range nodes {
 		switch {
 		case n.Version == 0 && !n.Awake(): // A node that never woke needs no record.
-		case r.unchanged(n):
+		case sameNode(state.Nodes[n.Name], n):
 			settled = append(settled, n)
 		default:
 			p.Nodes = append(p.Nodes, steps[i])
@@ -222,17 +222,12 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 
 // dormant says that no rule has anything to do for a node. Most of a large cluster's are.
 func (r *round) dormant(name lifecycle.NodeName) bool {
-	if r.state.Nodes[name].Wake.Wake != "" {
+	n := r.state.Nodes[name]
+	if n.Awake() {
 		return false
 	}
-	n := r.state.Nodes[name]
-	_, counted := r.state.Ledgers[n.Slurm.Partition].Shares[name]
-	return len(n.Ended) == 0 && !counted && !isNews(&n, r.reports[name])
-}
-
-func (r *round) unchanged(n *record.Node) bool {
-	stored := r.state.Nodes[n.Name]
-	return sameNode(&stored, n)
+	_, counted := r.state.Ledgers.Get(n.Slurm.Partition).Shares[name]
+	return len(n.Ended) == 0 && !counted && !isNews(n, r.reports[name])
 }
 
 // emptied clears a small map. It replaces a large one, which would stay slow to clear and to range over.
@@ -250,6 +245,5 @@ func sortedKeys[K ~string, V any](m map[K]V) []K {
 	for key := range m {
 		keys = append(keys, key)
 	}
-	slices.Sort(keys)
-	return keys
+	return distinct(keys)
 }

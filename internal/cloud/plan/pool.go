@@ -16,6 +16,7 @@ func poolOf(n *record.Node) poolKey { return poolKey{n.Slurm.Partition, n.Slurm.
 // poolNow is a pool with its schedules applied. It is blank unless a stored policy has the pool.
 type poolNow struct {
 	policy.Pool
+	key   poolKey
 	known bool
 }
 
@@ -24,13 +25,15 @@ func (r *round) pool(n *record.Node) *poolNow { return r.findPool(poolOf(n)) }
 // findPool leaves no static or warm nodes to a pool that is being removed, and
 // no warm nodes to an old shape.
 func (r *round) findPool(key poolKey) *poolNow {
-	if cached := r.pools[key]; cached != nil {
-		return cached
+	for i := len(r.pools) - 1; i >= 0; i-- {
+		if r.pools[i].key == key {
+			return &r.pools[i]
+		}
 	}
-	partition := r.state.Partitions[key.partition]
+	partition := r.state.Partitions.Get(key.partition)
 	stored, known := partition.Pool(key.name, key.shape)
-	r.poolSpace = append(r.poolSpace, poolNow{stored.At(r.now), known})
-	pool := &r.poolSpace[len(r.poolSpace)-1]
+	r.pools = append(r.pools, poolNow{stored.At(r.now), key, known})
+	pool := &r.pools[len(r.pools)-1]
 	current, kept := partition.Policy.Pool(key.name)
 	reshaped := len(partition.Former) > 0 && current.Shape() != pool.Shape()
 	if !kept || partition.Deleted || r.tearingDown(key.partition) {
@@ -38,12 +41,11 @@ func (r *round) findPool(key poolKey) *poolNow {
 	} else if reshaped || !known {
 		pool.StaticNodes, pool.WarmNodes = current.At(r.now).StaticNodes, 0
 	}
-	r.pools[key] = pool
 	return pool
 }
 
 func (r *round) tearingDown(partition string) bool {
-	return !r.reached(r.state.Partitions[partition].ClosedUntil)
+	return !r.reached(r.state.Partitions.Get(partition).ClosedUntil)
 }
 
 // static says whether the node is among its pool's first, which are kept up.

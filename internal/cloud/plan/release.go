@@ -29,8 +29,8 @@ func (r *round) releaseInstances(next instances, n *record.Node) {
 	for w := range wakesOf(n) {
 		released := w != &n.Wake || r.fenced(&n.Slurm)
 		if instance := next.get(w.InstanceID); released && instance.Owner == record.OwnedByNode && instance.Node == n.Name {
+			instance = next.edit(instance)
 			instance.Owner, instance.Reason = record.OwnedByTermination, releaseReason(w)
-			next.changed[instance.ID] = instance
 		}
 	}
 }

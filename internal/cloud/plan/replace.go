@@ -38,9 +38,8 @@ func (r *round) pickOutdated(names []lifecycle.NodeName) map[lifecycle.NodeName]
 	}
 	pools := map[poolKey][]*record.Node{}
 	for _, name := range names {
-		if r.state.Nodes[name].Wake.Wake != "" || r.state.Nodes[name].Slurm.Hold.By == events.HeldByAdmin {
-			n := r.state.Nodes[name]
-			pools[poolOf(&n)] = append(pools[poolOf(&n)], &n)
+		if n := r.state.Nodes[name]; n.Awake() || n.Slurm.Hold.By == events.HeldByAdmin {
+			pools[poolOf(n)] = append(pools[poolOf(n)], n)
 		}
 	}
 	picked := map[lifecycle.NodeName]bool{}

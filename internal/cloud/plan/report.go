@@ -78,7 +78,7 @@ func understood(report *events.NodeState) bool {
 // an instance that had registered before Slurm resumed the node again is safe
 // to end: Slurm ignores it from then on, for its boot is older than the resume.
 func (r *round) mayStillServe(old *record.Wake, report *events.NodeState) bool {
-	if report.Wake == "" || !old.HasInstance() || r.state.Instances[old.InstanceID].Owner == record.OwnedByTermination {
+	if report.Wake == "" || !old.HasInstance() || r.state.Instances.Get(old.InstanceID).Owner == record.OwnedByTermination {
 		return false
 	}
 	if report.Instance != "" && report.Instance != old.InstanceID {

@@ -9,28 +9,35 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// Records has records by pointer, because each takes up to a kilobyte to copy. The planner changes none of them.
+type Records[K ~string, R any] map[K]*R
+
+// Get gives a blank record for a key that hasn't been read.
+func (m Records[K, R]) Get(key K) *R {
+	if found := m[key]; found != nil {
+		return found
+	}
+	return new(R)
+}
+
 // State is the records that one run has read. One that was looked for and
 // isn't stored is present here with its key and version zero.
 type State struct {
-	Partitions map[string]record.Partition
+	Partitions Records[string, record.Partition]
 	// Ledgers has one for each of Partitions. Each must have been read before
 	// its partition and the orders, so that a run with older ones loses its write.
-	Ledgers   map[string]record.Ledger
+	Ledgers   Records[string, record.Ledger]
 	Orders    *record.Orders
-	Nodes     map[lifecycle.NodeName]record.Node
-	Attempts  map[lifecycle.AttemptID]record.Attempt
-	Instances map[lifecycle.InstanceID]record.Instance
+	Nodes     Records[lifecycle.NodeName, record.Node]
+	Attempts  Records[lifecycle.AttemptID, record.Attempt]
+	Instances Records[lifecycle.InstanceID, record.Instance]
 }
 
 // NewState returns a State with no records yet.
 func NewState() State {
-	return State{
-		Partitions: map[string]record.Partition{},
-		Ledgers:    map[string]record.Ledger{},
-		Nodes:      map[lifecycle.NodeName]record.Node{},
-		Attempts:   map[lifecycle.AttemptID]record.Attempt{},
-		Instances:  map[lifecycle.InstanceID]record.Instance{},
-	}
+	s := State{Partitions: Records[string, record.Partition]{}, Ledgers: Records[string, record.Ledger]{}}
+	s.Forget()
+	return s
 }
 
 func (s State) orders() record.Orders {
@@ -59,24 +66,25 @@ func (k Keys) None() bool {
 // event about one node needs doesn't grow with the cluster.
 func (s State) Missing(seen Observation) Keys {
 	var k Keys
-	s.needForReports(&k, seen)
-	s.needForEC2(&k, seen)
+	s.needForReports(&k, &seen)
+	s.needForEC2(&k, &seen)
 	for _, instance := range s.Instances {
 		need(&k.Nodes, s.Nodes, instance.Node)
 		if instance.Warm.Fingerprint != "" {
 			need(&k.Partitions, s.Partitions, instance.Partition)
 		}
 	}
-	s.needForWarmPools(&k, seen)
+	s.needForWarmPools(&k, &seen)
 	for _, n := range s.Nodes {
-		s.needForNode(&k, &n)
+		s.needForNode(&k, n)
 	}
 	need(&k.Partitions, s.Partitions, seen.Partitions...)
 	return Keys{distinct(k.Partitions), distinct(k.Nodes), distinct(k.Attempts), distinct(k.Instances)}
 }
 
-func (s State) needForReports(k *Keys, seen Observation) {
-	for _, report := range seen.Slurm {
+func (s State) needForReports(k *Keys, seen *Observation) {
+	for i := range seen.Slurm {
+		report := &seen.Slurm[i]
 		need(&k.Nodes, s.Nodes, report.Node)
 		if report.Wake != "" {
 			need(&k.Partitions, s.Partitions, report.Partition)
@@ -92,7 +100,7 @@ func (s State) needForReports(k *Keys, seen Observation) {
 	}
 }
 
-func (s State) needForEC2(k *Keys, seen Observation) {
+func (s State) needForEC2(k *Keys, seen *Observation) {
 	for _, sighting := range seen.Sightings {
 		if seen.Listed && sighting.State.Going() {
 			continue // If it still matters, a node refers to it.
@@ -131,8 +139,7 @@ func (s State) needForNode(k *Keys, n *record.Node) {
 }
 
 func (s State) needForWake(k *Keys, n *record.Node, w *record.Wake) {
-	attempt := s.Attempts[w.OpenAttempt]
-	launched, _ := launchedFor(&attempt, n.Name)
+	launched, _ := launchedFor(s.Attempts.Get(w.OpenAttempt), n.Name)
 	need(&k.Partitions, s.Partitions, n.Slurm.Partition)
 	need(&k.Instances, s.Instances, w.WarmClaim, w.InstanceID, launched.ID)
 	need(&k.Attempts, s.Attempts, w.OpenAttempt)
@@ -140,12 +147,12 @@ func (s State) needForWake(k *Keys, n *record.Node, w *record.Wake) {
 
 // needWarm names the instances that a waking node could start.
 func (s State) needWarm(k *Keys, partition, pool string) {
-	for _, entry := range s.Ledgers[partition].Warm[pool].Instances {
+	for _, entry := range s.Ledgers.Get(partition).Warm[pool].Instances {
 		need(&k.Instances, s.Instances, entry.ID)
 	}
 }
 
-func (s State) needForWarmPools(k *Keys, seen Observation) {
+func (s State) needForWarmPools(k *Keys, seen *Observation) {
 	for _, attempt := range s.Attempts {
 		if attempt.ForWarmPool && attempt.Result != nil {
 			need(&k.Partitions, s.Partitions, attempt.Request.Partition)
@@ -204,16 +211,18 @@ func wakesOf(n *record.Node) iter.Seq[*record.Wake] {
 	}
 }
 
-func need[K ~string, V any](keys *[]K, have map[K]V, wanted ...K) {
+func need[K ~string, V any](keys *[]K, have Records[K, V], wanted ...K) {
 	for _, key := range wanted {
-		if _, read := have[key]; !read && key != "" {
+		if key != "" && have[key] == nil {
 			*keys = append(*keys, key)
 		}
 	}
 }
 
 func distinct[K ~string](keys []K) []K {
-	slices.Sort(keys)
+	if len(keys) > 1 {
+		slices.Sort(keys)
+	}
 	return slices.Compact(keys)
 }
 

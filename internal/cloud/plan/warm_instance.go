@@ -20,11 +20,11 @@ func (r *round) bindWarm(next instances) {
 			if next.get(launched.ID).Version > 0 {
 				continue
 			}
-			next.changed[launched.ID] = record.Instance{
+			next.changed[launched.ID] = &record.Instance{
 				ID: launched.ID, Owner: record.OwnedByWarmPool, State: record.Pending, LaunchedAt: attempt.Result.At,
 				Partition: attempt.Request.Partition, Pool: attempt.Request.Pool,
 				Warm: record.WarmProgress{
-					Launched: launched, Image: imageOf(&attempt), Label: attempt.Label, Fingerprint: attempt.Fingerprint,
+					Launched: launched, Image: imageOf(attempt), Label: attempt.Label, Fingerprint: attempt.Fingerprint,
 					Hibernates: attempt.Request.Template.HibernationMiB > 0, CheckedAt: attempt.RequestedAt,
 				},
 			}
@@ -76,7 +76,7 @@ func (r *round) surelyWarm(instance *record.Instance) bool {
 }
 
 func (r *round) unneeded(instance *record.Instance, pool *poolNow) string {
-	listed := r.ledgers[instance.Partition].Warm[instance.Pool].Instances
+	listed := r.ledgers.Get(instance.Partition).Warm[instance.Pool].Instances
 	place := slices.IndexFunc(listed, func(e record.WarmInstance) bool { return e.ID == instance.ID })
 	excess := r.seen.Whole && place >= pool.WarmNodes
 	switch {

@@ -12,7 +12,7 @@ import (
 
 // warmPools brings a ledger's lists of warm instances up to date with the
 // instances' own records.
-func (r *round) warmPools(l record.Ledger) map[string]record.WarmPool {
+func (r *round) warmPools(l *record.Ledger) map[string]record.WarmPool {
 	ids := r.state.warmInstances(l.Partition)
 	if len(ids)+len(l.Warm) == 0 {
 		return nil
@@ -23,7 +23,7 @@ func (r *round) warmPools(l record.Ledger) map[string]record.WarmPool {
 		pools[name] = r.followWarmAttempt(warm)
 	}
 	for _, id := range ids {
-		instance := r.state.Instances[id]
+		instance := r.state.Instances.Get(id)
 		pools[instance.Pool] = r.listWarm(pools[instance.Pool], instance)
 	}
 	for name, warm := range pools {
@@ -45,7 +45,7 @@ func (r *round) warmPools(l record.Ledger) map[string]record.WarmPool {
 	return orNil(pools)
 }
 
-func (r *round) listWarm(warm record.WarmPool, instance record.Instance) record.WarmPool {
+func (r *round) listWarm(warm record.WarmPool, instance *record.Instance) record.WarmPool {
 	if at := instance.Warm.FailedAt; at.After(warm.FailedAt) {
 		warm.Problem, warm.FailedAt, warm.RetryAt = instance.Reason, at, at.Add(r.timers.warmBootWait)
 	}
@@ -63,9 +63,9 @@ func (r *round) listWarm(warm record.WarmPool, instance record.Instance) record.
 
 // followWarmAttempt closes an attempt once each of its instances has a record.
 func (r *round) followWarmAttempt(warm record.WarmPool) record.WarmPool {
-	attempt := r.state.Attempts[warm.Attempt]
+	attempt := r.state.Attempts.Get(warm.Attempt)
 	result := attempt.Result
-	if result == nil || slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return r.state.Instances[l.ID].Version == 0 }) {
+	if result == nil || slices.ContainsFunc(result.Instances, func(l record.Launched) bool { return r.state.Instances.Get(l.ID).Version == 0 }) {
 		return warm
 	}
 	if len(result.Instances) < attempt.Request.Count && (misconfigured(result.Errors) || throttled(result.Errors)) {
@@ -82,7 +82,7 @@ func (r *round) refill(l *record.Ledger) {
 		return
 	}
 	l.Warm = maps.Clone(l.Warm)
-	for _, listed := range r.state.Partitions[l.Partition].Policy.Pools {
+	for _, listed := range r.state.Partitions.Get(l.Partition).Policy.Pools {
 		if listed.WarmNodes == 0 && len(listed.Schedules) == 0 {
 			continue
 		}
@@ -100,10 +100,7 @@ func (r *round) refill(l *record.Ledger) {
 		} else {
 			warm.Problem, warm.FailedAt, warm.RetryAt = describeObstacles(obstacles), r.now, r.now.Add(r.timers.warmLaunchWait)
 		}
-		if l.Warm == nil {
-			l.Warm = map[string]record.WarmPool{}
-		}
-		l.Warm[listed.Name] = warm
+		put(&l.Warm, listed.Name, warm)
 	}
 }
 
@@ -116,8 +113,8 @@ func (r *round) warmSearch(partition, name string) search {
 
 // openWarmAttempts stores and launches the attempts that the stored ledgers have booked.
 func (r *round) openWarmAttempts() (steps []AttemptStep) {
-	for _, partition := range sortedKeys(r.state.Ledgers) {
-		pools := r.state.Ledgers[partition].Warm
+	for _, partition := range r.partitions {
+		pools := r.state.Ledgers.Get(partition).Warm
 		for _, name := range sortedKeys(pools) {
 			if stored, read := r.state.Attempts[pools[name].Attempt]; read && stored.Version == 0 {
 				steps = append(steps, r.openWarmAttempt(r.warmSearch(partition, name), pools[name]))

@@ -29,10 +29,10 @@ func (r *round) warmFor(n *record.Node, claimed map[lifecycle.InstanceID]bool) l
 	if multiNodeJob(n) != "" || len(n.Wake.Attempts) > 0 {
 		return ""
 	}
-	for _, entry := range r.ledgers[n.Slurm.Partition].Warm[n.Slurm.Pool].Instances {
-		instance := r.state.Instances[entry.ID]
+	for _, entry := range r.ledgers.Get(n.Slurm.Partition).Warm[n.Slurm.Pool].Instances {
+		instance := r.state.Instances.Get(entry.ID)
 		ready := instance.Owner == record.OwnedByWarmPool && instance.State == record.Stopped
-		if ready && !claimed[entry.ID] && r.surelyWarm(&instance) && r.fits(&instance, r.pool(n)) {
+		if ready && !claimed[entry.ID] && r.surelyWarm(instance) && r.fits(instance, r.pool(n)) {
 			return entry.ID
 		}
 	}
@@ -45,7 +45,7 @@ func (r *round) followWarmClaim(w *record.Wake, wanted bool) {
 	if w.WarmClaim == "" {
 		return
 	}
-	instance := r.state.Instances[w.WarmClaim]
+	instance := r.state.Instances.Get(w.WarmClaim)
 	switch {
 	case instance.Owner == record.OwnedByWarmPool:
 		return
@@ -75,7 +75,7 @@ func (r *round) takeWarm(next instances, n *record.Node) (start []lifecycle.Inst
 		if w.WarmClaim == "" {
 			continue
 		}
-		instance, wanted := next.get(w.WarmClaim), wantsInstance(n, w)
+		instance, wanted := *next.get(w.WarmClaim), wantsInstance(n, w)
 		switch {
 		case instance.Owner == record.OwnedByWarmPool && !r.surelyWarm(&instance):
 			instance.Owner = record.OwnedByNobody
@@ -91,7 +91,7 @@ func (r *round) takeWarm(next instances, n *record.Node) (start []lifecycle.Inst
 		if r.followStart(&instance) {
 			start = append(start, instance.ID)
 		}
-		next.changed[instance.ID] = instance
+		next.changed[instance.ID] = &instance
 	}
 	return start
 }

@@ -31,13 +31,19 @@ func (s *stage) checkDue() {
 func (s *stage) wholeState() (plan.State, plan.Observation) {
 	state := plan.NewState()
 	state.Orders = &s.OrdersRecord
-	maps.Copy(state.Partitions, s.PartitionTable)
-	maps.Copy(state.Nodes, s.NodeTable)
-	maps.Copy(state.Attempts, s.AttemptTable)
-	maps.Copy(state.Instances, s.InstanceTable)
+	copyRecords(state.Partitions, s.PartitionTable)
+	copyRecords(state.Nodes, s.NodeTable)
+	copyRecords(state.Attempts, s.AttemptTable)
+	copyRecords(state.Instances, s.InstanceTable)
 	for name := range state.Partitions {
-		state.Ledgers[name] = record.Ledger{Partition: name}
+		state.Ledgers[name] = &record.Ledger{Partition: name}
 	}
-	maps.Copy(state.Ledgers, s.LedgerTable)
+	copyRecords(state.Ledgers, s.LedgerTable)
 	return state, plan.Observation{Whole: true}
+}
+
+func copyRecords[K ~string, R any](into plan.Records[K, R], table map[K]R) {
+	for key, stored := range table {
+		into[key] = &stored
+	}
 }

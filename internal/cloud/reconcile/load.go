@@ -59,7 +59,7 @@ func attemptKey(a *record.Attempt) *lifecycle.AttemptID    { return &a.ID }
 func instanceKey(i *record.Instance) *lifecycle.InstanceID { return &i.ID }
 
 // fill reads keys into a map. A record that isn't stored is blank but for its key.
-func fill[K comparable, R any](ctx context.Context, into map[K]R, keys []K, read func(context.Context, []K) ([]R, error), keyOf func(*R) *K) error {
+func fill[K ~string, R any](ctx context.Context, into plan.Records[K, R], keys []K, read func(context.Context, []K) ([]R, error), keyOf func(*R) *K) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -67,13 +67,12 @@ func fill[K comparable, R any](ctx context.Context, into map[K]R, keys []K, read
 	if err != nil {
 		return err
 	}
-	var blank R
 	for _, key := range keys {
-		*keyOf(&blank) = key
-		into[key] = blank
+		into[key] = new(R)
+		*keyOf(into[key]) = key
 	}
 	for i := range found {
-		into[*keyOf(&found[i])] = found[i]
+		into[*keyOf(&found[i])] = &found[i]
 	}
 	return nil
 }

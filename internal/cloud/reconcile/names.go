@@ -49,7 +49,7 @@ func (r *run) repairNames(ctx context.Context) error {
 	if err != nil {
 		return r.unlessBusy(err)
 	}
-	upsert, remove := plan.Names(slices.Collect(maps.Values(r.state.Nodes)), listed)
+	upsert, remove := plan.Names(r.nodes(), listed)
 	suspects := slices.AppendSeq(slices.Collect(maps.Keys(upsert)), maps.Keys(remove))
 	if len(suspects) == 0 {
 		return nil

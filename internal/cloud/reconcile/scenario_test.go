@@ -197,7 +197,7 @@ func (s *stage) do(verb, rest string) error {
 // show tells a node's phase and cause, and when the planner next needs to look at it.
 func (s *stage) show(name lifecycle.NodeName) {
 	state, seen := s.wholeState()
-	n, due := state.Nodes[name], plan.Next(s.control.Stack, state, seen, s.now).Due[plan.Subject{Node: name}]
+	n, due := state.Nodes.Get(name), plan.Next(s.control.Stack, state, seen, s.now).Due[plan.Subject{Node: name}]
 	s.tell(string(name), "has phase", string(n.Phase()), when(n.Wake.Failure.Cause != record.NoCause, "for cause "+string(n.Wake.Failure.Cause)),
 		when(!due.IsZero(), "and is due in "+due.Sub(s.now).String()))
 }

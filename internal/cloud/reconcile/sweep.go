@@ -3,8 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/cloud/plan"
@@ -55,7 +53,7 @@ func (r *run) finishWhole(ctx context.Context) error {
 	r.failed = append(r.failed, r.loadBoots(ctx, r.state.Unreported()))
 	err = r.finish(ctx)
 	for _, monitor := range r.Monitors {
-		err = errors.Join(err, monitor.Swept(ctx, partitions, slices.Collect(maps.Values(r.state.Nodes))))
+		err = errors.Join(err, monitor.Swept(ctx, partitions, r.nodes()))
 	}
 	return err
 }
@@ -70,10 +68,17 @@ func (r *run) loadWhole(ctx context.Context) ([]record.Partition, error) {
 		return nil, err
 	}
 	for _, n := range nodes {
-		r.state.Nodes[n.Name] = n
+		r.state.Nodes[n.Name] = &n
 	}
 	r.seen.Whole, r.seen.Partitions = true, namesOf(partitions)
 	return partitions, r.load(ctx)
+}
+
+func (r *run) nodes() (nodes []record.Node) {
+	for _, n := range r.state.Nodes {
+		nodes = append(nodes, *n)
+	}
+	return nodes
 }
 
 func namesOf(partitions []record.Partition) []string {

@@ -31,11 +31,11 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		if !kept(err) {
 			r.stale.Partitions = append(r.stale.Partitions, step.Ledger.Partition)
 			// The winning ledger may have dropped a warm instance that a node took after we read it.
-			maps.DeleteFunc(r.state.Instances, func(_ lifecycle.InstanceID, i record.Instance) bool { return i.Owner == record.OwnedByWarmPool })
+			maps.DeleteFunc(r.state.Instances, func(_ lifecycle.InstanceID, i *record.Instance) bool { return i.Owner == record.OwnedByWarmPool })
 			continue
 		}
 		step.Ledger.Version++
-		r.state.Ledgers[step.Ledger.Partition] = step.Ledger
+		r.state.Ledgers[step.Ledger.Partition] = &step.Ledger
 		won.Ledgers = append(won.Ledgers, step)
 	}
 	for i, err := range inParallel(r.Controller, p.Nodes, func(s plan.NodeStep) error { return r.putNode(ctx, s) }) {
@@ -54,7 +54,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		delete(r.state.Attempts, step.Attempt.ID)
 		if kept(err) {
 			step.Attempt.Version++
-			r.state.Attempts[step.Attempt.ID] = step.Attempt
+			r.state.Attempts[step.Attempt.ID] = &step.Attempt
 			won.Attempts = append(won.Attempts, step)
 		}
 	}
@@ -63,7 +63,7 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 		delete(r.state.Instances, step.Instance.ID)
 		if kept(err) {
 			step.Instance.Version++
-			r.state.Instances[step.Instance.ID] = step.Instance
+			r.state.Instances[step.Instance.ID] = &step.Instance
 			won.Instances = append(won.Instances, step)
 		}
 	}
@@ -72,8 +72,8 @@ func (r *run) write(ctx context.Context, p plan.Plan) (won plan.Plan, err error)
 
 // nodeWritten takes in a node's new record, and tells the monitors and the log.
 func (r *run) nodeWritten(n record.Node) {
-	before := r.state.Nodes[n.Name]
-	r.state.Nodes[n.Name] = n
+	before := *r.state.Nodes.Get(n.Name)
+	r.state.Nodes[n.Name] = &n
 	for _, monitor := range r.Monitors {
 		monitor.NodeChanged(before, n)
 	}
