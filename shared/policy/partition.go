@@ -67,9 +67,9 @@ func (p Pool) CPUs() int { return p.Type.Cores * p.ThreadsPerCore() }
 
 // Pool finds a pool by name.
 func (p Partition) Pool(name string) (Pool, bool) {
-	for _, pool := range p.Pools {
-		if pool.Name == name {
-			return pool, true
+	for i := range p.Pools {
+		if p.Pools[i].Name == name {
+			return p.Pools[i], true
 		}
 	}
 	return Pool{}, false

@@ -46,7 +46,7 @@ func (c *cluster) runAgent() {
 	}
 	// The steps change nodes again, for the next turn.
 	nodes := c.changed
-	c.changed = c.changed[len(nodes):]
+	c.changed, c.spare = c.spare[:0], nodes
 	for _, n := range nodes {
 		n.changed = false
 	}
@@ -150,5 +150,7 @@ func (c *cluster) report(n *node) {
 	c.serial++
 	n.rules.Stamp = events.Stamp{Epoch: 1, Seq: c.serial}
 	n.reported = n.rules.NodeState
-	c.planFor(n)
+	if !n.rules.Unsaved || c.noShortcuts { // The next report follows within seconds, once Slurm has saved the release.
+		c.planFor(n)
+	}
 }

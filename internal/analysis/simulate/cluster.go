@@ -37,9 +37,9 @@ type cluster struct {
 	instances  plan.Records[lifecycle.InstanceID, record.Instance]
 	machines   map[lifecycle.InstanceID]*machine
 
-	// changed has the nodes for the agent's next turn.
-	changed  []*node
-	settling bool
+	// changed has the nodes for the agent's next turn, and spare is the memory of the last.
+	changed, spare []*node
+	settling       bool
 	// unnamed has the instances that run, and boot once the planner has bound them.
 	unnamed []*machine
 

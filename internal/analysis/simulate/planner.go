@@ -50,7 +50,7 @@ func (c *cluster) startSweep(p *partition) {
 // planRound loads, plans, writes and acts once. With one writer and no faults, no write needs a version condition.
 func (c *cluster) planRound(p *partition) {
 	const mostRounds = 10_000
-	r := &p.run
+	r, ledger := &p.run, p.run.state.Ledgers[p.record.Name]
 	if !r.loaded {
 		c.load(r.state, r.seen)
 	}
@@ -64,7 +64,7 @@ func (c *cluster) planRound(p *partition) {
 	r.loaded = len(next.Ledgers) == 0
 	for _, step := range next.Ledgers {
 		step.Ledger.Version++
-		*r.state.Ledgers[p.record.Name] = step.Ledger
+		*ledger = step.Ledger
 		if step.Send {
 			p.gate, p.gateStale = step.Ledger.Gate, true
 		}
@@ -80,16 +80,18 @@ func (c *cluster) planRound(p *partition) {
 	for i := range next.Instances {
 		c.writeInstance(p, &next.Instances[i])
 	}
-	if next.Done() || (onlyStoresReports(&next) && !c.noShortcuts) {
+	if next.Done() || (needsNoConfirming(&next, ledger) && !c.noShortcuts) {
 		c.endRun(p, next.Due)
 	}
 }
 
-// onlyStoresReports says that a round found its nodes in service and asked for nothing, as after
-// most jobs. The rules have judged these nodes, so a round to confirm that is left out.
-func onlyStoresReports(next *plan.Plan) bool {
+// needsNoConfirming says that a round wrote only nodes that are in service, or asleep with no instance
+// or share left. The rules have judged them, and the agent's answer to a desire starts another run.
+func needsNoConfirming(next *plan.Plan, ledger *record.Ledger) bool {
 	for i := range next.Nodes {
-		if step := &next.Nodes[i]; step.Send || step.Node.Phase() != record.Serving {
+		n := &next.Nodes[i].Node
+		asleep := !n.Awake() && len(n.Ended) == 0 && ledger.Shares[n.Name].HourlyUSD == 0
+		if !asleep && n.Phase() != record.Serving {
 			return false
 		}
 	}
@@ -159,7 +161,8 @@ func (c *cluster) writeAttempt(p *partition, step *plan.AttemptStep) {
 func (c *cluster) writeInstance(p *partition, step *plan.InstanceStep) {
 	ctx, id, seen := context.Background(), step.Instance.ID, &p.run.seen
 	step.Instance.Version++
-	p.run.state.Instances[id], c.instances[id] = &step.Instance, &step.Instance
+	stored := p.run.state.Instances.Get(id)
+	*stored, p.run.state.Instances[id], c.instances[id] = step.Instance, stored, stored
 	if step.Instance.State.Going() {
 		delete(c.instances, id)
 	}

@@ -31,6 +31,9 @@ func (r *round) gate(partition *record.Partition, l *record.Ledger) events.Gate 
 	}
 	for i := range partition.Policy.Pools {
 		pool := &partition.Policy.Pools[i]
+		if pool.StaticNodes == 0 && len(pool.Schedules) == 0 {
+			continue
+		}
 		if count := pool.At(r.now).StaticNodes; count > 0 && !partition.Deleted {
 			put(&g.Static, pool.Name, count)
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,8 +31,8 @@ func (m instances) edit(instance *record.Instance) *record.Instance {
 }
 
 // stepInstances gives each instance its owner, takes in what EC2 says of it,
-// and ends those that termination owns.
-func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, suspects []events.Suspect) {
+// and ends those that termination owns. It appends to steps.
+func (r *round) stepInstances(settled []*record.Node, steps []InstanceStep) ([]InstanceStep, []events.Suspect) {
 	next := instances{r.state.Instances, Records[lifecycle.InstanceID, record.Instance]{}}
 	r.bindWarm(next)
 	var start []lifecycle.InstanceID
@@ -42,7 +43,7 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 		r.tellName(next, n)
 	}
 	// Orphans are looked for only now, so that no instance which a node has just bound is taken for one.
-	suspects = r.watchOrphans(next)
+	suspects := r.watchOrphans(next)
 	for _, n := range settled {
 		r.releaseInstances(next, n)
 	}
@@ -51,7 +52,8 @@ func (r *round) stepInstances(settled []*record.Node) (steps []InstanceStep, sus
 	for _, s := range r.seen.Sightings {
 		sightings[s.ID] = append(sightings[s.ID], s)
 	}
-	for _, id := range distinct(append(sortedKeys(next.stored), sortedKeys(next.changed)...)) {
+	r.instanceIDs = sortedKeys(next.stored, r.instanceIDs)
+	for _, id := range distinct(slices.AppendSeq(r.instanceIDs, maps.Keys(next.changed))) {
 		step := InstanceStep{Instance: *next.get(id), Start: slices.Contains(start, id)}
 		instance := &step.Instance
 		if instance.Owner == "" {

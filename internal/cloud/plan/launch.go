@@ -101,7 +101,7 @@ func (r *round) openAttempts(settled []*record.Node, changing []NodeStep) (steps
 	for i := range changing {
 		delete(members, changing[i].Node.Wake.OpenAttempt)
 	}
-	for _, id := range sortedKeys(members) {
+	for _, id := range sortedKeys(members, nil) {
 		steps = append(steps, r.openAttempt(id, members[id]))
 	}
 	return steps
@@ -140,7 +140,7 @@ func (r *round) voidAttempt(id lifecycle.AttemptID) AttemptStep {
 // followAttempts stores the replies to this run's calls, and replays the
 // attempts whose outcome nobody has learnt.
 func (r *round) followAttempts() (steps []AttemptStep) {
-	for _, id := range sortedKeys(r.state.Attempts) {
+	for _, id := range sortedKeys(r.state.Attempts, nil) {
 		attempt := *r.state.Attempts[id]
 		if attempt.Version == 0 || attempt.Result != nil {
 			continue

@@ -14,7 +14,10 @@ func (r *round) updateLedgers(all []*record.Node) {
 	for _, name := range r.partitions {
 		stored := r.state.Ledgers[name]
 		r.subject = Subject{Partition: name}
-		nodes := slices.DeleteFunc(slices.Clone(all), func(n *record.Node) bool { return n.Slurm.Partition != name })
+		nodes, foreign := all, func(n *record.Node) bool { return n.Slurm.Partition != name }
+		if slices.ContainsFunc(all, foreign) {
+			nodes = slices.DeleteFunc(slices.Clone(all), foreign)
+		}
 		l := *stored
 		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(&l), r.warmPools(&l), r.breakers(&l, nodes)
 		r.account(&l, nodes)

@@ -9,7 +9,7 @@ import (
 
 // Unaddressed lists the nodes' instances whose addresses aren't known, which a launch doesn't tell.
 func (s State) Unaddressed() (ids []lifecycle.InstanceID) {
-	for _, id := range sortedKeys(s.Instances) {
+	for _, id := range sortedKeys(s.Instances, nil) {
 		if i := s.Instances.Get(id); i.Owner == record.OwnedByNode && i.Address == "" && !i.State.Going() {
 			ids = append(ids, id)
 		}

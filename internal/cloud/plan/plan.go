@@ -149,9 +149,10 @@ type round struct {
 	causes []cause
 
 	// partitions names the state's ledgers, in order.
-	partitions []string
-	pools      []poolNow
-	reports    map[lifecycle.NodeName]*events.NodeState
+	partitions  []string
+	pools       []poolNow
+	instanceIDs []lifecycle.InstanceID
+	reports     map[lifecycle.NodeName]*events.NodeState
 	// ledgers are the stored ones, brought up to date with the other records.
 	ledgers              Records[string, record.Ledger]
 	overBudget, outdated map[lifecycle.NodeName]bool
@@ -164,7 +165,10 @@ type round struct {
 // millions. Its Plan is valid only until its next call. The zero value is ready.
 type Planner struct {
 	round          round
+	names          []lifecycle.NodeName
+	nodes, settled []*record.Node
 	steps, changed []NodeStep
+	instances      []InstanceStep
 }
 
 // Next plans one round. state must have every record that state.Missing names.
@@ -179,17 +183,17 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 		r.causes = causes()
 	}
 	*r = round{
-		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, pools: r.pools[:0],
-		partitions: sortedKeys(state.Ledgers), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
+		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, pools: r.pools[:0], instanceIDs: r.instanceIDs,
+		partitions: sortedKeys(state.Ledgers, r.partitions), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
 	}
-	names := sortedKeys(state.Nodes)
+	pl.names = sortedKeys(state.Nodes, pl.names)
 	r.pickNewestReports()
-	r.outdated = r.pickOutdated(names)
-	names = slices.DeleteFunc(names, r.dormant)
+	r.outdated = r.pickOutdated(pl.names)
+	names := slices.DeleteFunc(pl.names, r.dormant)
 
 	// The rules change these copies of the nodes' records in place.
-	pl.steps = slices.Grow(pl.steps[:0], len(names))
-	steps, nodes := pl.steps[:len(names)], make([]*record.Node, len(names))
+	pl.steps, pl.nodes = slices.Grow(pl.steps[:0], len(names)), slices.Grow(pl.nodes[:0], len(names))
+	steps, nodes := pl.steps[:len(names)], pl.nodes[:len(names)]
 	for i, name := range names {
 		steps[i].Node = *state.Nodes[name]
 		nodes[i] = &steps[i].Node
@@ -204,7 +208,7 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
-	var settled []*record.Node
+	settled := pl.settled[:0]
 	for i, n := range nodes {
 		switch {
 		case n.Version == 0 && !n.Awake(): // A node that never woke needs no record.
@@ -215,8 +219,8 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 		}
 	}
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
-	p.Instances, p.Suspects = r.stepInstances(settled)
-	pl.changed = p.Nodes
+	p.Instances, p.Suspects = r.stepInstances(settled, pl.instances[:0])
+	pl.settled, pl.changed, pl.instances = settled, p.Nodes, p.Instances
 	return p
 }
 
@@ -239,9 +243,12 @@ func emptied[K comparable, V any](m map[K]V) map[K]V {
 	return m
 }
 
-// sortedKeys allocates once at most, where slices.Sorted would several times.
-func sortedKeys[K ~string, V any](m map[K]V) []K {
-	keys := make([]K, 0, len(m))
+// sortedKeys writes over space, which may be nil. slices.Sorted would allocate several times.
+func sortedKeys[K ~string, V any](m map[K]V, space []K) []K {
+	if len(m) == 0 {
+		return space[:0]
+	}
+	keys := slices.Grow(space[:0], len(m))
 	for key := range m {
 		keys = append(keys, key)
 	}

@@ -115,7 +115,7 @@ func (r *round) warmSearch(partition, name string) search {
 func (r *round) openWarmAttempts() (steps []AttemptStep) {
 	for _, partition := range r.partitions {
 		pools := r.state.Ledgers.Get(partition).Warm
-		for _, name := range sortedKeys(pools) {
+		for _, name := range sortedKeys(pools, nil) {
 			if stored, read := r.state.Attempts[pools[name].Attempt]; read && stored.Version == 0 {
 				steps = append(steps, r.openWarmAttempt(r.warmSearch(partition, name), pools[name]))
 			}

@@ -88,11 +88,11 @@ func (p Partition) CheckSize() error {
 }
 
 // Pool finds the version of a pool that has a shape, or with no shape given, the newest.
-func (p Partition) Pool(name, shape string) (policy.Pool, bool) {
+func (p *Partition) Pool(name, shape string) (policy.Pool, bool) {
 	for _, pools := range [][]policy.Pool{p.Policy.Pools, p.Former} {
-		for _, pool := range pools {
-			if pool.Name == name && (shape == "" || pool.Shape() == shape) {
-				return pool, true
+		for i := range pools {
+			if pools[i].Name == name && (shape == "" || pools[i].Shape() == shape) {
+				return pools[i], true
 			}
 		}
 	}

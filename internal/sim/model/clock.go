@@ -11,9 +11,9 @@ import "time"
 
 // Clock is a virtual time and the events that are due in it.
 type Clock struct {
-	start   time.Time
-	elapsed time.Duration
-	serial  int64
+	start, now time.Time
+	elapsed    time.Duration
+	serial     int64
 	// events is a binary heap. container/heap would allocate for each.
 	events []event
 }
@@ -29,10 +29,10 @@ func (e event) before(other event) bool {
 }
 
 // NewClock returns a clock that stands at start.
-func NewClock(start time.Time) *Clock { return &Clock{start: start.UTC()} }
+func NewClock(start time.Time) *Clock { return &Clock{start: start.UTC(), now: start.UTC()} }
 
 // Now is the virtual time.
-func (c *Clock) Now() time.Time { return c.start.Add(c.elapsed) }
+func (c *Clock) Now() time.Time { return c.now }
 
 // Since is how long ago a moment was.
 func (c *Clock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
@@ -55,7 +55,7 @@ func (c *Clock) Step() bool {
 		return false
 	}
 	e := c.pop()
-	c.elapsed = e.at
+	c.moveTo(e.at)
 	e.do()
 	return true
 }
@@ -66,7 +66,13 @@ func (c *Clock) RunUntil(t time.Time) {
 	for len(c.events) > 0 && c.events[0].at <= end {
 		c.Step()
 	}
-	c.elapsed = max(c.elapsed, end)
+	c.moveTo(end)
+}
+
+func (c *Clock) moveTo(elapsed time.Duration) {
+	if elapsed > c.elapsed {
+		c.elapsed, c.now = elapsed, c.start.Add(elapsed)
+	}
 }
 
 func (c *Clock) pop() event {
