@@ -25,7 +25,7 @@ func TestAReplayFollowsRulesAddedLater(t *testing.T) {
 	replace := map[string]string{"new_rules_test.go": "testdata/new_rules_test.go.txt"}
 	for _, rule := range []struct{ file, after, code string }{
 		{"../../cloud/plan/causes.go", "return []cause{", `
-			{name: "too-old", phases: []record.Phase{record.Serving}, check: func(r *round, n *record.Node) (string, bool) {
+			{name: "too-old", during: serving, check: func(r *round, n *record.Node) (string, bool) {
 				return "older than 2 hours", r.reached(n.Wake.LaunchedAt.Add(7200e9))
 			}},`},
 		{"../../head/noderules/step.go", "func (n *Node) Step(in Input) Action {", `
