@@ -72,7 +72,7 @@ func TestDriftFunctionsReadNoOtherVariable(t *testing.T) {
 			return true
 		})
 	}
-	if want := []string{"os.Getenv(topology.SettingsVariable)"}; !slices.Equal(slices.Compact(reads), want) {
+	if want := []string{"os.Getenv(resources.SettingsVariable)"}; !slices.Equal(slices.Compact(reads), want) {
 		t.Errorf("the functions' packages read the environment with %q, and the stack sets only what %q reads", reads, want)
 	}
 }
