@@ -80,14 +80,14 @@ func (c *cluster) planRound(p *partition) {
 	for i := range next.Instances {
 		c.writeInstance(p, &next.Instances[i])
 	}
-	if next.Done() || (needsNoConfirming(&next, ledger) && !c.noShortcuts) {
+	if next.Done() || (c.needsNoConfirming(&next, ledger) && !c.noShortcuts) {
 		c.endRun(p, next.Due)
 	}
 }
 
-// needsNoConfirming says that a round wrote only nodes that are in service, or asleep with no instance
-// or share left. The rules have judged them, and the agent's answer to a desire starts another run.
-func needsNoConfirming(next *plan.Plan, ledger *record.Ledger) bool {
+// needsNoConfirming says that a round wrote only nodes that are in service or asleep with nothing left,
+// and instances that it named. The rules have judged the nodes, and the agent's next report starts another run.
+func (c *cluster) needsNoConfirming(next *plan.Plan, ledger *record.Ledger) bool {
 	for i := range next.Nodes {
 		n := &next.Nodes[i].Node
 		asleep := !n.Awake() && len(n.Ended) == 0 && ledger.Shares[n.Name].HourlyUSD == 0
@@ -95,7 +95,13 @@ func needsNoConfirming(next *plan.Plan, ledger *record.Ledger) bool {
 			return false
 		}
 	}
-	return len(next.Ledgers)+len(next.Attempts)+len(next.Instances) == 0
+	for i := range next.Instances {
+		instance := &next.Instances[i].Instance
+		if instance.Owner != record.OwnedByNode || !instance.NamedAt.Equal(c.clock.Now()) {
+			return false
+		}
+	}
+	return len(next.Ledgers)+len(next.Attempts) == 0
 }
 
 // load reads the records that the planner asks for. No attempt is stored, because EC2 answers within the run.

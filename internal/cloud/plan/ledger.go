@@ -11,24 +11,25 @@ import (
 // updateLedgers brings each ledger up to date with the stored records, and
 // names the nodes that its budget has no room for.
 func (r *round) updateLedgers(all []*record.Node) {
-	for _, name := range r.partitions {
+	for i, name := range r.partitions {
 		stored := r.state.Ledgers[name]
 		r.subject = Subject{Partition: name}
 		nodes, foreign := all, func(n *record.Node) bool { return n.Slurm.Partition != name }
 		if slices.ContainsFunc(all, foreign) {
 			nodes = slices.DeleteFunc(slices.Clone(all), foreign)
 		}
-		l := *stored
-		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(&l), r.warmPools(&l), r.breakers(&l, nodes)
-		r.account(&l, nodes)
-		refused := r.admit(&l, nodes)
+		r.ledgerSpace = append(r.ledgerSpace, *stored)
+		l := &r.ledgerSpace[i]
+		l.CoolDowns, l.Warm, l.Breakers = r.coolDowns(l), r.warmPools(l), r.breakers(l, nodes)
+		r.account(l, nodes)
+		refused := r.admit(l, nodes)
 		// A refusal counts only once the shares behind it are stored.
 		if maps.Equal(l.Shares, stored.Shares) && stored.Counted {
 			for _, node := range refused {
 				r.overBudget[node] = true
 			}
 		}
-		r.ledgers[name] = &l
+		r.ledgers[name] = l
 	}
 }
 

@@ -149,16 +149,19 @@ type round struct {
 	causes []cause
 
 	// partitions names the state's ledgers, in order.
-	partitions  []string
-	pools       []poolNow
-	instanceIDs []lifecycle.InstanceID
-	reports     map[lifecycle.NodeName]*events.NodeState
+	partitions []string
+	pools      []poolNow
+	reports    map[lifecycle.NodeName]*events.NodeState
 	// ledgers are the stored ones, brought up to date with the other records.
 	ledgers              Records[string, record.Ledger]
 	overBudget, outdated map[lifecycle.NodeName]bool
 	// subject is what the rules are looking at. Their deadlines go under it in due.
 	subject Subject
 	due     map[Subject]time.Time
+
+	// These are memory that one round leaves to the next.
+	instanceIDs []lifecycle.InstanceID
+	ledgerSpace []record.Ledger
 }
 
 // Planner reuses the memory of one round for the next, for a caller that plans
@@ -167,7 +170,7 @@ type Planner struct {
 	round          round
 	names          []lifecycle.NodeName
 	nodes, settled []*record.Node
-	steps, changed []NodeStep
+	steps          []NodeStep
 	instances      []InstanceStep
 }
 
@@ -183,8 +186,9 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 		r.causes = causes()
 	}
 	*r = round{
-		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes, pools: r.pools[:0], instanceIDs: r.instanceIDs,
-		partitions: sortedKeys(state.Ledgers, r.partitions), reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
+		stack: stack, state: state, seen: seen, now: now, timers: scaleTimers(stack.CoolDown), causes: r.causes,
+		partitions: sortedKeys(state.Ledgers, r.partitions), pools: r.pools[:0], instanceIDs: r.instanceIDs, ledgerSpace: r.ledgerSpace[:0],
+		reports: emptied(r.reports), ledgers: emptied(r.ledgers), overBudget: emptied(r.overBudget), due: emptied(r.due),
 	}
 	pl.names = sortedKeys(state.Nodes, pl.names)
 	r.pickNewestReports()
@@ -204,23 +208,25 @@ func (pl *Planner) Next(stack Stack, state State, seen Observation, now time.Tim
 		r.stepNode(&steps[i], r.reports[name])
 	}
 	r.claimWarm(nodes) // A warm instance is quicker than a launch, so it is claimed first.
-	p := Plan{Claims: r.claimAttempts(nodes), Ledgers: r.stepLedgers(nodes), Nodes: pl.changed[:0], Due: r.due}
+	p := Plan{Claims: r.claimAttempts(nodes), Ledgers: r.stepLedgers(nodes), Nodes: steps[:0], Due: r.due}
 
 	// Attempts and instances follow only from node records as they are stored,
 	// so that a report which loses to a newer one never causes an action.
+	// The steps that are kept move to the front, over those that aren't.
 	settled := pl.settled[:0]
 	for i, n := range nodes {
+		stored := state.Nodes[n.Name]
 		switch {
 		case n.Version == 0 && !n.Awake(): // A node that never woke needs no record.
-		case sameNode(state.Nodes[n.Name], n):
-			settled = append(settled, n)
+		case sameNode(stored, n):
+			settled = append(settled, stored)
 		default:
 			p.Nodes = append(p.Nodes, steps[i])
 		}
 	}
 	p.Attempts = slices.Concat(r.openAttempts(settled, p.Nodes), r.openWarmAttempts(), r.followAttempts())
 	p.Instances, p.Suspects = r.stepInstances(settled, pl.instances[:0])
-	pl.settled, pl.changed, pl.instances = settled, p.Nodes, p.Instances
+	pl.settled, pl.instances = settled, p.Instances
 	return p
 }
 

@@ -13,7 +13,9 @@ import (
 func (r *round) claimWarm(nodes []*record.Node) {
 	claimed := map[lifecycle.InstanceID]bool{}
 	for _, n := range nodes {
-		claimed[n.Wake.WarmClaim] = true
+		if n.Wake.WarmClaim != "" {
+			claimed[n.Wake.WarmClaim] = true
+		}
 	}
 	for _, n := range nodes {
 		if r.mayLaunch(n) {
