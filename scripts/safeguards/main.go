@@ -38,7 +38,8 @@ func main() {
 		}
 		fmt.Printf("%-20s %s\n", s.name, finding)
 	}
-	if fmt.Printf("caught %d of %d\n", len(chosen)-missed, len(chosen)); missed > 0 {
+	fmt.Printf("caught %d of %d\n", len(chosen)-missed, len(chosen))
+	if missed > 0 {
 		os.Exit(1)
 	}
 }

@@ -55,6 +55,7 @@ func TestScenarios(t *testing.T) {
 				commands, _, _ := strings.Cut(paragraph, "\n----")
 				paragraphs = append(paragraphs, strings.Join(append([]string{commands, "----"}, s.play(commands)...), "\n"))
 				s.checkDue()
+				s.checkPure()
 			}
 			got := strings.Join(paragraphs, "\n\n") + "\n"
 			if *update {

@@ -1,6 +1,8 @@
 package reconcile_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -25,6 +27,23 @@ func (s *stage) checkDue() {
 	first := slices.MinFunc(append(slices.Collect(maps.Values(atRest.Due)), s.now.AddDate(1, 0, 0)), time.Time.Compare)
 	if early := plan.Next(s.control.Stack, state, seen, first.Add(-time.Nanosecond)); !early.Done() {
 		s.t.Errorf("at %v nothing was due before %v, yet there is work by then: %+v", s.now, first, early)
+	}
+}
+
+// checkPure holds the planner to changing none of the records that it gets by pointer.
+// A change in place would look as if it were stored already, and never be written.
+func (s *stage) checkPure() {
+	state, seen := s.wholeState()
+	seen.Listed = true
+	for id := range state.Instances {
+		seen.Sightings = append(seen.Sightings, record.Sighting{ID: id, State: record.Running, At: s.now, Address: "10.0.0.1"})
+	}
+	before, err := json.Marshal(state)
+	plan.Next(s.control.Stack, state, seen, s.now)
+	plan.Next(s.control.Stack, state, seen, s.now.Add(time.Hour))
+	after, errAfter := json.Marshal(state)
+	if err != nil || errAfter != nil || !bytes.Equal(before, after) {
+		s.t.Errorf("the planner changed its input (%v, %v) from\n%s\nto\n%s", err, errAfter, before, after)
 	}
 }
 
