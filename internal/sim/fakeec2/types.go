@@ -101,20 +101,21 @@ func (e *EC2) describeInstanceTypes(q query) (reply, *apiError) {
 	if len(infos) > 0 {
 		return listOf("instanceTypeSet", infos, ""), nil
 	}
-	for _, t := range e.listTypes() {
+	types, next, failure := pageOf(q, e.listTypes(), maxTypesPageSize)
+	for _, t := range types {
 		infos = append(infos, infoOf(t))
 	}
-	return pageOf(q, "instanceTypeSet", infos, maxTypesPageSize)
+	return listOf("instanceTypeSet", infos, next), failure
 }
 
-// pageOf replies with the page that a call asks for, of a list that never changes.
-func pageOf[T any](q query, element string, all []T, maxSize int) (reply, *apiError) {
+// pageOf picks the page that a call asks for, of a list that never changes.
+func pageOf[T any](q query, all []T, maxSize int) (page []T, next string, failure *apiError) {
 	size, from, failure := readPage(q, maxSize)
-	page, next := all[min(from, len(all)):], ""
+	page = all[min(from, len(all)):]
 	if size := cmp.Or(size, maxSize); len(page) > size {
 		page, next = page[:size], strconv.Itoa(from+size)
 	}
-	return listOf(element, page, next), failure
+	return page, next, failure
 }
 
 type offering struct {
@@ -136,7 +137,8 @@ func (e *EC2) describeInstanceTypeOfferings(q query) (reply, *apiError) {
 			}
 		}
 	}
-	return pageOf(q, "instanceTypeOfferingSet", all, maxPageSize)
+	page, next, failure := pageOf(q, all, maxPageSize)
+	return listOf("instanceTypeOfferingSet", page, next), failure
 }
 
 func offered(instanceType, zone string) bool {
