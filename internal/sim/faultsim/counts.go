@@ -121,9 +121,9 @@ type Race struct {
 	PerSoak float64
 }
 
-// Races lists the accepted races. For the one that never occurred, 3 is the
-// most that a count of 0 allows at 95% confidence.
-func Races() []Race { return []Race{{drainRaced, 8767}, {jobRaced, 239}, {versionMetAgain, 3}} }
+// Races lists the accepted races. The last is too rare to measure, so its
+// rate is set a little above its count.
+func Races() []Race { return []Race{{drainRaced, 8631}, {jobRaced, 229}, {versionMetAgain, 3}} }
 
 func (w *world) count(what Occurrence, when bool) {
 	if when {
