@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -11,27 +13,46 @@ import (
 // breakers counts the failed boots of the nodes that this run has read. A node
 // that registered after the last of them was resumed resets its pool's count.
 func (r *round) breakers(l *record.Ledger, nodes []*record.Node) map[string]record.Breaker {
+	stands := func(failedAt time.Time) bool { return r.stands(l.Partition, failedAt, failedAt.Add(breakerKept)) }
 	breakers := maps.Clone(l.Breakers)
+	maps.DeleteFunc(breakers, func(_ string, b record.Breaker) bool { return !stands(b.At) })
 	for _, n := range nodes {
-		pool, f := n.Slurm.Pool, &n.Wake.Failure
-		if !f.AtIf(record.CountsForBreaker).After(l.Breakers[pool].At) {
-			continue
+		pool, w := n.Slurm.Pool, &n.Wake
+		if w.Failure.Has(record.CountsForBreaker) && uncounted(breakers[pool], w) && stands(w.Failure.At) {
+			put(&breakers, pool, withFailure(breakers[pool], w))
 		}
-		b := breakers[pool]
-		b.Failures++
-		if f.At.After(b.At) {
-			b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.At, n.Wake.ResumedAt
-		}
-		put(&breakers, pool, b)
 	}
 	for _, n := range nodes {
 		if b := breakers[n.Slurm.Pool]; b.Failures > 0 && n.Wake.RegisteredAt.After(b.ResumedAt) {
-			b.Failures = 0
+			b.Failures, b.Instances = 0, nil
 			breakers[n.Slurm.Pool] = b
 		}
 	}
-	maps.DeleteFunc(breakers, func(_ string, b record.Breaker) bool { return !r.stands(l.Partition, b.At, b.At.Add(breakerKept)) })
 	return orNil(breakers)
+}
+
+// uncounted says that a breaker has yet to count a wake's failed boot. Functions that run
+// at once store failures out of order, or with one time, so an earlier one may be new too.
+func uncounted(b record.Breaker, w *record.Wake) bool {
+	if w.Failure.At.After(b.At) {
+		return true
+	}
+	namesAll := b.Failures > 0 && len(b.Instances) == b.Failures
+	return namesAll && w.Failure.At.After(b.CountsAfter) && !slices.Contains(b.Instances, w.InstanceID)
+}
+
+func withFailure(b record.Breaker, w *record.Wake) record.Breaker {
+	if b.Failures == 0 {
+		b.CountsAfter = b.At
+	}
+	if !b.Tripped() {
+		b.Instances = append(slices.Clone(b.Instances), w.InstanceID)
+	}
+	b.Failures++
+	if f := w.Failure; f.At.After(b.At) {
+		b.Reason, b.At, b.ResumedAt = cmp.Or(f.ForSlurm, f.Reason), f.At, w.ResumedAt
+	}
+	return b
 }
 
 // breakerLimit keeps a broken image from being launched again and again. The

@@ -36,9 +36,14 @@ func sameLifecycle(a, b *lifecycle.Lifecycle) bool {
 
 func sameLedger(a, b *record.Ledger) bool {
 	return a.Meta == b.Meta && a.Partition == b.Partition && a.Paused == b.Paused && a.Counted == b.Counted && sameGate(&a.Gate, &b.Gate) &&
-		maps.Equal(a.Closures, b.Closures) && maps.Equal(a.Breakers, b.Breakers) && maps.Equal(a.Shares, b.Shares) &&
+		maps.Equal(a.Closures, b.Closures) && maps.EqualFunc(a.Breakers, b.Breakers, sameBreaker) && maps.Equal(a.Shares, b.Shares) &&
 		maps.EqualFunc(a.Warm, b.Warm, sameWarmPool) &&
 		slices.EqualFunc(a.CoolDowns, b.CoolDowns, func(a, b record.CoolDown) bool { return reflect.DeepEqual(a, b) })
+}
+
+func sameBreaker(a, b record.Breaker) bool {
+	return a.Failures == b.Failures && slices.Equal(a.Instances, b.Instances) && a.CountsAfter.Equal(b.CountsAfter) &&
+		a.Reason == b.Reason && a.At.Equal(b.At) && a.ResumedAt.Equal(b.ResumedAt)
 }
 
 func sameWarmPool(a, b record.WarmPool) bool {

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -128,5 +129,39 @@ func TestAnInstanceIsToldItsLinesCPUs(t *testing.T) {
 	s.play(crashPolicy + "\nslurm p-n-1 powering-up wake=a\nslurm p-n-1 powering-up wake=a instance=i-1")
 	if got, want := s.InstanceTable["i-1"].CPUs, s.PartitionTable["p"].Policy.Pools[0].CPUs(); got != want {
 		t.Errorf("the instance is told of %d CPUs, want %d", got, want)
+	}
+}
+
+func TestRacingFailuresTripTheBreaker(t *testing.T) {
+	cat := catalog.Builtin()
+	for range 100 {
+		s := newStage(t, cat)
+		s.play(crashPolicy + "\nslurm p-n-[1-3] powering-up wake=a\nagent-confirms")
+		s.play("boot-fails i-1 no mount\nboot-fails i-2 no mount\nboot-fails i-3 no mount")
+		var racers sync.WaitGroup
+		for _, id := range []lifecycle.InstanceID{"i-1", "i-2", "i-3"} {
+			gone := event(s, events.InstanceStateChanged, events.InstanceEvent{Instance: id, State: "terminated"})
+			racers.Go(func() { _ = s.control.EC2Event(t.Context(), gone) })
+			racers.Go(func() { _ = s.control.Sweep(t.Context()) })
+		}
+		racers.Wait()
+		if b := s.LedgerTable["p"].Breakers["n"]; b.Failures != 3 {
+			t.Fatalf("the breaker is %+v, want it to count 3 failures", b)
+		}
+	}
+}
+
+// Format 1 may store a breaker without the instances that it has counted.
+func TestABreakerThatNamesNoInstanceCountsNoFailureTwice(t *testing.T) {
+	s := newStage(t, catalog.Builtin())
+	s.play(crashPolicy + "\nslurm p-n-[1-3] powering-up wake=a\nagent-confirms\nwait 1s\nec2 says i-1 terminated")
+	stored := s.LedgerTable["p"].Breakers["n"]
+	stored.Instances = nil
+	s.LedgerTable["p"].Breakers["n"] = stored
+	for i, id := range []string{"i-2", "i-3"} {
+		s.play("sweep\nwait 1s\nec2 says " + id + " terminated\nsweep")
+		if b := s.LedgerTable["p"].Breakers["n"]; b.Failures != i+2 {
+			t.Errorf("after %s the breaker is %+v, want it to count %d failures", id, b, i+2)
+		}
 	}
 }

@@ -67,6 +67,10 @@ type Closure struct {
 // Breaker counts a pool's boots that have failed since one last succeeded.
 type Breaker struct {
 	Failures int `json:"failures"`
+	// Instances are those that were counted, up to the one that tripped the breaker.
+	Instances []lifecycle.InstanceID `json:"instances,omitempty"`
+	// CountsAfter is the time of the last failure before the count was reset.
+	CountsAfter time.Time `json:"counts_after,omitzero"`
 	// Reason, At and ResumedAt are of the latest failure.
 	Reason    string    `json:"reason"`
 	At        time.Time `json:"at"`
