@@ -42,9 +42,8 @@ func open(cat *catalog.Catalog, text string, pool policy.Pool) (*editor, error) 
 	if list, ok := top.(*hujson.Array); ok {
 		top = list.Elements[0].Value
 	}
-	// policy.Read has checked both types.
-	d.partition = top.(*hujson.Object)
-	d.pools = member(d.partition, "pools").Value.(*hujson.Array)
+	d.partition = top.(*hujson.Object) // policy.Read has checked that.
+	d.pools = poolList(d.partition)
 	if !d.findEntry(pool) && !d.copyGlob(cat, pool) {
 		return nil, fmt.Errorf("no entry of the stored policy makes pool %s any more; push the policy instead", pool.Name)
 	}
@@ -102,6 +101,17 @@ func (d *editor) ensureMaxNodes(cat *catalog.Catalog, pool string, n int) {
 }
 
 func (d *editor) text() string { return d.root.String() }
+
+// poolList gives a partition's pools. One that stands in place of the list is put into a list.
+func poolList(partition *hujson.Object) *hujson.Array {
+	pools := member(partition, "pools")
+	list, ok := pools.Value.(*hujson.Array)
+	if !ok {
+		list = &hujson.Array{Elements: []hujson.Value{{Value: pools.Value}}}
+		pools.Value = list
+	}
+	return list
+}
 
 // asObject gives a bare type or glob as the object that it is short for.
 func asObject(entry hujson.Value) *hujson.Object {

@@ -100,7 +100,7 @@ func IdleTimeout(text, timeout string) (string, error) {
 	}
 	partition := root.Value.(*hujson.Object)
 	inherited := false
-	for _, e := range member(partition, "pools").Value.(*hujson.Array).Elements {
+	for _, e := range poolList(partition).Elements {
 		if own := member(asObject(e), field); own != nil {
 			own.Value = hujson.String(timeout)
 		} else {

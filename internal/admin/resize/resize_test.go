@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/admin/resize"
 	"github.com/nodewake/nodewake/shared/catalog"
@@ -27,6 +28,12 @@ func TestStatic(t *testing.T) {
 		want              string
 	}{
 		{"a bare type", p(`"pools":["C7A.Large"]`), "", 2, p(`"pools":[{"instance_type":"C7A.Large","static_nodes":2}]`)},
+		{"a type in place of the list", p(`"pools": "c7a.large"`), "", 2, p(`"pools": [{"instance_type":"c7a.large","static_nodes":2}]`)},
+		{
+			"a pool in place of the list", p(`"pools":{"instance_type":"c7a.large"}`), "", 2,
+			p(`"pools":[{"instance_type":"c7a.large","static_nodes":2}]`),
+		},
+		{"a glob in place of the list", p(`"pools":"[cm]7a.large"`), "m7a.large", 1, p(`"pools":["[cm]7a.large",{"instance_type":"m7a.large","static_nodes":1}]`)},
 		{"no change", p(`"pools":["c7a.large"]`), "", 0, p(`"pools":["c7a.large"]`)},
 		{"a default that follows", p(`"pools":["c7a.large"]`), "", 16, p(`"pools":[{"instance_type":"c7a.large","static_nodes":16}]`)},
 		{
@@ -81,6 +88,15 @@ func TestRefusals(t *testing.T) {
 		}
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", wanted, err, want)
+		}
+	}
+}
+
+func TestIdleTimeoutTakesOnePoolInPlaceOfTheList(t *testing.T) {
+	for _, pools := range []string{`"c7a.large"`, `{"instance_type":"c7a.large","idle_timeout":"1m"}`} {
+		got, err := resize.IdleTimeout(`{"partition":"p","pools":`+pools+`}`, "7m")
+		if err != nil || read(t, got).Pools[0].IdleTimeout != 7*time.Minute {
+			t.Errorf("%s: got %s and the error %v", pools, got, err)
 		}
 	}
 }
