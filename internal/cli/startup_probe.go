@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -97,7 +95,7 @@ func (c *probeCommand) plan(ctx context.Context, tables *store.Store, batch prob
 
 // submitJobs catches signals only now, so that Ctrl-C at the question just ends the command.
 func (c *probeCommand) submitJobs(cmd *cobra.Command, p probe.Probe, plan probe.Plan) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := command.UntilSignal(cmd.Context())
 	defer stop()
 	timeout := cmp.Or(c.timeout, plan.Timeout())
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the probe gave up after %s; --timeout gives it longer", timeout))

@@ -72,13 +72,18 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 func CancelOnSignal(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := UntilSignal(cmd.Context())
 		defer stop()
-		// Ctrl-C also ends a tee that reads our output, and the next write must not kill us.
-		// signal.Ignore won't do, because child processes would inherit it.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		cmd.SetContext(ctx)
 		return run(cmd, args)
 	}
 	return cmd
+}
+
+// UntilSignal returns a context that ends at a signal which would otherwise kill the program.
+func UntilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	// Ctrl-C also ends a tee that reads our output, and the next write must not kill us.
+	// signal.Ignore won't do, because child processes would inherit it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 }
