@@ -49,13 +49,20 @@ func TestPushChangesALiveCluster(t *testing.T) {
 	running := c.sbatch(held("running"), "-pp")
 	c.awaitBegun("running")
 	c.run("scontrol", "update", "PartitionName=stopped", "State=DOWN")
-	waiting := c.sbatch("true", "-pstopped")
+	waiting, queued := c.sbatch("true", "-pstopped"), c.sbatch("true", "-pp", "-H")
+	c.run("scontrol", "update", "PartitionName=p", "State=DRAIN")
 
 	c.run("nodewake", "policy", "push", c.write("new.yaml", "partition: new\nidle_timeout: 0s\npools: [r7a.medium]\n"))
 	c.wantCompleted(c.sbatch("true", "-pnew"))
 	if state, o := c.run("sinfo", "-h", "-pstopped", "-o%a"), c.outcome(waiting); state != "down" || o.state != "PENDING" {
 		t.Errorf("the downed partition is %s and its job %s, want them as they were", state, o.state)
 	}
+	if !strings.Contains(c.read("c/log/slurmctld.log"), "state_up to 0 for partition p\n") {
+		t.Error("the drained partition wasn't made inactive for the restart, so it could have launched a job")
+	}
+	c.wantPartition("p", "drain")
+	c.release(queued)
+	c.wantCompleted(queued)
 	c.let("running", running)
 
 	slurmctld := c.pid("slurmctld")

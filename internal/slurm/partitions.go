@@ -23,7 +23,14 @@ const (
 	PartitionDown PartitionState = "DOWN"
 	// PartitionDrain runs the jobs that it has, and takes no more.
 	PartitionDrain PartitionState = "DRAIN"
+	// PartitionInactive takes no jobs, and starts none.
+	PartitionInactive PartitionState = "INACTIVE"
 )
+
+// Paused is the state that starts no job, and takes or refuses new jobs as s does.
+func (s PartitionState) Paused() PartitionState {
+	return cmp.Or(map[PartitionState]PartitionState{PartitionUp: PartitionDown, PartitionDrain: PartitionInactive}[s], s)
+}
 
 // PartitionSettings lists each partition's settings, by the names that scontrol shows.
 func (c Client) PartitionSettings(ctx context.Context) ([]map[string]string, error) {

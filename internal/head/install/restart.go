@@ -23,11 +23,10 @@ func (r *run) pauseScheduling(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stopped := map[slurm.PartitionState]slurm.PartitionState{slurm.PartitionUp: slurm.PartitionDown, slurm.PartitionDrain: "INACTIVE"}
 	for _, name := range slices.Sorted(maps.Keys(states)) {
-		if state, startsJobs := stopped[states[name]]; startsJobs && r.states[name] != "" {
+		if paused := states[name].Paused(); paused != states[name] && r.states[name] != "" {
 			// An update that was cut short could arrive after the one that undoes it.
-			if err := errors.Join(r.controller.Slurm().SetPartitionState(context.WithoutCancel(ctx), name, state), ctx.Err()); err != nil {
+			if err := errors.Join(r.controller.Slurm().SetPartitionState(context.WithoutCancel(ctx), name, paused), ctx.Err()); err != nil {
 				return err
 			}
 		}

@@ -183,3 +183,27 @@ func TestAFailedWriteOfTheGresFileIsTriedAgain(t *testing.T) {
 		t.Error("there is still no gres file")
 	}
 }
+
+func TestNoPartitionStartsJobsDuringARestart(t *testing.T) {
+	for before, want := range map[slurm.PartitionState]slurm.PartitionState{"UP": "DOWN", "DRAIN": "INACTIVE", "DOWN": "DOWN", "INACTIVE": "INACTIVE"} {
+		r, ctx := newRig(t, rendered(t, two)), t.Context()
+		var during partitionStates
+		r.Agent.NoteRestart = func() { during, _ = r.slurm.PartitionStates(ctx) }
+		err := r.slurm.SetPartitionState(ctx, "p", before)
+		r.push(four)
+		r.Step(ctx)
+		if after, _ := r.slurm.PartitionStates(ctx); err != nil || during["p"] != want || after["p"] != before {
+			t.Errorf("a partition in %s went to %s and then %s, want %s and back: %v", before, during["p"], after["p"], want, err)
+		}
+	}
+}
+
+func TestADeletedPartitionThatIsPushedAgainOpensAfterAnInterruptedRestart(t *testing.T) {
+	r := newRig(t, rendered(t, two))
+	*r.memory = Memory{Drained: []string{"p"}, Restart: UnfinishedRestart{Owed: true, Reopen: partitionStates{"p": slurm.PartitionDrain}}}
+	if err := r.slurm.SetPartitionState(t.Context(), "p", "INACTIVE"); err != nil {
+		t.Fatal(err)
+	}
+	r.push(two)
+	r.stepTo(settled, "")
+}

@@ -48,7 +48,7 @@ func (c *Changer) stepPartitionsDown(ctx context.Context) error {
 	return nil
 }
 
-// stopLaunches sets down the partitions that are up. A launch that is on its way
+// stopLaunches pauses the partitions that start jobs. A launch that is on its way
 // when slurmctld stops is lost, and its job shows as running.
 func (c *Changer) stopLaunches(ctx context.Context) error {
 	if err := c.FinishReopening(ctx); err != nil {
@@ -62,10 +62,11 @@ func (c *Changer) stopLaunches(ctx context.Context) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(states)) {
-		if states[name] != slurm.PartitionUp {
+		paused := states[name].Paused()
+		if paused == states[name] {
 			continue
 		}
-		if err := c.Slurm.SetPartitionState(ctx, name, slurm.PartitionDown); err != nil {
+		if err := c.Slurm.SetPartitionState(ctx, name, paused); err != nil {
 			return err
 		}
 	}

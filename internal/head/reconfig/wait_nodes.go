@@ -195,6 +195,10 @@ func (c *Changer) drainDeleted(ctx context.Context, ch change) error {
 	if len(ch.deleted)+len(c.memory.Drained) == 0 {
 		return nil
 	}
+	// A state that an interrupted restart left would be taken for an admin's.
+	if err := c.FinishReopening(ctx); err != nil {
+		return err
+	}
 	states, err := c.Slurm.PartitionStates(ctx)
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
 		return nil, ErrSlurmAway
 	}
 	p := s.partition(spec.Partition)
-	if p == nil || p.state == slurm.PartitionDrain {
+	if p == nil || p.state == slurm.PartitionDrain || p.state == slurm.PartitionInactive {
 		return nil, fmt.Errorf("partition %q takes no jobs", spec.Partition)
 	}
 	spec.Partition, spec.Nodes, spec.CPUs = p.name, max(spec.Nodes, 1), max(spec.CPUs, 1)
