@@ -29,7 +29,14 @@ const (
 
 // Paused is the state that starts no job, and takes or refuses new jobs as s does.
 func (s PartitionState) Paused() PartitionState {
-	return cmp.Or(map[PartitionState]PartitionState{PartitionUp: PartitionDown, PartitionDrain: PartitionInactive}[s], s)
+	switch s {
+	case PartitionUp:
+		return PartitionDown
+	case PartitionDrain:
+		return PartitionInactive
+	case PartitionDown, PartitionInactive:
+	}
+	return s
 }
 
 // PartitionSettings lists each partition's settings, by the names that scontrol shows.
