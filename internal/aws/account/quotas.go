@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 
+	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -16,7 +17,7 @@ type Quota struct{ Name, Code string }
 
 // QuotaOf gives the quota that an instance counts against, if it can be bought in that market.
 func QuotaOf(instanceType string, market lifecycle.Market) (Quota, bool) {
-	group := catalog.QuotaGroup(instanceType)
+	name := record.QuotaName(instanceType, market)
 	codes := map[string]struct{ onDemand, spot string }{
 		"DL":          {"L-6E869C2A", "L-85EED4F7"},
 		"F":           {"L-74FC7D96", "L-88CF9481"},
@@ -28,11 +29,11 @@ func QuotaOf(instanceType string, market lifecycle.Market) (Quota, bool) {
 		"High Memory": {"L-43DA4232", ""},
 		"X":           {"L-7295265B", "L-E3A00192"},
 		"Standard":    {"L-1216C47A", "L-34B43A08"},
-	}[group]
+	}[catalog.QuotaGroup(instanceType)]
 	if market == lifecycle.Spot {
-		return Quota{"All " + group + " Spot Instance Requests", codes.spot}, codes.spot != ""
+		return Quota{name, codes.spot}, codes.spot != ""
 	}
-	return Quota{"Running On-Demand " + group + " instances", codes.onDemand}, true
+	return Quota{name, codes.onDemand}, true
 }
 
 // VCPULimit reads the account's value of one of EC2's quotas.

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/shared/catalog"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // maxCoolDowns keeps a ledger within the size of an item.
@@ -112,8 +110,5 @@ func nameQuota(code string, req record.LaunchRequest) string {
 	if code != "VcpuLimitExceeded" && code != "MaxSpotInstanceCountExceeded" {
 		return code
 	}
-	if req.Market == lifecycle.Spot {
-		return fmt.Sprintf("%s, quota 'All %s Spot Instance Requests'", code, catalog.QuotaGroup(req.InstanceType))
-	}
-	return fmt.Sprintf("%s, quota 'Running On-Demand %s instances'", code, catalog.QuotaGroup(req.InstanceType))
+	return fmt.Sprintf("%s, quota '%s'", code, record.QuotaName(req.InstanceType, req.Market))
 }

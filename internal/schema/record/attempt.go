@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -133,3 +134,11 @@ const (
 	Retry         ErrorClass = "retry"
 	Misconfigured ErrorClass = "misconfigured"
 )
+
+// QuotaName is Service Quotas' name for the vCPU limit that a launch counts against.
+func QuotaName(instanceType string, market lifecycle.Market) string {
+	if market == lifecycle.Spot {
+		return "All " + catalog.QuotaGroup(instanceType) + " Spot Instance Requests"
+	}
+	return "Running On-Demand " + catalog.QuotaGroup(instanceType) + " instances"
+}
