@@ -140,6 +140,8 @@ type NodeState struct {
 	// JobHasInstance is set while the node has no instance, and a job that waits for it
 	// already pays for another node's.
 	JobHasInstance bool `json:"pins,omitempty"`
+	// Reclaims is set while the node powers up, to the most spot reclaims that a job which waits for it has had.
+	Reclaims int `json:"reclaims,omitempty"`
 	// RoomFor is the job for which the agent has released the node, to make room in the budget.
 	RoomFor lifecycle.JobID `json:"room_for,omitempty"`
 	// Withheld, when set, says why the node is to get no instance yet.

@@ -16,6 +16,10 @@
   unhealthy_reasons: ["NHC:*", "DCGM *"]
   max_node_age: 14d
   purchase: spot-then-on-demand
+  allocation: price-capacity-optimized
+  max_spot_usd: 2.5
+  on_demand_after: 3
+  spot_signal: USR1
   max_nodes: 20
   smt: false
   memory_headroom: 6%
@@ -39,6 +43,8 @@
       instance_type: m7a.large
       alternatives: [r7a.large, m7i.xlarge]
       purchase: on-demand
+      allocation: in-order
+      hourly_usd: 0.08
       max_nodes: 32
       static_nodes: 2
       warm_nodes: 5
@@ -54,6 +60,9 @@
       drained_timeout: never
       unhealthy_reasons: []
       max_node_age: never
+      max_spot_usd: 3
+      on_demand_after: never
+      spot_signal: TERM
       smt: true
       memory_headroom: 4G
       features: [fabric]
@@ -74,6 +83,7 @@
 - partition: reserved
   static_nodes: 14
   warm_nodes: 1
+  hourly_usd: 0.52
   launch_template: {name: eda-nodes, version: $Latest}
   capacity_reservation: cr-0123456789abcdef0
   placement_group: pg-0123456789abcdef0

@@ -28,7 +28,7 @@ type format struct {
 }
 
 func newFormat() *format {
-	inherited := slices.Concat(inheritedFields(), launchFields(), solePoolFields())
+	inherited := slices.Concat(inheritedFields(), purchaseFields(), launchFields(), solePoolFields())
 	return &format{
 		partition:      slices.Concat(partitionFields(), inherited),
 		pool:           slices.Concat(poolFields(), inherited),
@@ -105,8 +105,6 @@ func inheritedFields() table[spec] {
 			"`NHC:*`", "A node that is drained with such a reason has its instance replaced once it is empty, and returns to service. `[]` means none."},
 		{"max_node_age", into(durationOrNeverForm(), (*reader).maxNodeAge, func(s *spec) *time.Duration { return &s.MaxNodeAge }),
 			"`never`", "An older node is replaced once its jobs end."},
-		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
-			"`on-demand`", "How instances are bought."},
 		{"max_nodes", into(wholeForm("a number of nodes", "10", 1, maxNodes), (*reader).nodeCount, func(s *spec) *int { return &s.MaxNodes }),
 			"10, or the largest `static_nodes` if that is more", "Nodes in each pool. It can't be below any `static_nodes` of the pool or its schedules."},
 		{"smt", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.SMT }),

@@ -21,7 +21,7 @@ func GenerateReference() []byte {
 	writeFields(&page, "Pool", "An entry of `pools` that is only a type or a glob is a pool with just that `instance_type`.", poolFields())
 	writeFields(&page, "Pool, or a partition that has just one", "", solePoolFields())
 	writeFields(&page, "Partition or pool", "A pool's value replaces its partition's, except that `features` and `tags` merge.",
-		slices.Concat(inheritedFields(), launchFields()))
+		slices.Concat(inheritedFields(), purchaseFields(), launchFields()))
 	writeFields(&page, "An entry of `schedules`", "Each needs at least one of the last three.", f.schedule)
 	writeFields(&page, "`disk`", "The limits are those of a gp3 volume.", f.disk)
 	writeFields(&page, "`launch_template`", "An id or a name alone means that template's default version.", f.launchTemplate)

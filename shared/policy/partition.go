@@ -55,6 +55,11 @@ type Pool struct {
 	// MaxNodeAge is 0 where there is no limit.
 	MaxNodeAge time.Duration `json:"max_node_age_ns,omitempty"`
 	Drains     Drains        `json:"drains,omitzero"`
+	Allocation Allocation    `json:"allocation,omitempty"`
+	Reclaims   Reclaims      `json:"reclaims,omitzero"`
+	// MaxSpotUSD and OwnHourlyUSD are for one instance and hour, and 0 where the policy leaves them out.
+	MaxSpotUSD   float64 `json:"max_spot_usd,omitempty"`
+	OwnHourlyUSD float64 `json:"hourly_usd,omitempty"`
 }
 
 // ThreadsPerCore is what the pool's instances run with.

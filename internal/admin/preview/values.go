@@ -104,4 +104,13 @@ func drainedTimeout(d policy.Drains) string { return timeout(d.Timeout()) }
 
 func unhealthyReasons(d policy.Drains) string { return list(d.UnhealthyReasons()) }
 
+func allocation(a policy.Allocation) string { return string(cmp.Or(a, policy.InOrder)) }
+
+func onDemandAfter(r policy.Reclaims) string {
+	if r.OnDemandAfter() == policy.NeverOnDemand {
+		return "never"
+	}
+	return plain(r.OnDemandAfter())
+}
+
 func maxAge(age time.Duration) string { return timeout(cmp.Or(age, policy.Never)) }
