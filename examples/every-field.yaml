@@ -74,6 +74,7 @@
       disk: {size_gib: 200, iops: 6000, throughput: 1000, initialization_rate: 300}
       launch_template: {id: lt-0123456789abcdef0, version: 3}
       capacity_reservation: arn:aws:resource-groups:us-east-1:111122223333:group/fabric
+      reservation_use: only
       placement_group: fabric
       efa: true
       tags: {team: pd, Name: fabric}
@@ -86,5 +87,6 @@
   hourly_usd: 0.52
   launch_template: {name: eda-nodes, version: $Latest}
   capacity_reservation: cr-0123456789abcdef0
+  reservation_use: first
   placement_group: pg-0123456789abcdef0
   pools: [g6.xlarge]

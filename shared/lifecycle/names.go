@@ -36,6 +36,8 @@ type Market string
 const (
 	OnDemand Market = "on-demand"
 	Spot     Market = "spot"
+	// CapacityBlock is capacity that was paid for in advance, from a start to an end.
+	CapacityBlock Market = "capacity-block"
 )
 
 // State is a node's state as `nodewake status` shows it.

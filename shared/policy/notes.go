@@ -8,7 +8,7 @@ import (
 
 // Notes lists what is valid, but may not do what its author expects.
 func (p Partition) Notes() []string {
-	notes := slices.Concat(p.budgetNotes(), p.warmNotes(), p.MemoryNotes(), p.accountingNotes())
+	notes := slices.Concat(p.budgetNotes(), p.warmNotes(), p.reservationNotes(), p.MemoryNotes(), p.accountingNotes())
 	for i, note := range notes {
 		notes[i] = fmt.Sprintf("partition %s: %s", p.Name, note)
 	}

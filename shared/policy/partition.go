@@ -57,6 +57,8 @@ type Pool struct {
 	Drains     Drains        `json:"drains,omitzero"`
 	Allocation Allocation    `json:"allocation,omitempty"`
 	Reclaims   Reclaims      `json:"reclaims,omitzero"`
+	// ReservationUse is no launch setting, so a change of it replaces no instance.
+	ReservationUse ReservationUse `json:"reservation_use,omitempty"`
 	// MaxSpotUSD and OwnHourlyUSD are for one instance and hour, and 0 where the policy leaves them out.
 	MaxSpotUSD   float64 `json:"max_spot_usd,omitempty"`
 	OwnHourlyUSD float64 `json:"hourly_usd,omitempty"`

@@ -70,6 +70,7 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 	}
 	e := entry{settings: s.settings, at: v.At, alternatives: r.readAlternatives(s, excluded)}
 	r.checkSettings(v, s.settings)
+	r.checkBlock(v, s)
 	named := true
 	if s.name != nil {
 		e.name, named = r.name(*s.name)

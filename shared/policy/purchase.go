@@ -13,6 +13,7 @@ const (
 	OnDemand         Purchase = "on-demand"
 	Spot             Purchase = "spot"
 	SpotThenOnDemand Purchase = "spot-then-on-demand"
+	CapacityBlock    Purchase = "capacity-block"
 )
 
 // WarmMode is how a warm instance sleeps.
@@ -31,6 +32,8 @@ func (p Pool) Markets() []lifecycle.Market {
 		return []lifecycle.Market{lifecycle.Spot}
 	case SpotThenOnDemand:
 		return []lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand}
+	case CapacityBlock:
+		return []lifecycle.Market{lifecycle.CapacityBlock}
 	case OnDemand:
 	}
 	return []lifecycle.Market{lifecycle.OnDemand}

@@ -6,8 +6,10 @@ func purchaseFields() table[spec] {
 	price := form{noun: "US dollars an hour for one instance", example: "0.25", schemaKind: asPrice}
 	allocations := choiceForm(InOrder, LowestPrice, CapacityOptimized, PriceCapacityOptimized)
 	return table[spec]{
-		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
-			"`on-demand`", "How instances are bought."},
+		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand, CapacityBlock), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
+			"`on-demand`", "How instances are bought. `capacity-block` launches into the [Capacity Block](reservations.md#capacity-blocks) that `capacity_reservation` names."},
+		{"reservation_use", into(choiceForm(ReservationOnly, ReservationFirst), choice[ReservationUse], func(s *spec) *ReservationUse { return &s.ReservationUse }),
+			"`only`", "With `first`, a pool whose `capacity_reservation` is full or has ended launches on-demand outside it."},
 		{"allocation", into(allocations, choice[Allocation], func(s *spec) *Allocation { return &s.Allocation }),
 			"`in-order`", "`in-order` tries the pool's type and then each alternative. The others let EC2 choose among them all, in one call."},
 		{"max_spot_usd", into(price, (*reader).price, func(s *spec) *float64 { return &s.MaxSpotUSD }),

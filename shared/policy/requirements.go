@@ -20,7 +20,7 @@ type requirement struct {
 
 func (s settings) requirements() []requirement {
 	var list []requirement
-	if s.Purchase != OnDemand {
+	if s.Purchase == Spot || s.Purchase == SpotThenOnDemand {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.Spot },
 			"be bought as spot", `set "purchase" to "on-demand"`})
 	}
@@ -32,7 +32,7 @@ func (s settings) requirements() []requirement {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.Metal() && t.ThreadsPerCore > 1 },
 			"have SMT turned off, since bare metal takes no CPU options", `set "smt" to true`})
 	}
-	if s.maxHourlyUSD > 0 {
+	if s.maxHourlyUSD > 0 && !s.Prepaid() {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
 			"count against a budget, for want of a known price", `remove "max_hourly_usd"`})
 	}

@@ -63,6 +63,7 @@ func poolRules() []rule[policy.Pool] {
 		classify("instance_type", NewInstances, func(p *p) *catalog.InstanceType { return &p.Type }, typeName),
 		classify("alternatives", NewInstances, func(p *p) *[]catalog.InstanceType { return &p.Alternatives }, typeNames),
 		classify("purchase", NewInstances, func(p *p) *policy.Purchase { return &p.Purchase }, plain),
+		classify("reservation_use", NewInstances, func(p *p) *policy.ReservationUse { return &p.ReservationUse }, reservationUse),
 		classify("allocation", NewInstances, func(p *p) *policy.Allocation { return &p.Allocation }, allocation),
 		classify("max_spot_usd", NewInstances, func(p *p) *float64 { return &p.MaxSpotUSD }, unlessZero),
 		classify("hourly_usd", Live, func(p *p) *float64 { return &p.OwnHourlyUSD }, unlessZero),

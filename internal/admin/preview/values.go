@@ -106,6 +106,8 @@ func unhealthyReasons(d policy.Drains) string { return list(d.UnhealthyReasons()
 
 func allocation(a policy.Allocation) string { return string(cmp.Or(a, policy.InOrder)) }
 
+func reservationUse(u policy.ReservationUse) string { return string(cmp.Or(u, policy.ReservationOnly)) }
+
 func onDemandAfter(r policy.Reclaims) string {
 	if r.OnDemandAfter() == policy.NeverOnDemand {
 		return "never"
