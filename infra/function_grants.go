@@ -24,7 +24,8 @@ func (b *builder) controlGrants(props Props) []grant {
 			// IAM can't confine these to resources.
 			{resources: []string{"*"}, actions: []string{
 				"ec2:DescribeCapacityReservations", "ec2:DescribeImages", "ec2:DescribeInstanceTypeOfferings", "ec2:DescribeInstanceTypes",
-				"ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets", "pricing:GetProducts",
+				"ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeSubnets",
+				"ec2:DescribeSpotPriceHistory", "pricing:GetProducts",
 			}},
 		},
 		b.streamGrants(),

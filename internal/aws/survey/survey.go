@@ -15,9 +15,10 @@ import (
 
 // The most that each call returns at once.
 const (
-	typesPerPage     = 100
-	offeringsPerPage = 1000
-	pricesPerPage    = 100
+	typesPerPage      = 100
+	offeringsPerPage  = 1000
+	pricesPerPage     = 100
+	spotPricesPerPage = 1000
 )
 
 // Survey reads one region. It is safe for concurrent use.

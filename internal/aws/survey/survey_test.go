@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -76,6 +77,9 @@ func TestFailedPageGivesNothing(t *testing.T) {
 	}
 	if got, err := s.Offerings(t.Context()); err == nil || got != nil {
 		t.Errorf("got %d offerings and error %v", len(got), err)
+	}
+	if got, err := s.SpotPrices(t.Context(), time.Now()); err == nil || got != nil {
+		t.Errorf("got the spot prices of %d types and error %v", len(got), err)
 	}
 	standIn.Deny(fakeec2.GetProducts)
 	if got, err := s.Prices(t.Context()); err == nil || got != nil {

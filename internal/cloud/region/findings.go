@@ -27,9 +27,11 @@ type findings struct {
 
 	prices   map[string]float64
 	priceErr error
+	spot     catalog.SpotPrices
+	spotErr  error
 }
 
-func (s *Surveyor) ask(ctx context.Context) (f findings) {
+func (s *Surveyor) ask(ctx context.Context, now time.Time) (f findings) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-writeTime))
@@ -41,12 +43,16 @@ func (s *Surveyor) ask(ctx context.Context) (f findings) {
 	wg.Go(func() { f.offered, offeredErr = s.Source.Offerings(ctx) })
 	wg.Go(func() { f.zones, zonesErr = s.Source.Zones(ctx, s.Subnets) })
 	wg.Go(func() { f.prices, f.priceErr = s.Source.Prices(ctx) })
+	wg.Go(func() { f.spot, f.spotErr = s.Source.SpotPrices(ctx, now) })
 	wg.Wait()
 
 	f.err = errors.Join(typesErr, offeredErr, zonesErr)
 	f.types = slices.DeleteFunc(f.types, func(t catalog.InstanceType) bool { return len(f.offered[t.Name]) == 0 })
 	if f.priceErr == nil && len(f.prices) == 0 {
 		f.priceErr = errors.New("the price list has none in dollars for this region")
+	}
+	if f.spotErr == nil && len(f.spot) == 0 {
+		f.spotErr = errors.New("EC2 listed no spot prices")
 	}
 	return f
 }
@@ -85,6 +91,10 @@ func (f findings) replace(r record.Region, builtin *catalog.Catalog, now time.Ti
 	if f.priceErr == nil {
 		r.PricedAt = now
 	}
+	r.Spot = f.spotOver(r.Spot)
+	if f.spotErr == nil {
+		r.SpotPricedAt = now
+	}
 	r.Prices = fmt.Sprintf("AWS's price list for %s on %s", r.Name, r.PricedAt.Format(time.DateOnly))
 	switch {
 	case r.PricedAt.IsZero():
@@ -95,4 +105,21 @@ func (f findings) replace(r record.Region, builtin *catalog.Catalog, now time.Ti
 		r.Prices += fmt.Sprintf(", and earlier or built-in prices for the %d of %d types that it lacks", unlisted, len(f.types))
 	}
 	return r
+}
+
+// spotOver has a price for each type and zone on offer: the new one, or else the last.
+func (f findings) spotOver(last catalog.SpotPrices) catalog.SpotPrices {
+	prices := catalog.SpotPrices{}
+	for _, t := range f.types {
+		byZone := map[string]float64{}
+		for _, zone := range f.offered[t.Name] {
+			if usd := cmp.Or(f.spot[t.Name][zone], last[t.Name][zone]); usd > 0 {
+				byZone[zone] = usd
+			}
+		}
+		if len(byZone) > 0 {
+			prices[t.Name] = byZone
+		}
+	}
+	return prices
 }

@@ -38,6 +38,7 @@ type Source interface {
 	Offerings(context.Context) (zonesByType map[string][]string, err error)
 	Zones(ctx context.Context, subnets []string) (zoneBySubnet map[string]string, err error)
 	Prices(context.Context) (hourlyUSDByType map[string]float64, err error)
+	SpotPrices(ctx context.Context, now time.Time) (catalog.SpotPrices, error)
 }
 
 // Surveyor refreshes the record. Any number may run at once.
@@ -93,16 +94,16 @@ func (s *Surveyor) survey(ctx context.Context, r record.Region, now time.Time) e
 	}
 	r.Version++
 
-	found := s.ask(ctx)
+	found := s.ask(ctx, now)
 	if err := found.check(r, now); err != nil {
 		return fmt.Errorf("%w; the next try is at %s", err, r.DueAt.Format(time.RFC3339))
 	}
 	r = found.replace(r, s.Builtin(), now)
-	if found.priceErr == nil {
+	if priceErr := errors.Join(found.priceErr, found.spotErr); priceErr == nil {
 		r.DueAt, r.Tries = now.Add(maxAge), 0
 	} else {
 		// Only warn: some AWS partitions have no price list, and a failed sweep raises an alarm.
-		s.Log.Warn("no prices from AWS", "reason", found.priceErr, "retry", r.DueAt)
+		s.Log.Warn("some prices are missing from AWS's answer", "reason", priceErr, "retry", r.DueAt)
 	}
 	if err := s.Store.PutRegion(ctx, r); err != nil {
 		return err

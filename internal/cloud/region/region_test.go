@@ -34,12 +34,17 @@ type world struct {
 	prices   map[string]float64
 	err      error
 	priceErr error
+	spot     catalog.SpotPrices
+	spotErr  error
 	// slowPrices never come.
 	slowPrices bool
 }
 
 func newWorld() *world {
-	return &world{now: time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), types: 100, zone: "a", prices: map[string]float64{"m7a.large": 7}}
+	return &world{
+		now: time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), types: 100, zone: "a",
+		prices: map[string]float64{"m7a.large": 7}, spot: catalog.SpotPrices{"m7a.large": {"a": 2}},
+	}
 }
 
 func (w *world) Region(context.Context) (record.Region, error) {
@@ -93,6 +98,10 @@ func (w *world) Prices(ctx context.Context) (map[string]float64, error) {
 		return nil, w.priceErr
 	}
 	return w.prices, nil
+}
+
+func (w *world) SpotPrices(context.Context, time.Time) (catalog.SpotPrices, error) {
+	return w.spot, w.spotErr
 }
 
 func (w *world) surveyor() *region.Surveyor {

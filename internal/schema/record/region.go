@@ -24,6 +24,9 @@ type Region struct {
 	// Prices says where the types' prices come from, and PricedAt when AWS last gave them.
 	Prices   string    `json:"prices,omitempty"`
 	PricedAt time.Time `json:"priced_at,omitzero"`
+	// Spot has the last known price in each zone that offers a type, and SpotPricedAt when EC2 last gave any.
+	Spot         catalog.SpotPrices `json:"spot,omitempty"`
+	SpotPricedAt time.Time          `json:"spot_priced_at,omitzero"`
 
 	// Subnets are the stack's, and Zones has the zone of each that AWS showed.
 	Subnets []string          `json:"subnets,omitempty"`

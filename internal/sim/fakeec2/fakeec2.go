@@ -103,6 +103,7 @@ type EC2 struct {
 	gone         map[string]bool
 	reserved     map[string]reservedCapacity
 	types        []catalog.InstanceType
+	spotPrices   []spotPriceChange
 	addresses    addresses
 	tokens       map[string]usedToken
 	launches     bucket

@@ -24,6 +24,7 @@ const (
 	DescribeInstances              Action = "DescribeInstances"
 	DescribeLaunchTemplateVersions Action = "DescribeLaunchTemplateVersions"
 	DescribeLaunchTemplates        Action = "DescribeLaunchTemplates"
+	DescribeSpotPriceHistory       Action = "DescribeSpotPriceHistory"
 	DescribeSubnets                Action = "DescribeSubnets"
 	// RunInstances is served only as a dry run.
 	RunInstances           Action = "RunInstances"
@@ -143,6 +144,7 @@ func handlers() map[Action]func(*EC2, query) (reply, *apiError) {
 		DescribeInstances:              (*EC2).describeInstances,
 		DescribeLaunchTemplateVersions: (*EC2).describeLaunchTemplateVersions,
 		DescribeLaunchTemplates:        (*EC2).describeLaunchTemplates,
+		DescribeSpotPriceHistory:       (*EC2).describeSpotPriceHistory,
 		DescribeSubnets:                (*EC2).describeSubnets,
 		DescribeInstanceStatus:         (*EC2).describeInstanceStatus,
 		GetConsoleOutput:               (*EC2).getConsoleOutput,
