@@ -26,6 +26,8 @@ type simulateCommand struct {
 	boots        bootFlags
 	prices       priceFlags
 	tuning       tuningFlags
+	spot         spotFlags
+	globs        globFlags
 	ignoreMemory bool
 }
 
@@ -36,9 +38,11 @@ func newSimulate() *cobra.Command {
 		Short: "Replay a job history against policies, and show its cost and waits",
 		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
 			"The jobs are sacct's output, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
+			"With --spot-trace or --reclaim-rate, EC2 reclaims spot instances, and the cost is compared with the same jobs on-demand.\n" +
 			"With --sweep, try ranges of idle timeout, static and warm nodes, and show the frontier of cost against wait.",
 		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints > jobs.txt\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --boot-time 90s\n" +
+			"  nodewake simulate --policy sim.json --jobs jobs.txt --spot-trace traces/*.json\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
 		Args: cobra.ArbitraryArgs,
 		RunE: c.run,
@@ -52,14 +56,15 @@ func newSimulate() *cobra.Command {
 	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
 	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
 	flags.BoolVar(&c.ignoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
-	c.boots.register(cmd)
+	c.boots.register(cmd, &c.globs)
+	c.spot.register(cmd, &c.globs)
 	c.prices.register(cmd)
 	c.tuning.register(cmd)
 	return cmd
 }
 
 func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
-	if err := errors.Join(c.check(args), c.boots.check(), c.tuning.check(cmd)); err != nil {
+	if err := errors.Join(c.check(args), c.boots.check(), c.spot.check(cmd), c.tuning.check(cmd)); err != nil {
 		return command.Usagef("%w", err)
 	}
 	// These come before the tuning, so that none of its work is lost to a wrong path.
@@ -85,11 +90,11 @@ func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *simulateCommand) inputs() []string {
-	return slices.Concat(c.policies, []string{c.jobs, c.boots.saved, c.prices.list}, c.boots.logs)
+	return slices.Concat(c.policies, []string{c.jobs, c.boots.saved, c.prices.list}, c.boots.logs, c.spot.traces)
 }
 
 func (c *simulateCommand) check(args []string) (err error) {
-	// This lets `--log slurmctld.log*` work as the shell expands it.
+	args = c.globs.finish(args)
 	if len(c.boots.logs) > 0 {
 		c.boots.logs, args = append(c.boots.logs, args...), nil
 	}
@@ -144,6 +149,10 @@ func (c *simulateCommand) read(cmd *cobra.Command) (in simulate.Input, files []p
 		in.Policies = append(in.Policies, doc.Partition)
 	}
 	in.Boots, err = c.boots.read(cmd, startup.Clock{Now: time.Now(), Zone: c.reading.Zone})
+	if err != nil {
+		return in, nil, err
+	}
+	in.Spot, err = c.spot.read(cmd)
 	if err != nil {
 		return in, nil, err
 	}

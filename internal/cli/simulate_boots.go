@@ -23,11 +23,11 @@ type bootFlags struct {
 	fromCluster bool
 }
 
-func (f *bootFlags) register(cmd *cobra.Command) {
+func (f *bootFlags) register(cmd *cobra.Command, globs *globFlags) {
 	flags := cmd.Flags()
 	flags.DurationVar(&f.cold, "boot-time", 2*time.Minute, "how long every start-up takes")
 	flags.DurationVar(&f.warm, "warm-boot-time", 0, "how long a warm instance's start-up takes (default: as measured, or else half a cold one)")
-	flags.StringArrayVar(&f.logs, "log", nil, "draw start-up times from this slurmctld.log `file`; it can be repeated")
+	globs.register(cmd, &f.logs, "log", "draw start-up times from this slurmctld.log `file`; it can be repeated")
 	flags.StringVar(&f.saved, "starts", "", "draw start-up times from this `file`, saved from nodewake startup --json")
 	flags.BoolVar(&f.fromCluster, "from-cluster", false, "draw start-up times from the cluster's lifecycles, and use its region's prices; --cluster implies it")
 	cmd.MarkFlagsMutuallyExclusive("boot-time", "log", "starts", "from-cluster")

@@ -85,6 +85,7 @@ func (c *cluster) observeQueue() {
 	hasInstance := func(name lifecycle.NodeName) bool { return c.named[name].rules.Instance != "" }
 	queue := noderules.NewQueue(model.ShowJobs(jobs), nil, hasInstance)
 	for _, n := range watching {
+		n.rules.ObserveShortage(n.desire)
 		n.rules.ObserveQueue(queue, c.clock.Now())
 	}
 }
@@ -132,6 +133,9 @@ func (c *cluster) stepNode(n *node) {
 	n.lookAgain.set(c.clock, action.LookAgainAt)
 	if action.Finished {
 		c.markChanged(n)
+	}
+	if action.WarnJobs {
+		c.warnJobs(n)
 	}
 	var evicted []*model.Job
 	if action.Evicts {

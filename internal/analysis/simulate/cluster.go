@@ -29,6 +29,8 @@ type cluster struct {
 	random  *rand.Rand
 	stack   plan.Stack
 	planner plan.Planner
+	// zones is nil without a spot market.
+	zones *zones
 
 	partitions []*partition
 	pools      map[poolID]*pool
@@ -50,8 +52,11 @@ type cluster struct {
 	backlogged bool
 
 	// serial numbers the reports and the wakes.
-	serial                              int64
-	waiting, running, started, launches int
+	serial int64
+	// started counts each job once, and runs at each of its starts.
+	waiting, running, started, runs, launches int
+	// finishedAt is when a job last finished, with a spot market.
+	finishedAt time.Time
 	// lastElastic is the node that last kept the replay going.
 	lastElastic *node
 	err         error
@@ -89,6 +94,7 @@ type pool struct {
 
 	usage cost.Usage
 	waits []time.Duration
+	spot  spotTally
 	// busy and peak count the nodes that have a job.
 	busy, peak int
 }
@@ -122,9 +128,13 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 		pools: map[poolID]*pool{}, nodes: map[*model.Node]*node{}, named: map[lifecycle.NodeName]*node{},
 		instances: plan.Records[lifecycle.InstanceID, record.Instance]{}, machines: map[lifecycle.InstanceID]*machine{},
 	}
+	if in.Spot != nil {
+		c.zones = newZones(in)
+		c.stack.Subnets = c.zones.stackSubnets
+	}
 	var policies []policy.Partition
 	for _, p := range in.Policies {
-		p = withoutFailures(p)
+		p = c.withoutFailures(p)
 		policies, c.partitions = append(policies, p), append(c.partitions, c.newPartition(p))
 	}
 	file, err := slurmconf.Read(slurmconf.Render(policies))
@@ -139,14 +149,18 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 		c.addNode(m)
 	}
 	c.slurm.OnNode, c.slurm.OnJob, c.ec2.OnState = c.nodeChanged, c.jobChanged, c.instanceChanged
+	c.slurm.OnEviction = c.jobEvicted
 	return c, c.startPlacing()
 }
 
 // withoutFailures lets every start-up finish, and drops the Slurm settings that could close the partition.
-func withoutFailures(p policy.Partition) policy.Partition {
+func (c *cluster) withoutFailures(p policy.Partition) policy.Partition {
 	p.Pools, p.Slurm = slices.Clone(p.Pools), nil
 	for i := range p.Pools {
-		p.Pools[i].BootTimeout = policy.MaxBootTimeout
+		// In a shortage, boot_timeout also limits how long a job holds its other instances.
+		if c.zones == nil || p.Pools[i].BootTimeout <= c.Boots.longest() {
+			p.Pools[i].BootTimeout = policy.MaxBootTimeout
+		}
 	}
 	return p
 }

@@ -15,6 +15,7 @@ type machine struct {
 	pool *pool
 	// node is nil while a warm instance has its first boot.
 	node                   *node
+	slurmd                 *model.Slurmd
 	launchedAt, upAt       time.Time
 	busySince              time.Time
 	busy                   time.Duration
@@ -34,6 +35,7 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 			Instance: i, pool: pool, launchedAt: c.clock.Now(),
 			hourlyUSD: c.Prices.HourlyUSD(i.InstanceType, i.Market), onDemandUSD: c.Prices.HourlyUSD(i.InstanceType, lifecycle.OnDemand),
 		}
+		c.reclaimLater(c.machines[i.ID])
 	case i.State == record.Running:
 		c.unnamed = append(c.unnamed, m)
 	case m != nil:
@@ -41,6 +43,9 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 		delete(c.machines, i.ID)
 		if m.node != nil {
 			m.node.machine = nil
+		}
+		if !m.busySince.IsZero() {
+			m.pool.busy--
 		}
 	}
 }
@@ -63,7 +68,8 @@ func (c *cluster) boot(m *machine) {
 			c.reportWarmed(m)
 			return
 		}
-		c.slurm.Register(&model.Slurmd{Node: m.node.Name, Instance: m.ID, StartedAt: m.upAt})
+		m.slurmd = &model.Slurmd{Node: m.node.Name, Instance: m.ID, StartedAt: m.upAt}
+		c.slurm.Register(m.slurmd)
 	})
 }
 

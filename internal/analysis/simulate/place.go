@@ -19,6 +19,7 @@ const (
 	NoPool      jobhistory.Reason = "fits no pool"
 	TooWide     jobhistory.Reason = "needs more nodes than max_nodes allows"
 	OverBudget  jobhistory.Reason = "max_hourly_usd never had room for it"
+	NoSpot      jobhistory.Reason = "it never got a spot instance that lasted through the boot"
 )
 
 // placement is where the policies put a history's jobs.

@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"slices"
+	"time"
 
 	places "github.com/nodewake/nodewake/internal/head/placement"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -11,13 +12,15 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
 
-// placing runs the agent's rules of package placement for one partition. No pool
-// is ever sold out in a replay, so they matter only for the price limit.
+// soldOutEvery is how often a replay looks at the jobs of sold-out nodes while nothing changes. Their rules go by time too.
+const soldOutEvery = time.Minute
+
+// placing runs the agent's rules of package placement for one partition.
 type placing struct {
 	placer *places.Placer
 	pools  map[*pool]*places.Pool
-	// withholds says that some node is withheld, so any change may give its jobs a better place.
-	withholds bool
+	// stalls says that some node is withheld or sold out, so any change may give its jobs a better place.
+	stalls    bool
 	due       bool
 	lookAgain timer
 	// moves has the jobs to requeue in this turn.
@@ -46,7 +49,10 @@ func (c *cluster) placeJobs() {
 	for _, n := range c.changed {
 		p := &n.pool.partition.placing
 		mayBeWithheld := n.rules.LacksInstance() && p.placer.Matters(n.forPlacing(), c.clock.Now()) && (c.noShortcuts || n.hasJobThatFitsCheaper())
-		p.due = p.due || p.withholds || mayBeWithheld
+		p.due = p.due || p.stalls || mayBeWithheld || n.rules.Stalled()
+		if !p.due && n.rules.WatchesQueue() {
+			places.Plan{}.Apply(&n.rules)
+		}
 	}
 	for _, p := range c.partitions {
 		if p.placing.due {
@@ -97,12 +103,21 @@ func (c *cluster) placeIn(p *partition) {
 	}
 	plan := placer.Place(view)
 	for _, n := range lacking {
-		if withheld := plan.Withheld[n.Name]; withheld != n.rules.Withheld {
-			n.rules.Withheld = withheld
+		before := n.rules.NodeState
+		plan.Apply(&n.rules)
+		if n.rules.NodeState != before {
 			c.markChanged(n)
 		}
 	}
-	p.placing.due, p.placing.withholds = false, len(plan.Withheld) > 0
+	for _, request := range plan.Unasked {
+		has, _ := c.slurm.HasAlternatives(ctx, request)
+		placer.NoteAlternatives(request.Key, has)
+	}
+	soldOut := slices.ContainsFunc(lacking, func(n *node) bool { return n.rules.Shortage != "" })
+	if at := view.Now.Truncate(soldOutEvery).Add(soldOutEvery); soldOut && earlier(at, plan.LookAgainAt) {
+		plan.LookAgainAt = at
+	}
+	p.placing.due, p.placing.stalls = false, soldOut || len(plan.Withheld) > 0
 	p.placing.lookAgain.set(c.clock, plan.LookAgainAt)
 	p.placing.moves, p.placing.viewed = plan.Moves, view.Nodes
 }

@@ -155,7 +155,11 @@ func (c *cluster) writeAttempt(p *partition, step *plan.AttemptStep) {
 		_, err := c.ec2.List(context.Background()) // A listing drops the instances that ended long ago.
 		c.fail(err)
 	}
-	result, err := c.ec2.Launch(context.Background(), step.Attempt.ID, step.Attempt.Request)
+	request := step.Attempt.Request
+	if c.zones != nil {
+		request.Subnets = c.zones.shuffled(request.Subnets)
+	}
+	result, err := c.ec2.Launch(context.Background(), step.Attempt.ID, request)
 	c.fail(err)
 	result.At = c.clock.Now()
 	if seen.Launches == nil {

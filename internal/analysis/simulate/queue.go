@@ -25,7 +25,7 @@ type queue struct {
 type submission struct {
 	arrivalMilli int64
 	request      int32
-	pending      bool
+	pending, ran bool
 }
 
 func (c *cluster) arrive(job jobhistory.Job) {
@@ -45,7 +45,7 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 		q.kinds++
 	}
 	to.pending++
-	c.submissions = append(c.submissions, submission{job.ArrivalMilli, int32(job.Request), true})
+	c.submissions = append(c.submissions, submission{arrivalMilli: job.ArrivalMilli, request: int32(job.Request), pending: true})
 	c.backlogged = c.backlogged || c.clock.Now().After(job.Arrival())
 	_, err := c.slurm.Submit(model.JobSpec{Request: to.request, Runtime: job.Length, Requeueable: true})
 	c.fail(err)
@@ -54,7 +54,6 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 }
 
 func (c *cluster) jobChanged(j *model.Job) {
-	const jobsPerReport = 1024
 	s := &c.submissions[j.Number-1]
 	c.noteForRoom(c.partitions[c.requests[s.request].partition], j)
 	if s.pending && j.State != slurm.JobPending {
@@ -66,16 +65,28 @@ func (c *cluster) jobChanged(j *model.Job) {
 		for _, m := range j.On { // The agent follows the job that woke a node until it starts.
 			c.markChanged(c.nodes[m])
 		}
-		first := c.nodes[j.On[0]].pool
-		first.waits = append(first.waits, j.StartedAt.Sub(time.UnixMilli(s.arrivalMilli)))
-		c.waiting, c.running, c.started = c.waiting-1, c.running+1, c.started+1
-		if c.Progress != nil && c.started%jobsPerReport == 0 {
-			c.Progress(c.started)
+		c.waiting, c.running, c.runs = c.waiting-1, c.running+1, c.runs+1
+		if !s.ran {
+			c.noteFirstStart(j, s)
 		}
 	case j.State == slurm.JobConfiguring:
 		c.noteWaking(j)
 	case j.Ended():
 		c.running--
+		if c.zones != nil {
+			c.noteFinished(j, s)
+		}
+	}
+}
+
+func (c *cluster) noteFirstStart(j *model.Job, s *submission) {
+	const jobsPerReport = 1024
+	first := c.nodes[j.On[0]].pool
+	first.waits = append(first.waits, j.StartedAt.Sub(time.UnixMilli(s.arrivalMilli)))
+	s.ran = true
+	c.started++
+	if c.Progress != nil && c.started%jobsPerReport == 0 {
+		c.Progress(c.started)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
+	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -32,9 +33,11 @@ type Figures struct {
 	Jobs int `json:"jobs"`
 	cost.Usage
 	Wait Waits `json:"wait_s"`
+	// Spot is nil without a spot market.
+	Spot *SpotFigures `json:"spot,omitempty"`
 }
 
-// Waits are the seconds from jobs' arrivals to their starts. A percentile is the nearest rank.
+// Waits are the seconds from jobs' arrivals to their starts, or to their ends. A percentile is the nearest rank.
 type Waits struct {
 	P50  float64 `json:"p50"`
 	P90  float64 `json:"p90"`
@@ -79,36 +82,46 @@ func (c *cluster) read() reading {
 type tally struct {
 	usage cost.Usage
 	waits []time.Duration
+	spot  spotTally
 }
 
 func (t *tally) add(other tally) {
 	t.usage.Add(other.usage)
 	t.waits = append(t.waits, other.waits...)
+	t.spot.add(other.spot)
 }
 
-func (t tally) figures() Figures {
-	f := Figures{Jobs: len(t.waits), Usage: t.usage.Rounded()}
-	if f.Jobs == 0 {
-		return f
+func (c *cluster) figures(t tally) Figures {
+	f := Figures{Jobs: len(t.waits), Usage: t.usage.Rounded(), Wait: waitsOf(t.waits)}
+	if c.zones != nil {
+		f.Spot = t.spot.figures()
 	}
-	slices.Sort(t.waits)
-	for _, wait := range t.waits {
-		f.Wait.Mean += wait.Seconds()
-	}
-	at := func(p int) float64 { return percentile(t.waits, p).Seconds() }
-	f.Wait = Waits{P50: at(50), P90: at(90), P99: at(99), Max: at(100), Mean: cost.Round(f.Wait.Mean / float64(f.Jobs))}
 	return f
+}
+
+// waitsOf sorts its argument.
+func waitsOf(waits []time.Duration) Waits {
+	if len(waits) == 0 {
+		return Waits{}
+	}
+	slices.Sort(waits)
+	var sum float64
+	for _, wait := range waits {
+		sum += wait.Seconds()
+	}
+	at := func(p int) float64 { return percentile(waits, p).Seconds() }
+	return Waits{P50: at(50), P90: at(90), P99: at(99), Max: at(100), Mean: cost.Round(sum / float64(len(waits)))}
 }
 
 func percentile(sorted []time.Duration, p int) time.Duration { return sorted[(len(sorted)*p+99)/100-1] }
 
 func (c *cluster) result(placed placement, end reading) Result {
-	r := Result{SkippedByReason: append(jobhistory.Skips{}, placed.skipped...), Rerouted: placed.rerouted, Ignores: ignores()}
+	r := Result{SkippedByReason: append(jobhistory.Skips{}, placed.skipped...), Rerouted: placed.rerouted, Ignores: c.ignores()}
 	if placed.jobs > 0 {
 		r.From, r.To = c.start, end.at
 	}
-	if c.waiting > 0 {
-		r.SkippedByReason.Add(OverBudget, c.waiting, func() string { return "still waiting at " + text.Moment(end.at) })
+	if unstarted := placed.jobs - c.started; unstarted > 0 {
+		r.SkippedByReason.Add(c.whyUnstarted(), unstarted, func() string { return "still waiting at " + text.Moment(end.at) })
 	}
 	var all tally
 	var unpriced []string
@@ -117,26 +130,36 @@ func (c *cluster) result(placed placement, end reading) Result {
 		row := Partition{Name: p.record.Name, Pools: []Pool{}}
 		for _, pool := range p.pools {
 			if usage := end.usage[pool]; usage != nil && (usage.NodeHours > 0 || len(pool.waits) > 0) {
-				t := tally{*usage, pool.waits}
-				row.Pools = append(row.Pools, Pool{pool.Name, t.figures(), pool.peak})
+				t := tally{*usage, pool.waits, pool.spot}
+				row.Pools = append(row.Pools, Pool{pool.Name, c.figures(t), pool.peak})
 				own.add(t)
 				if c.Prices.HourlyUSD(pool.Type.Name, pool.Markets()[0]) == 0 {
 					unpriced = append(unpriced, pool.Type.Name)
 				}
 			}
 		}
-		row.Figures = own.figures()
+		row.Figures = c.figures(own)
 		r.Partitions = append(r.Partitions, row)
 		all.add(own)
 	}
-	r.Figures, r.Skipped, r.Assumptions = all.figures(), r.SkippedByReason.Total(), c.assumptions(placed)
+	r.Figures, r.Skipped, r.Assumptions = c.figures(all), r.SkippedByReason.Total(), c.assumptions(placed, end)
 	if len(unpriced) > 0 {
 		r.Assumptions = slices.Insert(r.Assumptions, 0, cost.Unpriced(unpriced))
 	}
 	return r
 }
 
-func (c *cluster) assumptions(placed placement) []string {
+// whyUnstarted blames the budget if there is one, unless jobs are still trying to get spot instances.
+func (c *cluster) whyUnstarted() jobhistory.Reason {
+	hasBudget := slices.ContainsFunc(c.Policies, func(p policy.Partition) bool { return p.MaxHourlyUSD > 0 })
+	trying := slices.ContainsFunc(c.slurm.AllNodes(), func(n *model.Node) bool { return len(n.Jobs) > 0 })
+	if c.zones != nil && (trying || !hasBudget) {
+		return NoSpot
+	}
+	return OverBudget
+}
+
+func (c *cluster) assumptions(placed placement, end reading) []string {
 	list := slices.Clone(c.History.Notes)
 	if placed.rerouted > 0 {
 		i := max(0, slices.IndexFunc(c.Policies, func(p policy.Partition) bool { return p.Default }))
@@ -161,16 +184,23 @@ func (c *cluster) assumptions(placed placement) []string {
 	if some(func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
 		list = append(list, c.Boots.WarmAssumption())
 	}
-	return append(list, c.Prices.Assumption(),
+	list = append(list, c.Prices.Assumption(),
 		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",
 		"Timers are exact. On AWS a release waits for the next sweep, about 30 s on average.",
-		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait delays no other.",
-		"EC2 always has a pool's first type and market.")
+		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait delays no other.")
+	if c.zones != nil {
+		return append(list, c.spotAssumptions(end)...)
+	}
+	return append(list, "EC2 always has a pool's first type and market.")
 }
 
-func ignores() []string {
+func (c *cluster) ignores() []string {
+	ofSpot := "spot interruptions"
+	if c.zones != nil {
+		ofSpot = "checkpoints"
+	}
 	return []string{
 		"licences", "fair share and priorities", "QOS and partition limits", "reservations", "dependencies beyond a job's Eligible time",
-		"spot interruptions", "failed boots", "the cost of disks, network and the head node",
+		ofSpot, "failed boots", "the cost of disks, network and the head node",
 	}
 }

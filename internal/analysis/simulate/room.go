@@ -129,8 +129,11 @@ func (p *partition) gating(n *node) noderules.Gating {
 	return gating
 }
 
-// supply has no end, but refuses a highest price that is under the spot price.
-func (c *cluster) supply(req record.LaunchRequest, _ string) (int, record.LaunchError) {
+// supply refuses spot in a zone that has none, and a highest price that is under the spot price.
+func (c *cluster) supply(req record.LaunchRequest, subnet string) (int, record.LaunchError) {
+	if c.zones != nil && req.Market == lifecycle.Spot && c.zones.soldOut(subnet, c.clock.Since(c.start)) {
+		return 0, record.LaunchError{Class: record.NoCapacity, Code: "InsufficientInstanceCapacity"}
+	}
 	if req.MaxHourlyUSD > 0 && req.MaxHourlyUSD < c.Prices.HourlyUSD(req.InstanceType, lifecycle.Spot) {
 		return 0, record.LaunchError{Class: record.NoCapacity, Code: record.SpotPriceTooLow}
 	}

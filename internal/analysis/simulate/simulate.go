@@ -27,6 +27,8 @@ type Input struct {
 	History  jobhistory.History
 	Boots    Boots
 	Prices   cost.Prices
+	// Spot is nil if EC2 never runs out of spot instances, or reclaims one.
+	Spot *SpotMarket
 	// IgnoreMemory is for a cluster that doesn't schedule by memory, where sacct shows a node's whole memory for each job.
 	IgnoreMemory bool
 	// Progress, if set, is told now and then how many jobs have started.
@@ -36,8 +38,17 @@ type Input struct {
 	noShortcuts bool
 }
 
-// Run replays the history from its first arrival until the last elastic node is released.
+// Run is Replay. With a spot market, it also compares the result with the same jobs on-demand.
 func Run(ctx context.Context, in Input) (Result, error) {
+	r, err := Replay(ctx, in)
+	if err == nil && in.Spot != nil {
+		err = r.compareWithOnDemand(ctx, in)
+	}
+	return r, err
+}
+
+// Replay replays the history from its first arrival until the last elastic node is released.
+func Replay(ctx context.Context, in Input) (Result, error) {
 	jobs := in.History.Jobs
 	if len(jobs) > 0 && jobs[len(jobs)-1].Arrival().Sub(jobs[0].Arrival()) > longestHistory {
 		return Result{}, errors.New("the jobs span over 100 years; check that their times all count from the same moment")
@@ -86,6 +97,7 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 // finish runs on until only static and never-released nodes are left, and returns the
 // usage at that moment. Jobs may still be waiting then, if those nodes use up the budget.
 // The replay ends there unless a start-up or a schedule lets one of those jobs start.
+// With a spot market a job may never finish, so the replay also ends when its patience does.
 func (c *cluster) finish(ctx context.Context) reading {
 	longestWait := c.Boots.longest() + time.Hour
 	for _, p := range c.pools {
@@ -93,17 +105,22 @@ func (c *cluster) finish(ctx context.Context) reading {
 			longestWait = scheduleCycle
 		}
 	}
+	if c.zones != nil {
+		longestWait, c.finishedAt = c.patience(), c.clock.Now()
+	}
 	var end reading
-	for waiting := -1; c.err == nil && ctx.Err() == nil; {
+	for runs := -1; c.err == nil && ctx.Err() == nil; {
 		// Finish the moment first, or the order of its events would decide where the replay ends.
 		c.clock.RunUntil(c.clock.Now())
 		if c.running == 0 && !c.hasElasticNode() {
-			if waiting != c.waiting {
-				end, waiting = c.read(), c.waiting
+			if runs != c.runs {
+				end, runs = c.read(), c.runs
 			}
-			if waiting == 0 || c.clock.Since(end.at) > longestWait {
+			if c.waiting == 0 || c.clock.Since(end.at) > longestWait {
 				break
 			}
+		} else if c.zones != nil && c.running+c.waiting > 0 && c.clock.Since(c.finishedAt) > longestWait {
+			return c.read()
 		}
 		if !c.clock.Step() {
 			break

@@ -15,21 +15,29 @@ import (
 func (r Result) WriteText(w io.Writer) error {
 	table := text.Table{Right: text.Columns(2, 8)}
 	table.Add("PARTITION", "POOL", "JOBS", "COST USD", "NODE HOURS", "IDLE", "WAKES", "WAIT P50", "P90", "P99")
-	add := func(partition, pool string, f Figures) {
+	r.eachRow(func(partition, pool string, f, _ Figures) {
 		table.Add(partition, pool, strconv.Itoa(f.Jobs), cost.USD(f.CostUSD), fmt.Sprintf("%.2f", f.NodeHours), Percent(f.IdleShare),
 			strconv.Itoa(f.Wakes), Seconds(f.Wait.P50), Seconds(f.Wait.P90), Seconds(f.Wait.P99))
-	}
-	for _, p := range r.Partitions {
-		for _, pool := range p.Pools {
-			add(p.Name, pool.Name, pool.Figures)
-		}
-		if len(p.Pools) != 1 && len(r.Partitions) > 1 {
-			add(p.Name, "(all)", p.Figures)
-		}
-	}
-	add("(all)", "(all)", r.Figures)
-	_, err := fmt.Fprintf(w, "%s\n\n%s\n%s", r.Headline(), &table, cost.Bullets(r.Notes()))
+	})
+	_, err := fmt.Fprintf(w, "%s\n\n%s\n%s%s", r.Headline(), &table, r.spotText(), cost.Bullets(r.Notes()))
 	return err
+}
+
+// eachRow goes through the rows of a table. A partition's only pool stands for it, and then widest has the partition's figures.
+func (r Result) eachRow(add func(partition, pool string, own, widest Figures)) {
+	for _, p := range r.Partitions {
+		if len(p.Pools) == 1 {
+			add(p.Name, p.Pools[0].Name, p.Pools[0].Figures, p.Figures)
+			continue
+		}
+		for _, pool := range p.Pools {
+			add(p.Name, pool.Name, pool.Figures, pool.Figures)
+		}
+		if len(r.Partitions) > 1 {
+			add(p.Name, "(all)", p.Figures, p.Figures)
+		}
+	}
+	add("(all)", "(all)", r.Figures, r.Figures)
 }
 
 // Headline says what was replayed.

@@ -55,11 +55,11 @@ func (g Goal) String() string {
 	return fmt.Sprintf("a %s wait of at most %s", g.Measure, simulate.Seconds(*g.Seconds))
 }
 
-// complete lists the trials that ran the most jobs. A trial that left jobs unrun would look
+// complete lists the trials that finished the most jobs. A trial that left jobs unrun would look
 // cheaper than it is.
 func complete(trials []*Trial) []*Trial {
-	jobs := slices.MaxFunc(trials, func(a, b *Trial) int { return a.Jobs - b.Jobs }).Jobs
-	return slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Jobs < jobs })
+	jobs := slices.MaxFunc(trials, func(a, b *Trial) int { return a.Finished() - b.Finished() }).Finished()
+	return slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Finished() < jobs })
 }
 
 // frontier lists, cheapest first, the trials that no other beats in both cost and wait.

@@ -27,7 +27,7 @@ type page struct {
 	Target        string
 	Steps         []step
 	Points        []point
-	Frontier, All []tableRow
+	Frontier, All table
 }
 
 type tick struct{ At, Label string }
@@ -35,6 +35,12 @@ type tick struct{ At, Label string }
 type step struct{ X1, Y1, X2, Y2 string }
 
 type point struct{ X, Y, Class, Title string }
+
+type table struct {
+	// Spot says that the rows have the cells of reclaims.
+	Spot bool
+	Rows []tableRow
+}
 
 type tableRow struct {
 	Cells  []string
@@ -45,12 +51,13 @@ type tableRow struct {
 func (r Report) WriteHTML(w io.Writer, title string) error {
 	t := template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Printable}).Parse(pageTemplate))
 	p := page{Title: title, Headline: r.Headline(), Summary: r.summary(), Verdict: r.Verdict(), Measure: r.Goal.Measure, Notes: r.Notes()}
+	p.Frontier.Spot, p.All.Spot = r.Spot != nil, r.Spot != nil
 	r.draw(&p)
 	for _, t := range r.listed() {
-		p.Frontier = append(p.Frontier, tableRow{t.cells(), r.remark(t)})
+		p.Frontier.Rows = append(p.Frontier.Rows, tableRow{t.cells(), r.remark(t)})
 	}
 	for _, t := range r.Trials {
-		p.All = append(p.All, tableRow{t.cells(), r.remark(t)})
+		p.All.Rows = append(p.All.Rows, tableRow{t.cells(), r.remark(t)})
 	}
 	return t.Execute(w, p)
 }

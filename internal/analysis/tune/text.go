@@ -16,8 +16,8 @@ import (
 // WriteText prints the frontier for a terminal.
 func (r Report) WriteText(w io.Writer) error {
 	const barWidth = 20
-	table := text.Table{Right: text.Columns(0, len(headings()))}
-	table.Add(append(headings(), strings.ToUpper(r.Goal.Measure)+" WAIT")...)
+	table := text.Table{Right: text.Columns(0, len(r.headings()))}
+	table.Add(append(r.headings(), strings.ToUpper(r.Goal.Measure)+" WAIT")...)
 	listed, longest := r.listed(), 1e-3
 	for _, t := range listed {
 		longest = max(longest, r.Goal.of(t))
@@ -41,8 +41,12 @@ func (r Report) listed() []*Trial {
 	return append(slices.Clone(r.Frontier), r.Trials[0])
 }
 
-func headings() []string {
-	return []string{"TIMEOUT", "STATIC", "WARM", "COST USD", "IDLE", "WAKES", "MEAN", "P50", "P90", "P99"}
+func (r Report) headings() []string {
+	headings := []string{"TIMEOUT", "STATIC", "WARM", "COST USD", "IDLE", "WAKES", "MEAN", "P50", "P90", "P99"}
+	if r.Spot != nil {
+		headings = append(headings, "RECLAIMS", "LOST CPU HOURS")
+	}
+	return headings
 }
 
 func (t *Trial) cells() []string {
@@ -50,8 +54,12 @@ func (t *Trial) cells() []string {
 	if !t.AsWritten {
 		cells = []string{t.IdleTimeout.String(), strconv.Itoa(t.StaticNodes), strconv.Itoa(t.WarmNodes)}
 	}
-	return append(cells, cost.USD(t.CostUSD), simulate.Percent(t.IdleShare), strconv.Itoa(t.Wakes),
+	cells = append(cells, cost.USD(t.CostUSD), simulate.Percent(t.IdleShare), strconv.Itoa(t.Wakes),
 		simulate.Seconds(t.Wait.Mean), simulate.Seconds(t.Wait.P50), simulate.Seconds(t.Wait.P90), simulate.Seconds(t.Wait.P99))
+	if t.Spot != nil {
+		cells = append(cells, strconv.Itoa(t.Spot.Reclaims), fmt.Sprintf("%.1f", t.Spot.LostCPUHours))
+	}
+	return cells
 }
 
 func (r Report) remark(t *Trial) string {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -124,12 +125,15 @@ func (r *Report) try(ctx context.Context, replay simulate.Input, t *Trial) (err 
 		return err
 	}
 	replay.Progress = nil
-	result, err := simulate.Run(ctx, replay)
+	result, err := simulate.Replay(ctx, replay)
 	t.Figures = result.Figures
 	return err
 }
 
 func (r *Report) addAssumptions(boots simulate.Boots) {
+	if verdict := r.SpotVerdict(); verdict != "" {
+		r.Assumptions = slices.Insert(r.Assumptions, 0, "For the policy as written: "+text.OneLine(verdict))
+	}
 	var names []string
 	for _, t := range r.Targets {
 		names = append(names, t.String())
@@ -137,7 +141,11 @@ func (r *Report) addAssumptions(boots simulate.Boots) {
 	r.Assumptions = append(r.Assumptions, fmt.Sprintf(
 		"Every pool gets the idle timeout. Static and warm nodes are varied in %s (--pool), up to max_nodes. Schedules stay as written.", strings.Join(names, " and ")))
 	if short := len(r.Trials) - len(complete(r.Trials)); short > 0 {
-		r.Assumptions = append(r.Assumptions, fmt.Sprintf("The policies under which max_hourly_usd leaves more jobs unrun (%d) are kept off the frontier.", short))
+		cause := "max_hourly_usd leaves more jobs unrun"
+		if r.Spot != nil {
+			cause = "fewer jobs finish"
+		}
+		r.Assumptions = append(r.Assumptions, fmt.Sprintf("The policies under which %s (%d) are kept off the frontier.", cause, short))
 	}
 	if slices.ContainsFunc(r.source.policies, func(p policy.Partition) bool { return p.MaxHourlyUSD > 0 }) {
 		r.Assumptions = append(r.Assumptions, "Static nodes for which max_hourly_usd has no room stay off.")
