@@ -26,7 +26,7 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 	}
 	result, err := f.launch(ctx, token, req)
 	if err != nil {
-		return record.LaunchResult{}, fmt.Errorf("launching %d %s: %w", req.Count, req.InstanceType, err)
+		return record.LaunchResult{}, fmt.Errorf("launching %d %s: %w", req.Count, req.TypeNames(), err)
 	}
 	f.fillZones(ctx, &result, req)
 	return result, nil
@@ -34,9 +34,12 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 
 func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
 	r, err := f.recipeFor(ctx, req)
-	var outside []record.LaunchError
+	var (
+		usable  []record.Choice
+		outside []record.LaunchError
+	)
 	if err == nil {
-		req.Subnets, outside, err = f.withinReservation(ctx, r.reservationID(), req)
+		usable, outside, err = f.usableChoices(ctx, token, req, r)
 	}
 	if cause, ok := refusal(err); ok {
 		return f.findLaunched(ctx, token, req, cause)
@@ -44,15 +47,33 @@ func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req recor
 	if err != nil {
 		return record.LaunchResult{}, err
 	}
-	if len(outside) > 0 && len(req.Subnets) == 0 {
+	if len(usable) == 0 {
 		return record.LaunchResult{Errors: outside}, nil
 	}
-	req.Subnets = f.onePerZone(ctx, token, req.Subnets)
-	result, err := f.requestFleet(ctx, token, req, r)
+	result, err := f.requestFleet(ctx, token, req.Among(usable...), r)
 	if len(result.Instances) < req.Count {
 		result.Errors = append(result.Errors, outside...)
 	}
 	return result, err
+}
+
+// usableChoices narrows a request's choices to what EC2 takes in one call, and
+// gives a cause for each type and subnet that is outside the launch's reservation.
+func (f *Fleet) usableChoices(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (usable []record.Choice, outside []record.LaunchError, _ error) {
+	for _, choice := range req.Choices() {
+		kept, causes, err := f.withinReservation(ctx, r.reservationID(), req.Among(choice))
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, cause := range causes {
+			outside = append(outside, aboutType(cause, choice.InstanceType, req))
+		}
+		if len(kept) > 0 || len(causes) == 0 {
+			choice.Subnets = f.onePerZone(ctx, token, kept)
+			usable = append(usable, choice)
+		}
+	}
+	return usable, outside, nil
 }
 
 func (f *Fleet) requestFleet(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest, r recipe) (record.LaunchResult, error) {

@@ -48,22 +48,27 @@ func fleetInput(cluster resources.Cluster, token lifecycle.AttemptID, template s
 	}
 
 	var minimum *int32
-	var singleZone *bool
+	var singleZone, singleType *bool
 	if req.AllOrNothing {
 		minimum, singleZone = count32(req.Count), aws.Bool(true)
+	}
+	if req.AllOrNothing && len(req.Others) > 0 {
+		singleType = aws.Bool(true) // The ranks of a job run at the pace of the slowest.
 	}
 	switch req.Market {
 	case lifecycle.Spot:
 		in.SpotOptions = &types.SpotOptionsRequest{
-			AllocationStrategy:     types.SpotAllocationStrategyPriceCapacityOptimized,
+			AllocationStrategy:     cmp.Or(types.SpotAllocationStrategy(req.Allocation), types.SpotAllocationStrategyPriceCapacityOptimized),
 			MinTargetCapacity:      minimum,
 			SingleAvailabilityZone: singleZone,
+			SingleInstanceType:     singleType,
 		}
 	case lifecycle.OnDemand:
 		in.OnDemandOptions = &types.OnDemandOptionsRequest{
 			AllocationStrategy:     types.FleetOnDemandAllocationStrategyLowestPrice,
 			MinTargetCapacity:      minimum,
 			SingleAvailabilityZone: singleZone,
+			SingleInstanceType:     singleType,
 		}
 		if isARN(req.Template.CapacityReservation) {
 			// Without this, a fleet chooses its zone with no regard for where the group has room.
@@ -92,24 +97,26 @@ func launchTags(cluster resources.Cluster, token lifecycle.AttemptID, req record
 }
 
 // overrides carry the instance type, so that types can share a template.
-func overrides(req record.LaunchRequest) []types.FleetLaunchTemplateOverridesRequest {
-	instanceType := types.InstanceType(req.InstanceType)
-	if len(req.Subnets) == 0 {
-		return []types.FleetLaunchTemplateOverridesRequest{{InstanceType: instanceType, MaxPrice: maxPrice(req)}}
-	}
-	list := make([]types.FleetLaunchTemplateOverridesRequest, len(req.Subnets))
-	for i, subnet := range req.Subnets {
-		list[i] = types.FleetLaunchTemplateOverridesRequest{InstanceType: instanceType, SubnetId: aws.String(subnet), MaxPrice: maxPrice(req)}
+func overrides(req record.LaunchRequest) (list []types.FleetLaunchTemplateOverridesRequest) {
+	for _, choice := range req.Choices() {
+		override := types.FleetLaunchTemplateOverridesRequest{InstanceType: types.InstanceType(choice.InstanceType), MaxPrice: maxPrice(choice)}
+		if len(choice.Subnets) == 0 {
+			list = append(list, override)
+		}
+		for _, subnet := range choice.Subnets {
+			override.SubnetId = aws.String(subnet)
+			list = append(list, override)
+		}
 	}
 	return list
 }
 
 // maxPrice rounds down, because a budget counts on it.
-func maxPrice(req record.LaunchRequest) *string {
-	if req.MaxHourlyUSD == 0 {
+func maxPrice(choice record.Choice) *string {
+	if choice.MaxHourlyUSD == 0 {
 		return nil
 	}
-	return aws.String(strconv.FormatFloat(math.Floor(req.MaxHourlyUSD*1e5)/1e5, 'f', 5, 64))
+	return aws.String(strconv.FormatFloat(math.Floor(choice.MaxHourlyUSD*1e5)/1e5, 'f', 5, 64))
 }
 
 func tag(key, value string) types.Tag {

@@ -33,7 +33,7 @@ func readReply(out *ec2.CreateFleetOutput, req record.LaunchRequest) record.Laun
 		override := overrideOf(e.LaunchTemplateAndOverrides)
 		cause := launchError(aws.ToString(e.ErrorCode), aws.ToString(e.ErrorMessage))
 		cause.Zone, cause.Subnet = aws.ToString(override.AvailabilityZone), aws.ToString(override.SubnetId)
-		result.Errors = append(result.Errors, cause)
+		result.Errors = append(result.Errors, aboutType(cause, string(override.InstanceType), req))
 	}
 	if got := len(result.Instances); got < req.Count && len(result.Errors) == 0 {
 		result.Errors = []record.LaunchError{{
@@ -43,6 +43,14 @@ func readReply(out *ec2.CreateFleetOutput, req record.LaunchRequest) record.Laun
 		}}
 	}
 	return result
+}
+
+// aboutType names an error's type, where the request has several.
+func aboutType(cause record.LaunchError, instanceType string, req record.LaunchRequest) record.LaunchError {
+	if len(req.Others) > 0 {
+		cause.InstanceType = instanceType
+	}
+	return cause
 }
 
 func overrideOf(r *types.LaunchTemplateAndOverridesResponse) types.FleetLaunchTemplateOverrides {

@@ -38,13 +38,15 @@ func (f *Fleet) onePerZone(ctx context.Context, token lifecycle.AttemptID, subne
 	})
 }
 
-// fillZones adds the zones that EC2's reply left out and, after a shortfall,
+// fillZones adds the zones that EC2's reply left out and, after a shortfall or a launch of spot,
 // those of all the request's subnets. One that can't be looked up stays empty:
 // the instances matter more than their zones.
 func (f *Fleet) fillZones(ctx context.Context, result *record.LaunchResult, req record.LaunchRequest) {
 	var wanted []string
-	if len(result.Instances) < req.Count {
-		wanted = req.Subnets
+	if len(result.Instances) < req.Count || req.Market == lifecycle.Spot {
+		for _, choice := range req.Choices() {
+			wanted = append(wanted, choice.Subnets...)
+		}
 	}
 	subnets := slices.Clone(wanted)
 	for _, i := range result.Instances {

@@ -46,14 +46,25 @@ func compareOptions(a, b record.CoolDown) int {
 
 // coolDownsAfter gives each error of an attempt's shortfall the response of its class.
 func (r *round) coolDownsAfter(attempt *record.Attempt) (list []record.CoolDown) {
-	req, result := attempt.Request, attempt.Result
-	if result == nil || len(result.Instances) >= req.Count || misconfigured(result.Errors) || overSpotCap(attempt) {
+	result := attempt.Result
+	if result == nil || len(result.Instances) >= attempt.Request.Count || misconfigured(result.Errors) || overSpotCap(attempt) {
 		return nil
 	}
+	for _, choice := range attempt.Request.Choices() {
+		list = append(list, r.coolDownsOfChoice(attempt.Request, choice, result)...)
+	}
+	return list
+}
+
+func (r *round) coolDownsOfChoice(req record.LaunchRequest, choice record.Choice, result *record.LaunchResult) (list []record.CoolDown) {
+	req = req.Among(choice)
 	for _, e := range result.Errors {
+		if !e.IsAbout(choice) {
+			continue
+		}
 		c := record.CoolDown{
 			InstanceType: req.InstanceType, Market: req.Market, Scope: scopeOf(req.Template.CapacityReservation, req.Template.PlacementGroup),
-			Subnets: subnetsOf(e, attempt), Cause: e.Code, At: result.At, Until: result.At.Add(r.timers.coolDown),
+			Subnets: subnetsOf(e, choice, result.Zones), Cause: e.Code, At: result.At, Until: result.At.Add(r.timers.coolDown),
 		}
 		switch {
 		case len(c.Subnets) > 0:
@@ -79,11 +90,11 @@ func (r *round) coolDownsAfter(attempt *record.Attempt) (list []record.CoolDown)
 	return list
 }
 
-// subnetsOf lists the subnets of a request that an error is about.
-func subnetsOf(e record.LaunchError, attempt *record.Attempt) (subnets []string) {
+// subnetsOf lists the subnets of a choice that an error is about.
+func subnetsOf(e record.LaunchError, choice record.Choice, zones map[string]string) (subnets []string) {
 	ofZone := e.Zone != "" && e.Class != record.SubnetFull && e.Class != record.Misconfigured
-	for _, subnet := range attempt.Request.Subnets {
-		inZone := ofZone && attempt.Result.Zones[subnet] == e.Zone
+	for _, subnet := range choice.Subnets {
+		inZone := ofZone && zones[subnet] == e.Zone
 		if inZone || subnet == e.Subnet {
 			subnets = append(subnets, subnet)
 		}

@@ -36,10 +36,14 @@ func (r *round) searchOf(key poolKey) search {
 	return s
 }
 
-// searchFor keeps a multi-node job in the zone of its nodes that are up.
+// searchFor keeps a multi-node job in the zone of its nodes that are up. A job that has
+// reached on_demand_after gets spot only if on-demand is sold out, or it could wait for ever.
 func (r *round) searchFor(n *record.Node) search {
 	s := r.searchOf(poolOf(n))
 	s.after = n.Wake.StartedOverAt
+	if s.pool.WantsOnDemand(n.Slurm.Reclaims) {
+		s.markets = []lifecycle.Market{lifecycle.OnDemand, lifecycle.Spot}
+	}
 	subnet := r.state.Nodes.Get(n.Slurm.Job.Peer).Wake.Subnet
 	allowed := len(s.pool.Launch.Subnets) == 0 || slices.Contains(s.subnets, subnet)
 	if multiNodeJob(n) != "" && subnet != "" && allowed {
@@ -53,24 +57,42 @@ func (r *round) searchFor(n *record.Node) search {
 func (r *round) nextOption(s search) (_ option, obstacles []record.CoolDown, ok bool) {
 	for _, market := range s.markets {
 		for _, t := range s.pool.Types() {
-			o := option{t, market, s.subnets}
-			open := true
-			for _, c := range r.ledgers.Get(s.partition).CoolDowns {
-				if !open || !c.At.After(s.after) || !covers(c, o, s.pool) {
-					continue
-				}
-				left := slices.DeleteFunc(slices.Clone(o.subnets), func(subnet string) bool { return slices.Contains(c.Subnets, subnet) })
-				if len(c.Subnets) == 0 || len(left) < len(o.subnets) {
-					o.subnets, open = left, len(c.Subnets) > 0 && len(left) > 0
-					obstacles = append(obstacles, c)
-				}
-			}
+			o, cooling, open := r.lessCoolDowns(s, option{t, market, s.subnets})
 			if open {
 				return o, nil, true
 			}
+			obstacles = append(obstacles, cooling...)
 		}
 	}
 	return option{}, obstacles, false
+}
+
+// openOptions lists all of a market's options that aren't cooling down, in the pool's order.
+func (r *round) openOptions(s search, market lifecycle.Market) (options []option) {
+	for _, t := range s.pool.Types() {
+		if o, _, open := r.lessCoolDowns(s, option{t, market, s.subnets}); open {
+			options = append(options, o)
+		}
+	}
+	return options
+}
+
+// lessCoolDowns takes from an option the subnets in which it is cooling down, and lists those cool-downs.
+func (r *round) lessCoolDowns(s search, o option) (_ option, cooling []record.CoolDown, open bool) {
+	for _, c := range r.ledgers.Get(s.partition).CoolDowns {
+		if !c.At.After(s.after) || !covers(c, o, s.pool) {
+			continue
+		}
+		left := slices.DeleteFunc(slices.Clone(o.subnets), func(subnet string) bool { return slices.Contains(c.Subnets, subnet) })
+		if len(c.Subnets) > 0 && len(left) == len(o.subnets) {
+			continue
+		}
+		o.subnets, cooling = left, append(cooling, c)
+		if len(c.Subnets) == 0 || len(left) == 0 {
+			return o, cooling, false
+		}
+	}
+	return o, cooling, true
 }
 
 // covers says that a cool-down applies to an option, in the cool-down's subnets.

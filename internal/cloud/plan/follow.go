@@ -87,6 +87,7 @@ func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 		InstanceType: attempt.Request.InstanceType, Market: attempt.Request.Market,
 	}
 	if got {
+		entry.InstanceType = launched.InstanceType
 		giveInstance(w, launched, imageOf(attempt), attempt.Fingerprint)
 	} else {
 		entry.Error = shortfall(attempt.Result.Errors)

@@ -19,9 +19,14 @@ type batch struct {
 	poolKey
 	// job is the multi-node job whose nodes come all or nothing.
 	job lifecycle.JobID
+	// onDemand is set for single nodes whose jobs have reached on_demand_after.
+	onDemand bool
 }
 
-func batchOf(n *record.Node) batch { return batch{poolOf(n), jointJob(n)} }
+func (r *round) batchOf(n *record.Node) batch {
+	job := jointJob(n)
+	return batch{poolOf(n), job, job == "" && r.pool(n).WantsOnDemand(n.Slurm.Reclaims)}
+}
 
 // jointJob is multiNodeJob, but takes the components of a heterogeneous job for one job.
 func jointJob(n *record.Node) lifecycle.JobID {
@@ -57,7 +62,7 @@ func (r *round) claimAttempts(nodes []*record.Node) (begun []lifecycle.AttemptID
 	// A node whose claim lost to an unrelated write rejoins its batch.
 	for _, n := range nodes {
 		if id := n.Wake.OpenAttempt; slices.Contains(r.seen.Claims, id) && r.state.Attempts.Get(id).Version == 0 {
-			open[batchOf(n)] = id
+			open[r.batchOf(n)] = id
 			size[id]++
 		}
 	}
@@ -66,10 +71,10 @@ func (r *round) claimAttempts(nodes []*record.Node) (begun []lifecycle.AttemptID
 		if !r.mayLaunch(n) || !r.reached(n.Wake.RetryAt) {
 			continue
 		}
-		id, ok := open[batchOf(n)]
+		id, ok := open[r.batchOf(n)]
 		if !ok || size[id] == maxPerAttempt {
 			id = r.attemptID(string(n.Name), string(n.Wake.Wake), n.Wake.Claims)
-			open[batchOf(n)] = id
+			open[r.batchOf(n)] = id
 			begun = append(begun, id)
 		}
 		size[id]++
@@ -121,13 +126,13 @@ func (r *round) openAttempt(id lifecycle.AttemptID, nodes []*record.Node) Attemp
 	if len(nodes) == 0 {
 		return r.voidAttempt(id)
 	}
-	s := r.searchFor(nodes[0])
-	o, _, ok := r.nextOption(s)
-	if !ok {
+	s := r.searchFor(slices.MaxFunc(nodes, func(a, b *record.Node) int { return a.Slurm.Reclaims - b.Slurm.Reclaims }))
+	options := r.nextCall(s)
+	if len(options) == 0 {
 		return r.voidAttempt(id)
 	}
-	attempt := r.newAttempt(id, s, o, len(nodes))
-	attempt.Request.MaxHourlyUSD = r.highestPrice(nodes, o)
+	attempt := r.newAttempt(id, s, options[0], len(nodes))
+	attempt.Request = r.offer(attempt.Request, s.pool, options, nodes)
 	attempt.Request.AllOrNothing = jointJob(nodes[0]) != ""
 	for _, n := range nodes {
 		attempt.Nodes = append(attempt.Nodes, n.Name)

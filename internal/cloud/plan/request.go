@@ -17,13 +17,19 @@ func (r *round) request(partition string, pool *poolNow, o option, count int) re
 	own := pool.Launch
 	t := record.Template{Image: r.stack.Images[pool.Type.Arch], InstanceProfile: r.stack.InstanceProfile, SecurityGroups: r.stack.SecurityGroups}.With(own)
 	t.UserData, t.CapacityReservation = r.stack.UserData(own.SetupScript), reservationFor(pool, o)
-	if !pool.SMT && o.instanceType.ThreadsPerCore > 1 {
-		t.CoreCount = o.instanceType.Cores
-	}
+	t.CoreCount = coreCount(pool, o)
 	return record.LaunchRequest{
 		Partition: partition, Pool: pool.Name, InstanceType: o.instanceType.Name, Market: o.market,
 		Count: count, Subnets: o.subnets, Tags: own.Tags, Template: t,
 	}
+}
+
+// coreCount is 0 where an option needs no CPU options, because it keeps SMT or has none.
+func coreCount(pool *poolNow, o option) int {
+	if pool.SMT || o.instanceType.ThreadsPerCore <= 1 {
+		return 0
+	}
+	return o.instanceType.Cores
 }
 
 func (r *round) image(pool *poolNow) string {

@@ -62,7 +62,7 @@ func callEach[S, R any, K comparable](ctx context.Context, r *run, steps []S, re
 
 func (r *run) launch(ctx context.Context, step plan.AttemptStep) (lifecycle.AttemptID, plan.Reply, error) {
 	a := step.Attempt
-	log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.InstanceType, "market", a.Request.Market)
+	log := r.Log.With("attempt", a.ID, "nodes", a.Nodes, "type", a.Request.TypeNames(), "market", a.Request.Market)
 	reason := "Slurm resumed the nodes"
 	if a.ForWarmPool {
 		reason = "the warm pool is short"

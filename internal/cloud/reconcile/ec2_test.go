@@ -97,16 +97,23 @@ func (f *fleet) reply(words ...string) error {
 
 // launch has EC2 pick the last subnet, and try no other that could do better.
 func (f *fleet) launch(ctx context.Context, token lifecycle.AttemptID, req record.LaunchRequest) (record.LaunchResult, error) {
-	picked, refused := req.Subnets[len(req.Subnets)-1], f.faults.refused(req)
-	req.Subnets, f.Supply = []string{picked}, nil
-	if slices.Contains(refused, picked) {
-		req.Subnets = refused
-		f.Supply = func(_ record.LaunchRequest, subnet string) (int, record.LaunchError) {
-			if subnet != picked {
-				return 0, f.faults.refusal
-			}
+	choices, picked := req.Choices(), map[string]string{}
+	for i, choice := range choices {
+		last, refused := choice.Subnets[len(choice.Subnets)-1], f.faults.refused(req.Among(choice))
+		choices[i].Subnets = []string{last}
+		if slices.Contains(refused, last) {
+			choices[i].Subnets, picked[choice.InstanceType] = refused, last
+		}
+	}
+	req = req.Among(choices...)
+	f.Supply = func(req record.LaunchRequest, subnet string) (int, record.LaunchError) {
+		switch picked[req.InstanceType] {
+		case "":
+			return req.Count, record.LaunchError{}
+		case subnet:
 			return f.faults.capacity, f.faults.refusal
 		}
+		return 0, f.faults.refusal
 	}
 	if f.faults.forgetTokens {
 		f.ForgetTokens()
@@ -118,7 +125,7 @@ func (f *fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 	return ask(f, func() (record.LaunchResult, error) {
 		result, err := f.launch(ctx, token, req)
 		words := []string{
-			when(f.called[token], "replay"), fmt.Sprintf("launch %d %s", req.Count, req.InstanceType), when(req.Market == lifecycle.Spot, "spot"),
+			when(f.called[token], "replay"), fmt.Sprintf("launch %d %s", req.Count, req.TypeNames()), when(req.Market == lifecycle.Spot, "spot"), string(req.Allocation),
 			when(req.MaxHourlyUSD > 0, fmt.Sprintf("at most %.4f", req.MaxHourlyUSD)),
 			req.Template.Image, req.Template.CapacityReservation, when(req.AllOrNothing, "all or nothing"),
 			when(len(req.Subnets) == 1, "in "+req.Subnets[0]), when(req.Template.CoreCount > 0, fmt.Sprint("cores=", req.Template.CoreCount)), "->",

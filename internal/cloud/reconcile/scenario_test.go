@@ -362,6 +362,8 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 		n.Job.ID = lifecycle.JobID(value)
 	case "nodes":
 		n.Job.Nodes, _ = strconv.Atoi(value)
+	case "reclaims":
+		n.Reclaims, _ = strconv.Atoi(value)
 	case "pins":
 		n.JobHasInstance = true
 	case "peer":

@@ -42,9 +42,12 @@ type LaunchRequest struct {
 	Count        int              `json:"count"`
 	// MaxHourlyUSD, when set, is the highest spot price to pay for each instance.
 	MaxHourlyUSD float64 `json:"max_hourly_usd,omitempty"`
-	// AllOrNothing asks for all Count instances in one zone, or for none.
+	// AllOrNothing asks for all Count instances of one type in one zone, or for none.
 	AllOrNothing bool     `json:"all_or_nothing,omitempty"`
 	Subnets      []string `json:"subnets,omitempty"`
+	// Others are further types for EC2 to choose from, by Allocation. That is empty for an in-order pool.
+	Others     []Choice          `json:"others,omitempty"`
+	Allocation policy.Allocation `json:"allocation,omitempty"`
 	// Tags are the admin's, beside nodewake's own.
 	Tags     map[string]string `json:"tags,omitempty"`
 	Template Template          `json:"template"`
@@ -100,7 +103,7 @@ type LaunchResult struct {
 	At        time.Time     `json:"at,omitzero"`
 	Instances []Launched    `json:"instances,omitempty"`
 	Errors    []LaunchError `json:"errors,omitempty"`
-	// Zones has, after a shortfall, the zone of each of the request's subnets that is known.
+	// Zones has, after a shortfall or a launch of spot, the zone of each of the request's subnets that is known.
 	Zones map[string]string `json:"zones,omitempty"`
 	// Image is set where the admin's launch template chose it.
 	Image string `json:"image,omitempty"`
@@ -122,6 +125,8 @@ type LaunchError struct {
 	Message string     `json:"message,omitempty"`
 	Zone    string     `json:"zone,omitempty"`
 	Subnet  string     `json:"subnet,omitempty"`
+	// InstanceType is set where the request has several, and the error is about one.
+	InstanceType string `json:"instance_type,omitempty"`
 }
 
 // ErrorClass groups EC2's error codes by the response that they call for.

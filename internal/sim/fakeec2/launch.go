@@ -81,12 +81,8 @@ func (e *EC2) fulfil(o order) fleetReply {
 
 // allot decides what each override gives, and takes that from the limits.
 func (e *EC2) allot(o order) []share {
-	choices := [][]override{o.overrides}
-	if o.singleZone {
-		choices = byZone(o.overrides)
-	}
 	var passedOver []share
-	for _, overrides := range choices {
+	for _, overrides := range o.mixable(e.ranked(o)) {
 		trial := e.supply()
 		var shares []share
 		total := 0
@@ -108,12 +104,29 @@ func (e *EC2) allot(o order) []share {
 	return passedOver
 }
 
-func byZone(overrides []override) (groups [][]override) {
-	for _, o := range overrides {
-		if n := slices.IndexFunc(groups, func(group []override) bool { return group[0].zone == o.zone }); n >= 0 {
-			groups[n] = append(groups[n], o)
+// ranked puts the cheapest type first under lowest-price. The stand-in knows nothing
+// of the depth of EC2's pools, so other strategies take the overrides as they come.
+func (e *EC2) ranked(o order) []override {
+	if o.strategy != lowestPrice {
+		return o.overrides
+	}
+	return slices.SortedStableFunc(slices.Values(o.overrides), func(a, b override) int {
+		typeA, _ := e.lookUpType(a.Type)
+		typeB, _ := e.lookUpType(b.Type)
+		return cmp.Compare(typeA.HourlyUSD, typeB.HourlyUSD)
+	})
+}
+
+// mixable groups the overrides whose instances the order allows together.
+func (o order) mixable(overrides []override) (groups [][]override) {
+	for _, ov := range overrides {
+		joins := func(group []override) bool {
+			return (!o.singleZone || group[0].zone == ov.zone) && (!o.singleType || group[0].Type == ov.Type)
+		}
+		if n := slices.IndexFunc(groups, joins); n >= 0 {
+			groups[n] = append(groups[n], ov)
 		} else {
-			groups = append(groups, []override{o})
+			groups = append(groups, []override{ov})
 		}
 	}
 	return groups

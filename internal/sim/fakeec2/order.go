@@ -17,6 +17,8 @@ type order struct {
 	count      int
 	minimum    int
 	singleZone bool
+	singleType bool
+	strategy   string
 	overrides  []override
 	tags       []tag
 }
@@ -74,15 +76,28 @@ func (o *order) readCapacity(q query) *apiError {
 	}
 	o.count, o.minimum = count, minimum
 	o.singleZone = options.Get("SingleAvailabilityZone") == "true"
+	o.singleType = options.Get("SingleInstanceType") == "true"
+	o.strategy = cmp.Or(options.Get("AllocationStrategy"), lowestPrice)
 	switch {
+	case !slices.Contains(strategies(o.market), o.strategy):
+		return invalidValue("AllocationStrategy", o.strategy)
 	case o.count == 0:
 		return invalidValue("TotalTargetCapacity", "0")
 	case o.minimum > min(o.count, maxMinimumCapacity):
 		return invalidValue("MinTargetCapacity", strconv.Itoa(o.minimum))
-	case o.minimum > 0 && !o.singleZone && options.Get("SingleInstanceType") != "true":
+	case o.minimum > 0 && !o.singleZone && !o.singleType:
 		return badCombination("MinTargetCapacity needs SingleAvailabilityZone or SingleInstanceType.")
 	}
 	return nil
+}
+
+const lowestPrice = "lowest-price"
+
+func strategies(market lifecycle.Market) []string {
+	if market == lifecycle.Spot {
+		return []string{lowestPrice, "diversified", "capacity-optimized", "capacity-optimized-prioritized", "price-capacity-optimized"}
+	}
+	return []string{lowestPrice, "prioritized"}
 }
 
 func readOverrides(config query) ([]override, *apiError) {

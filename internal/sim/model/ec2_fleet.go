@@ -15,13 +15,15 @@ func (e *EC2) Launch(_ context.Context, token lifecycle.AttemptID, req record.La
 	if replayed {
 		return result, nil
 	}
-	subnets := req.Subnets
-	if len(subnets) == 0 {
-		subnets = []string{"subnet"}
-	}
-	for _, subnet := range subnets {
-		if len(result.Instances) < req.Count {
-			e.launchIn(subnet, token, req, &result)
+	for _, choice := range req.Choices() {
+		subnets := choice.Subnets
+		if len(subnets) == 0 {
+			subnets = []string{"subnet"}
+		}
+		for _, subnet := range subnets {
+			if len(result.Instances) < req.Count {
+				e.launchIn(subnet, token, req.Among(choice), &result)
+			}
 		}
 	}
 	if len(result.Instances) == req.Count {
@@ -35,7 +37,7 @@ func (e *EC2) launchIn(subnet string, token lifecycle.AttemptID, req record.Laun
 	zone, count := "zone-of-"+subnet, req.Count-len(result.Instances)
 	if e.Supply != nil {
 		if have, cause := e.Supply(req, subnet); have < count {
-			cause.Zone, cause.Subnet = zone, subnet
+			cause.Zone, cause.Subnet, cause.InstanceType = zone, subnet, req.InstanceType
 			result.Errors, count = append(result.Errors, cause), have
 		}
 	}
