@@ -253,6 +253,7 @@ linters:
           files:
             - "${config-path}/internal/cloud/admission/**"
             - "${config-path}/internal/cloud/plan/**"
+            - "${config-path}/internal/head/blocks/**"
             - "${config-path}/internal/head/makeroom/**"
             - "${config-path}/internal/head/noderules/**"
             - "${config-path}/internal/head/placement/**"
@@ -290,7 +291,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(cloud/admission|cloud/plan|head/makeroom|head/noderules|head/placement)/
+        path-except: ^internal/(cloud/admission|cloud/plan|head/blocks|head/makeroom|head/noderules|head/placement)/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]

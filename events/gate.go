@@ -19,6 +19,17 @@ type Gate struct {
 	Static map[string]int `json:"static,omitempty"`
 	// Budget is set where max_hourly_usd can keep a job waiting.
 	Budget Budget `json:"budget,omitzero"`
+	// Blocks has, by pool, the Capacity Block that the pool launches into.
+	Blocks map[string]Block `json:"blocks,omitempty"`
+}
+
+// Block is what the agent needs to keep jobs within a Capacity Block.
+type Block struct {
+	ID string `json:"id"`
+	// JobsEndBy is the moment that no job's time limit may pass. It is zero while the block's end is unknown.
+	JobsEndBy time.Time `json:"jobs_end_by,omitzero"`
+	// ClosedFor, when set, says why the block takes no instance. A limit then closes the pool.
+	ClosedFor string `json:"closed_for,omitempty"`
 }
 
 // Budget is what the agent needs to make room for a waiting job. It permits no

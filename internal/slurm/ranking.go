@@ -26,6 +26,10 @@ type RankedJob struct {
 	// MustStartBy is its --deadline less its time limit, or zero.
 	MustStartBy time.Time
 	Comments    Comments
+	// TimeLimit is that of a pending job, and 0 if it has none.
+	TimeLimit time.Duration
+	// AwaitsMaintenance says that it would run into a reservation on all of its partition's nodes.
+	AwaitsMaintenance bool
 
 	licences string
 }
@@ -85,12 +89,13 @@ func parseRankedJob(field jobRow) (RankedJob, error) {
 	if reason == "None" && strings.Contains(string(claim.ID), "+") {
 		reason = "Resources" // Only the backfill scheduler says so of a heterogeneous job.
 	}
-	job.WaitsFor = waitOf(reason)
+	job.WaitsFor, job.TimeLimit = waitOf(reason), timeLimit(field("TimeLimit"))
+	job.AwaitsMaintenance = strings.HasSuffix(reason, reservedForMaintenance)
 	if job.Priority == 0 { // It is held.
 		job.WaitsFor = WaitsForOther
 	}
 	if deadline := seconds(field("Deadline")); !deadline.IsZero() {
-		job.MustStartBy = deadline.Add(-timeLimit(field("TimeLimit")))
+		job.MustStartBy = deadline.Add(-job.TimeLimit)
 	}
 	return job, err
 }
@@ -106,11 +111,13 @@ func timeLimit(text string) (limit time.Duration) {
 	return limit
 }
 
+const reservedForMaintenance = "Reserved for maintenance"
+
 // waitOf reads squeue's reason, which is a name or, for some, one of slurmctld's fixed sentences.
 func waitOf(reason string) Wait {
 	name, detail, _ := strings.Cut(reason, ", ")
 	switch {
-	case detail == "Reserved for maintenance":
+	case detail == reservedForMaintenance:
 		return WaitsForOther
 	case slices.Contains([]string{"Resources", "Priority", "ReqNodeNotAvail", "NodeDown", "Nodes required for job are DOWN"}, name):
 		return WaitsForNodes

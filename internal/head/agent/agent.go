@@ -27,6 +27,7 @@ type Slurm interface {
 	reconfig.Slurm
 	BudgetSlurm
 	PlacingSlurm
+	GuardSlurm
 	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	ConfiguringJobs(context.Context) ([]slurm.Job, error)
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
@@ -105,6 +106,7 @@ type agent struct {
 	// partitions has the policies that were last read, by name.
 	partitions map[string]*record.Partition
 	budgets    budgets
+	guarding   guarding
 	sizing     sizing
 	// sharing has the nodes whose jobs may be waiting for others, as of the last reading of jobs.
 	sharing map[lifecycle.NodeName]bool
@@ -145,6 +147,7 @@ func newAgent(cfg Config, host Host) *agent {
 			Save:         func() error { return a.file.save(a.memory) },
 			LetPrologsGo: a.prologs.LetAllGo,
 			PrepareNodes: a.undrainBeforeRestart,
+			GuardNodes:   a.guardBeforeReopening,
 			NoteRestart:  func() { a.slurmWasAway = true },
 		},
 	}, &a.Memory)

@@ -11,7 +11,11 @@ import (
 
 // gating applies to a node all of its partition's gate but the limits.
 func (a *agent) gating(n *noderules.Node) noderules.Gating {
-	gating := n.Gating(a.Gates[n.Partition], a.config.Retiring(n.Node))
+	closedFor := a.config.Retiring(n.Node)
+	if a.guarding.unguarded[n.Node] {
+		closedFor = unguardedReason
+	}
+	gating := n.Gating(a.Gates[n.Partition], closedFor)
 	gating.Room = a.budgets.decisions[n.Partition].Room(n.Node)
 	return gating
 }

@@ -38,9 +38,10 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 	var undrainErr, actErr error
 	if shown != nil {
 		undrainErr = a.undrainBusy(ctx, shown)
+		guardErr := a.guardBlocks(ctx, shown)
 		roomErr := a.decideRoom(ctx, shown)
 		updated, actErr = a.act(ctx, shown)
-		actErr = errors.Join(roomErr, actErr, a.followRanking(ctx, shown))
+		actErr = errors.Join(guardErr, roomErr, actErr, a.followRanking(ctx, shown), a.explainBlocks(ctx))
 	}
 	a.noteReading(shown, err)
 	a.snapshot(shown)

@@ -37,6 +37,8 @@ const (
 	// assumeRestartEvery covers a restart of slurmctld between two readings, or
 	// within one: scontrol waits for it and says nothing.
 	assumeRestartEvery = 5 * time.Minute
+	// checkGuardsEvery is how soon a Capacity Block's reservation is put back after someone has deleted it.
+	checkGuardsEvery = 10 * time.Second
 	// mendEvery paces the tries to use a state folder that was full or read-only.
 	mendEvery = 2 * time.Second
 	// unsavedEpochSpread is the range from which an epoch that can't be saved is drawn, if the clock is behind.

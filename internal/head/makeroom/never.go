@@ -54,7 +54,20 @@ type Update struct {
 //
 // It also postpones the first kind, because Slurm's main scheduler starts nothing behind such a
 // job. Unlike a hold, a begin time lapses by itself and can't be taken for an admin's.
-func (never Never) Updates(jobs []slurm.RankedJob, now time.Time) (updates []Update) {
+func (never Never) Updates(jobs []slurm.RankedJob, now time.Time) []Update {
+	return Explanation{IsOurs: isOurs, Reason: never.reason, Postpones: true}.Updates(jobs, now)
+}
+
+// Explanation is one kind of comment on why jobs wait.
+type Explanation struct {
+	IsOurs func(comment string) bool
+	// Reason is the comment that a job should have, if any.
+	Reason    func(*slurm.RankedJob) string
+	Postpones bool
+}
+
+// Updates brings the jobs' comments of this kind up to date, and leaves all others alone.
+func (e Explanation) Updates(jobs []slurm.RankedJob, now time.Time) (updates []Update) {
 	tasks := map[lifecycle.JobID][]*slurm.RankedJob{}
 	for i := range jobs {
 		if array, _, isTask := strings.Cut(string(jobs[i].ID), "_"); isTask {
@@ -63,13 +76,13 @@ func (never Never) Updates(jobs []slurm.RankedJob, now time.Time) (updates []Upd
 	}
 	for i := range jobs {
 		job := &jobs[i]
-		reason := never.reason(job)
-		u := Update{Job: job, Postpone: reason != "" && job.Pending && mayPostpone(job, now)}
-		field, shown := job.Comments.FieldFor(isOurs)
+		reason := e.Reason(job)
+		u := Update{Job: job, Postpone: e.Postpones && reason != "" && job.Pending && mayPostpone(job, now)}
+		field, shown := job.Comments.FieldFor(e.IsOurs)
 		// An update of an array's pending tasks also reaches those that have records of their own.
 		for _, task := range tasks[job.ID] {
 			u.Postpone = u.Postpone && mayPostpone(task, now)
-			if text := task.Comments.Text(field); text != "" && !isOurs(text) {
+			if text := task.Comments.Text(field); text != "" && !e.IsOurs(text) {
 				field = ""
 			}
 		}

@@ -90,6 +90,7 @@ func newRig(t *testing.T, file []byte) *rig {
 			Node: func(lifecycle.NodeName) events.NodeState { return events.NodeState{} },
 			Save: func() error { return nil }, LetPrologsGo: func() int { return 0 },
 			PrepareNodes: func(context.Context) error { return nil }, NoteRestart: func() {},
+			GuardNodes: func(context.Context) error { return nil },
 		},
 	}, &Memory{})
 	if err := r.slurm.Start(file); err != nil {

@@ -53,6 +53,8 @@ type Agent struct {
 	LetPrologsGo func() int
 	// PrepareNodes makes it safe for all nodes to register again.
 	PrepareNodes func(context.Context) error
+	// GuardNodes makes the reservations that must stand before a restarted slurmctld starts jobs.
+	GuardNodes func(context.Context) error
 	// NoteRestart tells the agent that slurmctld is about to restart.
 	NoteRestart func()
 }

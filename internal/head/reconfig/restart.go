@@ -170,6 +170,10 @@ func (c *Changer) reopen(ctx context.Context, stillOwed bool) error {
 	if !c.memory.Restart.Owed {
 		return nil // The restart was called off before any partition was set down.
 	}
+	// The other pools mustn't stay down for this. The agent tries again in each turn, and closes what is unguarded.
+	if err := c.Agent.GuardNodes(ctx); err != nil {
+		c.log().Error("a Capacity Block's nodes have no reservation yet", "error", err)
+	}
 	if err := slurm.RestoreStates(ctx, c.Slurm, c.memory.Restart.Reopen); err != nil {
 		return err
 	}

@@ -168,6 +168,9 @@ func (c change) waitForSite(w waits, site slurm.Site) {
 // waitForReservations keeps what a reservation names. slurmctld would shrink or drop the reservation.
 func (c change) waitForReservations(w waits, reservations []slurm.Reservation) {
 	for _, r := range reservations {
+		if r.IsGuard() {
+			continue // The agent makes it anew for the nodes that are left.
+		}
 		for _, name := range r.Nodes {
 			if c.stale[name].mustBeOff() {
 				w.nodes[name] = &wait{reason: forReservation, by: r.Name, open: true}

@@ -110,6 +110,14 @@ func (s scontrol) Reservations(ctx context.Context) ([]slurm.Reservation, error)
 	return ask(s.process, "show reservations", func() ([]slurm.Reservation, error) { return s.slurm.Reservations(ctx) })
 }
 
+func (s scontrol) CreateGuard(ctx context.Context, g slurm.Guard) error {
+	return s.call("create reservation", func() error { return s.slurm.CreateGuard(ctx, g) })
+}
+
+func (s scontrol) DeleteReservation(ctx context.Context, name string) error {
+	return s.call("delete reservation", func() error { return s.slurm.DeleteReservation(ctx, name) })
+}
+
 func (s scontrol) PartitionStates(ctx context.Context) (map[string]slurm.PartitionState, error) {
 	return ask(s.process, "show partitions", func() (map[string]slurm.PartitionState, error) { return s.slurm.PartitionStates(ctx) })
 }

@@ -52,9 +52,10 @@ type Slurm struct {
 	// overdue is what fell due while slurmctld was away.
 	overdue []func()
 
-	nodes      []*Node
-	byName     map[lifecycle.NodeName]*Node
-	partitions []*partition
+	nodes        []*Node
+	byName       map[lifecycle.NodeName]*Node
+	partitions   []*partition
+	reservations []slurm.Reservation
 
 	jobs    map[slurm.JobKey]*Job
 	lastJob int

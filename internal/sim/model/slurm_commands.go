@@ -143,11 +143,6 @@ func (s *Slurm) PrologRules(context.Context) (slurm.PrologRules, error) {
 	return answer(s, slurm.PrologRules{ResumesAtOnce: s.ResumesAtOnce, HidesSuspended: s.CPUsOnly, Exemptions: s.Exemptions})
 }
 
-// Reservations lists none.
-func (s *Slurm) Reservations(context.Context) ([]slurm.Reservation, error) {
-	return answer[[]slurm.Reservation](s, nil)
-}
-
 // Site has no partitions of its own.
 func (s *Slurm) Site(context.Context, string) (slurm.Site, error) {
 	return answer(s, slurm.Site{HasGPUs: true, IncludesOurs: true, GresFiles: []string{slurmconf.GresFile}})
