@@ -39,6 +39,8 @@ func (im *importer) poolsOrSkip(source *value, g group) []Pool {
 	pools := im.pools(g)
 	switch {
 	case len(pools) > 0:
+	case len(g.types) == 0 && g.purchase == policy.CapacityBlock:
+		im.skip(source, fmt.Sprintf("%s is left out, because only EC2 knows its block's instance type; add its InstanceType, and import again", g.name))
 	case len(g.types) == 0:
 		im.skip(source, fmt.Sprintf("%s is left out, because it names no instance type; add a pool for it", g.name))
 	default:
@@ -128,7 +130,7 @@ func (im *importer) poolOfSmallest(g group, candidates []candidate, first bool) 
 		pool = wider
 		carry(c.from)
 	}
-	if slices.Contains(pool.Alternatives, candidates[0].Name) {
+	if slices.Contains(pool.Alternatives, candidates[0].Name) && !pool.Allocation.LetsEC2Choose() {
 		im.note(own.from, fmt.Sprintf("%s is the pool's own type and is tried before %s, because an alternative can't be the smaller", own.Name, candidates[0].Name))
 	}
 	return pool, rest

@@ -34,12 +34,15 @@ type Pool struct {
 
 // Settings may stand on a partition or on a pool.
 type Settings struct {
-	Purchase       policy.Purchase `json:"purchase,omitempty"`
-	IdleTimeout    string          `json:"idle_timeout,omitempty"`
-	BootTimeout    string          `json:"boot_timeout,omitempty"`
-	SMT            *bool           `json:"smt,omitempty"`
-	MemoryHeadroom string          `json:"memory_headroom,omitempty"`
-	Features       []string        `json:"features,omitempty"`
+	Purchase       policy.Purchase       `json:"purchase,omitempty"`
+	ReservationUse policy.ReservationUse `json:"reservation_use,omitempty"`
+	Allocation     policy.Allocation     `json:"allocation,omitempty"`
+	MaxSpotUSD     float64               `json:"max_spot_usd,omitempty"`
+	IdleTimeout    string                `json:"idle_timeout,omitempty"`
+	BootTimeout    string                `json:"boot_timeout,omitempty"`
+	SMT            *bool                 `json:"smt,omitempty"`
+	MemoryHeadroom string                `json:"memory_headroom,omitempty"`
+	Features       []string              `json:"features,omitempty"`
 	policy.Launch
 }
 

@@ -47,7 +47,10 @@ func (im *importer) queues(root *value, inherited []setting[Pool], firstIsDefaul
 		if p.Default && len(p.Pools) == 0 {
 			im.note(p.source, `this was the default queue; set "default" on another`)
 		}
-		partitions = append(partitions, im.finish(queue, p, own)...)
+		for _, finished := range im.finish(queue, p, own) {
+			im.noteBlocks(queue, finished)
+			partitions = append(partitions, finished)
+		}
 	}
 	return partitions
 }
@@ -58,15 +61,7 @@ func (im *importer) computeResources(partition string, queue *value, inherited [
 	case "SPOT":
 		purchase = policy.Spot
 	case "CAPACITY_BLOCK":
-		// As on-demand, the queue would pay again for what the block has paid for.
-		var types []string
-		for _, resource := range queue.at("ComputeResources").children {
-			for _, t := range im.resourceTypes(resource) {
-				types = append(types, printable(t.text))
-			}
-		}
-		im.skip(capacity, "nodewake can't launch into Capacity Blocks, so the queue's types are left out", types...)
-		return nil
+		purchase = policy.CapacityBlock
 	}
 	for _, resource := range im.entries(queue.at("ComputeResources")) {
 		if !im.spend(len(inherited)) {
@@ -75,8 +70,9 @@ func (im *importer) computeResources(partition string, queue *value, inherited [
 		least, most := resource.at("MinCount"), resource.at("MaxCount")
 		g := group{
 			partition: partition, name: resource.at("Name"), types: im.resourceTypes(resource), purchase: purchase,
-			sources: []*value{capacity, least, most}, settings: slices.Concat(inherited, im.resourceSettings(queue, resource)),
+			sources: []*value{capacity, least, most},
 		}
+		g.settings = slices.Concat(inherited, im.resourceSettings(queue, resource, g))
 		g.static, g.max = im.counts(least, most, defaultMaxCount)
 		pools = append(pools, im.poolsOrSkip(resource, g)...)
 	}
@@ -129,12 +125,13 @@ func (im *importer) rootVolume(volume *value) []setting[Pool] {
 	)
 }
 
-func (im *importer) resourceSettings(queue, resource *value) []setting[Pool] {
+func (im *importer) resourceSettings(queue, resource *value, g group) []setting[Pool] {
 	target := ownOrInherited(resource.at("CapacityReservationTarget"), queue.at("CapacityReservationTarget"))
-	reservation := firstGiven(target.at("CapacityReservationId"), target.at("CapacityReservationResourceGroupArn"))
 	return slices.Concat(
 		[]setting[Pool]{im.smtOff(resource.at("DisableSimultaneousMultithreading"), false), im.efa(resource.at("Efa", "Enabled"))},
-		im.id(reservation, func(p *Pool, id string) { p.CapacityReservation = id }),
+		im.reservation(target, g.purchase),
+		im.allocation(queue.at("AllocationStrategy"), g),
+		im.spotPrice(resource.at("SpotPrice"), g.purchase),
 		im.placementGroup(ownOrInherited(resource.at("Networking", "PlacementGroup"), queue.at("Networking", "PlacementGroup"))),
 		im.realMemory(resource.at("SchedulableMemory")),
 		im.nodeLine(resource.at("CustomSlurmSettings")),

@@ -51,6 +51,11 @@ func (im *importer) nodeGroup(partition string, nodes *value, inherited []settin
 			g.types = append(g.types, t)
 		}
 	}
+	options := nodes.at("OnDemandOptions")
+	if g.purchase == policy.Spot {
+		options = nodes.at("SpotOptions")
+	}
+	g.settings = append(g.settings, im.allocation(options.at("AllocationStrategy"), g)...)
 	return g
 }
 

@@ -5,7 +5,7 @@ import "maps"
 // Reasons that several keys or formats share.
 const (
 	byPrice          = "nodewake weights nodes by their price"
-	inOrder          = "nodewake tries a pool's own type first, and then its alternatives in order"
+	onlyStrategy     = "only the AllocationStrategy of the node group's own market is read"
 	headNode         = "nodewake joins the head node that you have, and builds none"
 	loginNodes       = "nodewake runs no login nodes"
 	stacksRegion     = "nodes launch in the region that the stack is deployed in"
@@ -50,7 +50,6 @@ func parallelClusterReasons() reasons {
 		"Dns":                               "the stack's settings decide on DNS, and Slurm takes each node's address from its registration",
 
 		"CustomActions":            `these scripts expect ParallelCluster's bootstrap and take arguments; call what you need of them from one "setup_script"`,
-		"AllocationStrategy":       inOrder,
 		"HealthChecks":             "nodewake runs no GPU health check; use Slurm's Prolog or HealthCheckProgram",
 		"AssignPublicIp":           byTemplate,
 		"Proxy":                    `set the proxy in the image or the "setup_script"`,
@@ -60,7 +59,6 @@ func parallelClusterReasons() reasons {
 		"AdditionalIamPolicies":    nodeRights,
 		"RootVolume.Encrypted":     "nodewake always encrypts a node's disks",
 		"RootVolume.VolumeType":    `the disk is of the image's type, or gp3 if it has "iops" or "throughput"`,
-		"SpotPrice":                "nodewake sets no highest spot price",
 		"StaticNodePriority":       byPrice,
 		"DynamicNodePriority":      byPrice,
 		"GdrSupport":               "GPUDirect RDMA depends on the image's drivers",
@@ -104,8 +102,8 @@ func pluginReasons() reasons {
 	return reasons{
 		"Region":                  stacksRegion,
 		"ProfileName":             "the stack's functions launch the nodes, with their own role",
-		"OnDemandOptions":         inOrder,
-		"SpotOptions":             inOrder,
-		"LaunchTemplateOverrides": "only an override's InstanceType is read; " + inOrder,
+		"OnDemandOptions":         onlyStrategy,
+		"SpotOptions":             onlyStrategy,
+		"LaunchTemplateOverrides": "only an override's InstanceType is read",
 	}
 }
