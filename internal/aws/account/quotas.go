@@ -33,7 +33,7 @@ func QuotaOf(instanceType string, market lifecycle.Market) (Quota, bool) {
 	if market == lifecycle.Spot {
 		return Quota{name, codes.spot}, codes.spot != ""
 	}
-	return Quota{name, codes.onDemand}, true
+	return Quota{name, codes.onDemand}, market != lifecycle.CapacityBlock // A block counts against no vCPU quota.
 }
 
 // VCPULimit reads the account's value of one of EC2's quotas.

@@ -48,13 +48,14 @@ func (f *Fleet) launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		return record.LaunchResult{}, err
 	}
 	if len(usable) == 0 {
-		return record.LaunchResult{Errors: outside}, nil
+		return f.blameReservation(ctx, r, record.LaunchResult{Errors: outside})
 	}
 	result, err := f.requestFleet(ctx, token, req.Among(usable...), r)
-	if len(result.Instances) < req.Count {
-		result.Errors = append(result.Errors, outside...)
+	if err != nil || len(result.Instances) >= req.Count {
+		return result, err
 	}
-	return result, err
+	result.Errors = append(result.Errors, outside...)
+	return f.blameReservation(ctx, r, result)
 }
 
 // usableChoices narrows a request's choices to what EC2 takes in one call, and
@@ -106,8 +107,10 @@ func missingField(token lifecycle.AttemptID, req record.LaunchRequest) string {
 		return "token"
 	case req.InstanceType == "":
 		return "instance type"
-	case req.Market != lifecycle.Spot && req.Market != lifecycle.OnDemand:
+	case !slices.Contains([]lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand, lifecycle.CapacityBlock}, req.Market):
 		return "market"
+	case req.Market == lifecycle.CapacityBlock && req.Template.CapacityReservation == "":
+		return "Capacity Block; give the pool its id as capacity_reservation"
 	case req.Count < 1:
 		return "instances to ask for"
 	}

@@ -280,7 +280,6 @@ func TestBadRequestsAreMisconfigured(t *testing.T) {
 		"small disk":     {func(r *record.LaunchRequest) { r.Template.Disk.SizeGiB = 4 }, "InvalidBlockDeviceMapping"},
 		"no EFA":         {func(r *record.LaunchRequest) { r.Template.EFA = true }, "UnsupportedOperation"},
 		"architecture":   {func(r *record.LaunchRequest) { r.Template.Image = "ami-local-arm" }, "InvalidParameterValue"},
-		"reservation":    {func(r *record.LaunchRequest) { r.Template.CapacityReservation = "mine" }, "InvalidCapacityReservationId.Malformed"},
 		"large minimum":  {func(r *record.LaunchRequest) { r.Count, r.AllOrNothing = 1001, true }, "InvalidParameterValue"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,7 +20,7 @@ type recipe struct {
 	record.Template
 	// InstanceType is set where the template has that type's network cards.
 	InstanceType string `json:"instance_type,omitempty"`
-	// Market is set where the base template may have settings that suit only one market.
+	// Market is set for a Capacity Block, and where the base template may have settings that suit only one market.
 	Market      lifecycle.Market `json:"market,omitempty"`
 	BaseVersion baseVersion      `json:"site,omitzero"`
 	// baseImage says that Image is the choice of the base template.
@@ -35,6 +35,9 @@ func (f *Fleet) recipeFor(ctx context.Context, req record.LaunchRequest) (recipe
 	if req.Market == lifecycle.Spot {
 		// Spot can use neither, and the same pool may fall back on on-demand.
 		r.CapacityReservation, r.HibernationMiB = "", 0
+	}
+	if req.Market == lifecycle.CapacityBlock {
+		r.Market = req.Market
 	}
 	if r.Base.ID != "" || r.Base.Name != "" {
 		wantsImage := r.Base.DefaultImage || r.Image == ""

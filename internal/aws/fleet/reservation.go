@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -62,15 +65,64 @@ func (f *Fleet) readReservation(ctx context.Context, id string) (reservation, er
 	if known != (reservation{}) {
 		return known, nil
 	}
+	found, err := f.Reservation(ctx, id)
+	known = reservation{found.InstanceType, found.Zone}
+	f.reservations.set(id, known)
+	return known, err
+}
+
+// Reservation reads a capacity reservation afresh. One that EC2 doesn't know has the state ReservationNotFound.
+func (f *Fleet) Reservation(ctx context.Context, id string) (record.Reservation, error) {
 	out, err := f.ec2.DescribeCapacityReservations(ctx, &ec2.DescribeCapacityReservationsInput{CapacityReservationIds: []string{id}})
-	if err != nil {
-		return known, failedReading("capacity reservation "+id, err)
+	unknown := errorCode(err) == codeReservationNotFound || errorCode(err) == "InvalidCapacityReservationId.Malformed"
+	if err != nil && !unknown {
+		return record.Reservation{}, failedReading("capacity reservation "+id, err)
 	}
-	if len(out.CapacityReservations) == 0 {
-		return known, settingError{codeReservationNotFound, "this account has no capacity reservation " + id + " in this region"}
+	if unknown || len(out.CapacityReservations) == 0 {
+		return record.Reservation{ID: id, State: record.ReservationNotFound}, nil
 	}
 	found := out.CapacityReservations[0]
-	known = reservation{aws.ToString(found.InstanceType), aws.ToString(found.AvailabilityZone)}
-	f.reservations.set(id, known)
-	return known, nil
+	return record.Reservation{
+		ID: id, State: record.ReservationState(found.State), InstanceType: aws.ToString(found.InstanceType), Zone: aws.ToString(found.AvailabilityZone),
+		Count: int(aws.ToInt32(found.TotalInstanceCount)), StartAt: aws.ToTime(found.StartDate).UTC(), EndAt: aws.ToTime(found.EndDate).UTC(),
+		Block:       found.ReservationType == types.CapacityReservationTypeCapacityBlock,
+		UltraServer: found.LaunchStatus != "", // EC2 gives that field for no others.
+	}, nil
+}
+
+// blameReservation explains a launch that got nothing, where its reservation has ended, has gone or has
+// yet to begin. That is a lack of capacity, so the wake goes on to its other options. EC2 documents no
+// error codes for it, so the reservation's state decides.
+func (f *Fleet) blameReservation(ctx context.Context, r recipe, result record.LaunchResult) (record.LaunchResult, error) {
+	id := r.reservationID()
+	switch {
+	case len(result.Instances) > 0:
+	case isARN(r.CapacityReservation):
+		for i, e := range result.Errors {
+			if e.Class == record.Misconfigured && !isDenial(e.Code) && namesGroup(e.Message, r.CapacityReservation) {
+				result.Errors[i].Class, result.Errors[i].Code = record.NoCapacity, "ReservationGroupUnusable"
+			}
+		}
+	case id != "":
+		found, err := f.Reservation(ctx, id)
+		if _, refused := refusal(err); err != nil && !refused {
+			return record.LaunchResult{}, err
+		}
+		if why := found.WhyInactive(); err == nil && why != "" {
+			result.Errors = []record.LaunchError{{Class: record.NoCapacity, Code: inactiveCode(found.State), Message: "capacity reservation " + id + " " + why}}
+		}
+	}
+	return result, nil
+}
+
+func namesGroup(message, arn string) bool {
+	return strings.Contains(message, arn) || strings.Contains(strings.ToLower(message), "resource group")
+}
+
+// inactiveCode is what `nodewake status` and sinfo show, in the manner of EC2's own codes.
+func inactiveCode(state record.ReservationState) string {
+	return cmp.Or(map[record.ReservationState]string{
+		record.ReservationExpired: "ReservationExpired", record.ReservationCancelled: "ReservationCancelled",
+		record.ReservationNotFound: "ReservationNotFound",
+	}[state], "ReservationNotActive")
 }

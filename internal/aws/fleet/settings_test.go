@@ -161,8 +161,8 @@ func TestLaunchStaysInsideItsReservation(t *testing.T) {
 	req.Market = lifecycle.Spot
 	launchAll(t, s.Fleet, "spot", req)
 	s.wire.templateHas(t, "CapacityReservation", map[string]string{})
-	if n := len(s.wire.sent(fakeec2.DescribeCapacityReservations)); n != 1 {
-		t.Errorf("the reservation was read %d times", n)
+	if n := len(s.wire.sent(fakeec2.DescribeCapacityReservations)); n != 3 {
+		t.Errorf("the reservation was read %d times, want once, and again after each of the two launches that got nothing", n)
 	}
 }
 

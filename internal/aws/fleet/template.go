@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // templateVersion pins what the name's hash describes, whatever versions
@@ -122,6 +123,10 @@ func (r recipe) setPlace(data *types.RequestLaunchTemplateData) {
 		data.CapacityReservationSpecification = &types.LaunchTemplateCapacityReservationSpecificationRequest{
 			CapacityReservationPreference: types.CapacityReservationPreferenceCapacityReservationsOnly,
 			CapacityReservationTarget:     target,
+		}
+		if r.Market == lifecycle.CapacityBlock { // No launch falls back from a block.
+			data.CapacityReservationSpecification.CapacityReservationPreference = ""
+			data.InstanceMarketOptions = &types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: types.MarketTypeCapacityBlock}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // option is one choice of type, market and subnets for a pool's launch.
@@ -15,6 +16,8 @@ type option struct {
 	instanceType catalog.InstanceType
 	market       lifecycle.Market
 	subnets      []string
+	// reserved says that it goes into the pool's capacity reservation.
+	reserved bool
 }
 
 // search narrows the options that a launch may take.
@@ -52,25 +55,47 @@ func (r *round) searchFor(n *record.Node) search {
 	return s
 }
 
-// nextOption is the first that isn't cooling down: other zones come before other
-// types, and all types before another market. With none, it lists the cool-downs to blame.
-func (r *round) nextOption(s search) (_ option, obstacles []record.CoolDown, ok bool) {
-	for _, market := range s.markets {
-		for _, t := range s.pool.Types() {
-			o, cooling, open := r.lessCoolDowns(s, option{t, market, s.subnets})
-			if open {
-				return o, nil, true
-			}
-			obstacles = append(obstacles, cooling...)
+// options yields them in the order to try: other zones come before other types, and all types before
+// another market. A reservation comes before everything, because it bills whether or not it is used.
+func (s search) options(yield func(option) bool) {
+	types, reservedMarket := s.pool.Types(), lifecycle.OnDemand
+	if s.pool.Prepaid() {
+		reservedMarket = lifecycle.CapacityBlock
+	}
+	for _, t := range types {
+		if s.pool.reserves(t) && !yield(option{t, reservedMarket, s.subnets, true}) {
+			return
 		}
+	}
+	for _, market := range s.markets {
+		for _, t := range types {
+			confined := market == reservedMarket && s.pool.reserves(t) && s.pool.ReservationUse != policy.ReservationFirst
+			if !confined && !yield(option{t, market, s.subnets, false}) {
+				return
+			}
+		}
+	}
+}
+
+// nextOption is the first that isn't cooling down. With none, it lists the cool-downs to blame.
+func (r *round) nextOption(s search) (_ option, obstacles []record.CoolDown, ok bool) {
+	for o := range s.options {
+		o, cooling, open := r.lessCoolDowns(s, o)
+		if open {
+			return o, nil, true
+		}
+		obstacles = append(obstacles, cooling...)
 	}
 	return option{}, obstacles, false
 }
 
 // openOptions lists all of a market's options that aren't cooling down, in the pool's order.
 func (r *round) openOptions(s search, market lifecycle.Market) (options []option) {
-	for _, t := range s.pool.Types() {
-		if o, _, open := r.lessCoolDowns(s, option{t, market, s.subnets}); open {
+	for o := range s.options {
+		if o.market != market {
+			continue
+		}
+		if o, _, open := r.lessCoolDowns(s, o); open {
 			options = append(options, o)
 		}
 	}

@@ -6,10 +6,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 // request lays a pool's launch settings over the stack's.
@@ -36,14 +35,17 @@ func (r *round) image(pool *poolNow) string {
 	return cmp.Or(pool.Launch.Image, r.stack.Images[pool.Type.Arch])
 }
 
-// reservationFor is empty where an option can't use the pool's reservation: one is
-// for on-demand instances of one type, and only a group may contain several types.
+// reserves says that the pool's reservation can hold a type. Only a group may contain several.
+func (p *poolNow) reserves(t catalog.InstanceType) bool {
+	return p.Launch.CapacityReservation != "" && (t.Name == p.Type.Name || p.Launch.ReservesGroup())
+}
+
+// reservationFor is empty for an option outside the pool's reservation.
 func reservationFor(pool *poolNow, o option) string {
-	reservation := pool.Launch.CapacityReservation
-	if o.market == lifecycle.OnDemand && (o.instanceType.Name == pool.Type.Name || strings.HasPrefix(reservation, "arn:")) {
-		return reservation
+	if !o.reserved {
+		return ""
 	}
-	return ""
+	return pool.Launch.CapacityReservation
 }
 
 // fingerprint changes with the settings that an instance can't take on once it

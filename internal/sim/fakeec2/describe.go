@@ -141,7 +141,7 @@ func (i *instance) describe() description {
 		CPU:        cpuOptions{i.Cores, i.ThreadsPerCore},
 		Tags:       i.tags,
 	}
-	if i.Market == lifecycle.Spot {
+	if i.Market != lifecycle.OnDemand {
 		d.Market = i.Market
 	}
 	return d

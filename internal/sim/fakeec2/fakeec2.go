@@ -101,7 +101,7 @@ type EC2 struct {
 	templates map[string]template
 	// gone has the deleted images and templates. Any other id or name is taken to exist.
 	gone         map[string]bool
-	reserved     map[string]reservedCapacity
+	reserved     map[string]record.Reservation
 	types        []catalog.InstanceType
 	spotPrices   []spotPriceChange
 	addresses    addresses
@@ -123,7 +123,7 @@ func New(cfg Config) *EC2 {
 		byID:         map[lifecycle.InstanceID]*instance{},
 		templates:    map[string]template{},
 		gone:         map[string]bool{},
-		reserved:     map[string]reservedCapacity{},
+		reserved:     map[string]record.Reservation{},
 		tokens:       map[string]usedToken{},
 		launches:     bucket{perSecond: launchesPerSecond},
 		terminations: bucket{perSecond: terminationsPerSecond},

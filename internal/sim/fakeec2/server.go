@@ -98,6 +98,7 @@ func (e *EC2) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	action := Action(q.Get("Action"))
 
 	e.mu.Lock()
+	e.endBlocks()
 	body, failure := e.call(action, q)
 	lost := failure == nil && e.faults.loseReply(action)
 	e.mu.Unlock()
