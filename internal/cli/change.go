@@ -76,7 +76,10 @@ func (c *changer) read(partitions ...string) (err error) {
 // summarize previews a change. It warns if a new static_nodes would undo a resize in one of the overwritten partitions.
 func (c *changer) summarize(change push.Change, overwritten ...string) (preview.Summary, error) {
 	resized, err := c.cluster.Resized(c.cmd.Context(), c.tables, overwritten)
-	return preview.Of(preview.Input{Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized, Prices: c.cluster.Prices()}), err
+	return preview.Of(preview.Input{
+		Before: change.Before, After: change.After, Partitions: change.Partitions(), Resized: resized,
+		Prices: c.cluster.Prices(), SpotPricedAt: c.cluster.SpotPricedAt(),
+	}), err
 }
 
 // store shows what a change does, asks if it should, and stores it.

@@ -25,7 +25,7 @@ func newCost() *cobra.Command {
 		Use:   "cost",
 		Short: "Estimate what the cluster's nodes have cost",
 		Long: "Estimate what the cluster's nodes have cost, by partition, pool and market: busy, idle and booting,\n" +
-			"and what spot saved. It is worked out from their lifecycles and list prices, and is no bill.",
+			"and what spot saved. It is worked out from their lifecycles, at the prices kept from each launch, and is no bill.",
 		Example: "  nodewake cost --since 30d\n  nodewake cost --since 2026-03-01 --until 2026-04-01 --csv",
 		Args:    cobra.NoArgs,
 		RunE:    c.run,
@@ -72,17 +72,19 @@ func (c *costCommand) run(cmd *cobra.Command, _ []string) error {
 type priceFlags struct {
 	list     string
 	discount cost.Discount
+	cmd      *cobra.Command
 }
 
 func (f *priceFlags) register(cmd *cobra.Command) {
-	f.discount = cost.DefaultDiscount
+	f.discount, f.cmd = cost.DefaultDiscount, cmd
 	cmd.Flags().StringVar(&f.list, "prices", "", "your own USD an hour: a `file` of lines TYPE,ON-DEMAND[,SPOT], or TYPE=PRICE,TYPE=PRICE")
-	cmd.Flags().Var(&f.discount, "spot-discount", "how much less spot costs than on-demand")
+	cmd.Flags().Var(&f.discount, "spot-discount", "how much less spot costs than on-demand, in place of the spot prices that the cluster has read")
 }
 
 // read uses the built-in prices if the region was never surveyed.
 func (f *priceFlags) read(region record.Region) (cost.Prices, error) {
 	prices := cost.Prices{Catalog: region.Catalog(catalog.Builtin()), Source: cost.BuiltinSource, SpotDiscount: f.discount}
+	prices.Survey, prices.DiscountGiven = &region, f.cmd.Flags().Changed("spot-discount")
 	if len(region.Types) > 0 && region.Prices != "" {
 		prices.Source = region.Prices
 	}

@@ -46,11 +46,11 @@ type partitionSize struct {
 func sizePartition(p policy.Partition) partitionSize {
 	size := partitionSize{Name: p.Name, MaxHourlyUSD: p.MaxHourlyUSD}
 	for _, pool := range p.Pools {
-		peak := pool.MostStaticNodes()
+		peak, usd := pool.MostStaticNodes(), pool.CurrentRank().SureUSD
 		size.add(policySize{
 			Pools: 1, Nodes: pool.MaxNodes, WorstHourlyUSD: float64(pool.MaxNodes) * pool.WorstHourlyUSD(),
-			StaticNodes: pool.StaticNodes, StaticHourlyUSD: float64(pool.StaticNodes) * pool.Type.HourlyUSD,
-			PeakStaticNodes: peak, PeakStaticHourlyUSD: float64(peak) * pool.Type.HourlyUSD,
+			StaticNodes: pool.StaticNodes, StaticHourlyUSD: float64(pool.StaticNodes) * usd,
+			PeakStaticNodes: peak, PeakStaticHourlyUSD: float64(peak) * usd,
 		})
 	}
 	if p.MaxHourlyUSD > 0 {
@@ -69,15 +69,19 @@ type policySummary struct {
 }
 
 func summarizePolicies(docs []policy.Document) policySummary {
-	s := policySummary{Valid: true, Prices: "us-east-1 on-demand list prices", UnpricedTypes: []string{}, Notes: []string{}}
+	const listPrices = "us-east-1 on-demand list prices"
+	s := policySummary{Valid: true, Prices: listPrices, UnpricedTypes: []string{}, Notes: []string{}}
 	for _, doc := range docs {
 		size := sizePartition(doc.Partition)
 		s.add(size.policySize)
 		s.Partitions = append(s.Partitions, size)
 		s.Notes = append(s.Notes, doc.Partition.Notes()...)
 		for _, pool := range doc.Partition.Pools {
+			if pool.OwnHourlyUSD > 0 || pool.MaxSpotUSD > 0 {
+				s.Prices = listPrices + " and the policies' own"
+			}
 			for _, t := range pool.Types() {
-				if t.HourlyUSD == 0 {
+				if pool.CeilingUSD(t.Name) == 0 {
 					s.UnpricedTypes = append(s.UnpricedTypes, t.Name)
 				}
 			}

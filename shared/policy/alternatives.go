@@ -26,7 +26,7 @@ func (r *reader) readAlternatives(s spec, excluded map[string]bool) []selection 
 	selections := make([]selection, len(items))
 	for i, item := range items {
 		selections[i] = r.usableTypes(item, excluded)
-		r.checkRequirements(selections[i], s.requirements())
+		r.checkRequirements(selections[i], s.requirements(false))
 	}
 	return selections
 }

@@ -59,7 +59,7 @@ func partitionFields() table[spec] {
 		{"startup_slo", into(slo, (*reader).slo, func(s *spec) *SLO { return &s.partition.StartupSLO }),
 			"p90 within 5m, over 15m, from 3 starts", "The start-up time that the partition's alarm guards."},
 		{"max_hourly_usd", into(budget, (*reader).budget, func(s *spec) *float64 { return &s.maxHourlyUSD }),
-			"none", "Jobs that would take the partition past this cost wait. Nothing that runs is ended. Every type needs a known price."},
+			"none", "Jobs that would take the partition past this cost wait. Nothing that runs is ended. Every type needs a list price, or [one from the policy](prices.md#your-own-price)."},
 		{"slurm", deferred(slurmForm(), func(s *spec) **value { return &s.slurm }),
 			"none", "Further settings for the partition's line in slurm.conf."},
 		{schemaField, rule[spec]{form{noun: "a path or URL", example: `"policy.schema.json"`}, func(*reader, value, form, *spec) {}},
@@ -89,6 +89,8 @@ func solePoolFields() table[spec] {
 			"0", "How many of the pool's first nodes are kept up."},
 		{"warm_nodes", into(countForm(), (*reader).wholeNumber, func(s *spec) *int { return &s.WarmNodes }),
 			"0", "On-demand instances kept booted and asleep, for faster wakes. Not in a `spot` pool."},
+		{"hourly_usd", into(priceForm(), (*reader).price, func(s *spec) *float64 { return &s.OwnHourlyUSD }),
+			"the list price", "What an on-demand instance of the pool's own type [costs your site](prices.md#your-own-price) an hour, as under a Savings Plan. Not with a glob, or in a `spot` pool."},
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 // Notes lists what is valid, but may not do what its author expects.
 func (p Partition) Notes() []string {
-	notes := slices.Concat(p.budgetNotes(), p.warmNotes(), p.reservationNotes(), p.MemoryNotes(), p.accountingNotes())
+	notes := slices.Concat(p.budgetNotes(), p.priceNotes(), p.warmNotes(), p.reservationNotes(), p.MemoryNotes(), p.accountingNotes())
 	for i, note := range notes {
 		notes[i] = fmt.Sprintf("partition %s: %s", p.Name, note)
 	}
@@ -26,7 +26,7 @@ func (p Partition) budgetNotes() (notes []string) {
 		static       float64
 	)
 	for _, pool := range p.Pools {
-		usd := pool.BudgetShare() * pool.WorstHourlyUSD()
+		usd := pool.Highest(pool.BudgetUSD)
 		static += float64(pool.MostStaticNodes()) * usd
 		if over(usd) {
 			tooExpensive = append(tooExpensive, pool.Name)

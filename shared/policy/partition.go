@@ -62,6 +62,9 @@ type Pool struct {
 	// MaxSpotUSD and OwnHourlyUSD are for one instance and hour, and 0 where the policy leaves them out.
 	MaxSpotUSD   float64 `json:"max_spot_usd,omitempty"`
 	OwnHourlyUSD float64 `json:"hourly_usd,omitempty"`
+	// SpotUSD and PinnedRank come from a cluster's survey of its region, and never from the policy's text.
+	SpotUSD    catalog.SpotPrices `json:"spot_usd,omitempty"`
+	PinnedRank *Rank              `json:"rank,omitempty"`
 }
 
 // ThreadsPerCore is what the pool's instances run with.

@@ -71,6 +71,7 @@ func (r *reader) readEntry(v value, inherited settings, excluded map[string]bool
 	e := entry{settings: s.settings, at: v.At, alternatives: r.readAlternatives(s, excluded)}
 	r.checkSettings(v, s.settings)
 	r.checkBlock(v, s)
+	r.checkOwnPrice(v, s)
 	named := true
 	if s.name != nil {
 		e.name, named = r.name(*s.name)
@@ -111,7 +112,7 @@ func (r *reader) expand(entries []entry, explicit map[string]bool) (pools []Pool
 		if e.glob {
 			e.types = slices.DeleteFunc(e.types, func(t catalog.InstanceType) bool { return explicit[t.Name] })
 		}
-		r.checkRequirements(e.selection, e.requirements())
+		r.checkRequirements(e.selection, e.requirements(true))
 		for _, t := range e.types {
 			pool, ok := r.resolve(e, t)
 			if !ok {

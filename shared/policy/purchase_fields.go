@@ -3,7 +3,6 @@ package policy
 import "strings"
 
 func purchaseFields() table[spec] {
-	price := form{noun: "US dollars an hour for one instance", example: "0.25", schemaKind: asPrice}
 	allocations := choiceForm(InOrder, LowestPrice, CapacityOptimized, PriceCapacityOptimized)
 	return table[spec]{
 		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand, CapacityBlock), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
@@ -12,10 +11,8 @@ func purchaseFields() table[spec] {
 			"`only`", "With `first`, a pool whose `capacity_reservation` is full or has ended launches on-demand outside it."},
 		{"allocation", into(allocations, choice[Allocation], func(s *spec) *Allocation { return &s.Allocation }),
 			"`in-order`", "`in-order` tries the pool's type and then each alternative. The others let EC2 choose among them all, in one call."},
-		{"max_spot_usd", into(price, (*reader).price, func(s *spec) *float64 { return &s.MaxSpotUSD }),
-			"the on-demand price", "The most that a spot instance may cost an hour."},
-		{"hourly_usd", into(price, (*reader).price, func(s *spec) *float64 { return &s.OwnHourlyUSD }),
-			"the list price", "What an on-demand instance of the pool costs your site an hour, as under a Savings Plan."},
+		{"max_spot_usd", into(priceForm(), (*reader).price, func(s *spec) *float64 { return &s.MaxSpotUSD }),
+			"the list price", "The most that a spot instance may cost an hour. EC2 launches none at a higher price, and reclaims one whose price rises past it."},
 		{"on_demand_after", into(onDemandAfterForm(), (*reader).onDemandAfter, func(s *spec) *int { return &s.Reclaims.GivenOnDemandAfter }),
 			"2", "In a `spot-then-on-demand` pool, a job that has been reclaimed this many times runs on-demand."},
 		{"spot_signal", into(signalForm(), (*reader).signal, func(s *spec) *string { return &s.Reclaims.GivenSignal }),
@@ -23,9 +20,13 @@ func purchaseFields() table[spec] {
 	}
 }
 
+func priceForm() form {
+	return form{noun: "US dollars an hour for one instance", example: "0.25", schemaKind: asPrice}
+}
+
 // price reads what one instance costs an hour.
 func (r *reader) price(v value, f form) (float64, bool) {
-	const least, most = 0.001, 10_000 // EC2 takes no lower spot price.
+	const least, most = leastSpotOffer, 10_000 // EC2 takes no lower spot price.
 	switch usd, ok := parseNumber(strings.TrimPrefix(v.Scalar(), "$")); {
 	case !ok:
 		r.expected(v, f.noun, f.example)

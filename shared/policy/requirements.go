@@ -18,7 +18,8 @@ type requirement struct {
 	cannot, fix string
 }
 
-func (s settings) requirements() []requirement {
+// requirements are those of the pool's own type, or else of an alternative.
+func (s settings) requirements(own bool) []requirement {
 	var list []requirement
 	if s.Purchase == Spot || s.Purchase == SpotThenOnDemand {
 		list = append(list, requirement{func(t catalog.InstanceType) bool { return !t.Spot },
@@ -33,8 +34,7 @@ func (s settings) requirements() []requirement {
 			"have SMT turned off, since bare metal takes no CPU options", `set "smt" to true`})
 	}
 	if s.maxHourlyUSD > 0 && !s.Prepaid() {
-		list = append(list, requirement{func(t catalog.InstanceType) bool { return t.HourlyUSD == 0 },
-			"count against a budget, for want of a known price", `remove "max_hourly_usd"`})
+		list = append(list, s.budgetRequirement(own))
 	}
 	if s.WarmMode == Hibernate {
 		list = append(list, hibernationRequirements(s.Launch.Disk)...)

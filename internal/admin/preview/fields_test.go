@@ -23,6 +23,9 @@ func TestEveryFieldIsClassified(t *testing.T) {
 		if l.path == ".Name" || l.path == ".Pools.Name" {
 			continue // These say which is which.
 		}
+		if l.path == ".Pools.SpotUSD" || l.path == ".Pools.PinnedRank" {
+			continue // These are the survey's, and show as costs and as a restart.
+		}
 		alter(l.value)
 		p := compare([]policy.Partition{old}, []policy.Partition{next}).Partitions[0]
 		if len(p.Fields) == 0 && !slices.ContainsFunc(p.Pools, func(pool preview.Pool) bool { return len(pool.Fields) > 0 }) {

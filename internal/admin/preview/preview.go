@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
@@ -75,6 +76,8 @@ type Input struct {
 	Resized map[string][]string
 	// Prices says where the types' prices come from, if not from the built-in catalogue.
 	Prices string
+	// SpotPricedAt is when the pools' spot prices were read, if they have any.
+	SpotPricedAt time.Time
 }
 
 // Of sums up a change.
@@ -89,7 +92,7 @@ func Of(in Input) Summary {
 		s.Partitions, s.Totals = append(s.Partitions, p), s.plus(p.Totals)
 		pools = slices.Concat(pools, old.Pools, next.Pools)
 	}
-	s.Assumptions = assumptions(pools, in.Prices)
+	s.Assumptions = assumptions(pools, in)
 	return s
 }
 
@@ -187,12 +190,18 @@ func (t Totals) plus(other Totals) Totals {
 	}
 }
 
-func assumptions(pools []policy.Pool, prices string) []string {
-	all := []string{"On-demand prices are from " + cmp.Or(prices, "the built-in list for us-east-1") + "."}
+func assumptions(pools []policy.Pool, in Input) []string {
+	all := []string{"On-demand prices are from " + cmp.Or(in.Prices, "the built-in list for us-east-1") + "."}
+	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return p.OwnHourlyUSD > 0 }) {
+		all = append(all, "A pool with hourly_usd pays that for its own type on demand.")
+	}
+	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return len(p.SpotUSD) > 0 }) {
+		all = append(all, fmt.Sprintf("Standing spot nodes are at EC2's prices of %s. At worst, spot costs the list price or max_spot_usd.", text.Moment(in.SpotPricedAt)))
+	}
 	var unpriced []string
 	for _, pool := range pools {
 		for _, t := range pool.Types() {
-			if t.HourlyUSD == 0 {
+			if pool.CeilingUSD(t.Name) == 0 {
 				unpriced = append(unpriced, t.Name)
 			}
 		}

@@ -77,6 +77,9 @@ func (c Cluster) Records() []record.Partition { return c.read.Stored }
 // Prices names the source of the catalogue's prices. It is empty for the built-in ones.
 func (c Cluster) Prices() string { return c.read.Region.Prices }
 
+// SpotPricedAt is when the survey last read spot prices.
+func (c Cluster) SpotPricedAt() time.Time { return c.read.Region.SpotPricedAt }
+
 // Explain rewords a policy's "unknown type" error if the type exists, but not in this region.
 func (c Cluster) Explain(err error) error { return c.read.Region.Explain(c.read.Builtin, err) }
 

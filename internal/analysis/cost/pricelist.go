@@ -36,7 +36,8 @@ func (p Prices) With(name string, list []byte) (Prices, error) {
 	}
 	problems := []error{err}
 	types, _ := p.Catalog.Match("*") // The pattern is sound.
-	spot := map[string]float64{}
+	spot, given := map[string]float64{}, map[string]bool{}
+	maps.Copy(given, p.Given)
 	maps.Copy(spot, p.Spot)
 	for _, q := range quotes {
 		i := slices.IndexFunc(types, func(t catalog.InstanceType) bool { return strings.EqualFold(t.Name, q.instanceType) })
@@ -45,13 +46,14 @@ func (p Prices) With(name string, list []byte) (Prices, error) {
 			problems = append(problems, p.unknownType(q))
 		case !(q.onDemand > 0 && q.onDemand < 1e6 && q.spot >= 0 && q.spot < 1e6):
 			problems = append(problems, fmt.Errorf("%s: the price of %s must be USD an hour, and above 0", q.place, types[i].Name))
-		case q.spot > 0:
-			types[i].HourlyUSD, spot[types[i].Name] = q.onDemand, q.spot
 		default:
-			types[i].HourlyUSD = q.onDemand
+			types[i].HourlyUSD, given[types[i].Name] = q.onDemand, true
+			if q.spot > 0 {
+				spot[types[i].Name] = q.spot
+			}
 		}
 	}
-	p.Catalog, p.Spot, p.Source = catalog.New(types), spot, fmt.Sprintf("those of %s, and otherwise %s", name, p.Source)
+	p.Catalog, p.Spot, p.Given, p.Source = catalog.New(types), spot, given, fmt.Sprintf("those of %s, and otherwise %s", name, p.Source)
 	return p, errors.Join(problems...)
 }
 

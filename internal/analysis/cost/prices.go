@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -28,9 +30,15 @@ type Prices struct {
 	SpotDiscount Discount
 	// Spot has the known spot prices by instance type. SpotDiscount applies to the other types.
 	Spot map[string]float64
+	// Given has the types whose prices the user named, and DiscountGiven says that they named the
+	// discount. Their word beats a lifecycle's price, a pool's hourly_usd and the survey.
+	Given         map[string]bool
+	DiscountGiven bool
+	// Survey, if set, has the spot prices for Priced.
+	Survey *record.Region
 }
 
-// HourlyUSD is 0 for a type with no known price.
+// HourlyUSD knows nothing of pools and zones. It is 0 for a type with no known price.
 func (p Prices) HourlyUSD(instanceType string, market lifecycle.Market) float64 {
 	t, _ := p.Catalog.Lookup(instanceType)
 	if market != lifecycle.Spot {
@@ -45,7 +53,9 @@ func (p Prices) HourlyUSD(instanceType string, market lifecycle.Market) float64 
 // Assumption says in a sentence which prices were used.
 func (p Prices) Assumption() string {
 	spot := "Spot"
-	if len(p.Spot) > 0 {
+	if p.usesSurvey() {
+		spot = fmt.Sprintf("Spot has EC2's prices of %s. Spot with no known price", text.Moment(p.Survey.SpotPricedAt))
+	} else if len(p.Spot) > 0 {
 		spot = "Spot with no given price"
 	}
 	return fmt.Sprintf("Prices are %s, billed by the second with EC2's minimum of 60 s. %s is taken to cost %s less (--spot-discount).", p.Source, spot, &p.SpotDiscount)

@@ -33,7 +33,7 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 		c.launches++
 		c.machines[i.ID] = &machine{
 			Instance: i, pool: pool, launchedAt: c.clock.Now(),
-			hourlyUSD: c.Prices.HourlyUSD(i.InstanceType, i.Market), onDemandUSD: c.Prices.HourlyUSD(i.InstanceType, lifecycle.OnDemand),
+			hourlyUSD: c.hourlyUSD(pool, i.InstanceType, i.Market), onDemandUSD: c.hourlyUSD(pool, i.InstanceType, lifecycle.OnDemand),
 		}
 		c.reclaimLater(c.machines[i.ID])
 	case i.State == record.Running:
@@ -48,6 +48,14 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 			m.pool.busy--
 		}
 	}
+}
+
+// hourlyUSD takes spot at its mean over the zones, since a replay's zones aren't the region's.
+func (c *cluster) hourlyUSD(p *pool, instanceType string, market lifecycle.Market) float64 {
+	if c.billsOnDemand && market == lifecycle.Spot {
+		market = lifecycle.OnDemand
+	}
+	return p.HourlyUSD(instanceType, market, "")
 }
 
 // boot reads the node's name from the instance's record, as the boot program does.

@@ -133,7 +133,7 @@ func (c *cluster) result(placed placement, end reading) Result {
 				t := tally{*usage, pool.waits, pool.spot}
 				row.Pools = append(row.Pools, Pool{pool.Name, c.figures(t), pool.peak})
 				own.add(t)
-				if c.Prices.HourlyUSD(pool.Type.Name, pool.Markets()[0]) == 0 {
+				if c.hourlyUSD(pool, pool.Type.Name, pool.Markets()[0]) == 0 {
 					unpriced = append(unpriced, pool.Type.Name)
 				}
 			}
@@ -183,6 +183,9 @@ func (c *cluster) assumptions(placed placement, end reading) []string {
 	}
 	if some(func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
 		list = append(list, c.Boots.WarmAssumption())
+	}
+	if some(func(p policy.Pool) bool { return p.OwnHourlyUSD > 0 }) {
+		list = append(list, "A pool with hourly_usd pays that for its own type on demand.")
 	}
 	list = append(list, c.Prices.Assumption(),
 		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",

@@ -134,7 +134,8 @@ func (c *cluster) supply(req record.LaunchRequest, subnet string) (int, record.L
 	if c.zones != nil && req.Market == lifecycle.Spot && c.zones.soldOut(subnet, c.clock.Since(c.start)) {
 		return 0, record.LaunchError{Class: record.NoCapacity, Code: "InsufficientInstanceCapacity"}
 	}
-	if req.MaxHourlyUSD > 0 && req.MaxHourlyUSD < c.Prices.HourlyUSD(req.InstanceType, lifecycle.Spot) {
+	limited := req.MaxHourlyUSD > 0 && !c.billsOnDemand
+	if limited && req.MaxHourlyUSD < c.hourlyUSD(c.pools[poolID{req.Partition, req.Pool}], req.InstanceType, lifecycle.Spot) {
 		return 0, record.LaunchError{Class: record.NoCapacity, Code: record.SpotPriceTooLow}
 	}
 	return req.Count, record.LaunchError{}

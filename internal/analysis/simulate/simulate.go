@@ -34,6 +34,8 @@ type Input struct {
 	// Progress, if set, is told now and then how many jobs have started.
 	Progress func(started int)
 
+	// billsOnDemand has every instance cost its on-demand price, and no highest price refuse one.
+	billsOnDemand bool
 	// noShortcuts has the agent read every node, and the planner sweep, after every change. Tests compare the results.
 	noShortcuts bool
 }
@@ -53,6 +55,7 @@ func Replay(ctx context.Context, in Input) (Result, error) {
 	if len(jobs) > 0 && jobs[len(jobs)-1].Arrival().Sub(jobs[0].Arrival()) > longestHistory {
 		return Result{}, errors.New("the jobs span over 100 years; check that their times all count from the same moment")
 	}
+	in.Policies = in.Prices.Priced(in.Policies)
 	placed, err := place(in)
 	if err != nil {
 		return Result{}, err

@@ -67,7 +67,7 @@ func (f Figures) Finished() int {
 // compareWithOnDemand keeps the policies as they are, so that every job has the same choice of nodes in both replays.
 func (r *Result) compareWithOnDemand(ctx context.Context, in Input) error {
 	in.Spot, in.Progress = &SpotMarket{}, nil
-	in.Prices.SpotDiscount, in.Prices.Spot = 0, nil
+	in.billsOnDemand = true
 	other, err := Replay(ctx, in)
 	if err != nil {
 		return fmt.Errorf("replaying the jobs on-demand: %w", err)

@@ -116,7 +116,8 @@ func maxPrice(choice record.Choice) *string {
 	if choice.MaxHourlyUSD == 0 {
 		return nil
 	}
-	return aws.String(strconv.FormatFloat(math.Floor(choice.MaxHourlyUSD*1e5)/1e5, 'f', 5, 64))
+	const noise = 1e-6 // As a binary fraction, 0.29 is a little less than that.
+	return aws.String(strconv.FormatFloat(math.Floor(choice.MaxHourlyUSD*1e5+noise)/1e5, 'f', 5, 64))
 }
 
 func tag(key, value string) types.Tag {

@@ -16,7 +16,7 @@ import (
 // isCapped says whether a pool's next wakes count at the cap. A warm instance that is left over is on-demand.
 func isCapped(pool *policy.Pool, l *record.Ledger) bool {
 	_, uncapped := l.Uncapped[pool.Name]
-	return pool.BudgetShare() < 1 && !uncapped && len(l.Warm[pool.Name].Instances) == 0
+	return pool.Purchase == policy.Spot && !uncapped && len(l.Warm[pool.Name].Instances) == 0
 }
 
 // nodeUSD is what one more node of a pool would count for.

@@ -11,16 +11,23 @@ import (
 
 // acceptPolicies puts the valid pushed policies in force.
 func (c *Controller) acceptPolicies(ctx context.Context) error {
+	return c.judgePolicies(ctx, func(s admission.Submissions) []admission.Verdict {
+		if verdicts := admission.Accept(s, c.now()); len(verdicts) > 0 {
+			return verdicts
+		}
+		return admission.Upgrade(s, c.now())
+	})
+}
+
+// judgePolicies writes some verdicts, and tells the agent if they change what is in force.
+func (c *Controller) judgePolicies(ctx context.Context, judge func(admission.Submissions) []admission.Verdict) error {
 	var tell events.ConfigVersion
 	err := untilNoConflict(func() error {
 		s, err := c.submissions(ctx)
 		if err != nil {
 			return err
 		}
-		verdicts := admission.Accept(s, c.now())
-		if len(verdicts) == 0 {
-			verdicts = admission.Upgrade(s, c.now())
-		}
+		verdicts := judge(s)
 		_, before := record.InForce(s.Stored)
 		_, after := record.InForce(s.After(verdicts))
 		if after != before || tell != "" { // A try that lost a race may have written some.

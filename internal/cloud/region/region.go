@@ -51,8 +51,10 @@ type Surveyor struct {
 	Builtin func() *catalog.Catalog
 	Store   Store
 	Source  Source
-	Now     func() time.Time
-	Log     *slog.Logger
+	// Apply is given the record after each survey or reading, so that a call which failed is made again.
+	Apply func(context.Context, record.Region) error
+	Now   func() time.Time
+	Log   *slog.Logger
 
 	mu sync.Mutex
 	// nextReadAt lets most sweeps skip even reading the record.
@@ -76,7 +78,7 @@ func (s *Surveyor) Refresh(ctx context.Context) error {
 	}
 	if now.Before(r.DueAt) && slices.Equal(r.Subnets, s.Subnets) && maps.Equal(r.Images, s.Images) {
 		s.nextReadAt = now.Add(min(readEvery, r.DueAt.Sub(now)))
-		return nil
+		return s.Apply(ctx, r)
 	}
 	if err := s.survey(ctx, r, now); err != nil && !errors.Is(err, record.ErrConflict) {
 		return fmt.Errorf("surveying %s: %w", s.Name, err)
@@ -109,5 +111,5 @@ func (s *Surveyor) survey(ctx context.Context, r record.Region, now time.Time) e
 		return err
 	}
 	s.Log.Info("region surveyed", "types", len(r.Types), "prices", r.Prices)
-	return nil
+	return s.Apply(ctx, r)
 }

@@ -24,10 +24,12 @@ import (
 
 // world is the table and AWS. Its types are m7a.large and others that are made up.
 type world struct {
-	stored  record.Region
-	reads   int
-	surveys atomic.Int64
-	now     time.Time
+	stored   record.Region
+	applied  record.Region
+	applyErr error
+	reads    int
+	surveys  atomic.Int64
+	now      time.Time
 
 	types    int
 	zone     string
@@ -104,10 +106,17 @@ func (w *world) SpotPrices(context.Context, time.Time) (catalog.SpotPrices, erro
 	return w.spot, w.spotErr
 }
 
+func (w *world) apply(_ context.Context, r record.Region) error {
+	if w.applyErr == nil {
+		w.applied = r
+	}
+	return w.applyErr
+}
+
 func (w *world) surveyor() *region.Surveyor {
 	return &region.Surveyor{
 		Name: "eu-west-1", Subnets: []string{"subnet-a"}, Images: map[catalog.Arch]string{catalog.X86: "ami-1"}, Builtin: catalog.Builtin,
-		Store: w, Source: w, Now: func() time.Time { return w.now }, Log: slog.New(slog.DiscardHandler),
+		Store: w, Source: w, Apply: w.apply, Now: func() time.Time { return w.now }, Log: slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -34,3 +34,15 @@ func TestSpotPricesOutlastAFailureAndFailNothingElse(t *testing.T) {
 		w.now = w.now.Add(24 * time.Hour)
 	}
 }
+
+func TestPricesThatCouldNotBeAppliedAreAppliedAtTheNextSweep(t *testing.T) {
+	w := newWorld()
+	s := w.surveyor()
+	w.applyErr = errors.New("throttled")
+	_, failures := w.sweep(t, s, 1)
+	same(t, "failures", failures, 1)
+	w.applyErr = nil
+	asked, _ := w.sweep(t, s, 1)
+	same(t, "surveys", asked, nil)
+	same(t, "spot prices", w.applied.Spot, w.spot)
+}

@@ -67,15 +67,16 @@ func (w Wiring) Controller() *reconcile.Controller {
 			InstanceProfile: s.InstanceProfile, Images: s.Images, UserData: w.userData,
 			CoolDown: time.Duration(s.CoolDownSeconds * float64(time.Second)),
 		},
-		History: time.Duration(s.HistoryDays) * 24 * time.Hour,
-		Catalog: catalog.Builtin(),
-		Store:   tables,
-		Chores:  w.regionChores(tables), Monitors: w.monitors(tables),
-		Reports: tables.Reports(s.InstanceARNPrefix),
-		Fleet:   ec2, Health: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
+		History:  time.Duration(s.HistoryDays) * 24 * time.Hour,
+		Catalog:  catalog.Builtin(),
+		Store:    tables,
+		Monitors: w.monitors(tables),
+		Reports:  tables.Reports(s.InstanceARNPrefix),
+		Fleet:    ec2, Health: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
 		Queue: queue.NewSender(w.AWS, s.QueueURL),
 		Now:   time.Now, Sleep: sleep, Log: w.Log,
 	}
+	c.Chores = w.regionChores(tables, c)
 	if s.HostedZone != "" {
 		c.Zone = w.zone(tables)
 	}
@@ -118,10 +119,10 @@ func (w Wiring) monitors(tables *store.Store) []reconcile.Monitor {
 	}}
 }
 
-func (w Wiring) regionChores(tables *store.Store) []func(context.Context) error {
+func (w Wiring) regionChores(tables *store.Store, c *reconcile.Controller) []func(context.Context) error {
 	surveyor := &region.Surveyor{
 		Name: w.AWS.Region, Subnets: w.Settings.Subnets, Images: w.Settings.Images, Builtin: catalog.Builtin,
-		Store: tables, Source: survey.New(w.AWS), Now: time.Now, Log: w.Log,
+		Store: tables, Source: survey.New(w.AWS), Apply: c.Reprice, Now: time.Now, Log: w.Log,
 	}
 	return []func(context.Context) error{surveyor.Refresh}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // priceLimit is how many times the price of another pool that fits it a job may pay without waiting.
@@ -23,16 +24,18 @@ type Pool struct {
 
 // Price is what a node costs an hour, or 0 where that isn't known.
 type Price struct {
-	// HourlyUSD has the assumed discount for spot, and ListUSD has none.
+	// Where a spot price isn't known, HourlyUSD has the assumed discount and ListUSD has none. Otherwise they are the same.
 	HourlyUSD, ListUSD float64
 }
+
+func priceOf(rank policy.Rank) Price { return Price{rank.ExpectedUSD, rank.SureUSD} }
 
 // NewPool joins a line of the include file with its partition's policy.
 func NewPool(line *slurmconf.Node, partition *record.Partition) *Pool {
 	own, _ := partition.Pool(line.Origin.Pool, line.Origin.Shape)
-	p := &Pool{Node: line, Price: Price{own.ExpectedHourlyUSD(), own.Type.HourlyUSD}, BootTimeout: own.BootTimeout}
+	p := &Pool{Node: line, Price: priceOf(own.Rank()), BootTimeout: own.BootTimeout}
 	for _, other := range partition.Policy.Pools {
-		p.Expensive = p.Expensive || p.overLimit(Price{other.ExpectedHourlyUSD(), other.Type.HourlyUSD})
+		p.Expensive = p.Expensive || p.overLimit(priceOf(other.Rank()))
 	}
 	return p
 }

@@ -56,6 +56,8 @@ type Partition struct {
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// MemoryRules is the version of the rules that worked out Policy's memory.
 	MemoryRules int `json:"memory_rules,omitempty"`
+	// RerankedAt is when a change of prices last gave the pools new weights.
+	RerankedAt time.Time `json:"reranked_at,omitzero"`
 	// Rejected says why the policies table now holds something else.
 	Rejected Rejection `json:"rejected,omitzero"`
 	// ClosedUntil is set while the stack is being removed. It lapses, so that a

@@ -16,6 +16,8 @@ const (
 	ByDelete Source = "delete"
 	// ByUpgrade is the same text as before, from which a new version of nodewake derives different nodes.
 	ByUpgrade Source = "upgrade"
+	// ByPrices is the same text as before, with its pools ranked by newer prices.
+	ByPrices Source = "prices"
 )
 
 // Origin says how a version of a policy came about.

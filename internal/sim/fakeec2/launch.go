@@ -144,7 +144,7 @@ func (e *EC2) draw(from *supply, o order, ov override, want int) (count int, sho
 	case !offered(ov.Type, ov.zone):
 		return 0, launchRule{code: CodeUnsupported}.cause(pool)
 	}
-	if failure := cmp.Or(e.checkImage(o.settings.image()), o.settings.check(it)); failure != nil {
+	if failure := cmp.Or(e.checkMaxPrice(pool, ov.maxPrice), e.checkImage(o.settings.image()), o.settings.check(it)); failure != nil {
 		return 0, failure
 	}
 	want, full := e.withinReservation(o.settings, pool, want)

@@ -31,6 +31,8 @@ type override struct {
 	Zone   string `xml:"availabilityZone,omitempty"`
 	// subnet and zone are where it launches. A subnet that doesn't exist has no zone.
 	subnet, zone string
+	// maxPrice is 0 for no limit.
+	maxPrice float64
 }
 
 func (e *EC2) readOrder(q query) (order, *apiError) {
@@ -105,6 +107,11 @@ func readOverrides(config query) ([]override, *apiError) {
 	for _, member := range config.Each("Overrides", "InstanceType") {
 		subnet := member.Get("SubnetId")
 		o := override{Type: member.Get("InstanceType"), Subnet: subnet, subnet: subnet, zone: zoneOf(subnet)}
+		maxPrice, failure := readMaxPrice(member)
+		if failure != nil {
+			return nil, failure
+		}
+		o.maxPrice = maxPrice
 		if slices.ContainsFunc(overrides, o.samePool) {
 			return nil, badRequest("InvalidFleetConfig", "The fleet configuration contains duplicate instance pools.")
 		}
@@ -114,7 +121,7 @@ func readOverrides(config query) ([]override, *apiError) {
 		}
 		// With no subnet, EC2 chooses among the default subnets of the zones.
 		for n, zone := range Zones() {
-			overrides = append(overrides, override{Type: o.Type, Zone: zone, subnet: Subnets()[n], zone: zone})
+			overrides = append(overrides, override{Type: o.Type, Zone: zone, subnet: Subnets()[n], zone: zone, maxPrice: maxPrice})
 		}
 	}
 	if len(overrides) == 0 {

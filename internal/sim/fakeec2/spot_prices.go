@@ -3,7 +3,10 @@ package fakeec2
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // spotShare is the share of the on-demand price that spot costs, until SetSpotPrice says otherwise.
@@ -31,6 +34,27 @@ func (e *EC2) spotPrice(instanceType, zone string) float64 {
 	}
 	t, _ := e.lookUpType(instanceType)
 	return t.HourlyUSD * spotShare
+}
+
+// readMaxPrice gives 0 for an override that has none.
+func readMaxPrice(override query) (float64, *apiError) {
+	given := override.Get("MaxPrice")
+	if given == "" {
+		return 0, nil
+	}
+	usd, err := strconv.ParseFloat(given, 64)
+	if err != nil || usd <= 0.001 {
+		return 0, invalidValue("MaxPrice", given)
+	}
+	return usd, nil
+}
+
+func (e *EC2) checkMaxPrice(pool Pool, maxPrice float64) *apiError {
+	price := e.spotPrice(pool.Type, pool.Zone)
+	if pool.Market != lifecycle.Spot || maxPrice == 0 || maxPrice >= price {
+		return nil
+	}
+	return badRequest("SpotMaxPriceTooLow", fmt.Sprintf("Your Spot request price of %.5f is lower than the minimum required Spot request fulfillment price of %.5f.", maxPrice, price))
 }
 
 type spotPriceEntry struct {

@@ -24,7 +24,7 @@ func quotaDemands(pools []pool) map[account.Quota][]demand {
 		for _, t := range p.Types() {
 			for _, market := range p.Markets() {
 				if quota, exists := account.QuotaOf(t.Name, market); exists {
-					d, usd := own[quota], p.BudgetShare()*t.HourlyUSD
+					d, usd := own[quota], p.BudgetUSD(t.Name)
 					own[quota] = demand{p, max(d.each, vCPUs(t)), min(cmp.Or(d.usd, usd), usd)}
 				}
 			}

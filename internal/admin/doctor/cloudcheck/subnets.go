@@ -74,8 +74,8 @@ func addressesWanted(set []string, pools []pool) (warm int) {
 	var demands []demand
 	for _, p := range pools {
 		if len(p.subnets) > 0 && !slices.ContainsFunc(p.subnets, func(id string) bool { return !slices.Contains(set, id) }) {
-			cheapest := slices.MinFunc(p.Types(), func(a, b catalog.InstanceType) int { return cmp.Compare(a.HourlyUSD, b.HourlyUSD) })
-			demands, warm = append(demands, demand{p, 1, p.BudgetShare() * cheapest.HourlyUSD}), warm+p.MostWarmNodes()
+			cheapest := slices.MinFunc(p.Types(), func(a, b catalog.InstanceType) int { return cmp.Compare(p.BudgetUSD(a.Name), p.BudgetUSD(b.Name)) })
+			demands, warm = append(demands, demand{p, 1, p.BudgetUSD(cheapest.Name)}), warm+p.MostWarmNodes()
 		}
 	}
 	return peak(demands) + warm

@@ -117,7 +117,7 @@ func usualBoot(recent []startup.Group, partition, pool string) time.Duration {
 }
 
 func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asleep map[lifecycle.NodeName]bool, boot time.Duration) {
-	t := Target{Partition: partition.Name, Pool: pool.Name, InstanceType: pool.Type.Name, HourlyUSD: pool.Type.HourlyUSD, bootTimeout: pool.BootTimeout}
+	t := Target{Partition: partition.Name, Pool: pool.Name, InstanceType: pool.Type.Name, HourlyUSD: pool.CeilingUSD(pool.Type.Name), bootTimeout: pool.BootTimeout}
 	// Start from the highest number, since Slurm and static nodes take the lowest.
 	for n := pool.MaxNodes; n > pool.StaticNodes; n-- {
 		if name := partition.NodeName(pool, n); asleep[name] {
