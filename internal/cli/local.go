@@ -26,7 +26,8 @@ const starterPolicy = `{"partition": "starter", "idle_timeout": "1m", "pools": [
 
 func newLocal() *cobra.Command {
 	cmd := group("local", "Run a whole cluster on this machine, with real Slurm and stand-ins for AWS",
-		command.CancelOnSignal(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), newLocalDelay(), command.CancelOnSignal(newLocalDemo()))
+		command.CancelOnSignal(newLocalUp()), newLocalDown(), newLocalInstances(), newLocalFault(), newLocalDelay(), newLocalReserve(),
+		command.CancelOnSignal(newLocalDemo()))
 	cmd.AddCommand(newLocalInternals()...)
 	cmd.PersistentFlags().String("dir", "", "the `folder` that holds the cluster's files (default $"+local.DirVariable+")")
 	return cmd

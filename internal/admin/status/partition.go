@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -28,6 +31,8 @@ type Partition struct {
 	MaxHourlyUSD float64    `json:"max_hourly_usd,omitempty"`
 	CoolDowns    []CoolDown `json:"cool_downs,omitempty"`
 	Warm         []WarmPool `json:"warm,omitempty"`
+	// Blocks has, by pool, the Capacity Block that the pool launches into.
+	Blocks map[string]events.Block `json:"blocks,omitempty"`
 }
 
 // CoolDown is an instance type, market and zone that launches avoid for a while. An empty field means all.
@@ -68,7 +73,7 @@ func summarize(partitions []record.Partition, ledgers map[string]record.Ledger, 
 			continue
 		}
 		l := ledgers[p.Name]
-		s := Partition{Name: p.Name, Paused: l.Paused, Deleted: p.Deleted, MaxHourlyUSD: p.Policy.MaxHourlyUSD}
+		s := Partition{Name: p.Name, Paused: l.Paused, Deleted: p.Deleted, MaxHourlyUSD: p.Policy.MaxHourlyUSD, Blocks: l.Gate.Blocks}
 		if s.MaxHourlyUSD > 0 {
 			s.HourlyUSD = math.Round(l.HourlyUSD()*1e6) / 1e6
 		}
@@ -119,6 +124,13 @@ func (p Partition) Notes() (notes []string) {
 		avoided := strings.TrimSpace(c.InstanceType + " " + string(c.Market))
 		notes = append(notes, fmt.Sprintf("avoids %s in %s until %s: %s",
 			cmp.Or(avoided, "a subnet"), cmp.Or(c.Zone, "all zones"), c.Until.Format(time.RFC3339), c.Cause))
+	}
+	for _, pool := range slices.Sorted(maps.Keys(p.Blocks)) {
+		if b := p.Blocks[pool]; b.ClosedFor != "" {
+			notes = append(notes, fmt.Sprintf("keeps pool %s closed: %s", pool, b.ClosedFor))
+		} else {
+			notes = append(notes, fmt.Sprintf("runs pool %s in Capacity Block %s, for jobs that end by %s", pool, b.ID, text.Moment(b.JobsEndBy)))
+		}
 	}
 	for _, w := range p.Warm {
 		note := fmt.Sprintf("has %d of %d warm nodes ready in pool %s", w.Ready, w.Wanted, w.Pool)

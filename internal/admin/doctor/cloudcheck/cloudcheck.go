@@ -40,6 +40,7 @@ type Fleet interface {
 	ImageOf(context.Context, record.LaunchRequest) (string, record.LaunchError, error)
 	RehearseLaunch(context.Context, record.LaunchRequest) ([]fleet.Rehearsal, error)
 	RehearseFleet(context.Context, record.LaunchRequest) ([]fleet.Rehearsal, error)
+	Reservation(ctx context.Context, id string) (record.Reservation, error)
 	RehearsePower(context.Context) ([]fleet.Rehearsal, error)
 }
 
@@ -72,11 +73,12 @@ const Margin = 30 * time.Second
 // exam is one run of the checks. It reads each input once, for whichever checks need it.
 type exam struct {
 	*Examiner
-	partitions func() ([]record.Partition, error)
-	nodes      func() ([]record.Node, error)
-	subnets    func() (map[string]account.Subnet, error)
-	offerings  func() (map[string][]string, error)
-	trip       func() (trip, error)
+	partitions   func() ([]record.Partition, error)
+	nodes        func() ([]record.Node, error)
+	subnets      func() (map[string]account.Subnet, error)
+	offerings    func() (map[string][]string, error)
+	reservations func() (map[string]record.Reservation, error)
+	trip         func() (trip, error)
 }
 
 // Examine runs every check. A check's error becomes a finding, so the error is always nil.
@@ -89,6 +91,7 @@ func (e *Examiner) Examine(ctx context.Context, request doctor.Request) (doctor.
 	x.nodes = sync.OnceValues(func() ([]record.Node, error) { return e.Store.AllNodes(ctx) })
 	x.subnets = sync.OnceValues(func() (map[string]account.Subnet, error) { return x.readSubnets(ctx) })
 	x.offerings = sync.OnceValues(func() (map[string][]string, error) { return e.Offerings(ctx) })
+	x.reservations = sync.OnceValues(func() (map[string]record.Reservation, error) { return x.readReservations(ctx) })
 	x.trip = sync.OnceValues(func() (trip, error) { return e.ping(ctx, request.Wait()) })
 
 	reply := doctor.Reply{Version: e.Version, BeganAt: e.Now()}
@@ -108,7 +111,7 @@ func (x *exam) checks() []doctor.Check {
 		check("round-trip", x.checkRoundTrip), check(doctor.ClockCheck, x.checkClock), check("versions", x.checkVersions),
 		check("policies", x.checkPolicies), check("permissions", x.withPools(x.checkPermissions)), check("subnets", x.withPools(x.checkSubnets)),
 		check("types", x.withPools(x.checkTypes)), check("images", x.withPools(x.checkImages)), check("quotas", x.withPools(x.checkQuotas)),
-		check("spot-role", x.withPools(x.checkSpotRole)), check("hardware", x.checkHardware),
+		check("spot-role", x.withPools(x.checkSpotRole)), check("reservations", x.withPools(x.checkReservations)), check("hardware", x.checkHardware),
 		check("head-node", x.checkHeadNode), check("waste", x.checkWaste),
 	}
 }

@@ -29,7 +29,7 @@ func (x *exam) launches(pools []pool) (all []*launch) {
 	bySettings := map[string]*launch{}
 	for _, p := range pools {
 		for _, market := range p.Markets() {
-			request := x.request(p, market)
+			request := x.lessInactiveReservation(x.request(p, market))
 			settings := fmt.Sprint(request.Template, request.Subnets, request.Tags, market)
 			if bySettings[settings] == nil {
 				if usable := subnetsIn(p, subnets, offered[p.Type.Name]); len(usable) > 0 {
