@@ -28,8 +28,8 @@ type RankedJob struct {
 	Comments    Comments
 	// TimeLimit is that of a pending job, and 0 if it has none.
 	TimeLimit time.Duration
-	// AwaitsMaintenance says that it would run into a reservation on all of its partition's nodes.
-	AwaitsMaintenance bool
+	// LacksOpenNodes says that Slurm blames nodes that are drained or reserved, and not just busy.
+	LacksOpenNodes bool
 
 	licences string
 }
@@ -90,7 +90,7 @@ func parseRankedJob(field jobRow) (RankedJob, error) {
 		reason = "Resources" // Only the backfill scheduler says so of a heterogeneous job.
 	}
 	job.WaitsFor, job.TimeLimit = waitOf(reason), timeLimit(field("TimeLimit"))
-	job.AwaitsMaintenance = strings.HasSuffix(reason, reservedForMaintenance)
+	job.LacksOpenNodes = job.Priority > 0 && (strings.HasPrefix(reason, "ReqNodeNotAvail") || strings.HasPrefix(reason, "Nodes required for job are DOWN"))
 	if job.Priority == 0 { // It is held.
 		job.WaitsFor = WaitsForOther
 	}
@@ -111,13 +111,11 @@ func timeLimit(text string) (limit time.Duration) {
 	return limit
 }
 
-const reservedForMaintenance = "Reserved for maintenance"
-
 // waitOf reads squeue's reason, which is a name or, for some, one of slurmctld's fixed sentences.
 func waitOf(reason string) Wait {
 	name, detail, _ := strings.Cut(reason, ", ")
 	switch {
-	case detail == reservedForMaintenance:
+	case detail == "Reserved for maintenance":
 		return WaitsForOther
 	case slices.Contains([]string{"Resources", "Priority", "ReqNodeNotAvail", "NodeDown", "Nodes required for job are DOWN"}, name):
 		return WaitsForNodes

@@ -15,11 +15,14 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // Pool is a pool in a Capacity Block.
 type Pool struct {
 	Partition, NodeSet string
+	// Mixed says that the partition also has pools outside Capacity Blocks.
+	Mixed bool
 	// Block is zero until the cloud has spoken of the block that the policy names.
 	events.Block
 }
@@ -29,6 +32,7 @@ func Pools(partitions map[string]*record.Partition, gates map[string]events.Gate
 	for name, p := range partitions {
 		for _, own := range p.PrepaidPools() {
 			pool := Pool{Partition: name, NodeSet: p.Policy.NodeSet(own)}
+			pool.Mixed = slices.ContainsFunc(p.Policy.Pools, func(other policy.Pool) bool { return !other.Prepaid() })
 			if block := gates[name].Blocks[own.Name]; block.ID == own.Launch.CapacityReservation {
 				pool.Block = block
 			}

@@ -20,7 +20,7 @@ func IsNote(comment string) bool {
 // Note says why a pending job can't start in its partitions' Capacity Blocks.
 // It is empty if one of them could take the job, or if the job has none.
 func Note(pools []Pool, job *slurm.RankedJob, now time.Time) string {
-	if job.WaitsFor != slurm.WaitsForNodes && !job.AwaitsMaintenance {
+	if job.WaitsFor != slurm.WaitsForNodes && !job.LacksOpenNodes {
 		return ""
 	}
 	var reasons []string
@@ -28,6 +28,7 @@ func Note(pools []Pool, job *slurm.RankedJob, now time.Time) string {
 		tooLong := job.TimeLimit == 0 || now.Add(job.TimeLimit).After(p.JobsEndBy)
 		switch {
 		case !slices.Contains(job.Partitions, p.Partition):
+		case p.Mixed && !job.LacksOpenNodes: // It waits its turn in another pool.
 		case p.ClosedFor != "":
 			reasons = append(reasons, p.NodeSet+" is closed: "+p.ClosedFor)
 		case p.JobsEndBy.IsZero():

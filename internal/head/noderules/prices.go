@@ -49,7 +49,9 @@ func PricePools(partitions []policy.Partition) map[PoolID]*PricedPool {
 		pools := cheapestFirst(p, file)
 		for _, pool := range pools {
 			for _, other := range pools {
-				if other.price <= pool.limit(worthwhileShare) {
+				// Closing a Capacity Block's node saves nothing, and such a node may refuse a job for its time limit.
+				prepaid := pool.policy.Prepaid() || other.policy.Prepaid()
+				if !prepaid && other.price <= pool.limit(worthwhileShare) {
 					pool.cheaper = append(pool.cheaper, other)
 				}
 			}
@@ -61,7 +63,7 @@ func PricePools(partitions []policy.Partition) map[PoolID]*PricedPool {
 
 // cheapestFirst goes by CPUs in a partition that has a pool with no price.
 func cheapestFirst(p policy.Partition, file slurmconf.File) (pools []*PricedPool) {
-	unpriced := slices.ContainsFunc(p.Pools, func(pool policy.Pool) bool { return pool.ExpectedHourlyUSD() == 0 })
+	unpriced := slices.ContainsFunc(p.Pools, func(pool policy.Pool) bool { return !pool.Prepaid() && pool.ExpectedHourlyUSD() == 0 })
 	for i, pool := range p.Pools {
 		priced := &PricedPool{policy: &p.Pools[i], line: file.Nodes[p.NodeName(pool, 1)], exclusive: p.Exclusive, price: pool.ExpectedHourlyUSD()}
 		if unpriced {

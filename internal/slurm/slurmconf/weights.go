@@ -32,8 +32,14 @@ func byCost(a, b group) int {
 	return cmp.Or(byPrice(a.pool, b.pool), market(a)-market(b))
 }
 
-// byPrice puts unpriced types last, and among them takes size as the best guess.
+// byPrice puts Capacity Blocks first, since they are paid for, and unpriced types last. Among either, it goes by size.
 func byPrice(a, b policy.Pool) int {
+	switch {
+	case a.Prepaid() && !b.Prepaid():
+		return -1
+	case b.Prepaid() && !a.Prepaid():
+		return 1
+	}
 	priceA, priceB := a.ExpectedHourlyUSD(), b.ExpectedHourlyUSD()
 	if priceA == 0 && priceB == 0 {
 		return cmp.Or(cmp.Compare(a.Type.Cores, b.Type.Cores), cmp.Compare(a.Type.MemoryMiB, b.Type.MemoryMiB))
