@@ -63,6 +63,8 @@ func fleetInput(cluster resources.Cluster, token lifecycle.AttemptID, template s
 			SingleAvailabilityZone: singleZone,
 			SingleInstanceType:     singleType,
 		}
+	case lifecycle.CapacityBlock: // A block has one type and one zone, so it takes no strategy.
+		in.OnDemandOptions = &types.OnDemandOptionsRequest{MinTargetCapacity: minimum, SingleAvailabilityZone: singleZone}
 	case lifecycle.OnDemand:
 		in.OnDemandOptions = &types.OnDemandOptionsRequest{
 			AllocationStrategy:     types.FleetOnDemandAllocationStrategyLowestPrice,

@@ -64,7 +64,7 @@ func (e *EC2) readOrder(q query) (order, *apiError) {
 func (o *order) readCapacity(q query) *apiError {
 	var options query
 	switch o.market {
-	case lifecycle.OnDemand:
+	case lifecycle.OnDemand, lifecycle.CapacityBlock:
 		options = q.In("OnDemandOptions")
 	case lifecycle.Spot:
 		options = q.In("SpotOptions")
