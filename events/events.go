@@ -25,4 +25,5 @@ const (
 	Snapshot             DetailType = "Snapshot"
 	InstanceStateChanged DetailType = "EC2 Instance State-change Notification"
 	SpotWarning          DetailType = "EC2 Spot Instance Interruption Warning"
+	RebalanceNotice      DetailType = "EC2 Instance Rebalance Recommendation"
 )

@@ -49,6 +49,7 @@ func TestSamples(t *testing.T) {
 		"snapshot.json":         event(events.SlurmSource, events.Snapshot, report),
 		"ec2-state-change.json": event(events.EC2Source, events.InstanceStateChanged, instanceEvent),
 		"spot-warning.json":     event(events.EC2Source, events.SpotWarning, instanceEvent),
+		"rebalance.json":        event(events.EC2Source, events.RebalanceNotice, instanceEvent),
 		"schedule.json":         event("aws.events", "Scheduled Event", func(t *testing.T, detail []byte) { decode[struct{}](t, detail) }),
 		"policy-stream.json":    streamOf("partition"),
 		"report-stream.json":    streamOf("instance"),

@@ -150,7 +150,7 @@ func (template stackTemplate) route(t *testing.T, payload []byte) []string {
 func sampleTargets() map[string]resources.Function {
 	return map[string]resources.Function{
 		"nodes-changed.json": resources.SlurmEvents, "snapshot.json": resources.SlurmEvents,
-		"ec2-state-change.json": resources.EC2Events, "spot-warning.json": resources.EC2Events,
+		"ec2-state-change.json": resources.EC2Events, "spot-warning.json": resources.EC2Events, "rebalance.json": resources.EC2Events,
 		"policy-stream.json": resources.TableStreams, "report-stream.json": resources.TableStreams,
 		"schedule.json": resources.Sweeper, "stack-create.json": resources.StackEvents,
 	}

@@ -16,7 +16,7 @@ func (r *round) nextCall(s search) []option {
 	if !ok {
 		return nil
 	}
-	open := r.openOptions(s, first.market)
+	open := r.safestFirst(s, r.openOptions(s, first.market))
 	first = open[0]
 	// A template for EFA has the network cards of one type.
 	if !s.pool.Allocation.LetsEC2Choose() || s.pool.Launch.EFA {

@@ -70,6 +70,7 @@ func causes() []cause {
 		{"recycled", serving, (*round).recycled, 0, ""},
 		{"untraced", serving, (*round).untraced, 0, ""},
 		{"maintenance", serving, (*round).maintenanceDue, 0, ""},
+		{rebalanced, serving, (*round).atRisk, 0, ""},
 		{releasedForPause, serving, (*round).pausedWithRelease, 0, ""},
 		{outdated, serving, (*round).outdatedNode, 0, ""},
 		{aged, serving, (*round).agedNode, 0, ""},

@@ -23,7 +23,7 @@ func sameNode(a, b *record.Node) bool {
 func sameWake(a, b *record.Wake) bool {
 	return a.OpenAttempt == b.OpenAttempt && a.ClaimedAt.Equal(b.ClaimedAt) && a.Claims == b.Claims && a.RetryAt.Equal(b.RetryAt) &&
 		a.Retries == b.Retries && a.OverBudget == b.OverBudget && a.AdmittedAt.Equal(b.AdmittedAt) && a.StartedOverAt.Equal(b.StartedOverAt) &&
-		a.OverSpotCap == b.OverSpotCap &&
+		a.OverSpotCap == b.OverSpotCap && a.RebalanceAt.Equal(b.RebalanceAt) && a.SparedUntil.Equal(b.SparedUntil) &&
 		a.WarmClaim == b.WarmClaim && a.Fingerprint == b.Fingerprint && a.ProgramVersion == b.ProgramVersion && a.WasStatic == b.WasStatic &&
 		a.Outdated == b.Outdated && a.PutOff == b.PutOff &&
 		a.Subnet == b.Subnet && a.Address == b.Address && a.InstanceGone == b.InstanceGone && a.Failure == b.Failure &&
@@ -42,6 +42,7 @@ func sameLedger(a, b *record.Ledger) bool {
 	return a.Meta == b.Meta && a.Partition == b.Partition && a.Paused == b.Paused && a.Counted == b.Counted && sameGate(&a.Gate, &b.Gate) &&
 		maps.Equal(a.Closures, b.Closures) && maps.EqualFunc(a.Breakers, b.Breakers, sameBreaker) && maps.Equal(a.Shares, b.Shares) &&
 		maps.EqualFunc(a.Warm, b.Warm, sameWarmPool) && maps.EqualFunc(a.Uncapped, b.Uncapped, time.Time.Equal) &&
+		slices.Equal(a.SpotRisks, b.SpotRisks) && maps.Equal(a.Zones, b.Zones) && maps.EqualFunc(a.Rebalanced, b.Rebalanced, time.Time.Equal) &&
 		slices.EqualFunc(a.CoolDowns, b.CoolDowns, func(a, b record.CoolDown) bool { return reflect.DeepEqual(a, b) })
 }
 

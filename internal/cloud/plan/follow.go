@@ -49,6 +49,7 @@ func (r *round) follow(w *record.Wake) {
 	}
 	if instance := r.state.Instances.Get(w.InstanceID); instance.Version > 0 {
 		w.InterruptedAt = firstKnown(w.InterruptedAt, instance.InterruptedAt)
+		w.RebalanceAt = firstKnown(w.RebalanceAt, instance.RebalanceAt)
 		w.LaunchedAt = firstKnown(w.LaunchedAt, instance.LaunchedAt)
 		w.RunningAt = firstKnown(w.RunningAt, instance.RunningAt)
 		w.TerminatedAt = firstKnown(w.TerminatedAt, instance.TerminatedAt)
@@ -89,6 +90,7 @@ func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 	if got {
 		entry.InstanceType = launched.InstanceType
 		giveInstance(w, launched, imageOf(attempt), attempt.Fingerprint)
+		r.spareIfSuccessor(w)
 	} else {
 		entry.Error = shortfall(attempt.Result.Errors)
 		w.OverSpotCap = w.OverSpotCap || overSpotCap(attempt)

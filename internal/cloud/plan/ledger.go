@@ -44,6 +44,7 @@ func (r *round) stepLedgers(nodes []*record.Node) (steps []LedgerStep) {
 		}
 		r.subject = Subject{Partition: name}
 		l.Paused, l.Closures = r.state.orders().Pauses(name), r.closures(&l, nodes)
+		l.SpotRisks, l.Zones, l.Rebalanced = r.spotRisks(&l, nodes), r.subnetZones(&l), r.rebalancedPools(&l, nodes)
 		l.CoolDowns = l.CoolDowns[max(0, len(l.CoolDowns)-maxCoolDowns):]
 		r.refill(&l)
 		l.Gate = r.gate(partition, &l)

@@ -17,6 +17,9 @@ func (r *round) takeNotices(instance *record.Instance) {
 	if told(record.SpotWarning) {
 		instance.InterruptedAt = firstKnown(instance.InterruptedAt, r.now)
 	}
+	if told(record.Rebalance) { // It has no row, because a later notice must take its place.
+		instance.RebalanceAt = firstKnown(instance.RebalanceAt, r.now)
+	}
 	for _, row := range []struct {
 		notice record.NoticeType
 		text   string

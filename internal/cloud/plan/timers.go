@@ -49,6 +49,8 @@ const (
 	unsupportedFor = 6 * time.Hour
 	// uncappedFor is how long a pool counts at the on-demand price after its spot price was over the cap.
 	uncappedFor = 6 * time.Hour
+	// spotRiskKept is how long a ledger remembers a type and zone after its last reclaim.
+	spotRiskKept = 7 * 24 * time.Hour
 	// breakerKept is how long a ledger remembers a pool's failed boots.
 	breakerKept = 24 * time.Hour
 	// keepFinished is how long finished attempts and instances stay readable.
@@ -78,6 +80,9 @@ type scaledTimers struct {
 	orphanGrace    time.Duration // Snapshots can restore an orphan's lost records.
 	warmLaunchWait time.Duration // A warm pool isn't refilled after a failed launch,
 	warmBootWait   time.Duration // or after a failed boot, which was paid for.
+	justReclaimed  time.Duration // A type and zone is tried last after a spot warning or a rebalance notice.
+	oneWave        time.Duration // Reclaims this close together count as one wave.
+	rebalanceCalm  time.Duration // A closure for a rebalance notice spares the pool's new instances, each for this long.
 }
 
 func scaleTimers(coolDown time.Duration) scaledTimers {
@@ -85,6 +90,7 @@ func scaleTimers(coolDown time.Duration) scaledTimers {
 	return scaledTimers{
 		coolDown: unit, poolClosed: unit, nodeClosed: unit, breakerClosed: 5 * unit, breakerProbes: 20 * unit,
 		newNode: 5 * unit, leastProbation: unit / 3, untracedGrace: unit, orphanGrace: 3 * unit, warmLaunchWait: unit, warmBootWait: 5 * unit,
+		justReclaimed: 5 * unit, oneWave: unit, rebalanceCalm: 20 * unit,
 	}
 }
 

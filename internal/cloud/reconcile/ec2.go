@@ -13,7 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
 
-// EC2Event handles a state change or a spot warning. Most are about other
+// EC2Event handles a state change, a spot warning or a rebalance notice. Most are about other
 // people's instances, and must cost no wait and no call to EC2.
 func (c *Controller) EC2Event(ctx context.Context, event lambdaevents.EventBridgeEvent) error {
 	var detail events.InstanceEvent
@@ -27,6 +27,9 @@ func (c *Controller) EC2Event(ctx context.Context, event lambdaevents.EventBridg
 		return errors.Join(r.finish(ctx), r.keepEarlyStart(ctx, sighting))
 	case events.SpotWarning:
 		notice := record.Notice{Instance: detail.Instance, Type: record.SpotWarning}
+		return c.newRun(plan.Observation{Notices: []record.Notice{notice}}).finish(ctx)
+	case events.RebalanceNotice:
+		notice := record.Notice{Instance: detail.Instance, Type: record.Rebalance}
 		return c.newRun(plan.Observation{Notices: []record.Notice{notice}}).finish(ctx)
 	default:
 		c.Log.Warn("ignoring an EC2 event of an unknown type", "event", event.ID, "type", event.DetailType)

@@ -245,6 +245,8 @@ func (s *stage) doEC2(args []string) error {
 		s.ec2.set(args[1], record.InstanceState(args[2]))
 	case "warns":
 		return s.control.EC2Event(s.t.Context(), event(s, events.SpotWarning, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1])}))
+	case "advises-rebalance":
+		return s.control.EC2Event(s.t.Context(), event(s, events.RebalanceNotice, events.InstanceEvent{Instance: lifecycle.InstanceID(args[1])}))
 	case "says-unknown":
 		return s.control.EC2Event(s.t.Context(), event(s, "EC2 Something New", events.InstanceEvent{Instance: lifecycle.InstanceID(args[1]), State: args[2]}))
 	case "says":

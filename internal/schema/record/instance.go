@@ -82,6 +82,8 @@ type Instance struct {
 	Orphan     OrphanKind `json:"orphan,omitempty"`
 	// InterruptedAt is when we heard EC2's warning that it would reclaim it.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
+	// RebalanceAt is when we heard EC2's notice that a reclaim had become likelier.
+	RebalanceAt time.Time `json:"rebalance_at,omitzero"`
 	// Warm is set on an instance that was launched for a warm pool.
 	Warm WarmProgress `json:"warm,omitzero"`
 	// Reason says why termination owns it.
@@ -141,12 +143,13 @@ type Notice struct {
 	At time.Time
 }
 
-// NoticeType is what is happening. Each has a row in internal/cloud/plan/notice.go.
+// NoticeType is what is happening. internal/cloud/plan/notice.go takes each in.
 type NoticeType string
 
 // The types of notice.
 const (
 	SpotWarning       NoticeType = "spot-warning"
+	Rebalance         NoticeType = "rebalance"
 	TerminatedOutside NoticeType = "terminated"
 	StoppedOutside    NoticeType = "stopped"
 	Impaired          NoticeType = "impaired"

@@ -28,6 +28,11 @@ type Ledger struct {
 	// Uncapped has the pools whose spot price was found to be over policy.SpotCap, and
 	// until when they count at the on-demand price.
 	Uncapped map[string]time.Time `json:"uncapped,omitempty"`
+	// SpotRisks is sorted by the latest warning first, and Zones has the zone of each subnet that spot was launched into or offered.
+	SpotRisks []SpotRisk        `json:"spot_risks,omitempty"`
+	Zones     map[string]string `json:"zones,omitempty"`
+	// Rebalanced has the pools that have lately had a node closed for a rebalance notice, and when.
+	Rebalanced map[string]time.Time `json:"rebalanced,omitempty"`
 }
 
 // HourlyUSD is what counts against the budget: the nodes' shares, and the warm

@@ -71,6 +71,9 @@ type Wake struct {
 	BootingAgainAt time.Time `json:"booting_again_at,omitzero"`
 	// HeldAt is since when an admin has had the node drained or down.
 	HeldAt time.Time `json:"held_at,omitzero"`
+	// RebalanceAt is the instance's. A notice before SparedUntil doesn't close the node.
+	RebalanceAt time.Time `json:"rebalance_at,omitzero"`
+	SparedUntil time.Time `json:"spared_until,omitzero"`
 	// GaveUpOnJobs is set once the agent has been told to clear jobs that are stuck in COMPLETING.
 	GaveUpOnJobs bool `json:"gave_up_on_jobs,omitempty"`
 	// InstanceGone is set once EC2 has shown the instance going.

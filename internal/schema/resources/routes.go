@@ -57,7 +57,7 @@ func Routes() []Route {
 			OnDefaultBus: true,
 			Pattern: Pattern{
 				Source:     []string{events.EC2Source},
-				DetailType: []string{string(events.InstanceStateChanged), string(events.SpotWarning)},
+				DetailType: []string{string(events.InstanceStateChanged), string(events.SpotWarning), string(events.RebalanceNotice)},
 			},
 			Target: EC2Events,
 		},
