@@ -43,6 +43,7 @@ func causes() []cause {
 	unreleased := func(p record.Phase) bool { return p != record.Releasing }
 	always := func(record.Phase) bool { return true }
 	return []cause{
+		{"block-over", unreleased, (*round).blockIsOver, 0, ""},
 		{"notice-in-boot", unreleased, (*round).noticeInBoot, fault | breaker, ""},
 		{"notice", unreleased, (*round).hasNotice, fault, ""},
 		{"instance-gone", unreleased, (*round).instanceGone, fault, ""},
@@ -53,6 +54,7 @@ func causes() []cause {
 		{"teardown", unreleased, (*round).stackIsRemoved, staysClosed, ""},
 
 		{"no-pool", starting, (*round).lacksPool, fault | ofBoot | staysClosed, ""},
+		{"block-closed", unlaunched, (*round).blockIsClosed, ofBoot | requeues, ""},
 		{"boot-failed", starting, (*round).bootFailed, fault | ofBoot | breaker | staysClosed, "boot failed; nodewake status has the cause"},
 		{"confirm-timeout", starting, (*round).neverConfirmed, fault | ofBoot, ""},
 		{registerTimeout, starting, (*round).neverRegistered, fault | ofBoot | breaker, ""},

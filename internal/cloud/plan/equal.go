@@ -25,7 +25,7 @@ func sameWake(a, b *record.Wake) bool {
 		a.Retries == b.Retries && a.OverBudget == b.OverBudget && a.AdmittedAt.Equal(b.AdmittedAt) && a.StartedOverAt.Equal(b.StartedOverAt) &&
 		a.OverSpotCap == b.OverSpotCap && a.RebalanceAt.Equal(b.RebalanceAt) && a.SparedUntil.Equal(b.SparedUntil) &&
 		a.WarmClaim == b.WarmClaim && a.Fingerprint == b.Fingerprint && a.ProgramVersion == b.ProgramVersion && a.WasStatic == b.WasStatic &&
-		a.Outdated == b.Outdated && a.PutOff == b.PutOff &&
+		a.Block == b.Block && a.Outdated == b.Outdated && a.PutOff == b.PutOff &&
 		a.Subnet == b.Subnet && a.Address == b.Address && a.InstanceGone == b.InstanceGone && a.Failure == b.Failure &&
 		a.BootingAgainAt.Equal(b.BootingAgainAt) &&
 		a.HeldAt.Equal(b.HeldAt) && a.GaveUpOnJobs == b.GaveUpOnJobs && sameLifecycle(&a.Lifecycle, &b.Lifecycle)
@@ -40,6 +40,7 @@ func sameLifecycle(a, b *lifecycle.Lifecycle) bool {
 
 func sameLedger(a, b *record.Ledger) bool {
 	return a.Meta == b.Meta && a.Partition == b.Partition && a.Paused == b.Paused && a.Counted == b.Counted && sameGate(&a.Gate, &b.Gate) &&
+		maps.Equal(a.Blocks, b.Blocks) &&
 		maps.Equal(a.Closures, b.Closures) && maps.EqualFunc(a.Breakers, b.Breakers, sameBreaker) && maps.Equal(a.Shares, b.Shares) &&
 		maps.EqualFunc(a.Warm, b.Warm, sameWarmPool) && maps.EqualFunc(a.Uncapped, b.Uncapped, time.Time.Equal) &&
 		slices.Equal(a.SpotRisks, b.SpotRisks) && maps.Equal(a.Zones, b.Zones) && maps.EqualFunc(a.Rebalanced, b.Rebalanced, time.Time.Equal) &&
@@ -61,5 +62,5 @@ func sameGate(a, b *events.Gate) bool {
 		return slices.Equal(a.Pools, b.Pools) && a.Awake == b.Awake && a.UntilUp == b.UntilUp && a.Reason == b.Reason
 	}
 	return a.Partition == b.Partition && a.At.Equal(b.At) && maps.Equal(a.Static, b.Static) && a.Budget.Equal(b.Budget) &&
-		slices.EqualFunc(a.Limits, b.Limits, sameLimit)
+		maps.Equal(a.Blocks, b.Blocks) && slices.EqualFunc(a.Limits, b.Limits, sameLimit)
 }

@@ -11,7 +11,7 @@ import (
 // gate says which of a partition's sleeping nodes to close, and which to wake.
 // Closed nodes leave jobs waiting in Slurm's queue, where nothing times out.
 func (r *round) gate(partition *record.Partition, l *record.Ledger) events.Gate {
-	g := events.Gate{Partition: l.Partition, At: l.Gate.At}
+	g := events.Gate{Partition: l.Partition, At: l.Gate.At, Blocks: r.gateBlocks(partition, l)}
 	switch {
 	case r.tearingDown(l.Partition):
 		g.Limits = []events.Limit{{Reason: stackRemoved}}
@@ -24,7 +24,7 @@ func (r *round) gate(partition *record.Partition, l *record.Ledger) events.Gate 
 	for _, pools := range [][]policy.Pool{partition.Policy.Pools, partition.Former} {
 		for i := range pools {
 			name := pools[i].Name
-			if limit, limited := r.limitOn(name, l, budget); limited {
+			if limit, limited := r.limitOn(&pools[i], g.Blocks[name], l, budget); limited {
 				g.Limits = withLimit(g.Limits, name, limit)
 			}
 		}
@@ -43,7 +43,12 @@ func (r *round) gate(partition *record.Partition, l *record.Ledger) events.Gate 
 }
 
 // limitOn picks the strictest of the limits on a pool.
-func (r *round) limitOn(pool string, l *record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
+func (r *round) limitOn(p *policy.Pool, block events.Block, l *record.Ledger, budget map[string]budgetLimit) (events.Limit, bool) {
+	pool := p.Name
+	ofBlock, limitedByBlock := blockLimit(p, block, l)
+	if block.ClosedFor != "" {
+		return ofBlock, true
+	}
 	if closure, closed := l.Closures[pool]; closed {
 		return events.Limit{Reason: closure.Reason}, true
 	}
@@ -51,6 +56,9 @@ func (r *round) limitOn(pool string, l *record.Ledger, budget map[string]budgetL
 	// A full budget still lets a node take the place of one that goes, so it is stricter only than a probe.
 	if limit, tripped := r.breakerLimit(l.Breakers[pool]); tripped && (!spending.full || !limit.UntilUp) {
 		return limit, true
+	}
+	if limitedByBlock {
+		return ofBlock, true
 	}
 	return spending.Limit, limited
 }

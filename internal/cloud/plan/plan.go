@@ -42,6 +42,8 @@ type Observation struct {
 	// Whole says that the state has every node, and Partitions names every partition.
 	Whole      bool
 	Partitions []string
+	// Blocks has, by id, the Capacity Blocks that EC2 has just described. It comes with Whole.
+	Blocks map[string]record.Reservation
 	// Notices need not be about the cluster's instances.
 	Notices  []record.Notice
 	Consoles map[lifecycle.InstanceID]string

@@ -46,9 +46,10 @@ func (r *round) whyPutOff(n *record.Node) string {
 
 // waitsOutShortage finds a wake that has no launch option until a cool-down ends, and whose jobs
 // have nowhere else to go. It leaves out a job that can't be requeued: someone may be
-// waiting at its terminal, so it is tried more often, and fails at boot_timeout.
+// waiting at its terminal, so it is tried more often, and fails at boot_timeout. It leaves
+// out a Capacity Block too, where a job that started late would run into the end.
 func (r *round) waitsOutShortage(n *record.Node) (string, bool) {
-	if !n.Slurm.Stays || !n.Slurm.Requeueable {
+	if !n.Slurm.Stays || !n.Slurm.Requeueable || r.pool(n).Prepaid() {
 		return "", false
 	}
 	_, obstacles, hasOption := r.nextOption(r.searchFor(n))

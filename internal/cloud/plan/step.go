@@ -28,6 +28,7 @@ func (r *round) stepNode(step *NodeStep, report *events.NodeState) {
 		// has just come, or room in the budget, averts a timeout.
 		r.followCurrent(n)
 		r.followUpkeep(n)
+		r.followBlock(n)
 		r.judge(n)
 		n.Wake.Outcome = outcome(&n.Wake)
 		n.BootLog = r.bootLog(n)

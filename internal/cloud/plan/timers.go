@@ -42,6 +42,10 @@ const (
 	// maintenanceMargin before the last job that could run into it may start.
 	maintenanceLead, maintenanceMargin = 7 * 24 * time.Hour, time.Hour
 
+	// blockWarning is how long before EC2 terminates a Capacity Block's instances their jobs
+	// are warned. That is a spot warning's two minutes, and the wait for a sweep.
+	blockWarning = 3 * time.Minute
+
 	// longestShortage is how long jobs wait on a node for capacity. It leaves
 	// the boot time to end before Slurm's ResumeTimeout.
 	longestShortage = 12 * time.Hour

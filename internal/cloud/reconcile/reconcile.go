@@ -85,9 +85,10 @@ type Controller struct {
 	Reports Reports
 	Fleet   Fleet
 	Queue   Queue
-	// Health and DeadLetters are nil in a model that lacks them.
-	Health      Health
-	DeadLetters DeadLetters
+	// Health, Reservations and DeadLetters are nil in a model that lacks them.
+	Reservations Reservations
+	Health       Health
+	DeadLetters  DeadLetters
 	// Zone is nil where nodes keep EC2's host names.
 	Zone Zone
 	// Chores end each sweep.

@@ -72,7 +72,7 @@ func (w Wiring) Controller() *reconcile.Controller {
 		Store:    tables,
 		Monitors: w.monitors(tables),
 		Reports:  tables.Reports(s.InstanceARNPrefix),
-		Fleet:    ec2, Health: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
+		Fleet:    ec2, Health: ec2, Reservations: ec2, DeadLetters: queue.NewDeadLetters(w.AWS, s.Cluster),
 		Queue: queue.NewSender(w.AWS, s.QueueURL),
 		Now:   time.Now, Sleep: sleep, Log: w.Log,
 	}

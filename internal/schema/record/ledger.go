@@ -24,7 +24,9 @@ type Ledger struct {
 	Counted bool `json:"counted,omitempty"`
 	// Shares is empty where the partition has no budget.
 	Shares map[lifecycle.NodeName]Share `json:"-"`
-	Warm   map[string]WarmPool          `json:"warm,omitempty"`
+	// Blocks has, by id, the Capacity Blocks of its pools and instances, as EC2 last described them.
+	Blocks map[string]Reservation `json:"blocks,omitempty"`
+	Warm   map[string]WarmPool    `json:"warm,omitempty"`
 	// Uncapped has the pools whose spot price was found to be over policy.SpotCap, and
 	// until when they count at the on-demand price.
 	Uncapped map[string]time.Time `json:"uncapped,omitempty"`

@@ -59,6 +59,8 @@ type Wake struct {
 	WarmClaim lifecycle.InstanceID `json:"warm_claim,omitempty"`
 	// Fingerprint stands for the settings that the instance was launched with.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Block is the id of the Capacity Block that the instance is in.
+	Block string `json:"block,omitempty"`
 	// Outdated says that, at the last sweep, its pool had other settings.
 	Outdated bool `json:"outdated,omitempty"`
 	// ProgramVersion is the version that the instance's boot program reported.
