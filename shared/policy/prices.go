@@ -35,6 +35,8 @@ func (p Pool) HourlyUSD(instanceType string, market lifecycle.Market, zone strin
 		return cmp.Or(p.SpotUSD[instanceType][zone], mean(p.SpotUSD[instanceType]))
 	case instanceType == p.Type.Name && p.OwnHourlyUSD > 0:
 		return p.OwnHourlyUSD
+	case market == lifecycle.CapacityBlock:
+		return 0 // A block has a price of its own, which the list says nothing of.
 	}
 	return p.listUSD(instanceType)
 }
@@ -58,7 +60,11 @@ func (p Pool) SpotCeilingUSD(instanceType string, highestPrice float64) float64 
 }
 
 // CeilingUSD is the most that a new instance of a type can cost, in any of the pool's markets.
+// One in a Capacity Block costs nothing more.
 func (p Pool) CeilingUSD(instanceType string) (usd float64) {
+	if p.Prepaid() {
+		return 0
+	}
 	for _, market := range p.Markets() {
 		most := p.SpotCeilingUSD(instanceType, p.MaxSpotUSD)
 		if market != lifecycle.Spot {
@@ -115,6 +121,8 @@ func (p Pool) CurrentRank() Rank {
 	onDemand, spot := p.HourlyUSD(name, lifecycle.OnDemand, ""), p.HourlyUSD(name, lifecycle.Spot, "")
 	overLimit := p.Purchase == SpotThenOnDemand && p.MaxSpotUSD > 0 && spot > p.MaxSpotUSD
 	switch {
+	case p.Prepaid():
+		return Rank{}
 	case p.Markets()[0] != lifecycle.Spot, overLimit:
 		return Rank{ExpectedUSD: onDemand, SureUSD: onDemand}
 	case spot > 0:

@@ -26,8 +26,9 @@ func (r *round) budget(partition string) float64 {
 
 // admitted says that a node may launch. Under a budget the stored ledger must
 // name this wake, so of two runs that race for the last room only one has it.
+// A Capacity Block is paid for, and needs no share.
 func (r *round) admitted(n *record.Node) bool {
-	return r.budget(n.Slurm.Partition) == 0 || admits(r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name], n)
+	return r.budget(n.Slurm.Partition) == 0 || r.pool(n).Prepaid() || admits(r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name], n)
 }
 
 // admits says that a share is for the node's current wake, and pays for what that wake may launch.
@@ -101,7 +102,7 @@ func (r *round) shareOf(n *record.Node, admitted, capped bool) record.Share {
 	share := record.Share{Pool: n.Slurm.Pool, Version: n.Version, At: r.now.Unix()}
 	for w := range wakesOf(n) {
 		mayLaunch := admitted && wantsInstance(n, w)
-		if !w.HasInstance() && !mayLaunch {
+		if (!w.HasInstance() && !mayLaunch) || w.Market == lifecycle.CapacityBlock {
 			continue
 		}
 		usd := r.pool(n).hourlyUSD(w.InstanceType)
@@ -127,7 +128,7 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 	if !l.Counted {
 		return nil
 	}
-	groups := waitingForShares(l, nodes)
+	groups := r.waitingForShares(l, nodes)
 	if len(groups) == 0 {
 		return nil
 	}
@@ -153,10 +154,10 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 	return refused
 }
 
-func waitingForShares(l *record.Ledger, all []*record.Node) (groups [][]*record.Node) {
+func (r *round) waitingForShares(l *record.Ledger, all []*record.Node) (groups [][]*record.Node) {
 	var nodes []*record.Node
 	for _, n := range all {
-		if share := l.Shares[n.Name]; n.Phase().AwaitsLaunch() && share.Wake != n.Wake.Wake && share.Version <= n.Version {
+		if share := l.Shares[n.Name]; n.Phase().AwaitsLaunch() && share.Wake != n.Wake.Wake && share.Version <= n.Version && !r.pool(n).Prepaid() {
 			nodes = append(nodes, n)
 		}
 	}
@@ -198,7 +199,7 @@ func budgetLimits(p *policy.Partition, l *record.Ledger) map[string]budgetLimit 
 	}
 	room, limits := p.MaxHourlyUSD-l.HourlyUSD(), map[string]budgetLimit{}
 	for _, pool := range p.Pools {
-		if more := affordable(room, nodeUSD(&pool, l)); counted[pool.Name]+more < pool.MaxNodes {
+		if more := affordable(room, nodeUSD(&pool, l)); counted[pool.Name]+more < pool.MaxNodes && !pool.Prepaid() {
 			limits[pool.Name] = budgetLimit{events.Limit{Awake: counted[pool.Name] + more, Reason: budgetReached(p.MaxHourlyUSD)}, more == 0}
 		}
 	}

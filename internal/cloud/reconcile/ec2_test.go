@@ -22,7 +22,7 @@ type fleet struct {
 
 type ec2Faults struct {
 	refusal record.LaunchError
-	// only narrows the refusal to the types, markets and subnets that it names.
+	// only narrows the refusal to the types, markets, reservations and subnets that it names.
 	only         []string
 	startRefusal record.LaunchError
 	// capacity is how many instances a call can get despite a refusal.
@@ -77,7 +77,8 @@ func (f *fleet) set(id string, state record.InstanceState) {
 func (f ec2Faults) refused(req record.LaunchRequest) (subnets []string) {
 	for _, subnet := range req.Subnets {
 		other := func(word string) bool {
-			return word != subnet && word != req.InstanceType && word != string(req.Market) && word != when(req.MaxHourlyUSD > 0, "capped")
+			return word != subnet && word != req.InstanceType && word != string(req.Market) && word != req.Template.CapacityReservation &&
+				word != when(req.MaxHourlyUSD > 0, "capped")
 		}
 		if f.refusal.Code != "" && !slices.ContainsFunc(f.only, other) {
 			subnets = append(subnets, subnet)

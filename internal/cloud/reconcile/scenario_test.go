@@ -125,6 +125,8 @@ func (s *stage) do(verb, rest string) error {
 		return s.stream("id")
 	case "scheduled":
 		return s.schedule(lifecycle.InstanceID(args[0]), args[1])
+	case "block":
+		return s.setBlock(args)
 	case "recycle":
 		s.OrdersRecord.Recycle = append(s.OrdersRecord.Recycle, lifecycle.InstanceID(rest))
 		return s.stream("id")

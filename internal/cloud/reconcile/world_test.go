@@ -137,6 +137,11 @@ func (w *world) tellGate(g events.Gate) {
 	for _, pool := range slices.Sorted(maps.Keys(g.Static)) {
 		parts = append(parts, fmt.Sprintf("%d static in %s", g.Static[pool], pool))
 	}
+	for _, pool := range slices.Sorted(maps.Keys(g.Blocks)) {
+		if by := g.Blocks[pool].JobsEndBy; !by.IsZero() {
+			parts = append(parts, fmt.Sprintf("jobs in %s end by %s", pool, by.Format("15:04")))
+		}
+	}
 	if text := strings.Join(parts, "; "); text != w.gates[g.Partition] {
 		w.gates[g.Partition] = text
 		w.tell("gate", g.Partition+":", cmp.Or(text, "open"))
