@@ -14,10 +14,10 @@ import (
 
 const rebalanced record.Cause = "rebalance"
 
-// atRisk finds a node that is to get no more jobs because of a rebalance notice.
+// atRisk finds a node that is to get no more jobs because of a rebalance notice. An admin's keep outweighs one.
 func (r *round) atRisk(n *record.Node) (string, bool) {
 	w := &n.Wake
-	if w.RebalanceAt.IsZero() || w.RebalanceAt.Before(w.SparedUntil) {
+	if w.RebalanceAt.IsZero() || w.RebalanceAt.Before(w.SparedUntil) || r.kept(n) {
 		return "", false
 	}
 	return fmt.Sprintf("EC2 is likely to reclaim instance %s", w.InstanceID), true

@@ -17,10 +17,10 @@ import (
 // admin is the policies that the admin has pushed, and the jobs that users have submitted.
 type admin struct {
 	// Partition p has pool a, and pool b unless its type is empty.
-	maxNodes, static, warm int
-	purchase, typeOfB      string
-	image                  int
-	budget                 float64
+	maxNodes, static, warm        int
+	purchase, allocation, typeOfB string
+	image                         int
+	budget                        float64
 	// These are the same in every pool.
 	idleTimeout, drainedTimeout, maxAge time.Duration
 	// second says whether there is a partition q.
@@ -47,6 +47,7 @@ func (w *world) firstPolicies() {
 		idleTimeout: 30 * time.Second, drainedTimeout: pick(w, 30*time.Second, 30*time.Second, 2*time.Minute, time.Hour, policy.Never),
 	}
 	w.admin.maxAge = pick(w, policy.Never, policy.Never, policy.Never, policy.Never, shortLife)
+	w.admin.allocation = pick(w, "in-order", "in-order", "price-capacity-optimized")
 	if w.inSpell() {
 		w.admin.maxAge = pick(w, policy.Never, policy.Never, policy.Never, 5*time.Hour)
 		w.admin.idleTimeout = 3 * coolDown // As by default, it outlasts the closure of a pool.
@@ -57,8 +58,8 @@ func (w *world) firstPolicies() {
 
 func (w *world) pushPolicies() {
 	a := w.admin
-	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q}`,
-		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase)
+	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q,"allocation":%q}`,
+		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase, a.allocation)
 	if a.typeOfB != "" {
 		pools += fmt.Sprintf(`,{"name":"b","instance_type":%q,"max_nodes":2}`, a.typeOfB)
 	}

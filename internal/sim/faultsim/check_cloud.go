@@ -111,7 +111,7 @@ func (p *process) checkInstanceRecord(before, after record.Instance) {
 }
 
 func (p *process) checkLaunch(token lifecycle.AttemptID, req record.LaunchRequest, result record.LaunchResult) {
-	p.note("%s: launch %.6s of %d %s in %s gives %v %v", p.name, token, req.Count, req.InstanceType, req.Pool, result.Instances, result.Errors)
+	p.note("%s: launch %.6s of %d %s in %s gives %v %v", p.name, token, req.Count, req.TypeNames(), req.Pool, result.Instances, result.Errors)
 	first, replayed := p.checker.launches[token]
 	p.count(launchReplayed, replayed)
 	p.checker.launches[token] = result.Instances
@@ -128,7 +128,8 @@ func (p *process) checkLaunch(token lifecycle.AttemptID, req record.LaunchReques
 	}
 	p.count(fleetPartial, len(result.Instances) < req.Count)
 	p.count(multiNodeLaunched, req.AllOrNothing && req.Count > 1)
-	p.count(fellBack, req.InstanceType == fallbackType)
+	p.count(fellBack, result.Instances[0].InstanceType == fallbackType)
+	p.count(ec2Chose, len(req.Others) > 0)
 	p.checkBudget(p.ec2.Instance(result.Instances[0].ID))
 }
 

@@ -25,6 +25,8 @@ type drain struct {
 	// ours marks a drain by nodewake or a health check that a race has made look like an
 	// admin's. The agent may lift it or leave it.
 	ours bool
+	// bare is set once Slurm has cleared its reason. Slurm may then write one of its own.
+	bare bool
 }
 
 // checkNode runs after each change of a node.
@@ -51,6 +53,7 @@ func (w *world) checkNode(n *model.Node) {
 		w.violate(oneOwner, string(n.Name), "%s has the comment %q, but that wake never had that instance", n.Name, n.Comment)
 	}
 	w.checkDrain(n)
+	w.checkRebalance(n)
 }
 
 // checkDrain follows an admin's drain through a change of its node.
@@ -67,6 +70,7 @@ func (w *world) checkDrain(n *model.Node) {
 	if d == nil {
 		return
 	}
+	d.bare = d.bare || lostItsReason
 	unseen := d.at.After(w.checker.readAt)
 	// The mark in the comment is what lets any agent put the drain back.
 	releasedKnowingly := u != nil && u.State == slurm.SetPowerDown && !unseen && !strings.HasPrefix(n.Comment, heldMark)
@@ -81,7 +85,7 @@ func (w *world) checkDrain(n *model.Node) {
 	case unseen:
 		w.count(drainRaced, true)
 		delete(w.checker.drains, n)
-	case d.erased && !w.checker.stateLostAt.IsZero():
+	case (d.erased || d.bare) && !w.checker.stateLostAt.IsZero():
 		delete(w.checker.drains, n) // The agent knew of the drain only from the state file that it lost.
 	default:
 		w.violate(drainsStay, string(n.Name), "the agent set %s on %s, which an admin had drained", u.State, n.Name)

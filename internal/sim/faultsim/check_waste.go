@@ -62,7 +62,7 @@ func (w *world) checkWaste() (onAClock bool) {
 	w.followAlarms()
 	for _, i := range w.ec2.Instances() {
 		n := w.nodeOn(i.ID)
-		if i.Foreign || !i.Alive() || w.working(n) || w.keptUp(n) {
+		if i.Foreign || !i.Alive() || w.working(n) || w.keptUp(n) || w.keptInBoot(i) {
 			delete(w.checker.wastes, i.ID)
 			continue
 		}
@@ -89,6 +89,13 @@ func (w *world) keptUp(n *model.Node) bool {
 	}
 	waitsForItsJob := strings.HasPrefix(n.Reason, "nodewake: making room") && !n.Has(model.Down)
 	return w.static(n) && (waitsForItsJob || !n.Has(model.Down|model.Drain))
+}
+
+// keptInBoot finds an instance that never registered, on a node that an admin has drained and keeps to inspect it.
+func (w *world) keptInBoot(i *model.Instance) bool {
+	n := w.slurm.Node(w.checker.nodeOf[i.ID])
+	awaited := n != nil && n.Has(model.PoweringUp) && strings.HasSuffix(n.Comment, "="+string(i.ID))
+	return awaited && w.looksHeldByAdmin(n) && w.keptByAdmin(n)
 }
 
 func onlyCompleting(n *model.Node) bool {

@@ -4,11 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodewake/nodewake/events"
-	"github.com/nodewake/nodewake/internal/cloud/reconcile"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -27,6 +24,7 @@ func incidents() []incident {
 		{tablesEmptied, always((*world).emptyTables)}, {tablesRestored, always((*world).restoreTables)}, {policyChanged, always((*world).changePolicy)},
 		{budgetChanged, always((*world).changeBudget)}, {adminDrained, (*world).drain}, {adminPowered, (*world).power},
 		{slurmCrashed, (*world).crashSlurm}, {paused, always((*world).pause)}, {recycled, (*world).recycle},
+		{rebalanceAdvised, (*world).rebalance},
 	}
 }
 
@@ -79,18 +77,6 @@ func (w *world) anInstance(suits func(*model.Instance) bool) *model.Instance {
 	return pick(w, slices.DeleteFunc(slices.Clone(w.ec2.Instances()), func(i *model.Instance) bool {
 		return i.Foreign || !i.Alive() || !suits(i)
 	})...)
-}
-
-func (w *world) reclaim() bool {
-	i := w.anInstance(func(i *model.Instance) bool { return i.Market == lifecycle.Spot })
-	if i == nil {
-		return false
-	}
-	w.note("ec2: warns %s", i.ID)
-	w.checker.reclaiming[i.ID] = true
-	emit(w, events.SpotWarning, events.InstanceEvent{Instance: i.ID, Action: "terminate"}, (*reconcile.Controller).EC2Event)
-	w.deliverAfter(2*time.Minute, func() { w.ec2.End(i) })
-	return true
 }
 
 func (w *world) loseInstance() bool {

@@ -25,6 +25,7 @@ const (
 	foreignUntouched Invariant = "foreign instances are untouched"
 	nothingWasted    Invariant = "an instance works, is kept up, is on a clock, or is named by an alarm"
 	bootsBounded     Invariant = "a broken pool isn't launched again and again"
+	noChurn          Invariant = "reclaims and rebalance notices start no loop"
 	jobsMoveOn       Invariant = "a job leaves a dead instance at once"
 	adminsHaveTime   Invariant = "a node that is kept or drained has its instance for as long as was asked"
 	upkeepIsDone     Invariant = "a node that is due for replacement takes no more jobs"
@@ -68,9 +69,10 @@ type checker struct {
 	// ended has the slurmds whose instances nodewake has terminated or stopped.
 	ended map[*model.Slurmd]bool
 	// reclaiming has the instances that EC2 has sent a spot warning for.
-	reclaiming map[lifecycle.InstanceID]bool
-	nodeOf     map[lifecycle.InstanceID]lifecycle.NodeName
-	launches   map[lifecycle.AttemptID][]record.Launched
+	reclaiming      map[lifecycle.InstanceID]bool
+	rebalanceDrains map[lifecycle.NodeName]rebalanceDrain
+	nodeOf          map[lifecycle.InstanceID]lifecycle.NodeName
+	launches        map[lifecycle.AttemptID][]record.Launched
 	// bindings has each pair of wake and instance that a node's record has had, as a node's comment writes it.
 	bindings map[string]bool
 	// wakeOf has the wake that the agent last reported for each node, and
@@ -103,7 +105,8 @@ func newChecker() checker {
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
 		wakeOf: map[lifecycle.NodeName]lifecycle.WakeID{}, failedBoots: map[failedBoot]bool{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
-		wastes: map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
+		rebalanceDrains: map[lifecycle.NodeName]rebalanceDrain{},
+		wastes:          map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
 	}
 }
 

@@ -35,7 +35,7 @@ func spells() []spell {
 		{stuckLasts, always((*world).submitSticky), false}, {suspensionLasts, (*world).suspendForLong, false},
 		{shortageLasts, always((*world).runShort), true}, {poolBroken, (*world).breakPool, true},
 		{restartsRepeat, always((*world).restartOften), true},
-		{trickleLasts, (*world).trickle, true}, {budgetCrowded, (*world).crowdBudget, true},
+		{trickleLasts, (*world).trickle, true}, {budgetCrowded, (*world).crowdBudget, true}, {spotStorm, (*world).storm, true},
 	}
 }
 
