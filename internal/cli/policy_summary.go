@@ -81,7 +81,7 @@ func summarizePolicies(docs []policy.Document) policySummary {
 				s.Prices = listPrices + " and the policies' own"
 			}
 			for _, t := range pool.Types() {
-				if pool.CeilingUSD(t.Name) == 0 {
+				if pool.CeilingUSD(t.Name) == 0 && !pool.Prepaid() {
 					s.UnpricedTypes = append(s.UnpricedTypes, t.Name)
 				}
 			}

@@ -97,6 +97,10 @@ type Lifecycle struct {
 	Market       Market     `json:"market,omitempty"`
 	Image        string     `json:"image,omitempty"`
 	Label        string     `json:"label,omitempty"`
+	// HourlyUSD is what the instance cost an hour, by the prices known at its launch. It is 0 if none was.
+	// OnDemandUSD is, for spot, what the pool would have paid on demand.
+	HourlyUSD   float64 `json:"hourly_usd,omitempty"`
+	OnDemandUSD float64 `json:"on_demand_usd,omitempty"`
 	// Warm says that the instance had booted before, and was started again.
 	Warm     bool      `json:"warm,omitempty"`
 	Attempts []Attempt `json:"attempts,omitempty"`

@@ -201,7 +201,7 @@ func assumptions(pools []policy.Pool, in Input) []string {
 	var unpriced []string
 	for _, pool := range pools {
 		for _, t := range pool.Types() {
-			if pool.CeilingUSD(t.Name) == 0 {
+			if pool.CeilingUSD(t.Name) == 0 && !pool.Prepaid() {
 				unpriced = append(unpriced, t.Name)
 			}
 		}

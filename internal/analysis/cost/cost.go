@@ -23,8 +23,11 @@ type Report struct {
 	// Running counts the instances that are still adding to the bill.
 	Running      int      `json:"running"`
 	SpotDiscount Discount `json:"spot_discount"`
-	Partitions   []Row    `json:"partitions"`
-	Markets      []Row    `json:"markets"`
+	// KeptPrices counts the instances that are priced as their lifecycles say, and OtherPrices those that are by the lists and flags.
+	KeptPrices  int   `json:"kept_prices"`
+	OtherPrices int   `json:"other_prices"`
+	Partitions  []Row `json:"partitions"`
+	Markets     []Row `json:"markets"`
 	// Pools has a row for each pool and market.
 	Pools []Row    `json:"pools"`
 	Notes []string `json:"notes"`
@@ -77,12 +80,13 @@ func Read(ctx context.Context, store startup.Store, prices Prices, period startu
 
 // bill sums up the instances' usage by group.
 type bill struct {
-	prices               Prices
-	period               startup.Period
-	groups               map[Group]Usage
-	first                time.Time
-	running, unknownEnds int
-	unpriced             []string
+	prices                Prices
+	period                startup.Period
+	groups                map[Group]Usage
+	first                 time.Time
+	running, unknownEnds  int
+	instances, keptPrices int
+	unpriced              []string
 }
 
 func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
@@ -95,8 +99,13 @@ func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
 		return
 	}
 	group := Group{l.Partition, l.Pool, cmp.Or(l.Market, lifecycle.OnDemand)}
-	usage, price := b.groups[group], b.prices.HourlyUSD(l.InstanceType, l.Market)
-	usage.Charge(spent, price, b.prices.HourlyUSD(l.InstanceType, lifecycle.OnDemand))
+	usage := b.groups[group]
+	price, onDemandUSD, kept := b.prices.priceOf(l)
+	usage.Charge(spent, price, onDemandUSD)
+	b.instances++
+	if kept {
+		b.keptPrices++
+	}
 	if b.period.Has(life.launched) {
 		usage.Wakes++
 	}
@@ -115,13 +124,14 @@ func (b *bill) add(l *lifecycle.Lifecycle, live bool, now time.Time) {
 func (b *bill) report() Report {
 	r := Report{
 		Since: cmp.Or(b.period.Since, b.first).UTC(), Until: b.period.Until.UTC(), Running: b.running, SpotDiscount: b.prices.SpotDiscount,
+		KeptPrices: b.keptPrices, OtherPrices: b.instances - b.keptPrices,
 		Pools:      b.rows(func(g Group) Group { return g }),
 		Partitions: b.rows(func(g Group) Group { return Group{Partition: g.Partition} }),
 		Markets:    b.rows(func(g Group) Group { return Group{Market: g.Market} }),
 		Notes: []string{
-			"This is an estimate from list prices, not a bill. " + b.prices.Assumption(),
+			b.pricesUsed(),
 			"Idle includes what the minimum charge adds. Where the period cuts a node's life, its gaps between jobs are spread evenly.",
-			"Left out: disks, network, licences, savings plans and reservations, the head node, the stack itself, " +
+			"Left out: disks, network, licences, discounts that no hourly_usd names, unused reservations, the head node, the stack itself, " +
 				"the first boots of warm instances, and lifecycles that have expired.",
 		},
 	}

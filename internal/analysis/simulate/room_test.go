@@ -32,12 +32,12 @@ func TestNoJobStarvesUnderABudget(t *testing.T) {
 
 func TestABudgetBuysSpotNodesAtTheirCap(t *testing.T) {
 	const policy = `{"partition": "p", "max_hourly_usd": 10800, "purchase": "spot", "pools": ["c7a.medium"]}`
-	in := input(t, policy, "0,100 0,100 0,100 0,100 0,100 0,100", time.Minute)
-	if r := must(simulate.Run(t.Context(), in))(t); r.Wakes != 5 {
-		t.Errorf("at a quarter of the on-demand price it woke %d nodes, want 5", r.Wakes)
+	in := input(t, policy, "0,100 0,100 0,100 0,100 0,100 0,100 0,100 0,100", time.Minute)
+	if r := must(simulate.Run(t.Context(), in))(t); r.Wakes != 7 {
+		t.Errorf("at a quarter of the on-demand price it woke %d nodes, want the 7 that fit at a cap of 40%%", r.Wakes)
 	}
 	in.Prices.SpotDiscount = 0.1
 	if r := must(simulate.Run(t.Context(), in))(t); r.Wakes != 3 || r.Skipped > 0 {
-		t.Errorf("at a price over the cap it woke %d nodes and skipped %d jobs, want 3 and none", r.Wakes, r.Skipped)
+		t.Errorf("at a price that leaves no room for a cap it woke %d nodes and skipped %d jobs, want 3 and none", r.Wakes, r.Skipped)
 	}
 }

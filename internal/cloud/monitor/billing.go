@@ -12,6 +12,9 @@ import (
 type billed struct {
 	id           lifecycle.InstanceID
 	instanceType string
+	// hourlyUSD is the price that its wake has kept, if any, and spot says that it is a spot price.
+	hourlyUSD float64
+	spot      bool
 	// stored is blank for an instance that has no record.
 	stored record.Instance
 	// node has a wake with the instance, if any does. ended says that it isn't the current wake.
@@ -33,7 +36,10 @@ func billing(cluster record.Overview) map[lifecycle.InstanceID]*billed {
 		n := &cluster.Nodes[i]
 		for place, w := range n.Wakes() {
 			if w.InstanceID != "" && !w.InstanceGone {
-				all[w.InstanceID] = &billed{id: w.InstanceID, instanceType: w.InstanceType, node: n, ended: place < len(n.Ended)}
+				all[w.InstanceID] = &billed{
+					id: w.InstanceID, instanceType: w.InstanceType, node: n, ended: place < len(n.Ended),
+					hourlyUSD: w.HourlyUSD, spot: w.Market == lifecycle.Spot && w.HourlyUSD > 0,
+				}
 			}
 		}
 	}
@@ -55,7 +61,7 @@ func billing(cluster record.Overview) map[lifecycle.InstanceID]*billed {
 	return all
 }
 
-// prices has on-demand prices by instance type. The policies' are the region's own.
+// prices has list prices by instance type, for an instance that has no price of its own. The policies' are the region's own.
 type prices struct {
 	inPolicies map[string]float64
 	builtin    *catalog.Catalog
@@ -66,7 +72,7 @@ func newPrices(partitions []record.Partition) *prices {
 	for _, partition := range partitions {
 		for _, pool := range partition.Policy.Pools {
 			for _, t := range pool.Types() {
-				p.inPolicies[t.Name] = t.HourlyUSD
+				p.inPolicies[t.Name] = max(p.inPolicies[t.Name], cmp.Or(t.HourlyUSD, pool.CeilingUSD(t.Name)))
 			}
 		}
 	}
@@ -75,7 +81,7 @@ func newPrices(partitions []record.Partition) *prices {
 
 // of gives 0 for a type that has no known price.
 func (p *prices) of(b *billed) float64 {
-	if usd := p.inPolicies[b.instanceType]; usd > 0 {
+	if usd := cmp.Or(b.hourlyUSD, p.inPolicies[b.instanceType]); usd > 0 {
 		return usd
 	}
 	if p.builtin == nil { // Reading it takes time, and hardly any sweep needs it.

@@ -24,7 +24,7 @@ func Wasted(cluster record.Overview, agent record.Agent, earlier []record.Waste,
 	for _, b := range instances {
 		cause, since := b.wasteCause(cluster, agent, now)
 		if cause != "" {
-			found = append(found, record.Waste{Instance: b.id, Node: b.nodeName(), Cause: cause, Since: since, HourlyUSD: prices.of(b)})
+			found = append(found, record.Waste{Instance: b.id, Node: b.nodeName(), Cause: cause, Since: since, HourlyUSD: prices.of(b), Spot: b.spot})
 		}
 	}
 	if !cluster.Listed { // Only a listing shows an orphan, or that it has gone.
@@ -131,6 +131,7 @@ func newWasteReport(found []record.Waste) record.WasteReport {
 		if w.Alarmed {
 			report.Count++
 			report.HourlyUSD += w.HourlyUSD
+			report.Spot = report.Spot || w.Spot
 		}
 	}
 	return report

@@ -86,7 +86,7 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 		if n.Version < old.Version && !settled(old) {
 			continue
 		}
-		switch share := r.shareOf(n, admits(old, n), old.Capped); {
+		switch share := r.shareOf(n, l, admits(old, n), old.CapUSD); {
 		case share.HourlyUSD == 0:
 			delete(shares, n.Name)
 		case share.HourlyUSD != old.HourlyUSD || share.Wake != old.Wake:
@@ -96,30 +96,40 @@ func (r *round) account(l *record.Ledger, nodes []*record.Node) {
 	l.Shares, l.Counted = orNil(shares), l.Counted || r.seen.Whole
 }
 
-// shareOf counts every instance at the most that EC2 can bill for it: its cap, or else its on-demand
-// price, which spot never passes. One that is yet to come counts as the pool's most expensive type.
-func (r *round) shareOf(n *record.Node, admitted, capped bool) record.Share {
+// shareOf counts every instance at the most that EC2 can bill for it. One that is yet to come counts
+// at capUSD, if that is set, or else as the pool's most expensive type.
+func (r *round) shareOf(n *record.Node, l *record.Ledger, admitted bool, capUSD float64) record.Share {
 	share := record.Share{Pool: n.Slurm.Pool, Version: n.Version, At: r.now.Unix()}
 	for w := range wakesOf(n) {
 		mayLaunch := admitted && wantsInstance(n, w)
 		if (!w.HasInstance() && !mayLaunch) || w.Market == lifecycle.CapacityBlock {
 			continue
 		}
-		usd := r.pool(n).hourlyUSD(w.InstanceType)
-		if admitted && w.Wake == n.Wake.Wake {
-			share.Wake, share.Capped = w.Wake, capped
-			if capped && r.isSpot(n) {
-				usd *= policy.SpotCap
-			}
+		pool, isAdmitted := r.pool(n), admitted && w.Wake == n.Wake.Wake
+		if isAdmitted {
+			share.Wake, share.Capped, share.CapUSD = w.Wake, capUSD > 0, capUSD
 		}
-		share.HourlyUSD += usd
+		onlySpot := pool.Purchase == policy.Spot // The policy may have changed since the wake was admitted.
+		switch {
+		case w.InstanceID != "":
+			share.HourlyUSD += pool.instanceUSD(w)
+		case w.WarmClaim != "" && onlySpot:
+			share.HourlyUSD += anyMarketUSD(&pool.Pool)
+		case isAdmitted && capUSD > 0 && onlySpot:
+			share.HourlyUSD += capUSD
+		default:
+			share.HourlyUSD += uncappedUSD(&pool.Pool, l)
+		}
 	}
 	return share
 }
 
 // newShare is what a wake gets if it is admitted now.
 func (r *round) newShare(n *record.Node, l *record.Ledger) record.Share {
-	return r.shareOf(n, true, isCapped(&r.pool(n).Pool, l) && !n.Wake.OverSpotCap)
+	if pool := &r.pool(n).Pool; isCapped(pool, l) && !n.Wake.OverSpotCap {
+		return r.shareOf(n, l, true, nodeUSD(pool, l))
+	}
+	return r.shareOf(n, l, true, 0)
 }
 
 // admit gives a share to each waking node that there is room for, in the order

@@ -64,7 +64,7 @@ func (r *round) coolDownsOfChoice(req record.LaunchRequest, choice record.Choice
 		}
 		c := record.CoolDown{
 			InstanceType: req.InstanceType, Market: req.Market, Scope: scopeOf(req.Template.CapacityReservation, req.Template.PlacementGroup),
-			Subnets: subnetsOf(e, choice, result.Zones), Cause: e.Code, At: result.At, Until: result.At.Add(r.timers.coolDown),
+			Subnets: subnetsOf(e, choice, result.Zones), Cause: nameSpotLimit(e.Code, req), At: result.At, Until: result.At.Add(r.timers.coolDown),
 		}
 		switch {
 		case len(c.Subnets) > 0:

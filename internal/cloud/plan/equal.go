@@ -23,7 +23,7 @@ func sameNode(a, b *record.Node) bool {
 func sameWake(a, b *record.Wake) bool {
 	return a.OpenAttempt == b.OpenAttempt && a.ClaimedAt.Equal(b.ClaimedAt) && a.Claims == b.Claims && a.RetryAt.Equal(b.RetryAt) &&
 		a.Retries == b.Retries && a.OverBudget == b.OverBudget && a.AdmittedAt.Equal(b.AdmittedAt) && a.StartedOverAt.Equal(b.StartedOverAt) &&
-		a.OverSpotCap == b.OverSpotCap && a.RebalanceAt.Equal(b.RebalanceAt) && a.SparedUntil.Equal(b.SparedUntil) &&
+		a.OverSpotCap == b.OverSpotCap && a.HighestPrice == b.HighestPrice && a.RebalanceAt.Equal(b.RebalanceAt) && a.SparedUntil.Equal(b.SparedUntil) &&
 		a.WarmClaim == b.WarmClaim && a.Fingerprint == b.Fingerprint && a.ProgramVersion == b.ProgramVersion && a.WasStatic == b.WasStatic &&
 		a.Block == b.Block && a.Outdated == b.Outdated && a.PutOff == b.PutOff &&
 		a.Subnet == b.Subnet && a.Address == b.Address && a.InstanceGone == b.InstanceGone && a.Failure == b.Failure &&
@@ -35,6 +35,7 @@ func sameLifecycle(a, b *lifecycle.Lifecycle) bool {
 	return a.Node == b.Node && a.Wake == b.Wake && a.Partition == b.Partition && a.Pool == b.Pool && a.Job == b.Job && a.Outcome == b.Outcome &&
 		a.InstanceID == b.InstanceID && a.InstanceType == b.InstanceType && a.Zone == b.Zone && a.Market == b.Market && a.Image == b.Image &&
 		a.Label == b.Label && a.Warm == b.Warm && a.IdledSeconds == b.IdledSeconds && a.InterruptedAt.Equal(b.InterruptedAt) && a.Reason == b.Reason &&
+		a.HourlyUSD == b.HourlyUSD && a.OnDemandUSD == b.OnDemandUSD &&
 		a.Timestamps == b.Timestamps && slices.Equal(a.Attempts, b.Attempts) && slices.Equal(a.Steps, b.Steps) && slices.Equal(a.Units, b.Units)
 }
 

@@ -89,7 +89,8 @@ func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 	}
 	if got {
 		entry.InstanceType = launched.InstanceType
-		giveInstance(w, launched, imageOf(attempt), attempt.Fingerprint)
+		w.HighestPrice = offeredFor(attempt, launched)
+		r.giveInstance(w, launched, imageOf(attempt), attempt.Fingerprint)
 		r.spareIfSuccessor(w)
 	} else {
 		entry.Error = shortfall(attempt.Result.Errors)
@@ -101,9 +102,10 @@ func (r *round) followAttempt(w *record.Wake, attempt *record.Attempt) {
 }
 
 // giveInstance ends a wake's launch or warm start with an instance.
-func giveInstance(w *record.Wake, launched record.Launched, image, fingerprint string) {
+func (r *round) giveInstance(w *record.Wake, launched record.Launched, image, fingerprint string) {
 	w.InstanceID, w.InstanceType, w.Market = launched.ID, launched.InstanceType, launched.Market
 	w.Zone, w.Subnet, w.Image, w.Fingerprint = launched.Zone, launched.Subnet, image, fingerprint
+	r.keepPrice(w)
 }
 
 func imageOf(attempt *record.Attempt) string {

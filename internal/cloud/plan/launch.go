@@ -143,7 +143,7 @@ func (r *round) openAttempt(id lifecycle.AttemptID, nodes []*record.Node) Attemp
 func (r *round) newAttempt(id lifecycle.AttemptID, s search, o option, count int) record.Attempt {
 	return record.Attempt{
 		ID: id, RequestedAt: r.now, Request: r.request(s.partition, s.pool, o, count),
-		Fingerprint: r.fingerprint(s.pool), Label: s.pool.Launch.Label,
+		Fingerprint: r.fingerprint(s.pool), Label: s.pool.Launch.Label, MaxSpotUSD: s.pool.MaxSpotUSD,
 	}
 }
 

@@ -54,16 +54,6 @@ func (r *round) static(n *record.Node) bool {
 	return index > 0 && index <= r.pool(n).StaticNodes
 }
 
-// hourlyUSD is the on-demand price of one of the pool's types, or else of the most expensive.
-func (p *poolNow) hourlyUSD(instanceType string) float64 {
-	for _, t := range p.Types() {
-		if t.Name == instanceType {
-			return t.HourlyUSD
-		}
-	}
-	return p.WorstHourlyUSD()
-}
-
 func (p *poolNow) bootLimit() string {
 	return fmt.Sprintf("within boot_timeout (%s)", text.Duration(p.BootTimeout))
 }

@@ -15,10 +15,18 @@ func (r *round) budgetForAgent(partition *record.Partition, l *record.Ledger) ev
 		return events.Budget{}
 	}
 	b := events.Budget{MaxHourlyUSD: partition.Policy.MaxHourlyUSD, NodeUSD: map[string]float64{}}
+	// The agent takes what a pool's nodes cost beyond NodeUSD for room that is about to be free.
+	// So NodeUSD stays at an earlier, higher cap for as long as a node has that.
+	caps := map[string]float64{}
+	for _, share := range l.Shares {
+		if share.Capped {
+			caps[share.Pool] = max(caps[share.Pool], min(share.CapUSD, share.HourlyUSD))
+		}
+	}
 	allAwake := 0.0
 	for _, pools := range [][]policy.Pool{partition.Former, partition.Policy.Pools} {
 		for i := range pools {
-			name, usd := pools[i].Name, nodeUSD(&pools[i], l)
+			name, usd := pools[i].Name, max(nodeUSD(&pools[i], l), caps[pools[i].Name])
 			b.NodeUSD[name], allAwake = usd, allAwake+usd*float64(pools[i].MaxNodes)
 			_, soldOut := l.Closures[name]
 			if _, tripped := r.breakerLimit(l.Breakers[name]); soldOut || tripped {

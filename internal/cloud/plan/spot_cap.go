@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -10,46 +11,86 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-// A budget counts a pure spot pool below the on-demand price. That is a ceiling
-// only because each launch tells EC2 to charge no more.
+// Two things limit what a spot launch offers. max_spot_usd is the admin's limit, and a price
+// above it is a shortage like any other. The budget's cap lets a pure spot pool count for
+// less, which is a ceiling only because EC2 is told. A price above that calls for a full share.
 
-// isCapped says whether a pool's next wakes count at the cap. A warm instance that is left over is on-demand.
+// isCapped says whether a pool's next wakes count at the cap.
 func isCapped(pool *policy.Pool, l *record.Ledger) bool {
 	_, uncapped := l.Uncapped[pool.Name]
-	return pool.Purchase == policy.Spot && !uncapped && len(l.Warm[pool.Name].Instances) == 0
+	return pool.Purchase == policy.Spot && !uncapped && !hasLeftoverWarm(pool, l)
+}
+
+// hasLeftoverWarm says that a pure spot pool may yet start an on-demand instance, which an earlier policy warmed.
+func hasLeftoverWarm(pool *policy.Pool, l *record.Ledger) bool {
+	return pool.Purchase == policy.Spot && len(l.Warm[pool.Name].Instances) > 0
 }
 
 // nodeUSD is what one more node of a pool would count for.
 func nodeUSD(pool *policy.Pool, l *record.Ledger) float64 {
 	if isCapped(pool, l) {
-		return pool.WorstHourlyUSD() * policy.SpotCap
+		return pool.Highest(pool.BudgetUSD)
+	}
+	return uncappedUSD(pool, l)
+}
+
+func uncappedUSD(pool *policy.Pool, l *record.Ledger) float64 {
+	if hasLeftoverWarm(pool, l) {
+		return anyMarketUSD(pool)
 	}
 	return pool.WorstHourlyUSD()
 }
 
-// isSpot says that a node's instance is spot, or can be nothing else. The policy may have changed since the wake was admitted.
-func (r *round) isSpot(n *record.Node) bool {
-	if n.Wake.InstanceID != "" {
-		return n.Wake.Market == lifecycle.Spot
-	}
-	return r.pool(n).Purchase == policy.Spot
-}
-
-// highestPrice is the cap of a launch for some nodes, or 0 if all their stored shares pay for the on-demand price.
+// highestPrice is what a launch for some nodes of a pool offers for an option, or 0 for no limit.
 func (r *round) highestPrice(nodes []*record.Node, o option) float64 {
-	capped := func(n *record.Node) bool { return r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name].Capped }
-	if o.market != lifecycle.Spot || !slices.ContainsFunc(nodes, capped) {
+	if o.market != lifecycle.Spot || len(nodes) == 0 {
 		return 0
 	}
-	return o.instanceType.HourlyUSD * policy.SpotCap
+	pool, name := r.pool(nodes[0]), o.instanceType.Name
+	ceiling := pool.SpotCeilingUSD(name, pool.MaxSpotUSD)
+	offer, poolsCap := ceiling, pool.BudgetUSD(name)
+	for _, n := range nodes {
+		if share := r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name]; share.Capped {
+			offer = policy.LowerPrice(offer, policy.LowerPrice(share.CapUSD, poolsCap))
+		}
+	}
+	if offer == ceiling {
+		return pool.MaxSpotUSD
+	}
+	return offer
 }
 
-// overSpotCap says that a launch fell short because of its cap. That calls for a full share, and no cool-down.
+// offeredFor is the highest price that an attempt named for one of its instances.
+func offeredFor(attempt *record.Attempt, launched record.Launched) float64 {
+	for _, choice := range attempt.Request.Choices() {
+		if choice.InstanceType == launched.InstanceType {
+			return choice.MaxHourlyUSD
+		}
+	}
+	return 0
+}
+
+// overSpotCap says that a launch fell short because of the budget's cap. That calls for a full share, and no cool-down.
 func overSpotCap(attempt *record.Attempt) bool {
-	if attempt.Request.MaxHourlyUSD == 0 || attempt.Result == nil || len(attempt.Result.Instances) >= attempt.Request.Count {
+	if attempt.Result == nil || len(attempt.Result.Instances) >= attempt.Request.Count {
 		return false
 	}
-	return slices.ContainsFunc(attempt.Result.Errors, func(e record.LaunchError) bool { return e.Code == record.SpotPriceTooLow })
+	for _, choice := range attempt.Request.Choices() {
+		capped := choice.MaxHourlyUSD > 0 && choice.MaxHourlyUSD != attempt.MaxSpotUSD
+		refused := func(e record.LaunchError) bool { return e.Code == record.SpotPriceTooLow && e.IsAbout(choice) }
+		if capped && slices.ContainsFunc(attempt.Result.Errors, refused) {
+			return true
+		}
+	}
+	return false
+}
+
+// nameSpotLimit adds the policy's field to the code of a refusal for the price.
+func nameSpotLimit(code string, req record.LaunchRequest) string {
+	if code != record.SpotPriceTooLow || req.MaxHourlyUSD == 0 {
+		return code
+	}
+	return fmt.Sprintf("%s at max_spot_usd (%g)", code, req.MaxHourlyUSD)
 }
 
 // uncapped adds the pools of the attempts that this run has read to a ledger's.

@@ -51,7 +51,7 @@ func (r *round) listWarm(warm record.WarmPool, instance *record.Instance) record
 	}
 	entry := record.WarmInstance{ID: instance.ID, Ready: instance.State == record.Stopped}
 	if !entry.Ready {
-		entry.HourlyUSD = r.findPool(poolKey{partition: instance.Partition, name: instance.Pool}).hourlyUSD(instance.Warm.InstanceType)
+		entry.HourlyUSD = r.findPool(poolKey{partition: instance.Partition, name: instance.Pool}).onDemandUSD(instance.Warm.InstanceType)
 	}
 	if i := slices.IndexFunc(warm.Instances, func(e record.WarmInstance) bool { return e.ID == instance.ID }); i < 0 {
 		warm.Instances = append(warm.Instances, entry)

@@ -65,7 +65,7 @@ func (r *round) followWarmClaim(w *record.Wake, wanted bool) {
 	if instance.Owner == record.OwnedByTermination {
 		entry.Error = cmp.Or(warm.Refusal, instance.Reason)
 	} else {
-		giveInstance(w, warm.Launched, warm.Image, warm.Fingerprint)
+		r.giveInstance(w, warm.Launched, warm.Image, warm.Fingerprint)
 		w.InstanceID, w.Label, w.Warm = instance.ID, warm.Label, true
 	}
 	noteAttempt(w, entry)

@@ -178,6 +178,12 @@ func (s *stage) do(verb, rest string) error {
 		return err
 	case "show":
 		s.show(lifecycle.NodeName(rest))
+	case "survey":
+		return s.survey(args)
+	case "agents-price":
+		s.tell(fmt.Sprintf("the agent counts a node as %.4f", s.LedgerTable[args[0]].Gate.Budget.NodeUSD[args[1]]))
+	case "price":
+		s.showPrice(lifecycle.NodeName(rest))
 	case "running-since":
 		s.tell(rest, "has been running since", text.Moment(s.NodeTable[lifecycle.NodeName(rest)].Wake.RunningAt))
 	case "sweep":

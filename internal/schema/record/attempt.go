@@ -19,9 +19,10 @@ type Attempt struct {
 	Nodes []lifecycle.NodeName `json:"nodes,omitempty"`
 	// ForWarmPool marks a launch for no node.
 	ForWarmPool bool `json:"for_warm_pool,omitempty"`
-	// Fingerprint and Label are the pool's at the time.
+	// Fingerprint, Label and MaxSpotUSD are the pool's at the time.
 	Fingerprint string    `json:"fingerprint,omitempty"`
 	Label       string    `json:"label,omitempty"`
+	MaxSpotUSD  float64   `json:"max_spot_usd,omitempty"`
 	RequestedAt time.Time `json:"requested_at"`
 	// Calls counts how often the request was sent, and ReplayAt is the
 	// earliest moment at which it may be sent again.

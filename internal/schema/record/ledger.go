@@ -27,8 +27,8 @@ type Ledger struct {
 	// Blocks has, by id, the Capacity Blocks of its pools and instances, as EC2 last described them.
 	Blocks map[string]Reservation `json:"blocks,omitempty"`
 	Warm   map[string]WarmPool    `json:"warm,omitempty"`
-	// Uncapped has the pools whose spot price was found to be over policy.SpotCap, and
-	// until when they count at the on-demand price.
+	// Uncapped has the pools whose spot price was found to be over the budget's cap, and
+	// until when they count in full.
 	Uncapped map[string]time.Time `json:"uncapped,omitempty"`
 	// SpotRisks is sorted by the latest warning first, and Zones has the zone of each subnet that spot was launched into or offered.
 	SpotRisks []SpotRisk        `json:"spot_risks,omitempty"`
@@ -98,8 +98,10 @@ type Share struct {
 	HourlyUSD float64 `json:"usd"`
 	// Wake is the one that may launch.
 	Wake lifecycle.WakeID `json:"wake,omitempty"`
-	// Capped says that Wake may only launch with policy.SpotCap as its highest price.
-	Capped bool `json:"capped,omitempty"`
+	// Capped says that Wake may only launch with a highest price, of CapUSD at most.
+	// That is fixed when the wake is admitted, since the pool's cap moves with the spot price.
+	Capped bool    `json:"capped,omitempty"`
+	CapUSD float64 `json:"cap_usd,omitempty"`
 	// Version is that of the node's record that the share was worked out from,
 	// and At the Unix time of that.
 	Version int64 `json:"v"`

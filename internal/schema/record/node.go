@@ -49,6 +49,8 @@ type Wake struct {
 	AdmittedAt time.Time `json:"admitted_at,omitzero"`
 	// OverSpotCap is set once EC2 has refused the wake's capped price. It then needs a full share of the budget.
 	OverSpotCap bool `json:"over_spot_cap,omitempty"`
+	// HighestPrice is the most that the launch of its spot instance offered to pay an hour, or 0 for no limit.
+	HighestPrice float64 `json:"highest_price,omitempty"`
 	// StartedOverAt is when the wake last ran out of launch options, and had
 	// to keep trying. The wake ignores the cool-downs that began up to then.
 	StartedOverAt time.Time `json:"started_over_at,omitzero"`

@@ -30,8 +30,10 @@ type Waste struct {
 	Node     lifecycle.NodeName   `json:"node,omitempty"`
 	Cause    WasteCause           `json:"cause"`
 	Since    time.Time            `json:"since"`
-	// HourlyUSD is the on-demand price, which spot never exceeds. It is 0 if unknown.
+	// HourlyUSD is the price kept from its launch, or else the list price. It is 0 if unknown.
 	HourlyUSD float64 `json:"hourly_usd"`
+	// Spot says that HourlyUSD is a spot price, which may have risen since.
+	Spot bool `json:"spot,omitempty"`
 	// Alarmed says that it has lasted long enough for the alarm to name it.
 	Alarmed bool `json:"alarmed,omitempty"`
 }
@@ -43,7 +45,7 @@ func (w Waste) String() string {
 		name = fmt.Sprintf("%s (%s)", w.Node, w.Instance)
 	}
 	what, _ := w.Cause.Explain()
-	return fmt.Sprintf("%s costs %s: since %s, %s", name, hourly(w.HourlyUSD), text.Moment(w.Since), what)
+	return fmt.Sprintf("%s costs %s: since %s, %s", name, hourly(w.HourlyUSD, w.Spot), text.Moment(w.Since), what)
 }
 
 // Explain says to people what is wrong, and what to do about it.
@@ -72,13 +74,15 @@ type WasteReport struct {
 	// Count and HourlyUSD cover every instance that the alarm names.
 	Count     int     `json:"count,omitempty"`
 	HourlyUSD float64 `json:"hourly_usd,omitempty"`
+	// Spot says that the sum has a spot price.
+	Spot bool `json:"spot,omitempty"`
 	// Instances has the alarmed ones first. It is cut off on a large cluster.
 	Instances []Waste `json:"instances,omitempty"`
 }
 
 // Summary gives the count and the cost of the instances that the alarm names.
 func (r WasteReport) Summary() string {
-	return fmt.Sprintf("%s may be billing for nothing, at %s", text.Count(r.Count, "instance"), hourly(r.HourlyUSD))
+	return fmt.Sprintf("%s may be billing for nothing, at %s", text.Count(r.Count, "instance"), hourly(r.HourlyUSD, r.Spot))
 }
 
 // Named lists the first few of the instances that the alarm names.
@@ -101,9 +105,12 @@ func (r WasteReport) Lines() []string {
 	return lines
 }
 
-func hourly(usd float64) string {
+func hourly(usd float64, spot bool) string {
 	if usd == 0 {
 		return "an unknown price"
+	}
+	if spot {
+		return fmt.Sprintf("about %.2f USD an hour", max(usd, 0.01))
 	}
 	return fmt.Sprintf("up to %.2f USD an hour", max(usd, 0.01))
 }
