@@ -49,6 +49,8 @@ func againstWaste() []safeguard {
 		{"make-room", []patch{{"head/agent/room.go", "if unneeded || !a.rankingIsDue() {", "if unneeded || true {"}}},
 		// A node takes jobs although EC2 has scheduled its maintenance.
 		{"maintenance", []patch{{"cloud/plan/notice.go", "notice.Type != record.ScheduledEvent ||", "true ||"}}},
+		// Each successor of a node that was closed for a rebalance notice is closed for its own.
+		{"rebalance-calm", []patch{{"cloud/plan/rebalance.go", " || w.RebalanceAt.Before(w.SparedUntil)", ""}}},
 		// A node takes jobs at any age.
 		{"max-node-age", []patch{{"cloud/plan/replace.go", "return pool.MaxNodeAge > 0 &&", "return false &&"}}},
 		// A pause with --release leaves static nodes up.

@@ -30,6 +30,7 @@ type Partition struct {
 	HourlyUSD    float64    `json:"hourly_usd,omitempty"`
 	MaxHourlyUSD float64    `json:"max_hourly_usd,omitempty"`
 	CoolDowns    []CoolDown `json:"cool_downs,omitempty"`
+	SpotRisks    []SpotRisk `json:"spot_risks,omitempty"`
 	Warm         []WarmPool `json:"warm,omitempty"`
 	// Blocks has, by pool, the Capacity Block that the pool launches into.
 	Blocks map[string]events.Block `json:"blocks,omitempty"`
@@ -82,6 +83,7 @@ func summarize(partitions []record.Partition, ledgers map[string]record.Ledger, 
 				s.CoolDowns = append(s.CoolDowns, CoolDown{c.InstanceType, c.Market, c.Zone, c.Cause, c.Until})
 			}
 		}
+		s.SpotRisks = spotRisks(l, now)
 		for _, pool := range p.Policy.Pools {
 			if warm := countWarm(pool.At(now), l.Warm[pool.Name]); warm != (WarmPool{Pool: pool.Name}) {
 				s.Warm = append(s.Warm, warm)
@@ -131,6 +133,9 @@ func (p Partition) Notes() (notes []string) {
 		} else {
 			notes = append(notes, fmt.Sprintf("runs pool %s in Capacity Block %s, for jobs that end by %s", pool, b.ID, text.Moment(b.JobsEndBy)))
 		}
+	}
+	for _, risk := range p.SpotRisks {
+		notes = append(notes, risk.note())
 	}
 	for _, w := range p.Warm {
 		note := fmt.Sprintf("has %d of %d warm nodes ready in pool %s", w.Ready, w.Wanted, w.Pool)

@@ -33,18 +33,18 @@ func (r *round) spotRisks(l *record.Ledger, nodes []*record.Node) []record.SpotR
 		if i < 0 {
 			i, risks = len(risks), append(risks, record.SpotRisk{InstanceType: w.InstanceType, Zone: w.Zone})
 		}
-		risks[i].WarnedAt = latest(risks[i].WarnedAt, latest(w.InterruptedAt, w.RebalanceAt))
+		risks[i].LastUntil = latest(risks[i].LastUntil, latest(w.InterruptedAt, w.RebalanceAt).Add(r.timers.justReclaimed))
 		if i >= len(l.SpotRisks) || endOf(w).After(l.SpotRisks[i].CountedAt) {
 			risks[i] = r.counted(risks[i], w)
 		}
 	}
 	risks = slices.DeleteFunc(risks, func(s record.SpotRisk) bool {
-		return r.reached(latest(s.WarnedAt.Add(r.timers.justReclaimed), s.ReclaimedAt.Add(spotRiskKept)))
+		return r.reached(latest(s.LastUntil, s.ReclaimedAt.Add(spotRiskKept)))
 	})
 	if len(risks) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(risks, func(a, b record.SpotRisk) int { return b.WarnedAt.Compare(a.WarnedAt) })
+	slices.SortStableFunc(risks, func(a, b record.SpotRisk) int { return b.LastUntil.Compare(a.LastUntil) })
 	return risks[:min(len(risks), maxSpotRisks)]
 }
 

@@ -47,7 +47,7 @@ func (r *round) reclaimRate(l *record.Ledger, instanceType, subnet string) float
 		return 0
 	}
 	switch risk := l.SpotRisks[i].FadedTo(r.now); {
-	case r.now.Before(risk.WarnedAt.Add(r.timers.justReclaimed)):
+	case r.now.Before(risk.LastUntil):
 		return math.Inf(1)
 	case risk.Often():
 		return risk.PerHour()

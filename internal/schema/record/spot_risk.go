@@ -9,8 +9,9 @@ import (
 type SpotRisk struct {
 	InstanceType string `json:"instance_type"`
 	Zone         string `json:"zone"`
-	// WarnedAt is the time of the latest spot warning or rebalance notice, and ReclaimedAt of the latest warning.
-	WarnedAt    time.Time `json:"warned_at"`
+	// LastUntil is until when it is tried last for a spot warning or a rebalance notice.
+	LastUntil time.Time `json:"last_until"`
+	// ReclaimedAt is the time of the latest spot warning.
 	ReclaimedAt time.Time `json:"reclaimed_at,omitzero"`
 	// Waves counts the times that EC2 has reclaimed instances, Reclaimed those instances, and Hours
 	// the lives of all that have ended since the first wave. The three fade, and are as of CountedAt.

@@ -71,6 +71,17 @@ func (e *EC2) Warn(id lifecycle.InstanceID) error {
 	})
 }
 
+// AdviseRebalance sends the notice that EC2 has become likelier to reclaim an instance.
+func (e *EC2) AdviseRebalance(id lifecycle.InstanceID) error {
+	return e.change(id, func(i *instance) error {
+		if i.Market != lifecycle.Spot {
+			return fmt.Errorf("instance %s is %s, and only spot gets rebalance notices", id, i.Market)
+		}
+		e.emit(events.RebalanceNotice, events.InstanceEvent{Instance: id})
+		return nil
+	})
+}
+
 // powerOn gives a new instance its id, and starts its goroutine. The caller holds the lock.
 func (e *EC2) powerOn(i *instance) {
 	e.launched++
