@@ -68,9 +68,13 @@ type Desire struct {
 	// Interrupted says that EC2 is reclaiming Instance, so its jobs are to be
 	// signalled, and requeued where they allow it.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// ReclaimAt, with Interrupted, is when EC2 takes Instance.
+	ReclaimAt time.Time `json:"reclaim_at,omitzero"`
 	// InstanceGone says that the wake has no instance left: EC2 shows it
 	// going, or it never had one.
 	InstanceGone bool `json:"instance_gone,omitempty"`
+	// InstanceShuttingDown, with InstanceGone, says that Instance was taken from under its jobs, whose processes may still run.
+	InstanceShuttingDown bool `json:"instance_shutting_down,omitempty"`
 	// InstanceStopped says that EC2 has shown Instance stopping. It may have been started since.
 	InstanceStopped bool `json:"instance_stopped,omitempty"`
 	// At orders the desires of one node.

@@ -133,7 +133,7 @@ func newDropEventsFault() *cobra.Command {
 func newInterruptFault() *cobra.Command {
 	fault := &local.Fault{Kind: local.Interrupt}
 	cmd := faultCommand(fault, "NODE", "Send a spot warning for a node's instance, then reclaim it", nil)
-	cmd.Flags().DurationVar(&fault.After, "after", 5*time.Second, "the time from the warning to the end; EC2 gives 2m")
+	cmd.Flags().DurationVar(&fault.After, "after", 5*time.Second, "the time from the warning to the end; EC2 gives 2m, and less is a warning that came late")
 	return cmd
 }
 

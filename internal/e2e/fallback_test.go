@@ -4,12 +4,10 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/admin/status"
-	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -131,30 +129,4 @@ func TestAMultiNodeJobHoldsAllOrNone(t *testing.T) {
 	c.fault("clear")
 	c.wantCompleted(j)
 	c.wantLaunched(4)
-}
-
-func TestAnInterruptedJobIsSignalledAndRequeued(t *testing.T) {
-	c := startCluster(t, `{"partition": "p", "default": true, "purchase": "spot", "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
-	trapped := func(name string) string {
-		return fmt.Sprintf("trap 'echo warned >>%s.trace; exit 1' TERM; %s", name, held(name))
-	}
-	again, once := c.sbatch(trapped("again")), c.sbatch(trapped("once"), "--no-requeue")
-	c.awaitBegun("again")
-	c.awaitBegun("once")
-	c.fault("interrupt", "p-n-1", "--after", "2m")
-	if o := c.awaitEnd(once); o.restarts != "0" || c.read("once.trace") != "began\nwarned\n" {
-		t.Errorf("the --no-requeue job ended as %+v with the trace %q, want one run and its signal", o, c.read("once.trace"))
-	}
-	c.await("the requeue", func() bool { return c.outcome(again).state == "PENDING" })
-	c.write("again.go", "")
-	// Slurm's two-minute requeue delay is needed only if the job returns to its old node.
-	c.run("scontrol", "update", "JobId="+string(again), "StartTime=now", "ExcNodeList=p-n-1")
-	if o := c.awaitEnd(again); o.state != "COMPLETED" || o.restarts != "1" || c.read("again.trace") != "began\nwarned\nbegan\nended\n" {
-		t.Errorf("the job ended as %+v with the trace %q, want its signal and then a whole run", o, c.read("again.trace"))
-	}
-	if !slices.ContainsFunc(c.starts(), func(s startup.Start) bool {
-		return s.Node == "p-n-1" && !s.InterruptedAt.IsZero() && s.Outcome == lifecycle.Started
-	}) {
-		t.Errorf("no lifecycle records the interruption: %+v", c.starts())
-	}
 }

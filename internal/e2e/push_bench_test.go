@@ -54,7 +54,7 @@ func BenchmarkSubmissionsDuringPushes(b *testing.B) {
 func BenchmarkWakeDuringALargePush(b *testing.B) {
 	c := newCluster(b).up(`{"partition": "p", "default": true, "exclusive": true, "purchase": "spot", "pools": [{"name": "n", "instance_type": "c7a.large"}]}`)
 	measure := func(name string, node int, before func()) {
-		c.sbatch(fmt.Sprintf("trap 'echo >%s.warned; exit 1' TERM; %s", name, held(name)), "--no-requeue", fmt.Sprint("-wp-n-", node))
+		c.sbatch(fmt.Sprintf("trap 'echo >%s.warned; exit 1' TERM; %s", name, held(name)), fmt.Sprint("-wp-n-", node))
 		c.awaitBegun(name)
 		before()
 		began := time.Now()

@@ -24,6 +24,7 @@ const (
 	JobPending     JobState = "PENDING"
 	JobConfiguring JobState = "CONFIGURING"
 	JobRunning     JobState = "RUNNING"
+	JobSuspended   JobState = "SUSPENDED"
 	JobCompleting  JobState = "COMPLETING"
 	JobCompleted   JobState = "COMPLETED"
 )
@@ -112,22 +113,30 @@ func parseJobs(out string) ([]Job, error) {
 		if len(f) != strings.Count(jobColumns, "|")+1 {
 			return nil, fmt.Errorf("squeue printed a line that isn't in the format asked for: %.200q", line)
 		}
-		restarts, errRestarts := strconv.Atoi(f[4])
-		nodes, errNodes := hostlist.Expand(f[7])
-		if err := errors.Join(errRestarts, errNodes); err != nil {
-			return nil, fmt.Errorf("squeue's line for job %s: %w", f[0], err)
+		job, err := parseJob(f)
+		if err != nil {
+			return nil, err
 		}
-		jobs = append(jobs, Job{
-			Key: JobKey(f[0]), ID: lifecycle.JobID(f[1]), State: JobState(f[2]), Batch: f[3] != "0", Restarts: restarts,
-			SubmittedAt: seconds(f[5]), StartedAt: seconds(f[6]), Nodes: nodes, Requeueable: f[3] != "0" && f[8] == "1",
-		})
+		jobs = append(jobs, job)
 	}
 	return jobs, nil
 }
 
-// StartNow skips the two-minute requeue delay. The delay protects the
-// credentials of a job's last run, so skip it only for a job
-// that never launched.
+// parseJob reads the fields of jobColumns.
+func parseJob(f []string) (Job, error) {
+	restarts, errRestarts := strconv.Atoi(f[4])
+	nodes, errNodes := hostlist.Expand(f[7])
+	if err := errors.Join(errRestarts, errNodes); err != nil {
+		return Job{}, fmt.Errorf("squeue's line for job %s: %w", f[0], err)
+	}
+	return Job{
+		Key: JobKey(f[0]), ID: lifecycle.JobID(f[1]), State: JobState(f[2]), Batch: f[3] != "0", Restarts: restarts,
+		SubmittedAt: seconds(f[5]), StartedAt: seconds(f[6]), Nodes: nodes, Requeueable: f[3] != "0" && f[8] == "1",
+	}, nil
+}
+
+// StartNow skips the two-minute requeue delay. The delay keeps a job's next run clear
+// of its last, so skip it only if the job never launched, or that run is known to be over.
 func (c Client) StartNow(ctx context.Context, id lifecycle.JobID) error {
 	return c.updatePending(ctx, "update", "JobId="+string(id), "StartTime=now")
 }
@@ -145,32 +154,10 @@ func (c Client) SaveState(ctx context.Context, running lifecycle.JobID) error {
 	return err
 }
 
-// JobsOn lists the jobs that have started on any of the nodes and haven't ended.
-func (c Client) JobsOn(ctx context.Context, nodes []lifecycle.NodeName) ([]Job, error) {
-	wanted := map[lifecycle.NodeName]bool{}
-	for _, name := range nodes {
-		wanted[name] = true
-	}
-	jobs, err := c.jobs(ctx, "--states=RUNNING,SUSPENDED")
-	return slices.DeleteFunc(jobs, func(j Job) bool {
-		return j.State == JobCompleting || j.State == JobConfiguring || !slices.ContainsFunc(j.Nodes, func(n lifecycle.NodeName) bool { return wanted[n] })
-	}), err
-}
-
 // Requeue sends a batch job SIGTERM, and SIGKILL after KillWait, and has it run
 // again. A job that was signalled first could exit, and so never be requeued.
 // Without "Incomplete", Slurm would revive a job that has just ended or been cancelled.
 func (c Client) Requeue(ctx context.Context, id lifecycle.JobID) error {
 	_, err := c.run(ctx, "scontrol", "requeue", "Incomplete", string(id))
-	return err
-}
-
-// Warn sends SIGTERM to a job's script and steps, and leaves the rest to them.
-func (c Client) Warn(ctx context.Context, job Job) error {
-	args := []string{"--signal=TERM", string(job.ID)}
-	if job.Batch {
-		args = append([]string{"--full"}, args...)
-	}
-	_, err := c.run(ctx, "scancel", args...)
 	return err
 }

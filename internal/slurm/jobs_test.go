@@ -29,9 +29,6 @@ func TestJobs(t *testing.T) {
 	got, err = c.ConfiguringJobs(t.Context())
 	must(t, err)
 	same(t, want[:2], got)
-	got, err = c.JobsOn(t.Context(), nodes{"sim-p-2", "sim-p-4"})
-	must(t, err)
-	same(t, want[5:6], got)
 }
 
 func TestAJobThatSlurmHasForgottenIsNoError(t *testing.T) {

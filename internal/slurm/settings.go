@@ -38,6 +38,8 @@ type PrologRules struct {
 	Exemptions     Exemptions
 	// RebootLimit is the global ResumeTimeout, or 0 for no limit.
 	RebootLimit time.Duration
+	// RequeueDelay is how long Slurm keeps a requeued job from starting.
+	RequeueDelay time.Duration
 }
 
 // LongestPoll is the longest AcctGatherNodeFreq that counts as polling.
@@ -53,6 +55,7 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 		HidesSuspended: !strings.Contains(strings.ToUpper(settings["SelectTypeParameters"]), "MEMORY"),
 		Exemptions:     readExemptions(settings),
 		RebootLimit:    timeout(settings["ResumeTimeout"]),
+		RequeueDelay:   requeueDelay(settings),
 	}, err
 }
 

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"context"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -9,9 +8,6 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
-
-// spotWarning is how long before a reclaim EC2 warns of it.
-const spotWarning = 2 * time.Minute
 
 // reclaimLater sets the time at which EC2 takes a new instance back.
 func (c *cluster) reclaimLater(m *machine) {
@@ -32,7 +28,7 @@ func (c *cluster) warn(id lifecycle.InstanceID) {
 	m.pool.spot.reclaims++
 	news := c.observation(m.pool.partition)
 	news.Notices = append(news.Notices, record.Notice{Instance: id, Type: record.SpotWarning})
-	c.clock.After(spotWarning, func() { c.reclaim(m) })
+	c.clock.After(record.SpotWarningLead, func() { c.reclaim(m) })
 }
 
 // reclaim ends an instance that was warned, unless the planner has.
@@ -46,15 +42,6 @@ func (c *cluster) reclaim(m *machine) {
 	}
 	news := c.observation(m.pool.partition)
 	news.Sightings = append(news.Sightings, record.Sighting{ID: m.ID, State: m.State, At: c.clock.Now()})
-}
-
-// warnJobs requeues the jobs of a node whose instance EC2 is reclaiming.
-func (c *cluster) warnJobs(n *node) {
-	ctx := context.Background()
-	jobs, _ := c.slurm.JobsOn(ctx, []lifecycle.NodeName{n.Name})
-	for _, job := range jobs {
-		c.fail(c.slurm.Requeue(ctx, job.WholeID()))
-	}
 }
 
 // jobEvicted counts the work that a running job loses. It will start again from nothing.

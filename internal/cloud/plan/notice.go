@@ -11,11 +11,14 @@ import (
 // takeNotices notes on an instance's record what EC2 has said of it. A node's
 // instance keeps its first notice. Of several at once, the earlier row wins.
 func (r *round) takeNotices(instance *record.Instance) {
-	told := func(t record.NoticeType) bool {
-		return slices.Contains(r.seen.Notices, record.Notice{Instance: instance.ID, Type: t})
+	find := func(t record.NoticeType) int {
+		return slices.IndexFunc(r.seen.Notices, func(n record.Notice) bool { return n.Instance == instance.ID && n.Type == t })
 	}
-	if told(record.SpotWarning) {
+	told := func(t record.NoticeType) bool { return find(t) >= 0 }
+	if i := find(record.SpotWarning); i >= 0 {
+		sentAt := firstKnown(r.seen.Notices[i].At, r.now)
 		instance.InterruptedAt = firstKnown(instance.InterruptedAt, r.now)
+		instance.ReclaimAt = firstKnown(instance.ReclaimAt, sentAt.Add(record.SpotWarningLead))
 	}
 	if told(record.Rebalance) { // It has no row, because a later notice must take its place.
 		instance.RebalanceAt = firstKnown(instance.RebalanceAt, r.now)

@@ -26,7 +26,7 @@ func (r *round) steer(n *record.Node, d decision) (send bool) {
 		n.Wake.Reason = ""
 	}
 	desire.Node, desire.Wake, desire.Instance, desire.At = n.Name, n.Wake.Wake, n.Wake.InstanceID, n.Sent.At
-	desire.Interrupted = !n.Wake.InterruptedAt.IsZero() && !n.Wake.InstanceGone && n.Slurm.Busy
+	r.tellOfReclaim(n, &desire)
 	// The agent keeps its last desire, so an admin's keep has to replace it.
 	withdraws := desire.State == events.Up && n.Sent.Wake == desire.Wake && n.Sent.State != events.Up && r.kept(n)
 	if met(desire, &n.Slurm) && !withdraws {
@@ -39,6 +39,17 @@ func (r *round) steer(n *record.Node, d decision) (send bool) {
 	desire.At = r.now
 	n.Sent, n.SentEpoch = desire, n.Slurm.Stamp.Epoch
 	return true
+}
+
+// tellOfReclaim gives the agent the times that a node's jobs depend on when their instance is taken.
+func (r *round) tellOfReclaim(n *record.Node, desire *events.Desire) {
+	instance := r.state.Instances.Get(n.Wake.InstanceID)
+	desire.Interrupted = !n.Wake.InterruptedAt.IsZero() && !n.Wake.InstanceGone && n.Slurm.Busy
+	if desire.Interrupted {
+		desire.ReclaimAt = firstKnown(instance.ReclaimAt, n.Wake.InterruptedAt.Add(record.SpotWarningLead))
+	}
+	takenAway := instance.Notice != "" && instance.TerminateCalledAt.IsZero() && instance.State == record.ShuttingDown
+	desire.InstanceShuttingDown = desire.InstanceGone && takenAway && !r.reached(instance.TerminatedAt.Add(shutDownWithin))
 }
 
 // met says whether the agent's last report leaves it nothing to do for a desire.

@@ -26,7 +26,7 @@ func (c *Controller) EC2Event(ctx context.Context, event lambdaevents.EventBridg
 		r := c.newRun(plan.Observation{Sightings: []record.Sighting{sighting}})
 		return errors.Join(r.finish(ctx), r.keepEarlyStart(ctx, sighting))
 	case events.SpotWarning:
-		notice := record.Notice{Instance: detail.Instance, Type: record.SpotWarning}
+		notice := record.Notice{Instance: detail.Instance, Type: record.SpotWarning, At: event.Time.UTC()}
 		return c.newRun(plan.Observation{Notices: []record.Notice{notice}}).finish(ctx)
 	case events.RebalanceNotice:
 		notice := record.Notice{Instance: detail.Instance, Type: record.Rebalance}

@@ -26,9 +26,9 @@ func (a *agent) stepInput(name lifecycle.NodeName, shown shownNodes) (noderules.
 
 // work is one turn's actions, grouped so that nodes share a command.
 type work struct {
-	changed        nodeMap
-	updates        map[slurm.Update][]lifecycle.NodeName
-	evicting, warn []lifecycle.NodeName
+	changed              nodeMap
+	updates              map[slurm.Update][]lifecycle.NodeName
+	evicting, warn, lost []lifecycle.NodeName
 	// gating says that a sleeping node has yet to follow its gate.
 	gating bool
 }
@@ -50,15 +50,15 @@ func (a *agent) act(ctx context.Context, shown shownNodes) (updated bool, err er
 	// Moves come before the updates, one of which may let a job's node register.
 	moveErr := errors.Join(a.moveJobs(ctx), a.takeBackFavours(ctx))
 	if len(w.updates)+len(w.changed) == 0 {
-		return false, moveErr
+		return false, errors.Join(moveErr, a.followReclaimed(ctx))
 	}
-	if err = a.warnJobs(ctx, w.warn); err != nil {
+	if err = a.findReclaimed(ctx, w.warn, w.lost); err != nil {
 		for _, name := range w.warn {
 			delete(w.changed, name)
 		}
 	}
 	err = errors.Join(moveErr, err, a.noteEvicted(ctx, w.evicting), a.commit(w.changed))
-	return len(w.updates) > 0, errors.Join(err, a.update(ctx, w.updates))
+	return len(w.updates) > 0, errors.Join(err, a.update(ctx, w.updates), a.followReclaimed(ctx))
 }
 
 // step runs the rules for one node, and adds its action to the work.
@@ -74,6 +74,8 @@ func (a *agent) step(w *work, name lifecycle.NodeName, n noderules.Node, in node
 		delete(a.desires, name)
 	case action.WarnJobs:
 		w.warn = append(w.warn, name)
+	case action.LosesJobs:
+		w.lost = append(w.lost, name)
 	case action.Evicts:
 		w.evicting = append(w.evicting, name)
 	}

@@ -27,15 +27,14 @@ type Slurm interface {
 	reconfig.Slurm
 	BudgetSlurm
 	PlacingSlurm
+	ReclaimSlurm
 	GuardSlurm
 	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	ConfiguringJobs(context.Context) ([]slurm.Job, error)
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
-	JobsOn(context.Context, []lifecycle.NodeName) ([]slurm.Job, error)
 	PlacedJobs(context.Context, []lifecycle.NodeName) ([]slurm.Job, error)
 	Demands(context.Context) ([]slurm.Demand, error)
 	Requeue(context.Context, lifecycle.JobID) error
-	Warn(context.Context, slurm.Job) error
 	StartNow(context.Context, lifecycle.JobID) error
 	SaveState(context.Context, lifecycle.JobID) error
 	RefuseReboot(ctx context.Context, job slurm.JobKey, why string) (bool, error)
@@ -88,6 +87,7 @@ type agent struct {
 	Config
 	memory
 	placing
+	reclaiming
 	file    *memoryFile
 	seq     int64
 	host    Host

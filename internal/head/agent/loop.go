@@ -60,6 +60,8 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		return 0
 	case a.jobsWait():
 		return max(quickPoll, rest)
+	case len(a.Reclaimed) > 0:
+		return max(readReclaimedEvery, rest)
 	case len(a.Nodes) > largeCluster:
 		// A wake or a desire ends this pause, so only the news of a job's start or end can be late.
 		return max(slowPoll, min(50*a.since(began), longestQuietPoll))
@@ -136,6 +138,7 @@ func (a *agent) take(d delivery) {
 		}
 	}
 	for _, desire := range d.Nodes {
+		a.hearOfReclaim(&desire)
 		n := a.Nodes[desire.Node]
 		take, report := n.Receive(a.desires[desire.Node], desire)
 		if take {

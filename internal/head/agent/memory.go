@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
+	"github.com/nodewake/nodewake/internal/head/reclaim"
 	"github.com/nodewake/nodewake/internal/head/reconfig"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -28,8 +29,8 @@ var (
 // nodeMap is what the agent remembers about each node.
 type nodeMap map[lifecycle.NodeName]noderules.Node
 
-// memory is what the agent keeps across restarts. Losing it costs some
-// timestamps and nothing else, because Slurm's node comments have the wake ids.
+// memory is what the agent keeps across restarts. Losing it costs some timestamps, and what was
+// under way for reclaimed jobs. It costs no instance, because Slurm's node comments have the wake ids.
 type memory struct {
 	Format int     `json:"format"`
 	Epoch  int64   `json:"epoch"`
@@ -37,6 +38,10 @@ type memory struct {
 	// Evicted has the restart counts of the jobs that waited for a node when
 	// we closed it.
 	Evicted map[slurm.JobKey]int `json:"evicted,omitempty"`
+	// Reclaimed has the jobs whose instances EC2 is taking, until they are back in the queue or have ended.
+	Reclaimed reclaim.Jobs `json:"reclaimed,omitempty"`
+	// HeldDependants has the jobs that we have held until one of those is requeued.
+	HeldDependants []lifecycle.JobID `json:"held_dependants,omitempty"`
 	// Gates has the newest of each partition.
 	Gates map[string]events.Gate `json:"gates,omitempty"`
 	reconfig.Memory
@@ -52,7 +57,7 @@ type memoryFile struct {
 // load returns a usable memory even together with errDamaged.
 func (f *memoryFile) load() (memory, error) {
 	blank := func() memory {
-		return memory{Nodes: nodeMap{}, Evicted: map[slurm.JobKey]int{}, Gates: map[string]events.Gate{}}
+		return memory{Nodes: nodeMap{}, Evicted: map[slurm.JobKey]int{}, Reclaimed: reclaim.Jobs{}, Gates: map[string]events.Gate{}}
 	}
 	data, err := f.host.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,7 +70,7 @@ func (f *memoryFile) load() (memory, error) {
 	if m.Format > memoryFormat {
 		return blank(), fmt.Errorf("%s has format %d, but this version reads up to %d; upgrade nodewake, or delete the file", f.path, m.Format, memoryFormat)
 	}
-	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Gates == nil {
+	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Reclaimed == nil || m.Gates == nil {
 		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
 	}
 	return m, nil
@@ -124,6 +129,7 @@ func (f *memoryFile) save(m memory) error {
 		return fmt.Errorf("%w in %s: %w", errUnwritable, f.path, err)
 	}
 	m.Evicted, m.Gates, m.Drained = maps.Clone(m.Evicted), maps.Clone(m.Gates), slices.Clone(m.Drained)
+	m.Reclaimed = maps.Clone(m.Reclaimed)
 	f.last = m
 	return nil
 }
@@ -142,6 +148,8 @@ func (f *memoryFile) has(m memory) bool {
 		kept++
 	}
 	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
-	return f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
+	sameJob := func(a, b reclaim.Job) bool { return reflect.DeepEqual(a, b) }
+	sameReclaims := maps.EqualFunc(m.Reclaimed, f.last.Reclaimed, sameJob) && slices.Equal(m.HeldDependants, f.last.HeldDependants)
+	return sameReclaims && f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
 		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.Memory, f.last.Memory)
 }

@@ -23,6 +23,8 @@ const (
 	readingFreshFor = 5 * time.Second
 	// readQueueEvery paces the listing of jobs, which is expensive.
 	readQueueEvery = time.Second
+	// readReclaimedEvery paces the reading of the jobs whose instances EC2 is taking.
+	readReclaimedEvery = 500 * time.Millisecond
 	// readDemandsEvery paces the listing of all jobs, while a node may be oversized.
 	readDemandsEvery = 10 * time.Second
 	// longestDemandsRead bounds the pause that a slow listing earns, to 100 times this.

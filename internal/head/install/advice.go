@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // Slurm's defaults.
 const (
+	defaultKillWait       = 30
 	defaultResumeRate     = 300
 	defaultSuspendRate    = 60
 	defaultResumeTimeout  = 60
@@ -22,6 +24,10 @@ func (s *installer) advise() {
 	s.advisePacking()
 	s.adviseDelays()
 	s.adviseAddresses()
+	if s.raisesKillWait() {
+		s.note("KillWait is %.0f s in place of %d, so that a job on a reclaimed spot instance can save its work. On any node, a job that outlasts SIGTERM when it is cancelled or out of time now keeps the node that long.",
+			slurmconf.KillWait.Seconds(), s.number("KillWait", defaultKillWait))
+	}
 	if s.hasAutoscaler() {
 		s.adviseOtherAutoscaler()
 	} else if s.conf.Get("RebootProgram") != "" {

@@ -23,7 +23,7 @@ const (
 type keyValue struct{ key, value string }
 
 // wanted is the global keys that nodewake needs, merged with the site's. It
-// leaves alone whatever would change how another autoscaler's nodes are timed.
+// leaves alone whatever would change how another autoscaler's nodes wake and sleep.
 func (s *installer) wanted() []keyValue {
 	parameters := []string{"power_save_interval=0"}
 	if s.version < takesAddressesFrom {
@@ -48,6 +48,9 @@ func (s *installer) wanted() []keyValue {
 		timeout := max(s.number("SuspendTimeout", 0), int(slurmconf.SuspendTimeout.Seconds()))
 		keys = append(keys, keyValue{"ResumeRate", "0"}, keyValue{"SuspendRate", "0"}, keyValue{"SuspendTimeout", strconv.Itoa(timeout)})
 	}
+	if s.raisesKillWait() {
+		keys = append(keys, keyValue{"KillWait", strconv.Itoa(int(slurmconf.KillWait.Seconds()))})
+	}
 	for _, key := range hookKeys() {
 		keys = append(keys, keyValue{key, s.Root.hook(key)})
 	}
@@ -57,6 +60,11 @@ func (s *installer) wanted() []keyValue {
 // flattensTree says whether nodes might be asked to forward to an address that they don't know.
 func (s *installer) flattensTree() bool {
 	return !s.hasParameter("cloud_dns") && (s.version < takesAddressesFrom || s.conf.Get("TreeWidth") == "")
+}
+
+// raisesKillWait doesn't go by the policies, because a later push can add spot, and can't change slurm.conf.
+func (s *installer) raisesKillWait() bool {
+	return s.number("KillWait", defaultKillWait) < int(slurmconf.KillWait.Seconds())
 }
 
 func (s *installer) hasParameter(name string) bool {

@@ -27,9 +27,11 @@ type Action struct {
 	Update slurm.Update
 	// Finished says that the wake is over: nothing of it is left in Slurm or EC2.
 	Finished bool
-	// WarnJobs asks to tell the node's jobs that EC2 is reclaiming its instance.
+	// WarnJobs asks to hand the node's jobs to package reclaim, because EC2 is reclaiming its instance.
 	// If that fails, discard what Step changed in the node.
 	WarnJobs bool
+	// LosesJobs asks the same before Update, which takes the jobs off an instance that has gone.
+	LosesJobs bool
 	// Evicts says that Update requeues any job that waits for the node, and that
 	// such a job may skip the requeue delay.
 	Evicts bool
@@ -140,6 +142,8 @@ func (n *Node) stepFenced(in *Input) Action {
 	switch {
 	case in.Desire.State != events.Off || !in.Desire.InstanceGone || n.Leaving:
 		return Action{}
+	case in.Desire.InstanceShuttingDown && !n.EvictedAt.IsZero():
+		return Action{} // Its jobs wait for word that it has ended, and only a wake gets desires.
 	case n.justEvicted(in.Now):
 		return Action{LookAgainAt: n.EvictedAt.Add(killRetriedFor)}
 	}

@@ -21,7 +21,16 @@ type favour struct {
 
 // Reentry says how a job that we had requeued goes back into the queue, if that changes it. pending is its request now.
 func (p *Placer) Reentry(pending slurm.Request, now time.Time) (_ slurm.Reentry, changes bool) {
-	h, f := p.jobs[pending.Key], p.favours[pending.Key]
+	return p.reentry(p.jobs[pending.Key], pending, now)
+}
+
+// Return is Reentry for a job that had been running, with the given priority. It has no destination.
+func (p *Placer) Return(pending slurm.Request, priority int, now time.Time) (_ slurm.Reentry, changes bool) {
+	return p.reentry(&history{request: slurm.Request{Priority: priority}}, pending, now)
+}
+
+func (p *Placer) reentry(h *history, pending slurm.Request, now time.Time) (_ slurm.Reentry, changes bool) {
+	f := p.favours[pending.Key]
 	if h == nil || pending.Priority == 0 || pending.State != slurm.JobPending { // A held job has no place.
 		return slurm.Reentry{}, false
 	}

@@ -82,6 +82,8 @@ type Instance struct {
 	Orphan     OrphanKind `json:"orphan,omitempty"`
 	// InterruptedAt is when we heard EC2's warning that it would reclaim it.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
+	// ReclaimAt is when that happens, by the time on the warning, which may have come late.
+	ReclaimAt time.Time `json:"reclaim_at,omitzero"`
 	// RebalanceAt is when we heard EC2's notice that a reclaim had become likelier.
 	RebalanceAt time.Time `json:"rebalance_at,omitzero"`
 	// Warm is set on an instance that was launched for a warm pool.
@@ -139,9 +141,12 @@ type Sighting struct {
 type Notice struct {
 	Instance lifecycle.InstanceID
 	Type     NoticeType
-	// At is the earliest start of a ScheduledEvent.
+	// At is the earliest start of a ScheduledEvent, or when EC2 sent a SpotWarning.
 	At time.Time
 }
+
+// SpotWarningLead is how long before a reclaim EC2 sends its warning.
+const SpotWarningLead = 2 * time.Minute
 
 // NoticeType is what is happening. internal/cloud/plan/notice.go takes each in.
 type NoticeType string

@@ -63,10 +63,6 @@ func (s scontrol) Jobs(ctx context.Context, keys []slurm.JobKey) ([]slurm.Job, e
 	return s.jobs(func() ([]slurm.Job, error) { return s.slurm.Jobs(ctx, keys) })
 }
 
-func (s scontrol) JobsOn(ctx context.Context, nodes []lifecycle.NodeName) ([]slurm.Job, error) {
-	return s.jobs(func() ([]slurm.Job, error) { return s.slurm.JobsOn(ctx, nodes) })
-}
-
 func (s scontrol) Demands(ctx context.Context) ([]slurm.Demand, error) {
 	return ask(s.process, "squeue", func() ([]slurm.Demand, error) { return s.slurm.Demands(ctx) })
 }
@@ -77,13 +73,6 @@ func (s scontrol) ClaimsOfJobs(ctx context.Context) ([]slurm.Claim, error) {
 
 func (s scontrol) Requeue(ctx context.Context, id lifecycle.JobID) error {
 	return s.call("requeue", func() error { return s.slurm.Requeue(ctx, id) })
-}
-
-func (s scontrol) Warn(ctx context.Context, job slurm.Job) error {
-	return s.call("scancel", func() error {
-		s.checkSignal(job)
-		return s.slurm.Warn(ctx, job)
-	})
 }
 
 func (s scontrol) StartNow(ctx context.Context, id lifecycle.JobID) error {

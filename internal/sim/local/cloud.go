@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -44,6 +45,8 @@ type localCloud struct {
 	functions  *functions
 	// standIns serve the services, by the names that requests are signed for.
 	standIns map[string]http.Handler
+	// reclaims has, by instance, the time at which an Interrupt ends it.
+	reclaims sync.Map
 }
 
 func newLocalCloud(s *supervisor, front net.Addr) (*localCloud, error) {
@@ -137,10 +140,15 @@ func (c *localCloud) notify(n fakecloudwatch.Notice) {
 
 // emit puts one of EC2's events on the default bus.
 func (c *localCloud) emit(kind events.DetailType, event events.InstanceEvent) {
+	sentAt := time.Now()
+	stored, _ := c.reclaims.Load(event.Instance)
+	if reclaimAt, known := stored.(time.Time); known && kind == events.SpotWarning {
+		sentAt = reclaimAt.Add(-record.SpotWarningLead) // A shorter notice is a warning that came late.
+	}
 	detail, err := json.Marshal(event)
 	if err == nil {
 		_, err = c.bus.PutEvents(context.Background(), &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{{
-			Source: aws.String(events.EC2Source), DetailType: aws.String(string(kind)), Detail: aws.String(string(detail)),
+			Source: aws.String(events.EC2Source), DetailType: aws.String(string(kind)), Detail: aws.String(string(detail)), Time: &sentAt,
 		}}})
 	}
 	if err != nil {

@@ -161,6 +161,7 @@ func (s *supervisor) endInstance(ctx context.Context, fault Fault) error {
 	if fault.Kind == Terminate {
 		return s.cloud.ec2.Terminate(id)
 	}
+	s.cloud.reclaims.Store(id, time.Now().Add(fault.After))
 	time.AfterFunc(fault.After, func() { _ = s.cloud.ec2.Terminate(id) })
 	return s.cloud.ec2.Warn(id)
 }

@@ -44,9 +44,10 @@ func (t *site) slurmConf() ([]byte, error) {
 		User           string
 		Port           int
 		SuspendTimeout float64
+		KillWait       float64
 		Version        slurmctld.Version
 		LoopbackOnly   bool
-	}{t.dir, me.Username, port, slurmconf.SuspendTimeout.Seconds(), t.version, hostnameIsLoopback()})
+	}{t.dir, me.Username, port, slurmconf.SuspendTimeout.Seconds(), slurmconf.KillWait.Seconds(), t.version, hostnameIsLoopback()})
 	return conf.Bytes(), err
 }
 

@@ -108,12 +108,6 @@ func (s *Slurm) Requeue(_ context.Context, id lifecycle.JobID) error {
 	return nil
 }
 
-// Warn signals a job, which carries on.
-func (s *Slurm) Warn(_ context.Context, job slurm.Job) error {
-	_, err := s.job(job.ID, slurm.JobRunning, JobSuspended)
-	return err
-}
-
 // StartNow ends a job's requeue delay.
 func (s *Slurm) StartNow(_ context.Context, id lifecycle.JobID) error {
 	j, err := s.job(id, slurm.JobPending)
@@ -140,7 +134,7 @@ func (s *Slurm) SaveAndSchedule(context.Context) error {
 
 // PrologRules are those of a cluster with no PrologEpilogTimeout.
 func (s *Slurm) PrologRules(context.Context) (slurm.PrologRules, error) {
-	return answer(s, slurm.PrologRules{ResumesAtOnce: s.ResumesAtOnce, HidesSuspended: s.CPUsOnly, Exemptions: s.Exemptions})
+	return answer(s, slurm.PrologRules{ResumesAtOnce: s.ResumesAtOnce, HidesSuspended: s.CPUsOnly, Exemptions: s.Exemptions, RequeueDelay: requeueDelay})
 }
 
 // Site has no partitions of its own.

@@ -57,8 +57,8 @@ type Job struct {
 	key  slurm.JobKey
 	need Resources
 	// delayed is set during the requeue delay.
-	delayed      bool
-	delayedUntil time.Time
+	delayed                 bool
+	evictedAt, delayedUntil time.Time
 	// requeuedAt is when that last ended, and prefer has the features of the nodes to try first.
 	requeuedAt time.Time
 	prefer     string
@@ -209,7 +209,11 @@ func (s *Slurm) evict(j *Job, requeue bool) {
 		s.setState(j, JobNodeFail)
 		return
 	}
-	j.Restarts++
+	s.requeue(j)
+}
+
+func (s *Slurm) requeue(j *Job) {
+	j.Restarts, j.evictedAt = j.Restarts+1, s.clock.Now()
 	j.On, j.AllocatedAt, j.StartedAt, j.delayed = nil, time.Time{}, time.Time{}, true
 	s.delay(j, s.clock.Now().Add(requeueDelay))
 	s.setState(j, slurm.JobPending)

@@ -7,7 +7,7 @@ import (
 )
 
 // JobSuspended is the state of a job whose processes are stopped, and still on its nodes.
-const JobSuspended slurm.JobState = "SUSPENDED"
+const JobSuspended = slurm.JobSuspended
 
 // Working says that a job has processes now. Slurm's state can't say that: a job
 // shows as running during its Prolog, and after its end while slurmctld is away.

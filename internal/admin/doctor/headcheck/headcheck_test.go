@@ -68,7 +68,7 @@ func newSite(t *testing.T) *site {
 		running: map[string]string{
 			"SLURM_VERSION": "22.05.8", "SelectType": "select/cons_tres", "SelectTypeParameters": "CR_CPU_MEMORY", "PrivateData": "cloud",
 			"SlurmctldParameters": "cloud_reg_addrs", "SchedulerParameters": "batch_sched_delay=0", "GresTypes": "gpu", "TreeWidth": "65533",
-			"ResumeRate": "0 nodes/min", "SuspendRate": "0 nodes/min", "SuspendTimeout": "3600 sec",
+			"ResumeRate": "0 nodes/min", "SuspendRate": "0 nodes/min", "SuspendTimeout": "3600 sec", "KillWait": "110 sec",
 			"SlurmctldPort": "6820-6829", "SlurmUser": "slurm(401)", "Prolog": "(null)",
 		},
 		reply: doctor.Reply{Names: doctor.Names{Domain: "eda.internal", Addresses: map[lifecycle.NodeName]string{"p-n-1": "10.0.0.2"}}},
@@ -154,6 +154,7 @@ func TestEachFinding(t *testing.T) {
 		"settings warning power_save_interval adds up to 10":                                   set("SLURM_VERSION", "24.11.5", "PrivateData", "none", parameters, "(null)", "TreeWidth", "16"),
 		"settings warning TreeWidth=50|settings warning past 60":                               set("TreeWidth", "50", "SuspendRate", "60 nodes/min"),
 		"settings warning up to 30 s|settings warning lifts":                                   set(parameters, "cloud_dns,power_save_min_interval=30,idle_on_node_suspend"),
+		"settings warning KillWait is 30 s":                                                    set("KillWait", "30 sec"),
 		"settings warning max_powered_nodes":                                                   set(parameters, "cloud_reg_addrs,max_powered_nodes=4"),
 		"packing failed select/linear":                                                         set("SelectType", "select/linear"),
 		"packing warning cons_res|packing warning CR_Socket":                                   set("SelectType", "select/cons_res", "SelectTypeParameters", "CR_SOCKET"),

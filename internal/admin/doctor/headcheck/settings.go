@@ -104,6 +104,10 @@ func checkSettings(f *doctor.Findings, s settings) error {
 		f.Warn(fmt.Sprintf("SuspendTimeout is %d s, after which a released node whose instance boots late can take a job", have),
 			edit(fmt.Sprintf("unless another autoscaler's nodes rely on it, set SuspendTimeout=%d", want)))
 	}
+	if have, want := s.number("KillWait"), int(slurmconf.KillWait.Seconds()); have < want {
+		f.Warn(fmt.Sprintf("KillWait is %d s, which is all the time that a job on a reclaimed spot instance gets to save its work", have),
+			fmt.Sprintf("run `nodewake install` again, which sets KillWait=%d", want))
+	}
 	if s.has(controllerParameters, "idle_on_node_suspend") {
 		f.Warn("with idle_on_node_suspend, Slurm lifts an admin's drain from a node that it powers down", edit("take it out of "+controllerParameters))
 	}

@@ -1,0 +1,80 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// Runs lists those of the jobs that Slurm still knows. As in Slurm, a requeue resets the time of submission.
+func (s *Slurm) Runs(_ context.Context, keys []slurm.JobKey) ([]slurm.Run, error) {
+	var runs []slurm.Run
+	for _, key := range keys {
+		j := s.jobs[key]
+		if j == nil {
+			continue
+		}
+		run := slurm.Run{Job: j.Shown(), Priority: 1}
+		if j.Restarts > 0 {
+			run.SubmittedAt = j.evictedAt
+		}
+		run.EligibleAt = run.SubmittedAt
+		if j.delayed {
+			run.EligibleAt = j.delayedUntil
+		}
+		if len(j.On) > 0 && !j.Interactive {
+			run.BatchHost = j.On[0].Name
+		}
+		runs = append(runs, run)
+	}
+	return answer(s, runs)
+}
+
+// NoKill is false for every job, because each here ends when one of its nodes fails.
+func (s *Slurm) NoKill(_ context.Context, runs []slurm.Run) (map[slurm.JobKey]bool, error) {
+	noKill := map[slurm.JobKey]bool{}
+	for _, run := range runs {
+		noKill[run.Key] = false
+	}
+	return answer(s, noKill)
+}
+
+// Dependants lists none, because no job here depends on another.
+func (s *Slurm) Dependants(context.Context, []slurm.Job) (map[slurm.JobKey][]slurm.Dependant, error) {
+	return answer[map[slurm.JobKey][]slurm.Dependant](s, nil)
+}
+
+// Hold is refused, because only a dependant is ever held.
+func (s *Slurm) Hold(_ context.Context, id lifecycle.JobID) error {
+	return fmt.Errorf("job %s depends on no other", id)
+}
+
+// Release is refused, as Hold is.
+func (s *Slurm) Release(ctx context.Context, id lifecycle.JobID) error { return s.Hold(ctx, id) }
+
+// Signal signals a running job, which carries on.
+func (s *Slurm) Signal(_ context.Context, job slurm.Job, _ string) error {
+	_, err := s.job(job.ID, slurm.JobRunning)
+	return err
+}
+
+// Revive has a batch job that has ended run again.
+func (s *Slurm) Revive(_ context.Context, id lifecycle.JobID) error {
+	j, err := s.job(id, slurm.JobCompleted)
+	if err != nil {
+		return err
+	}
+	s.ended = slices.DeleteFunc(s.ended, func(other *Job) bool { return other == j })
+	j.EndedAt = time.Time{}
+	s.requeue(j)
+	return nil
+}
+
+// Unwedge is refused, because this slurmctld finishes every requeue.
+func (s *Slurm) Unwedge(_ context.Context, id lifecycle.JobID) error {
+	return fmt.Errorf("job %s isn't wedged", id)
+}

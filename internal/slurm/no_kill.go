@@ -1,0 +1,109 @@
+package slurm
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// NoKill says which of some running jobs were submitted with --no-kill. No command shows that, so it reads
+// the state that slurmctld has saved. A job that has only just started may be missing from it, and from the answer.
+func (c Client) NoKill(ctx context.Context, runs []Run) (map[JobKey]bool, error) {
+	settings, err := c.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(settings["StateSaveLocation"], "job_state")
+	state, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := layoutOf(state)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	noKill := map[JobKey]bool{}
+	var unsaved Run
+	for _, run := range runs {
+		if flag, found := layout.noKill(state, run); found {
+			noKill[run.Key] = flag
+		} else {
+			unsaved = run
+		}
+	}
+	if unsaved.Key != "" {
+		err = c.SaveState(ctx, unsaved.ID)
+	}
+	return noKill, err
+}
+
+// stateLayout finds one field of a job's record in slurmctld's state file. The records have no lengths, and
+// hundreds of fields that change with each release. But the field lies at a fixed distance behind the times
+// of the job's start and end, and those come behind the job's number.
+type stateLayout struct {
+	// numbered gives the 32-bit words around the job's number. The record has one of the choices.
+	numbered func(Run) [][]uint32
+	// flagAt is the distance from the start time to kill_on_node_fail, in bytes.
+	flagAt int
+}
+
+// layoutOf goes by the protocol version in the file's header. See job_record_pack in Slurm's source, or _dump_job_state before 24.11.
+func layoutOf(state []byte) (stateLayout, error) {
+	const (
+		v2205, v2405, v2411, v2505, v2511, v2605 = 38, 41, 42, 43, 44, 45
+		running, suspended, noValue              = 1, 2, 0xfffffffe
+	)
+	_, header, found := bytes.Cut(state[:min(len(state), 32)], []byte("PROTOCOL_VERSION\x00"))
+	if !found || len(header) == 0 {
+		return stateLayout{}, errors.New("it doesn't begin as Slurm's state files do")
+	}
+	id := func(r Run) uint32 { return uint32(number(string(r.Key))) }
+	switch version := header[0]; {
+	case version >= v2205 && version <= v2405:
+		return stateLayout{func(r Run) [][]uint32 { return [][]uint32{{id(r), uint32(r.User), uint32(r.Group)}} }, 74}, nil
+	case version >= v2411 && version <= v2505:
+		return stateLayout{func(r Run) [][]uint32 {
+			if r.Heterogeneous() {
+				return [][]uint32{{id(r), running}, {id(r), suspended}}
+			}
+			return [][]uint32{{uint32(r.Group), 0, 0, 0, id(r), running}, {uint32(r.Group), 0, 0, 0, id(r), suspended}}
+		}, 34}, nil
+	case version >= v2511 && version <= v2605:
+		return stateLayout{func(r Run) [][]uint32 { return [][]uint32{{id(r), noValue, noValue}} }, 36}, nil
+	default:
+		return stateLayout{}, fmt.Errorf("this nodewake doesn't know Slurm's protocol version %d; upgrade nodewake", version)
+	}
+}
+
+// noKill gives no answer unless all the places that could be the job's record agree.
+func (l stateLayout) noKill(state []byte, run Run) (noKill, found bool) {
+	times := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(run.StartedAt.Unix())), uint64(run.EndsAt.Unix()))
+	var flags []uint16
+	for {
+		at := bytes.Index(state, times)
+		if at < 0 || at+l.flagAt+2 > len(state) {
+			break
+		}
+		if slices.ContainsFunc(l.numbered(run), func(words []uint32) bool { return bytes.Contains(state[:at], packed(words)) }) {
+			flags = append(flags, binary.BigEndian.Uint16(state[at+l.flagAt:]))
+		}
+		state = state[at+l.flagAt:]
+	}
+	flags = slices.Compact(flags)
+	if len(flags) != 1 || flags[0] > 1 {
+		return false, false
+	}
+	return flags[0] == 0, true
+}
+
+func packed(words []uint32) (data []byte) {
+	for _, word := range words {
+		data = binary.BigEndian.AppendUint32(data, word)
+	}
+	return data
+}
