@@ -21,6 +21,7 @@ type admin struct {
 	purchase, allocation, typeOfB string
 	image                         int
 	budget                        float64
+	prices                        priceLimits
 	// These are the same in every pool.
 	idleTimeout, drainedTimeout, maxAge time.Duration
 	// second says whether there is a partition q.
@@ -53,13 +54,16 @@ func (w *world) firstPolicies() {
 		w.admin.idleTimeout = 3 * coolDown // As by default, it outlasts the closure of a pool.
 		w.admin.drainedTimeout = pick(w, 20*time.Minute, 20*time.Minute, time.Hour, policy.Never)
 	}
+	if w.steerPolicies != nil {
+		w.steerPolicies(&w.admin)
+	}
 	w.pushPolicies()
 }
 
 func (w *world) pushPolicies() {
 	a := w.admin
-	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q,"allocation":%q}`,
-		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase, a.allocation)
+	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q,"allocation":%q%s}`,
+		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase, a.allocation, a.prices.fields())
 	if a.typeOfB != "" {
 		pools += fmt.Sprintf(`,{"name":"b","instance_type":%q,"max_nodes":2}`, a.typeOfB)
 	}
@@ -97,7 +101,9 @@ func (w *world) changePolicy() {
 	case 1:
 		a.static = 1 - a.static
 	case 2:
-		a.warm = w.random.IntN(3)
+		if a.purchase != "spot" { // Warm nodes are on-demand.
+			a.warm = w.random.IntN(3)
+		}
 	case 3:
 		a.typeOfB = pick(w, "", mediumType, "c6i.large")
 	case 4:

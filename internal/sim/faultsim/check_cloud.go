@@ -130,6 +130,7 @@ func (p *process) checkLaunch(token lifecycle.AttemptID, req record.LaunchReques
 	p.count(multiNodeLaunched, req.AllOrNothing && req.Count > 1)
 	p.count(fellBack, result.Instances[0].InstanceType == fallbackType)
 	p.count(ec2Chose, len(req.Others) > 0)
+	p.checkOffer(p.ec2.Instance(result.Instances[0].ID))
 	p.checkBudget(p.ec2.Instance(result.Instances[0].ID))
 }
 
@@ -181,8 +182,8 @@ func (w *world) checkBudget(launched *model.Instance) {
 	var alive []lifecycle.InstanceID
 	for _, i := range w.ec2.Instances() {
 		leaving := w.checker.surplus[i.ID] || w.store.InstanceTable[i.ID].Owner == record.OwnedByTermination
-		if t, _ := w.types.Lookup(i.InstanceType); i.Alive() && i.Partition == "p" && !leaving {
-			spent, alive = spent+t.HourlyUSD, append(alive, i.ID)
+		if i.Alive() && i.Partition == "p" && !leaving {
+			spent, alive = spent+w.mostUSD(i), append(alive, i.ID)
 		}
 	}
 	w.count(budgetChecked, true)

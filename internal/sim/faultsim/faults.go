@@ -92,6 +92,8 @@ func (w *world) supply(req record.LaunchRequest, subnet string) (int, record.Lau
 	switch {
 	case w.clock.Now().Before(w.faults.soldOutUntil):
 		return 0, noCapacity
+	case w.offersTooLittle(req):
+		return 0, record.LaunchError{Class: record.NoCapacity, Code: record.SpotPriceTooLow}
 	case w.faults.mostInstances > 0:
 		return min(req.Count, max(0, w.faults.mostInstances-w.aliveInstances())), noCapacity
 	case w.injects(launchShort, subnet):

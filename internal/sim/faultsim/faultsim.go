@@ -66,6 +66,10 @@ type world struct {
 	spellEndsAt, stirredAt time.Time
 	// onStart has what is to happen as some jobs first run.
 	onStart map[*model.Job]func()
+	// steerPolicies, if set, changes the first policies before they are pushed.
+	steerPolicies func(*admin)
+	// spotUSD has each type's spot price, in a run where that moves.
+	spotUSD map[string]float64
 	// runsUntil, if set, keeps a run going although its cluster has recovered.
 	runsUntil     time.Time
 	tracing, over bool

@@ -37,6 +37,8 @@ type Instance struct {
 	record.Launched
 	Partition, Pool string
 	Attempt         lifecycle.AttemptID
+	// HighestPrice is the most that its launch offered for spot, or 0 for no limit.
+	HighestPrice float64
 	// Foreign marks an instance without the cluster's tag.
 	Foreign bool
 	Address string

@@ -47,7 +47,7 @@ func (e *EC2) launchIn(subnet string, token lifecycle.AttemptID, req record.Laun
 	for range count {
 		i := e.Add(Instance{
 			Launched:  record.Launched{InstanceType: req.InstanceType, Market: req.Market, Zone: zone, Subnet: subnet},
-			Partition: req.Partition, Pool: req.Pool, Attempt: token,
+			Partition: req.Partition, Pool: req.Pool, Attempt: token, HighestPrice: req.MaxHourlyUSD,
 		})
 		result.Instances = append(result.Instances, i.Launched)
 	}
