@@ -32,6 +32,11 @@ type Block struct {
 	ClosedFor string `json:"closed_for,omitempty"`
 }
 
+// Admits says whether a job with a time limit, or 0 for none, may start in the block now.
+func (b Block) Admits(limit time.Duration, now time.Time) bool {
+	return limit > 0 && !now.Add(limit).After(b.JobsEndBy)
+}
+
 // Budget is what the agent needs to make room for a waiting job. It permits no
 // launch: only the ledger does that.
 type Budget struct {
@@ -41,7 +46,7 @@ type Budget struct {
 	// OtherUSD is what counts beyond the awake nodes at NodeUSD. Warm-ups add to
 	// it, and instances that cost less than NodeUSD take from it.
 	OtherUSD float64 `json:"other_usd,omitempty"`
-	// Closed has the pools that room wouldn't open, because their launches or boots fail.
+	// Closed has the pools that room wouldn't open, because their launches or boots fail, or their Capacity Block is closed.
 	Closed []string `json:"closed,omitempty"`
 	// Kept has the nodes that `nodewake keep` keeps up.
 	Kept []lifecycle.NodeName `json:"kept,omitempty"`

@@ -44,7 +44,8 @@ func (c *cluster) startSweep(p *partition) {
 		}
 	}
 	p.sweepDue = false
-	c.observation(p).Whole = true
+	seen := c.observation(p)
+	seen.Whole, seen.Blocks = true, activeBlocks(&p.record)
 }
 
 // planRound loads, plans, writes and acts once. With one writer and no faults, no write needs a version condition.

@@ -160,7 +160,7 @@ func (c *cluster) whyUnstarted() jobhistory.Reason {
 }
 
 func (c *cluster) assumptions(placed placement, end reading) []string {
-	list := slices.Clone(c.History.Notes)
+	list := slices.Concat(c.History.Notes, c.blockAssumptions())
 	if placed.rerouted > 0 {
 		i := max(0, slices.IndexFunc(c.Policies, func(p policy.Partition) bool { return p.Default }))
 		list = append(list, fmt.Sprintf("Jobs that name no partition of the policies (%d) go to %s.", placed.rerouted, c.Policies[i].Name))

@@ -115,10 +115,11 @@ type Filter map[Dimension][]string
 
 // Check refuses a value that no start can have.
 func (f Filter) Check() error {
-	for d, allowed := range (Filter{Market: {string(lifecycle.OnDemand), string(lifecycle.Spot)}, Warm: {"warm", "cold"}}) {
+	markets := []string{string(lifecycle.OnDemand), string(lifecycle.Spot), string(lifecycle.CapacityBlock)}
+	for d, allowed := range (Filter{Market: markets, Warm: {"warm", "cold"}}) {
 		for _, value := range f[d] {
-			if !matches(value, allowed[0]) && !matches(value, allowed[1]) {
-				return fmt.Errorf("%s can't be %q: use %s or %s", d, value, allowed[0], allowed[1])
+			if !slices.ContainsFunc(allowed, func(one string) bool { return matches(value, one) }) {
+				return fmt.Errorf("%s can't be %q: use %s", d, value, strings.Join(allowed, " or "))
 			}
 		}
 	}

@@ -29,7 +29,8 @@ func (r *round) budgetForAgent(partition *record.Partition, l *record.Ledger) ev
 			name, usd := pools[i].Name, max(nodeUSD(&pools[i], l), caps[pools[i].Name])
 			b.NodeUSD[name], allAwake = usd, allAwake+usd*float64(pools[i].MaxNodes)
 			_, soldOut := l.Closures[name]
-			if _, tripped := r.breakerLimit(l.Breakers[name]); soldOut || tripped {
+			outsideBlock := pools[i].Prepaid() && r.blockOf(&pools[i], l).ClosedFor != ""
+			if _, tripped := r.breakerLimit(l.Breakers[name]); soldOut || tripped || outsideBlock {
 				b.Closed = appendNew(b.Closed, name)
 			}
 		}

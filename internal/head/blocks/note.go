@@ -25,14 +25,13 @@ func Note(pools []Pool, job *slurm.RankedJob, now time.Time) string {
 	}
 	var reasons []string
 	for _, p := range pools {
-		tooLong := job.TimeLimit == 0 || now.Add(job.TimeLimit).After(p.JobsEndBy)
 		switch {
 		case !slices.Contains(job.Partitions, p.Partition):
 		case p.Mixed && !job.LacksOpenNodes: // It waits its turn in another pool.
 		case p.ClosedFor != "":
 			reasons = append(reasons, p.NodeSet+" is closed: "+p.ClosedFor)
 		case p.JobsEndBy.IsZero():
-		case tooLong:
+		case !p.Admits(job.TimeLimit, now):
 			reasons = append(reasons, p.NodeSet+" takes only jobs whose --time ends by "+text.Moment(p.JobsEndBy))
 		default:
 			return ""

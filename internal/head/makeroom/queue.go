@@ -46,6 +46,7 @@ func (q *Queue) Read(jobs []*slurm.RankedJob, s *Spending, now time.Time) (never
 		if waitsFor != slurm.WaitsForNodes && waitsFor != slurm.WaitsForBegin {
 			continue
 		}
+		s.excludeBlocks(job, now)
 		k := job.kind()
 		usd, measured := least[k]
 		if !measured {
@@ -67,6 +68,23 @@ func (q *Queue) Read(jobs []*slurm.RankedJob, s *Spending, now time.Time) (never
 	}
 	q.first.overtaken = q.first.overtaken || q.isOvertaken(jobs)
 	return never
+}
+
+// excludeBlocks keeps a job from counting on the nodes of a Capacity Block that would end before it.
+func (s *Spending) excludeBlocks(job waiter, now time.Time) {
+	for _, pool := range slices.Sorted(maps.Keys(s.gate.Blocks)) {
+		for _, component := range job {
+			if s.gate.Blocks[pool].Admits(component.TimeLimit, now) {
+				continue
+			}
+			component.Excluded = slices.Clip(component.Excluded)
+			for _, n := range s.nodes {
+				if n.pool == pool {
+					component.Excluded = append(component.Excluded, n.name)
+				}
+			}
+		}
+	}
 }
 
 // isOvertaken ignores what the backfill scheduler starts around a job that it keeps nodes for.
