@@ -26,7 +26,7 @@ func (p Partition) budgetNotes() (notes []string) {
 		static       float64
 	)
 	for _, pool := range p.Pools {
-		usd := pool.Highest(pool.BudgetUSD)
+		usd := pool.Highest(Pool.BudgetUSD)
 		static += float64(pool.MostStaticNodes()) * usd
 		if over(usd) {
 			tooExpensive = append(tooExpensive, pool.Name)

@@ -97,16 +97,17 @@ func (p Pool) BudgetUSD(instanceType string) float64 {
 }
 
 // Highest is the highest of a price over the pool's types.
-func (p Pool) Highest(price func(instanceType string) float64) float64 {
-	usd := price(p.Type.Name)
-	for i := range p.Alternatives {
-		usd = max(usd, price(p.Alternatives[i].Name))
+func (p Pool) Highest(price func(p Pool, instanceType string) float64) float64 {
+	usd, all := price(p, p.Type.Name), p.Alternatives
+	for i := range all {
+		p.Alternatives = all[i : i+1] // A glob can give hundreds, and price would search them all for each.
+		usd = max(usd, price(p, all[i].Name))
 	}
 	return usd
 }
 
 // WorstHourlyUSD is the most that one more node can cost.
-func (p Pool) WorstHourlyUSD() float64 { return p.Highest(p.CeilingUSD) }
+func (p Pool) WorstHourlyUSD() float64 { return p.Highest(Pool.CeilingUSD) }
 
 // Rank is what a node costs when its pool gets its first choice of type and market. Pools are compared by it.
 type Rank struct {

@@ -48,6 +48,6 @@ func (p *poolNow) onDemandUSD(instanceType string) float64 {
 
 // anyMarketUSD is the most that an instance can cost which an earlier policy of the pool may have launched.
 func anyMarketUSD(p *policy.Pool) float64 {
-	list := p.Highest(func(instanceType string) float64 { return p.SpotCeilingUSD(instanceType, 0) })
+	list := p.Highest(func(p policy.Pool, instanceType string) float64 { return p.SpotCeilingUSD(instanceType, 0) })
 	return max(list, p.OwnHourlyUSD, p.WorstHourlyUSD())
 }

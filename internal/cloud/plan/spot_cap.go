@@ -29,7 +29,7 @@ func hasLeftoverWarm(pool *policy.Pool, l *record.Ledger) bool {
 // nodeUSD is what one more node of a pool would count for.
 func nodeUSD(pool *policy.Pool, l *record.Ledger) float64 {
 	if isCapped(pool, l) {
-		return pool.Highest(pool.BudgetUSD)
+		return pool.Highest(policy.Pool.BudgetUSD)
 	}
 	return uncappedUSD(pool, l)
 }
