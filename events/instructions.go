@@ -49,6 +49,8 @@ type Desire struct {
 	State    DesiredState         `json:"state"`
 	Reason   string               `json:"reason"`
 	Instance lifecycle.InstanceID `json:"instance,omitempty"`
+	// Market, with Up, is that of Instance.
+	Market lifecycle.Market `json:"market,omitempty"`
 	// IdleAt, when set, limits an Off to the spell of idleness that began then.
 	IdleAt time.Time `json:"idle_at,omitzero"`
 	// EvenIfHeld extends an Off to a node that an admin has drained or set down. The hold stays.

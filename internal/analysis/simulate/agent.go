@@ -39,6 +39,7 @@ func (c *cluster) runAgent() {
 			n.pool.recount()
 		}
 	}
+	c.steer()
 	c.observeQueue()
 	c.placeJobs()
 	for _, p := range c.partitions {
@@ -83,8 +84,10 @@ func (c *cluster) observeQueue() {
 		return
 	}
 	hasInstance := func(name lifecycle.NodeName) bool { return c.named[name].rules.Instance != "" }
-	queue := noderules.NewQueue(model.ShowJobs(jobs), nil, hasInstance)
+	shown := model.ShowJobs(jobs)
+	queue, reclaims := noderules.NewQueue(shown, nil, hasInstance), c.steering.tallies.Waiting(shown)
 	for _, n := range watching {
+		reclaims.Apply(&n.rules)
 		n.rules.ObserveShortage(n.desire)
 		n.rules.ObserveQueue(queue, c.clock.Now())
 	}
@@ -102,7 +105,7 @@ func (c *cluster) applyGate(p *partition) {
 		if limited {
 			member := func(i int) (noderules.Node, noderules.Input) {
 				n := pool.nodes[i]
-				return n.rules, c.input(n, p.gating(n))
+				return n.rules, c.input(n, c.gating(n))
 			}
 			for _, name := range noderules.PastLimit(limit, len(pool.nodes), member) {
 				pastLimit[name.Index()-1] = true
@@ -111,7 +114,7 @@ func (c *cluster) applyGate(p *partition) {
 		for i, n := range pool.nodes {
 			gating := noderules.Gating{ClosedFor: limit.Reason}
 			if !pastLimit[i] {
-				gating = p.gating(n)
+				gating = c.gating(n)
 			}
 			if gating != n.gating {
 				n.gating = gating
@@ -146,7 +149,7 @@ func (c *cluster) stepNode(n *node) {
 	}
 	for _, j := range evicted {
 		job := j.Shown()
-		if _, skipDelay := noderules.AfterEviction(job, job.Restarts-1); skipDelay {
+		if _, skipDelay := noderules.AfterEviction(job, job.Restarts-1); skipDelay && c.mayStart(job.Key) {
 			c.fail(c.slurm.StartNow(ctx, job.ID))
 		}
 	}

@@ -30,7 +30,8 @@ type cluster struct {
 	stack   plan.Stack
 	planner plan.Planner
 	// zones is nil without a spot market.
-	zones *zones
+	zones    *zones
+	steering steering
 
 	partitions []*partition
 	pools      map[poolID]*pool
@@ -149,6 +150,7 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 		c.addNode(m)
 	}
 	c.slurm.OnNode, c.slurm.OnJob, c.ec2.OnState = c.nodeChanged, c.jobChanged, c.instanceChanged
+	c.startSteering()
 	c.slurm.OnEviction = c.jobEvicted
 	return c, c.startPlacing()
 }

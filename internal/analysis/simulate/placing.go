@@ -63,7 +63,16 @@ func (c *cluster) placeJobs() {
 
 func (n *node) forPlacing() places.Node {
 	justWoken := n.reported.Wake == "" && !n.gating.Static
-	return places.Node{Node: &n.rules, Shown: n.shown, Pool: n.pool.partition.placing.pools[n.pool], JustWoken: justWoken}
+	return places.Node{Node: &n.rules, Shown: n.shown, Pool: n.pool.partition.placing.pools[n.pool], JustWoken: justWoken, Static: n.gating.Static}
+}
+
+func (p *partition) appendForPlacing(nodes []places.Node) []places.Node {
+	for _, pool := range p.pools {
+		for _, n := range pool.nodes {
+			nodes = append(nodes, n.forPlacing())
+		}
+	}
+	return nodes
 }
 
 // hasJobThatFitsCheaper goes by size alone. It spares most wakes the view of a whole partition.
@@ -82,12 +91,11 @@ func (n *node) hasJobThatFitsCheaper() bool {
 
 func (c *cluster) placeIn(p *partition) {
 	ctx, placer := context.Background(), p.placing.placer
-	view := places.View{Now: c.clock.Now(), Nodes: p.placing.viewed[:0]}
+	view := places.View{Now: c.clock.Now(), Nodes: p.appendForPlacing(p.placing.viewed[:0])}
 	var lacking []*node
 	var jobs []*model.Job
 	for _, pool := range p.pools {
 		for _, n := range pool.nodes {
-			view.Nodes = append(view.Nodes, n.forPlacing())
 			if n.rules.LacksInstance() {
 				lacking, jobs = append(lacking, n), append(jobs, n.Jobs...)
 			}
@@ -130,7 +138,7 @@ func (c *cluster) moveJobs(p *partition) {
 		c.fail(c.slurm.Requeue(ctx, job.ID))
 		reentry, _ := placer.Reentry(c.requestOf(job), c.clock.Now())
 		c.fail(c.slurm.Reenter(ctx, job.ID, reentry))
-		if !placer.Defers(job.Key) {
+		if !placer.Defers(job.Key) && c.mayStart(job.Key) {
 			c.fail(c.slurm.StartNow(ctx, job.ID))
 		}
 	}

@@ -56,6 +56,9 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 func (c *cluster) jobChanged(j *model.Job) {
 	s := &c.submissions[j.Number-1]
 	c.noteForRoom(c.partitions[c.requests[s.request].partition], j)
+	if j.Restarts > 0 {
+		c.noteForSteering(j.Shown())
+	}
 	if s.pending && j.State != slurm.JobPending {
 		s.pending = false
 		c.leaveQueue(&c.requests[s.request])

@@ -30,6 +30,12 @@ func (c *cluster) followReclaimed(key slurm.JobKey, job *reclaim.Job) {
 	runs, _ := c.slurm.Runs(ctx, []slurm.JobKey{key})
 	rules, _ := c.slurm.PrologRules(ctx)
 	action := job.Step(&reclaim.Input{Components: runs, RequeueDelay: rules.RequeueDelay, Now: c.clock.Now()})
+	if action.Counts {
+		c.countReclaim(runs[0].Job)
+	}
+	if action.Do == reclaim.Return && !c.mayStart(key) {
+		action.Do = reclaim.Wait
+	}
 	switch action.Do {
 	case reclaim.Requeue:
 		c.fail(c.slurm.Requeue(ctx, id))

@@ -123,9 +123,13 @@ func (p *partition) nodesThatMatter() (nodes []*node) {
 }
 
 // gating applies all of the partition's gate but its limits.
-func (p *partition) gating(n *node) noderules.Gating {
+func (c *cluster) gating(n *node) noderules.Gating {
+	p := n.pool.partition
 	gating := n.rules.Gating(p.gate, "")
 	gating.Room = p.room.decision.Room(n.Name)
+	if gating.Room.Part == "" {
+		gating.Room = c.steering.Room[n.Name]
+	}
 	return gating
 }
 

@@ -26,6 +26,9 @@ func (r *round) steer(n *record.Node, d decision) (send bool) {
 		n.Wake.Reason = ""
 	}
 	desire.Node, desire.Wake, desire.Instance, desire.At = n.Name, n.Wake.Wake, n.Wake.InstanceID, n.Sent.At
+	if desire.State == events.Up && desire.Instance != "" {
+		desire.Market = n.Wake.Market
+	}
 	r.tellOfReclaim(n, &desire)
 	// The agent keeps its last desire, so an admin's keep has to replace it.
 	withdraws := desire.State == events.Up && n.Sent.Wake == desire.Wake && n.Sent.State != events.Up && r.kept(n)

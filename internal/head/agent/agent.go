@@ -105,6 +105,7 @@ type agent struct {
 	config   *reconfig.Changer
 	// partitions has the policies that were last read, by name.
 	partitions map[string]*record.Partition
+	steering   steering
 	budgets    budgets
 	guarding   guarding
 	sizing     sizing

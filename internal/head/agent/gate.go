@@ -17,6 +17,9 @@ func (a *agent) gating(n *noderules.Node) noderules.Gating {
 	}
 	gating := n.Gating(a.Gates[n.Partition], closedFor)
 	gating.Room = a.budgets.decisions[n.Partition].Room(n.Node)
+	if gating.Room.Part == "" {
+		gating.Room = a.steering.Room[n.Node]
+	}
 	return gating
 }
 

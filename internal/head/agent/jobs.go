@@ -27,11 +27,13 @@ func (a *agent) watchQueue(ctx context.Context, now time.Time, shown shownNodes,
 	a.queueReadAt, now = began, storable(a.host.Now())
 	q := noderules.NewQueue(jobs, a.prologs.CheckJobs(jobs, began), func(name lifecycle.NodeName) bool { return next[name].Instance != "" })
 	a.sharing = noderules.SharingNodes(jobs)
+	reclaims := a.Tallies.Waiting(jobs)
 	var started lifecycle.JobID
 	for name, n := range next {
 		if !n.WatchesQueue() {
 			continue
 		}
+		reclaims.Apply(&n)
 		n.ObserveShortage(a.desires[name])
 		if n.ObserveQueue(q, now) {
 			started = max(started, n.Job.ID)
@@ -136,6 +138,9 @@ func (a *agent) returnEvicted(ctx context.Context, keys []slurm.JobKey, jobs []s
 			continue
 		}
 		settled, skipDelay := noderules.AfterEvictionOfAll(components[key], a.Evicted[key])
+		if skipDelay && !a.mayStart(key) {
+			continue
+		}
 		if settled {
 			delete(a.Evicted, key)
 		}

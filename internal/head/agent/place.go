@@ -25,6 +25,7 @@ type PlacingSlurm interface {
 	BlockedRequests(context.Context) ([]slurm.Request, error)
 	HasAlternatives(context.Context, slurm.Request) (bool, error)
 	Reenter(context.Context, lifecycle.JobID, slurm.Reentry) error
+	Exclude(context.Context, lifecycle.JobID, []lifecycle.NodeName) error
 }
 
 // placing is the agent's state for package placement.
@@ -102,8 +103,9 @@ func (a *agent) placementNode(n *noderules.Node, pools map[*slurmconf.Node]*plac
 		pools[line] = placement.NewPool(line, cmp.Or(a.partitions[line.Origin.Partition], &record.Partition{}))
 	}
 	// Beside an older wake, that wake's instance could register at any moment.
-	justWoken := a.Nodes[n.Node].Wake == "" && !n.Gating(a.Gates[n.Partition], "").Static
-	return placement.Node{Node: n, Pool: pools[line], JustWoken: justWoken}, true
+	static := n.Gating(a.Gates[n.Partition], "").Static
+	justWoken := a.Nodes[n.Node].Wake == "" && !static
+	return placement.Node{Node: n, Pool: pools[line], JustWoken: justWoken, Static: static}, true
 }
 
 func (m nodeMap) anyLacksInstance(job slurm.Job) bool {

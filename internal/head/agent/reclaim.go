@@ -122,6 +122,10 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 // noteReclaimed runs once for each run of a job that the end of an instance sends back to the queue.
 func (a *agent) noteReclaimed(key slurm.JobKey, job reclaim.Job) {
 	a.Log.Info("a job loses its run", "job", key, "nodes", slices.Sorted(maps.Keys(job.Notices)), "warned", job.Warned())
+	if job.Warned() {
+		a.Tallies.Count(key)
+		delete(a.steering.Ready, key)
+	}
 }
 
 func (a *agent) readReclaimed(ctx context.Context) (steps []reclaimStep, _ error) {
@@ -199,6 +203,9 @@ func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
 		log.Info("requeueing again, since Slurm left the requeue unfinished")
 		return a.Slurm.Unwedge(ctx, s.in.Components[0].WholeID())
 	case reclaim.Return:
+		if !a.mayStart(s.key) {
+			return nil
+		}
 		log.Info("skipping the requeue delay")
 		if err := a.returnReclaimed(ctx, s.key, s.in.Components[0].WholeID()); err != nil {
 			return err

@@ -25,6 +25,8 @@ const (
 	readQueueEvery = time.Second
 	// readReclaimedEvery paces the reading of the jobs whose instances EC2 is taking.
 	readReclaimedEvery = 500 * time.Millisecond
+	// These pace the reading of the jobs that have been reclaimed, while one waits for on-demand nodes and while none does.
+	readSteeredEvery, readTalliedEvery = 5 * time.Second, time.Minute
 	// readDemandsEvery paces the listing of all jobs, while a node may be oversized.
 	readDemandsEvery = 10 * time.Second
 	// longestDemandsRead bounds the pause that a slow listing earns, to 100 times this.

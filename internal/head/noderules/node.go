@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // Node is what the agent remembers about a node: its report, and what the
@@ -26,6 +27,8 @@ type Node struct {
 	// EvictedAt is when a drain or a down of ours took jobs off the node.
 	EvictedAt time.Time `json:"evicted_at,omitzero"`
 	Underuse  Underuse  `json:"underuse,omitzero"`
+	// Market is that of the wake's instance. It is empty until the cloud names one, and after the state file was lost.
+	Market lifecycle.Market `json:"market,omitempty"`
 
 	// These record commands that were sent during the wake. They outlast a phase.
 	PowerDownSent bool `json:"power_down_sent,omitempty"`
@@ -93,7 +96,7 @@ func (n *Node) enter(power events.Power) {
 		return
 	}
 	n.Power = power
-	n.Requeueable, n.JobHasInstance = false, false
+	n.Requeueable, n.JobHasInstance, n.Reclaims = false, false, 0
 	n.Withheld, n.Stays, n.Shortage = "", false, ""
 	n.Unsaved, n.fencedAt = false, time.Time{}
 	n.CompletingAt, n.completingSeenAt = time.Time{}, time.Time{}

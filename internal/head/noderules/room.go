@@ -9,9 +9,12 @@ import (
 )
 
 // Room is what one node does for the job that waits for room in the budget. Package makeroom decides it.
+// Package placement does, for a job that waits for an on-demand node in a full pool.
 type Room struct {
 	Part RoomPart
 	For  lifecycle.JobID
+	// OnDemand says that the job needs the node's name, and not its share of the budget.
+	OnDemand bool
 }
 
 // RoomPart is a node's part in making room.
@@ -29,13 +32,20 @@ const (
 
 // roomMark starts the reason of a drain that makes room. That reason is the drain's
 // only record, so an agent that has lost its state still lifts it.
-const roomMark = ourMark + "making room in max_hourly_usd for job "
+const roomMark = ourMark + "making room "
+
+func (r Room) reason() string {
+	if r.OnDemand {
+		return roomMark + "for an on-demand instance for job " + string(r.For)
+	}
+	return roomMark + "in max_hourly_usd for job " + string(r.For)
+}
 
 // drainedForRoom finds a drain that is no Hold: the node is still in service to the
 // cloud, and reopens once the job has its room. Slurm appends its own reasons after a colon.
 func drainedForRoom(shown slurm.Node) bool {
-	job, marked := strings.CutPrefix(shown.Reason, roomMark)
-	if !marked || strings.Contains(job, ":") {
+	rest, marked := strings.CutPrefix(shown.Reason, roomMark)
+	if !marked || strings.Contains(rest, ":") {
 		return false
 	}
 	return shown.Has(slurm.Drain) && !shown.Has(slurm.Down, slurm.Fail, slurm.PoweringUp, slurm.PoweringDown, slurm.PoweredDown)
@@ -51,10 +61,12 @@ func (n *Node) orMakeRoom(action Action, in *Input) Action {
 	wanted := room.Part == Waits || room.Part == Leaves
 	switch {
 	case n.Leaving && !n.Busy: // Slurm is about to suspend it.
-	case wanted && (!drained || in.Shown.Reason != roomMark+string(room.For)):
-		return set(slurm.SetDrain, roomMark+string(room.For))
+	case wanted && (!drained || in.Shown.Reason != room.reason()):
+		return set(slurm.SetDrain, room.reason())
 	case room.Part == Leaves && !n.Busy:
-		n.RoomFor = room.For
+		if !room.OnDemand {
+			n.RoomFor = room.For
+		}
 		return n.powerDown()
 	case wanted || !drained:
 	case n.Busy:

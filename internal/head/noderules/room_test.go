@@ -9,7 +9,7 @@ import (
 )
 
 func TestMakingRoom(t *testing.T) {
-	const ours = roomMark + "7"
+	const ours = "nodewake: making room in max_hourly_usd for job 7"
 	type flags = []slurm.Flag
 	for _, c := range []struct {
 		name   string

@@ -56,6 +56,7 @@ func (n *Node) Step(in Input) Action {
 		in.Desire = events.Desire{}
 	}
 	if in.Desire.State == events.Up && in.Desire.Instance != "" && n.Instance == "" {
+		n.Market = in.Desire.Market
 		return Action{Update: slurm.Update{SetComment: true, Comment: comment(n.Wake, in.Desire.Instance)}}
 	}
 	if action, done := n.reopen(&in); done {

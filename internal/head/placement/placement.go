@@ -3,6 +3,7 @@
 //
 // A job stays on its node unless it has a better place. withhold.go keeps it from
 // launching a node that is far too expensive, and move.go finds the better place.
+// ondemand.go keeps a job that has often been reclaimed off spot nodes.
 package placement
 
 import (
@@ -22,6 +23,8 @@ type Node struct {
 	Pool  *Pool
 	// JustWoken says that the cloud has yet to hear of the node's wake, and that the node isn't static.
 	JustWoken bool
+	// Static says that the node is woken without a job. Only Steer needs it.
+	Static bool
 }
 
 // View is one reading of Slurm. It has all the nodes of each partition that it has any of.

@@ -20,6 +20,8 @@ type Pool struct {
 	BootTimeout time.Duration
 	// Expensive says that the pool is over the price limit for a job that fits any pool of its partition.
 	Expensive bool
+	// WantsOnDemand is the policy's.
+	WantsOnDemand func(reclaims int) bool
 }
 
 // Price is what a node costs an hour, or 0 where that isn't known.
@@ -33,7 +35,7 @@ func priceOf(rank policy.Rank) Price { return Price{rank.ExpectedUSD, rank.SureU
 // NewPool joins a line of the include file with its partition's policy.
 func NewPool(line *slurmconf.Node, partition *record.Partition) *Pool {
 	own, _ := partition.Pool(line.Origin.Pool, line.Origin.Shape)
-	p := &Pool{Node: line, Price: priceOf(own.Rank()), BootTimeout: own.BootTimeout}
+	p := &Pool{Node: line, Price: priceOf(own.Rank()), BootTimeout: own.BootTimeout, WantsOnDemand: own.WantsOnDemand}
 	for _, other := range partition.Policy.Pools {
 		p.Expensive = p.Expensive || p.overLimit(priceOf(other.Rank()))
 	}

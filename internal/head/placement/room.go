@@ -109,12 +109,16 @@ func (r *round) promise(d demand, pool *Pool, sleepers bool) bool {
 		r.passed[s]++
 	}
 	picked := d.pick(members[r.passed[s]:], room)
+	r.promiseAll(d, picked)
+	return picked != nil
+}
+
+func (r *round) promiseAll(d demand, picked []*Node) {
 	for _, n := range picked {
 		load, cpus := r.promised[n.Node.Node], (d.CPUs+len(picked)-1)/len(picked)
 		load.CPUs, load.MemoryMiB = load.CPUs+cpus, load.MemoryMiB+max(d.MemoryPerNode, cpus*d.MemoryPerCPU)
 		r.promised[n.Node.Node] = load
 	}
-	return picked != nil
 }
 
 func (n *Node) open() bool {

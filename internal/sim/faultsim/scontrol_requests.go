@@ -30,3 +30,7 @@ func (s scontrol) HasAlternatives(ctx context.Context, r slurm.Request) (bool, e
 func (s scontrol) Reenter(ctx context.Context, id lifecycle.JobID, r slurm.Reentry) error {
 	return s.call("update job", func() error { return s.slurm.Reenter(ctx, id, r) })
 }
+
+func (s scontrol) Exclude(ctx context.Context, id lifecycle.JobID, nodes []lifecycle.NodeName) error {
+	return s.call("update job", func() error { return s.slurm.Exclude(ctx, id, nodes) })
+}

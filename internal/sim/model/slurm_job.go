@@ -29,6 +29,8 @@ type Request struct {
 	// Constraint has features, with &, | and brackets.
 	Constraint string
 	Exclusive  bool
+	// Exclude is a list of nodes, as for sbatch.
+	Exclude string
 }
 
 // JobSpec is a job to submit.

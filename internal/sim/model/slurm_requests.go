@@ -39,6 +39,10 @@ func (s *Slurm) request(j *Job) slurm.Request {
 		MemoryPerNode: j.MemoryMiB, GPUs: j.Nodes * j.GPUs, GPUsPerNode: j.GPUs, Constraint: j.Constraint,
 	}}
 	r.ID, r.State, r.Restarts, r.Comments.Admin = lifecycle.JobID(j.key), j.State, j.Restarts, j.AdminComment
+	r.Excluded = j.excluded()
+	if j.delayed {
+		r.EligibleAt = j.delayedUntil
+	}
 	if j.State == slurm.JobPending {
 		r.Prefer = j.prefer
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // queue has the pending jobs of one request, oldest first. Jobs start in the
@@ -13,6 +14,7 @@ type queue struct {
 	need Resources
 	// lines are the node lines that could fit the job, lightest first.
 	lines    []*nodeLine
+	excluded []lifecycle.NodeName
 	feasible bool
 	jobs     []*Job
 	// blocked is set while only a freed node can make room for its first job.
@@ -25,14 +27,14 @@ func (p *partition) queueFor(r Request) *queue {
 	if q := p.queues[r]; q != nil {
 		return q
 	}
-	q := &queue{Request: r, need: r.Resources}
+	q := &queue{Request: r, need: r.Resources, excluded: r.excluded()}
 	if r.MemoryMiB == 0 {
 		q.need.MemoryMiB = r.CPUs * p.memoryPerCPU
 	}
 	count := 0
 	for _, line := range p.lines {
 		if line.size.fits(q.need) && line.meets(r.Constraint) {
-			q.lines, count = append(q.lines, line), count+len(line.nodes)
+			q.lines, count = append(q.lines, line), count+len(line.nodes)-line.countOf(q.excluded)
 		}
 	}
 	q.feasible, p.queues[r] = count >= r.Nodes, q
@@ -104,10 +106,7 @@ func (s *Slurm) schedule(p *partition) {
 		}
 		j := q.jobs[0]
 		q.jobs[0], q.jobs = nil, q.jobs[1:]
-		if len(q.jobs) == 0 {
-			i := slices.Index(p.waiting, q)
-			p.waiting = slices.Delete(p.waiting, i, i+1)
-		}
+		p.dropIfEmpty(q)
 		s.allocate(j, q.need, nodes)
 	}
 	p.freed = p.freed[:0]
@@ -139,6 +138,9 @@ func (q *queue) pick(exclusive bool) (nodes []*Node) {
 				need = line.size
 			}
 			for i := rooms.find(need, 0); i >= 0; i = rooms.find(need, i+1) {
+				if slices.Contains(q.excluded, line.nodes[i].Name) {
+					continue
+				}
 				nodes = append(nodes, line.nodes[i])
 				if len(nodes) == q.Nodes {
 					return nodes
