@@ -30,10 +30,10 @@ func (b *bill) pricesUsed() string {
 	const kept = "the price kept from its launch: its pool's hourly_usd, or the list or spot price of the survey before it"
 	flags := b.prices
 	flags.Survey = nil // Today's spot prices say nothing of the past.
-	switch {
-	case b.keptPrices == 0:
+	switch b.keptPrices {
+	case 0:
 		return "This is an estimate from list prices, not a bill. " + flags.Assumption()
-	case b.keptPrices == b.instances:
+	case b.instances:
 		return "This is an estimate, not a bill. Each instance has " + kept + ", billed by the second with EC2's minimum of 60 s."
 	}
 	return fmt.Sprintf("This is an estimate, not a bill. In %d of %s, the instance has %s. For the rest: %s",
