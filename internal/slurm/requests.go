@@ -30,6 +30,8 @@ type Request struct {
 	Prefer             string
 	Required, Excluded []lifecycle.NodeName
 	InReservation      bool
+	// TimeLimit is 0 if it has none.
+	TimeLimit time.Duration
 	// EligibleAt is when it could first have started. A requeue resets it.
 	EligibleAt     time.Time
 	Priority, Nice int
@@ -53,7 +55,7 @@ func (c Client) BlockedRequests(ctx context.Context) ([]Request, error) {
 }
 
 func (c Client) requests(ctx context.Context, filter string, keep func(reason string) bool) (requests []Request, _ error) {
-	columns := append(claimColumns(), "Prefer", "Reservation", "EligibleTime", "PriorityLong", "Nice", "Reason", "RestartCnt")
+	columns := append(claimColumns(), "Prefer", "Reservation", "EligibleTime", "PriorityLong", "Nice", "Reason", "RestartCnt", "TimeLimit")
 	columns = append(columns, commentColumns()...)
 	rows, err := c.listJobs(ctx, columns, filter)
 	if err != nil || len(rows) == 0 {
@@ -76,7 +78,7 @@ func parseRequest(field func(column string) string) Request {
 		State: JobState(field("State")), Restarts: number(field("RestartCnt")), Comments: parseComments(field),
 		Partitions: strings.Split(field("Partition"), ","), Needs: parseNeeds(field),
 		Prefer: field("Prefer"), InReservation: field("Reservation") != "", EligibleAt: seconds(field("EligibleTime")),
-		Priority: number(field("PriorityLong")), Nice: number(field("Nice")),
+		Priority: number(field("PriorityLong")), Nice: number(field("Nice")), TimeLimit: timeLimit(field("TimeLimit")),
 	}
 	r.Required, _ = hostlist.Expand(field("ReqNodes")) // Slurm has checked it.
 	if !isPending(field("State")) {

@@ -101,6 +101,7 @@ func (a *agent) placementNode(n *noderules.Node, pools map[*slurmconf.Node]*plac
 	}
 	if pools[line] == nil {
 		pools[line] = placement.NewPool(line, cmp.Or(a.partitions[line.Origin.Partition], &record.Partition{}))
+		pools[line].Block = a.Gates[line.Origin.Partition].Blocks[line.Origin.Pool]
 	}
 	// Beside an older wake, that wake's instance could register at any moment.
 	static := n.Gating(a.Gates[n.Partition], "").Static

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -20,6 +21,8 @@ type Pool struct {
 	BootTimeout time.Duration
 	// Expensive says that the pool is over the price limit for a job that fits any pool of its partition.
 	Expensive bool
+	// Block is zero unless the pool is in a Capacity Block.
+	Block events.Block
 	// WantsOnDemand is the policy's.
 	WantsOnDemand func(reclaims int) bool
 }

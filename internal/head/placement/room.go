@@ -2,6 +2,7 @@ package placement
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -15,10 +16,11 @@ type demand struct {
 	slurm.Needs
 	excluded   []lifecycle.NodeName
 	wholeNodes bool
+	timeLimit  time.Duration
 }
 
 func demandOf(r slurm.Request) demand {
-	return demand{r.Needs, r.Excluded, r.Needs.MayGetWholeNodes}
+	return demand{r.Needs, r.Excluded, r.Needs.MayGetWholeNodes, r.TimeLimit}
 }
 
 // demand takes a job to want whole nodes only if it has been given some.
@@ -69,10 +71,15 @@ func (d demand) pick(nodes []*Node, room func(*Node) fit.Room) (picked []*Node) 
 	return nil
 }
 
+// outlasts says that Slurm would keep a job out of a pool, because its Capacity Block ends first.
+func (r *round) outlasts(d demand, pool *Pool) bool {
+	return pool.Block != (events.Block{}) && !pool.Block.Admits(d.timeLimit, r.Now)
+}
+
 // nodesNeeded is how many of a pool's nodes the job takes when they are empty, or 0 if the pool doesn't fit it.
 func (r *round) nodesNeeded(d demand, pool *Pool) int {
 	room := d.roomBeside(pool, slurm.Resources{})
-	if room.CPUs == 0 {
+	if room.CPUs == 0 || r.outlasts(d, pool) {
 		return 0
 	}
 	return len(d.pick(r.members[pool], func(*Node) fit.Room { return room }))
@@ -97,6 +104,9 @@ type search struct {
 
 // promise finds room for a job in a pool, and keeps it from the jobs that ask later in this round.
 func (r *round) promise(d demand, pool *Pool, sleepers bool) bool {
+	if r.outlasts(d, pool) {
+		return false
+	}
 	room := func(n *Node) fit.Room {
 		if !n.takesJobs() && (!sleepers || !n.sleepsOpen()) {
 			return fit.Room{}
