@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,8 +44,8 @@ func (c Client) NoKill(ctx context.Context, runs []Run) (map[JobKey]bool, error)
 }
 
 // stateLayout finds one field of a job's record in slurmctld's state file. The records have no lengths, and
-// hundreds of fields that change with each release. But the field lies at a fixed distance behind the times
-// of the job's start and end, and those come behind the job's number.
+// hundreds of fields that change with each release. But the field lies at a fixed distance behind the job's
+// start time, which the end time follows, and those come behind the job's number.
 type stateLayout struct {
 	// numbered gives the 32-bit words around the job's number. The record has one of the choices.
 	numbered func(Run) [][]uint32
@@ -82,17 +83,23 @@ func layoutOf(state []byte) (stateLayout, error) {
 
 // noKill gives no answer unless all the places that could be the job's record agree.
 func (l stateLayout) noKill(state []byte, run Run) (noKill, found bool) {
-	times := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(run.StartedAt.Unix())), uint64(run.EndsAt.Unix()))
+	start := uint64(run.StartedAt.Unix())
 	var flags []uint16
-	for {
-		at := bytes.Index(state, times)
-		if at < 0 || at+l.flagAt+2 > len(state) {
+	for from := 0; ; {
+		next := bytes.Index(state[from:], binary.BigEndian.AppendUint64(nil, start))
+		at := from + next
+		if next < 0 || at+l.flagAt+2 > len(state) {
 			break
+		}
+		from = at + 1
+		// Other fields can have the same time, but none of them has a later one next to it.
+		if end := binary.BigEndian.Uint64(state[at+8:]); end <= start || end > start+math.MaxUint32 {
+			continue
 		}
 		if slices.ContainsFunc(l.numbered(run), func(words []uint32) bool { return bytes.Contains(state[:at], packed(words)) }) {
 			flags = append(flags, binary.BigEndian.Uint16(state[at+l.flagAt:]))
 		}
-		state = state[at+l.flagAt:]
+		state, from = state[at+l.flagAt:], 0
 	}
 	flags = slices.Compact(flags)
 	if len(flags) != 1 || flags[0] > 1 {

@@ -18,8 +18,8 @@ type Run struct {
 	BatchHost lifecycle.NodeName
 	// Exclusive says that it takes whole nodes.
 	Exclusive bool
-	// EligibleAt is its begin time. EndsAt is when a running job reaches its time limit.
-	EligibleAt, EndsAt time.Time
+	// EligibleAt is its begin time.
+	EligibleAt time.Time
 	// Priority is 0 while it is held.
 	Priority    int
 	User, Group int
@@ -28,7 +28,7 @@ type Run struct {
 // Runs lists those of the jobs that Slurm still knows, with all their components.
 func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 	ofJob := strings.Split(strings.TrimSuffix(jobColumns, ":|"), ":|,")
-	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "EndTime", "PriorityLong", "UserID", "GroupID")
+	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "PriorityLong", "UserID", "GroupID")
 	for chunk := range slices.Chunk(keys, jobsPerCall) {
 		// Without --array, squeue folds a requeued task into the line of those that never ran.
 		rows, err := c.listJobs(ctx, columns, "--states=all", "--array", jobsFilter(chunk))
@@ -46,8 +46,8 @@ func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 			}
 			runs = append(runs, Run{
 				Job: job, BatchHost: lifecycle.NodeName(strings.TrimPrefix(field("BatchHost"), "n/a")), Exclusive: field("OverSubscribe") == "NO",
-				EligibleAt: seconds(field("EligibleTime")), EndsAt: seconds(field("EndTime")),
-				Priority: number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")),
+				EligibleAt: seconds(field("EligibleTime")),
+				Priority:   number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")),
 			})
 		}
 	}

@@ -29,3 +29,15 @@ func TestPrologRules(t *testing.T) {
 		same(t, want, got.HelpsInteractive)
 	}
 }
+
+func TestRequeueDelayFollowsSlurmsSettings(t *testing.T) {
+	for config, want := range map[string]time.Duration{
+		"AuthInfo = (null)":                           121 * time.Second,
+		"AuthInfo = socket=/run/munge,cred_expire=30": 31 * time.Second,
+		"AuthInfo = cred_expire=30\nSchedulerParameters = bf_continue,requeue_delay=5": 6 * time.Second,
+	} {
+		got, err := answering(t, `echo "$CONFIG"`, "CONFIG="+config).PrologRules(t.Context())
+		must(t, err)
+		same(t, want, got.RequeueDelay)
+	}
+}

@@ -273,6 +273,28 @@ func TestSteer(t *testing.T) {
 	}
 }
 
+func TestJobsKeepANodeForAsLongAsTheyMayRunOnIt(t *testing.T) {
+	const completing = "IDLE+COMPLETING+DRAIN; nodewake: spot; nodewake: wake=w1 instance=i-1"
+	now := time.Now()
+	for story, c := range map[string]struct {
+		desire events.Desire
+		down   bool
+	}{
+		"a job that saves its work isn't stuck":   {events.Desire{CompletingAt: now, ReclaimAt: now.Add(time.Second)}, false},
+		"unless the reclaim is overdue":           {events.Desire{CompletingAt: now, ReclaimAt: now}, true},
+		"it may go on saving during a shutdown":   {events.Desire{InstanceGone: true, InstanceShuttingDown: true}, false},
+		"but not once the instance is terminated": {events.Desire{InstanceGone: true}, true},
+	} {
+		n := after(completing, completing)
+		n.JobsWarned, n.CompletingAt = true, now
+		c.desire.Wake, c.desire.State, c.desire.Instance = n.Wake, events.Closed, "i-1"
+		action := n.Step(Input{Shown: shown(completing), Desire: c.desire, Now: now})
+		if down := action.Update.State == slurm.SetDown; down != c.down || action.LosesJobs != (c.down && c.desire.InstanceGone) {
+			t.Errorf("%s: got %+v", story, action)
+		}
+	}
+}
+
 // Whatever Slurm shows and the cloud asks, no step ends a running job or undoes an admin's hold.
 func TestNoStepHarmsAJobOrAHold(t *testing.T) {
 	word := func(t *rapid.T, words ...string) string { return rapid.SampledFrom(words).Draw(t, "word") }
