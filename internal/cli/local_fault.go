@@ -27,6 +27,7 @@ func newLocalFault() *cobra.Command {
 		launchFault(&local.Fault{Kind: local.Unauthorized}, "Deny the right to launch and start instances, until cleared", ""),
 		launchFault(&local.Fault{Kind: local.NoSpotRole}, "Remove the account's service-linked role for spot, until cleared", ""),
 		newBootHangFault(), newDropEventsFault(), newInterruptFault(), newMaintenanceFault(),
+		faultCommand(&local.Fault{Kind: local.Rebalance}, "NODE", "Send a rebalance notice for a node's spot instance", nil),
 		faultCommand(&local.Fault{Kind: local.Impair}, "NODE", "Make a node's instance fail EC2's status check", nil),
 		faultCommand(&local.Fault{Kind: local.Terminate}, "NODE", "Terminate a node's instance behind nodewake's back", nil),
 		faultCommand(&local.Fault{Kind: local.Clear}, "", "End every lasting fault", nil),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,7 @@ const (
 // The faults that happen once.
 const (
 	Interrupt   FaultKind = "interrupt"
+	Rebalance   FaultKind = "rebalance"
 	Terminate   FaultKind = "terminate"
 	Impair      FaultKind = "impair"
 	Maintenance FaultKind = "maintenance"
@@ -82,7 +84,7 @@ func (f *faults) drops(function resources.Function) bool {
 
 func (s *supervisor) inject(ctx context.Context, fault Fault) error {
 	s.log.Info("fault", "kind", fault.Kind)
-	if fault.Kind == Interrupt || fault.Kind == Terminate || fault.Kind == Impair || fault.Kind == Maintenance {
+	if slices.Contains([]FaultKind{Interrupt, Rebalance, Terminate, Impair, Maintenance}, fault.Kind) {
 		return s.endInstance(ctx, fault)
 	}
 	f := s.faults
@@ -150,6 +152,9 @@ func (s *supervisor) endInstance(ctx context.Context, fault Fault) error {
 		return fmt.Errorf("node %q has no instance; `nodewake status` lists those that do", fault.Node)
 	}
 	id := nodes[0].Wake.InstanceID
+	if fault.Kind == Rebalance {
+		return s.cloud.ec2.AdviseRebalance(id)
+	}
 	if fault.Kind == Impair {
 		return s.cloud.ec2.Impair(id)
 	}
