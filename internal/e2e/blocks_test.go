@@ -74,12 +74,13 @@ func TestACapacityBlockFromItsStartToItsEnd(t *testing.T) {
 	c.await("the job to be requeued", func() bool { return c.outcome(long) == outcome{"PENDING", "1", ""} })
 	c.await("the instances to go", func() bool { return len(c.instances()) == 0 })
 	c.awaitNote(endless, "is closed: Capacity Block cr-0b1 ends at")
+	woken := map[lifecycle.NodeName]bool{}
 	for _, start := range c.starts() {
-		if start.Outcome == lifecycle.Failed {
-			t.Errorf("a start failed: %+v", start)
+		if start.Outcome == lifecycle.Failed || woken[start.Node] {
+			t.Errorf("this start failed, or is its node's second: %+v", start)
 		}
+		woken[start.Node] = true
 	}
-	c.wantLaunched(1)
 
 	c.run("scancel", string(long), string(endless))
 	c.pushPools(other)
