@@ -44,7 +44,7 @@ func (r *round) searchOf(key poolKey) search {
 func (r *round) searchFor(n *record.Node) search {
 	s := r.searchOf(poolOf(n))
 	s.after = n.Wake.StartedOverAt
-	if s.pool.WantsOnDemand(n.Slurm.Reclaims) {
+	if r.startsWithOnDemand(n) {
 		s.markets = []lifecycle.Market{lifecycle.OnDemand, lifecycle.Spot}
 	}
 	subnet := r.state.Nodes.Get(n.Slurm.Job.Peer).Wake.Subnet

@@ -25,7 +25,7 @@ type batch struct {
 
 func (r *round) batchOf(n *record.Node) batch {
 	job := jointJob(n)
-	return batch{poolOf(n), job, job == "" && r.pool(n).WantsOnDemand(n.Slurm.Reclaims)}
+	return batch{poolOf(n), job, job == "" && r.startsWithOnDemand(n)}
 }
 
 // jointJob is multiNodeJob, but takes the components of a heterogeneous job for one job.

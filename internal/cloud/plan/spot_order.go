@@ -40,13 +40,46 @@ func (r *round) safestFirst(s search, open []option) []option {
 	return safest
 }
 
-// reclaimRate is infinite for a type and zone that EC2 has just warned of, and 0 for one that it seldom reclaims.
-func (r *round) reclaimRate(l *record.Ledger, instanceType, subnet string) float64 {
+// startsWithOnDemand finds a node whose job has reached on_demand_after. A job that has been reclaimed also
+// skips its last try on spot if that would be where instances are short-lived, and so most likely lost.
+func (r *round) startsWithOnDemand(n *record.Node) bool {
+	pool, reclaims := r.pool(n), n.Slurm.Reclaims
+	if pool.WantsOnDemand(reclaims) {
+		return true
+	}
+	return reclaims > 0 && pool.WantsOnDemand(reclaims+1) && r.onlyShortLivedSpot(r.searchOf(poolOf(n)))
+}
+
+// onlyShortLivedSpot says that every spot option that would be tried first is short-lived.
+func (r *round) onlyShortLivedSpot(s search) bool {
+	l, open := r.ledgers.Get(s.partition), r.openOptions(s, lifecycle.Spot)
+	if len(open) == 0 {
+		return false
+	}
+	for _, o := range r.safestFirst(s, open) {
+		lasts := func(subnet string) bool {
+			risk := r.riskOf(l, o.instanceType.Name, subnet)
+			return !risk.Often() || risk.PerHour() <= 1/shortLife.Hours()
+		}
+		if len(o.subnets) == 0 || slices.ContainsFunc(o.subnets, lasts) {
+			return false
+		}
+	}
+	return true
+}
+
+// riskOf is zero for a type and zone that has had no reclaim.
+func (r *round) riskOf(l *record.Ledger, instanceType, subnet string) record.SpotRisk {
 	i := slices.IndexFunc(l.SpotRisks, func(s record.SpotRisk) bool { return s.InstanceType == instanceType && s.Zone == l.Zones[subnet] })
 	if i < 0 {
-		return 0
+		return record.SpotRisk{}
 	}
-	switch risk := l.SpotRisks[i].FadedTo(r.now); {
+	return l.SpotRisks[i].FadedTo(r.now)
+}
+
+// reclaimRate is infinite for a type and zone that EC2 has just warned of, and 0 for one that it seldom reclaims.
+func (r *round) reclaimRate(l *record.Ledger, instanceType, subnet string) float64 {
+	switch risk := r.riskOf(l, instanceType, subnet); {
 	case r.now.Before(risk.LastUntil):
 		return math.Inf(1)
 	case risk.Often():

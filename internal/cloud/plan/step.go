@@ -121,6 +121,8 @@ func (r *round) serve(n *record.Node) decision {
 		return decide(lifecycle.Idle, events.Up, "no job")
 	case r.reached(idleAt.Add(pool.IdleTimeout)):
 		return releaseIdle(idleAt, "idle for "+text.Duration(pool.IdleTimeout))
+	case r.givesWayToSpot(n):
+		return releaseIdle(idleAt, "idle and on-demand; the next job tries spot")
 	}
 	due := idleAt.Add(pool.IdleTimeout).Format(time.RFC3339)
 	return decide(lifecycle.Idle, events.Up, "stays until "+due+" (idle_timeout "+text.Duration(pool.IdleTimeout)+")")

@@ -55,6 +55,8 @@ const (
 	unsupportedFor = 6 * time.Hour
 	// uncappedFor is how long a pool counts at the on-demand price after its spot price was over the cap.
 	uncappedFor = 6 * time.Hour
+	// shortLife is the mean life of a type's spot instances in a zone, below which it isn't worth a job's last try.
+	shortLife = 2 * time.Hour
 	// spotRiskKept is how long a ledger remembers a type and zone after its last reclaim.
 	spotRiskKept = 7 * 24 * time.Hour
 	// breakerKept is how long a ledger remembers a pool's failed boots.
@@ -89,6 +91,7 @@ type scaledTimers struct {
 	justReclaimed  time.Duration // A type and zone is tried last after a spot warning or a rebalance notice.
 	oneWave        time.Duration // Reclaims this close together count as one wave.
 	rebalanceCalm  time.Duration // A closure for a rebalance notice spares the pool's new instances, each for this long.
+	leastOnDemand  time.Duration // An on-demand node of a spot-then-on-demand pool keeps its idle_timeout until this age.
 }
 
 func scaleTimers(coolDown time.Duration) scaledTimers {
@@ -96,7 +99,7 @@ func scaleTimers(coolDown time.Duration) scaledTimers {
 	return scaledTimers{
 		coolDown: unit, poolClosed: unit, nodeClosed: unit, breakerClosed: 5 * unit, breakerProbes: 20 * unit,
 		newNode: 5 * unit, leastProbation: unit / 3, untracedGrace: unit, orphanGrace: 3 * unit, warmLaunchWait: unit, warmBootWait: 5 * unit,
-		justReclaimed: 5 * unit, oneWave: unit, rebalanceCalm: 20 * unit,
+		justReclaimed: 5 * unit, oneWave: unit, rebalanceCalm: 20 * unit, leastOnDemand: 10 * unit,
 	}
 }
 
