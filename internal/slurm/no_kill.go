@@ -47,38 +47,67 @@ func (c Client) NoKill(ctx context.Context, runs []Run) (map[JobKey]bool, error)
 // hundreds of fields that change with each release. But the field lies at a fixed distance behind the job's
 // start time, which the end time follows, and those come behind the job's number.
 type stateLayout struct {
-	// numbered gives the 32-bit words around the job's number. The record has one of the choices.
-	numbered func(Run) [][]uint32
+	// leadsTo says whether the bytes before a start time are those of the job's record.
+	leadsTo func(before []byte, r Run) bool
 	// flagAt is the distance from the start time to kill_on_node_fail, in bytes.
 	flagAt int
 }
 
 // layoutOf goes by the protocol version in the file's header. See job_record_pack in Slurm's source, or _dump_job_state before 24.11.
 func layoutOf(state []byte) (stateLayout, error) {
-	const (
-		v2205, v2405, v2411, v2505, v2511, v2605 = 38, 41, 42, 43, 44, 45
-		running, suspended, noValue              = 1, 2, 0xfffffffe
-	)
+	const v2205, v2311, v2411, v2511, v2605 = 38, 40, 42, 44, 45
 	_, header, found := bytes.Cut(state[:min(len(state), 32)], []byte("PROTOCOL_VERSION\x00"))
 	if !found || len(header) == 0 {
 		return stateLayout{}, errors.New("it doesn't begin as Slurm's state files do")
 	}
-	id := func(r Run) uint32 { return uint32(number(string(r.Key))) }
 	switch version := header[0]; {
-	case version >= v2205 && version <= v2405:
-		return stateLayout{func(r Run) [][]uint32 { return [][]uint32{{id(r), uint32(r.User), uint32(r.Group)}} }, 74}, nil
-	case version >= v2411 && version <= v2505:
-		return stateLayout{func(r Run) [][]uint32 {
-			if r.Heterogeneous() {
-				return [][]uint32{{id(r), running}, {id(r), suspended}}
-			}
-			return [][]uint32{{uint32(r.Group), 0, 0, 0, id(r), running}, {uint32(r.Group), 0, 0, 0, id(r), suspended}}
-		}, 34}, nil
+	case version >= v2205 && version < v2311:
+		return stateLayout{numberBefore(112), 74}, nil
+	case version >= v2311 && version < v2411:
+		return stateLayout{numberBefore(120), 74}, nil
+	case version >= v2411 && version < v2511:
+		return stateLayout{hasNumberAndState, 34}, nil
 	case version >= v2511 && version <= v2605:
-		return stateLayout{func(r Run) [][]uint32 { return [][]uint32{{id(r), noValue, noValue}} }, 36}, nil
+		return stateLayout{hasStepID, 36}, nil
 	default:
 		return stateLayout{}, fmt.Errorf("this nodewake doesn't know Slurm's protocol version %d; upgrade nodewake", version)
 	}
+}
+
+// numberBefore looks for the job's number, user and group at a distance. A heterogeneous job has its list of components in between.
+func numberBefore(distance int) func([]byte, Run) bool {
+	const longestList = 64
+	return func(before []byte, r Run) bool {
+		owned := packed(number(string(r.Key)), r.User, r.Group)
+		before = before[:max(0, len(before)-distance+len(owned))]
+		if r.Heterogeneous() {
+			return bytes.Contains(before[max(0, len(before)-len(owned)-longestList):], owned)
+		}
+		return bytes.HasSuffix(before, owned)
+	}
+}
+
+// hasNumberAndState also matches the group and the three empty fields that come first, unless the job is heterogeneous.
+func hasNumberAndState(before []byte, r Run) bool {
+	const running, suspended = 1, 2
+	words := []int{r.Group, 0, 0, 0, number(string(r.Key)), running}
+	if r.State == JobSuspended {
+		words[5] = suspended
+	}
+	if r.Heterogeneous() {
+		words = words[4:]
+	}
+	return bytes.Contains(before, packed(words...))
+}
+
+// hasStepID looks for the job's number with no step, and then the length of its account's name.
+func hasStepID(before []byte, r Run) bool {
+	const noValue = 0xfffffffe
+	length := 0
+	if r.Account != "" {
+		length = len(r.Account) + 1
+	}
+	return bytes.Contains(before, packed(number(string(r.Key)), noValue, noValue, length))
 }
 
 // noKill gives no answer unless all the places that could be the job's record agree.
@@ -96,7 +125,7 @@ func (l stateLayout) noKill(state []byte, run Run) (noKill, found bool) {
 		if end := binary.BigEndian.Uint64(state[at+8:]); end <= start || end > start+math.MaxUint32 {
 			continue
 		}
-		if slices.ContainsFunc(l.numbered(run), func(words []uint32) bool { return bytes.Contains(state[:at], packed(words)) }) {
+		if l.leadsTo(state[:at], run) {
 			flags = append(flags, binary.BigEndian.Uint16(state[at+l.flagAt:]))
 		}
 		state, from = state[at+l.flagAt:], 0
@@ -108,9 +137,9 @@ func (l stateLayout) noKill(state []byte, run Run) (noKill, found bool) {
 	return flags[0] == 0, true
 }
 
-func packed(words []uint32) (data []byte) {
+func packed(words ...int) (data []byte) {
 	for _, word := range words {
-		data = binary.BigEndian.AppendUint32(data, word)
+		data = binary.BigEndian.AppendUint32(data, uint32(word))
 	}
 	return data
 }

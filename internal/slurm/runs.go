@@ -23,12 +23,13 @@ type Run struct {
 	// Priority is 0 while it is held.
 	Priority    int
 	User, Group int
+	Account     string
 }
 
 // Runs lists those of the jobs that Slurm still knows, with all their components.
 func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 	ofJob := strings.Split(strings.TrimSuffix(jobColumns, ":|"), ":|,")
-	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "PriorityLong", "UserID", "GroupID")
+	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "PriorityLong", "UserID", "GroupID", "Account")
 	for chunk := range slices.Chunk(keys, jobsPerCall) {
 		// Without --array, squeue folds a requeued task into the line of those that never ran.
 		rows, err := c.listJobs(ctx, columns, "--states=all", "--array", jobsFilter(chunk))
@@ -47,7 +48,7 @@ func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 			runs = append(runs, Run{
 				Job: job, BatchHost: lifecycle.NodeName(strings.TrimPrefix(field("BatchHost"), "n/a")), Exclusive: field("OverSubscribe") == "NO",
 				EligibleAt: seconds(field("EligibleTime")),
-				Priority:   number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")),
+				Priority:   number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")), Account: field("Account"),
 			})
 		}
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 )
 
-// savedJob is a record of Slurm 22.05's state file, cut down to the fields round those that NoKill reads.
+// savedJob is a record of Slurm 22.05's state file, with only the fields round those that NoKill reads filled in.
 func savedJob(t *testing.T, id uint32, start int64, killOnNodeFail uint16) []byte {
 	data, err := binary.Append(nil, binary.BigEndian, struct {
 		ID, User, Group              uint32
+		Between                      [84]byte
 		LastSchedEval, Preempt       int64
 		Start, End                   int64
 		OtherTimes                   [6]int64
@@ -23,7 +24,7 @@ func savedJob(t *testing.T, id uint32, start int64, killOnNodeFail uint16) []byt
 		State                        uint32
 		KillOnNodeFail, Batch        uint16
 		BeginTime, Accrue, Submitted int64
-	}{id, 1000, 100, start, 0, start, start + 60, [6]int64{}, 0, 0, 1, killOnNodeFail, 1, start, start, start})
+	}{id, 1000, 100, [84]byte{}, start, 0, start, start + 60, [6]int64{}, 0, 0, 1, killOnNodeFail, 1, start, start, start})
 	must(t, err)
 	return data
 }
