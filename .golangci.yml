@@ -217,6 +217,7 @@ linters:
             - github.com/nodewake/nodewake/internal/head/makeroom
             - github.com/nodewake/nodewake/internal/head/noderules
             - github.com/nodewake/nodewake/internal/head/placement
+            - github.com/nodewake/nodewake/internal/head/reclaim
             - github.com/nodewake/nodewake/internal/head/spool
             - github.com/nodewake/nodewake/internal/sim/model
           deny: [{pkg: github.com/nodewake/nodewake, desc: "reports change nothing"}]
@@ -257,6 +258,7 @@ linters:
             - "${config-path}/internal/head/makeroom/**"
             - "${config-path}/internal/head/noderules/**"
             - "${config-path}/internal/head/placement/**"
+            - "${config-path}/internal/head/reclaim/**"
             - "!$test"
           deny:
             - {pkg: os, desc: rules do no I/O}
@@ -291,7 +293,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(cloud/admission|cloud/plan|head/blocks|head/makeroom|head/noderules|head/placement)/
+        path-except: ^internal/(cloud/admission|cloud/plan|head/blocks|head/makeroom|head/noderules|head/placement|head/reclaim)/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]

@@ -28,6 +28,8 @@ type disruption struct {
 	from, to time.Time
 }
 
+func (j chaosJob) requeueable() bool { return j.kind != "srun" && j.kind != "no-requeue" }
+
 // jobRun is one run of a job, by its own trace.
 type jobRun struct {
 	nodes        []lifecycle.NodeName
@@ -48,8 +50,10 @@ func (x *chaos) runsOf(j chaosJob) (runs []jobRun) {
 			nodes, err := hostlist.Expand(f[2])
 			must(x.t, err)
 			runs = append(runs, jobRun{nodes: nodes, began: unixTime(f[1])})
+		} else if last := &runs[len(runs)-1]; last.ended.IsZero() {
+			last.ended = unixTime(f[1])
 		} else {
-			runs[len(runs)-1].ended = unixTime(f[1])
+			x.t.Errorf("job %s ran twice at once:\n%s", j.name, x.read("traces/"+j.name))
 		}
 	}
 	return runs
@@ -60,9 +64,9 @@ func (h disruption) near(at time.Time) bool {
 }
 
 // lostLaunchOf says whether slurmctld died between saving a job's start and sending
-// its launch. It then takes the job for running until its time limit.
+// its launch. It then takes the job for running until its node next registers.
 func (h disruption) lostLaunchOf(s slurmJob) bool {
-	return h.cause == slurmCrash && s.state == "TIMEOUT" && (h.near(s.startedAt) || h.near(s.startedAt.Add(time.Second)))
+	return h.cause == slurmCrash && (h.near(s.startedAt) || h.near(s.startedAt.Add(time.Second)))
 }
 
 // interrupts says whether the disruption can have cut a run short, or kept its end from Slurm.
@@ -93,7 +97,7 @@ func (x *chaos) hungBoots() (disruptions []disruption) {
 }
 
 // checkJobs wants one whole run of every job. A job may fail or run again only
-// if the test injected a fault on its node, or crashed slurmctld.
+// if the test injected a fault on its node, or crashed slurmctld. One that can be requeued may never fail.
 func (x *chaos) checkJobs() {
 	kinds, outcomes := map[string]int{}, map[string]int{}
 	hung := x.hungBoots()
@@ -135,10 +139,8 @@ func (x *chaos) outcome(j chaosJob, hung []disruption) (outcome string, explaine
 		return "ran once", true
 	case completed:
 		return "ran again after " + cause, true
-	case cause == slurmCrash && len(runs) == 1 && !runs[0].ended.IsZero() && slurm.state == "TIMEOUT":
-		return "ran once, but its end was lost in " + slurmCrash, true
-	case cause == "" && slices.ContainsFunc(x.disruptions, func(h disruption) bool { return h.lostLaunchOf(slurm) }):
-		return "launch lost in " + slurmCrash, true
+	case cause == "" && !j.requeueable() && slices.ContainsFunc(x.disruptions, func(h disruption) bool { return h.lostLaunchOf(slurm) }):
+		cause = slurmCrash
 	case cause == "":
 		disruptions := slices.Concat(x.disruptions, hung)
 		i := slices.IndexFunc(disruptions, func(h disruption) bool { return h.failedBeforeStart(slurm) })
@@ -147,7 +149,7 @@ func (x *chaos) outcome(j chaosJob, hung []disruption) (outcome string, explaine
 		}
 		cause = disruptions[i].cause
 	}
-	if j.kind == "srun" || j.kind == "no-requeue" {
+	if !j.requeueable() {
 		return "not requeueable and failed by " + cause, true
 	}
 	return "was not run again after " + cause, false

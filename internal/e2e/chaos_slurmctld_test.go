@@ -73,3 +73,21 @@ func (x *chaos) releaseForgotten() {
 		}
 	}
 }
+
+// findPhantoms does an admin's part too. A job whose launch or end Slurm lost in a crash shows as
+// running. Slurm requeues it when its node next registers, as all do after a restart.
+func (x *chaos) findPhantoms() {
+	const overdue = time.Minute
+	for _, j := range x.jobs {
+		s, runs := x.states[j.name], x.runsOf(j)
+		lostInCrash := slices.ContainsFunc(x.disruptions, func(h disruption) bool {
+			lostEnd := h.cause == slurmCrash && len(runs) > 0 && h.near(runs[len(runs)-1].ended)
+			return lostEnd || h.lostLaunchOf(s)
+		})
+		if s.state == "RUNNING" && lostInCrash && time.Since(s.startedAt) > j.length+overdue {
+			x.t.Logf("restarting slurmctld for job %s, which it takes for running since its crash", j.name)
+			x.restartSlurmctld()
+			return
+		}
+	}
+}

@@ -67,7 +67,7 @@ func TestChaos(t *testing.T) {
 	x.began = time.Now()
 	lasting, sudden := deck{cards: lastingFaults()}, deck{cards: suddenFaults()}
 	for len(x.jobs) < *chaosJobs {
-		// Faults that requeue jobs come early, because of Slurm's two-minute requeue delay.
+		// Faults that requeue jobs come early, because a lost event can leave a job with Slurm's two-minute requeue delay.
 		late := len(x.jobs) > *chaosJobs*2/3
 		x.step(lasting.deal(x.schedule, late), sudden.deal(x.schedule, late))
 	}
@@ -113,6 +113,7 @@ func (x *chaos) stopFaults() {
 	x.t.Logf("%s the faults are over", time.Now().Format("15:04:05.000"))
 	for deadline := time.Now().Add(drainTime); x.readQueue() > 0; <-time.After(2 * time.Second) {
 		x.releaseForgotten()
+		x.findPhantoms()
 		if time.Now().After(deadline) {
 			x.t.Errorf("jobs still wait %s after the last fault:\n%s", drainTime, x.run("squeue", "-o%i %j %T %N %r"))
 			return
