@@ -36,12 +36,17 @@ func (c *cluster) surveyFinds(instanceType string, usd float64) {
 // The stand-in sells spot at 40% of the list price, which is 0.10264 for c7a.large and 0.11592 for m7a.large.
 func TestWeightsLifecyclesAndReportsHaveRealPrices(t *testing.T) {
 	c := startCluster(t, priced)
+	starts := c.slurmctldStarts()
 	c.surveyFinds("m7a.large", 0.03)
 	c.await("Slurm to prefer the pool that is now much cheaper", func() bool {
 		shown, _, _ := c.try("scontrol", "show", "node", "p-m7a-large-1")
 		return strings.Contains(shown, "Weight=1 ")
 	})
 	c.wantSources("p", record.ByPrices)
+	c.awaitSettled()
+	if now := c.slurmctldStarts(); now != starts {
+		t.Errorf("new weights took %d restarts of slurmctld, want none", now-starts)
+	}
 	static := c.write("static.json", `{"partition": "p", "default": true, "purchase": "spot", "pools": ["c7a.large", {"instance_type": "m7a.large", "static_nodes": 10}]}`)
 	plan, _, _ := c.try("nodewake", "policy", "plan", static)
 	c.wantSays("the plan", plan, "standing cost $0.00 -> $0.30 an hour", "slurmctld will not restart", "Standing spot nodes are at EC2's prices of")

@@ -161,6 +161,7 @@ type Update struct {
 	// SetComment says to write Comment, which may be empty.
 	SetComment bool
 	Comment    string
+	Weight     int
 }
 
 // UpdateNodes applies one change to nodes.
@@ -175,6 +176,9 @@ func (c Client) UpdateNodes(ctx context.Context, names []lifecycle.NodeName, u U
 		}
 		if u.ResumeAfter > 0 {
 			args = append(args, fmt.Sprintf("ResumeAfter=%.0f", u.ResumeAfter.Seconds()))
+		}
+		if u.Weight > 0 {
+			args = append(args, fmt.Sprint("Weight=", u.Weight))
 		}
 		if u.SetComment {
 			args = append(args, "Comment="+u.Comment)

@@ -3,7 +3,6 @@
 package preview
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -84,7 +83,7 @@ type Input struct {
 func Of(in Input) Summary {
 	before, _ := record.InForce(in.Before)
 	after, _ := record.InForce(in.After)
-	s := Summary{RestartsSlurmctld: !bytes.Equal(slurmconf.Render(before), slurmconf.Render(after))}
+	s := Summary{RestartsSlurmctld: !slurmconf.SameButForWeights(slurmconf.Render(before), slurmconf.Render(after))}
 	var pools []policy.Pool
 	for _, name := range in.Partitions {
 		old, next := named(before, name), named(after, name)

@@ -127,7 +127,7 @@ func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record
 			return p, err
 		}
 		next.Pools = inEarlierOrder(next.Pools, p.Policy.Pools)
-		next = ranked(a.Region.Priced(next), p.Policy)
+		next = pinned(a.Region.Priced(next), policy.Pool.CurrentRank)
 		p.Policy, p.Former, p.Digest = next, formerPools(p, next), item.Digest()
 		p.MemoryRules = memoryRules
 		p = withinSize(p)

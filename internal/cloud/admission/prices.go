@@ -13,12 +13,12 @@ import (
 )
 
 // A partition's prices follow each survey. Its pools' ranks are pinned, because the
-// weights in slurm.conf go by them, and new weights cost a restart of slurmctld.
+// weights in slurm.conf go by them, and the agent learns of new ones only by a revision.
 
 const (
-	// misranked is how many times the price of another a pool that Slurm likes as well must cost, to be worth a restart.
+	// misranked is how many times the price of another a pool that Slurm likes as well must cost, to be worth a revision.
 	misranked = 1.25
-	// rerankEvery is the least time between two such restarts for a partition.
+	// rerankEvery is the least time between two such revisions for a partition.
 	rerankEvery = 7 * 24 * time.Hour
 )
 
@@ -54,25 +54,6 @@ func Reprice(s Submissions, now time.Time) []Verdict {
 		}
 	}
 	return append(verdicts, a.verdicts()...)
-}
-
-// ranked pins the ranks of a pushed policy. It keeps those of the policy in force only if that spares a restart.
-func ranked(next, earlier policy.Partition) policy.Partition {
-	fresh := pinned(next, policy.Pool.CurrentRank)
-	if len(earlier.Pools) == 0 || sameForSlurm(fresh, earlier) {
-		return fresh
-	}
-	kept := pinned(next, func(pool policy.Pool) policy.Rank {
-		old, _ := earlier.Pool(pool.Name)
-		if old.OwnHourlyUSD != pool.OwnHourlyUSD || old.MaxSpotUSD != pool.MaxSpotUSD || old.Purchase != pool.Purchase {
-			return pool.CurrentRank() // The admin has changed its price, and not the market.
-		}
-		return old.Rank()
-	})
-	if sameForSlurm(kept, earlier) {
-		return kept
-	}
-	return fresh
 }
 
 func pinned(p policy.Partition, rank func(policy.Pool) policy.Rank) policy.Partition {

@@ -94,13 +94,12 @@ func TestARecordWithNoPinsKeepsItsWeights(t *testing.T) {
 	j.wantWeights("c=1", "m=2")
 }
 
-func TestOnlyAPushThatRestartsAnywayTakesNewWeights(t *testing.T) {
+func TestAnyPushTakesNewWeights(t *testing.T) {
 	j := newJudge(t)
 	j.put("p", twoSpotPools)
 	j.survey(0.06, 0.05)
-	j.put("p", `"idle_timeout":"1m",`+twoSpotPools)
 	j.wantWeights("c=1", "m=2")
-	j.put("p", `"max_nodes":20,`+twoSpotPools)
+	j.put("p", `"idle_timeout":"1m",`+twoSpotPools)
 	j.wantWeights("c=2", "m=1")
 }
 

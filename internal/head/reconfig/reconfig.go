@@ -23,6 +23,7 @@ import (
 // Slurm is what a config change asks of slurmctld.
 type Slurm interface {
 	Nodes(context.Context) ([]slurm.Node, error)
+	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	slurm.PartitionSwitch
 	DeletePartition(context.Context, string) error
 	SaveAndSchedule(context.Context) error

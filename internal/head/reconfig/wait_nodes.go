@@ -27,7 +27,7 @@ func (c *Changer) stepWaitNodes(ctx context.Context) error {
 	if err := c.drainDeleted(ctx, ch); err != nil {
 		return err
 	}
-	if !ch.pending() && !c.needsRestart(ch.have, ch.want) {
+	if !ch.pending() && c.runsWith(ch.have, ch.want) {
 		c.markApplied(ch, waits{})
 		return c.writeGres(ch.have)
 	}
@@ -73,7 +73,13 @@ func (c *Changer) install(ctx context.Context, ch change, w waits, site slurm.Si
 			return err
 		}
 	}
+	if c.runsWith(ch.have, next) {
+		return c.markInstalled(next, ch.want, w)
+	}
 	if !c.needsRestart(ch.have, next) {
+		if err := c.reweigh(ctx, ch.have, next); err != nil {
+			return err
+		}
 		return c.markInstalled(next, ch.want, w)
 	}
 	// A deleted partition that still has jobs is in this file, and not in the wanted one.
@@ -137,9 +143,14 @@ func (c *Changer) filter(ctx context.Context, rendered []byte) (slurmconf.File, 
 	return file, checkOrigins(rendered, file)
 }
 
-// needsRestart says whether slurmctld runs with anything other than next.
+// runsWith says whether slurmctld runs with next already.
+func (c *Changer) runsWith(old, next slurmconf.File) bool {
+	return bytes.Equal(old.Text, next.Text) && !c.needsRestart(old, next)
+}
+
+// needsRestart says whether only a restart can bring slurmctld to next.
 func (c *Changer) needsRestart(old, next slurmconf.File) bool {
-	if !bytes.Equal(old.Text, next.Text) || c.memory.Restart.Owed {
+	if !slurmconf.SameButForWeights(old.Text, next.Text) || c.memory.Restart.Owed {
 		return true
 	}
 	return next.HasGPUs() && !c.hasGresOf(next)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -30,6 +31,11 @@ func (s *Slurm) UpdateNodes(_ context.Context, names []lifecycle.NodeName, u slu
 }
 
 func (s *Slurm) update(n *Node, u slurm.Update) (valid bool) {
+	if u.Weight > 0 { // The agent names whole lines.
+		n.line.weight = u.Weight
+		slices.SortStableFunc(n.line.partition.lines, func(a, b *nodeLine) int { return a.weight - b.weight })
+		return true
+	}
 	if u.SetComment {
 		n.Comment = u.Comment
 	}
