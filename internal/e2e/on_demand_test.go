@@ -66,6 +66,7 @@ func TestAJobThatKeepsBeingReclaimedRunsOnDemand(t *testing.T) {
 	t.Run("a heterogeneous job in a full pool", func(t *testing.T) {
 		c := startCluster(t, `{"partition": "p", "default": true, "pools": [
 			{"name": "n", "instance_type": "c7a.large", "purchase": "spot-then-on-demand", "on_demand_after": 1, "max_nodes": 2, "idle_timeout": "1h"}]}`)
+		c.backfillOften()
 		j := job(c.run("sbatch", "--parsable", "-N1", ":", "-N1", "--wrap", held("j")))
 		first := c.runsOn(j, "0", 2)
 		c.wantMarket(lifecycle.Spot, first...)

@@ -51,12 +51,13 @@ func TestAReclaimedJobStartsAgainFromNothing(t *testing.T) {
 	between(t, "the lost work", math.Round(s.LostCPUHours*3600), 1900, 2020)
 	between(t, "the useful work", math.Round(s.UsefulCPUHours*3600), 5000, 5000)
 	between(t, "the finish", s.Finish.Max, 2000+100+5000, 2130+100+5000)
-	between(t, "the cost", r.CostUSD, 2000/4+5406, 2120/4+5406)
+	// The on-demand node gives way to spot as soon as it is idle.
+	between(t, "the cost", r.CostUSD, 2000/4+5106, 2120/4+5106)
 	want := &simulate.OnDemand{CostUSD: 5406, CostRatio: s.OnDemand.CostRatio, Finished: 1, Finish: simulate.Waits{P50: 5100, P90: 5100, P99: 5100, Mean: 5100, Max: 5100}}
 	if diff := cmp.Diff(want, s.OnDemand); diff != "" {
 		t.Error(diff)
 	}
-	between(t, "the ratio", s.OnDemand.CostRatio, 1.09, 1.10)
+	between(t, "the ratio", s.OnDemand.CostRatio, 1.03, 1.05)
 	if r.SpotSavedUSD <= 0 || !strings.HasPrefix(r.SpotVerdict(), "Spot doesn't pay") {
 		t.Errorf("the same hours saved %v USD, and the verdict is %q", r.SpotSavedUSD, r.SpotVerdict())
 	}
