@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -150,8 +151,11 @@ func TestJobIsRequeuedWhenItsInstanceIsTakenAway(t *testing.T) {
 			c.awaitBegun("j")
 			c.awaitState("p-n-1", lifecycle.Busy)
 			c.fault(kind, "p-n-1")
+			c.await("the job's second run", func() bool { return c.read("j.trace") == "began\nbegan\n" })
+			c.write("j.go", "")
 			c.awaitQuiet()
-			if o, s := c.outcome(j), c.starts()[0]; o.state != "PENDING" || o.restarts != "1" || !strings.Contains(s.Reason, reason) {
+			s := slices.MinFunc(c.starts(), func(a, b startup.Start) int { return a.ResumedAt.Compare(b.ResumedAt) })
+			if o := c.outcome(j); o.state != "COMPLETED" || o.restarts != "1" || !strings.Contains(s.Reason, reason) {
 				t.Errorf("the job is %+v and the node went because %q, want it requeued because its instance %s", o, s.Reason, reason)
 			}
 		})

@@ -27,7 +27,7 @@ func (c *cluster) supervisor() int {
 
 // detachedJob starts a job that leaves a process behind in a session of its own.
 func (c *cluster) detachedJob() (pid int) {
-	c.sbatch(`(setsid sh -c 'echo $$ >detached; exec sleep 600' &); sleep 600`)
+	c.sbatch(`(setsid sh -c 'echo $$ >detached; exec sleep 600' &); sleep 600`, "--no-requeue")
 	c.await("the detached process", func() bool {
 		pid, _ = strconv.Atoi(strings.TrimSpace(c.read("detached")))
 		return pid != 0

@@ -41,11 +41,7 @@ func (c *cluster) stopController() {
 
 // awaitRerun waits for a job to be requeued, and to wake its node on another instance.
 func (c *cluster) awaitRerun(j job, node string, old lifecycle.InstanceID) {
-	c.await("the job to be requeued", func() bool {
-		o := c.outcome(j)
-		return o.state == "PENDING" && o.restarts == "1"
-	})
-	c.run("scontrol", "update", "JobId="+string(j), "StartTime=now")
+	c.await("the job to be requeued", func() bool { return c.outcome(j).restarts == "1" })
 	c.await("the node's next instance", func() bool {
 		id := c.node(node).InstanceID
 		return id != "" && id != old
