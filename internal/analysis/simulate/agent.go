@@ -85,7 +85,7 @@ func (c *cluster) observeQueue() {
 	}
 	hasInstance := func(name lifecycle.NodeName) bool { return c.named[name].rules.Instance != "" }
 	shown := model.ShowJobs(jobs)
-	queue, reclaims := noderules.NewQueue(shown, nil, hasInstance), c.steering.tallies.Waiting(shown)
+	queue, reclaims := noderules.NewQueue(shown, nil, hasInstance), c.steering.tallies.Waiting(c.steering.Wakes, shown)
 	for _, n := range watching {
 		reclaims.Apply(&n.rules)
 		n.rules.ObserveShortage(n.desire)

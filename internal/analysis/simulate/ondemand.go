@@ -43,7 +43,7 @@ func (c *cluster) countReclaim(job slurm.Job) {
 // steer is due on every turn of the agent while such a job is pending, and before one is let into the queue.
 func (c *cluster) steer() {
 	ctx, s := context.Background(), &c.steering
-	if len(s.pending)+len(s.Room) == 0 {
+	if len(s.pending)+len(s.Room)+len(s.Wakes) == 0 {
 		return
 	}
 	requests, _ := c.slurm.Requests(ctx, slices.Sorted(maps.Keys(s.pending)))

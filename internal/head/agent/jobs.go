@@ -27,7 +27,7 @@ func (a *agent) watchQueue(ctx context.Context, now time.Time, shown shownNodes,
 	a.queueReadAt, now = began, storable(a.host.Now())
 	q := noderules.NewQueue(jobs, a.prologs.CheckJobs(jobs, began), func(name lifecycle.NodeName) bool { return next[name].Instance != "" })
 	a.sharing = noderules.SharingNodes(jobs)
-	reclaims := a.Tallies.Waiting(jobs)
+	reclaims := a.Tallies.Waiting(a.steering.Wakes, jobs)
 	var started lifecycle.JobID
 	for name, n := range next {
 		if !n.WatchesQueue() {

@@ -23,6 +23,8 @@ type Steering struct {
 	Updates []Exclusion
 	// Room has the spot nodes that are to be drained and released.
 	Room map[lifecycle.NodeName]noderules.Room
+	// Wakes has the nodes that other jobs have just woken, and that are to launch on-demand for these.
+	Wakes Waiting
 	// Ready has the leaders of all those jobs. It is false while a node that the job is to get could still take it on spot.
 	Ready map[slurm.JobKey]bool
 	// LookAgainAt, when set, is when the first of the jobs has waited long enough.
@@ -48,6 +50,8 @@ const (
 	idleSpot
 	// draining has jobs, and takes no more.
 	draining
+	// justWoken will launch on spot, unless its first report says otherwise.
+	justWoken
 	busySpot
 	bootingSpot
 	// offLimits is held by an admin, or is a static node on spot, which no job gets to wake.
@@ -78,6 +82,8 @@ func (n *Node) standing() Standing {
 		return onDemand
 	case n.Static:
 		return offLimits
+	case n.JustWoken && n.LacksInstance():
+		return justWoken
 	case n.Power == events.PoweringUp:
 		return bootingSpot
 	case n.Busy:
@@ -97,7 +103,7 @@ func (n *Node) mayRunSpot() bool {
 func (ts Tallies) Steer(now time.Time, nodes []Node, jobs []slurm.Request) Steering {
 	s := &steering{
 		round: newRound(nil, View{Now: now, Nodes: nodes}), tallies: ts, ordered: map[*Pool][]*Node{},
-		result: Steering{Room: map[lifecycle.NodeName]noderules.Room{}, Ready: map[slurm.JobKey]bool{}},
+		result: Steering{Room: map[lifecycle.NodeName]noderules.Room{}, Wakes: Waiting{}, Ready: map[slurm.JobKey]bool{}},
 	}
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(r slurm.Request) bool {
 		return r.State != slurm.JobPending || ts[r.Leader()].Reclaims == 0
@@ -224,23 +230,30 @@ func (s *steering) pickWithin(j *steeredJob, pool *Pool, reach Standing) []*Node
 func (s *steering) reserve(j *steeredJob, nodes []*Node) {
 	s.promiseAll(j.demand, nodes)
 	for _, n := range nodes {
-		inService := n.Hold.By == "" && n.mayRunSpot()
-		if _, taken := s.result.Room[n.Node.Node]; inService && !taken {
-			s.result.Room[n.Node.Node] = noderules.Room{Part: noderules.Leaves, For: j.ID, OnDemand: true}
+		name := n.Node.Node
+		_, released := s.result.Room[name]
+		switch standing := n.standing(); {
+		case n.LacksInstance() && (standing == justWoken || standing == onDemand):
+			s.result.Wakes[name] = max(s.result.Wakes[name], s.tallies[j.Leader()].Reclaims)
+		case n.Hold.By == "" && n.mayRunSpot() && !released:
+			s.result.Room[name] = noderules.Room{Part: noderules.Leaves, For: j.ID, OnDemand: true}
 		}
 	}
 }
 
 // exclude keeps a job off its pools' spot nodes, unless that would leave it too few nodes. Slurm would hold such a job.
 func (s *steering) exclude(j *steeredJob) {
-	var staying, undrained []lifecycle.NodeName
+	// The last two are being released, but still take jobs. A booting node can't be drained, which would evict its jobs.
+	var staying, undrained, booting []lifecycle.NodeName
 	for _, pool := range j.pools {
 		for _, n := range s.members[pool] {
 			_, released := s.result.Room[n.Node.Node]
 			switch standing := n.standing(); {
-			case !n.mayRunSpot(), n.Hold.By == events.HeldByNodewake:
+			case !n.mayRunSpot(), n.Hold.By == events.HeldByNodewake, s.result.Wakes[n.Node.Node] > 0:
 			case released && (standing == idleSpot || standing == busySpot):
 				undrained = append(undrained, n.Node.Node)
+			case released && standing == bootingSpot:
+				booting = append(booting, n.Node.Node)
 			case !released && (n.Busy || !n.Leaving):
 				staying = append(staying, n.Node.Node)
 			}
@@ -250,15 +263,20 @@ func (s *steering) exclude(j *steeredJob) {
 	possible := func(but []lifecycle.NodeName) bool {
 		return slices.ContainsFunc(j.pools, func(pool *Pool) bool { return s.canTake(j.demand, pool, but) })
 	}
+	const reached = "it has reached on_demand_after, and stays off spot nodes"
+	open := slices.Concat(undrained, booting)
 	ready := true
-	switch all := slices.Concat(staying, without(undrained, j.Required)); {
+	switch all := slices.Concat(staying, without(open, j.Required)); {
 	case j.anywhere:
 		s.update(j, nil, "it has waited an hour for on-demand nodes, and now takes any")
 	case !possible(staying):
 		s.update(j, nil, "no pool can give it on-demand nodes")
 	case possible(all):
-		s.update(j, all, "it has reached on_demand_after, and stays off spot nodes")
-		ready = !slices.ContainsFunc(j.Required, func(name lifecycle.NodeName) bool { return slices.Contains(undrained, name) })
+		s.update(j, all, reached)
+		ready = !slices.ContainsFunc(j.Required, func(name lifecycle.NodeName) bool { return slices.Contains(open, name) })
+	case len(undrained) == 0:
+		s.update(j, staying, reached)
+		ready = false
 	default: // It keeps the list that it has, until those nodes are drained.
 		ready = false
 	}

@@ -41,6 +41,7 @@ func nodesOf(descriptions ...string) (nodes []placement.Node) {
 				"asleep":    func() { n.Power, n.Wake, n.Instance, n.Market = events.PoweredDown, "", "", "" },
 				"fenced":    func() { n.Power = events.PoweringDown },
 				"waking":    func() { n.Power, n.Instance, n.Market = events.PoweringUp, "", "" },
+				"just":      func() { n.JustWoken = true },
 				"for-it":    func() { n.Reclaims = 2 },
 				"on-demand": func() { n.Market = lifecycle.OnDemand },
 				"half":      func() { n.Busy, n.Shown.Load.CPUs = true, 2 },
@@ -74,6 +75,9 @@ func describe(s placement.Steering) string {
 	if len(s.Room) > 0 {
 		words = append(words, "release "+hostlist.Compress(slices.Collect(maps.Keys(s.Room))))
 	}
+	if len(s.Wakes) > 0 {
+		words = append(words, "launch "+hostlist.Compress(slices.Collect(maps.Keys(s.Wakes)))+" on-demand")
+	}
 	if slices.Contains(slices.Collect(maps.Values(s.Ready)), false) {
 		words = append(words, "not yet")
 	}
@@ -95,7 +99,7 @@ func TestAJobIsKeptOffSpotNodes(t *testing.T) {
 		want        string
 	}{
 		{"every kind of spot node", "idle,half,waking half,held,asleep", nil, `7 excludes "n[1-4]"`},
-		{"no spot node", "on-demand full,waking for-it half,fenced,closed half,asleep", nil, ""},
+		{"no spot node", "on-demand full,waking for-it half,fenced,closed half,asleep", nil, "launch n2 on-demand"},
 		{"its owner's list stays", "idle,asleep,asleep", func(r *slurm.Request) { r.Excluded = names("n2,x") }, `7 excludes "n[1-2],x"`},
 		{"it runs", "idle,asleep", func(r *slurm.Request) { r.State = slurm.JobRunning }, ""},
 		{"it needs the other pool", "idle,asleep", func(r *slurm.Request) { r.Needs.Constraint = "s" }, ""},
@@ -109,6 +113,8 @@ func TestAJobIsKeptOffSpotNodes(t *testing.T) {
 		{"and once it is drained", "full,half drained", nil, `7 excludes "n1"; release n2`},
 		{"a drain that is no longer needed", "drained,asleep", nil, `7 excludes "n1"`},
 		{"a surviving node in a full pool", "idle,fenced", wide, "release n1; not yet"},
+		{"another job has just woken the last node", "full,just waking half", nil, `7 excludes "n1"; launch n2 on-demand`},
+		{"or did so earlier", "static,waking half", nil, `7 excludes "n1"; release n2; not yet`},
 		{"a node that it names", "idle,idle,asleep", func(r *slurm.Request) { r.Required = names("n2") }, `7 excludes "n1"; release n2; not yet`},
 		{"static nodes stay, and it isn't left with none", "static,static full", nil, ""},
 		{"a held job releases nothing", "idle,on-demand full", func(r *slurm.Request) { r.Priority = 0 }, `7 excludes "n1"`},
@@ -173,8 +179,8 @@ func TestReclaimsAreCountedByTaskAndByWholeJob(t *testing.T) {
 	waits := func(key, id, nodes string) slurm.Job {
 		return slurm.Job{Key: slurm.JobKey(key), ID: lifecycle.JobID(id), State: slurm.JobConfiguring, Nodes: names(nodes)}
 	}
-	got := tallies.Waiting([]slurm.Job{waits("11", "10_1", "a"), waits("12", "10_2", "a,b"), waits("13", "10_3", "c"), waits("21", "20+1", "d")})
-	if diff := cmp.Diff(placement.Waiting{"a": 2, "b": 1, "c": 0, "d": 3}, got); diff != "" {
+	got := tallies.Waiting(placement.Waiting{"e": 2}, []slurm.Job{waits("11", "10_1", "a"), waits("12", "10_2", "a,b"), waits("13", "10_3", "c"), waits("21", "20+1", "d")})
+	if diff := cmp.Diff(placement.Waiting{"a": 2, "b": 1, "c": 0, "d": 3, "e": 2}, got); diff != "" {
 		t.Error(diff)
 	}
 	tallies.Forget([]slurm.Request{{Key: "11", ID: "10_1"}, {Key: "21", ID: "20+1"}}, func(key slurm.JobKey) bool { return key == "30" })

@@ -39,12 +39,13 @@ func (ts Tallies) Forget(requests []slurm.Request, mayReturn func(slurm.JobKey) 
 // Waiting has the most reclaims that a job which waits for each node has had.
 type Waiting map[lifecycle.NodeName]int
 
-// Waiting sums up a reading of jobs.
-func (ts Tallies) Waiting(jobs []slurm.Job) Waiting {
+// Waiting adds a reading of jobs to the Wakes of the latest Steering.
+func (ts Tallies) Waiting(wakes Waiting, jobs []slurm.Job) Waiting {
 	if len(ts) == 0 {
 		return nil
 	}
 	most := Waiting{}
+	maps.Copy(most, wakes)
 	for _, job := range jobs {
 		if job.State != slurm.JobConfiguring {
 			continue

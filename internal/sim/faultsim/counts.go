@@ -122,6 +122,7 @@ const (
 	brokenPoolProbed   Occurrence = "broken pool tried again"
 	closedForRebalance Occurrence = "node closed for a rebalance notice"
 	ec2Chose           Occurrence = "EC2 chose among several types"
+	ranOnDemand        Occurrence = "job ran on-demand after two reclaims"
 	// The next two are races that scontrol, which has no conditional update, can't rule out.
 	drainRaced Occurrence = "admin's drain raced a command"
 	jobRaced   Occurrence = "allocation raced a drain"

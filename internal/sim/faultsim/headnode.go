@@ -70,6 +70,7 @@ func (w *world) wireHeadNode() {
 func (w *world) jobChanged(j *model.Job) {
 	w.noteJob(j)
 	w.noteWork(j)
+	w.checkMarket(j)
 	w.stir()
 	w.notifyAgent()
 	if then := w.onStart[j]; then != nil && w.slurm.Working(j) {

@@ -27,6 +27,7 @@ const (
 	bootsBounded     Invariant = "a broken pool isn't launched again and again"
 	noChurn          Invariant = "reclaims and rebalance notices start no loop"
 	jobsMoveOn       Invariant = "a job leaves a dead instance at once"
+	jobsLeaveSpot    Invariant = "a job that has reached on_demand_after runs on-demand"
 	adminsHaveTime   Invariant = "a node that is kept or drained has its instance for as long as was asked"
 	upkeepIsDone     Invariant = "a node that is due for replacement takes no more jobs"
 	worksAsBuilt     Invariant = "nothing fails without a fault"
@@ -73,6 +74,8 @@ type checker struct {
 	rebalanceDrains map[lifecycle.NodeName]rebalanceDrain
 	nodeOf          map[lifecycle.InstanceID]lifecycle.NodeName
 	launches        map[lifecycle.AttemptID][]record.Launched
+	// lostRuns has the times at which each job lost a run to a spot warning.
+	lostRuns map[*model.Job][]time.Time
 	// bindings has each pair of wake and instance that a node's record has had, as a node's comment writes it.
 	bindings map[string]bool
 	// wakeOf has the wake that the agent last reported for each node, and
@@ -105,8 +108,8 @@ func newChecker() checker {
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},
 		wakeOf: map[lifecycle.NodeName]lifecycle.WakeID{}, failedBoots: map[failedBoot]bool{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
-		rebalanceDrains: map[lifecycle.NodeName]rebalanceDrain{},
-		wastes:          map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
+		rebalanceDrains: map[lifecycle.NodeName]rebalanceDrain{}, lostRuns: map[*model.Job][]time.Time{},
+		wastes: map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
 	}
 }
 
