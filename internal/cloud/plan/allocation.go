@@ -18,8 +18,7 @@ func (r *round) nextCall(s search) []option {
 	}
 	open := r.safestFirst(s, r.openOptions(s, first.market))
 	first = open[0]
-	// A template for EFA has the network cards of one type.
-	if !s.pool.Allocation.LetsEC2Choose() || s.pool.Launch.EFA {
+	if !sharesCalls(s.pool) {
 		return open[:1]
 	}
 	open = slices.DeleteFunc(open, func(o option) bool {
@@ -27,6 +26,9 @@ func (r *round) nextCall(s search) []option {
 	})
 	return open[:min(len(open), maxTypesPerCall)]
 }
+
+// sharesCalls says that a pool's types may go in one call. A template for EFA has the network cards of one type.
+func sharesCalls(pool *poolNow) bool { return pool.Allocation.LetsEC2Choose() && !pool.Launch.EFA }
 
 // offer has a request let EC2 choose among the options of a call.
 func (r *round) offer(req record.LaunchRequest, pool *poolNow, options []option, nodes []*record.Node) record.LaunchRequest {

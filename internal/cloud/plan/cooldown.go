@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // maxCoolDowns keeps a ledger within the size of an item.
@@ -30,8 +31,50 @@ func (r *round) coolDowns(l *record.Ledger) []record.CoolDown {
 		return cmp.Or(compareOptions(a, b), b.At.Compare(a.At), b.Until.Compare(a.Until), strings.Compare(a.Cause, b.Cause))
 	})
 	all = slices.CompactFunc(all, func(a, b record.CoolDown) bool { return compareOptions(a, b) == 0 })
+	if len(all) > maxCoolDowns {
+		all = joinZones(all)
+	}
 	slices.SortStableFunc(all, func(a, b record.CoolDown) int { return a.At.Compare(b.At) })
 	return all
+}
+
+// joinZones makes one cool-down of those that a call gave a type in several zones. Without
+// that, a large pool's would push each other out of the ledger, and be tried again and again.
+func joinZones(all []record.CoolDown) (joined []record.CoolDown) {
+	type failure struct {
+		instanceType, scope, cause string
+		market                     lifecycle.Market
+		at, until                  int64
+		noZone                     bool
+	}
+	places := map[failure]int{}
+	for _, c := range all {
+		key := failure{c.InstanceType, c.Scope, c.Cause, c.Market, c.At.UnixNano(), c.Until.UnixNano(), c.Zone == ""}
+		i, begun := places[key]
+		if !begun || key.noZone {
+			places[key], joined = len(joined), append(joined, c)
+			continue
+		}
+		joined[i].Subnets = union(joined[i].Subnets, c.Subnets)
+		joined[i].Zone = strings.Join(union(strings.Split(joined[i].Zone, ", "), strings.Split(c.Zone, ", ")), ", ")
+	}
+	return joined
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// coolDownOf outlasts a wake's calls for all of a pool's options. If the first were open again
+// before the last had been tried, the wake would go round the spot types and never reach on-demand.
+func (r *round) coolDownOf(req record.LaunchRequest) time.Duration {
+	const callsPerCoolDown = 36 // A call takes up to 4 s, and its writes a little more.
+	pool := r.findPool(poolKey{partition: req.Partition, name: req.Pool})
+	if sharesCalls(pool) {
+		return r.timers.coolDown
+	}
+	calls := (1 + len(pool.Alternatives)) * len(pool.Markets())
+	return r.timers.coolDown * time.Duration(1+(calls-1)/callsPerCoolDown)
 }
 
 // stands says that an entry of a ledger hasn't run out, and that no policy was accepted since it was made.
@@ -64,7 +107,7 @@ func (r *round) coolDownsOfChoice(req record.LaunchRequest, choice record.Choice
 		}
 		c := record.CoolDown{
 			InstanceType: req.InstanceType, Market: req.Market, Scope: scopeOf(req.Template.CapacityReservation, req.Template.PlacementGroup),
-			Subnets: subnetsOf(e, choice, result.Zones), Cause: nameSpotLimit(e.Code, req), At: result.At, Until: result.At.Add(r.timers.coolDown),
+			Subnets: subnetsOf(e, choice, result.Zones), Cause: nameSpotLimit(e.Code, req), At: result.At, Until: result.At.Add(r.coolDownOf(req)),
 		}
 		switch {
 		case len(c.Subnets) > 0:
