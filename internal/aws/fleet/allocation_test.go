@@ -1,6 +1,9 @@
 package fleet_test
 
 import (
+	"encoding/json"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -86,5 +89,21 @@ func TestAJobsNodesAreOfOneType(t *testing.T) {
 
 	if len(result.Instances) != 2 || result.Instances[0].InstanceType != "m7a.large" || result.Instances[1].InstanceType != "m7a.large" {
 		t.Errorf("got %+v, want two of the cheapest type that has two", result.Instances)
+	}
+}
+
+// A refusal for permissions has a long message, and EC2 repeats it for each type and zone.
+func TestTheErrorsOfTheLargestCallFitAnItem(t *testing.T) {
+	const overrides, itemSize = 50 * 6, 400_000
+	s := newStandIn(t, fakeec2.Config{})
+	item := "<item><errorCode>UnauthorizedOperation</errorCode><errorMessage>" + strings.Repeat("x", 1400) + "</errorMessage></item>"
+	s.wire.answer(fakeec2.CreateFleet, http.StatusOK, "<CreateFleetResponse><fleetId>fleet-1</fleetId><errorSet>"+strings.Repeat(item, overrides)+"</errorSet></CreateFleetResponse>")
+	result := launch(t, s.Fleet, "a", threeTypes(1, policy.LowestPrice))
+
+	if len(result.Errors) != overrides || result.Errors[0].Message == "" {
+		t.Fatalf("got %d errors, want %d and the first one's message", len(result.Errors), overrides)
+	}
+	if stored, err := json.Marshal(result); err != nil || len(stored) > itemSize/4 {
+		t.Errorf("the result takes %d bytes of an item's %d, with error %v", len(stored), itemSize, err)
 	}
 }

@@ -29,6 +29,7 @@ func (f *Fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 		return record.LaunchResult{}, fmt.Errorf("launching %d %s: %w", req.Count, req.TypeNames(), err)
 	}
 	f.fillZones(ctx, &result, req)
+	dropRepeatedMessages(result.Errors)
 	return result, nil
 }
 

@@ -45,6 +45,19 @@ func readReply(out *ec2.CreateFleetOutput, req record.LaunchRequest) record.Laun
 	return result
 }
 
+// dropRepeatedMessages keeps the first few messages of each code. EC2 sends one for each type and
+// zone, and a result that no item can hold would have its launch replayed for ever.
+func dropRepeatedMessages(errs []record.LaunchError) {
+	const most = 6
+	seen := map[string]int{}
+	for i, e := range errs {
+		seen[e.Code]++
+		if seen[e.Code] > most {
+			errs[i].Message = ""
+		}
+	}
+}
+
 // aboutType names an error's type, where the request has several.
 func aboutType(cause record.LaunchError, instanceType string, req record.LaunchRequest) record.LaunchError {
 	if len(req.Others) > 0 {
