@@ -125,8 +125,8 @@ func (r *round) shareOf(n *record.Node, l *record.Ledger, admitted bool, capUSD 
 }
 
 // newShare is what a wake gets if it is admitted now.
-func (r *round) newShare(n *record.Node, l *record.Ledger) record.Share {
-	if pool := &r.pool(n).Pool; isCapped(pool, l) && !n.Wake.OverSpotCap {
+func (r *round) newShare(n *record.Node, l *record.Ledger, mayCap bool) record.Share {
+	if pool := &r.pool(n).Pool; mayCap && isCapped(pool, l) && !n.Wake.OverSpotCap {
 		return r.shareOf(n, l, true, nodeUSD(pool, l))
 	}
 	return r.shareOf(n, l, true, 0)
@@ -143,14 +143,15 @@ func (r *round) admit(l *record.Ledger, nodes []*record.Node) (refused []lifecyc
 		return nil
 	}
 	room, shares := r.budget(l.Partition)-l.HourlyUSD(), maps.Clone(l.Shares)
+	mayCap := r.needsCaps(l)
 	for _, group := range groups {
 		extra := 0.0
 		for _, n := range group {
-			extra += r.newShare(n, l).HourlyUSD - shares[n.Name].HourlyUSD
+			extra += r.newShare(n, l, mayCap).HourlyUSD - shares[n.Name].HourlyUSD
 		}
 		fits := extra <= room+rounding
 		for _, n := range group {
-			if share := r.newShare(n, l); fits && share.HourlyUSD > 0 {
+			if share := r.newShare(n, l, mayCap); fits && share.HourlyUSD > 0 {
 				put(&shares, n.Name, share)
 			} else {
 				refused = append(refused, n.Name)

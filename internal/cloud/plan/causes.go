@@ -73,6 +73,7 @@ func causes() []cause {
 		{"untraced", serving, (*round).untraced, 0, ""},
 		{"maintenance", serving, (*round).maintenanceDue, 0, ""},
 		{rebalanced, serving, (*round).atRisk, 0, ""},
+		{"near-spot-cap", serving, (*round).nearSpotCap, 0, ""},
 		{releasedForPause, serving, (*round).pausedWithRelease, 0, ""},
 		{outdated, serving, (*round).outdatedNode, 0, ""},
 		{aged, serving, (*round).agedNode, 0, ""},

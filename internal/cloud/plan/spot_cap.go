@@ -60,6 +60,34 @@ func (r *round) highestPrice(nodes []*record.Node, o option) float64 {
 	return offer
 }
 
+// nearSpotCap finds an instance that EC2 may soon reclaim for its highest price alone, which can't be
+// raised. Its node is replaced only if a new launch would offer more, so each survey does that at most once.
+func (r *round) nearSpotCap(n *record.Node) (string, bool) {
+	const near, step = 1.2, 1.001
+	w := &n.Wake
+	if w.HighestPrice == 0 || r.kept(n) {
+		return "", false
+	}
+	pool := r.pool(n)
+	usd := pool.HourlyUSD(w.InstanceType, lifecycle.Spot, w.Zone)
+	if usd*near < w.HighestPrice {
+		return "", false
+	}
+	nextOffer := min(pool.BudgetUSD(w.InstanceType), pool.SpotCeilingUSD(w.InstanceType, pool.MaxSpotUSD))
+	return fmt.Sprintf("spot costs $%.4g an hour, and EC2 reclaims instance %s above $%.4g", usd, w.InstanceID, w.HighestPrice), nextOffer > w.HighestPrice*step
+}
+
+// needsCaps says that a budget can't pay for all of a partition's nodes in full. If it can, a cap would only cost jobs their work.
+func (r *round) needsCaps(l *record.Ledger) bool {
+	partition, usd := r.state.Partitions.Get(l.Partition), 0.0
+	for _, pools := range [][]policy.Pool{partition.Policy.Pools, partition.Former} {
+		for i := range pools {
+			usd += uncappedUSD(&pools[i], l) * float64(pools[i].MaxNodes+pools[i].MostWarmNodes())
+		}
+	}
+	return usd > partition.Policy.MaxHourlyUSD
+}
+
 // offeredFor is the highest price that an attempt named for one of its instances.
 func offeredFor(attempt *record.Attempt, launched record.Launched) float64 {
 	for _, choice := range attempt.Request.Choices() {
