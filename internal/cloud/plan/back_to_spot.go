@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
@@ -18,10 +21,17 @@ func (r *round) givesWayToSpot(n *record.Node) bool {
 	if pool.Launch.CapacityReservation != "" || pool.MostWarmNodes() > 0 {
 		return false
 	}
-	next, _, ok := r.nextOption(r.searchOf(poolOf(n)))
-	if !ok || next.market != lifecycle.Spot {
+	open := r.openOptions(r.searchOf(poolOf(n)), lifecycle.Spot)
+	next := slices.IndexFunc(open, func(o option) bool { return !pool.overMaxSpot(o.instanceType.Name) })
+	if next < 0 {
 		return false
 	}
-	cheaper := pool.HourlyUSD(next.instanceType.Name, lifecycle.Spot, "") < pool.HourlyUSD(w.InstanceType, lifecycle.OnDemand, "")
+	cheaper := pool.HourlyUSD(open[next].instanceType.Name, lifecycle.Spot, "") < pool.HourlyUSD(w.InstanceType, lifecycle.OnDemand, "")
 	return cheaper && r.reached(w.RegisteredAt.Add(r.timers.leastOnDemand))
+}
+
+// overMaxSpot says that the last survey found a type's spot price over max_spot_usd in every zone.
+func (p *poolNow) overMaxSpot(instanceType string) bool {
+	prices := slices.Collect(maps.Values(p.SpotUSD[instanceType]))
+	return p.MaxSpotUSD > 0 && len(prices) > 0 && slices.Min(prices) > p.MaxSpotUSD
 }
