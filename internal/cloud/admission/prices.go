@@ -49,6 +49,10 @@ func Reprice(s Submissions, now time.Time) []Verdict {
 		case p.CheckSize() != nil: // Its write would fail for ever.
 		case reranks:
 			a.revise(p, item.Text, record.Origin{Source: record.ByPrices, Note: wrong, Resized: item.Origin.Resized})
+			// New weights cure no failure, so the cool-downs and breakers since the last real change must stand.
+			revised := a.records[p.Name]
+			revised.AcceptedAt = stored.AcceptedAt
+			a.records[p.Name] = revised
 		case !reflect.DeepEqual(p.Policy, stored.Policy):
 			verdicts = append(verdicts, Verdict{Partition: p})
 		}

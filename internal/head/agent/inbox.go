@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
@@ -74,9 +75,12 @@ func (r *receiver) poll(ctx context.Context, deliver func(delivery)) error {
 
 func (r *receiver) followPolicies(ctx context.Context, deliver func(delivery)) {
 	retry := retrier{log: r.Log, doing: "read the policies"}
+	pricesDue := time.Tick(readPricesEvery)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
+		case <-pricesDue:
+			r.markOutdated()
 		case <-r.outdated:
 			retry.call(ctx, receiveTimeout, func(ctx context.Context) error { return r.readPolicies(ctx, deliver) })
 		}

@@ -68,3 +68,17 @@ func TestAWarningWaitsNeitherForThePoliciesNorForATurn(t *testing.T) {
 		})
 	}
 }
+
+// A survey changes the pools' ranks with no message, unless it changes their order too.
+func TestThePoliciesAreReadAgainForTheirPrices(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, inbox := &heldTable{results: make(chan error)}, make(chan delivery, inboxSize)
+		close(table.results)
+		go receive(t.Context(), Config{Queue: make(chanQueue), Policies: table, Log: slog.New(slog.DiscardHandler)}, inbox)
+		time.Sleep(2*time.Hour + time.Minute)
+		synctest.Wait()
+		if len(inbox) != 3 {
+			t.Errorf("the policies were delivered %d times in two hours, want at the start and once an hour", len(inbox))
+		}
+	})
+}

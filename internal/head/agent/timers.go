@@ -67,6 +67,8 @@ const (
 const (
 	// receiveTimeout ends a long poll whose connection has died silently.
 	receiveTimeout = 45 * time.Second
+	// readPricesEvery paces the reading of the policies for their ranks, which a survey can change with no revision.
+	readPricesEvery = time.Hour
 	// publishTimeout bounds one flush of the outbox.
 	publishTimeout = time.Minute
 	// firstBackoff and longestBackoff bound the pause after a failure, before jitter.

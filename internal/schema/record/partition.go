@@ -52,7 +52,8 @@ type Partition struct {
 	// Revision counts the accepted changes, a deletion included.
 	Revision int `json:"revision,omitempty"`
 	// Digest is that of the pushed text that Policy came from.
-	Digest     string    `json:"digest,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// AcceptedAt is the time of the last revision, other than one for prices.
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// MemoryRules is the version of the rules that worked out Policy's memory.
 	MemoryRules int `json:"memory_rules,omitempty"`
