@@ -13,9 +13,11 @@ import (
 type steering struct {
 	places.Steering
 	tallies places.Tallies
-	// pending has the jobs with a tally that are in the queue.
+	// pending has the jobs that are in the queue and have reached the on_demand_after of some pool.
 	pending   map[slurm.JobKey]bool
 	lookAgain timer
+	// viewed is the memory of the last view.
+	viewed []places.Node
 }
 
 func (c *cluster) startSteering() {
@@ -26,12 +28,20 @@ func (c *cluster) startSteering() {
 func (c *cluster) noteForSteering(job slurm.Job) {
 	s := &c.steering
 	delete(s.pending, job.Key)
+	delete(s.Ready, job.Key)
 	switch {
 	case job.State == slurm.JobCompleted:
 		delete(s.tallies, job.Key)
-	case job.State == slurm.JobPending && s.tallies[job.Key].Reclaims > 0:
+	case job.State == slurm.JobPending && c.mayNeedOnDemand(job.Key):
 		s.pending[job.Key] = true
 	}
+}
+
+func (c *cluster) mayNeedOnDemand(key slurm.JobKey) bool {
+	reclaims := c.steering.tallies[key].Reclaims
+	return slices.ContainsFunc(c.partitions, func(p *partition) bool {
+		return slices.ContainsFunc(p.pools, func(each *pool) bool { return each.WantsOnDemand(reclaims) })
+	})
 }
 
 // countReclaim may come before or after the job's requeue.
@@ -47,14 +57,14 @@ func (c *cluster) steer() {
 		return
 	}
 	requests, _ := c.slurm.Requests(ctx, slices.Sorted(maps.Keys(s.pending)))
-	var nodes []places.Node
+	nodes := s.viewed[:0]
 	for _, p := range c.partitions {
 		if slices.ContainsFunc(requests, func(r slurm.Request) bool { return r.Partitions[0] == p.record.Name }) {
 			nodes = p.appendForPlacing(nodes)
 		}
 	}
 	before := s.Room
-	s.Steering = s.tallies.Steer(c.clock.Now(), nodes, requests)
+	s.Steering, s.viewed = s.tallies.Steer(c.clock.Now(), nodes, requests), nodes
 	for _, update := range s.Updates {
 		c.fail(c.slurm.Exclude(ctx, update.Job.ID, update.Nodes))
 	}
@@ -69,7 +79,7 @@ func (c *cluster) steer() {
 
 // mayStart says that a requeued job's delay may be lifted, because no spot node that it should avoid can take it.
 func (c *cluster) mayStart(key slurm.JobKey) bool {
-	if !c.steering.pending[key] {
+	if !c.steering.pending[key] || c.steering.Ready[key] {
 		return true
 	}
 	c.steer()

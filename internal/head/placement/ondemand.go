@@ -200,22 +200,21 @@ func (s *steering) pickWithin(j *steeredJob, pool *Pool, reach Standing) []*Node
 			return cmp.Or(cmp.Compare(a.standing(), b.standing()), cmp.Compare(a.Shown.Load.CPUs, b.Shown.Load.CPUs))
 		})
 	}
-	var named, others []*Node
-	for _, n := range s.ordered[pool] {
-		switch {
-		case slices.Contains(j.Required, n.Node.Node) && n.standing() > reach:
+	beyond, _ := slices.BinarySearchFunc(s.ordered[pool], reach+1, func(n *Node, s Standing) int { return cmp.Compare(n.standing(), s) })
+	nodes := s.ordered[pool][:beyond]
+	if len(j.Required) > 0 {
+		isNamed := func(n *Node) bool { return slices.Contains(j.Required, n.Node.Node) }
+		if slices.ContainsFunc(s.ordered[pool][beyond:], isNamed) {
 			return nil
-		case slices.Contains(j.Required, n.Node.Node):
-			named = append(named, n)
-		case n.standing() <= reach:
-			others = append(others, n)
 		}
+		named := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return !isNamed(n) })
+		nodes = append(named, slices.DeleteFunc(slices.Clone(nodes), isNamed)...)
 	}
 	// Slurm 26.05 shows nearly every job as wanting whole nodes. So jobs are taken to share what they are promised,
 	// or one node's small jobs would drain a node each. If they can't share, the next gets its turn when the first has started.
 	shares := j.demand
 	shares.wholeNodes = j.Heterogeneous()
-	return j.demand.pick(slices.Concat(named, others), func(n *Node) fit.Room {
+	return j.demand.pick(nodes, func(n *Node) fit.Room {
 		load := s.promised[n.Node.Node]
 		if n.standing() > asleep {
 			return shares.roomBeside(pool, load)
@@ -247,9 +246,12 @@ func (s *steering) exclude(j *steeredJob) {
 	var staying, undrained, booting []lifecycle.NodeName
 	for _, pool := range j.pools {
 		for _, n := range s.members[pool] {
+			if !n.mayRunSpot() {
+				continue
+			}
 			_, released := s.result.Room[n.Node.Node]
 			switch standing := n.standing(); {
-			case !n.mayRunSpot(), n.Hold.By == events.HeldByNodewake, s.result.Wakes[n.Node.Node] > 0:
+			case n.Hold.By == events.HeldByNodewake, s.result.Wakes[n.Node.Node] > 0:
 			case released && (standing == idleSpot || standing == busySpot):
 				undrained = append(undrained, n.Node.Node)
 			case released && standing == bootingSpot:

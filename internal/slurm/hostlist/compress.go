@@ -53,8 +53,8 @@ func ranges(sorted []numbered) string {
 		return strconv.Itoa(sorted[0].number)
 	}
 	var list []string
-	for first, last := 0, 0; first < len(sorted); first = last + 1 {
-		last = first
+	for first := 0; first < len(sorted); first++ {
+		last := first
 		for last+1 < len(sorted) && sorted[last+1].number == sorted[last].number+1 {
 			last++
 		}
@@ -62,7 +62,7 @@ func ranges(sorted []numbered) string {
 		if last > first {
 			item += "-" + strconv.Itoa(sorted[last].number)
 		}
-		list = append(list, item)
+		list, first = append(list, item), last
 	}
 	return "[" + strings.Join(list, ",") + "]"
 }
