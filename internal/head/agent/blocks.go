@@ -27,6 +27,8 @@ type guarding struct {
 	// names are those of the guards that Slurm had at checkedAt, which is zero until it has had all and no others.
 	names     []string
 	checkedAt time.Time
+	// surplus names the guards that others have replaced, until the turn's end.
+	surplus []string
 	// unguarded has the nodes whose guard couldn't be made. They are kept closed.
 	unguarded map[lifecycle.NodeName]bool
 	// mayHaveNotes says that a job may still carry a note. readJobsAt is when the jobs are next listed.
@@ -66,10 +68,10 @@ func (a *agent) guardBeforeReopening(ctx context.Context) error {
 	return a.setGuards(ctx, blocks.Guards(pools, names, a.host.Now()))
 }
 
-// setGuards deletes an old guard only once all new ones stand.
+// setGuards gives up an old guard only once all new ones stand.
 func (a *agent) setGuards(ctx context.Context, wanted []slurm.Guard) error {
 	g := &a.guarding
-	g.checkedAt = time.Time{}
+	g.checkedAt, g.surplus = time.Time{}, nil
 	shown, err := a.Slurm.Reservations(ctx)
 	if err != nil {
 		return err
@@ -87,14 +89,22 @@ func (a *agent) setGuards(ctx context.Context, wanted []slurm.Guard) error {
 			g.unguarded[node] = true
 		}
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		g.names, g.surplus, g.checkedAt = guardNames(wanted), surplus, a.host.Now()
 	}
-	for _, name := range surplus {
+	return err
+}
+
+// dropGuards comes after a turn has closed its nodes. Until then, an old guard
+// is all that keeps a long job off the nodes of a block that their pool has left.
+func (a *agent) dropGuards(ctx context.Context) (err error) {
+	g := &a.guarding
+	for _, name := range g.surplus {
 		err = errors.Join(err, a.Slurm.DeleteReservation(ctx, name))
 	}
-	if err == nil {
-		g.names, g.checkedAt = guardNames(wanted), a.host.Now()
+	g.surplus = nil
+	if err != nil {
+		g.checkedAt = time.Time{}
 	}
 	return err
 }

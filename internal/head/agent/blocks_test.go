@@ -17,6 +17,7 @@ type guardWatcher struct {
 	Slurm
 	refuses            bool
 	guardedAtReopening int
+	beforeDeletion     func()
 }
 
 func (w *guardWatcher) CreateGuard(ctx context.Context, g slurm.Guard) error {
@@ -26,9 +27,17 @@ func (w *guardWatcher) CreateGuard(ctx context.Context, g slurm.Guard) error {
 	return w.Slurm.CreateGuard(ctx, g)
 }
 
+func (w *guardWatcher) DeleteReservation(ctx context.Context, name string) error {
+	if w.beforeDeletion != nil {
+		w.beforeDeletion()
+	}
+	return w.Slurm.DeleteReservation(ctx, name)
+}
+
 func (w *guardWatcher) SaveAndSchedule(ctx context.Context) error {
-	if shown, _ := w.Reservations(ctx); len(shown) == 1 {
-		w.guardedAtReopening = len(shown[0].Nodes)
+	shown, _ := w.Reservations(ctx)
+	for _, guard := range shown {
+		w.guardedAtReopening = max(w.guardedAtReopening, len(guard.Nodes))
 	}
 	return w.Slurm.SaveAndSchedule(ctx)
 }
@@ -73,4 +82,32 @@ func TestACapacityBlocksNodesAreNeverOpenWithoutTheirGuard(t *testing.T) {
 
 	push("on-demand", policy.OnDemand, 6)
 	want("without a block", 0, false)
+}
+
+func TestAnOldBlocksGuardStaysUntilItsNodesAreClosed(t *testing.T) {
+	r := startReshaping(t, time.Second)
+	watcher := &guardWatcher{Slurm: r.slurm}
+	r.agent.Slurm = watcher
+	enter := func(id string, left time.Duration) {
+		p := policyOf(t, true)
+		p.Pools[0].Purchase, p.Pools[0].Launch.CapacityReservation = policy.CapacityBlock, id
+		r.agent.partitions = map[string]*record.Partition{"p": {Name: "p", Policy: p}}
+		r.agent.Gates["p"] = events.Gate{Partition: "p", At: r.clock.Now(), Blocks: map[string]events.Block{"n": {ID: id, JobsEndBy: r.clock.Now().Add(left)}}}
+	}
+	enter("cr-1", time.Hour)
+	r.runFor(time.Second)
+
+	deletions := 0
+	watcher.beforeDeletion = func() {
+		deletions++
+		if node := r.slurm.Node("p-n-2").Shown(); !node.Has(slurm.Drain) {
+			t.Errorf("a job that outlasts the old block could start on %+v", node)
+		}
+	}
+	enter("cr-2", 48*time.Hour)
+	r.tell("p-n-2", events.Desire{State: events.Closed, Reason: "its pool has left the block"})
+	r.runFor(time.Second)
+	if deletions != 1 {
+		t.Errorf("%d reservations were deleted, want the old block's", deletions)
+	}
 }

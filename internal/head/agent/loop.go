@@ -41,7 +41,7 @@ func (a *agent) turn(ctx context.Context) time.Duration {
 		guardErr := a.guardBlocks(ctx, shown)
 		roomErr := a.decideRoom(ctx, shown)
 		updated, actErr = a.act(ctx, shown)
-		actErr = errors.Join(guardErr, roomErr, actErr, a.followRanking(ctx, shown), a.explainBlocks(ctx))
+		actErr = errors.Join(guardErr, roomErr, actErr, a.dropGuards(ctx), a.followRanking(ctx, shown), a.explainBlocks(ctx))
 	}
 	a.noteReading(shown, err)
 	a.snapshot(shown)
