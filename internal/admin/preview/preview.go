@@ -64,6 +64,8 @@ type Pool struct {
 	Added   string  `json:"added,omitempty"`
 	Removed string  `json:"removed,omitempty"`
 	Fields  []Field `json:"changes"`
+	// LeavesBlock is the id of a Capacity Block that the pool stops using.
+	LeavesBlock string `json:"leaves_block,omitempty"`
 }
 
 // Input is a change to sum up.
@@ -113,6 +115,9 @@ func comparePartitions(name string, old, next policy.Partition, resized []string
 		pool := comparePools(rules, policy.Partition{Name: name}, pair[0], pair[1])
 		pool.compareLayouts(old.Layout(pair[0]), next.Layout(pair[1]), min(pair[0].MaxNodes, pair[1].MaxNodes))
 		pool.UndoesResize = slices.Contains(resized, pool.Name) && pair[0].StaticNodes != pair[1].StaticNodes
+		if id := pair[0].Launch.CapacityReservation; pair[0].Prepaid() && id != pair[1].Launch.CapacityReservation {
+			pool.LeavesBlock = id
+		}
 		p.Totals = p.plus(pool.Totals)
 		if pool.Action != Keep {
 			p.Pools = append(p.Pools, pool)

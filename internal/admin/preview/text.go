@@ -43,6 +43,13 @@ func (s Summary) Risks() (risks []string) {
 	if s.UndoesResize {
 		risks = append(risks, "undoes a resize")
 	}
+	for _, partition := range s.Partitions {
+		for _, pool := range partition.Pools {
+			if pool.LeavesBlock != "" {
+				risks = append(risks, "leaves Capacity Block "+pool.LeavesBlock)
+			}
+		}
+	}
 	return risks
 }
 
@@ -76,6 +83,9 @@ func (p Pool) write(out *strings.Builder) {
 	}
 	fmt.Fprintf(out, "  Pool %s: %s\n", p.Name, strings.Join(append(parts, p.costs(false)...), "; "))
 	writeFields(out, "    ", p.Fields)
+	if p.LeavesBlock != "" {
+		fmt.Fprintf(out, "    This drains all its nodes in Capacity Block %s at once. If that block has time left, keep a pool for it.\n", p.LeavesBlock)
+	}
 	if p.UndoesResize {
 		out.WriteString("    This undoes a `nodewake resize`. To keep it, take static_nodes and max_nodes from `nodewake policy get`.\n")
 	}
