@@ -41,8 +41,10 @@ type CoolDown struct {
 	InstanceType string           `json:"instance_type,omitempty"`
 	Market       lifecycle.Market `json:"market,omitempty"`
 	Zone         string           `json:"zone,omitempty"`
-	Cause        string           `json:"cause"`
-	Until        time.Time        `json:"until"`
+	// Scope is the reservation and placement group that it is confined to, if any.
+	Scope string    `json:"scope,omitempty"`
+	Cause string    `json:"cause"`
+	Until time.Time `json:"until"`
 }
 
 // WarmPool counts a pool's warm instances.
@@ -80,7 +82,7 @@ func summarize(partitions []record.Partition, ledgers map[string]record.Ledger, 
 		}
 		for _, c := range l.CoolDowns {
 			if now.Before(c.Until) {
-				s.CoolDowns = append(s.CoolDowns, CoolDown{c.InstanceType, c.Market, c.Zone, c.Cause, c.Until})
+				s.CoolDowns = append(s.CoolDowns, CoolDown{c.InstanceType, c.Market, c.Zone, c.Scope, c.Cause, c.Until})
 			}
 		}
 		s.SpotRisks = spotRisks(l, now)
@@ -124,6 +126,9 @@ func (p Partition) Notes() (notes []string) {
 	}
 	for _, c := range p.CoolDowns {
 		avoided := strings.TrimSpace(c.InstanceType + " " + string(c.Market))
+		if c.Scope != "" {
+			avoided += " of " + c.Scope
+		}
 		notes = append(notes, fmt.Sprintf("avoids %s in %s until %s: %s",
 			cmp.Or(avoided, "a subnet"), cmp.Or(c.Zone, "all zones"), c.Until.Format(time.RFC3339), c.Cause))
 	}
