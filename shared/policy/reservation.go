@@ -31,6 +31,9 @@ func (r *reader) checkBlock(pool value, s spec) {
 	if s.alternatives != nil {
 		r.fail(s.alternatives.At, `a Capacity Block holds one instance type; give the other types a pool of their own`)
 	}
+	if s.Launch.PlacementGroup != "" {
+		r.fail(pool.FieldAt("placement_group"), `EC2 refuses a placement group in a Capacity Block, whose instances are close together already; keep "placement_group" to other pools`)
+	}
 	if s.MostWarmNodes() > 0 {
 		r.fail(pool.FieldAt("warm_nodes"), `a Capacity Block is paid for whether its instances run or not; use "static_nodes" in place of "warm_nodes"`)
 	}

@@ -45,6 +45,15 @@ func TestHowInstancesAreBought(t *testing.T) {
 	}
 }
 
+func TestABlockIsImportedWithoutItsPlacementGroup(t *testing.T) {
+	result := mustImport(t, queues(`{Name: q, CapacityType: CAPACITY_BLOCK, Networking: {PlacementGroup: {Name: mpi}},
+		ComputeResources: [{Name: big, InstanceType: p5.48xlarge}]}`))
+	group, report := resolved(t, result)[0].Pools[0].Launch.PlacementGroup, result.Report("config")
+	if group != "" || !strings.Contains(report, "EC2 refuses a placement group") {
+		t.Errorf("the pool has the placement group %q:\n%s", group, report)
+	}
+}
+
 func TestPurchasesThatCantBeImported(t *testing.T) {
 	for queue, want := range map[string]string{
 		"AllocationStrategy: cheapest, " + small:                                                      "expected one of capacity-optimized,",

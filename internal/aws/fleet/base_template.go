@@ -80,7 +80,10 @@ func (r recipe) inherited() (*types.RequestLaunchTemplateData, error) {
 		// Slurm refuses a node with fewer CPUs than its pool promises.
 		data.CpuOptions.CoreCount, data.CpuOptions.ThreadsPerCore = nil, nil
 	}
-	if r.Market == lifecycle.Spot {
+	if data.Placement != nil && r.Market == lifecycle.CapacityBlock { // EC2 refuses a placement group there.
+		data.Placement.GroupId, data.Placement.GroupName, data.Placement.PartitionNumber = nil, nil, nil
+	}
+	if r.Market == lifecycle.Spot || r.Base.WithoutReservation {
 		data.CapacityReservationSpecification = nil
 	}
 	data.TagSpecifications = inheritedTags(data.TagSpecifications, r.Market)

@@ -23,7 +23,8 @@ func (r recipe) reservationID() string {
 	case isARN(r.CapacityReservation):
 	case r.CapacityReservation != "":
 		return r.CapacityReservation
-	case base != nil && r.Market != lifecycle.Spot && base.CapacityReservationSpecification != nil:
+	case r.Market == lifecycle.Spot, r.Base.WithoutReservation:
+	case base != nil && base.CapacityReservationSpecification != nil:
 		if target := base.CapacityReservationSpecification.CapacityReservationTarget; target != nil {
 			return aws.ToString(target.CapacityReservationId)
 		}

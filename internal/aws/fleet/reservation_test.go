@@ -4,12 +4,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodewake/nodewake/internal/aws/fleet"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/fakeec2"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 func TestAnInactiveReservationIsALackOfCapacity(t *testing.T) {
@@ -102,4 +104,29 @@ func TestCapacityBlock(t *testing.T) {
 	s.ec2.SetReservation(block)
 	s.elapsed.Store(int64(25 * time.Hour))
 	wantState(record.ReservationExpired)
+}
+
+func TestABlockLeavesOutThePlacementGroupOfTheSitesTemplate(t *testing.T) {
+	s := newStandIn(t, fakeec2.Config{})
+	s.ec2.SetReservation(record.Reservation{ID: "cr-1", InstanceType: testType, Zone: "us-east-1b", Count: 1, Block: true, EndAt: s.now().Add(24 * time.Hour)})
+	makeTemplate(t, s.url, "site", unruly())
+	req := over(everywhere(1), policy.LaunchTemplate{Name: "site"})
+	req.Market, req.Template.CapacityReservation = lifecycle.CapacityBlock, "cr-1"
+	launchAll(t, s.Fleet, "a", req)
+	s.wire.templateHas(t, "Placement.", map[string]string{"Tenancy": "dedicated"})
+}
+
+func TestALaunchOutsideAReservationLeavesThatOfTheSitesTemplate(t *testing.T) {
+	s := newStandIn(t, fakeec2.Config{})
+	s.ec2.Reserve("cr-1", testType, "us-east-1b", 0)
+	makeTemplate(t, s.url, "site", templateData{CapacityReservationSpecification: &types.LaunchTemplateCapacityReservationSpecificationRequest{
+		CapacityReservationPreference: types.CapacityReservationPreferenceCapacityReservationsOnly,
+		CapacityReservationTarget:     &types.CapacityReservationTarget{CapacityReservationId: new("cr-1")},
+	}})
+	req := over(everywhere(1), policy.LaunchTemplate{Name: "site"})
+	if got := launch(t, s.Fleet, "inside", req); len(got.Instances) > 0 {
+		t.Errorf("a full reservation gave %+v", got.Instances)
+	}
+	req.Template.Base.WithoutReservation = true
+	launchAll(t, s.Fleet, "outside", req)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/catalog"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // request lays a pool's launch settings over the stack's.
@@ -17,6 +18,9 @@ func (r *round) request(partition string, pool *poolNow, o option, count int) re
 	t := record.Template{Image: r.stack.Images[pool.Type.Arch], InstanceProfile: r.stack.InstanceProfile, SecurityGroups: r.stack.SecurityGroups}.With(own)
 	t.UserData, t.CapacityReservation = r.stack.UserData(own.SetupScript), reservationFor(pool, o)
 	t.CoreCount = coreCount(pool, o)
+	if own.LaunchTemplate != (policy.LaunchTemplate{}) && pool.ReservationUse == policy.ReservationFirst {
+		t.Base.WithoutReservation = own.CapacityReservation != "" && !o.reserved
+	}
 	return record.LaunchRequest{
 		Partition: partition, Pool: pool.Name, InstanceType: o.instanceType.Name, Market: o.market,
 		Count: count, Subnets: o.subnets, Tags: own.Tags, Template: t,

@@ -129,6 +129,7 @@ func (f *fleet) Launch(ctx context.Context, token lifecycle.AttemptID, req recor
 			when(f.called[token], "replay"), fmt.Sprintf("launch %d %s", req.Count, req.TypeNames()), when(req.Market == lifecycle.Spot, "spot"), string(req.Allocation),
 			when(req.MaxHourlyUSD > 0, fmt.Sprintf("at most %.4f", req.MaxHourlyUSD)),
 			req.Template.Image, req.Template.CapacityReservation, when(req.AllOrNothing, "all or nothing"),
+			when(req.Template.Base.WithoutReservation, "without the template's reservation"),
 			when(len(req.Subnets) == 1, "in "+req.Subnets[0]), when(req.Template.CoreCount > 0, fmt.Sprint("cores=", req.Template.CoreCount)), "->",
 		}
 		f.called[token] = true

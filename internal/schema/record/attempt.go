@@ -96,6 +96,8 @@ type Base struct {
 	DefaultImage           bool `json:"default_image,omitempty"`
 	DefaultInstanceProfile bool `json:"default_instance_profile,omitempty"`
 	DefaultSecurityGroups  bool `json:"default_security_groups,omitempty"`
+	// WithoutReservation leaves out the base's capacity reservation, for a launch outside the pool's.
+	WithoutReservation bool `json:"without_reservation,omitempty"`
 }
 
 // LaunchResult is EC2's definite answer to a launch: some instances or none,

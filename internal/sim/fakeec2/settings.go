@@ -111,6 +111,8 @@ func (s settings) checkPlace() *apiError {
 	switch {
 	case s.Has("Placement.GroupId") && s.Has("Placement.GroupName"):
 		return badCombination("A placement group is specified by either its ID or its name.")
+	case (s.Has("Placement.GroupId") || s.Has("Placement.GroupName")) && s.Get("InstanceMarketOptions.MarketType") == "capacity-block":
+		return badCombination("Capacity Blocks do not support placement groups.")
 	case s.Get("InstanceMarketOptions.SpotOptions.SpotInstanceType") == "persistent":
 		return badCombination("A fleet does not support persistent Spot requests.")
 	}

@@ -6,3 +6,4 @@ pools:
   - {name: c, instance_type: p5.48xlarge, warm_nodes: 1}
   - {name: d, instance_type: p5.48xlarge, reservation_use: first}
   - {name: e, instance_type: p5.48xlarge, reservation_use: always}
+  - {name: f, instance_type: p5.48xlarge, placement_group: mpi}
