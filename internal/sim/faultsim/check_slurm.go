@@ -146,6 +146,7 @@ func (w *world) openedAndUpUnseen(n *model.Node) bool {
 
 func (w *world) checkEviction(j *model.Job) {
 	w.count(jobRequeued, j.Requeueable)
+	w.watchRerun(j)
 	w.noteLostRun(j)
 	u, subject := w.checker.update, ""
 	if len(j.On) > 0 {
