@@ -2,7 +2,9 @@ package plan
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -27,7 +29,17 @@ func (r *round) givesWayToSpot(n *record.Node) bool {
 		return false
 	}
 	cheaper := pool.HourlyUSD(open[next].instanceType.Name, lifecycle.Spot, "") < pool.HourlyUSD(w.InstanceType, lifecycle.OnDemand, "")
-	return cheaper && r.reached(w.RegisteredAt.Add(r.timers.leastOnDemand))
+	return cheaper && r.spotWouldLast(n, open[next]) && r.reached(w.RegisteredAt.Add(r.timers.leastOnDemand))
+}
+
+// spotWouldLast says that spot in some zone is likelier than not to last as long as the node has worked.
+func (r *round) spotWouldLast(n *record.Node, o option) bool {
+	idleAt := n.Slurm.IdleClock()
+	work := idleAt.Sub(n.Wake.RegisteredAt) - time.Duration(n.Wake.IdledSeconds*float64(time.Second))
+	return len(o.subnets) == 0 || slices.ContainsFunc(o.subnets, func(subnet string) bool {
+		risk := riskOf(r.ledgers.Get(n.Slurm.Partition), o.instanceType.Name, subnet).FadedTo(idleAt)
+		return !risk.Often() || risk.PerHour()*work.Hours() < math.Ln2
+	})
 }
 
 // overMaxSpot says that the last survey found a type's spot price over max_spot_usd in every zone.

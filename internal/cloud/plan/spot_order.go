@@ -58,7 +58,7 @@ func (r *round) onlyShortLivedSpot(s search) bool {
 	}
 	for _, o := range r.safestFirst(s, open) {
 		lasts := func(subnet string) bool {
-			risk := r.riskOf(l, o.instanceType.Name, subnet)
+			risk := riskOf(l, o.instanceType.Name, subnet).FadedTo(r.now)
 			return !risk.Often() || risk.PerHour() <= 1/shortLife.Hours()
 		}
 		if len(o.subnets) == 0 || slices.ContainsFunc(o.subnets, lasts) {
@@ -69,17 +69,17 @@ func (r *round) onlyShortLivedSpot(s search) bool {
 }
 
 // riskOf is zero for a type and zone that has had no reclaim.
-func (r *round) riskOf(l *record.Ledger, instanceType, subnet string) record.SpotRisk {
+func riskOf(l *record.Ledger, instanceType, subnet string) record.SpotRisk {
 	i := slices.IndexFunc(l.SpotRisks, func(s record.SpotRisk) bool { return s.InstanceType == instanceType && s.Zone == l.Zones[subnet] })
 	if i < 0 {
 		return record.SpotRisk{}
 	}
-	return l.SpotRisks[i].FadedTo(r.now)
+	return l.SpotRisks[i]
 }
 
 // reclaimRate is infinite for a type and zone that EC2 has just warned of, and 0 for one that it seldom reclaims.
 func (r *round) reclaimRate(l *record.Ledger, instanceType, subnet string) float64 {
-	switch risk := r.riskOf(l, instanceType, subnet); {
+	switch risk := riskOf(l, instanceType, subnet).FadedTo(r.now); {
 	case r.now.Before(risk.LastUntil):
 		return math.Inf(1)
 	case risk.Often():
