@@ -214,6 +214,7 @@ func TestJobsOfSeveralNodesMeetAReclaim(t *testing.T) {
 
 func TestAnotherSpotSignalComesAheadOfTheRequeue(t *testing.T) {
 	c := startCluster(t, spotPool("c7a.2xlarge", `, "spot_signal": "USR1"`))
+	c.backfillOften()
 	// These save their work until they are let go.
 	trap := "trap 'stamp signalled; until [ -e saved.go ]; do sleep 0.2; done; stamp saved; %s' USR1\n"
 	helper := func(name string) string {
@@ -229,7 +230,8 @@ func TestAnotherSpotSignalComesAheadOfTheRequeue(t *testing.T) {
 	next := c.sbatch("grep -q ended saver.trace", "-dafterok:"+string(saver), "--array=1-3%2")
 	namesake := c.sbatch("grep -q ended saver.trace", "-dsingleton", "-Jsaver")
 	held := c.sbatch("true", "-dafterany:"+string(saver), "--hold")
-	c.awaitAllBegun("plain", "saver", "child", "step", "deaf", "cancelled", "task1", "task2")
+	parts := c.spotJob("parts", saving("USR1", 1, 1), "-n1", ":", "-n1")
+	c.awaitAllBegun("parts", "plain", "saver", "child", "step", "deaf", "cancelled", "task1", "task2")
 
 	const notice = 50 * time.Second
 	warnedAt := c.interrupt("p-n-1", notice)
@@ -250,6 +252,7 @@ func TestAnotherSpotSignalComesAheadOfTheRequeue(t *testing.T) {
 	c.wantJudgedOnce(arrayOK, arrayNotOK)
 	c.wantCompleted(next + "_1")
 	c.wantCompleted(namesake)
+	c.wantBack("parts", parts, c.awaitStamp("parts", "saved"), "began signalled saved again ended")
 	c.wantBack("deaf", deaf, warnedAt.Add(notice-11*time.Second), "began again ended")
 	if o := c.outcome(cancelled); o.state != "CANCELLED" || c.field(held, "Reason") != "JobHeldUser" {
 		t.Errorf("the cancelled job is %+v, and the held one waits for %q; want both left alone", o, c.field(held, "Reason"))
