@@ -14,6 +14,9 @@ import (
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
+// returnsPerTurn bounds the requeued jobs that are let start in one turn, so that no new warning waits long for them.
+const returnsPerTurn = 100
+
 // ReclaimSlurm is what the rules of package reclaim ask of slurmctld.
 type ReclaimSlurm interface {
 	Runs(context.Context, []slurm.JobKey) ([]slurm.Run, error)
@@ -110,13 +113,19 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 	}
 	guardErr := a.guardDependants(ctx, guarded)
 	errs := []error{guardErr, a.saveIfPossible()}
+	var returning []reclaimStep
 	for _, s := range steps {
 		couldEndJob := s.Do == reclaim.Signal || s.Do == reclaim.Unwedge
-		if guardErr == nil || !(couldEndJob && s.GuardsDependants) {
+		switch {
+		case couldEndJob && s.GuardsDependants && guardErr != nil:
+		case s.Do != reclaim.Return:
 			errs = append(errs, a.carryOut(ctx, &s))
+		case a.mayStart(s.key) && len(returning) < returnsPerTurn:
+			returning = append(returning, s)
 		}
 	}
-	return errors.Join(append(errs, a.releaseDependants(ctx, guarded), a.saveIfPossible())...)
+	errs = append(errs, a.returnReclaimed(ctx, returning), a.releaseDependants(ctx, guarded))
+	return errors.Join(append(errs, a.saveIfPossible())...)
 }
 
 // noteReclaimed runs once for each run of a job that the end of an instance sends back to the queue.
@@ -184,7 +193,7 @@ func (a *agent) sortReclaimed(ctx context.Context, steps []reclaimStep) {
 func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
 	log := a.Log.With("job", s.key, "reason", "EC2 takes the instance of one of its nodes")
 	switch s.Do {
-	case reclaim.Wait:
+	case reclaim.Wait, reclaim.Return: // Returns are done together.
 	case reclaim.Signal:
 		log.Info("signalling", "signal", s.Signal)
 		if err := a.Slurm.Signal(ctx, s.in.Components[0].Job, s.Signal); err != nil {
@@ -202,39 +211,48 @@ func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
 	case reclaim.Unwedge:
 		log.Info("requeueing again, since Slurm left the requeue unfinished")
 		return a.Slurm.Unwedge(ctx, s.in.Components[0].WholeID())
-	case reclaim.Return:
-		if !a.mayStart(s.key) {
-			return nil
-		}
-		log.Info("skipping the requeue delay")
-		if err := a.returnReclaimed(ctx, s.key, s.in.Components[0].WholeID()); err != nil {
-			return err
-		}
-		delete(a.Reclaimed, s.key)
 	case reclaim.Forget:
 		delete(a.Reclaimed, s.key)
 	}
 	return nil
 }
 
-// returnReclaimed gives a job its place in the queue before it lets the job start.
-func (a *agent) returnReclaimed(ctx context.Context, key slurm.JobKey, id lifecycle.JobID) error {
+// returnReclaimed gives the jobs their places in the queue before it lets any of them start.
+func (a *agent) returnReclaimed(ctx context.Context, steps []reclaimStep) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	ids := map[slurm.JobKey]lifecycle.JobID{}
+	for _, s := range steps {
+		ids[s.key] = s.in.Components[0].WholeID()
+	}
 	for range 2 { // Slurm 22.05 shows what priority a job has lost only after an update.
-		requests, err := a.Slurm.Requests(ctx, []slurm.JobKey{key})
+		requests, err := a.Slurm.Requests(ctx, slices.Sorted(maps.Keys(ids)))
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(requests, func(r slurm.Request) bool { return r.Key == key })
-		if i < 0 {
-			break
-		}
-		if reentry, changes := a.placer.Return(requests[i], a.Reclaimed[key].Priority, a.host.Now()); changes {
-			if err := a.Slurm.Reenter(ctx, id, reentry); err != nil {
-				a.Log.Warn("Slurm refused to give a reclaimed job its place back", "job", id, "error", err)
+		for _, request := range requests {
+			id, returns := ids[request.Key]
+			if !returns {
+				continue // It is another task of an array, or another component.
+			}
+			if reentry, changes := a.placer.Return(request, a.Reclaimed[request.Key].Priority, a.host.Now()); changes {
+				if err := a.Slurm.Reenter(ctx, id, reentry); err != nil {
+					a.Log.Warn("Slurm refused to give a reclaimed job its place back", "job", id, "error", err)
+				}
 			}
 		}
 	}
-	return a.Slurm.StartNow(ctx, id)
+	var errs []error
+	for _, s := range steps {
+		a.Log.Info("skipping the requeue delay", "job", s.key, "reason", "its last run is over")
+		if err := a.Slurm.StartNow(ctx, ids[s.key]); err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		delete(a.Reclaimed, s.key)
+	}
+	return errors.Join(errs...)
 }
 
 // guardDependants holds the jobs that mustn't see another end. It stores them first, and leaves out those that others have held.

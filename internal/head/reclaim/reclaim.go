@@ -82,7 +82,8 @@ type Jobs map[slurm.JobKey]Job
 func (js Jobs) Find(placed []slurm.Job, notices map[lifecycle.NodeName]Notice, now time.Time) {
 	for _, shown := range placed {
 		completing := shown.State == slurm.JobCompleting
-		if shown.Over() && !(completing && shown.Requeueable) {
+		mayRunAgain := completing && shown.Requeueable
+		if shown.Over() && !mayRunAgain {
 			continue
 		}
 		j, known := js[shown.Leader()]
