@@ -52,7 +52,9 @@ func (w *world) storm() bool {
 		w.pushPolicies()
 	}
 	if w.anInstance(isSpot) == nil {
-		w.submitJob(batchJob(2, 2, time.Minute))
+		if w.unfinishedJob() == nil {
+			w.submitJob(batchJob(2, 2, time.Minute))
+		}
 		return false
 	}
 	w.throughSpell(10*time.Second+w.upTo(2*time.Minute), func() { w.eachSpotInstance(w.adviseRebalance) })
