@@ -29,9 +29,10 @@ func (c Client) NoKill(ctx context.Context, runs []Run) (map[JobKey]bool, error)
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	noKill := map[JobKey]bool{}
+	starts := findStarts(state, runs)
 	var unsaved Run
 	for _, run := range runs {
-		if flag, found := layout.noKill(state, run); found {
+		if flag, found := layout.noKill(state, starts[uint64(run.StartedAt.Unix())], run); found {
 			noKill[run.Key] = flag
 		} else {
 			unsaved = run
@@ -110,25 +111,41 @@ func hasStepID(before []byte, r Run) bool {
 	return bytes.Contains(before, packed(number(string(r.Key)), noValue, noValue, length))
 }
 
-// noKill gives no answer unless all the places that could be the job's record agree.
-func (l stateLayout) noKill(state []byte, run Run) (noKill, found bool) {
-	start := uint64(run.StartedAt.Unix())
-	var flags []uint16
-	for from := 0; ; {
-		next := bytes.Index(state[from:], binary.BigEndian.AppendUint64(nil, start))
-		at := from + next
-		if next < 0 || at+l.flagAt+2 > len(state) {
-			break
-		}
-		from = at + 1
-		// Other fields can have the same time, but none of them has a later one next to it.
-		if end := binary.BigEndian.Uint64(state[at+8:]); end <= start || end > start+math.MaxUint32 {
+// findStarts lists where each of the jobs' start times could be a record's. It takes one pass for all, since a deep queue's state has 100 MB.
+func findStarts(state []byte, runs []Run) map[uint64][]int {
+	starts := map[uint64][]int{}
+	earliest, latest := uint64(math.MaxUint64), uint64(0)
+	for _, run := range runs {
+		start := uint64(run.StartedAt.Unix())
+		starts[start], earliest, latest = nil, min(earliest, start), max(latest, start)
+	}
+	for at := 0; at+16 <= len(state); at++ {
+		start := binary.BigEndian.Uint64(state[at:])
+		if start < earliest || start > latest {
 			continue
 		}
-		if l.leadsTo(state[:at], run) {
+		// Other fields can have the same time, but none of them has a later one next to it.
+		end := binary.BigEndian.Uint64(state[at+8:])
+		if places, wanted := starts[start]; wanted && end > start && end <= start+math.MaxUint32 {
+			starts[start] = append(places, at)
+		}
+	}
+	return starts
+}
+
+// noKill gives no answer unless all the places that could be the job's record agree.
+func (l stateLayout) noKill(state []byte, places []int, run Run) (noKill, found bool) {
+	const longestRecord = 1 << 20
+	var flags []uint16
+	from := 0
+	for _, at := range places {
+		if at < from || at+l.flagAt+2 > len(state) {
+			continue
+		}
+		if l.leadsTo(state[max(from, at-longestRecord):at], run) {
 			flags = append(flags, binary.BigEndian.Uint16(state[at+l.flagAt:]))
 		}
-		state, from = state[at+l.flagAt:], 0
+		from = at + l.flagAt
 	}
 	flags = slices.Compact(flags)
 	if len(flags) != 1 || flags[0] > 1 {
