@@ -1,7 +1,6 @@
 package slurm_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,20 +13,21 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 )
 
-// commands stands in for scontrol and squeue. The files in testdata/ are what
+// commands stands in for scontrol, squeue and scancel. The files in testdata/ are what
 // Slurm 22.05.8 printed, with the host's name and kernel replaced.
 type commands struct {
 	slurm.Client
 	log string
 }
 
-// answering makes both commands run a shell script.
+// answering makes the commands run a shell script.
 func answering(t *testing.T, script string, env ...string) commands {
 	t.Helper()
 	dir, path := t.TempDir(), os.Getenv("PATH")
 	program := []byte("#!/bin/sh\nprintf '%s\\0' \"$@\" END >>\"$LOG\"\n" + script + "\n")
-	must(t, errors.Join(
-		os.WriteFile(filepath.Join(dir, "scontrol"), program, 0o700), os.WriteFile(filepath.Join(dir, "squeue"), program, 0o700)))
+	for _, name := range []string{"scontrol", "squeue", "scancel"} {
+		must(t, os.WriteFile(filepath.Join(dir, name), program, 0o700))
+	}
 	t.Setenv("PATH", dir+":"+path)
 	log := filepath.Join(dir, "log")
 	return commands{slurm.New(append(env, "PATH="+path, "LOG="+log)), log}

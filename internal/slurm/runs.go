@@ -3,6 +3,9 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +24,9 @@ type Run struct {
 	// EligibleAt is its begin time.
 	EligibleAt time.Time
 	// Priority is 0 while it is held.
-	Priority    int
+	Priority int
+	// FitsNoNode says that the hold is Slurm's own, for BadConstraints. Any update lifts it.
+	FitsNoNode  bool
 	User, Group int
 	Account     string
 }
@@ -29,7 +34,7 @@ type Run struct {
 // Runs lists those of the jobs that Slurm still knows, with all their components.
 func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 	ofJob := strings.Split(strings.TrimSuffix(jobColumns, ":|"), ":|,")
-	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "PriorityLong", "UserID", "GroupID", "Account")
+	columns := append(slices.Clone(ofJob), "BatchHost", "OverSubscribe", "EligibleTime", "PriorityLong", "UserID", "GroupID", "Account", "Reason")
 	for chunk := range slices.Chunk(keys, jobsPerCall) {
 		// Without --array, squeue folds a requeued task into the line of those that never ran.
 		rows, err := c.listJobs(ctx, columns, "--states=all", "--array", jobsFilter(chunk))
@@ -47,8 +52,8 @@ func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 			}
 			runs = append(runs, Run{
 				Job: job, BatchHost: lifecycle.NodeName(strings.TrimPrefix(field("BatchHost"), "n/a")), Exclusive: field("OverSubscribe") == "NO",
-				EligibleAt: seconds(field("EligibleTime")),
-				Priority:   number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")), Account: field("Account"),
+				EligibleAt: seconds(field("EligibleTime")), FitsNoNode: field("Reason") == "BadConstraints",
+				Priority: number(field("PriorityLong")), User: number(field("UserID")), Group: number(field("GroupID")), Account: field("Account"),
 			})
 		}
 	}
@@ -75,14 +80,27 @@ func (c Client) Unwedge(ctx context.Context, id lifecycle.JobID) error {
 	return c.updatePending(ctx, "update", "JobId="+string(id), "Requeue=1")
 }
 
+// ErrEnded says that a job had ended before a signal could reach any part of it.
+var ErrEnded = errors.New("the job has ended")
+
 // Signal sends a signal, named without SIG, once to a job's script and to each of its steps.
 func (c Client) Signal(ctx context.Context, job Job, signal string) error {
 	targets, err := c.signalTargets(ctx, job, signal)
-	for _, flags := range targets {
+	for i, flags := range targets {
 		_, sendErr := c.run(ctx, "scancel", slices.Concat(flags, []string{"--signal=" + signal, string(job.WholeID())})...)
+		if i == 0 && foundEnded(sendErr) {
+			return fmt.Errorf("%w: %w", ErrEnded, sendErr)
+		}
 		err = cmp.Or(err, sendErr)
 	}
 	return err
+}
+
+// foundEnded reads scancel's error. If the job ends after scancel has listed it, there is no message, and the status is Slurm's error number.
+func foundEnded(err error) bool {
+	const alreadyDone = 2021
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	return exited && (isUnknownJob(err) || exit.ExitCode() == alreadyDone%256)
 }
 
 // signalTargets gives scancel's flags for each call. --full reaches the script and its children, and the steps

@@ -2,6 +2,7 @@ package slurm_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,5 +47,22 @@ func TestNoKillTellsJobsApartThatStartedTogether(t *testing.T) {
 	same(t, map[slurm.JobKey]bool{"1": false, "2": true, "3": false}, got) // The last was saved before it started.
 	if _, err := ask(99); err == nil || !strings.Contains(err.Error(), "upgrade nodewake") {
 		t.Errorf("a file of an unknown release gave %v, want advice to upgrade", err)
+	}
+}
+
+func TestSignalSaysWhenItReachedNothing(t *testing.T) {
+	const ended = "echo 'scancel: error: Kill job error on job id 7: Invalid job id specified' >&2; exit 1"
+	for script, want := range map[string]bool{
+		ended:      true,
+		"exit 229": true, // It ended after scancel had listed it.
+		"echo 'scancel: error: Socket timed out' >&2; exit 1": false,
+		"kill -KILL $$":                        false,
+		`[ "$1" = --batch ] && exit; ` + ended: false, // The script got it, and ended the job.
+	} {
+		c := answering(t, `case $0 in *squeue) echo 7.0; exit;; esac; `+script)
+		err := c.Signal(t.Context(), slurm.Job{Key: "7", ID: "7", Batch: true}, "HUP")
+		if err == nil || errors.Is(err, slurm.ErrEnded) != want {
+			t.Errorf("with a scancel that does %q: got %v, want it ErrEnded: %t", script, err, want)
+		}
 	}
 }

@@ -83,6 +83,8 @@ func (a *agent) reclaimsOf(name lifecycle.NodeName) policy.Reclaims {
 type reclaimStep struct {
 	key slurm.JobKey
 	in  reclaim.Input
+	// before is the record as it was before this step.
+	before reclaim.Job
 	reclaim.Action
 }
 
@@ -100,6 +102,7 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 	for i := range steps {
 		s := &steps[i]
 		job := a.Reclaimed[s.key]
+		s.before = job
 		s.Action = job.Step(&s.in)
 		a.Reclaimed[s.key] = job
 		if s.Counts {
@@ -111,13 +114,15 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 			}
 		}
 	}
-	guardErr := a.guardDependants(ctx, guarded)
+	unheld, guardErr := a.guardDependants(ctx, guarded)
 	errs := []error{guardErr, a.saveIfPossible()}
 	var returning []reclaimStep
 	for _, s := range steps {
 		couldEndJob := s.Do == reclaim.Signal || s.Do == reclaim.Unwedge
+		unguarded := s.GuardsDependants && slices.ContainsFunc(s.in.Dependants, func(d slurm.Dependant) bool { return unheld[d.ID] })
 		switch {
-		case couldEndJob && s.GuardsDependants && guardErr != nil:
+		case couldEndJob && unguarded:
+			a.retract(s.key, s.before)
 		case s.Do != reclaim.Return:
 			errs = append(errs, a.carryOut(ctx, &s))
 		case a.mayStart(s.key) && len(returning) < returnsPerTurn:
@@ -126,6 +131,13 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 	}
 	errs = append(errs, a.returnReclaimed(ctx, returning), a.releaseDependants(ctx, guarded))
 	return errors.Join(append(errs, a.saveIfPossible())...)
+}
+
+// retract takes an action out of a job's record once it is certain that it never reached the job.
+func (a *agent) retract(key slurm.JobKey, before reclaim.Job) {
+	job := a.Reclaimed[key]
+	job.Told, job.Restarts = before.Told, before.Restarts
+	a.Reclaimed[key] = job
 }
 
 // noteReclaimed runs once for each run of a job that the end of an instance sends back to the queue.
@@ -196,7 +208,10 @@ func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
 	case reclaim.Wait, reclaim.Return: // Returns are done together.
 	case reclaim.Signal:
 		log.Info("signalling", "signal", s.Signal)
-		if err := a.Slurm.Signal(ctx, s.in.Components[0].Job, s.Signal); err != nil {
+		if err := a.Slurm.Signal(ctx, s.in.Components[0].Job, s.Signal); errors.Is(err, slurm.ErrEnded) {
+			a.retract(s.key, s.before) // It has finished by itself, and mustn't be revived.
+			return nil
+		} else if err != nil {
 			return err
 		}
 		job := a.Reclaimed[s.key]
@@ -256,7 +271,7 @@ func (a *agent) returnReclaimed(ctx context.Context, steps []reclaimStep) error 
 }
 
 // guardDependants holds the jobs that mustn't see another end. It stores them first, and leaves out those that others have held.
-func (a *agent) guardDependants(ctx context.Context, guarded map[lifecycle.JobID]slurm.Dependant) error {
+func (a *agent) guardDependants(ctx context.Context, guarded map[lifecycle.JobID]slurm.Dependant) (unheld map[lifecycle.JobID]bool, _ error) {
 	var toHold []lifecycle.JobID
 	for _, id := range slices.Sorted(maps.Keys(guarded)) {
 		if !guarded[id].Held {
@@ -264,15 +279,17 @@ func (a *agent) guardDependants(ctx context.Context, guarded map[lifecycle.JobID
 		}
 	}
 	if len(toHold) == 0 {
-		return nil
+		return nil, nil
 	}
 	a.HeldDependants = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.HeldDependants, toHold))))
 	errs := []error{a.saveIfPossible()}
+	unheld = map[lifecycle.JobID]bool{}
 	for _, id := range toHold {
 		a.Log.Info("holding", "job", id, "reason", "it depends on a job that is about to be requeued")
-		errs = append(errs, a.Slurm.Hold(ctx, id))
+		err := a.Slurm.Hold(ctx, id)
+		unheld[id], errs = err != nil, append(errs, err)
 	}
-	return errors.Join(errs...)
+	return unheld, errors.Join(errs...)
 }
 
 func (a *agent) releaseDependants(ctx context.Context, guarded map[lifecycle.JobID]slurm.Dependant) error {

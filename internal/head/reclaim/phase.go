@@ -64,19 +64,21 @@ func (j *Job) Phase(in *Input) Phase {
 	switch {
 	case requeued && stillRuns && leader.Restarts > j.Restarts:
 		return Broken
+	case stillRuns && j.Told == Cancelling && !requeued:
+		return Over // It was wedged, and has started before it could be cancelled.
 	case stillRuns && !leader.Over():
 		return j.runningPhase(in)
 	case stillRuns, anyIs(func(r slurm.Run) bool { return r.State == slurm.JobCompleting }):
 		return Stopping
 	case j.Told == Cancelling && !requeued && leader.State == slurm.JobCancelled:
 		return Exited
-	case (queued || j.Told == Cancelling) && anyIs(slurm.Run.Wedged):
+	case (queued || j.Told == Cancelling) && leader.Requeueable && anyIs(slurm.Run.Wedged):
 		return Wedged
 	case queued && j.anyNotice(func(n Notice) bool { return n.ShuttingDown != "" }):
 		return Stopping
 	case queued:
 		return Requeued
-	case j.Told != Untold && !requeued && leader.Requeueable && endedByItself(leader.State):
+	case (j.Told == Signalling || j.Told == Signalled) && !requeued && leader.Requeueable && endedByItself(leader.State):
 		return Exited
 	}
 	return Over

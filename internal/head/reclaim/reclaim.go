@@ -87,7 +87,7 @@ func (js Jobs) Find(placed []slurm.Job, notices map[lifecycle.NodeName]Notice, n
 			continue
 		}
 		j, known := js[shown.Leader()]
-		if !known || (!completing && j.Restarts != shown.Restarts) {
+		if !known || (!completing && (j.Restarts != shown.Restarts || j.Told == Cancelling)) {
 			j = Job{Restarts: shown.Restarts, FoundAt: now, OneNode: len(shown.Nodes) == 1 && !shown.Heterogeneous()}
 		}
 		if !known && completing {

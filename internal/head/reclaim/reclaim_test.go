@@ -35,6 +35,8 @@ func shown(text string) slurm.Run {
 			r.EligibleAt = at(100)
 		case "held":
 			r.Priority = 0
+		case "unfit":
+			r.Priority, r.FitsNoNode = 0, true
 		case "exclusive":
 			r.Exclusive = true
 		case "first":
@@ -198,6 +200,29 @@ func TestAWedgedJobIsRequeuedOnceMore(t *testing.T) {
 		reading{9, "PENDING a requeued exclusive", "unwedge guards"},
 		reading{9, "CANCELLED a requeued exclusive", "revive guards"},
 		reading{10, "PENDING requeued twice delayed exclusive", "return"})
+}
+
+func TestAnUnwedgingThatWasCutShortLeavesNoHold(t *testing.T) {
+	play(t, warned("TERM", "a"), nil,
+		reading{0, "RUNNING a exclusive", "requeue counts"},
+		reading{8, "PENDING a requeued exclusive unfit", "unwedge guards"},
+		reading{9, "CANCELLED a requeued exclusive unfit", "revive guards"},
+		reading{10, "PENDING requeued twice delayed exclusive unfit", "return"})
+}
+
+func TestAWedgedJobThatStartsByItselfIsLeftAlone(t *testing.T) {
+	for _, then := range []string{"RUNNING a requeued exclusive", "COMPLETED a requeued exclusive"} {
+		play(t, warned("TERM", "a"), nil,
+			reading{0, "RUNNING a exclusive", "requeue counts"},
+			reading{8, "PENDING a requeued exclusive", "unwedge guards"}, // The agent stops before it can.
+			reading{60, then, "forget"})
+	}
+}
+
+func TestAWedgedJobIsNotCancelledIfItCannotBeRevived(t *testing.T) {
+	play(t, warned("TERM", "a"), nil,
+		reading{0, "RUNNING a exclusive", "requeue counts"},
+		reading{8, "PENDING a requeued exclusive no-requeue", "return"})
 }
 
 func TestAJobThatWasFoundCompletingReturnsOnlyIfItWasRequeued(t *testing.T) {

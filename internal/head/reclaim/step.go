@@ -113,13 +113,13 @@ func (j *Job) stepCheckpointing(in *Input) Action {
 	return Action{Do: Requeue}
 }
 
-// stepRequeued leaves a job alone that someone has held, or given a begin time.
+// stepRequeued leaves a job alone that someone has held, or given a begin time. Slurm's own hold outlasts an unwedging that was cut short.
 func (j *Job) stepRequeued(in *Input) Action {
 	for _, r := range in.Components {
 		// A requeue sets both times. It adds a second to that of submission if it would stay the same.
 		delay := r.EligibleAt.Sub(r.SubmittedAt)
 		setBySlurm := delay == in.RequeueDelay || delay == in.RequeueDelay-time.Second
-		if r.Priority == 0 || (r.EligibleAt.After(in.Now) && !setBySlurm) {
+		if (r.Priority == 0 && !r.FitsNoNode) || (r.EligibleAt.After(in.Now) && !setBySlurm) {
 			return Action{Do: Forget}
 		}
 		if at := r.SubmittedAt.Add(credentialGap); !j.OneNode && in.Now.Before(at) {
