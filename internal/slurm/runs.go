@@ -60,6 +60,21 @@ func (c Client) Runs(ctx context.Context, keys []JobKey) (runs []Run, _ error) {
 	return runs, nil
 }
 
+// RequeueAll is Requeue for many jobs, whose time to save their work runs out while scontrol starts up for each.
+// One that Slurm refuses doesn't stop the others.
+func (c Client) RequeueAll(ctx context.Context, ids []lifecycle.JobID) error {
+	const perCall = 100 // scontrol still asks slurmctld once for each, and all must fit in callTimeout.
+	var errs []error
+	for chunk := range slices.Chunk(ids, perCall) {
+		list := make([]string, len(chunk))
+		for i, id := range chunk {
+			list[i] = string(id)
+		}
+		errs = append(errs, c.Requeue(ctx, lifecycle.JobID(strings.Join(list, ","))))
+	}
+	return errors.Join(errs...)
+}
+
 // Revive has a batch job that has ended run again. Slurm would do that even to a cancelled one.
 func (c Client) Revive(ctx context.Context, id lifecycle.JobID) error {
 	_, err := c.run(ctx, "scontrol", "requeue", string(id))

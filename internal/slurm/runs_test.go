@@ -6,10 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // savedJob is a record of Slurm 22.05's state file, with only the fields round those that NoKill reads filled in.
@@ -65,4 +67,16 @@ func TestSignalSaysWhenItReachedNothing(t *testing.T) {
 			t.Errorf("with a scancel that does %q: got %v, want it ErrEnded: %t", script, err, want)
 		}
 	}
+}
+
+func TestManyJobsAreRequeuedInFewCallsDespiteARefusal(t *testing.T) {
+	var ids []lifecycle.JobID
+	for task := range 102 {
+		ids = append(ids, lifecycle.JobID("7_"+strconv.Itoa(task)))
+	}
+	c := answering(t, "exit 1")
+	if c.RequeueAll(t.Context(), ids) == nil {
+		t.Error("the refusal went unreported")
+	}
+	same(t, [][]string{{"requeue", "Incomplete", "7_100,7_101"}}, c.calls(t)[1:])
 }

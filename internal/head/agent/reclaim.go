@@ -17,12 +17,15 @@ import (
 // returnsPerTurn bounds the requeued jobs that are let start in one turn, so that no new warning waits long for them.
 const returnsPerTurn = 100
 
+const reclaimReason = "EC2 takes the instance of one of its nodes"
+
 // ReclaimSlurm is what the rules of package reclaim ask of slurmctld.
 type ReclaimSlurm interface {
 	Runs(context.Context, []slurm.JobKey) ([]slurm.Run, error)
 	NoKill(context.Context, []slurm.Run) (map[slurm.JobKey]bool, error)
 	Dependants(context.Context, []slurm.Job) (map[slurm.JobKey][]slurm.Dependant, error)
 	Signal(ctx context.Context, job slurm.Job, signal string) error
+	RequeueAll(context.Context, []lifecycle.JobID) error
 	Revive(context.Context, lifecycle.JobID) error
 	Unwedge(context.Context, lifecycle.JobID) error
 	Hold(context.Context, lifecycle.JobID) error
@@ -115,7 +118,7 @@ func (a *agent) followReclaimed(ctx context.Context) error {
 		}
 	}
 	unheld, guardErr := a.guardDependants(ctx, guarded)
-	errs := []error{guardErr, a.saveIfPossible()}
+	errs := []error{guardErr, a.saveIfPossible(), a.requeueReclaimed(ctx, steps)}
 	var returning []reclaimStep
 	for _, s := range steps {
 		couldEndJob := s.Do == reclaim.Signal || s.Do == reclaim.Unwedge
@@ -201,11 +204,22 @@ func (a *agent) sortReclaimed(ctx context.Context, steps []reclaimStep) {
 	}
 }
 
+func (a *agent) requeueReclaimed(ctx context.Context, steps []reclaimStep) error {
+	var ids []lifecycle.JobID
+	for _, s := range steps {
+		if s.Do == reclaim.Requeue {
+			a.Log.Info("requeueing", "job", s.key, "reason", reclaimReason)
+			ids = append(ids, s.in.Components[0].WholeID())
+		}
+	}
+	return a.Slurm.RequeueAll(ctx, ids)
+}
+
 // carryOut leaves a record as it is if Slurm refuses, so that the next reading decides again.
 func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
-	log := a.Log.With("job", s.key, "reason", "EC2 takes the instance of one of its nodes")
+	log := a.Log.With("job", s.key, "reason", reclaimReason)
 	switch s.Do {
-	case reclaim.Wait, reclaim.Return: // Returns are done together.
+	case reclaim.Wait, reclaim.Requeue, reclaim.Return: // Requeues and returns are done together.
 	case reclaim.Signal:
 		log.Info("signalling", "signal", s.Signal)
 		if err := a.Slurm.Signal(ctx, s.in.Components[0].Job, s.Signal); errors.Is(err, slurm.ErrEnded) {
@@ -217,9 +231,6 @@ func (a *agent) carryOut(ctx context.Context, s *reclaimStep) error {
 		job := a.Reclaimed[s.key]
 		job.Told = reclaim.Signalled
 		a.Reclaimed[s.key] = job
-	case reclaim.Requeue:
-		log.Info("requeueing")
-		return a.Slurm.Requeue(ctx, s.in.Components[0].WholeID())
 	case reclaim.Revive:
 		log.Info("requeueing", "ended_as", s.in.Components[0].State)
 		return a.Slurm.Revive(ctx, s.in.Components[0].WholeID())

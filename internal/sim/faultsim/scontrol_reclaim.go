@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -30,6 +31,14 @@ func (s scontrol) Signal(ctx context.Context, job slurm.Job, signal string) erro
 		s.checkSignal(job)
 		return s.slurm.Signal(ctx, job, signal)
 	})
+}
+
+// RequeueAll can fail or be cut short at each job, as scontrol asks for one after the other.
+func (s scontrol) RequeueAll(ctx context.Context, ids []lifecycle.JobID) (err error) {
+	for _, id := range ids {
+		err = errors.Join(err, s.Requeue(ctx, id))
+	}
+	return err
 }
 
 func (s scontrol) Revive(ctx context.Context, id lifecycle.JobID) error {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -59,6 +60,14 @@ func (s *Slurm) Release(ctx context.Context, id lifecycle.JobID) error { return 
 // Signal signals a running job, which carries on.
 func (s *Slurm) Signal(_ context.Context, job slurm.Job, _ string) error {
 	_, err := s.job(job.ID, slurm.JobRunning)
+	return err
+}
+
+// RequeueAll goes on after a refusal.
+func (s *Slurm) RequeueAll(ctx context.Context, ids []lifecycle.JobID) (err error) {
+	for _, id := range ids {
+		err = errors.Join(err, s.Requeue(ctx, id))
+	}
 	return err
 }
 
