@@ -55,6 +55,7 @@ func (w *world) watchShutdown(j *model.Job, i *model.Instance) {
 
 func (w *world) watchDelay(j *model.Job) {
 	restarts := j.Restarts + 1
+	w.clock.After(delayLiftedWithin/2, w.notifyAgent) // The real agent polls meanwhile, where this one's turns grow rare.
 	w.clock.After(delayLiftedWithin, func() {
 		runs, err := w.slurm.Runs(context.Background(), []slurm.JobKey{j.Shown().Key})
 		rules, _ := w.slurm.PrologRules(context.Background())

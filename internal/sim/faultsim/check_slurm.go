@@ -144,6 +144,11 @@ func (w *world) openedAndUpUnseen(n *model.Node) bool {
 	return w.checker.resumedAt[n].After(w.checker.readAt) && w.checker.upAt[n].After(w.checker.readAt)
 }
 
+// justResumed finds a node that an admin has resumed between Slurm's erasure of its drain and the agent's putting it back.
+func (w *world) justResumed(n *model.Node) bool {
+	return w.clock.Since(w.checker.resumedAt[n]) < 3*time.Second
+}
+
 func (w *world) checkEviction(j *model.Job) {
 	w.count(jobRequeued, j.Requeueable)
 	w.watchRerun(j)
@@ -165,7 +170,7 @@ func (w *world) checkEviction(j *model.Job) {
 	case j.State == slurm.JobPending:
 		w.violate(jobsRun, subject, "job %d lost its partition while it waited", j.Number)
 	case j.Requeueable || u == nil || slices.ContainsFunc(j.On, failedToBoot):
-	case !j.AllocatedAt.Before(w.checker.readAt):
+	case !j.AllocatedAt.Before(w.checker.readAt), u.Reason == adminsReason && slices.ContainsFunc(j.On, w.justResumed):
 		w.count(jobRaced, true)
 	default:
 		w.violate(waitersSurvive, subject, "job %d was ended by %s for %q", j.Number, u.State, u.Reason)
