@@ -8,6 +8,7 @@ import (
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -29,23 +30,29 @@ type Pool struct {
 
 // Price is what a node costs an hour, or 0 where that isn't known.
 type Price struct {
-	// Where a spot price isn't known, HourlyUSD has the assumed discount and ListUSD has none. Otherwise they are the same.
+	// HourlyUSD is the pool's rank, and ListUSD its on-demand price.
 	HourlyUSD, ListUSD float64
 }
 
-func priceOf(rank policy.Rank) Price { return Price{rank.ExpectedUSD, rank.SureUSD} }
+func priceOf(pool policy.Pool) Price {
+	if pool.Prepaid() {
+		return Price{}
+	}
+	return Price{pool.ExpectedHourlyUSD(), pool.HourlyUSD(pool.Type.Name, lifecycle.OnDemand, "")}
+}
 
 // NewPool joins a line of the include file with its partition's policy.
 func NewPool(line *slurmconf.Node, partition *record.Partition) *Pool {
 	own, _ := partition.Pool(line.Origin.Pool, line.Origin.Shape)
-	p := &Pool{Node: line, Price: priceOf(own.Rank()), BootTimeout: own.BootTimeout, WantsOnDemand: own.WantsOnDemand}
+	p := &Pool{Node: line, Price: priceOf(own), BootTimeout: own.BootTimeout, WantsOnDemand: own.WantsOnDemand}
 	for _, other := range partition.Policy.Pools {
-		p.Expensive = p.Expensive || p.overLimit(priceOf(other.Rank()))
+		p.Expensive = p.Expensive || p.overLimit(priceOf(other))
 	}
 	return p
 }
 
-// overLimit must hold both with and without the discount. That is a guess, and a guess shouldn't make a job wait.
+// overLimit must hold both with and without spot's discount. That can pass
+// 75%, and a job mustn't wait out a shortage of spot beside the same type on-demand.
 func (p Price) overLimit(other Price) bool {
 	const rounding = 1.001 // Four times the size is four times the price, but for the list's last digit.
 	most := other.times(priceLimit * rounding)
