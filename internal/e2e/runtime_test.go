@@ -125,6 +125,7 @@ func (r *sampleRun) playAll() {
 	must(r.t, r.store.Reports(emulator.InstanceARNPrefix).PutBootReport(r.t.Context(), booted, time.Now()))
 	r.play("report-stream.json", "the wake has the report's time", func() bool { return r.wake().KernelStartedAt.Equal(booted.KernelStartedAt) })
 	r.play("snapshot.json", "the node has registered", func() bool { return !r.wake().RegisteredAt.IsZero() })
+	r.play("rebalance.json", "the instance is at risk", func() bool { return !r.instanceRecord().RebalanceAt.IsZero() })
 	r.play("spot-warning.json", "the instance is in trouble", func() bool { return r.instanceRecord().Notice == record.SpotWarning })
 
 	// No function gets the agent's reports here, so the ping is lost. The rest of the checks still run.
