@@ -52,7 +52,10 @@ func (r *round) tellOfReclaim(n *record.Node, desire *events.Desire) {
 		desire.ReclaimAt = firstKnown(instance.ReclaimAt, n.Wake.InterruptedAt.Add(record.SpotWarningLead))
 	}
 	takenAway := instance.Notice != "" && instance.TerminateCalledAt.IsZero() && instance.State == record.ShuttingDown
-	desire.InstanceShuttingDown = desire.InstanceGone && takenAway && !r.reached(instance.TerminatedAt.Add(shutDownWithin))
+	// This run may have read the instance before another run stored its end in both records.
+	stale := n.Wake.InstanceGone && !instance.State.Going()
+	goingSince := firstKnown(instance.TerminatedAt, n.Wake.TerminatedAt)
+	desire.InstanceShuttingDown = desire.InstanceGone && (takenAway || stale) && !r.reached(goingSince.Add(shutDownWithin))
 }
 
 // met says whether the agent's last report leaves it nothing to do for a desire.
