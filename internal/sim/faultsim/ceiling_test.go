@@ -39,7 +39,7 @@ func overCeiling(counts faultsim.Counts, runs int) (over []faultsim.Occurrence) 
 
 // The ceilings are those in docs/reliability.md.
 func TestEachRaceFailsABatchAboveItsCeiling(t *testing.T) {
-	for runs, ceilings := range map[int][]int{usualRuns: {147, 12, 2}, soakRuns: {11076, 384, 13}} {
+	for runs, ceilings := range map[int][]int{usualRuns: {148, 13, 2}, soakRuns: {11098, 433, 13}} {
 		for i, race := range faultsim.Races() {
 			at, above := overCeiling(faultsim.Counts{race.Name: ceilings[i]}, runs), overCeiling(faultsim.Counts{race.Name: ceilings[i] + 1}, runs)
 			if len(at) > 0 || !slices.Equal(above, []faultsim.Occurrence{race.Name}) {

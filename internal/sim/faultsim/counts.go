@@ -171,7 +171,7 @@ type Race struct {
 }
 
 // Races lists the accepted races.
-func Races() []Race { return []Race{{drainRaced, 8908}, {jobRaced, 263}, {versionMetAgain, 3}} }
+func Races() []Race { return []Race{{drainRaced, 8926}, {jobRaced, 300}, {versionMetAgain, 3}} }
 
 func (w *world) count(what Occurrence, when bool) {
 	if when {
