@@ -71,10 +71,11 @@ func (r *round) claimAttempts(nodes []*record.Node) (begun []lifecycle.AttemptID
 		if !r.mayLaunch(n) || !r.reached(n.Wake.RetryAt) {
 			continue
 		}
-		id, ok := open[r.batchOf(n)]
+		own := r.batchOf(n)
+		id, ok := open[own]
 		if !ok || size[id] == maxPerAttempt {
 			id = r.attemptID(string(n.Name), string(n.Wake.Wake), n.Wake.Claims)
-			open[r.batchOf(n)] = id
+			open[own] = id
 			begun = append(begun, id)
 		}
 		size[id]++

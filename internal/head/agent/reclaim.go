@@ -73,11 +73,8 @@ func (a *agent) findReclaimed(ctx context.Context, warned, lost []lifecycle.Node
 func (a *agent) reclaimsOf(name lifecycle.NodeName) policy.Reclaims {
 	n := a.Nodes[name]
 	if partition := a.partitions[n.Partition]; partition != nil {
-		for _, pool := range partition.Policy.Pools {
-			if pool.Name == n.Pool {
-				return pool.Reclaims
-			}
-		}
+		pool, _ := partition.Policy.Pool(n.Pool)
+		return pool.Reclaims
 	}
 	return policy.Reclaims{}
 }

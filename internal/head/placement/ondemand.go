@@ -78,7 +78,7 @@ func (n *Node) standing() Standing {
 		return soonAsleep
 	case n.Shown.Has(slurm.Drain, slurm.Down):
 		return draining
-	case n.Market == lifecycle.OnDemand, n.Instance == "" && n.Pool.WantsOnDemand(n.Reclaims):
+	case n.isOnDemand():
 		return onDemand
 	case n.Static:
 		return offLimits
@@ -95,8 +95,12 @@ func (n *Node) standing() Standing {
 // mayRunSpot says that the node could give a job a spot instance, now or as soon as it is opened.
 func (n *Node) mayRunSpot() bool {
 	awake := n.Power == events.PoweredUp || n.Power == events.PoweringUp
-	launchesOnDemand := n.Instance == "" && n.Pool.WantsOnDemand(n.Reclaims)
-	return awake && n.Market != lifecycle.OnDemand && !launchesOnDemand
+	return awake && !n.isOnDemand()
+}
+
+// isOnDemand says that the node has an on-demand instance, or is about to launch one.
+func (n *Node) isOnDemand() bool {
+	return n.Market == lifecycle.OnDemand || (n.Instance == "" && n.Pool.WantsOnDemand(n.Reclaims))
 }
 
 // Steer decides about those of the jobs that are pending, and notes in the tallies what it adds to their --exclude.

@@ -88,19 +88,8 @@ func (r Region) checkZones(pool policy.Pool, t catalog.InstanceType) string {
 	if len(r.Offered) > 0 && len(offered) == 0 {
 		return r.lacks(t.Name)
 	}
-	subnets := pool.Launch.Subnets
-	if len(subnets) == 0 {
-		subnets = r.Subnets
-	}
-	var zones []string
-	for _, subnet := range subnets {
-		zone, known := r.Zones[subnet]
-		if !known || slices.Contains(offered, zone) {
-			return ""
-		}
-		zones = append(zones, zone)
-	}
-	if len(zones) == 0 || len(offered) == 0 {
+	zones := r.ZonesOf(pool)
+	if len(zones) == 0 || len(offered) == 0 || slices.ContainsFunc(zones, func(zone string) bool { return slices.Contains(offered, zone) }) {
 		return ""
 	}
 	slices.Sort(zones)

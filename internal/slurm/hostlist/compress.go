@@ -52,17 +52,25 @@ func ranges(sorted []numbered) string {
 	if len(sorted) == 1 {
 		return strconv.Itoa(sorted[0].number)
 	}
-	var list []string
-	for first := 0; first < len(sorted); first++ {
-		last := first
-		for last+1 < len(sorted) && sorted[last+1].number == sorted[last].number+1 {
-			last++
-		}
-		item := strconv.Itoa(sorted[first].number)
-		if last > first {
-			item += "-" + strconv.Itoa(sorted[last].number)
-		}
-		list, first = append(list, item), last
+	numbers := make([]int, len(sorted))
+	for i, n := range sorted {
+		numbers[i] = n.number
 	}
-	return "[" + strings.Join(list, ",") + "]"
+	return Brackets(numbers)
+}
+
+// Brackets turns 3, 1, 2 and 5 into "[1-3,5]".
+func Brackets(numbers []int) string {
+	var spans []string
+	for rest := slices.Sorted(slices.Values(numbers)); len(rest) > 0; {
+		span, run := strconv.Itoa(rest[0]), 1
+		for run < len(rest) && rest[run] == rest[0]+run {
+			run++
+		}
+		if run > 1 {
+			span += "-" + strconv.Itoa(rest[run-1])
+		}
+		spans, rest = append(spans, span), rest[run:]
+	}
+	return "[" + strings.Join(spans, ",") + "]"
 }

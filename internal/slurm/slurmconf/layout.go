@@ -2,9 +2,8 @@ package slurmconf
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
@@ -35,18 +34,7 @@ func (g group) nodes() string { return NodeRange(g.nodeSet, g.numbers) }
 
 // NodeRange names a NodeSet's nodes that have the given numbers, as "sim-a-[1-3,7]".
 func NodeRange(nodeSet string, numbers []int) string {
-	var spans []string
-	for rest := slices.Sorted(slices.Values(numbers)); len(rest) > 0; {
-		span, run := strconv.Itoa(rest[0]), 1
-		for run < len(rest) && rest[run] == rest[0]+run {
-			run++
-		}
-		if run > 1 {
-			span += "-" + strconv.Itoa(rest[run-1])
-		}
-		spans, rest = append(spans, span), rest[run:]
-	}
-	return nodeSet + "-[" + strings.Join(spans, ",") + "]"
+	return nodeSet + "-" + hostlist.Brackets(numbers)
 }
 
 // layOut gives each partition's groups. A kept node keeps its name, so the
