@@ -129,6 +129,8 @@ type agent struct {
 	rules                       slurm.PrologRules
 	// idlenessMisread is for the turn that learns that Slurm has stopped tracking memory.
 	idlenessMisread bool
+	// dueAt is the earliest moment that this turn has asked to look again at.
+	dueAt time.Time
 	// When each periodic task last ran.
 	remindedAt, restartAssumedAt, snapshotAt time.Time
 	updatesInARow, snapshots                 int

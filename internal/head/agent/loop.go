@@ -20,7 +20,9 @@ const (
 
 // turn reads Slurm once and takes one step per node. It returns how long
 // the next turn can wait.
-func (a *agent) turn(ctx context.Context) time.Duration {
+func (a *agent) turn(ctx context.Context) time.Duration { return a.pauseUntilDue(a.work(ctx)) }
+
+func (a *agent) work(ctx context.Context) time.Duration {
 	reopenErr := a.config.FinishReopening(ctx)
 	if !a.config.HasPolicies() {
 		a.logTrouble(reopenErr)
