@@ -61,6 +61,9 @@ func newLocalUp() *cobra.Command {
 			if opts.BootTime < 0 || opts.CoolDown <= 0 {
 				return command.Usagef("--boot-time must be 0s or more, and --cool-down more than 0s")
 			}
+			if opts.SweepEvery < time.Second || opts.SweepEvery > resources.SweepInterval {
+				return command.Usagef("--sweep-every is %v; use 1s to 1m", opts.SweepEvery)
+			}
 			if inRange := opts.AlarmHourlyUSD >= resources.MinAlarmHourlyUSD && opts.AlarmHourlyUSD <= resources.MaxAlarmHourlyUSD; !inRange {
 				return command.Usagef("--alarm-hourly-usd is %v; use %v to %d", opts.AlarmHourlyUSD, resources.MinAlarmHourlyUSD, resources.MaxAlarmHourlyUSD)
 			}
@@ -94,6 +97,7 @@ func newLocalUp() *cobra.Command {
 	cmd.Flags().StringArrayVar(&paths, "policy", nil, "a policy `file`; repeat it for more")
 	cmd.Flags().DurationVar(&opts.BootTime, "boot-time", 2*time.Second, "how long an instance takes to boot")
 	cmd.Flags().DurationVar(&opts.CoolDown, "cool-down", 3*time.Minute, "how long a launch that failed is left alone")
+	cmd.Flags().DurationVar(&opts.SweepEvery, "sweep-every", local.DefaultSweepEvery, "the time between sweeps, and between the agent's snapshots; on AWS it is 1m")
 	cmd.Flags().Float64Var(&opts.AlarmHourlyUSD, "alarm-hourly-usd", resources.DefaultAlarmHourlyUSD, "the `USD` an hour above which the hourly-spend alarm is raised")
 	addLikeAWSFlag(cmd, &opts.LikeAWS)
 	cmd.Flags().IntVar(&opts.OwnerPID, "until-exit-of", 0, "end the cluster when the process with this `pid` exits")

@@ -117,8 +117,8 @@ func (c *localCloud) start(ctx context.Context) ([]record.Partition, error) {
 	if _, err := c.functions.lambda.Invoke(ctx, resources.Sweeper, []byte("{}")); err != nil {
 		return nil, err
 	}
-	go every(ctx, sweepEvery, func() { c.functions.sweep(ctx) })
-	go every(ctx, sweepEvery, c.cloudWatch.Evaluate) // Alarms must notify even while nobody reads them.
+	go every(ctx, c.sweepEvery(), func() { c.functions.sweep(ctx) })
+	go every(ctx, c.sweepEvery(), c.cloudWatch.Evaluate) // Alarms must notify even while nobody reads them.
 	for _, arn := range made.StreamARNs {
 		go c.functions.follow(ctx, c.cfg, arn)
 	}

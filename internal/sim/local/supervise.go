@@ -23,9 +23,6 @@ import (
 	"github.com/nodewake/nodewake/internal/sim/local/proc"
 )
 
-// sweepEvery stands in for the stack's minute, for sweeps and for snapshots.
-const sweepEvery = 5 * time.Second
-
 // supervisor is the parent of all of a cluster's processes, and serves its AWS.
 type supervisor struct {
 	Options
@@ -147,7 +144,7 @@ func (s *supervisor) keepAgent(ctx context.Context) {
 			"--include-file", s.Dir.path("etc", "nodewake.conf"),
 			"--restart-command", helper+" restart-slurmctld",
 			"--config-filter", helper+" assign-ports",
-			"--snapshot-every", sweepEvery.String())
+			"--snapshot-every", s.sweepEvery().String())
 		agent, err := s.spawn("agent", argv...)
 		if err == nil {
 			_ = durable.WriteFile(s.Dir.path("run", "agent.pid"), []byte(strconv.Itoa(agent.PID())+"\n"), 0o644)

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,9 @@ import (
 // readyWord is what the supervisor answers, in place of an error, once jobs can be submitted.
 const readyWord = "ready"
 
+// DefaultSweepEvery stands in for the stack's minute, for sweeps and for snapshots.
+const DefaultSweepEvery = 5 * time.Second
+
 // Options describe a local cluster.
 type Options struct {
 	Dir      Dir
@@ -31,6 +35,8 @@ type Options struct {
 	BootTime time.Duration
 	// CoolDown is how long a launch that failed is left alone, or 0 for as long as on AWS.
 	CoolDown time.Duration
+	// SweepEvery is the time between sweeps and between snapshots, or 0 for DefaultSweepEvery.
+	SweepEvery time.Duration
 	// AlarmHourlyUSD is the stack's setting, or 0 for its default.
 	AlarmHourlyUSD float64
 	// LikeAWS adds the delays of package likeaws, and doubles some events.
@@ -40,6 +46,8 @@ type Options struct {
 	// OwnerPID, when set, ends the cluster once that process has exited.
 	OwnerPID int
 }
+
+func (o Options) sweepEvery() time.Duration { return cmp.Or(o.SweepEvery, DefaultSweepEvery) }
 
 // Up starts a cluster in the background, and returns when it is ready.
 func Up(ctx context.Context, opts Options) error {
