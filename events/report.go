@@ -186,6 +186,9 @@ type NodeState struct {
 	// UnusedAt is when the node last had work, if a job has since been given the
 	// node and hasn't launched. The idle timeout then runs from here.
 	UnusedAt time.Time `json:"unused_at,omitzero"`
+	// Standby is set while the agent wants the node up although it has no job.
+	Standby    lifecycle.Standby    `json:"standby,omitzero"`
+	StandbyUse lifecycle.StandbyUse `json:"standby_use,omitzero"`
 	// CompletingAt is since when the node has had completing jobs and no others.
 	CompletingAt time.Time `json:"completing_at,omitzero"`
 }

@@ -13,6 +13,7 @@
   # From here to the pools: what each pool has unless it says otherwise.
   idle_timeout: 1h30m
   boot_timeout: 12m
+  wake_ahead: predicted
   drained_timeout: 4h
   unhealthy_reasons: ["NHC:*", "DCGM *"]
   max_node_age: 14d
@@ -48,16 +49,18 @@
       hourly_usd: 0.08
       max_nodes: 32
       static_nodes: 2
+      spare_nodes: 1
       warm_nodes: 5
       warm_mode: hibernate
       schedules:
-        - {days: mon-fri, from: "08:00", to: "19:00", timezone: America/Los_Angeles, static_nodes: 14}
+        - {days: mon-fri, from: "08:00", to: "19:00", timezone: America/Los_Angeles, static_nodes: 14, spare_nodes: 3}
         - {days: [sat, sun], warm_nodes: 0, idle_timeout: 5m}
 
     - name: graviton
       instance_type: c7gn.16xlarge
       idle_timeout: never
       boot_timeout: 20m
+      wake_ahead: off
       drained_timeout: never
       unhealthy_reasons: []
       max_node_age: never
@@ -84,6 +87,7 @@
 # A partition with one pool may hold that pool's counts.
 - partition: reserved
   static_nodes: 14
+  spare_nodes: 2
   warm_nodes: 1
   hourly_usd: 0.52
   launch_template: {name: eda-nodes, version: $Latest}

@@ -109,6 +109,9 @@ type Lifecycle struct {
 	Units []Unit `json:"units,omitempty"`
 	// IdledSeconds is the idle time between jobs, before the last idle period, which starts at idle_at.
 	IdledSeconds float64 `json:"idled_s,omitempty"`
+	// Standby is set while the node stands by.
+	Standby    Standby    `json:"standby,omitzero"`
+	StandbyUse StandbyUse `json:"standby_use,omitzero"`
 	// InterruptedAt is when EC2 warned that it would reclaim the instance.
 	InterruptedAt time.Time `json:"interrupted_at,omitzero"`
 	// Reason says why the wake failed or why the node was released.

@@ -41,7 +41,7 @@ func (r *reader) readPartition(v value) (draft, bool) {
 	return d, true
 }
 
-// checkSolePool refuses static_nodes, warm_nodes or hourly_usd on a partition with several pools,
+// checkSolePool refuses static_nodes, spare_nodes, warm_nodes or hourly_usd on a partition with several pools,
 // where the figure could be for each pool or for all together.
 func (r *reader) checkSolePool(d draft) {
 	if len(d.Pools) < 2 {

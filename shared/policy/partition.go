@@ -51,8 +51,10 @@ type Pool struct {
 	WarmMode     WarmMode               `json:"warm_mode,omitempty"`
 	Schedules    []Schedule             `json:"schedules,omitempty"`
 	// Features are those that the admin gave. NodeFeatures adds nodewake's.
-	Features []string `json:"features,omitempty"`
-	Launch   Launch   `json:"launch,omitzero"`
+	Features   []string  `json:"features,omitempty"`
+	Launch     Launch    `json:"launch,omitzero"`
+	SpareNodes int       `json:"spare_nodes,omitempty"`
+	WakeAhead  WakeAhead `json:"wake_ahead,omitempty"`
 	// MaxNodeAge is 0 where there is no limit.
 	MaxNodeAge time.Duration `json:"max_node_age_ns,omitempty"`
 	Drains     Drains        `json:"drains,omitzero"`

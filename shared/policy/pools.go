@@ -93,6 +93,9 @@ func (r *reader) checkSettings(pool value, s settings) {
 	if static := s.MostStaticNodes(); s.MaxNodes > 0 && s.MaxNodes < static {
 		r.fail(pool.FieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d static nodes; raise it to %[2]d, or lower "static_nodes"`, s.MaxNodes, static)
 	}
+	if spare := s.MostSpareNodes(); s.MaxNodes > 0 && s.MaxNodes < spare {
+		r.fail(pool.FieldAt("max_nodes"), `"max_nodes" is %d, but the pool keeps up to %d spare nodes; raise it to %[2]d or more, or lower "spare_nodes"`, s.MaxNodes, spare)
+	}
 	if s.Purchase == Spot && s.MostWarmNodes() > 0 {
 		r.fail(pool.FieldAt("warm_nodes"), `warm nodes are on-demand, which a spot pool never buys; remove "warm_nodes", or set "purchase" to "spot-then-on-demand"`)
 	}
@@ -160,6 +163,6 @@ func (e *entry) pool(t catalog.InstanceType) Pool {
 	pool.Name, pool.Type = cmp.Or(e.name, strings.ReplaceAll(t.Name, ".", "-")), t
 	pool.Schedules, pool.Features = slices.Clone(e.Schedules), slices.Clone(e.Features)
 	pool.Launch.Tags = maps.Clone(e.Launch.Tags)
-	pool.MaxNodes = cmp.Or(e.MaxNodes, max(defaultMaxNodes, pool.MostStaticNodes()))
+	pool.MaxNodes = cmp.Or(e.MaxNodes, max(defaultMaxNodes, pool.MostStaticNodes(), pool.MostSpareNodes()))
 	return pool
 }

@@ -18,6 +18,7 @@ type Schedule struct {
 	Timezone string `json:"timezone"`
 	// A nil setting keeps the pool's own.
 	StaticNodes *int           `json:"static_nodes,omitempty"`
+	SpareNodes  *int           `json:"spare_nodes,omitempty"`
 	WarmNodes   *int           `json:"warm_nodes,omitempty"`
 	IdleTimeout *time.Duration `json:"idle_timeout_ns,omitempty"`
 }
@@ -59,15 +60,39 @@ func (p Pool) At(t time.Time) Pool {
 	if i := slices.IndexFunc(p.Schedules, func(s Schedule) bool { return s.Covers(t) }); i >= 0 {
 		s := p.Schedules[i]
 		override(&p.StaticNodes, s.StaticNodes)
+		override(&p.SpareNodes, s.SpareNodes)
 		override(&p.WarmNodes, s.WarmNodes)
 		override(&p.IdleTimeout, s.IdleTimeout)
 	}
 	return p
 }
 
+// NextChange is the first moment after t at which a window may open or close. It is zero for a pool without schedules.
+func (p Pool) NextChange(t time.Time) (next time.Time) {
+	for _, s := range p.Schedules {
+		zone := loadZone(s.Timezone)
+		if zone == nil {
+			continue
+		}
+		year, month, day := t.In(zone).Date()
+		for _, minute := range []int{s.From, s.To, s.From + minutesPerDay, s.To + minutesPerDay} {
+			at := time.Date(year, month, day, 0, minute, 0, 0, zone).UTC()
+			if at.After(t) && (next.IsZero() || at.Before(next)) {
+				next = at
+			}
+		}
+	}
+	return next
+}
+
 // MostStaticNodes is the largest count that the pool or any of its schedules names.
 func (p Pool) MostStaticNodes() int {
 	return p.most(p.StaticNodes, func(s Schedule) *int { return s.StaticNodes })
+}
+
+// MostSpareNodes is the largest count that the pool or any of its schedules names.
+func (p Pool) MostSpareNodes() int {
+	return p.most(p.SpareNodes, func(s Schedule) *int { return s.SpareNodes })
 }
 
 // MostWarmNodes is the largest count that the pool or any of its schedules names.

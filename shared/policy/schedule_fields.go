@@ -31,6 +31,8 @@ func scheduleFields() table[Schedule] {
 			"`UTC`", "Whose wall clock. The window follows its daylight saving."},
 		{"static_nodes", into(countForm(), optional((*reader).wholeNumber), func(s *Schedule) **int { return &s.StaticNodes }),
 			pools, "Static nodes during the window."},
+		{"spare_nodes", into(countForm(), optional((*reader).wholeNumber), func(s *Schedule) **int { return &s.SpareNodes }),
+			pools, "Spare nodes during the window."},
 		{"warm_nodes", into(countForm(), optional((*reader).wholeNumber), func(s *Schedule) **int { return &s.WarmNodes }),
 			pools, "Warm instances during the window."},
 		{"idle_timeout", into(durationOrNeverForm(), optional((*reader).durationOrNever), func(s *Schedule) **time.Duration { return &s.IdleTimeout }),
@@ -52,8 +54,8 @@ func (r *reader) schedules(v value, f form) ([]Schedule, bool) {
 		s := Schedule{Days: dayRange(time.Sunday, time.Saturday), To: minutesPerDay, Timezone: "UTC"}
 		switch {
 		case !r.format.schedule.read(r, item, f, &s):
-		case s.StaticNodes == nil && s.WarmNodes == nil && s.IdleTimeout == nil:
-			r.fail(item.At, `the schedule changes nothing; add "static_nodes", "warm_nodes" or "idle_timeout"`)
+		case s.StaticNodes == nil && s.SpareNodes == nil && s.WarmNodes == nil && s.IdleTimeout == nil:
+			r.fail(item.At, `the schedule changes nothing; add "static_nodes", "spare_nodes", "warm_nodes" or "idle_timeout"`)
 		default:
 			schedules = append(schedules, s)
 		}

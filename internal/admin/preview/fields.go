@@ -74,6 +74,8 @@ func poolRules() []rule[policy.Pool] {
 		classify("real_memory", Reshapes, func(p *p) *int { return &p.RealMemory }, mebibytes),
 		classify("max_nodes", Live, func(p *p) *int { return &p.MaxNodes }, plain),
 		classify("static_nodes", Live, func(p *p) *int { return &p.StaticNodes }, plain),
+		classify("spare_nodes", Live, func(p *p) *int { return &p.SpareNodes }, plain),
+		classify("wake_ahead", Live, func(p *p) *policy.WakeAhead { return &p.WakeAhead }, wakeAhead),
 		classify("warm_nodes", Live, func(p *p) *int { return &p.WarmNodes }, plain),
 		classify("warm_mode", NewInstances, func(p *p) *policy.WarmMode { return &p.WarmMode }, plain),
 		classify("idle_timeout", Live, func(p *p) *time.Duration { return &p.IdleTimeout }, timeout),

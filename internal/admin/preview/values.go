@@ -88,7 +88,8 @@ func schedules(all []policy.Schedule) string {
 			days = append(days, strings.ToLower(day.String()[:3]))
 		}
 		text := fmt.Sprintf("%s %02d:%02d-%02d:%02d %s", strings.Join(days, ","), s.From/60, s.From%60, s.To/60, s.To%60, s.Timezone)
-		shown = append(shown, text+override("static_nodes", s.StaticNodes, plain)+override("warm_nodes", s.WarmNodes, plain)+override("idle_timeout", s.IdleTimeout, timeout))
+		text += override("static_nodes", s.StaticNodes, plain) + override("spare_nodes", s.SpareNodes, plain)
+		shown = append(shown, text+override("warm_nodes", s.WarmNodes, plain)+override("idle_timeout", s.IdleTimeout, timeout))
 	}
 	return cmp.Or(strings.Join(shown, "; "), none)
 }
@@ -116,3 +117,5 @@ func onDemandAfter(r policy.Reclaims) string {
 }
 
 func maxAge(age time.Duration) string { return timeout(cmp.Or(age, policy.Never)) }
+
+func wakeAhead(w policy.WakeAhead) string { return string(cmp.Or(w, policy.AheadScheduled)) }

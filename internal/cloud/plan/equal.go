@@ -35,7 +35,7 @@ func sameLifecycle(a, b *lifecycle.Lifecycle) bool {
 	return a.Node == b.Node && a.Wake == b.Wake && a.Partition == b.Partition && a.Pool == b.Pool && a.Job == b.Job && a.Outcome == b.Outcome &&
 		a.InstanceID == b.InstanceID && a.InstanceType == b.InstanceType && a.Zone == b.Zone && a.Market == b.Market && a.Image == b.Image &&
 		a.Label == b.Label && a.Warm == b.Warm && a.IdledSeconds == b.IdledSeconds && a.InterruptedAt.Equal(b.InterruptedAt) && a.Reason == b.Reason &&
-		a.HourlyUSD == b.HourlyUSD && a.OnDemandUSD == b.OnDemandUSD &&
+		a.HourlyUSD == b.HourlyUSD && a.OnDemandUSD == b.OnDemandUSD && a.Standby == b.Standby && a.StandbyUse == b.StandbyUse &&
 		a.Timestamps == b.Timestamps && slices.Equal(a.Attempts, b.Attempts) && slices.Equal(a.Steps, b.Steps) && slices.Equal(a.Units, b.Units)
 }
 

@@ -114,6 +114,7 @@ func copySlurmFacts(l *lifecycle.Lifecycle, report *events.NodeState) {
 	l.RegisteredAt = firstKnown(l.RegisteredAt, report.RegisteredAt)
 	l.IdleAt, l.ReleasedAt = report.IdleAt, report.ReleasedAt
 	l.IdledSeconds = max(l.IdledSeconds, report.IdledSeconds)
+	l.Standby, l.StandbyUse = report.Standby, mergeStandbyUse(l.StandbyUse, report.StandbyUse)
 	if !l.IdleAt.IsZero() {
 		l.IdleAt = latest(l.IdleAt, l.JobStartedAt) // A very short job's stamps can cross.
 	}

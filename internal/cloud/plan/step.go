@@ -70,10 +70,15 @@ func (r *round) stepPhase(n *record.Node) (send bool) {
 // awaitStart keeps a node up while it has yet to get its instance, or to register.
 func (r *round) awaitStart(n *record.Node) decision {
 	reason := "woken in Slurm"
-	if n.Wake.Job != "" {
+	switch {
+	case n.Slurm.Standby.Purpose != "":
+		reason = standbyReason(n.Slurm.Standby)
+	case n.Wake.Job != "":
 		reason = "woken for job " + string(n.Wake.Job)
-	} else if r.static(n) {
+	case r.static(n):
 		reason = "static node"
+	case n.Wake.StandbyUse.WokenFor != "":
+		reason = "woken to stand by, which is no longer needed"
 	}
 	if n.Wake.InstanceID != "" {
 		return decide(lifecycle.Booting, events.Up, reason)
@@ -114,6 +119,8 @@ func (r *round) serve(n *record.Node) decision {
 		return decide(lifecycle.Idle, events.Up, "static node")
 	case r.kept(n):
 		return decide(lifecycle.Idle, events.Up, r.keptBecause(n))
+	case r.standsBy(n):
+		return decide(lifecycle.Idle, events.Up, standbyReason(n.Slurm.Standby))
 	case n.Wake.WasStatic:
 		return releaseIdle(idleAt, "no longer static")
 	case pool.IdleTimeout == policy.Never:

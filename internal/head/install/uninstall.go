@@ -133,7 +133,9 @@ func (r *removal) inUse(ctx context.Context) *findings {
 	return found
 }
 
-func keepsInstances(pool policy.Pool) bool { return pool.MostStaticNodes()+pool.MostWarmNodes() > 0 }
+func keepsInstances(pool policy.Pool) bool {
+	return pool.MostStaticNodes()+pool.MostSpareNodes()+pool.MostWarmNodes() > 0
+}
 
 // checkSite finds what slurmctld wouldn't start with, once our nodes are gone.
 func (r *removal) checkSite(found *findings, up bool) {
