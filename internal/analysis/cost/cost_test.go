@@ -96,12 +96,12 @@ func TestSpendingWorkedOutByHand(t *testing.T) {
 	if r.WriteCSV(&csv) != nil || r.WriteText(&text) != nil {
 		t.Fatal("the report can't be written")
 	}
-	want := `partition,pool,market,wakes,cost_usd,node_hours,spot_saved_usd,busy_hours,busy_usd,idle_hours,idle_usd,booting_hours,booting_usd,allocated_hours,allocated_usd,unused_hours,unused_usd,unrecorded_hours,unrecorded_usd
-p,brief,on-demand,1,1,0.016666667,0,0,0,0.011666667,0.7,0.005,0.3,0,0,0,0,0,0
-p,done,on-demand,1,60,1,0,0.75,45,0.2,12,0.05,3,0,0,0,0,0.75,45
-p,live,on-demand,1,30,0.5,0,0.45,27,0,0,0.05,3,0,0,0,0,0.45,27
-p,lost,on-demand,1,6,0.1,0,0.05,3,0,0,0.05,3,0,0,0,0,0.05,3
-p,spot,spot,1,15,1,45,0.8,12,0.1,1.5,0.1,1.5,0,0,0,0,0.8,12
+	want := `partition,pool,market,wakes,cost_usd,node_hours,spot_saved_usd,busy_hours,busy_usd,idle_hours,idle_usd,booting_hours,booting_usd,allocated_hours,allocated_usd,unused_hours,unused_usd,unrecorded_hours,unrecorded_usd,spare_hours,spare_usd,ahead_hours,ahead_usd,wrong_guesses_hours,wrong_guesses_usd
+p,brief,on-demand,1,1,0.016666667,0,0,0,0.011666667,0.7,0.005,0.3,0,0,0,0,0,0,0,0,0,0,0,0
+p,done,on-demand,1,60,1,0,0.75,45,0.2,12,0.05,3,0,0,0,0,0.75,45,0,0,0,0,0,0
+p,live,on-demand,1,30,0.5,0,0.45,27,0,0,0.05,3,0,0,0,0,0.45,27,0,0,0,0,0,0
+p,lost,on-demand,1,6,0.1,0,0.05,3,0,0,0.05,3,0,0,0,0,0.05,3,0,0,0,0,0,0
+p,spot,spot,1,15,1,45,0.8,12,0.1,1.5,0.1,1.5,0,0,0,0,0.8,12,0,0,0,0,0,0
 `
 	if diff := cmp.Diff(want, csv.String()); diff != "" {
 		t.Error(diff)

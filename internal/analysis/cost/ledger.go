@@ -69,6 +69,7 @@ func (l *ledger) divide(index int32, shapes Shapes) (sum Spent) {
 		sum.Busy, sum.Idle, sum.Booting = sum.Busy+s.Busy, sum.Idle+s.Idle, sum.Booting+s.Booting
 		sum.Unused, sum.Unrecorded = sum.Unused+s.Unused, sum.Unrecorded+s.Unrecorded
 	}
+	sum.StoodBy = in.stoodBy(sum)
 	in.stays = nil
 	return sum
 }

@@ -19,7 +19,8 @@ type life struct {
 	// warned is when EC2 said that it would take the instance back, or 0.
 	warned time.Duration
 	// idled is how much of the time from up to idle lay between jobs.
-	idled time.Duration
+	idled   time.Duration
+	standby StandbyRecord
 }
 
 func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) (_ life, known bool) {
@@ -35,7 +36,8 @@ func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) (_ life, known boo
 	// Force the moments into order, since they come from three clocks, and Slurm's are in whole seconds.
 	f.up = min(max(f.launched, sinceEpoch(cmp.Or(l.RegisteredAt, l.JobStartedAt, l.IdleAt, ended))), f.ended)
 	f.idle = min(max(f.up, sinceEpoch(cmp.Or(l.IdleAt, l.ReleasedAt, ended))), f.ended)
-	f.idled, f.wokenForJob = seconds(l.IdledSeconds), l.Job != ""
+	f.idled, f.wokenForJob = seconds(l.IdledSeconds), l.Job != "" && l.StandbyUse.WokenFor == ""
+	f.standby = NewStandbyRecord(l.StandbyUse, l.Standby, cmp.Or(l.ReleasedAt, ended), live && l.ReleasedAt.IsZero())
 	if !l.JobStartedAt.IsZero() {
 		f.firstJob = sinceEpoch(l.JobStartedAt)
 	}

@@ -29,6 +29,13 @@ func drawMinutes(t *rapid.T) float64 {
 	return float64(rapid.IntRange(0, 12).Draw(t, "steps")) * rapid.SampledFrom([]float64{1.0 / 256, 0.25, 10, 200}).Draw(t, "step")
 }
 
+func drawStandbyUse(t *rapid.T) lifecycle.StandbyUse {
+	return lifecycle.StandbyUse{
+		WokenFor: rapid.SampledFrom([]lifecycle.Purpose{"", lifecycle.Spare, lifecycle.Window, lifecycle.Dependency}).Draw(t, "woken for"),
+		Unused:   rapid.Bool().Draw(t, "unused"), SpareSeconds: 60 * drawMinutes(t), AheadSeconds: 60 * drawMinutes(t),
+	}
+}
+
 func drawHistory(t *rapid.T) (h history) {
 	const now = 40_000
 	zone, err := time.LoadLocation(rapid.SampledFrom([]string{"UTC", "America/New_York", "Asia/Kolkata"}).Draw(t, "zone"))
@@ -49,6 +56,7 @@ func drawHistory(t *rapid.T) (h history) {
 			if rapid.Bool().Draw(t, "woken by a job") {
 				l = startedAt(l, up)
 			}
+			l.StandbyUse = drawStandbyUse(t)
 			if left == 1 && rapid.Bool().Draw(t, "live") {
 				ended, l.TerminatedAt = now, time.Time{}
 				h.nodes = append(h.nodes, record.Node{Wake: record.Wake{Lifecycle: l}})
@@ -164,6 +172,22 @@ func TestAdjacentPeriodsAddUpRowByRow(t *testing.T) {
 		}
 		for key := range whole {
 			wantEqual(t, key, halves[key], whole[key])
+		}
+	})
+}
+
+func TestStandbyStaysWithinIdleAndBootingAndAddsUpOverPeriods(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		h, cut := drawHistory(t), minute(1+drawMinutes(t)+drawMinutes(t))
+		whole, before, after := h.read(t, startup.Period{}), h.read(t, startup.Period{Until: cut}), h.read(t, startup.Period{Since: cut})
+		for _, r := range []cost.Report{whole, before, after} {
+			s := r.Standby
+			if s.CostUSD() > r.Idle.CostUSD+r.Booting.CostUSD+1e-6 || s.WrongGuesses.CostUSD > s.Ahead.CostUSD || min(s.Spare.Hours, s.Ahead.Hours) < 0 {
+				t.Fatalf("the standby doesn't fit: %+v", r.Usage)
+			}
+		}
+		for i, usd := range standbyUSD(whole.Standby) {
+			wantEqual(t, "the two periods", standbyUSD(before.Standby)[i]+standbyUSD(after.Standby)[i], usd)
 		}
 	})
 }

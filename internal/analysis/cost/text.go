@@ -15,7 +15,7 @@ import (
 func (r Report) WriteText(w io.Writer) error {
 	out := r.headline() + "\n"
 	if len(r.Pools) > 0 {
-		out += r.table().String() + "\n" + r.Waste.Text()
+		out += r.table().String() + "\n" + r.standbyText() + r.Waste.Text()
 	}
 	_, err := io.WriteString(w, out+Bullets(r.Notes))
 	return err
@@ -29,6 +29,9 @@ func (r Report) headline() string {
 		USD(r.CostUSD), text.Moment(r.Since), text.Moment(r.Until), text.Count(r.Running, "instance"))
 	if r.FloorUSD > 0 {
 		out += r.FloorText() + "\n"
+	}
+	if standby := r.Standby.Text(); standby != "" {
+		out += standby + "\n"
 	}
 	return out
 }
@@ -93,6 +96,7 @@ func (r Report) WriteCSV(w io.Writer) error {
 		"partition", "pool", "market", "wakes", "cost_usd", "node_hours", "spot_saved_usd",
 		"busy_hours", "busy_usd", "idle_hours", "idle_usd", "booting_hours", "booting_usd",
 		"allocated_hours", "allocated_usd", "unused_hours", "unused_usd", "unrecorded_hours", "unrecorded_usd",
+		"spare_hours", "spare_usd", "ahead_hours", "ahead_usd", "wrong_guesses_hours", "wrong_guesses_usd",
 	}}
 	for _, row := range r.Pools {
 		cells := []string{text.Printable(row.Partition), text.Printable(row.Pool), string(row.Market), strconv.Itoa(row.Wakes)}

@@ -22,6 +22,8 @@ type Usage struct {
 	Unrecorded Part `json:"unrecorded,omitzero"`
 	// Lost is the part of Allocated that went to runs which a reclaim ended.
 	Lost Part `json:"lost,omitzero"`
+	// Standby is the part of Idle and Booting that spare nodes and waking ahead added.
+	Standby Standby `json:"standby,omitzero"`
 	// IdleShare and UnusedShare are shares of the hours, not of the cost.
 	IdleShare    float64 `json:"idle_share"`
 	UnusedShare  float64 `json:"unused_share"`
@@ -46,6 +48,8 @@ type Spent struct {
 	Unused, Unrecorded time.Duration
 	// Lost is a part of what was allocated.
 	Lost time.Duration
+	// StoodBy is a part of Idle and Booting.
+	StoodBy StoodBy
 }
 
 // Charge adds an instance's time at hourlyUSD. The difference from listUSD counts as saved by spot.
@@ -56,6 +60,7 @@ func (u *Usage) Charge(s Spent, hourlyUSD, listUSD float64) {
 		CostUSD: whole.CostUSD, NodeHours: whole.Hours, SpotSavedUSD: whole.Hours * (listUSD - hourlyUSD),
 		Busy: part(s.Busy), Idle: part(s.Idle), Booting: part(s.Booting),
 		Allocated: part(max(0, s.Busy-s.Unused-s.Unrecorded)), Unused: part(s.Unused), Unrecorded: part(s.Unrecorded), Lost: part(s.Lost),
+		Standby: Standby{part(s.StoodBy.Spare), part(s.StoodBy.Ahead), part(s.StoodBy.WrongGuess)},
 	})
 }
 
@@ -104,10 +109,12 @@ func (u Usage) FloorText() string {
 }
 
 // figures lists what can be summed, in the order of the CSV's columns.
-func (u *Usage) figures() [15]*float64 {
+func (u *Usage) figures() [21]*float64 {
+	spare, ahead, wrong := &u.Standby.Spare, &u.Standby.Ahead, &u.Standby.WrongGuesses
 	return [...]*float64{
 		&u.CostUSD, &u.NodeHours, &u.SpotSavedUSD,
 		&u.Busy.Hours, &u.Busy.CostUSD, &u.Idle.Hours, &u.Idle.CostUSD, &u.Booting.Hours, &u.Booting.CostUSD,
 		&u.Allocated.Hours, &u.Allocated.CostUSD, &u.Unused.Hours, &u.Unused.CostUSD, &u.Unrecorded.Hours, &u.Unrecorded.CostUSD,
+		&spare.Hours, &spare.CostUSD, &ahead.Hours, &ahead.CostUSD, &wrong.Hours, &wrong.CostUSD,
 	}
 }

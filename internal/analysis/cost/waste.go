@@ -29,6 +29,8 @@ type PoolWaste struct {
 	IdleUSD    float64 `json:"idle_usd"`
 	BootingUSD float64 `json:"booting_usd"`
 	LostUSD    float64 `json:"lost_usd,omitempty"`
+	// StandbyUSD is the part of IdleUSD and BootingUSD that went to spare nodes and waking ahead.
+	StandbyUSD float64 `json:"standby_usd,omitempty"`
 	FloorRatio float64 `json:"floor_ratio,omitempty"`
 }
 
@@ -69,7 +71,9 @@ func WorstWaste(pools []Row, shapes Shapes) Waste {
 		u := p.Rounded()
 		wasted := Round(u.Unused.CostUSD + u.Idle.CostUSD + u.Booting.CostUSD + u.Lost.CostUSD)
 		if wasted > 0 {
-			w.Pools = append(w.Pools, PoolWaste{p.Partition, p.Pool, wasted, u.Unused.CostUSD, u.Idle.CostUSD, u.Booting.CostUSD, u.Lost.CostUSD, u.FloorRatio})
+			w.Pools = append(w.Pools, PoolWaste{
+				p.Partition, p.Pool, wasted, u.Unused.CostUSD, u.Idle.CostUSD, u.Booting.CostUSD, u.Lost.CostUSD, u.Standby.CostUSD(), u.FloorRatio,
+			})
 		}
 	}
 	for _, s := range shapes {
@@ -96,21 +100,29 @@ func (w Waste) HasLost() bool {
 	return slices.ContainsFunc(w.Pools, func(p PoolWaste) bool { return p.LostUSD > 0 })
 }
 
+// HasStandby says that a node stood by in one of the pools.
+func (w Waste) HasStandby() bool {
+	return slices.ContainsFunc(w.Pools, func(p PoolWaste) bool { return p.StandbyUSD > 0 })
+}
+
 // Text is a table of the pools and one of the shapes, each with a title and followed by a blank line. An empty table is left out.
 func (w Waste) Text() string {
 	var out strings.Builder
 	if len(w.Pools) > 0 {
-		table := text.Table{Right: text.Columns(2, 6), Indent: "  "}
+		table := text.Table{Right: text.Columns(2, 7), Indent: "  "}
 		add := func(cells ...string) {
+			const standby, lost = 6, 7
 			if !w.HasLost() {
-				const lost = 6
 				cells = slices.Delete(cells, lost, lost+1)
+			}
+			if !w.HasStandby() {
+				cells = slices.Delete(cells, standby, standby+1)
 			}
 			table.Add(cells...)
 		}
-		add("PARTITION", "POOL", "WASTED USD", "UNUSED", "IDLE", "BOOTING", "LOST", "BILL/FLOOR")
+		add("PARTITION", "POOL", "WASTED USD", "UNUSED", "IDLE", "BOOTING", "OF WHICH STANDBY", "LOST", "BILL/FLOOR")
 		for _, p := range w.Pools {
-			add(p.Partition, p.Pool, USD(p.WastedUSD), USD(p.UnusedUSD), USD(p.IdleUSD), USD(p.BootingUSD), USD(p.LostUSD), Ratio(p.FloorRatio))
+			add(p.Partition, p.Pool, USD(p.WastedUSD), USD(p.UnusedUSD), USD(p.IdleUSD), USD(p.BootingUSD), USD(p.StandbyUSD), USD(p.LostUSD), Ratio(p.FloorRatio))
 		}
 		fmt.Fprintf(&out, "The pools that waste most:\n%s\n", &table)
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestInChromium(t *testing.T) {
 	b := browser.Start(t)
-	upgraded, old := reclaimed(cluster(30*36)), cluster(5*36)
+	upgraded, old := standingBy(reclaimed(cluster(30*36))), cluster(5*36)
 	upgraded.runs, old.runs = upgraded.runs[4*36:], nil
 	for _, c := range []struct {
 		name   string

@@ -76,6 +76,17 @@ func reclaimed(s store) store {
 	return s
 }
 
+// standingBy adds a spare node, and a wrong guess.
+func standingBy(s store) store {
+	for i, purpose := range []lifecycle.Purpose{lifecycle.Spare, lifecycle.Dependency} {
+		l := s.lifecycles[0]
+		l.Node, l.Wake, l.IdleAt = lifecycle.NodeName(fmt.Sprint("sim-c7a-2xlarge-", 20+i)), lifecycle.WakeID(purpose), l.RegisteredAt
+		l.StandbyUse, l.HourlyUSD, l.TerminatedAt = lifecycle.StandbyUse{WokenFor: purpose, Unused: true}, float64(3-i), l.ResumedAt.Add(time.Hour)
+		s.lifecycles = append(s.lifecycles, l)
+	}
+	return s
+}
+
 func hostile() store {
 	s := cluster(30)
 	for i := range s.runs {
@@ -115,6 +126,13 @@ func TestThePagesFloorLeavesOutLostRuns(t *testing.T) {
 	html := render(t, reclaimed(cluster(1)), "eda", false)
 	if !strings.Contains(html, "<dt>Floor</dt><dd>0.00</dd>") || !strings.Contains(html, "Lost to reclaims") || !strings.Contains(html, ">Lost</th>") {
 		t.Errorf("the only run isn't lost in %s", html)
+	}
+}
+
+func TestThePageHasWhatStandingByCost(t *testing.T) {
+	html := render(t, standingBy(cluster(3)), "eda", false)
+	if !strings.Contains(html, "<td>3.00</td><td>2.00</td><td>2.00</td>") || !strings.Contains(html, "Of which standby") {
+		t.Errorf("the spare node or the wrong guess is missing from %s", html)
 	}
 }
 
