@@ -119,12 +119,18 @@ type Lifecycle struct {
 	Timestamps
 }
 
+// JobWaited says that Job was given the node before the node was up. A job that the node was woken ahead of wasn't.
+func (l Lifecycle) JobWaited() bool {
+	wokenAhead := l.StandbyUse.WokenFor != "" && l.AllocatedAt.IsZero()
+	return l.Job != "" && !wokenAhead
+}
+
 // Startup is the time from allocation to the job's start, or from the wake to
-// slurmd's registration where no job woke the node. It is unknown while either
+// slurmd's registration where no job waited for the node. It is unknown while either
 // end is missing, and when a clock step put them out of order.
 func (l Lifecycle) Startup() (d time.Duration, known bool) {
 	from, to := l.AllocatedAt, l.JobStartedAt
-	if l.Job == "" {
+	if !l.JobWaited() {
 		from, to = l.ResumedAt, l.RegisteredAt
 	}
 	if from.IsZero() || to.IsZero() || to.Before(from) {

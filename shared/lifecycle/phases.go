@@ -102,7 +102,7 @@ func (l Lifecycle) Phases() []Span {
 
 // measure subtracts the stamps as they are, so a span may come out negative.
 func (l Lifecycle) measure() spans {
-	if l.Job == "" {
+	if !l.JobWaited() {
 		l.AllocatedAt, l.JobStartedAt = time.Time{}, time.Time{}
 	}
 	joined := !l.ResumedAt.IsZero() && l.AllocatedAt.After(l.ResumedAt)

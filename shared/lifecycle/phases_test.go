@@ -65,6 +65,10 @@ func TestPhases(t *testing.T) {
 		"no job": {
 			func(l *life) { l.Job = "" }, "nodewake=0.5 launch=9 firmware=10 os=30 setup=40 registration=2 unattributed=0",
 		},
+		"woken ahead of its job": {
+			func(l *life) { l.StandbyUse.WokenFor, l.AllocatedAt = lifecycle.BeginTime, none },
+			"nodewake=0.5 launch=9 firmware=10 os=30 setup=40 registration=2 unattributed=0",
+		},
 		"hibernated": {
 			func(l *life) { l.Warm, l.KernelStartedAt = true, ms(-86_400_000) },
 			"slurm=1 nodewake=0.5 launch=9 os=40 setup=40 registration=2 job_launch=7.5 unattributed=0",

@@ -36,7 +36,7 @@ func lifeOf(l *lifecycle.Lifecycle, live bool, now time.Time) (_ life, known boo
 	// Force the moments into order, since they come from three clocks, and Slurm's are in whole seconds.
 	f.up = min(max(f.launched, sinceEpoch(cmp.Or(l.RegisteredAt, l.JobStartedAt, l.IdleAt, ended))), f.ended)
 	f.idle = min(max(f.up, sinceEpoch(cmp.Or(l.IdleAt, l.ReleasedAt, ended))), f.ended)
-	f.idled, f.wokenForJob = seconds(l.IdledSeconds), l.Job != "" && l.StandbyUse.WokenFor == ""
+	f.idled, f.wokenForJob = seconds(l.IdledSeconds), l.JobWaited()
 	f.standby = NewStandbyRecord(l.StandbyUse, l.Standby, cmp.Or(l.ReleasedAt, ended), live && l.ReleasedAt.IsZero())
 	if !l.JobStartedAt.IsZero() {
 		f.firstJob = sinceEpoch(l.JobStartedAt)

@@ -29,6 +29,18 @@ func NewStarts(lifecycles []lifecycle.Lifecycle) []Start {
 	return starts
 }
 
+// StandbyText says what the node was woken to stand by for, if it was.
+func (s *Start) StandbyText() string {
+	switch purpose := s.StandbyUse.WokenFor; purpose {
+	case "":
+		return ""
+	case lifecycle.Spare:
+		return "woken as a spare"
+	default:
+		return "woken ahead (" + string(purpose) + ")"
+	}
+}
+
 // Pick points at the starts that are wanted.
 func Pick(starts []Start, wanted func(*Start) bool) []*Start {
 	list := make([]*Start, 0, len(starts))

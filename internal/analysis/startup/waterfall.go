@@ -51,6 +51,7 @@ func (s *Start) headline() string {
 	if s.Warm {
 		facts = append(facts, "warm")
 	}
+	facts = append(facts, s.StandbyText())
 	return text.Printable(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  ")) + "\n"
 }
 
@@ -94,9 +95,9 @@ func (s *Start) expects(p lifecycle.Phase) bool {
 	case lifecycle.PhaseUntilRegistered, lifecycle.PhaseUnattributed:
 		return false
 	case lifecycle.PhaseJobLaunch:
-		return s.Job != ""
+		return s.JobWaited()
 	case lifecycle.PhaseSlurm:
-		return s.Job != "" && !lumped
+		return s.JobWaited() && !lumped
 	default:
 		return !lumped
 	}

@@ -49,6 +49,19 @@ func TestAStartWhoseJobWasCancelledIsJudgedByItsRegistration(t *testing.T) {
 	w.wantCounted(1, 0, 0)
 }
 
+func TestAWakeAheadOfItsJobIsJudgedByItsRegistration(t *testing.T) {
+	w := newWorld(t)
+	nodes := w.wake(2)
+	w.change(nodes, func(n *record.Node) {
+		n.Wake.AllocatedAt, n.Wake.StandbyUse.WokenFor = time.Time{}, lifecycle.BeginTime
+	})
+	w.pass(fast)
+	w.change(nodes, func(n *record.Node) { n.Wake.Outcome, n.Wake.RegisteredAt = lifecycle.Started, w.now() })
+	w.pass(slow)
+	w.change(nodes, func(n *record.Node) { n.Wake.JobStartedAt = w.now() })
+	w.wantCounted(2, 0, 0)
+}
+
 func TestARefusedLaunchRaisesAnAlarmAtOnce(t *testing.T) {
 	w := newWorld(t)
 	nodes := w.wake(1)

@@ -124,6 +124,17 @@ func TestWorkAClockOrAnAdminsWordRaisesNothing(t *testing.T) {
 			n.Slurm.Hold, n.Slurm.IdleAt = events.Hold{By: events.HeldByAdmin, Reason: "look"}, w.now().Add(-48*time.Hour)
 			w.replan(n)
 		},
+		"it is a spare node": func(w *world, n *record.Node) {
+			w.setIdleTimeout(time.Minute)
+			w.PartitionTable["p"].Policy.Pools[0].SpareNodes = 1
+			n.Slurm.Standby, n.Slurm.IdleAt = lifecycle.Standby{Purpose: lifecycle.Spare}, w.now().Add(-48*time.Hour)
+			w.replan(n)
+		},
+		"it is up ahead of a job": func(w *world, n *record.Node) {
+			w.setIdleTimeout(time.Minute)
+			n.Slurm.Standby, n.Slurm.IdleAt = lifecycle.Standby{Purpose: lifecycle.BeginTime, Until: w.now().Add(time.Hour)}, w.now().Add(-time.Hour)
+			w.replan(n)
+		},
 		"Slurm exempts it": func(_ *world, n *record.Node) { n.Slurm.Pool, n.Slurm.Kept = "other", true },
 		"an admin keeps it": func(w *world, n *record.Node) {
 			n.Slurm.Pool, w.orders.Keep = "other", map[lifecycle.NodeName]time.Time{n.Name: w.now().Add(48 * time.Hour)}

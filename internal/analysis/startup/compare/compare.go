@@ -114,7 +114,7 @@ func withSameStamps(a, b Side) (Side, Side) {
 		for i := range s.Lifecycles {
 			l := &s.Lifecycles[i]
 			kept := lifecycle.Timestamps{AllocatedAt: l.AllocatedAt, RegisteredAt: l.RegisteredAt, JobStartedAt: l.JobStartedAt}
-			if bothResume || l.Job == "" {
+			if bothResume || !l.JobWaited() {
 				kept.ResumedAt = l.ResumedAt
 			}
 			l.Timestamps = kept

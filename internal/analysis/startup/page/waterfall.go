@@ -117,6 +117,7 @@ func facts(s *startup.Start) (facts []string) {
 	add("", string(s.InstanceID))
 	add("image ", s.Image)
 	add("label ", s.Label)
+	add("", s.StandbyText())
 	if s.Warm {
 		facts = append(facts, "warm")
 	}

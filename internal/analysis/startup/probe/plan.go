@@ -117,7 +117,7 @@ func usualBoot(recent []startup.Group, partition, pool string) time.Duration {
 
 func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asleep map[lifecycle.NodeName]bool, boot time.Duration) {
 	t := Target{Partition: partition.Name, Pool: pool.Name, InstanceType: pool.Type.Name, HourlyUSD: pool.CeilingUSD(pool.Type.Name), bootTimeout: pool.BootTimeout}
-	// Start from the highest number, since Slurm and static nodes take the lowest.
+	// Start from the highest number, since Slurm, static nodes and spare nodes take the lowest.
 	for n := pool.MaxNodes; n > pool.StaticNodes; n-- {
 		if name := partition.NodeName(pool, n); asleep[name] {
 			t.names = append(t.names, name)
@@ -138,6 +138,9 @@ func (p *Plan) add(partition policy.Partition, pool policy.Pool, count int, asle
 	}
 	if t.HourlyUSD == 0 {
 		note("its price is unknown, and isn't in the total.")
+	}
+	if pool.SpareNodes > 0 {
+		note("a probed node may stay up as a spare, in place of another.")
 	}
 	if pool.WarmNodes > 0 {
 		note("the probe uses up warm instances, whose replacements cost a boot each.")
