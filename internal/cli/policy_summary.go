@@ -23,6 +23,11 @@ type policySize struct {
 	StaticHourlyUSD     float64 `json:"static_hourly_usd"`
 	PeakStaticNodes     int     `json:"peak_static_nodes"`
 	PeakStaticHourlyUSD float64 `json:"peak_static_hourly_usd"`
+	// The spare nodes are counted in the same way, and cost that much while the static nodes are busy.
+	SpareNodes         int     `json:"spare_nodes,omitempty"`
+	SpareHourlyUSD     float64 `json:"spare_hourly_usd,omitempty"`
+	PeakSpareNodes     int     `json:"peak_spare_nodes,omitempty"`
+	PeakSpareHourlyUSD float64 `json:"peak_spare_hourly_usd,omitempty"`
 }
 
 func (s *policySize) add(more policySize) {
@@ -35,6 +40,10 @@ func (s *policySize) add(more policySize) {
 	s.StaticHourlyUSD = sum(s.StaticHourlyUSD, more.StaticHourlyUSD)
 	s.PeakStaticNodes += more.PeakStaticNodes
 	s.PeakStaticHourlyUSD = sum(s.PeakStaticHourlyUSD, more.PeakStaticHourlyUSD)
+	s.SpareNodes += more.SpareNodes
+	s.SpareHourlyUSD = sum(s.SpareHourlyUSD, more.SpareHourlyUSD)
+	s.PeakSpareNodes += more.PeakSpareNodes
+	s.PeakSpareHourlyUSD = sum(s.PeakSpareHourlyUSD, more.PeakSpareHourlyUSD)
 }
 
 type partitionSize struct {
@@ -51,6 +60,8 @@ func sizePartition(p policy.Partition) partitionSize {
 			Pools: 1, Nodes: pool.MaxNodes, WorstHourlyUSD: float64(pool.MaxNodes) * pool.WorstHourlyUSD(),
 			StaticNodes: pool.StaticNodes, StaticHourlyUSD: float64(pool.StaticNodes) * usd,
 			PeakStaticNodes: peak, PeakStaticHourlyUSD: float64(peak) * usd,
+			SpareNodes: pool.SpareNodes, SpareHourlyUSD: float64(pool.SpareNodes) * usd,
+			PeakSpareNodes: pool.MostSpareNodes(), PeakSpareHourlyUSD: float64(pool.MostSpareNodes()) * usd,
 		})
 	}
 	if p.MaxHourlyUSD > 0 {
@@ -111,6 +122,13 @@ func (s policySummary) text() string {
 		fmt.Fprintf(out, "Static nodes: %d, costing $%.2f an hour with or without jobs.", s.StaticNodes, s.StaticHourlyUSD)
 		if s.PeakStaticNodes > s.StaticNodes {
 			fmt.Fprintf(out, " Schedules raise that to at most %d, at $%.2f.", s.PeakStaticNodes, s.PeakStaticHourlyUSD)
+		}
+		fmt.Fprintln(out)
+	}
+	if s.PeakSpareNodes > 0 {
+		fmt.Fprintf(out, "Spare nodes: %d, costing up to $%.2f an hour beyond the nodes in use.", s.SpareNodes, s.SpareHourlyUSD)
+		if s.PeakSpareNodes > s.SpareNodes {
+			fmt.Fprintf(out, " Schedules raise that to at most %d, at $%.2f.", s.PeakSpareNodes, s.PeakSpareHourlyUSD)
 		}
 		fmt.Fprintln(out)
 	}

@@ -24,11 +24,11 @@ func (p Partition) budgetNotes() (notes []string) {
 	over := func(usd float64) bool { return usd > p.MaxHourlyUSD+1e-7 }
 	var (
 		tooExpensive []string
-		static       float64
+		standing     float64
 	)
 	for _, pool := range p.Pools {
 		usd := pool.Highest(Pool.BudgetUSD)
-		static += float64(pool.MostStaticNodes()) * usd
+		standing += float64(pool.MostStandingNodes()) * usd
 		if over(usd) {
 			tooExpensive = append(tooExpensive, pool.Name)
 		}
@@ -36,10 +36,23 @@ func (p Partition) budgetNotes() (notes []string) {
 	if len(tooExpensive) > 0 {
 		notes = append(notes, fmt.Sprintf("%s can never wake, since one node may cost more than max_hourly_usd", strings.Join(tooExpensive, ", ")))
 	}
-	if over(static) {
-		notes = append(notes, fmt.Sprintf("its static nodes may cost $%.2f an hour, which is over max_hourly_usd, so some may stay off", static))
+	if over(standing) {
+		notes = append(notes, fmt.Sprintf("its %s may cost $%.2f an hour, which is over max_hourly_usd, so some may stay off", p.standingNoun(), standing))
 	}
 	return notes
+}
+
+// standingNoun names the nodes that the partition keeps up without jobs.
+func (p Partition) standingNoun() string {
+	static := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.MostStaticNodes() > 0 })
+	spare := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.MostSpareNodes() > 0 })
+	switch {
+	case static && spare:
+		return "static and spare nodes"
+	case spare:
+		return "spare nodes"
+	}
+	return "static nodes"
 }
 
 // monthlyNotes follow the schedules through a month of 31 days, hour by hour.
@@ -49,18 +62,18 @@ func (p Partition) monthlyNotes() []string {
 	}
 	usd := 0.0
 	for _, pool := range p.Pools {
-		if pool.MostStaticNodes() == 0 {
+		if pool.MostStandingNodes() == 0 {
 			continue
 		}
 		nodeUSD := pool.CurrentRank().SureUSD
 		for at := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC); at.Month() == time.January; at = at.Add(time.Hour) {
-			usd += float64(pool.At(at).StaticNodes) * nodeUSD
+			usd += float64(pool.At(at).StandingNodes()) * nodeUSD
 		}
 	}
 	if usd <= p.MaxMonthlyUSD {
 		return nil
 	}
-	return []string{fmt.Sprintf("its static nodes alone may cost $%.2f a month, which is over max_monthly_usd, so it may close before the month's end", usd)}
+	return []string{fmt.Sprintf("its %s alone may cost $%.2f a month, which is over max_monthly_usd, so it may close before the month's end", p.standingNoun(), usd)}
 }
 
 func (p Partition) warmNotes() (notes []string) {

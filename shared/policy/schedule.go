@@ -95,6 +95,12 @@ func (p Pool) MostSpareNodes() int {
 	return p.most(p.SpareNodes, func(s Schedule) *int { return s.SpareNodes })
 }
 
+// StandingNodes is how many nodes are up while the pool has no job. Idle static nodes count as spare ones.
+func (p Pool) StandingNodes() int { return max(p.StaticNodes, p.SpareNodes) }
+
+// MostStandingNodes is the largest StandingNodes of the pool or any of its schedules.
+func (p Pool) MostStandingNodes() int { return max(p.MostStaticNodes(), p.MostSpareNodes()) }
+
 // MostWarmNodes is the largest count that the pool or any of its schedules names.
 func (p Pool) MostWarmNodes() int {
 	return p.most(p.WarmNodes, func(s Schedule) *int { return s.WarmNodes })

@@ -81,6 +81,9 @@ func (w writer) partition(p status.Partition) {
 	for _, state := range census.States() {
 		w.nodes(state, p.NodeCounts[state])
 	}
+	const standby = "Nodes with no job that are up, or on their way, for spare_nodes or wake_ahead."
+	w.with("purpose", "spare").gauge("standby_nodes", standby, float64(p.StandbyNodes.Spare))
+	w.with("purpose", "ahead").gauge("standby_nodes", standby, float64(p.StandbyNodes.Ahead))
 	w.cost(p.Instances, p.CostHourlyUSD)
 	if _, known := p.Waiting(); known {
 		for _, cause := range events.WaitCauses() {

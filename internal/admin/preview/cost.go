@@ -25,7 +25,7 @@ type Amount struct {
 type Cost struct {
 	// Worst has every node up, on its most expensive type and at the most that it can cost.
 	Worst Amount `json:"worst_hourly_usd"`
-	// Standing has the static nodes up, and Scheduled the most that any schedule keeps up. They are at today's prices.
+	// Standing has the static and spare nodes up and no job, and Scheduled the most that any schedule keeps up. They are at today's prices.
 	Standing  Amount `json:"standing_hourly_usd"`
 	Scheduled Amount `json:"scheduled_hourly_usd"`
 	// WarmDisks has the most warm nodes that any schedule keeps.
@@ -37,8 +37,8 @@ func poolCost(old, next policy.Pool) Cost {
 	of := func(usd func(policy.Pool) float64) Amount { return amount(usd(old), usd(next)) }
 	return Cost{
 		Worst:     of(func(p policy.Pool) float64 { return float64(p.MaxNodes) * p.WorstHourlyUSD() }),
-		Standing:  of(func(p policy.Pool) float64 { return float64(p.StaticNodes) * p.CurrentRank().SureUSD }),
-		Scheduled: of(func(p policy.Pool) float64 { return float64(p.MostStaticNodes()) * p.CurrentRank().SureUSD }),
+		Standing:  of(func(p policy.Pool) float64 { return float64(p.StandingNodes()) * p.CurrentRank().SureUSD }),
+		Scheduled: of(func(p policy.Pool) float64 { return float64(p.MostStandingNodes()) * p.CurrentRank().SureUSD }),
 		WarmDisks: of(func(p policy.Pool) float64 { return float64(p.MostWarmNodes()*warmDiskGiB(p)) * gp3USDPerGiBMonth }),
 	}
 }

@@ -48,6 +48,15 @@ func compare(before, after []policy.Partition) preview.Summary {
 	return preview.Of(in)
 }
 
+func TestTheStandingCostHasTheSpareNodesThatStaticOnesDontCover(t *testing.T) {
+	before := read(t, "p", `"pools":[{"instance_type":"c7a.large","static_nodes":2,"spare_nodes":1}]`)
+	after := read(t, "p", `"pools":[{"instance_type":"c7a.large","static_nodes":2,"spare_nodes":3,"schedules":[{"days":"mon","spare_nodes":5}]}]`)
+	s := compare([]policy.Partition{before}, []policy.Partition{after})
+	if s.Standing != (preview.Amount{Before: 0.2, After: 0.3, Change: 0.1}) || s.Scheduled.After != 0.5 {
+		t.Errorf("got %+v", s.Cost)
+	}
+}
+
 func TestSummary(t *testing.T) {
 	same := read(t, "same", `"pools":[{"name":"base","instance_type":"c7a.large","static_nodes":1}]`)
 	s := compare([]policy.Partition{same, read(t, "sim", `"pools":[

@@ -49,7 +49,8 @@ func occupancies(records []record.Node, now time.Time) map[lifecycle.NodeName]oc
 		}
 		on := occupancy{up: slurm.Power != events.PoweringUp}
 		isNew := slurm.Job.StartedAt.IsZero() || now.Sub(slurm.Job.StartedAt) < storedWithin
-		if isNew && slurm.IdledSeconds == 0 {
+		onlyExpected := slurm.StandbyUse.WokenFor != "" && slurm.Job.AllocatedAt.IsZero() // Another job may have taken the node.
+		if isNew && slurm.IdledSeconds == 0 && !onlyExpected {
 			on.waker = slurm.Job.ID
 		}
 		all[records[i].Name] = on

@@ -31,6 +31,8 @@ type Node struct {
 	HourlyUSD float64 `json:"hourly_usd,omitempty"`
 	// Jobs is nil until ReadJobs has succeeded.
 	Jobs []Job `json:"jobs,omitzero"`
+	// Standby says what a node with no job is woken or kept up for, by spare_nodes or wake_ahead.
+	Standby lifecycle.Standby `json:"standby,omitzero"`
 	// Outdated says that its instance has other launch settings than its pool has now.
 	Outdated bool `json:"outdated,omitempty"`
 	// KeptUntil is the end of an admin's `nodewake keep`.
@@ -54,6 +56,7 @@ func nodes(counted []census.Node, now time.Time) []Node {
 
 func (n *Node) addRecord(r *record.Node, now time.Time) {
 	n.BootLog, n.Outdated = r.BootLog, r.Wake.Outdated && !r.Wake.InstanceGone
+	n.Standby = standbyOf(r)
 	wakes := r.Wakes()
 	if len(wakes) == 0 {
 		return

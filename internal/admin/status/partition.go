@@ -35,10 +35,13 @@ type Partition struct {
 	MonthTrendUSD float64 `json:"month_trend_usd,omitempty"`
 	MaxMonthlyUSD float64 `json:"max_monthly_usd,omitempty"`
 	// UsedUpUntil is the month's end, once MaxMonthlyUSD allows no more nodes.
-	UsedUpUntil time.Time  `json:"used_up_until,omitzero"`
-	CoolDowns   []CoolDown `json:"cool_downs,omitempty"`
-	SpotRisks   []SpotRisk `json:"spot_risks,omitempty"`
-	Warm        []WarmPool `json:"warm,omitempty"`
+	UsedUpUntil time.Time   `json:"used_up_until,omitzero"`
+	CoolDowns   []CoolDown  `json:"cool_downs,omitempty"`
+	SpotRisks   []SpotRisk  `json:"spot_risks,omitempty"`
+	Warm        []WarmPool  `json:"warm,omitempty"`
+	Spare       []SparePool `json:"spare,omitempty"`
+	// StandbyNodes counts the nodes that have a Standby.
+	StandbyNodes StandbyNodes `json:"standby_nodes,omitzero"`
 	// Blocks has, by pool, the Capacity Block that the pool launches into.
 	Blocks map[string]events.Block `json:"blocks,omitempty"`
 }
@@ -171,6 +174,9 @@ func (p Partition) Notes() (notes []string) {
 	}
 	for _, risk := range p.SpotRisks {
 		notes = append(notes, risk.note())
+	}
+	for _, spare := range p.Spare {
+		notes = append(notes, spare.note())
 	}
 	for _, w := range p.Warm {
 		note := fmt.Sprintf("has %d of %d warm nodes ready in pool %s", w.Ready, w.Wanted, w.Pool)

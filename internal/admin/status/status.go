@@ -71,6 +71,7 @@ func Read(ctx context.Context, store Store, now time.Time) (Status, error) {
 		Alarms: []Alarm{}, AgentInTouch: agent.Version > 0 && !agent.OutOfTouch(now), Records: len(records), occupancies: occupancies(records, now),
 	}
 	s.addFigures(counted, agent.WaitingAt(now))
+	s.addStandby(partitions, now)
 	s.Problems = append(s.Problems, watch.Waste.Lines()...)
 	orders, err := store.Orders(ctx)
 	if err != nil { // The reader's rights lack this table until the stack is upgraded.
