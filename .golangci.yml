@@ -221,6 +221,7 @@ linters:
             - github.com/nodewake/nodewake/internal/head/placement
             - github.com/nodewake/nodewake/internal/head/reclaim
             - github.com/nodewake/nodewake/internal/head/spool
+            - github.com/nodewake/nodewake/internal/head/standby
             - github.com/nodewake/nodewake/internal/sim/model
           deny: [{pkg: github.com/nodewake/nodewake, desc: "reports change nothing"}]
 
@@ -261,6 +262,7 @@ linters:
             - "${config-path}/internal/head/noderules/**"
             - "${config-path}/internal/head/placement/**"
             - "${config-path}/internal/head/reclaim/**"
+            - "${config-path}/internal/head/standby/**"
             - "${config-path}/internal/head/waits/**"
             - "!$test"
           deny:
@@ -296,7 +298,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(cloud/admission|cloud/plan|head/blocks|head/makeroom|head/noderules|head/placement|head/reclaim|head/waits)/
+        path-except: ^internal/(cloud/admission|cloud/plan|head/blocks|head/makeroom|head/noderules|head/placement|head/reclaim|head/standby|head/waits)/
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [errcheck]

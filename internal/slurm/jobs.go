@@ -142,15 +142,19 @@ func (c Client) StartNow(ctx context.Context, id lifecycle.JobID) error {
 }
 
 // SaveState has slurmctld write its jobs and nodes to disk now. No command asks
-// for just that, but any update of a job does it, so this sets one of a running
-// job's fields to the value that it has.
+// for just that, but any update of a job does it. If the job has ended, that made Slurm save.
 func (c Client) SaveState(ctx context.Context, running lifecycle.JobID) error {
-	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--states=RUNNING", "--jobs="+string(running), "--Format=Requeue:")
+	return c.touchJob(ctx, string(running), JobRunning)
+}
+
+// touchJob sets one of a job's fields to the value that it has, if the job is in a state.
+func (c Client) touchJob(ctx context.Context, id string, state JobState) error {
+	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--states="+string(state), "--jobs="+id, "--Format=Requeue:")
 	requeue := strings.Fields(out)
 	if err != nil || len(requeue) != 1 {
-		return err // If it has ended, that made Slurm save.
+		return err
 	}
-	_, err = c.run(ctx, "scontrol", "update", "JobId="+string(running), "Requeue="+requeue[0])
+	_, err = c.run(ctx, "scontrol", "update", "JobId="+id, "Requeue="+requeue[0])
 	return err
 }
 

@@ -37,7 +37,9 @@ type PrologRules struct {
 	PollsNodes bool
 	// HidesSuspended says that Slurm tracks no memory, so a suspended job's node shows nothing in use.
 	HidesSuspended bool
-	Exemptions     Exemptions
+	// HidesSharing says that squeue shows nearly every job as one that takes whole nodes, as 26.05 does.
+	HidesSharing bool
+	Exemptions   Exemptions
 	// RebootLimit is the global ResumeTimeout, or 0 for no limit.
 	RebootLimit time.Duration
 	// RequeueDelay is how long Slurm keeps a requeued job from starting.
@@ -55,6 +57,7 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 		Limit: prologLimit(settings), HelpsInteractive: !is2205, IgnoresWeights: is2205, ResumesAtOnce: resumesAtOnce(settings, is2205),
 		PollsNodes:      slices.Contains([]string{"1 sec", "2 sec"}, settings["AcctGatherNodeFreq"]),
 		HidesSuspended:  !strings.Contains(strings.ToUpper(settings["SelectTypeParameters"]), "MEMORY"),
+		HidesSharing:    settings["SLURM_VERSION"] >= "26.05",
 		LearnsAddresses: learnsAddresses(settings),
 		Exemptions:      readExemptions(settings),
 		RebootLimit:     timeout(settings["ResumeTimeout"]),

@@ -107,7 +107,8 @@ func (r *round) mayStillServe(old *record.Wake, report *events.NodeState) bool {
 
 func copySlurmFacts(l *lifecycle.Lifecycle, report *events.NodeState) {
 	l.Node, l.Wake, l.Partition, l.Pool = report.Node, report.Wake, report.Partition, report.Pool
-	if job := report.Job; job.ID != "" {
+	foreseen := report.StandbyUse.WokenFor != "" && report.Job.AllocatedAt.IsZero() // That job only has its nodes launch together.
+	if job := report.Job; job.ID != "" && !foreseen {
 		l.Job, l.SubmittedAt, l.AllocatedAt, l.JobStartedAt = job.ID, job.SubmittedAt, job.AllocatedAt, job.StartedAt
 	}
 	l.ResumedAt = firstKnown(report.ResumedAt, l.ResumedAt)

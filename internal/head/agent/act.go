@@ -17,8 +17,12 @@ import (
 // stepInput gathers what the rules need for a node, but for a gate's limit.
 func (a *agent) stepInput(name lifecycle.NodeName, shown shownNodes) (noderules.Node, noderules.Input) {
 	n := a.Nodes[name]
-	return n, noderules.Input{
-		Shown: shown[name], Desire: a.desires[name], Gating: a.gating(&n),
+	return n, a.inputFor(&n, shown)
+}
+
+func (a *agent) inputFor(n *noderules.Node, shown shownNodes) noderules.Input {
+	return noderules.Input{
+		Shown: shown[n.Node], Desire: a.desires[n.Node], Gating: a.gating(n),
 		Now: a.host.Now(), ShownStale: a.since(a.nodesAskedAt) > readingFreshFor,
 		QueueStale: a.queueReadAt.Before(a.nodesReadAt), Restarted: a.justRestarted,
 	}
@@ -83,6 +87,9 @@ func (a *agent) step(w *work, name lifecycle.NodeName, n noderules.Node, in node
 		return
 	}
 	w.updates[action.Update] = append(w.updates[action.Update], name)
+	if call := n.Call(); n.Wake == "" && call.Purpose != "" && action.Update.State == slurm.SetPowerUp {
+		a.Log.Info("waking to stand by", "node", name, "reason", call.Purpose, "for", call.For)
+	}
 	if n.Wake == "" {
 		w.gating = true
 	} else if action.Update.State != "" {

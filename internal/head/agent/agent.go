@@ -30,6 +30,7 @@ type Slurm interface {
 	ReclaimSlurm
 	GuardSlurm
 	WaitingSlurm
+	StandbySlurm
 	UpdateNodes(context.Context, []lifecycle.NodeName, slurm.Update) error
 	ConfiguringJobs(context.Context) ([]slurm.Job, error)
 	Jobs(context.Context, []slurm.JobKey) ([]slurm.Job, error)
@@ -116,6 +117,7 @@ type agent struct {
 	sizing     sizing
 	noting     noting
 	counting   counting
+	standingBy standingBy
 	// sharing has the nodes whose jobs may be waiting for others, as of the last reading of jobs.
 	sharing map[lifecycle.NodeName]bool
 	// The last good readings of nodes, jobs and the prolog's rules.
@@ -132,8 +134,8 @@ type agent struct {
 	// dueAt is the earliest moment that this turn has asked to look again at.
 	dueAt time.Time
 	// When each periodic task last ran.
-	remindedAt, restartAssumedAt, snapshotAt time.Time
-	updatesInARow, snapshots                 int
+	remindedAt, deadlinesAt, restartAssumedAt, snapshotAt time.Time
+	updatesInARow, snapshots                              int
 	// trouble is the error that was last logged.
 	trouble  string
 	troubles troubles
@@ -175,6 +177,7 @@ func (a *agent) begin() (err error) {
 		return err
 	}
 	a.preferSharedMemory()
+	a.loadStandby()
 	a.logTrouble(a.config.Recover(a.Epoch == 0)) // It can fail only to remove a file that is no longer needed.
 	return a.beginEpoch(a.Epoch)
 }

@@ -43,7 +43,7 @@ func (a *agent) work(ctx context.Context) time.Duration {
 		guardErr := a.guardBlocks(ctx, shown)
 		roomErr := a.decideRoom(ctx, shown)
 		updated, actErr = a.act(ctx, shown)
-		actErr = errors.Join(guardErr, roomErr, actErr, a.dropGuards(ctx), a.followRanking(ctx, shown), a.explainBlocks(ctx))
+		actErr = errors.Join(guardErr, roomErr, actErr, a.dropGuards(ctx), a.followRanking(ctx, shown), a.explainBlocks(ctx), a.followForecast(ctx, shown))
 	}
 	a.noteReading(shown, err)
 	if shown != nil {
@@ -127,6 +127,7 @@ func (a *agent) take(d delivery) {
 			a.partitions[p.Name] = &d.partitions[i]
 		}
 		a.sizing.setPolicies(d.partitions)
+		a.standingBy.setPolicies(d.partitions)
 	}
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)

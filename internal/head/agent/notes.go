@@ -17,14 +17,8 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// startUpsKept is how many of a pool's latest start-ups its usual time is the median of.
-const startUpsKept = 9
-
 // noting is what the agent knows for the partitions' notes. None of it is stored, since Slurm has the last notes.
 type noting struct {
-	startUps map[poolID][]time.Duration
-	// timed has each node's last wake that was timed, or that stalled and so never will be.
-	timed map[lifecycle.NodeName]lifecycle.WakeID
 	// The notes were last compared with Slurm's at comparedAt, and the next time is after pause.
 	comparedAt time.Time
 	pause      time.Duration
@@ -68,7 +62,6 @@ func (a *agent) keepNotes(ctx context.Context, shown shownNodes) {
 	if a.since(n.comparedAt) < n.pause {
 		return
 	}
-	a.timeStartUps()
 	drafts := a.draftNotes(shown)
 	n.pause = max(compareNotesEvery, waitsRest*a.since(began))
 	for _, name := range slices.Sorted(maps.Keys(drafts)) {
@@ -82,31 +75,6 @@ func (a *agent) keepNotes(ctx context.Context, shown shownNodes) {
 		}
 	}
 	n.comparedAt = a.host.Now()
-}
-
-func (a *agent) timeStartUps() {
-	t := &a.noting
-	if t.timed == nil {
-		t.timed, t.startUps = map[lifecycle.NodeName]lifecycle.WakeID{}, map[poolID][]time.Duration{}
-	}
-	var started []noderules.Node
-	for name, n := range a.Nodes {
-		switch {
-		case n.Wake == "" || t.timed[name] == n.Wake:
-		case n.LacksInstance() && a.obstacleOf(&n).Cause != "":
-			t.timed[name] = n.Wake
-		case !n.ResumedAt.IsZero() && n.RegisteredAt.After(n.ResumedAt):
-			t.timed[name], started = n.Wake, append(started, n)
-		}
-	}
-	slices.SortFunc(started, func(a, b noderules.Node) int {
-		return cmp.Or(a.RegisteredAt.Compare(b.RegisteredAt), cmp.Compare(a.Node, b.Node))
-	})
-	for _, n := range started {
-		id := poolID{n.Partition, n.Pool}
-		took := append(t.startUps[id], n.RegisteredAt.Sub(n.ResumedAt))
-		t.startUps[id] = took[max(0, len(took)-startUpsKept):]
-	}
 }
 
 // obstacleOf is what keeps one node from serving jobs, apart from its pool's limit.
@@ -177,9 +145,7 @@ func (a *agent) notePool(id poolID) (pool waits.Pool) {
 	if block, inBlock := gate.Blocks[id.pool]; inBlock {
 		pool.InBlock, pool.JobsEndBy = true, block.JobsEndBy
 	}
-	if took := slices.Sorted(slices.Values(a.noting.startUps[id])); len(took) > 0 {
-		pool.StartSeconds = int(math.Ceil(took[len(took)/2].Seconds()))
-	}
+	pool.StartSeconds = int(math.Ceil(a.standingBy.decider.UsualStartUp(noderules.PoolID{Partition: id.partition, Pool: id.pool}).Seconds()))
 	return pool
 }
 

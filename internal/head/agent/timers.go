@@ -63,6 +63,20 @@ const (
 	checkFirstEvery = 2 * time.Second
 )
 
+// Waking ahead, and releasing on time.
+const (
+	// readForecastEvery paces the listings of jobs and reservations while they change, and repairForecastEvery while they don't.
+	readForecastEvery, repairForecastEvery = 5 * time.Second, time.Minute
+	// readDueForecastEvery takes its place while a job is due soon.
+	readDueForecastEvery = time.Second
+	// These are how many times its own duration must pass after a listing of jobs, as a rule and while one is due soon.
+	forecastRest, dueForecastRest = 100, 20
+	// forecastFreshFor is how long a listing is grounds for a wake although jobs have changed since.
+	forecastFreshFor = 2 * time.Second
+	// A node is reported at its idle deadline, again after firstDeadlineRepeat, and at doubling ages up to lastDeadlineReminder.
+	firstDeadlineRepeat, lastDeadlineReminder = 2 * time.Second, 16 * time.Second
+)
+
 // The notes for `nodewake why`, and the count of waiting jobs.
 const (
 	// These are the least pauses after the notes were compared with Slurm's, after one was written, and after that failed.

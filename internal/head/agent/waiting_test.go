@@ -149,7 +149,7 @@ func TestAStartUpTimeLeavesOutAShortageAndOutlivesTheAgent(t *testing.T) {
 		r.slurm.Register(&model.Slurmd{Node: name, StartedAt: r.clock.Now()})
 	}
 	r.runFor(time.Minute)
-	r.agent.noting = noting{timed: r.agent.noting.timed, startUps: map[poolID][]time.Duration{}}
+	r.agent.noting, r.agent.standingBy.decider.StartUps = noting{}, nil
 	r.runFor(time.Minute)
 	if note := r.note("p-n-4"); len(note.Stalls) > 0 || note.Pools["p-n"].StartSeconds < 35 || note.Pools["p-n"].StartSeconds > 42 {
 		t.Errorf("after a boot of 40 s the note is %+v", note)

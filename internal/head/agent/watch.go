@@ -57,6 +57,8 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 	a.reportRemoved(shown)
 	queueErr := errors.Join(a.watchReboots(ctx, batch, next), a.steer(ctx, ours, next),
 		a.watchQueue(ctx, reading.Now, ours, next), a.watchSizes(ctx, reading.Now, ours, next))
+	a.watchStandby(ours, next)
+	a.remindOfDeadlines(ours, next)
 
 	return ours, errors.Join(spoolErr, annotateErr, queueErr, a.commit(next), a.host.RemoveFromSpool(batch))
 }

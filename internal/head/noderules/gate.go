@@ -85,12 +85,12 @@ func (n *Node) stepSleeping(in *Input) Action {
 	case in.Shown.Busy():
 		return Action{}
 	}
-	return followGating(in, hold)
+	return n.followGating(in, hold)
 }
 
 // followGating closes, opens or wakes a sleeping node whose hold, if any, is ours.
-func followGating(in *Input, hold events.Hold) Action {
-	gating, closed := in.Gating, hold.By != ""
+func (n *Node) followGating(in *Input, hold events.Hold) Action {
+	gating, closed, called := in.Gating, hold.By != "", n.called.Purpose != ""
 	// After a restart, slurmctld gives no job to a node that an admin's RESUME has marked as not responding.
 	overlooked := in.Restarted && !closed && in.Shown.Has(slurm.NotResponding)
 	// An admin who opens a node that we closed leaves our reason on it.
@@ -100,7 +100,7 @@ func followGating(in *Input, hold events.Hold) Action {
 		return set(slurm.SetDrain, ourMark+gating.ClosedFor)
 	case gating.Open && (closed || staleReason), overlooked:
 		return liftOurHold(in.Shown)
-	case gating.Open && gating.Static:
+	case gating.Open && (gating.Static || called):
 		return set(slurm.SetPowerUp, "")
 	}
 	return Action{}

@@ -39,7 +39,9 @@ func (n *Node) Observe(r Reading, shown slurm.Node, hooks Hooks) {
 	}
 	n.Early = early
 	n.copyShown(shown)
+	idleAt := n.IdleAt
 	n.observePhase(r, shown, hooks)
+	n.observeUse(idleAt, r.Now)
 }
 
 func (n *Node) observePhase(r Reading, shown slurm.Node, hooks Hooks) {
@@ -127,8 +129,10 @@ func (n *Node) replaceWake(r Reading, hooks Hooks) {
 }
 
 func (n *Node) beginWake(wake lifecycle.WakeID, r Reading, hooks Hooks) {
+	called := n.called
 	n.forgetWake()
 	n.Wake = wake
+	n.answerCall(called)
 	if n.Power == events.PoweringUp {
 		n.ResumedAt = orNow(hooks.ResumedAt, r.Now)
 	}

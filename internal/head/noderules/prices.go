@@ -114,10 +114,3 @@ func mayFit(line *slurmconf.Node, needs *slurm.Needs) bool {
 	room := fit.RoomOn(line, *needs, allows)
 	return room.CPUs*needs.MinNodes >= needs.CPUs && room.GPUs*needs.MinNodes >= needs.GPUs
 }
-
-// loadOf is what a job takes of each of its nodes.
-func loadOf(needs *slurm.Needs) slurm.Resources {
-	each := func(total int) int { return (total + needs.MinNodes - 1) / needs.MinNodes }
-	cpus, gpus := each(needs.CPUs), each(needs.GPUs)
-	return slurm.Resources{CPUs: cpus, GPUs: gpus, MemoryMiB: max(needs.MemoryPerNode, needs.MemoryPerCPU*cpus, needs.MemoryPerGPU*gpus)}
-}

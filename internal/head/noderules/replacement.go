@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/fit"
 )
 
 // replacement is how a node's jobs would run in cheaper pools.
@@ -25,7 +26,7 @@ func (n *Node) replacement(pool *PricedPool, jobs []slurm.Demand) (r replacement
 		if i < 0 {
 			return r, false
 		}
-		r.filled[i] += pool.cheaper[i].nodesFor(loadOf(&job.Needs))
+		r.filled[i] += pool.cheaper[i].nodesFor(fit.LoadOf(&job.Needs, job.Needs.MinNodes))
 		r.cramped = r.cramped || !pool.cheaper[i].hasSpareFor(job)
 	}
 	return r, true

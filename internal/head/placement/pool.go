@@ -59,6 +59,11 @@ func (p Price) overLimit(other Price) bool {
 	return other.ListUSD > 0 && p.ListUSD > most.ListUSD && p.HourlyUSD > most.HourlyUSD
 }
 
+// OverPriceLimit says that a job which fits a cheaper pool waits for that one before it may wake a pool.
+func OverPriceLimit(pool, cheaper *policy.Pool) bool {
+	return priceOf(*pool).overLimit(priceOf(*cheaper))
+}
+
 func (p Price) times(n float64) Price { return Price{p.HourlyUSD * n, p.ListUSD * n} }
 
 func byPrice(a, b *Pool) int {

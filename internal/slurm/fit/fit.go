@@ -23,6 +23,13 @@ func Suffice(rooms []Room, needs slurm.Needs, limit int) bool {
 	return len(rooms) >= needs.MinNodes && total.CPUs >= needs.CPUs && total.GPUs >= needs.GPUs
 }
 
+// LoadOf is what a job takes of each of so many nodes.
+func LoadOf(needs *slurm.Needs, nodes int) slurm.Resources {
+	each := func(total int) int { return (total + nodes - 1) / nodes }
+	cpus, gpus := each(needs.CPUs), each(needs.GPUs)
+	return slurm.Resources{CPUs: cpus, GPUs: gpus, MemoryMiB: max(needs.MemoryPerNode, needs.MemoryPerCPU*cpus, needs.MemoryPerGPU*gpus)}
+}
+
 // RoomOn measures a node's line, which may be nil, against a job. allows is from ReadConstraint.
 func RoomOn(line *slurmconf.Node, needs slurm.Needs, allows func(*slurmconf.Node) bool) Room {
 	if line == nil || line.MemoryMiB < needs.MemoryPerNode || !allows(line) {

@@ -29,11 +29,11 @@ func byCost(a, b group) int {
 	market := func(g group) int {
 		return slices.Index([]lifecycle.Market{lifecycle.Spot, lifecycle.OnDemand}, g.pool.Markets()[0])
 	}
-	return cmp.Or(byPrice(a.pool, b.pool), market(a)-market(b))
+	return cmp.Or(ByPrice(a.pool, b.pool), market(a)-market(b))
 }
 
-// byPrice puts Capacity Blocks first, since they are paid for, and unpriced types last. Among either, it goes by size.
-func byPrice(a, b policy.Pool) int {
+// ByPrice orders pools as their weights do. It puts Capacity Blocks first, since they are paid for, and unpriced types last. Among either, it goes by size.
+func ByPrice(a, b policy.Pool) int {
 	switch {
 	case a.Prepaid() && !b.Prepaid():
 		return -1

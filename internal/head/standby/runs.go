@@ -1,0 +1,73 @@
+package standby
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/nodewake/nodewake/internal/slurm"
+)
+
+// runsKept is how many of a kind's latest runs count, and kindsKept how many kinds are remembered.
+const runsKept, kindsKept = 5, 2000
+
+// kindsOf names the jobs that are like one, closest first: its user's jobs of the same name, time limit and
+// constraint, and then those whose names differ in their digits. The names are digests, so no user's text is stored.
+func kindsOf(job *slurm.ForecastJob) [2]string {
+	kind := func(match, name string) string {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %d %q", match, job.User, name, job.TimeLimit, job.Needs.Constraint))
+		return hex.EncodeToString(sum[:8])
+	}
+	return [2]string{kind("name", job.Name), kind("letters", strings.Join(strings.FieldsFunc(job.Name, unicode.IsDigit), ""))}
+}
+
+// learnRuns takes in the jobs that have completed, which Slurm lists for MinJobAge.
+func (d *Decider) learnRuns(jobs []slurm.ForecastJob) {
+	for i := range jobs {
+		job := &jobs[i]
+		if job.StartedAt.IsZero() || job.EndedAt.Before(job.StartedAt) {
+			continue
+		}
+		for _, kind := range kindsOf(job) {
+			d.addSample(&d.Runs, kind, Sample{Of: string(job.Key), At: job.EndedAt, Took: job.EndedAt.Sub(job.StartedAt)}, runsKept)
+		}
+	}
+	if len(d.Runs) <= kindsKept {
+		return
+	}
+	lastRun := func(kind string) time.Time { return d.Runs[kind][len(d.Runs[kind])-1].At }
+	kinds := slices.Sorted(maps.Keys(d.Runs))
+	slices.SortStableFunc(kinds, func(a, b string) int { return lastRun(b).Compare(lastRun(a)) })
+	for _, kind := range kinds[kindsKept:] {
+		delete(d.Runs, kind)
+	}
+}
+
+// runTime is the median of the like runs that a job hasn't outlasted, or else its time limit.
+func (d *Decider) runTime(job *slurm.ForecastJob, elapsed time.Duration) time.Duration {
+	if !d.anyGuess {
+		return timeLimit(job)
+	}
+	for _, kind := range kindsOf(job) {
+		took := slices.DeleteFunc(d.Runs[kind].durations(), func(t time.Duration) bool { return t+overrun < elapsed })
+		if len(took) > 0 {
+			return min(took[(len(took)-1)/2], timeLimit(job))
+		}
+		if len(d.Runs[kind]) > 0 {
+			break
+		}
+	}
+	return timeLimit(job)
+}
+
+func timeLimit(job *slurm.ForecastJob) time.Duration {
+	if job.TimeLimit == 0 {
+		return endless
+	}
+	return job.TimeLimit
+}

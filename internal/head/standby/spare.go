@@ -1,0 +1,60 @@
+package standby
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/head/noderules"
+	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
+// callSpares keeps up as many nodes without a job as each pool asks for. Any more run their idle timeouts.
+func (r *round) callSpares() {
+	for _, b := range r.benches {
+		wanted := b.At(r.Now).SpareNodes
+		for _, w := range r.windowsWithin(b, b.lead(lifecycle.Window)) {
+			wanted = max(wanted, w.SpareNodes)
+		}
+		if wanted == 0 {
+			continue
+		}
+		free := slices.DeleteFunc(slices.Clone(b.seats), func(s *seat) bool {
+			return s.state == busy || s.In.Shown.Has(slurm.Reserved, slurm.Maintenance)
+		})
+		slices.SortStableFunc(free, betterSpare)
+		for _, s := range free[:min(wanted, len(free))] {
+			r.callSpare(s)
+		}
+	}
+}
+
+// betterSpare puts a node that is up before one that boots, and that before one that sleeps. Among equals, one that
+// stays up anyway comes first, and then one that is a spare already, so that the choice doesn't change without need.
+func betterSpare(a, b *seat) int {
+	rank := func(s *seat) int {
+		switch {
+		case s.staysUpAnyway():
+			return 0
+		case s.Call().Purpose == lifecycle.Spare:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(b.state, a.state), rank(a)-rank(b), b.IdleAt.Compare(a.IdleAt))
+}
+
+func (s *seat) staysUpAnyway() bool { return s.In.Gating.Static || s.Kept || s.call.Purpose != "" }
+
+func (r *round) callSpare(s *seat) {
+	call := noderules.Call{Standby: lifecycle.Standby{Purpose: lifecycle.Spare}}
+	switch {
+	case s.state == asleep:
+		r.wake(s, call)
+	case s.staysUpAnyway():
+	case s.Call().Purpose == lifecycle.Spare:
+		s.call = s.Call()
+	default:
+		s.call = call
+	}
+}

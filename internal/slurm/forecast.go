@@ -1,0 +1,118 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Forecast is what bears on which nodes will be needed soon.
+type Forecast struct {
+	// Jobs has the highest priority first.
+	Jobs []ForecastJob
+	// FreeLicences is read only if a job that is Upcoming needs a licence.
+	FreeLicences map[string]int
+}
+
+// ForecastJob is a job that is pending, is on nodes, or has lately completed.
+type ForecastJob struct {
+	Claim
+	State JobState
+	// Upcoming says that it is pending for nothing but a time, a reservation's start, a dependency or a licence.
+	Upcoming bool
+	Priority int
+	Restarts int
+	// Tasks is 1 except for the pending tasks of an array. TasksAtOnce is the array's limit, or 0.
+	Tasks, TasksAtOnce int
+	// BeginAt is when a pending job is eligible. StartedAt is the allocation until its nodes are up. EndedAt is set once it has completed.
+	SubmittedAt, BeginAt, StartedAt, EndedAt time.Time
+	// TimeLimit is 0 if it has none.
+	TimeLimit time.Duration
+	// Name is the user's own text.
+	User, Name, Reservation string
+	// WholeNodes says that it shares no node. Every job shows so where PrologRules.HidesSharing.
+	WholeNodes bool
+	Dependency Dependency
+	Licences   map[string]int
+}
+
+// Forecast makes one call of squeue, and up to two more calls if some job is Upcoming.
+func (c Client) Forecast(ctx context.Context) (f Forecast, _ error) {
+	columns := slices.Concat(claimColumns(), commentColumns(), []string{
+		"Reason", "PriorityLong", "RestartCnt", "ArrayTaskID", "SubmitTime", "EligibleTime", "StartTime", "EndTime",
+		"TimeLimit", "UserID", "Name", "Reservation", "Dependency", "Licenses",
+	})
+	rows, err := c.listJobs(ctx, columns, "--sort=i", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING,COMPLETED")
+	if err != nil {
+		return f, err
+	}
+	f.Jobs = make([]ForecastJob, len(rows))
+	for i, field := range rows {
+		if f.Jobs[i], err = parseForecastJob(field); err != nil {
+			return Forecast{}, err
+		}
+	}
+	slices.SortStableFunc(f.Jobs, func(a, b ForecastJob) int { return cmp.Compare(b.Priority, a.Priority) })
+	return f, c.completeForecast(ctx, &f)
+}
+
+func parseForecastJob(field jobRow) (ForecastJob, error) {
+	claim, err := parseClaim(field)
+	if err != nil {
+		return ForecastJob{}, err
+	}
+	job := ForecastJob{
+		Claim: claim, State: JobState(field("State")), Priority: number(field("PriorityLong")), Restarts: number(field("RestartCnt")),
+		Tasks: 1, SubmittedAt: seconds(field("SubmitTime")), TimeLimit: timeLimit(field("TimeLimit")),
+		User: field("UserID"), Name: field("Name"), Reservation: field("Reservation"), WholeNodes: field("OverSubscribe") == "NO",
+	}
+	licences, understood := parseLicences(field("Licenses"))
+	job.Licences = licences
+	if !job.Pending {
+		job.StartedAt = seconds(field("StartTime"))
+		if job.State == JobCompleted {
+			job.EndedAt = seconds(field("EndTime"))
+		}
+		return job, nil
+	}
+	// nodewake itself postpones the jobs that it has commented on.
+	foreseeable := slices.Contains([]string{"None", "BeginTime", "Reservation", "Dependency", "Licenses"}, field("Reason"))
+	job.Upcoming = foreseeable && understood && job.State == JobPending && job.Priority > 0 && !parseComments(field).marked()
+	job.BeginAt, job.Dependency = seconds(field("EligibleTime")), ParseDependency(field("Dependency"))
+	if list := field("ArrayTaskID"); list != "" {
+		tasks, err := ParseTasks(list)
+		if err != nil {
+			return ForecastJob{}, fmt.Errorf("squeue's line for job %s: %w", job.Key, err)
+		}
+		_, atOnce, _ := strings.Cut(list, "%")
+		job.Tasks, job.TasksAtOnce = tasks.Count(), number(atOnce)
+	}
+	return job, nil
+}
+
+func (c Client) completeForecast(ctx context.Context, f *Forecast) error {
+	if !slices.ContainsFunc(f.Jobs, func(j ForecastJob) bool { return j.Upcoming }) {
+		return nil
+	}
+	excluded, err := c.excludedNodes(ctx, "--states=PENDING")
+	for i := range f.Jobs {
+		f.Jobs[i].Excluded = excluded[f.Jobs[i].Key]
+	}
+	if err == nil && slices.ContainsFunc(f.Jobs, func(j ForecastJob) bool { return j.Upcoming && len(j.Licences) > 0 }) {
+		f.FreeLicences, err = c.freeLicences(ctx)
+	}
+	return err
+}
+
+// PromptScheduler has slurmctld try a job whose time has come, which it would otherwise do up to a minute
+// later. No command asks for that, but any update of a job does it. A job that has started needs none.
+func (c Client) PromptScheduler(ctx context.Context, job JobKey) error {
+	err := c.touchJob(ctx, string(job), JobPending)
+	if err != nil && isUnknownJob(err) {
+		return nil
+	}
+	return err
+}
