@@ -32,6 +32,10 @@ type Slurm struct {
 	StartDelay time.Duration
 	// CompletingTime is how long a job that has ended keeps its nodes.
 	CompletingTime time.Duration
+	// NoticeDelay is how long the scheduler takes to see that a begin time or a reservation has come, unless it is prompted.
+	NoticeDelay time.Duration
+	// Licences has how many copies there are of each.
+	Licences map[string]int
 	// CPUsOnly is CR_CPU, under which scontrol shows no memory as allocated. Start reads it.
 	CPUsOnly bool
 	// Exemptions are only shown. No node here is suspended but on request.
@@ -41,6 +45,9 @@ type Slurm struct {
 	// change of a job's state.
 	OnNode func(*Node)
 	OnJob  func(*Job)
+	// OnWait follows each change of a pending job's Wait, and OnBooking the making and the end of an admin's reservation.
+	OnWait    func(*Job)
+	OnBooking func(slurm.Booking)
 	// OnHook stands for ResumeProgram, SuspendProgram and ResumeFailProgram.
 	OnHook func(spool.Kind, *Node)
 	// OnEviction comes before a job loses its nodes ahead of its end.
@@ -56,17 +63,21 @@ type Slurm struct {
 	byName       map[lifecycle.NodeName]*Node
 	partitions   []*partition
 	reservations []slurm.Reservation
+	bookings     []*booking
 
 	jobs    map[slurm.JobKey]*Job
 	lastJob int
 	// ended has the jobs to forget, oldest first.
 	ended        []*Job
 	schedulerDue bool
+	// unnoticed has the jobs in their NoticeDelay, and licenceSeekers those that lack only licences or nodes.
+	unnoticed, licenceSeekers []*Job
+	licencesHeld              map[string]int
 }
 
 // NewSlurm returns a controller that has no nodes until Start gives it some.
 func NewSlurm(clock *Clock) *Slurm {
-	return &Slurm{clock: clock, away: true, jobs: map[slurm.JobKey]*Job{}}
+	return &Slurm{clock: clock, away: true, jobs: map[slurm.JobKey]*Job{}, licencesHeld: map[string]int{}}
 }
 
 // Node finds a node, or returns nil.

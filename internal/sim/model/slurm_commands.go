@@ -79,12 +79,16 @@ func (s *Slurm) Jobs(_ context.Context, keys []slurm.JobKey) ([]slurm.Job, error
 func (s *Slurm) ClaimsOfJobs(context.Context) ([]slurm.Claim, error) {
 	var claims []slurm.Claim
 	for _, j := range s.unfinished() {
-		claims = append(claims, slurm.Claim{
-			Key: j.key, ID: lifecycle.JobID(j.key), Pending: j.State == slurm.JobPending, Completing: j.State == slurm.JobCompleting,
-			Partitions: []string{j.Partition}, Nodes: namesOf(j.On), Needs: s.needs(j),
-		})
+		claims = append(claims, s.claim(j))
 	}
 	return answer(s, claims)
+}
+
+func (s *Slurm) claim(j *Job) slurm.Claim {
+	return slurm.Claim{
+		Key: j.key, ID: lifecycle.JobID(j.key), Pending: j.State == slurm.JobPending, Completing: j.State == slurm.JobCompleting,
+		Partitions: []string{j.Partition}, Nodes: namesOf(j.On), Needs: s.needs(j),
+	}
 }
 
 func (s *Slurm) job(id lifecycle.JobID, states ...slurm.JobState) (*Job, error) {

@@ -23,11 +23,9 @@ func (s *Slurm) Exclude(_ context.Context, id lifecycle.JobID, nodes []lifecycle
 	if !p.queueFor(next).feasible {
 		return fmt.Errorf("job %s without %s: %w", id, next.Exclude, ErrNeverFits)
 	}
-	q := p.queueFor(j.Request)
-	q.jobs = slices.DeleteFunc(q.jobs, func(other *Job) bool { return other == j })
-	p.dropIfEmpty(q)
+	s.dequeue(j)
 	j.Request = next
-	if !j.delayed {
+	if j.WantsNodes() {
 		s.enqueue(j)
 	}
 	return nil

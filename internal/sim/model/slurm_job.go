@@ -15,6 +15,9 @@ import (
 // JobNodeFail is the state of a job that lost its nodes and couldn't be requeued.
 const JobNodeFail slurm.JobState = "NODE_FAIL"
 
+// JobFailed is the state of a job that Fails, once it has run.
+const JobFailed slurm.JobState = "FAILED"
+
 // ErrNeverFits refuses a job that its partition's nodes couldn't fit even when empty.
 var ErrNeverFits = errors.New("requested node configuration is not available")
 
@@ -31,12 +34,20 @@ type Request struct {
 	Exclusive  bool
 	// Exclude is a list of nodes, as for sbatch.
 	Exclude string
+	// Reservation, if set, names the one whose nodes it runs on.
+	Reservation string
 }
 
 // JobSpec is a job to submit.
 type JobSpec struct {
 	Request
+	Terms
 	Runtime time.Duration
+	// User, Name and TimeLimit are only shown. A TimeLimit of 0 is none.
+	User, Name string
+	TimeLimit  time.Duration
+	// Fails has the job end as FAILED.
+	Fails bool
 	// Interactive marks srun and salloc, which are never Requeueable.
 	Interactive, Requeueable bool
 	// Sticks keeps the job COMPLETING until Hasten, or until a node of its is set down.
@@ -55,6 +66,7 @@ type Job struct {
 	// On has its nodes, which stay listed once it has ended.
 	On           []*Node
 	AdminComment string
+	Wait         Wait
 
 	key  slurm.JobKey
 	need Resources
@@ -66,10 +78,19 @@ type Job struct {
 	prefer     string
 	// doneAt is when its processes will have ended. A resume moves it on by the time since suspendedAt.
 	doneAt, suspendedAt time.Time
+	// independentAt is when the last of its dependencies was fulfilled.
+	independentAt       time.Time
+	dependants          []*Job
+	held, seeksLicences bool
 }
 
 // Ended says that the job won't run again.
-func (j *Job) Ended() bool { return j.State == slurm.JobCompleted || j.State == JobNodeFail }
+func (j *Job) Ended() bool {
+	return j.State == slurm.JobCompleted || j.State == JobNodeFail || j.State == JobFailed || j.State == slurm.JobCancelled
+}
+
+// WantsNodes says that the job is pending for nothing else.
+func (j *Job) WantsNodes() bool { return j.State == slurm.JobPending && !j.delayed && j.Wait == "" }
 
 // Fits is `sbatch --test-only`: whether a named partition's nodes could fit the job when empty.
 func (s *Slurm) Fits(r Request) bool {
@@ -91,6 +112,9 @@ func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
 	if !p.queueFor(spec.Request).feasible {
 		return nil, ErrNeverFits
 	}
+	if b := s.booking(spec.Reservation); spec.Reservation != "" && (b == nil || !b.ForJobs) {
+		return nil, fmt.Errorf("reservation %q takes no jobs", spec.Reservation)
+	}
 	for len(s.ended) > 0 && s.clock.Since(s.ended[0].EndedAt) > minJobAge {
 		delete(s.jobs, s.ended[0].key)
 		s.ended[0], s.ended = nil, s.ended[1:]
@@ -98,7 +122,10 @@ func (s *Slurm) Submit(spec JobSpec) (*Job, error) {
 	s.lastJob++
 	j := &Job{JobSpec: spec, Number: s.lastJob, SubmittedAt: s.clock.Now(), key: slurm.JobKey(strconv.Itoa(s.lastJob))}
 	s.jobs[j.key] = j
-	s.enqueue(j)
+	s.acceptTerms(j)
+	if j.Wait = s.waitOf(j); j.Wait == "" {
+		s.enqueue(j)
+	}
 	s.setState(j, slurm.JobPending)
 	return j, nil
 }
@@ -107,6 +134,7 @@ func (s *Slurm) setState(j *Job, state slurm.JobState) {
 	j.State = state
 	if j.Ended() {
 		j.EndedAt, s.ended = s.clock.Now(), append(s.ended, j)
+		s.reviewDependants(j)
 	}
 	notify(s.OnJob, j)
 }
@@ -130,6 +158,7 @@ func (s *Slurm) allocate(j *Job, need Resources, nodes []*Node) {
 		s.changed(n)
 	}
 	j.State = slurm.JobConfiguring
+	s.takeLicences(j)
 	if !s.startIfReady(j) {
 		notify(s.OnJob, j)
 	}
@@ -182,11 +211,16 @@ func (s *Slurm) finish(j *Job) {
 
 func (s *Slurm) complete(j *Job) {
 	s.deallocate(j)
-	s.setState(j, slurm.JobCompleted)
+	if j.Fails {
+		s.setState(j, JobFailed)
+	} else {
+		s.setState(j, slurm.JobCompleted)
+	}
 }
 
 // deallocate is make_node_idle for each of a job's nodes.
 func (s *Slurm) deallocate(j *Job) {
+	s.returnLicences(j)
 	for _, n := range j.On {
 		i := slices.Index(n.Jobs, j)
 		n.Jobs, n.Free = slices.Delete(n.Jobs, i, i+1), n.Free.plus(j.Held(n), 1)
@@ -233,7 +267,8 @@ func (s *Slurm) delay(j *Job, until time.Time) {
 func (s *Slurm) endRequeueDelay(j *Job) {
 	if j.delayed && j.State == slurm.JobPending {
 		j.delayed, j.requeuedAt = false, s.clock.Now()
-		if !s.placePreferred(j) {
+		j.Wait = s.waitOf(j)
+		if j.Wait == "" && !s.placePreferred(j) {
 			s.enqueue(j)
 		}
 	}

@@ -69,6 +69,7 @@ type Node struct {
 	completing, suspended int
 	passDue               bool
 	unsaved               *unsavedRelease
+	booking               *booking
 }
 
 // Has says whether the node has any of the flags.
@@ -122,6 +123,12 @@ func (n *Node) Shown() slurm.Node {
 	}
 	if n.completing > 0 {
 		shown.Flags = append(shown.Flags, slurm.Completing)
+	}
+	if n.booking != nil {
+		shown.Flags = append(shown.Flags, slurm.Reserved)
+		if !n.booking.ForJobs {
+			shown.Flags = append(shown.Flags, slurm.Maintenance)
+		}
 	}
 	words := [...]slurm.Flag{
 		slurm.Drain, slurm.NotResponding, slurm.PowerDown, slurm.PowerUp, slurm.PoweredDown, slurm.PoweringDown, slurm.PoweringUp, slurm.InvalidReg,

@@ -42,6 +42,12 @@ func (s *Slurm) rank(j *Job, claim slurm.Claim) slurm.RankedJob {
 		ranked.StartedAt = j.AllocatedAt
 	case j.delayed:
 		ranked.WaitsFor, ranked.EligibleAt = slurm.WaitsForBegin, j.delayedUntil
+	case j.Wait == ForBeginTime:
+		ranked.WaitsFor, ranked.EligibleAt = slurm.WaitsForBegin, j.BeginAt
+	case j.Wait == ForLicence:
+		ranked.WaitsFor = slurm.WaitsForLimit
+	case j.Wait != "":
+		ranked.WaitsFor = slurm.WaitsForOther
 	default:
 		ranked.WaitsFor = slurm.WaitsForNodes
 	}

@@ -44,18 +44,42 @@ func (s *Slurm) NoKill(_ context.Context, runs []slurm.Run) (map[slurm.JobKey]bo
 	return answer(s, noKill)
 }
 
-// Dependants lists none, because no job here depends on another.
-func (s *Slurm) Dependants(context.Context, []slurm.Job) (map[slurm.JobKey][]slurm.Dependant, error) {
-	return answer[map[slurm.JobKey][]slurm.Dependant](s, nil)
+// Dependants lists the pending jobs that wait for each of some others.
+func (s *Slurm) Dependants(_ context.Context, jobs []slurm.Job) (map[slurm.JobKey][]slurm.Dependant, error) {
+	all := map[slurm.JobKey][]slurm.Dependant{}
+	for _, job := range jobs {
+		j := s.jobs[job.Key]
+		if j == nil {
+			continue
+		}
+		for _, d := range j.dependants {
+			if d.State == slurm.JobPending && slices.Contains(d.predecessors(), j) {
+				all[j.key] = append(all[j.key], slurm.Dependant{Key: d.key, ID: lifecycle.JobID(d.key), Held: d.held})
+			}
+		}
+	}
+	return answer(s, all)
 }
 
-// Hold is refused, because only a dependant is ever held.
+// Hold keeps a pending job from starting, and Slurm from looking at its dependencies.
 func (s *Slurm) Hold(_ context.Context, id lifecycle.JobID) error {
-	return fmt.Errorf("job %s depends on no other", id)
+	j, err := s.job(id, slurm.JobPending)
+	if err == nil {
+		j.held = true
+		s.review(j)
+	}
+	return err
 }
 
-// Release is refused, as Hold is.
-func (s *Slurm) Release(ctx context.Context, id lifecycle.JobID) error { return s.Hold(ctx, id) }
+// Release undoes Hold.
+func (s *Slurm) Release(_ context.Context, id lifecycle.JobID) error {
+	j, err := answer(s, s.jobs[slurm.JobKey(id)])
+	if j != nil {
+		j.held = false
+		s.review(j)
+	}
+	return err
+}
 
 // Signal signals a running job, which carries on.
 func (s *Slurm) Signal(_ context.Context, job slurm.Job, _ string) error {
@@ -73,7 +97,7 @@ func (s *Slurm) RequeueAll(ctx context.Context, ids []lifecycle.JobID) (err erro
 
 // Revive has a batch job that has ended run again.
 func (s *Slurm) Revive(_ context.Context, id lifecycle.JobID) error {
-	j, err := s.job(id, slurm.JobCompleted)
+	j, err := s.job(id, slurm.JobCompleted, JobFailed)
 	if err != nil {
 		return err
 	}

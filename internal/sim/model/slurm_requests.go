@@ -34,15 +34,12 @@ func (s *Slurm) BlockedRequests(context.Context) ([]slurm.Request, error) {
 // request has no priority, because jobs here always keep their order of submission.
 func (s *Slurm) request(j *Job) slurm.Request {
 	p := s.partition(j.Partition)
-	r := slurm.Request{Key: j.key, Partitions: []string{j.Partition}, EligibleAt: cmp.Or(j.requeuedAt, j.SubmittedAt), Priority: 1, Needs: slurm.Needs{
+	r := slurm.Request{Key: j.key, Partitions: []string{j.Partition}, EligibleAt: j.eligibleAt(), Priority: 1, Needs: slurm.Needs{
 		MinNodes: j.Nodes, MaxNodes: j.Nodes, CPUs: j.Nodes * j.CPUs, CPUsPerNode: j.CPUs, CPUsPerTask: 1,
 		MemoryPerNode: j.MemoryMiB, GPUs: j.Nodes * j.GPUs, GPUsPerNode: j.GPUs, Constraint: j.Constraint,
 	}}
 	r.ID, r.State, r.Restarts, r.Comments.Admin = lifecycle.JobID(j.key), j.State, j.Restarts, j.AdminComment
 	r.Excluded = j.excluded()
-	if j.delayed {
-		r.EligibleAt = j.delayedUntil
-	}
 	if j.State == slurm.JobPending {
 		r.Prefer = j.prefer
 	}

@@ -8,9 +8,13 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm"
 )
 
-// Reservations lists those that were made. The model's scheduler knows no time limits, and ignores them.
+// Reservations lists the guards and the admin's own. The model's scheduler knows no time limits, and ignores guards.
 func (s *Slurm) Reservations(context.Context) ([]slurm.Reservation, error) {
-	return answer(s, slices.Clone(s.reservations))
+	all := slices.Clone(s.reservations)
+	for _, b := range s.bookings {
+		all = append(all, slurm.Reservation{Name: b.Name, Nodes: b.Nodes})
+	}
+	return answer(s, all)
 }
 
 // CreateGuard refuses a name that is taken, and a node that Slurm lacks.
@@ -36,5 +40,8 @@ func (s *Slurm) DeleteReservation(_ context.Context, name string) error {
 		return ErrSlurmAway
 	}
 	s.reservations = slices.DeleteFunc(s.reservations, func(r slurm.Reservation) bool { return r.Name == name })
+	if b := s.booking(name); b != nil {
+		s.endBooking(b)
+	}
 	return nil
 }

@@ -54,6 +54,13 @@ func (s *Slurm) enqueue(j *Job) {
 	}
 }
 
+func (s *Slurm) dequeue(j *Job) {
+	p := s.partition(j.Partition)
+	q := p.queueFor(j.Request)
+	q.jobs = slices.DeleteFunc(q.jobs, func(other *Job) bool { return other == j })
+	p.dropIfEmpty(q)
+}
+
 func byNumber(a, b *Job) int { return a.Number - b.Number }
 
 // offer tells the scheduler what a node has for a new job.
@@ -138,7 +145,7 @@ func (q *queue) pick(exclusive bool) (nodes []*Node) {
 				need = line.size
 			}
 			for i := rooms.find(need, 0); i >= 0; i = rooms.find(need, i+1) {
-				if slices.Contains(q.excluded, line.nodes[i].Name) {
+				if slices.Contains(q.excluded, line.nodes[i].Name) || line.nodes[i].Reservation() != q.Reservation {
 					continue
 				}
 				nodes = append(nodes, line.nodes[i])

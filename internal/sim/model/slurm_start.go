@@ -66,7 +66,7 @@ func (s *Slurm) Start(config []byte) error {
 	}
 	s.nodes, s.byName = nodes, next
 	for _, j := range jobs {
-		if j.State == slurm.JobPending && !j.delayed {
+		if j.WantsNodes() {
 			s.enqueue(j)
 		}
 	}
