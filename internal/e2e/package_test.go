@@ -37,7 +37,7 @@ func build(t testing.TB, dir string, command ...string) string {
 }
 
 // upFrom starts a cluster with the programs in bin, and none of this checkout's.
-func (c *cluster) upFrom(bin, policy string) {
+func (c *cluster) upFrom(bin, policy string, flags ...string) {
 	c.t.Helper()
 	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
 		_, err := os.Stat(filepath.Join(folder, "nodewake-hook"))
@@ -45,8 +45,8 @@ func (c *cluster) upFrom(bin, policy string) {
 	})
 	c.env = []string{"PATH=" + strings.Join(append([]string{bin}, folders...), ":"), "HOME=" + c.work}
 	// The shell looks the program up on the cluster's PATH, where Go would use the test's.
-	c.run("sh", "-c", `exec nodewake local up --dir "$0" --policy "$1" --boot-time 1s --until-exit-of "$2"`,
-		c.dir, c.write("policy.json", policy), strconv.Itoa(os.Getpid()))
+	c.run("sh", append([]string{"-c", `exec nodewake local up --boot-time 1s --dir "$0" "$@"`,
+		c.dir, "--policy", c.write("policy.json", policy), "--until-exit-of", strconv.Itoa(os.Getpid())}, flags...)...)
 	c.env = strings.Split(strings.TrimRight(c.run("sh", "-c", `. "$0/env" && env -0`, c.dir), "\x00"), "\x00")
 }
 
