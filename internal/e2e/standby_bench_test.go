@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 const slowBoot = "20s"
@@ -42,7 +44,7 @@ func reportWorst(b *testing.B, unit string, seconds []float64, limit float64) {
 // BenchmarkKnownNeeds measures how late a job starts after its --begin time, its reservation's start and a
 // schedule's window. The first job's pool has never woken. Sweeps and snapshots are a minute apart.
 func BenchmarkKnownNeeds(b *testing.B) {
-	window := time.Now().Add(3 * time.Minute).Truncate(time.Minute).UTC()
+	window := time.Now().Add(4 * time.Minute).Truncate(time.Minute).UTC()
 	c := newCluster(b).up(fmt.Sprintf(`{"partition": "p", "default": true, "idle_timeout": "5s", "pools": [
 		{"name": "n", "instance_type": "c7a.large"}, {"name": "booked", "instance_type": "m7a.large"},
 		{"name": "day", "instance_type": "r7a.large", "schedules": [{"from": %q, "to": %q, "static_nodes": 1}]}]}`,
@@ -61,13 +63,12 @@ func BenchmarkKnownNeeds(b *testing.B) {
 	c.sbatch(stamped("booked", "true"), "--reservation=class", "-N2", "--time=1")
 	reportWorst(b, "after-reservation-s", []float64{c.stampOf("booked.began").Sub(at).Seconds()}, 5)
 
+	c.awaitState("p-day-1", lifecycle.Idle)
 	for _, s := range c.starts() {
 		if s.Node == "p-day-1" {
 			reportWorst(b, "up-after-window-s", []float64{s.RegisteredAt.Sub(window).Seconds()}, 0)
-			return
 		}
 	}
-	b.Error("the window's node never woke")
 }
 
 // BenchmarkPipeline runs ten stages twice, each in another pool than the last and after its success. It

@@ -66,7 +66,7 @@ func TestSpareNodesMoveWithDemand(t *testing.T) {
 	c.awaitSpares(1, 1)
 	c.let("second", second)
 	c.run("nodewake", "policy", "push", c.write("none.json", policy(0)))
-	c.awaitQuiet()
+	c.await("every instance to go", func() bool { return len(c.instances()) == 0 })
 	c.wantLaunched(3)
 }
 

@@ -13,7 +13,7 @@ import (
 type Forecast struct {
 	// Jobs has the highest priority first.
 	Jobs []ForecastJob
-	// FreeLicences is read only if a job that is Upcoming needs a licence.
+	// FreeLicences is one of the details, and is read only if a job that is Upcoming needs a licence.
 	FreeLicences map[string]int
 }
 
@@ -39,7 +39,7 @@ type ForecastJob struct {
 	Licences   map[string]int
 }
 
-// Forecast makes one call of squeue, and up to two more calls if some job is Upcoming.
+// Forecast makes one call of squeue.
 func (c Client) Forecast(ctx context.Context) (f Forecast, _ error) {
 	columns := slices.Concat(claimColumns(), commentColumns(), []string{
 		"Reason", "PriorityLong", "RestartCnt", "ArrayTaskID", "SubmitTime", "EligibleTime", "StartTime", "EndTime",
@@ -56,7 +56,7 @@ func (c Client) Forecast(ctx context.Context) (f Forecast, _ error) {
 		}
 	}
 	slices.SortStableFunc(f.Jobs, func(a, b ForecastJob) int { return cmp.Compare(b.Priority, a.Priority) })
-	return f, c.completeForecast(ctx, &f)
+	return f, nil
 }
 
 func parseForecastJob(field jobRow) (ForecastJob, error) {
@@ -93,15 +93,21 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	return job, nil
 }
 
-func (c Client) completeForecast(ctx context.Context, f *Forecast) error {
-	if !slices.ContainsFunc(f.Jobs, func(j ForecastJob) bool { return j.Upcoming }) {
-		return nil
-	}
-	excluded, err := c.excludedNodes(ctx, "--states=PENDING")
+// DetailForecast adds what takes up to three more calls: the upcoming jobs'
+// --exclude, whether they have a limit on their nodes, and the free licences.
+func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
+	var upcoming []*ForecastJob
+	var claims []Claim
 	for i := range f.Jobs {
-		f.Jobs[i].Excluded = excluded[f.Jobs[i].Key]
+		if f.Jobs[i].Upcoming {
+			upcoming, claims = append(upcoming, &f.Jobs[i]), append(claims, f.Jobs[i].Claim)
+		}
 	}
-	if err == nil && slices.ContainsFunc(f.Jobs, func(j ForecastJob) bool { return j.Upcoming && len(j.Licences) > 0 }) {
+	err := cmp.Or(c.addExcluded(ctx, claims), c.liftNodeLimits(ctx, claims))
+	for i, job := range upcoming {
+		job.Claim = claims[i]
+	}
+	if err == nil && slices.ContainsFunc(upcoming, func(j *ForecastJob) bool { return len(j.Licences) > 0 }) {
 		f.FreeLicences, err = c.freeLicences(ctx)
 	}
 	return err

@@ -17,6 +17,7 @@ import (
 // StandbySlurm is what waking ahead asks of the controller.
 type StandbySlurm interface {
 	Forecast(context.Context) (slurm.Forecast, error)
+	DetailForecast(context.Context, *slurm.Forecast) error
 	Bookings(context.Context) ([]slurm.Booking, error)
 	PromptScheduler(context.Context, slurm.JobKey) error
 }
@@ -158,6 +159,9 @@ func (a *agent) listForecast(ctx context.Context) bool {
 	}
 	return a.list(&s.jobs, "jobs", a.jobsChangedSince, pause, func() error {
 		forecast, err := a.Slurm.Forecast(ctx)
+		if err == nil && s.decider.NeedsDetails(forecast, a.host.Now()) {
+			err = a.Slurm.DetailForecast(ctx, &forecast)
+		}
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package standby
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
@@ -24,6 +25,8 @@ type policies struct {
 	byWeight map[string][]*pool
 	// These say that some pool has spare nodes, wakes ahead, does so for a schedule's window, and predicts.
 	anySpare, anyAhead, anyWindow, anyGuess bool
+	// longestBoot is the longest boot_timeout.
+	longestBoot time.Duration
 }
 
 // SetPolicies takes the policies in force.
@@ -35,6 +38,7 @@ func (d *Decider) SetPolicies(partitions []policy.Partition) {
 			id := noderules.PoolID{Partition: partition.Name, Pool: own.Name}
 			p := &pool{&partition.Pools[i], id, file.Nodes[partition.NodeName(own, 1)], partition.Exclusive}
 			d.pools[id], d.byWeight[partition.Name] = p, append(d.byWeight[partition.Name], p)
+			d.longestBoot = max(d.longestBoot, own.BootTimeout)
 			d.anySpare = d.anySpare || own.MostSpareNodes() > 0
 			d.anyAhead = d.anyAhead || p.wakesFor(lifecycle.BeginTime)
 			d.anyWindow = d.anyWindow || (p.wakesFor(lifecycle.Window) && len(own.Schedules) > 0)

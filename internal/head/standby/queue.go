@@ -3,6 +3,7 @@ package standby
 import (
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -20,6 +21,28 @@ type queue struct {
 	freeLicences map[string]int
 }
 
+// follows says that a node could be called for a job.
+func (d *Decider) follows(job *slurm.ForecastJob) bool {
+	timed := len(job.Dependency.Conditions) == 0 && (job.BeginAt.After(job.SubmittedAt) || job.Reservation != "")
+	waitsForJobs := len(job.Dependency.Conditions)+len(job.Licences) > 0
+	return job.Upcoming && (timed || (waitsForJobs && d.anyGuess)) && !delayedByRequeue(job)
+}
+
+// NeedsDetails says that a node may be called for one of a listing's jobs before the next listing.
+func (d *Decider) NeedsDetails(f slurm.Forecast, now time.Time) bool {
+	for i := range f.Jobs {
+		job := &f.Jobs[i]
+		if !d.follows(job) {
+			continue
+		}
+		wait := d.eligibleAt(job).Sub(now)
+		if wait < d.longestBoot+detailsBefore && (wait > -startsWithin || d.anyGuess) {
+			return true
+		}
+	}
+	return false
+}
+
 // SetJobs takes a listing of the jobs, which it keeps.
 func (d *Decider) SetJobs(f slurm.Forecast) {
 	q := queue{
@@ -33,7 +56,7 @@ func (d *Decider) SetJobs(f slurm.Forecast) {
 			q.pending[job.ID], waiting[grantKey(job)] = true, true
 		}
 		switch {
-		case job.Upcoming && (d.anyGuess || len(job.Dependency.Conditions) == 0) && !delayedByRequeue(job):
+		case d.follows(job):
 			q.upcoming = append(q.upcoming, job)
 		case !job.Pending && job.State != slurm.JobCompleted:
 			q.started = append(q.started, job)

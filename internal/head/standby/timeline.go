@@ -53,7 +53,7 @@ func (r *round) spanOf(job *slurm.ForecastJob) span {
 		return s
 	}
 	switch s = r.unknown(); {
-	case job.Upcoming && !delayedByRequeue(job):
+	case r.follows(job):
 		r.spans[job] = s // Dependencies can form a circle.
 		s = r.foresee(job)
 	case job.State == slurm.JobCompleted:
@@ -115,9 +115,9 @@ func (r *round) foresee(job *slurm.ForecastJob) span {
 }
 
 // eligibleAt is the later of a job's begin time and its reservation's start.
-func (r *round) eligibleAt(job *slurm.ForecastJob) time.Time {
+func (d *Decider) eligibleAt(job *slurm.ForecastJob) time.Time {
 	at := job.BeginAt
-	for _, booking := range r.bookings {
+	for _, booking := range d.bookings {
 		if booking.Name == job.Reservation {
 			at = latest(at, booking.StartAt)
 		}

@@ -17,6 +17,8 @@ const (
 	grace = 30 * time.Second
 	// overrun is how long a job may outlast an earlier run, which still counts as its like.
 	overrun = 10 * time.Second
+	// detailsBefore is how long before the longest boot a job's details are read. It spans the gap between two listings.
+	detailsBefore = 3 * time.Minute
 	// requeuedWithin tells the delay after a requeue from a recurring job's next begin time.
 	requeuedWithin = 5 * time.Minute
 	// endless stands for a time without limit. Sums of a few still fit a Duration.

@@ -30,3 +30,7 @@ func (s scontrol) Bookings(ctx context.Context) ([]slurm.Booking, error) {
 func (s scontrol) PromptScheduler(ctx context.Context, job slurm.JobKey) error {
 	return s.call("prompt", func() error { return s.slurm.PromptScheduler(ctx, job) })
 }
+
+func (s scontrol) DetailForecast(ctx context.Context, f *slurm.Forecast) error {
+	return s.slurm.DetailForecast(ctx, f)
+}

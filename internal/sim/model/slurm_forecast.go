@@ -55,3 +55,6 @@ func (j *Job) eligibleAt() time.Time {
 	}
 	return slices.MaxFunc([]time.Time{j.SubmittedAt, j.BeginAt, j.independentAt, j.requeuedAt}, time.Time.Compare)
 }
+
+// DetailForecast has nothing to add, since the model's listing is whole.
+func (s *Slurm) DetailForecast(context.Context, *slurm.Forecast) error { return nil }
