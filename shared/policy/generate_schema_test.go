@@ -112,7 +112,7 @@ func (g schemaGenerator) single(f form) *schema {
 		return anyOf(&schema{Type: "string"}, ref("pool_object"))
 	case asSchedule:
 		object := objectSchema(g, g.schedule)
-		object.AnyOf = requiring("static_nodes", "warm_nodes", "idle_timeout")
+		object.AnyOf = requiring("static_nodes", "spare_nodes", "warm_nodes", "idle_timeout")
 		return object
 	case asDisk:
 		return objectSchema(g, g.disk)

@@ -98,3 +98,16 @@ func TestOnlyTheFirstMatchingScheduleApplies(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextChangeFollowsTheWallClock(t *testing.T) {
+	pool := policy.Pool{Schedules: []policy.Schedule{{From: 8 * 60, To: 24 * 60, Timezone: "Europe/Berlin"}, {From: 22 * 60, To: 60, Timezone: "UTC"}}}
+	at := time.Date(2027, time.March, 27, 7, 0, 0, 0, time.UTC) // Berlin's clocks go forward that night.
+	for _, want := range []string{"27 22:00", "27 23:00", "28 01:00", "28 06:00", "28 22:00"} {
+		if at = pool.NextChange(at); at.Format("02 15:04") != want {
+			t.Errorf("the next change is at %s, want %s", at, want)
+		}
+	}
+	if next := (policy.Pool{}).NextChange(at); !next.IsZero() {
+		t.Errorf("a pool without schedules changes at %s", next)
+	}
+}

@@ -372,6 +372,10 @@ func (s *stage) setWord(n *events.NodeState, word string) {
 	case "unused":
 		was := s.slurm[n.Node]
 		n.UnusedAt = cmp.Or(was.IdleClock(), s.now)
+	case "spare":
+		n.Standby = lifecycle.Standby{Purpose: lifecycle.Spare}
+	case "ahead": // Its job is due in an hour.
+		n.Standby = lifecycle.Standby{Purpose: lifecycle.Purpose(value), For: "7", NeededAt: s.now.Add(time.Hour), Until: s.now.Add(61 * time.Minute)}
 	case "unsaved":
 		n.Unsaved = true
 	case "job":
