@@ -161,3 +161,10 @@ func TestTheLeadFollowsTheLatestStartUps(t *testing.T) {
 	}
 	r.want(199, "158 wake p-a-1 begin-time 1")
 }
+
+func TestAStartUpThroughAnOutageSetsNoLead(t *testing.T) {
+	r := newRig(t, "", "")
+	r.NoteStartUp(&noderules.Node{NodeState: events.NodeState{Partition: "p", Pool: "a", ResumedAt: r.at(-20_000), RegisteredAt: r.at(1)}})
+	r.submit("1", r.begins(5000))
+	r.want(4999, "4898 wake p-a-1 begin-time 1")
+}

@@ -15,9 +15,11 @@ type startUp struct{ usual, slow time.Duration }
 func startUpKey(id noderules.PoolID) string { return id.Partition + "/" + id.Pool }
 
 // NoteStartUp times a node that has registered. The caller leaves out one that had to wait for its instance.
+// A start-up can outlast boot_timeout only through an outage, which says nothing of the next.
 func (d *Decider) NoteStartUp(n *noderules.Node) {
-	if !n.ResumedAt.IsZero() && n.RegisteredAt.After(n.ResumedAt) {
-		sample := Sample{Of: string(n.Node), At: n.RegisteredAt, Took: n.RegisteredAt.Sub(n.ResumedAt)}
+	p, took := d.poolOf(n), n.RegisteredAt.Sub(n.ResumedAt)
+	if p != nil && !n.ResumedAt.IsZero() && took > 0 && took <= p.BootTimeout {
+		sample := Sample{Of: string(n.Node), At: n.RegisteredAt, Took: took}
 		d.addSample(&d.StartUps, startUpKey(noderules.PoolID{Partition: n.Partition, Pool: n.Pool}), sample, startUpsKept)
 	}
 }
