@@ -30,16 +30,19 @@ func (r *round) callSpares() {
 }
 
 // betterSpare puts a node that is up before one that boots, and that before one that sleeps. Among equals, one that
-// stays up anyway comes first, and then one that is a spare already, so that the choice doesn't change without need.
+// is static or kept comes first, and then one that is a spare already. A node that is up for a need comes after that,
+// because the spare that it displaced would go at once, though the same need may rely on it.
 func betterSpare(a, b *seat) int {
 	rank := func(s *seat) int {
 		switch {
-		case s.staysUpAnyway():
+		case s.In.Gating.Static, s.Kept:
 			return 0
+		case s.call.Purpose != "":
+			return 2
 		case s.Call().Purpose == lifecycle.Spare:
 			return 1
 		}
-		return 2
+		return 3
 	}
 	return cmp.Or(cmp.Compare(b.state, a.state), rank(a)-rank(b), b.IdleAt.Compare(a.IdleAt))
 }

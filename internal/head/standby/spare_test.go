@@ -3,6 +3,7 @@ package standby_test
 import (
 	"testing"
 
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -44,4 +45,11 @@ func TestSparesWaitForTheirGate(t *testing.T) {
 	r.want(300)
 	r.view.ShortOfRoom = nil
 	r.want(301, "300 wake p-a-1 spare")
+}
+
+func TestANodeWokenForAJobDisplacesNoSpareThatTheJobNeedsToo(t *testing.T) {
+	r := newRig(t, `"idle_timeout": "60s",`, `"spare_nodes": 1,`)
+	r.want(500, "0 wake p-a-1 spare")
+	r.submit("1", r.begins(1000), func(j *slurm.ForecastJob) { j.Needs.MinNodes, j.Needs.MaxNodes, j.Needs.CPUs = 2, 2, 2 })
+	r.want(1000, "898 wake p-a-2 begin-time 1")
 }
