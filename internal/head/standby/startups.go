@@ -18,7 +18,8 @@ func startUpKey(id noderules.PoolID) string { return id.Partition + "/" + id.Poo
 // A start-up can outlast boot_timeout only through an outage, which says nothing of the next.
 func (d *Decider) NoteStartUp(n *noderules.Node) {
 	p, took := d.poolOf(n), n.RegisteredAt.Sub(n.ResumedAt)
-	if p != nil && !n.ResumedAt.IsZero() && took > 0 && took <= p.BootTimeout {
+	drawnOut := p != nil && took > p.BootTimeout
+	if !n.ResumedAt.IsZero() && took > 0 && !drawnOut {
 		sample := Sample{Of: string(n.Node), At: n.RegisteredAt, Took: took}
 		d.addSample(&d.StartUps, startUpKey(noderules.PoolID{Partition: n.Partition, Pool: n.Pool}), sample, startUpsKept)
 	}
