@@ -65,10 +65,10 @@ func (r *receiver) markOutdated() {
 func (r *receiver) poll(ctx context.Context, deliver func(delivery)) error {
 	messages, err := r.Queue.Receive(ctx)
 	for _, message := range messages {
+		deliver(delivery{Instructions: message}) // First, so that the policies which it names come after it.
 		if message.Config != "" && message.Config != *r.have.Load() {
 			r.markOutdated()
 		}
-		deliver(delivery{Instructions: message})
 	}
 	return err
 }

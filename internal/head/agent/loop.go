@@ -129,6 +129,7 @@ func (a *agent) take(d delivery) {
 		a.sizing.setPolicies(d.partitions)
 		a.standingBy.setPolicies(d.partitions)
 	}
+	a.standingBy.hearOfPolicies(d.Config)
 	if d.Epoch > a.Epoch {
 		a.Log.Warn("the cloud has seen a later epoch; moving past it", "epoch", d.Epoch)
 		a.logTrouble(a.beginEpoch(d.Epoch))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/standby"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -29,6 +30,9 @@ type standingBy struct {
 	savedRevision int
 	// timed has each node's last wake that was timed, or that stalled and so never will be.
 	timed map[lifecycle.NodeName]lifecycle.WakeID
+	// version is that of the decider's policies. policiesStale says that the cloud has since named another.
+	version       events.ConfigVersion
+	policiesStale bool
 	// settled says that no node has a call. A new agent doesn't know that.
 	settled bool
 	// watchesJobs and prompt are from the last plans.
@@ -45,9 +49,16 @@ type listing struct {
 
 // setPolicies has the jobs listed again, since the policies decide which of them matter.
 func (s *standingBy) setPolicies(records []record.Partition) {
-	policies, _ := record.InForce(records)
+	policies, version := record.InForce(records)
 	s.decider.SetPolicies(policies)
-	s.jobs.ended = time.Time{}
+	s.version, s.policiesStale, s.jobs.ended = version, false, time.Time{}
+}
+
+// hearOfPolicies takes the version that a message names, if any. The policies are then read again, unless it is the last that was read.
+func (s *standingBy) hearOfPolicies(named events.ConfigVersion) {
+	if named != "" {
+		s.policiesStale = named != s.version
+	}
 }
 
 // watchStandby gives the nodes their calls before they are reported, so that the
@@ -66,7 +77,7 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 		s.watchesJobs = false
 		return nil
 	}
-	view := standby.View{Now: now, ShortOfRoom: map[string]bool{}}
+	view := standby.View{Now: now, PoliciesStale: s.policiesStale, ShortOfRoom: map[string]bool{}}
 	view.JobsStale = s.jobs.failed || (a.since(s.jobs.ended) > forecastFreshFor && a.jobsChangedSince(s.jobs.began))
 	for partition, decision := range a.budgets.decisions {
 		view.ShortOfRoom[partition] = decision.Acts()

@@ -75,7 +75,7 @@ func (r *round) addSeat(n *Node, b *bench) {
 	switch {
 	case n.SleepsOpen(&n.In) && (n.In.Gating.Static || n.Call().Purpose != ""):
 		s.state, s.readyAt = booting, r.Now.Add(b.usual)
-	case n.SleepsOpen(&n.In) && !r.ShortOfRoom[n.Partition]:
+	case n.SleepsOpen(&n.In) && !r.ShortOfRoom[n.Partition] && !r.PoliciesStale:
 		s.state = asleep
 	case !n.InService(&n.In):
 		return

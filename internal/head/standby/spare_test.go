@@ -53,3 +53,11 @@ func TestANodeWokenForAJobDisplacesNoSpareThatTheJobNeedsToo(t *testing.T) {
 	r.submit("1", r.begins(1000), func(j *slurm.ForecastJob) { j.Needs.MinNodes, j.Needs.MaxNodes, j.Needs.CPUs = 2, 2, 2 })
 	r.want(1000, "898 wake p-a-2 begin-time 1")
 }
+
+func TestNoSpareIsWokenUnderPoliciesThatAreOutOfDate(t *testing.T) {
+	r := newRig(t, "", `"spare_nodes": 1,`)
+	r.view.PoliciesStale = true
+	r.want(300)
+	r.view.PoliciesStale = false
+	r.want(301, "300 wake p-a-1 spare")
+}

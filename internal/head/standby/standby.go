@@ -54,6 +54,8 @@ type View struct {
 	Nodes []Node
 	// JobsStale says that jobs may have changed since they were listed. No node is then woken for one.
 	JobsStale bool
+	// PoliciesStale says that the cloud has other policies. No node is then woken, since the cloud might release it, and so on without end.
+	PoliciesStale bool
 	// ShortOfRoom has the partitions in which a job waits for room in the budget. None of their nodes is woken.
 	ShortOfRoom map[string]bool
 }
