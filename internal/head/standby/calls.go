@@ -41,12 +41,14 @@ func (b *bench) worthKeeping(goesAt time.Time, need lifecycle.Standby) bool {
 // mustKeep says that an idle node is about to be released, and that it is needed too soon for that.
 // Calling it only then keeps a need that comes in time from using up its one guess.
 func (r *round) mustKeep(s *seat, need lifecycle.Standby) bool {
-	if s.state != idle || s.call.Purpose != "" || s.Standby.Purpose == lifecycle.Spare {
+	// A node ceases to be a spare as its reservation starts, and may as its window opens.
+	staysSpare := s.Standby.Purpose == lifecycle.Spare && need.Purpose != lifecycle.Reservation && need.Purpose != lifecycle.Window
+	deadline := s.IdleDeadline(s.bench.Pool, s.In.Gating, r.Now)
+	if s.state != idle || s.call.Purpose != "" || staysSpare || deadline.IsZero() {
 		return false
 	}
-	deadline := s.IdleDeadline(s.bench.Pool, s.In.Gating, r.Now)
-	tooSoon := !deadline.IsZero() && deadline.Before(need.Until)
-	return tooSoon && s.bench.worthKeeping(deadline, need) && r.reached(deadline.Add(-keepBefore))
+	deadline = latest(deadline, r.Now) // A standby may have kept it past its timeout.
+	return deadline.Before(need.Until) && s.bench.worthKeeping(deadline, need) && r.reached(deadline.Add(-keepBefore))
 }
 
 // mustWake says that a sleeping node has to boot now to be up for a need.

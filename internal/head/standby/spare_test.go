@@ -61,3 +61,12 @@ func TestNoSpareIsWokenUnderPoliciesThatAreOutOfDate(t *testing.T) {
 	r.view.PoliciesStale = false
 	r.want(301, "300 wake p-a-1 spare")
 }
+
+func TestASpareStaysForItsReservation(t *testing.T) {
+	r := newRig(t, `"idle_timeout": "60s",`, `"spare_nodes": 1,`)
+	r.SetBookings([]slurm.Booking{{Name: "class", Nodes: []lifecycle.NodeName{"p-a-1"}, StartAt: r.at(1000), EndAt: r.at(2000), ForJobs: true}})
+	r.want(1000, "0 wake p-a-1 spare")
+	if got := r.nodes["p-a-1"].Standby; got.Purpose != lifecycle.Reservation || !got.Until.Equal(r.at(1060)) {
+		t.Errorf("as the reservation starts, the node stands by as %+v", got)
+	}
+}
