@@ -80,7 +80,7 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 	view := standby.View{Now: now, PoliciesStale: s.policiesStale, ShortOfRoom: map[string]bool{}}
 	view.JobsStale = s.jobs.failed || (a.since(s.jobs.ended) > forecastFreshFor && a.jobsChangedSince(s.jobs.began))
 	for partition, decision := range a.budgets.decisions {
-		view.ShortOfRoom[partition] = decision.Acts()
+		view.ShortOfRoom[partition] = decision.Acts() || a.budgets.queues[partition].OwesRoom()
 	}
 	for name := range shown {
 		n := nodes[name]

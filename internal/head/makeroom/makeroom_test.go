@@ -270,3 +270,18 @@ func BenchmarkLongQueue(b *testing.B) {
 		}
 	})
 }
+
+func TestRoomIsOwedUntilTheJobItWasMadeForHasStarted(t *testing.T) {
+	p := newPartition(t, 6, "l-1:busy s-1:idle")
+	large := job("large", 1, 8)
+	p.read(large)
+	p.decide()
+	after := newPartition(t, 5, "l-1:busy")
+	p.gate, p.states = after.gate, after.states
+	if p.read(large); p.decide() != "" || !p.queue.OwesRoom() {
+		t.Errorf("once the job is left to Slurm, the decision is %q, and OwesRoom %t", p.decide(), p.queue.OwesRoom())
+	}
+	if p.read(); p.queue.OwesRoom() {
+		t.Error("room is owed to a job that has gone")
+	}
+}

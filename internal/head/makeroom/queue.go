@@ -20,6 +20,8 @@ type Queue struct {
 	first   turn
 	// passedOver has the jobs that Slurm didn't start on the nodes chosen for them, and until when.
 	passedOver map[slurm.JobKey]time.Time
+	// helped is the last pending job for which a decision acted.
+	helped slurm.JobKey
 }
 
 // turn follows the job that is first in line.
@@ -121,7 +123,16 @@ func (q *Queue) Decide(s *Spending, now time.Time) Decision {
 		}
 	}
 	q.decidePending(d, now)
-	return d.finish()
+	decision := d.finish()
+	if decision.Pending != "" && decision.Acts() {
+		q.helped = decision.Pending
+	}
+	return decision
+}
+
+// OwesRoom says that a job for which room has been made still waits. A node that took that room would have to leave again.
+func (q *Queue) OwesRoom() bool {
+	return q.helped != "" && slices.ContainsFunc(q.waiting, func(job waiter) bool { return job.key() == q.helped })
 }
 
 func (q *Queue) decidePending(d *deciding, now time.Time) {
