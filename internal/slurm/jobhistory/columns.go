@@ -36,6 +36,10 @@ const (
 	reqTRES
 	allocTRES
 	gres
+	user
+	timeLimit
+	dependency
+	submitLine
 	fieldCount
 )
 
@@ -69,6 +73,10 @@ func fieldNamed(name string) field {
 		reqTRES:        {"reqtres"},
 		allocTRES:      {"alloctres", "tres"},
 		gres:           {"reqgres", "allocgres", "gres"},
+		user:           {"user", "uid", "username"},
+		timeLimit:      {"timelimit", "timelimitraw"},
+		dependency:     {"dependency", "dependencies"},
+		submitLine:     {"submitline"},
 	} {
 		if slices.Contains(names, name) {
 			return field(f)

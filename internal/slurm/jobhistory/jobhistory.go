@@ -17,7 +17,11 @@ type History struct {
 	Jobs []Job
 	// Requests has each distinct request once.
 	Requests []Request
-	Skipped  Skips
+	// Kinds has each distinct kind once.
+	Kinds []Kind
+	// Waits has, by their Numbers, the jobs that could be seen in the queue before they arrived.
+	Waits   map[int32]Wait
+	Skipped Skips
 	// Notes state the assumptions that were made in reading the file.
 	Notes []string
 }
@@ -29,6 +33,8 @@ type Job struct {
 	Length       time.Duration
 	// Request is an index into History.Requests.
 	Request int
+	// Number counts the jobs from 0 in the order of the file. Kind is an index into History.Kinds.
+	Number, Kind int32
 }
 
 // Arrival is when the job could first have started.
@@ -95,7 +101,7 @@ func read(r io.Reader, opts Options) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	c := &collector{requests: map[Request]int{}}
+	c := &collector{requests: map[Request]int{}, waitFinder: waitFinder{kinds: map[Kind]int32{}}}
 	switch {
 	case len(opts.Columns) == 0 && isSWF(lines.sample):
 		readSWF(lines, opts, c)
@@ -107,6 +113,7 @@ func read(r io.Reader, opts Options) (History, error) {
 	if err = cmp.Or(lines.err, err, c.check()); err != nil {
 		return History{}, err
 	}
+	c.findWaits()
 	slices.SortStableFunc(c.Jobs, func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) })
 	return c.History, nil
 }

@@ -50,19 +50,22 @@ func (s Skips) Total() (jobs int) {
 // collector builds a History.
 type collector struct {
 	History
+	waitFinder
 	requests map[Request]int
 	// firstErr is the error of the first unreadable job.
 	firstErr error
 }
 
-func (c *collector) add(job Job, r Request) {
+// add returns the job with its indexes.
+func (c *collector) add(job Job, r Request, kind Kind, t trace) Job {
 	index, known := c.requests[r]
 	if !known {
 		index = len(c.Requests)
 		c.requests[r], c.Requests = index, append(c.Requests, r)
 	}
-	job.Request = index
-	c.Jobs = append(c.Jobs, job)
+	job.Request, job.Number, job.Kind = index, int32(len(c.Jobs)), c.kindOf(kind)
+	c.Jobs, c.traces = append(c.Jobs, job), append(c.traces, t)
+	return job
 }
 
 func (c *collector) skip(reason Reason, line int) {

@@ -11,13 +11,19 @@ import (
 
 // The fields of the Standard Workload Format that matter here, and how many it has.
 const (
+	swfNumber          = 0
 	swfSubmit          = 1
 	swfRun             = 3
 	swfProcs           = 4
 	swfUsedMemory      = 6
 	swfRequestedProcs  = 7
+	swfRequestedTime   = 8
 	swfRequestedMemory = 9
 	swfStatus          = 10
+	swfUser            = 11
+	swfExecutable      = 13
+	swfPreceding       = 16
+	swfThinkTime       = 17
 	swfFields          = 18
 
 	swfCancelled = 5
@@ -62,7 +68,7 @@ func isComment(text string) bool {
 }
 
 func readSWF(t *lineReader, opts Options, c *collector) {
-	header := map[string]int64{}
+	header, numbers := map[string]int64{}, map[float64]int32{}
 	for l, ok := t.next(); ok; l, ok = t.next() {
 		text := strings.TrimSpace(l.text)
 		if isComment(text) {
@@ -75,7 +81,7 @@ func readSWF(t *lineReader, opts Options, c *collector) {
 		job, err := parseSWF(text)
 		isTitle := len(c.Jobs)+len(c.Skipped) == 0 && len(strings.Fields(text)) <= swfFields/2
 		if err == nil {
-			job.collect(c, l.number, header["UnixStartTime"], opts.WholeNodes)
+			job.collect(c, l.number, header["UnixStartTime"], opts.WholeNodes, numbers)
 		} else if startsWithDigit(text) && !isTitle {
 			c.unreadable(l.number, err)
 		}
@@ -90,7 +96,8 @@ func readSWF(t *lineReader, opts Options, c *collector) {
 	}
 }
 
-func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool) {
+// collect takes the jobs so far, by the file's own numbers, and adds this one.
+func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool, numbers map[float64]int32) {
 	procs := int(math.Ceil(cmp.Or(max(j[swfRequestedProcs], 0), max(j[swfProcs], 0))))
 	length, err := ofSeconds(max(j[swfRun], 0))
 	switch {
@@ -109,6 +116,24 @@ func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool) {
 		}
 		kibEach := cmp.Or(max(j[swfRequestedMemory], 0), max(j[swfUsedMemory], 0))
 		r.MemoryMiB = int(math.Ceil(kibEach/1024)) * procs
-		c.add(Job{ArrivalMilli: time.Unix(origin, 0).UnixMilli() + int64(math.Round(j[swfSubmit]*1000)), Length: length}, r)
+		job := Job{ArrivalMilli: time.Unix(origin, 0).UnixMilli() + int64(math.Round(j[swfSubmit]*1000)), Length: length}
+		job = c.add(job, r, j.kind(), trace{submittedMilli: job.ArrivalMilli})
+		// With a think time, its user waited for the result, and the queue never showed the job.
+		if preceding, known := numbers[j[swfPreceding]]; known && j[swfPreceding] > 0 && j[swfThinkTime] <= 0 {
+			c.traces[job.Number] = c.traces[preceding]
+			c.clues = append(c.clues, clue{job: job.Number, depends: true, preceding: []int32{preceding}})
+		}
+		numbers[j[swfNumber]] = job.Number
 	}
+}
+
+func (j swfJob) kind() (kind Kind) {
+	kind.TimeLimit, _ = ofSeconds(max(j[swfRequestedTime], 0))
+	if j[swfUser] >= 0 {
+		kind.User = strconv.Itoa(int(j[swfUser]))
+	}
+	if j[swfExecutable] >= 0 { // It is spelt in letters, since names that differ only in their digits count as alike.
+		kind.Name = strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(int(j[swfExecutable])))
+	}
+	return kind
 }

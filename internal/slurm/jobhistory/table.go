@@ -31,6 +31,9 @@ func readTable(t *lineReader, opts Options, c *collector) error {
 	}
 	tab := &table{collector: c, layout: l, calendar: newCalendar(opts), runs: map[uint64]int{}, seed: maphash.MakeSeed()}
 	tab.calendar.serial = tab.hasSerialDates(t.sample)
+	if tab.has(dependency, submitLine) {
+		c.numbers = map[string][]int32{}
+	}
 	for l, ok := t.next(); ok; l, ok = t.next() {
 		if err := tab.addInOrder(tab.joinContinuation(l, t)); err != nil {
 			return err
@@ -146,7 +149,7 @@ func (t *table) addLine(l line) error {
 	case t.repeats(&r, job):
 		t.skip(Repeated, l.number)
 	default:
-		t.add(job, request)
+		t.addJob(&r, job, request)
 		if r.is("RUNNING", "R") || r.is("SUSPENDED", "S") {
 			t.running++
 		}
@@ -155,6 +158,17 @@ func (t *table) addLine(l line) error {
 		}
 	}
 	return nil
+}
+
+func (t *table) addJob(r *row, job Job, request Request) {
+	trace := r.trace(job)
+	job = t.add(job, request, r.kind(), trace)
+	if t.numbers != nil {
+		t.addID(r.id(), job.Number)
+	}
+	if clue, mayHaveWaited := r.clue(job, trace); mayHaveWaited {
+		t.clues = append(t.clues, clue)
+	}
 }
 
 // isRow is false for a line of dashes, a comment, a footer, and the header of an appended export.
