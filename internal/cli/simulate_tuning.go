@@ -16,17 +16,18 @@ import (
 
 // tuningFlags are --sweep and its flags: which policies to try, and where to write the result.
 type tuningFlags struct {
-	on                             bool
-	timeouts, static, warm, target string
-	write, html                    string
-	input                          tune.Input
+	on                                    bool
+	timeouts, static, spare, warm, target string
+	write, html                           string
+	input                                 tune.Input
 }
 
 func (f *tuningFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.on, "sweep", false, "try ranges of idle timeout, static and warm nodes")
+	flags.BoolVar(&f.on, "sweep", false, "try ranges of idle timeout, and of static, spare and warm nodes")
 	flags.StringVar(&f.timeouts, "idle-timeouts", "", "with --sweep, the `timeouts` to try, as in 1m,5m..30m:5m,never (default: seven from 1m to 2h)")
 	flags.StringVar(&f.static, "static-nodes", "", "with --sweep, the `counts` to try, as in 0,2..16:2 (default: some up to the peak)")
+	flags.StringVar(&f.spare, "spare-nodes", "", "with --sweep, the `counts` to try (default: 0 and an eighth of the peak)")
 	flags.StringVar(&f.warm, "warm-nodes", "", "with --sweep, the `counts` to try (default: some up to half the peak)")
 	flags.StringSliceVar(&f.input.Pools, "pool", nil, "with --sweep, vary the counts of these `pools`, as POOL or PARTITION/POOL (default: each partition's busiest)")
 	flags.StringVar(&f.target, "wait-target", "", "with --sweep, choose the cheapest policy within this p90 `wait`: 2m, or for another measure p99=5m")
@@ -35,17 +36,18 @@ func (f *tuningFlags) register(cmd *cobra.Command) {
 }
 
 func (f *tuningFlags) check(cmd *cobra.Command) error {
-	for _, name := range []string{"idle-timeouts", "static-nodes", "warm-nodes", "pool", "wait-target", "write", "html"} {
+	for _, name := range []string{"idle-timeouts", "static-nodes", "spare-nodes", "warm-nodes", "pool", "wait-target", "write", "html"} {
 		if cmd.Flags().Changed(name) && !f.on {
 			return fmt.Errorf("--%s needs --sweep", name)
 		}
 	}
-	var problems [4]error
+	var problems [5]error
 	f.input.Ranges.IdleTimeouts, problems[0] = tune.ParseTimeouts(f.timeouts)
 	f.input.Ranges.StaticNodes, problems[1] = tune.ParseCounts(f.static)
-	f.input.Ranges.WarmNodes, problems[2] = tune.ParseCounts(f.warm)
-	f.input.Goal, problems[3] = tune.ParseGoal(f.target)
-	for i, name := range []string{"idle-timeouts", "static-nodes", "warm-nodes", "wait-target"} {
+	f.input.Ranges.SpareNodes, problems[2] = tune.ParseCounts(f.spare)
+	f.input.Ranges.WarmNodes, problems[3] = tune.ParseCounts(f.warm)
+	f.input.Goal, problems[4] = tune.ParseGoal(f.target)
+	for i, name := range []string{"idle-timeouts", "static-nodes", "spare-nodes", "warm-nodes", "wait-target"} {
 		if problems[i] != nil {
 			return fmt.Errorf("--%s: %w", name, problems[i])
 		}

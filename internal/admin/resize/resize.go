@@ -69,9 +69,9 @@ func Static(cat *catalog.Catalog, text string, pool policy.Pool, n int) (string,
 	return d.text(), nil
 }
 
-// Counts gives the text in which a pool has so many static and warm nodes, within its max_nodes.
-func Counts(cat *catalog.Catalog, text string, pool policy.Pool, static, warm int) (string, error) {
-	if pool.StaticNodes == static && pool.WarmNodes == warm {
+// Counts gives the text in which a pool has so many static, spare and warm nodes, within its max_nodes.
+func Counts(cat *catalog.Catalog, text string, pool policy.Pool, static, spare, warm int) (string, error) {
+	if pool.StaticNodes == static && pool.SpareNodes == spare && pool.WarmNodes == warm {
 		return text, nil
 	}
 	d, err := open(cat, text, pool)
@@ -81,6 +81,9 @@ func Counts(cat *catalog.Catalog, text string, pool policy.Pool, static, warm in
 	written := len(d.entry.Members)
 	if static != pool.StaticNodes {
 		d.set("static_nodes", static)
+	}
+	if spare != pool.SpareNodes {
+		d.set("spare_nodes", spare)
 	}
 	if warm != pool.WarmNodes {
 		d.set("warm_nodes", warm)

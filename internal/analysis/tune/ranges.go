@@ -34,13 +34,14 @@ func (t Timeout) MarshalText() ([]byte, error) { return []byte(t.String()), nil 
 type Settings struct {
 	IdleTimeout Timeout `json:"idle_timeout"`
 	StaticNodes int     `json:"static_nodes"`
+	SpareNodes  int     `json:"spare_nodes"`
 	WarmNodes   int     `json:"warm_nodes"`
 }
 
 // Ranges are the values to try. An empty one is chosen to suit the job history.
 type Ranges struct {
-	IdleTimeouts           []Timeout
-	StaticNodes, WarmNodes []int
+	IdleTimeouts                       []Timeout
+	StaticNodes, SpareNodes, WarmNodes []int
 }
 
 // ParseTimeouts reads a list such as 1m,5m..20m:5m,never.
@@ -85,7 +86,7 @@ func parseRange[T ~int | ~int64](text string, unit T, example string, parse func
 	return values, nil
 }
 
-// Target is a pool whose static and warm nodes are varied.
+// Target is a pool whose static, spare and warm nodes are varied.
 type Target struct {
 	Partition string `json:"partition"`
 	Pool      string `json:"pool"`
@@ -95,9 +96,9 @@ func (t Target) String() string { return t.Partition + "/" + t.Pool }
 
 // demand is the targets' load and limits, from the replay of the policy as written.
 type demand struct {
-	meanBusy             float64
-	peak, static, warm   int
-	mostStatic, mostWarm int
+	meanBusy                  float64
+	peak, static, spare, warm int
+	maxNodes, mostWarm        int
 }
 
 // pickTargets takes the named pools, or else the busiest of each partition that had jobs.
@@ -118,8 +119,8 @@ func pickTargets(policies []policy.Partition, base simulate.Result, names []stri
 			targets = append(targets, Target{p.Name, pool.Name})
 			d = demand{
 				meanBusy: max(d.meanBusy, seen.Busy.Hours/max(base.To.Sub(base.From).Hours(), 1e-3)), peak: max(d.peak, seen.PeakBusyNodes),
-				static: max(d.static, pool.StaticNodes), warm: max(d.warm, pool.WarmNodes),
-				mostStatic: max(d.mostStatic, pool.MaxNodes), mostWarm: max(d.mostWarm, mostWarm(pool)),
+				static: max(d.static, pool.StaticNodes), spare: max(d.spare, pool.SpareNodes), warm: max(d.warm, pool.WarmNodes),
+				maxNodes: max(d.maxNodes, pool.MaxNodes), mostWarm: max(d.mostWarm, mostWarm(pool)),
 			}
 		}
 	}
@@ -152,17 +153,23 @@ func (r Ranges) combinations(d demand) (all []Settings, _ error) {
 	if len(r.StaticNodes) == 0 {
 		r.StaticNodes = []int{0, d.static, int(d.meanBusy / 2), int(math.Ceil(d.meanBusy)), (d.peak + 1) / 2, d.peak}
 	}
+	if len(r.SpareNodes) == 0 {
+		r.SpareNodes = []int{0, d.spare, (d.peak + 7) / 8}
+	}
 	if len(r.WarmNodes) == 0 {
 		r.WarmNodes = []int{0, d.warm, (d.peak + 7) / 8, (d.peak + 1) / 2}
 	}
-	timeouts, statics, warms := slices.Compact(slices.Sorted(slices.Values(r.IdleTimeouts))), capped(r.StaticNodes, d.mostStatic), capped(r.WarmNodes, d.mostWarm)
-	if n := len(timeouts) * len(statics) * len(warms); n > mostTrials {
+	timeouts := slices.Compact(slices.Sorted(slices.Values(r.IdleTimeouts)))
+	statics, spares, warms := capped(r.StaticNodes, d.maxNodes), capped(r.SpareNodes, d.maxNodes), capped(r.WarmNodes, d.mostWarm)
+	if n := len(timeouts) * len(statics) * len(spares) * len(warms); n > mostTrials {
 		return nil, fmt.Errorf("the ranges make %d policies, and a sweep tries %d at most; take wider steps, as in 0..100:10", n, mostTrials)
 	}
 	for _, static := range statics {
-		for _, warm := range warms {
-			for _, timeout := range timeouts {
-				all = append(all, Settings{timeout, static, warm})
+		for _, spare := range spares {
+			for _, warm := range warms {
+				for _, timeout := range timeouts {
+					all = append(all, Settings{timeout, static, spare, warm})
+				}
 			}
 		}
 	}

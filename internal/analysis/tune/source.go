@@ -87,8 +87,8 @@ func (s source) with(settings Settings, targets []Target) ([]byte, error) {
 func (s source) edit(edited string, p policy.Partition, settings Settings, targets []Target) (_ string, err error) {
 	for _, pool := range p.Pools {
 		if slices.Contains(targets, Target{p.Name, pool.Name}) {
-			static, warm := min(settings.StaticNodes, pool.MaxNodes), min(settings.WarmNodes, mostWarm(pool))
-			edited, err = resize.Counts(s.catalog, edited, pool, static, warm)
+			static, spare := min(settings.StaticNodes, pool.MaxNodes), min(settings.SpareNodes, pool.MaxNodes)
+			edited, err = resize.Counts(s.catalog, edited, pool, static, spare, min(settings.WarmNodes, mostWarm(pool)))
 			if err != nil {
 				return "", err
 			}

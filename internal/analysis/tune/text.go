@@ -46,7 +46,7 @@ func (r Report) listed() []*Trial {
 }
 
 func (r Report) headings() []string {
-	headings := []string{"TIMEOUT", "STATIC", "WARM", "COST USD", "BILL/FLOOR", "UNUSED", "IDLE", "WAKES", "MEAN", "P50", "P90", "P99"}
+	headings := []string{"TIMEOUT", "STATIC", "SPARE", "WARM", "COST USD", "BILL/FLOOR", "UNUSED", "IDLE", "WAKES", "MEAN", "P50", "P90", "P99"}
 	if r.Spot != nil {
 		headings = append(headings, "RECLAIMS", "LOST CPU HOURS")
 	}
@@ -54,9 +54,9 @@ func (r Report) headings() []string {
 }
 
 func (t *Trial) cells() []string {
-	cells := []string{"-", "-", "-"}
+	cells := []string{"-", "-", "-", "-"}
 	if !t.AsWritten {
-		cells = []string{t.IdleTimeout.String(), strconv.Itoa(t.StaticNodes), strconv.Itoa(t.WarmNodes)}
+		cells = []string{t.IdleTimeout.String(), strconv.Itoa(t.StaticNodes), strconv.Itoa(t.SpareNodes), strconv.Itoa(t.WarmNodes)}
 	}
 	cells = append(cells, cost.USD(t.CostUSD), cost.Ratio(t.FloorRatio), simulate.Percent(t.UnusedShare), simulate.Percent(t.IdleShare), strconv.Itoa(t.Wakes),
 		simulate.Seconds(t.Wait.Mean), simulate.Seconds(t.Wait.P50), simulate.Seconds(t.Wait.P90), simulate.Seconds(t.Wait.P99))
@@ -84,7 +84,7 @@ func (r Report) Missed() bool { return r.Goal.Seconds != nil && r.Chosen == nil 
 func (r Report) Verdict() string {
 	switch quickest := r.Frontier[len(r.Frontier)-1]; {
 	case r.Missed():
-		return fmt.Sprintf("No policy that was tried has %s. The shortest is %s, with %s; try more --static-nodes, in further pools with --pool, or raise max_nodes.",
+		return fmt.Sprintf("No policy that was tried has %s. The shortest is %s, with %s; try more --static-nodes or --spare-nodes, in further pools with --pool, or raise max_nodes.",
 			r.Goal, simulate.Seconds(r.Goal.of(quickest)), quickest)
 	case r.Chosen == nil:
 		return "Add --wait-target 2m --write FILE to save the cheapest policy that meets a target."

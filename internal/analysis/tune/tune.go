@@ -139,7 +139,7 @@ func (r *Report) addAssumptions(boots simulate.Boots) {
 		names = append(names, t.String())
 	}
 	r.Assumptions = append(r.Assumptions, fmt.Sprintf(
-		"Every pool gets the idle timeout. Static and warm nodes are varied in %s (--pool), up to max_nodes. Schedules stay as written.", strings.Join(names, " and ")))
+		"Every pool gets the idle timeout. Static, spare and warm nodes are varied in %s (--pool), up to max_nodes. Schedules stay as written.", strings.Join(names, " and ")))
 	if short := len(r.Trials) - len(complete(r.Trials)); short > 0 {
 		cause := "max_hourly_usd leaves more jobs unrun"
 		if r.Spot != nil {
@@ -148,7 +148,7 @@ func (r *Report) addAssumptions(boots simulate.Boots) {
 		r.Assumptions = append(r.Assumptions, fmt.Sprintf("The policies under which %s (%d) are kept off the frontier.", cause, short))
 	}
 	if slices.ContainsFunc(r.source.policies, func(p policy.Partition) bool { return p.MaxHourlyUSD > 0 }) {
-		r.Assumptions = append(r.Assumptions, "Static nodes for which max_hourly_usd has no room stay off.")
+		r.Assumptions = append(r.Assumptions, "Static and spare nodes for which max_hourly_usd has no room stay off.")
 	}
 	warm := slices.ContainsFunc(r.Trials[1:], func(t *Trial) bool { return t.WarmNodes > 0 })
 	if warm && !slices.Contains(r.Assumptions, boots.WarmAssumption()) {
@@ -160,5 +160,5 @@ func (t *Trial) String() string {
 	if t.AsWritten {
 		return "the policy as written"
 	}
-	return fmt.Sprintf("idle_timeout %s, static_nodes %d, warm_nodes %d", t.IdleTimeout, t.StaticNodes, t.WarmNodes)
+	return fmt.Sprintf("idle_timeout %s, static_nodes %d, spare_nodes %d, warm_nodes %d", t.IdleTimeout, t.StaticNodes, t.SpareNodes, t.WarmNodes)
 }

@@ -48,7 +48,8 @@ func run(t *testing.T, text, target string, ranges tune.Ranges) tune.Report {
 }
 
 func few() tune.Ranges {
-	return tune.Ranges{IdleTimeouts: []tune.Timeout{tune.Timeout(time.Minute), tune.Timeout(5 * time.Minute)}, StaticNodes: []int{0, 1}, WarmNodes: []int{0}}
+	timeouts := []tune.Timeout{tune.Timeout(time.Minute), tune.Timeout(5 * time.Minute)}
+	return tune.Ranges{IdleTimeouts: timeouts, StaticNodes: []int{0, 1}, SpareNodes: []int{0}, WarmNodes: []int{0}}
 }
 
 func TestFrontierWorkedOutByHand(t *testing.T) {
@@ -58,15 +59,26 @@ func TestFrontierWorkedOutByHand(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s: %v USD, %.0f s", trial, trial.CostUSD, trial.Wait.Mean))
 	}
 	want := []string{
-		"idle_timeout 1m, static_nodes 0, warm_nodes 0: 798 USD, 100 s",
-		"idle_timeout 5m, static_nodes 0, warm_nodes 0: 1312 USD, 67 s",
-		"idle_timeout 1m, static_nodes 1, warm_nodes 0: 4100 USD, 0 s",
+		"idle_timeout 1m, static_nodes 0, spare_nodes 0, warm_nodes 0: 798 USD, 100 s",
+		"idle_timeout 5m, static_nodes 0, spare_nodes 0, warm_nodes 0: 1312 USD, 67 s",
+		"idle_timeout 1m, static_nodes 1, spare_nodes 0, warm_nodes 0: 4100 USD, 0 s",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
 	}
 	if r.Chosen != r.Frontier[1] || r.CostUSD != 1912 {
 		t.Errorf("chose %v, against %v USD as written", r.Chosen, r.CostUSD)
+	}
+}
+
+func TestSpareNodesAreVariedAndWritten(t *testing.T) {
+	ranges := few()
+	ranges.StaticNodes, ranges.SpareNodes = []int{0}, []int{0, 1}
+	r := run(t, `{"partition": "p", "purchase": "spot", "pools": ["c7a.medium"]}`, "max=0s", ranges)
+	written, err := r.Policy("best.json")
+	check(t, err)
+	if r.Chosen.SpareNodes != 1 || r.Chosen.Standby.Spare.CostUSD == 0 || !strings.Contains(string(written), `"spare_nodes": 1`) {
+		t.Errorf("chose %v, with %+v, and wrote %s", r.Chosen, r.Chosen.Standby, written)
 	}
 }
 
@@ -131,7 +143,7 @@ func TestTheRestOfAPolicyStaysAsWritten(t *testing.T) {
 }
 
 func TestUsualRangesSuitThePool(t *testing.T) {
-	for text, want := range map[string]int{plain: 1 + 7*2*2, `{"partition": "p", "purchase": "spot", "pools": ["c7a.medium"]}`: 1 + 7*2} {
+	for text, want := range map[string]int{plain: 1 + 7*2*2*2, `{"partition": "p", "purchase": "spot", "pools": ["c7a.medium"]}`: 1 + 7*2*2} {
 		if got := len(run(t, text, "", tune.Ranges{}).Trials); got != want {
 			t.Errorf("%s: %d trials, want %d", text, got, want)
 		}
