@@ -38,6 +38,9 @@ func (c *cluster) runAgent() {
 		if n.rules.Phase() != was || c.noShortcuts {
 			n.pool.recount()
 		}
+		if was == noderules.PoweringUp && n.rules.Phase() == noderules.Up {
+			c.timeStartUp(n)
+		}
 	}
 	c.steer()
 	c.observeQueue()
@@ -48,6 +51,7 @@ func (c *cluster) runAgent() {
 			c.applyGate(p)
 		}
 	}
+	c.watchStandby()
 	// The steps change nodes again, for the next turn.
 	nodes := c.changed
 	c.changed, c.spare = c.spare[:0], nodes

@@ -33,6 +33,10 @@ type cluster struct {
 	zones    *zones
 	steering steering
 
+	standingBy standingBy
+	forecast   forecast
+	waiters    waiters
+
 	partitions []*partition
 	pools      map[poolID]*pool
 	nodes      map[*model.Node]*node
@@ -93,6 +97,7 @@ type pool struct {
 	// limited says that the gate has a limit for the pool.
 	limited bool
 	priced  *noderules.PricedPool
+	calling
 
 	usage cost.Usage
 	waits []time.Duration
@@ -120,6 +125,8 @@ type node struct {
 	sizing
 	// changed says that the node is among the cluster's changed ones.
 	changed bool
+	// wasBusy is as of the agent's last turn with the node, if any node may stand by.
+	wasBusy bool
 }
 
 func newCluster(in Input, start time.Time) (*cluster, error) {
@@ -160,9 +167,12 @@ func newCluster(in Input, start time.Time) (*cluster, error) {
 func (c *cluster) withoutFailures(p policy.Partition) policy.Partition {
 	p.Pools, p.Slurm = slices.Clone(p.Pools), nil
 	for i := range p.Pools {
-		// In a shortage, boot_timeout also limits how long a job holds its other instances.
-		if c.zones == nil || p.Pools[i].BootTimeout <= c.Boots.longest() {
-			p.Pools[i].BootTimeout = policy.MaxBootTimeout
+		switch pool := &p.Pools[i]; {
+		case warmsAhead(*pool):
+			pool.BootTimeout = max(pool.BootTimeout, c.Boots.longest()+time.Second)
+		case c.zones == nil || pool.BootTimeout <= c.Boots.longest():
+			// In a shortage, boot_timeout also limits how long a job holds its other instances.
+			pool.BootTimeout = policy.MaxBootTimeout
 		}
 	}
 	return p
@@ -210,7 +220,8 @@ func (c *cluster) settle() {
 
 // doNext does the first work that is waiting. The order lets nodes that wake together share a launch.
 func (c *cluster) doNext() (worked bool) {
-	if len(c.changed) > 0 || slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.gateStale || p.room.listingDue }) {
+	standbyDue := c.standingBy.due || c.forecast.due
+	if len(c.changed) > 0 || standbyDue || slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.gateStale || p.room.listingDue }) {
 		c.runAgent()
 		return true
 	}

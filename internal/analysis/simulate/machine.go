@@ -129,5 +129,9 @@ func (c *cluster) charge(u *cost.Usage, m *machine) {
 	}
 	spent.Idle = billed - spent.Booting - spent.Busy
 	m.split(&spent, c.clock.Now())
+	if m.node != nil {
+		wake := &m.node.rules
+		spent.StoodBy = cost.NewStandbyRecord(wake.StandbyUse, wake.Standby, c.clock.Now(), !wake.Power.Released()).In(spent, spent.Idle)
+	}
 	u.Charge(spent, m.hourlyUSD, m.onDemandUSD)
 }

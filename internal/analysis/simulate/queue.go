@@ -24,13 +24,17 @@ type queue struct {
 // submission is a job that Slurm has, by its number.
 type submission struct {
 	arrivalMilli int64
-	request      int32
-	pending, ran bool
+	// number and kind are the job's in the history.
+	request, number, kind int32
+	pending, ran          bool
 }
 
 func (c *cluster) arrive(job jobhistory.Job) {
 	q := &c.partitions[c.requests[job.Request].partition].queue
 	c.waiting++
+	if w := c.waiters.byNumber[job.Number]; w != nil {
+		w.arrived = true
+	}
 	if len(q.backlog) > 0 || !c.submit(q, job) {
 		q.backlog = append(q.backlog, job)
 	}
@@ -45,8 +49,8 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 		q.kinds++
 	}
 	to.pending++
-	c.submissions = append(c.submissions, submission{arrivalMilli: job.ArrivalMilli, request: int32(job.Request), pending: true})
-	c.backlogged = c.backlogged || c.clock.Now().After(job.Arrival())
+	c.submissions = append(c.submissions, submission{arrivalMilli: job.ArrivalMilli, request: int32(job.Request), number: job.Number, kind: job.Kind, pending: true})
+	c.backlogged = c.backlogged || c.clock.Now().UnixMilli() > job.ArrivalMilli
 	_, err := c.slurm.Submit(model.JobSpec{Request: to.request, Runtime: job.Length, Requeueable: true})
 	c.fail(err)
 	c.markOversizedIfJobsWait(c.partitions[to.partition])
@@ -56,6 +60,7 @@ func (c *cluster) submit(q *queue, job jobhistory.Job) (taken bool) {
 func (c *cluster) jobChanged(j *model.Job) {
 	s := &c.submissions[j.Number-1]
 	c.noteForRoom(c.partitions[c.requests[s.request].partition], j)
+	c.noteForForecast(j, s)
 	if j.Restarts > 0 {
 		c.noteForSteering(j.Shown())
 	}
@@ -78,6 +83,7 @@ func (c *cluster) jobChanged(j *model.Job) {
 	case j.Ended():
 		c.running--
 		c.endStays(j)
+		c.releaseDependants(s.number)
 		if c.zones != nil {
 			c.noteFinished(j, s)
 		}

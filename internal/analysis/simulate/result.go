@@ -195,8 +195,8 @@ func (c *cluster) assumptions(placed placement, end reading) []string {
 		list = append(list, "A pool with hourly_usd pays that for its own type on demand.")
 	}
 	list = append(list, c.Prices.Assumption(),
-		"Billing runs from the first arrival, when static and warm nodes are ready, until the last elastic node is released.",
-		"Timers are exact. On AWS a release waits for the next sweep, about 30 s on average.",
+		"Billing runs from the first arrival, when static, spare and warm nodes are ready, until the last elastic node is released.",
+		"Timers are exact, and messages take no time.",
 		"Jobs run as long as they did, on the CPUs, memory and GPUs that they asked for. They start in order of arrival, but one that must wait delays no other.")
 	if c.zones != nil {
 		return append(list, c.spotAssumptions(end)...)
@@ -210,7 +210,7 @@ func (c *cluster) ignores() []string {
 		ofSpot = "checkpoints"
 	}
 	return []string{
-		"licences", "fair share and priorities", "QOS and partition limits", "reservations", "dependencies beyond a job's Eligible time",
+		"licences", "fair share and priorities", "QOS and partition limits", "reservations", "dependencies that the history doesn't show",
 		ofSpot, "failed boots", "the cost of disks, network and the head node",
 	}
 }

@@ -67,8 +67,9 @@ func Replay(ctx context.Context, in Input) (Result, error) {
 	}
 	if placed.jobs > 0 {
 		for _, p := range c.partitions {
-			c.sweepAtWindows(p, scheduleWindows(p.record.Policy))
+			c.sweepAtWindows(p)
 		}
+		c.startStandby()
 		if err := c.feed(ctx, placed); err != nil {
 			return Result{}, err
 		}
@@ -80,8 +81,16 @@ func Replay(ctx context.Context, in Input) (Result, error) {
 func (c *cluster) feed(ctx context.Context, placed placement) error {
 	const jobsPerCheck = 4096
 	c.requests, c.submissions = placed.requests, make([]submission, 0, placed.jobs)
+	c.findWaiters()
+	c.startForecast()
 	for i, job := range c.History.Jobs {
-		if c.requests[job.Request].skip != "" {
+		if i%jobsPerCheck == 0 {
+			if err := errors.Join(c.err, ctx.Err()); err != nil {
+				return err
+			}
+		}
+		c.queueWaiters(job.Arrival())
+		if c.requests[job.Request].skip != "" || c.waiters.isDependant(job) {
 			continue
 		}
 		// Jobs of one moment reach the scheduler together, and share a launch.
@@ -89,16 +98,11 @@ func (c *cluster) feed(ctx context.Context, placed placement) error {
 			c.clock.RunUntil(at)
 		}
 		c.arrive(job)
-		if i%jobsPerCheck == 0 {
-			if err := errors.Join(c.err, ctx.Err()); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }
 
-// finish runs on until only static and never-released nodes are left, and returns the
+// finish runs on until only static, spare and never-released nodes are left, and returns the
 // usage at that moment. Jobs may still be waiting then, if those nodes use up the budget.
 // The replay ends there unless a start-up, a schedule or a new month lets one of those jobs start.
 // With a spot market a job may never finish, so the replay also ends when its patience does.
@@ -140,10 +144,10 @@ const longestMonth = 31 * 24 * time.Hour
 
 func hasMonthlyBudget(p policy.Partition) bool { return p.MaxMonthlyUSD > 0 }
 
-// hasElasticNode says that some instance is yet to be released: its node isn't static, and is in a transition or has a deadline.
+// hasElasticNode says that some instance is yet to be released: its node is neither static nor spare, and is in a transition or has a deadline.
 func (c *cluster) hasElasticNode() bool {
 	elastic := func(n *node) bool {
-		if n == nil || n.machine == nil || n.rules.Gating(n.pool.partition.gate, "").Static {
+		if n == nil || n.machine == nil || n.isSpare() || n.rules.Gating(n.pool.partition.gate, "").Static {
 			return false
 		}
 		return n.rules.Phase() != noderules.Up || !n.due.at.IsZero() || !n.lookAgain.at.IsZero()

@@ -34,7 +34,7 @@ func must[T any](value T, err error) func(fataler) T {
 func input(t fataler, policies, jobs string, boot time.Duration) simulate.Input {
 	prices := must(cost.Prices{Catalog: catalog.Builtin(), SpotDiscount: 0.75}.With("prices", []byte("c7a.medium,3600\nc7a.large,7200")))(t)
 	in := simulate.Input{Prices: prices, Boots: simulate.FixedBoots(boot, "given")}
-	in.History = must(jobhistory.Read("jobs", strings.NewReader("Submit,Elapsed,CPUs,Nodes,Mem,Partition,Constraints\n"+strings.ReplaceAll(jobs, " ", "\n")), jobhistory.Options{}))(t)
+	in.History = must(jobhistory.Read("jobs", strings.NewReader("Submit,Elapsed,CPUs,Nodes,Mem,Partition,Constraints,JobID,Eligible,Dependency,JobName,Timelimit\n"+strings.ReplaceAll(jobs, " ", "\n")), jobhistory.Options{}))(t)
 	for _, doc := range must(policy.Read(prices.Catalog, policy.File{Name: "policy", Data: []byte(policies)}))(t) {
 		in.Policies = append(in.Policies, doc.Partition)
 	}
@@ -81,14 +81,14 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		// The first start takes 50, and its replacement boots for 100.
 		{"a warm node", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 450 + 500 + 100 + 2*save, 2, [2]float64{50, 100}, ""},
 		{"a warm pool refills", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 9000,100", 100, 2 * (450 + 100 + save), 2, [2]float64{50, 50}, ""},
-		{"a window of static nodes", one(`"idle_timeout": "300s", "schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
+		{"a window of static nodes", one(`"idle_timeout": "300s", "wake_ahead": "off", "schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
 			"0,100 4000,100 9000,100", 100, 500 + 3600 + 500 + 3*save, 3, [2]float64{100, 100}, ""},
 		{"a static node that is busy as its window closes", one(`"schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
 			"7000,1000", 100, 1000 + save, 0, [2]float64{0, 0}, ""},
 		{"a window's longer timeout ends with it", one(`"idle_timeout": "300s", "schedules": [{"days": "thu", "from": "00:00", "to": "01:00", "timezone": "UTC", "idle_timeout": "2h"}]`),
 			"0,100", 100, 3600 + save, 1, [2]float64{100, 100}, ""},
 		// The window's node is billed the minimum, as it would be had it started a second earlier.
-		{"a window that opens as the last node goes", `{"partition": "p", "idle_timeout": "300s", "pools": ["c7a.medium", {"instance_type": "c7a.large",
+		{"a window that opens as the last node goes", `{"partition": "p", "wake_ahead": "off", "idle_timeout": "300s", "pools": ["c7a.medium", {"instance_type": "c7a.large",
 			"schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", "static_nodes": 1}]}]}`,
 			"100,0", 200, 500 + save + 2*60, 2, [2]float64{200, 200}, ""},
 		{"a budget queues", `{"partition": "p", "max_hourly_usd": 7200, "idle_timeout": "300s", "pools": ["c7a.medium"]}`,
@@ -175,17 +175,20 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(rt, "setting") }
 		pool := func(instanceType string) string {
-			return fmt.Sprintf(`{"instance_type": %q, "max_nodes": 4, "idle_timeout": %q, "static_nodes": %s, "warm_nodes": %s%s}`,
-				instanceType, pick("1s", "5m", "never"), pick("0", "0", "1"), pick("0", "0", "2"),
-				pick("", `, "schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", "static_nodes": 2, "warm_nodes": 1, "idle_timeout": "1m"}]`))
+			const window = `, "schedules": [{"days": "thu", "from": "00:10", "to": "00:40", "timezone": "UTC", `
+			return fmt.Sprintf(`{"instance_type": %q, "max_nodes": 4, "idle_timeout": %q, "static_nodes": %s, "spare_nodes": %s, "warm_nodes": %s, "wake_ahead": %q%s}`,
+				instanceType, pick("1s", "5m", "never"), pick("0", "0", "1"), pick("0", "0", "1", "2"), pick("0", "0", "2"), pick("off", "scheduled", "predicted"),
+				pick("", window+`"static_nodes": 2, "warm_nodes": 1, "idle_timeout": "1m"}]`, window+`"spare_nodes": 1}]`))
 		}
 		budget := pick("", "", `"max_hourly_usd": 25200, `)
 		policies := fmt.Sprintf(`{"partition": "p", %s"pools": [%s, %s]}`, budget, pool("c7a.medium"), pool("c7a.large"))
 		var jobs string
 		var cpuSeconds float64
-		for range rapid.IntRange(1, 30).Draw(rt, "jobs") {
+		for id := range rapid.IntRange(1, 30).Draw(rt, "jobs") {
 			length, nodes, cpus := rapid.IntRange(0, 9).Draw(rt, "length")*100, rapid.IntRange(1, 3).Draw(rt, "nodes"), rapid.IntRange(1, 2).Draw(rt, "cpus")
-			jobs += fmt.Sprintf("%d,%d,%d,%d ", rapid.IntRange(0, 40).Draw(rt, "arrival")*100, length, cpus*nodes, nodes)
+			arrival := rapid.IntRange(0, 40).Draw(rt, "arrival") * 100
+			wait := pick(",", ",", fmt.Sprint(arrival+50, ","), fmt.Sprint(arrival+700, ","), fmt.Sprint(",afterok:", rapid.IntRange(0, id).Draw(rt, "after")))
+			jobs += fmt.Sprintf("%d,%d,%d,%d,,,,%d,%s,%s,15 ", arrival, length, cpus*nodes, nodes, id, wait, pick("a", "b"))
 			cpuSeconds += float64(length * cpus * nodes)
 		}
 		in := input(rt, policies, jobs, time.Duration(rapid.IntRange(0, 2).Draw(rt, "boot"))*100*time.Second)
@@ -199,6 +202,9 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 		// Each job has the same share of the memory as of the CPUs, or less, and a CPU costs 1 USD a second.
 		if r.Skipped == 0 && math.Abs(r.FloorUSD-cpuSeconds) > 0.01 || math.Abs(r.FloorUSD+r.Unused.CostUSD-r.Busy.CostUSD) > 0.01 {
 			rt.Fatalf("%v CPU seconds have a floor of %+v", cpuSeconds, r.Usage)
+		}
+		if r.Standby.CostUSD() > r.Idle.CostUSD+r.Booting.CostUSD+1e-6 || r.Standby.WrongGuesses.CostUSD > r.Standby.Ahead.CostUSD {
+			rt.Fatalf("the standby doesn't fit: %+v", r.Usage)
 		}
 		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt)); diff != "" {
 			rt.Fatal(diff)

@@ -23,12 +23,13 @@ func (r Result) WriteText(w io.Writer) error {
 	return err
 }
 
-// WasteText compares the bill with the floor, and names the pools and job shapes that waste most.
+// WasteText compares the bill with the floor, says what standing by cost, and names the pools and job shapes that waste most.
 func (r Result) WasteText() string {
-	if r.FloorUSD == 0 {
+	sums := strings.TrimSpace(r.FloorText() + "\n" + r.Standby.Text())
+	if sums == "" {
 		return r.Waste.Text()
 	}
-	return r.FloorText() + "\n\n" + r.Waste.Text()
+	return sums + "\n\n" + r.Waste.Text()
 }
 
 // eachRow goes through the rows of a table. A partition's only pool stands for it, and then widest has the partition's figures.

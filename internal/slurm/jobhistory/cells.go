@@ -137,12 +137,14 @@ func (l layout) plausible(column int, parts []string, delimiter string) bool {
 		return l.fields[column].plausibleValue(parts[0])
 	}
 	switch l.fields[column] {
-	case jobName:
+	case jobName, submitLine:
 		return true
+	case dependency:
+		return delimiter == "," && !slices.Contains(parts, "")
 	case constraint:
 		return !slices.Contains(parts, "")
 	case other:
-		freeText := []string{"comment", "admincomment", "systemcomment", "submitline", "workdir", "nodelist", "extra", "flags"}
+		freeText := []string{"comment", "admincomment", "systemcomment", "workdir", "nodelist", "extra", "flags"}
 		return slices.Contains(freeText, strings.Map(lettersAndDigits, l.names[column]))
 	case partition, gres:
 		return delimiter == "," && !slices.Contains(parts, "")
@@ -160,7 +162,7 @@ func (l layout) plausible(column int, parts []string, delimiter string) bool {
 func (f field) plausibleValue(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	switch f {
-	case jobName, constraint, other, partition, gres, cluster:
+	case jobName, constraint, other, partition, gres, cluster, user, timeLimit, dependency, submitLine:
 		return true
 	case reqTRES, allocTRES:
 		return cell == "" || strings.Contains(cell, "=")

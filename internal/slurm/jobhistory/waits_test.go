@@ -33,6 +33,7 @@ func TestWhatAJobWaitedFor(t *testing.T) {
 		"either of two":                 {before + "9|al|1500|2002|2002|10|afterok:7?afterok:8|", ""},
 		"a begin time that is stated":   {before + "9|al|1500|2002|2002|10||sbatch --begin 00:33 run.sh", "from 1500 for []"},
 		"not its command's option":      {before + "9|al|1500|2500|2500|10||sbatch --wrap cut -d 7", "from 1500 for []"},
+		"a command with a bar":          {before + "9|bo|1500|2500|2500|10||sbatch -d 7 --wrap ls | wc", "from 1500 for [0]"},
 		"SWF's preceding job":           {swf + "1 0", "from 1000 for [0]"},
 		"but not after a think time":    {swf + "1 30", ""},
 	} {
