@@ -207,7 +207,7 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 			rt.Fatalf("the standby doesn't fit: %+v", r.Usage)
 		}
 		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt)); diff != "" {
-			rt.Fatal(diff)
+			rt.Fatalf("%s\n%s\n%s", policies, jobs, diff)
 		}
 	})
 }

@@ -73,6 +73,7 @@ func (c *cluster) timeStartUp(n *node) {
 	s := &c.standingBy
 	if s.inUse && n.record != nil && !n.record.Wake.Waited && n.rules.RegisteredAt.Sub(n.rules.ResumedAt) <= s.longestBoot {
 		s.decider.NoteStartUp(&n.rules)
+		s.due = true // Pools that have never woken go by it too.
 	}
 }
 
