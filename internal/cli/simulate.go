@@ -39,8 +39,8 @@ func newSimulate() *cobra.Command {
 		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
 			"The jobs are sacct's output, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
 			"With --spot-trace or --reclaim-rate, EC2 reclaims spot instances, and the cost is compared with the same jobs on-demand.\n" +
-			"With --sweep, try ranges of idle timeout, static and warm nodes, and show the frontier of cost against wait.",
-		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints > jobs.txt\n" +
+			"With --sweep, try ranges of idle timeout and of static, spare and warm nodes, and show the frontier of cost against wait.",
+		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints,User,Timelimit,JobName > jobs.txt\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --boot-time 90s\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --spot-trace traces/*.json\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
