@@ -38,6 +38,7 @@ type rig struct {
 type node struct {
 	noderules.Node
 	closed bool
+	desire events.Desire
 	upAt   time.Time
 }
 
@@ -154,7 +155,7 @@ func (r *rig) turn() {
 	for _, name := range slices.Sorted(maps.Keys(r.nodes)) {
 		n := r.nodes[name]
 		pool, _ := r.partition.Pool(n.Pool)
-		input := noderules.Input{Shown: r.shown(n), Now: r.now}
+		input := noderules.Input{Shown: r.shown(n), Desire: n.desire, Now: r.now}
 		n.Observe(noderules.Reading{Now: r.now, Continuous: true, NewWake: func() lifecycle.WakeID { return "w" }}, input.Shown, noderules.Hooks{})
 		input.Gating = noderules.Gating{Open: !n.closed, Static: name.Index() <= pool.At(r.now).StaticNodes}
 		r.view.Nodes = append(r.view.Nodes, standby.Node{Node: &n.Node, In: input})

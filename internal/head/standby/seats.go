@@ -78,6 +78,7 @@ func (r *round) addSeat(n *Node, b *bench) {
 	case n.SleepsOpen(&n.In) && !r.ShortOfRoom[n.Partition] && !r.PoliciesStale:
 		s.state = asleep
 	case !n.InService(&n.In):
+		r.noteReleasedSpare(n, b)
 		return
 	case n.Phase() == noderules.Up:
 		s.state, s.readyAt = idle, n.RegisteredAt

@@ -3,7 +3,9 @@ package standby
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -49,11 +51,24 @@ func betterSpare(a, b *seat) int {
 
 func (s *seat) staysUpAnyway() bool { return s.In.Gating.Static || s.Kept || s.call.Purpose != "" }
 
+// noteReleasedSpare puts the next spare off for a moment, since word of a policy that ends them may come after the release.
+func (r *round) noteReleasedSpare(n *Node, b *bench) {
+	if n.Standby.Purpose != lifecycle.Spare || n.In.Desire.State != events.Off {
+		return
+	}
+	if r.spareReleasedAt == nil {
+		r.spareReleasedAt = map[noderules.PoolID]time.Time{}
+	}
+	r.spareReleasedAt[b.id] = r.Now
+}
+
 func (r *round) callSpare(s *seat) {
 	call := noderules.Call{Standby: lifecycle.Standby{Purpose: lifecycle.Spare}}
 	switch {
 	case s.state == asleep:
-		r.wake(s, call)
+		if r.reached(r.spareReleasedAt[s.bench.id].Add(policiesFollowWithin)) {
+			r.wake(s, call)
+		}
 	case s.staysUpAnyway():
 	case s.Call().Purpose == lifecycle.Spare:
 		s.call = s.Call()

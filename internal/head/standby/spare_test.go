@@ -3,6 +3,7 @@ package standby_test
 import (
 	"testing"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
@@ -69,4 +70,11 @@ func TestASpareStaysForItsReservation(t *testing.T) {
 	if got := r.nodes["p-a-1"].Standby; got.Purpose != lifecycle.Reservation || !got.Until.Equal(r.at(1060)) {
 		t.Errorf("as the reservation starts, the node stands by as %+v", got)
 	}
+}
+
+func TestASpareThatTheCloudReleasesIsReplacedOnlyAfterAMoment(t *testing.T) {
+	r := newRig(t, `"idle_timeout": "60s",`, `"spare_nodes": 1,`)
+	r.want(500, "0 wake p-a-1 spare")
+	r.nodes["p-a-1"].desire = events.Desire{Wake: "w", State: events.Off}
+	r.want(600, "500 release p-a-1", "505 wake p-a-1 spare")
 }

@@ -36,6 +36,8 @@ type Decider struct {
 	bookings []slurm.Booking
 	// promptedFor is the latest begin time that Slurm has been prompted for.
 	promptedFor time.Time
+	// spareReleasedAt is when the cloud last released one of each pool's spare nodes.
+	spareReleasedAt map[noderules.PoolID]time.Time
 }
 
 // Node is one of our nodes, as of the latest reading.

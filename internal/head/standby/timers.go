@@ -15,6 +15,8 @@ const (
 	startsWithin = 10 * time.Second
 	// grace is how long a node stands by past a time that was known.
 	grace = 30 * time.Second
+	// policiesFollowWithin is how long word of a new policy may trail a release that the policy caused.
+	policiesFollowWithin = 5 * time.Second
 	// overrun is how long a job may outlast an earlier run, which still counts as its like.
 	overrun = 10 * time.Second
 	// detailsBefore is how long before the longest boot a job's details are read. It spans the gap between two listings.
