@@ -28,7 +28,7 @@ const (
 	ForDependency  Wait = "Dependency"
 	ForLicence     Wait = "Licenses"
 	ForRelease     Wait = "JobHeldUser"
-	// ForEver follows the failure of a job in AfterOK. Only Cancel ends it.
+	// ForEver follows the failure of a job in AfterOK, or a requeue after the end of the job's reservation. Only Cancel ends it.
 	ForEver Wait = "DependencyNeverSatisfied"
 )
 
@@ -97,7 +97,7 @@ func (s *Slurm) waitOf(j *Job) Wait {
 	j.AfterOK = slices.DeleteFunc(j.AfterOK, func(other *Job) bool { return other.State == slurm.JobCompleted })
 	j.AfterAny = slices.DeleteFunc(j.AfterAny, (*Job).Ended)
 	switch {
-	case slices.ContainsFunc(j.AfterOK, (*Job).Ended):
+	case slices.ContainsFunc(j.AfterOK, (*Job).Ended), j.Reservation != "" && s.booking(j.Reservation) == nil:
 		return ForEver
 	case len(j.AfterOK)+len(j.AfterAny) > 0:
 		return ForDependency
