@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // safeguard is something that nodewake does to keep a promise, and the patches that take it out.
 type safeguard struct {
 	name    string
@@ -10,7 +12,7 @@ type safeguard struct {
 // safeguard has one patch for a file at most.
 type patch struct{ file, old, new string }
 
-func safeguards() []safeguard { return append(againstLoss(), againstWaste()...) }
+func safeguards() []safeguard { return slices.Concat(againstLoss(), againstWaste(), ofStandby()) }
 
 // againstLoss lists the safeguards of the first two promises: no job is killed, and no instance leaks.
 func againstLoss() []safeguard {

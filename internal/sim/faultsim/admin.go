@@ -26,7 +26,11 @@ type admin struct {
 	idleTimeout, drainedTimeout, maxAge time.Duration
 	// second says whether there is a partition q.
 	second bool
-	jobs   []*model.Job
+	// restsWith is what a spell that needs a cluster at rest has for standby.
+	standby, restsWith standby
+	// booked counts the reservations. planned has those of the jobs that were submitted to wait for something.
+	booked        int
+	jobs, planned []*model.Job
 }
 
 const (
@@ -37,6 +41,8 @@ const (
 	ampleBudget = 0.45
 	// shortLife is a max_node_age under which static and warm nodes never come to rest.
 	shortLife = 2 * time.Minute
+	// mostNodes is the largest max_nodes of any pool.
+	mostNodes = 4
 	// longestJob is that outside a spell.
 	longestJob = 8 * time.Minute
 )
@@ -63,9 +69,9 @@ func (w *world) firstPolicies() {
 func (w *world) pushPolicies() {
 	a := w.admin
 	pools := fmt.Sprintf(`{"name":"a","instance_type":%q,"alternatives":[%q],"max_nodes":%d,"static_nodes":%d,"warm_nodes":%d,"purchase":%q,"allocation":%q%s}`,
-		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase, a.allocation, a.prices.fields())
+		smallType, fallbackType, a.maxNodes, a.static, a.warm, a.purchase, a.allocation, a.prices.fields()+a.standby.a.fields()+a.standby.window.fields())
 	if a.typeOfB != "" {
-		pools += fmt.Sprintf(`,{"name":"b","instance_type":%q,"max_nodes":2}`, a.typeOfB)
+		pools += fmt.Sprintf(`,{"name":"b","instance_type":%q,"max_nodes":2%s}`, a.typeOfB, a.standby.b.fields())
 	}
 	common := fmt.Sprintf(`"idle_timeout":%q,"drained_timeout":%q,"max_node_age":%q,"boot_timeout":%q,"image":"ami-%08d"`,
 		a.idleTimeout, orNever(a.drainedTimeout), orNever(a.maxAge), bootTimeout, a.image)
@@ -79,10 +85,12 @@ func (w *world) pushPolicies() {
 	w.store.PolicyTable["p"] = record.PushedPolicy{Partition: "p", Text: fmt.Sprintf(`{"partition":"p",%s%s,"pools":[%s]}`, budget, common, pools)}
 	delete(w.store.PolicyTable, "q")
 	if a.second {
-		text := fmt.Sprintf(`{"partition":"q",%s,"pools":[{"name":"c","instance_type":%q,"max_nodes":2}]}`, common, smallType)
+		text := fmt.Sprintf(`{"partition":"q",%s,"pools":[{"name":"c","instance_type":%q,"max_nodes":2%s}]}`, common, smallType, a.standby.c.fields())
 		w.store.PolicyTable["q"] = record.PushedPolicy{Partition: "q", Text: text}
 	}
-	a.jobs = nil
+	a.jobs, a.planned = nil, nil
+	w.demandChanged()
+	w.noteComingCauses()
 	w.note("admin: pushes %+v", a)
 	w.stream(resources.Policies(), "p")
 }
@@ -95,7 +103,7 @@ func orNever(d time.Duration) string {
 }
 
 // static says that the policy keeps a node up.
-func (w *world) static(n *model.Node) bool { return n.Pool == "a" && n.Name.Index() <= w.admin.static }
+func (w *world) static(n *model.Node) bool { return n.Pool == "a" && n.Name.Index() <= w.staticNodes() }
 
 func (w *world) changePolicy() {
 	switch a := &w.admin; w.random.IntN(6) {
@@ -124,11 +132,14 @@ func (w *world) changeBudget() {
 
 func (w *world) order(change func(*record.Orders)) {
 	change(&w.store.OrdersRecord)
+	w.demandChanged()
 	w.stream(resources.Orders(), "orders")
 }
 
+func (w *world) pauseAll() { w.order(func(o *record.Orders) { o.PausedAll = true }) }
+
 func (w *world) pause() {
-	w.order(func(o *record.Orders) { o.PausedAll = true })
+	w.pauseAll()
 	w.clock.After(w.upTo(2*time.Minute), w.unpause)
 }
 
@@ -165,6 +176,7 @@ func (w *world) asAdmin(n *model.Node, u slurm.Update) bool {
 		return false
 	}
 	w.note("admin: %s %s", n.Name, u.State)
+	w.demandChanged()
 	w.checker.byAdmin = true
 	defer func() { w.checker.byAdmin = false }()
 	return w.slurm.UpdateNodes(context.Background(), []lifecycle.NodeName{n.Name}, u) == nil

@@ -32,7 +32,7 @@ func (w *world) checkMarket(j *model.Job) {
 	})
 	w.count(ranOnDemand, i < 0)
 	calm := w.undisturbedFor(w.clock.Since(lost[len(lost)-onDemandAfter]) + faultDelays)
-	needsStatic := j.Nodes > w.admin.maxNodes-w.admin.static
+	needsStatic := j.Nodes > w.admin.maxNodes-w.staticNodes()
 	if i >= 0 && calm && !needsStatic && w.clock.Since(lost[len(lost)-1]) < longestForOnDemand {
 		w.violate(jobsLeaveSpot, string(j.On[i].Name), "job %d started on spot on %s after %d reclaims", j.Number, j.On[i].Name, len(lost))
 	}

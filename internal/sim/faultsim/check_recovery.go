@@ -33,7 +33,11 @@ func (w *world) checkRecovery() {
 	switch {
 	case left != nil && recovering > recoverWithin:
 		w.violate(left.Invariant, left.Subject, "%s after the faults stopped, %s %s", recoverWithin, left.Subject, left.Detail)
-	case left == nil && w.checker.inFlight == 0 && len(w.checker.drains) == 0 && w.clock.Now().After(w.runsUntil):
+	case left != nil, w.checker.inFlight > 0, len(w.checker.drains) > 0, !w.clock.Now().After(w.runsUntil):
+	case w.encores > 0:
+		w.encores, w.faultsStopAt = w.encores-1, w.clock.Now()
+		w.playEncore()
+	default:
 		w.over = true
 	}
 }
@@ -45,6 +49,7 @@ func (w *world) recovering() time.Duration {
 
 // hastenJobs ends the jobs that are faults in themselves.
 func (w *world) hastenJobs() {
+	w.cancelHopelessJobs()
 	for _, j := range w.admin.jobs {
 		if j.Sticks || j.Runtime > longestJob {
 			w.slurm.Hasten(j)
@@ -105,18 +110,34 @@ func (w *world) unfinishedJob() *Violation {
 }
 
 func (w *world) unsettledNode() *Violation {
-	for _, n := range w.slurm.AllNodes() {
-		r := w.store.NodeTable[n.Name]
-		switch static := w.static(n); {
-		case static && (!n.Up() || n.Flags != 0 || n.Slurmd.Silent || r.Wake.InstanceID != n.Slurmd.Instance):
-			return &Violation{recovers, "is static and not up", string(n.Name)}
-		case !static && (!n.Open() || n.Flags&^model.NotResponding != model.PoweredDown):
-			return &Violation{recovers, "isn't asleep and open", string(n.Name)}
-		case !static && len(r.Wakes()) > 0:
-			return &Violation{recovers, "has a wake in its record", string(n.Name)}
+	for _, pool := range poolsOf(w.slurm.AllNodes()) {
+		lacks := w.spareNodes(pool[0].Pool)
+		for _, n := range pool {
+			r := w.store.NodeTable[n.Name]
+			up := n.Up() && n.Flags == 0 && !n.Slurmd.Silent && r.Wake.InstanceID == n.Slurmd.Instance
+			switch static := w.static(n); {
+			case static && !up:
+				return &Violation{recovers, "is static and not up", string(n.Name)}
+			case static, up && lacks > 0:
+				lacks--
+			case w.closedForSpares(n):
+			case !n.Open() || n.Flags&^model.NotResponding != model.PoweredDown:
+				return &Violation{recovers, "isn't asleep and open", string(n.Name)}
+			case len(r.Wakes()) > 0:
+				return &Violation{recovers, "has a wake in its record", string(n.Name)}
+			}
+		}
+		if lacks > 0 {
+			return &Violation{recovers, "is in a pool that lacks a spare node", string(pool[0].Name)}
 		}
 	}
 	return nil
+}
+
+// closedForSpares finds a sleeping node that the budget has no room for, beside the spare nodes.
+func (w *world) closedForSpares(n *model.Node) bool {
+	hasSpares := w.spareNodes("a") > w.staticNodes() || w.spareNodes("b") > 0
+	return hasSpares && w.admin.budget > 0 && n.Has(model.PoweredDown|model.PoweringDown) && strings.Contains(n.Reason, "max_hourly_usd")
 }
 
 func (w *world) unappliedPolicy() *Violation {

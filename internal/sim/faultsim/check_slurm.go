@@ -38,6 +38,9 @@ func (w *world) checkNode(n *model.Node) {
 	if n.Up() && w.checker.slurmds[n] == nil {
 		w.checker.upAt[n] = w.clock.Now()
 	}
+	if isIdle(n) {
+		w.checker.stoodIdle[n.Slurmd.Instance] = true
+	}
 	w.checker.slurmds[n] = nil
 	if n.Up() {
 		w.checker.slurmds[n] = n.Slurmd

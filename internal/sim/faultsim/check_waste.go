@@ -26,6 +26,7 @@ const (
 	waitOwner   wait = "nobody's"
 	waitPeers   wait = "waiting for its job's other nodes"
 	waitJob     wait = "idle"
+	waitGuess   wait = "kept for a guess"
 	waitAdmin   wait = "drained by an admin"
 	waitCleanUp wait = "completing"
 )
@@ -78,7 +79,7 @@ func (w *world) keptUp(n *model.Node) bool {
 	switch {
 	case n == nil || w.orderedOff(n):
 		return false
-	case w.keptByAdmin(n):
+	case w.keptByAdmin(n), w.standingBy(n):
 		return true
 	case onlyCompleting(n):
 		return false
@@ -146,6 +147,9 @@ func (w *world) checkIdler(i *model.Instance, n *model.Node) (onAClock bool) {
 		limit = w.clock.Since(idle.at)
 	}
 	idle.limits[state] = limit
+	if spell := w.checker.idleSpells[n]; spell != nil && len(spell.guesses) > 0 {
+		idle.limits[waitGuess] = max(idle.limits[waitGuess], w.guessedFor(spell))
+	}
 	warming := w.store.InstanceTable[i.ID].Owner == record.OwnedByWarmPool && !w.doubtedWarm(i)
 	switch {
 	case warming && min(w.clock.Since(idle.at), w.clock.Since(w.faultsStopAt)-faultDelays) > idle.limit():

@@ -1,5 +1,10 @@
 package faultsim
 
+import (
+	"github.com/nodewake/nodewake/events"
+	"github.com/nodewake/nodewake/shared/lifecycle"
+)
+
 // Occurrence is a fault, or a path through nodewake that faults should lead to.
 type Occurrence string
 
@@ -72,27 +77,75 @@ const (
 
 // The spells.
 const (
-	drainLasts       Occurrence = "admin's hold lasts"
-	healthDrainLasts Occurrence = "health check's drain lasts"
-	heldBootLasts    Occurrence = "hung boot stays drained"
-	keepLasts        Occurrence = "keep lasts"
-	exemptionLasts   Occurrence = "node stays in SuspendExcNodes"
-	releaseLasts     Occurrence = "pause with --release lasts"
-	agentDead        Occurrence = "agent dead"
-	staticAges       Occurrence = "static node outlives max_node_age"
-	longJobLost      Occurrence = "long job loses its instance"
-	slurmDead        Occurrence = "slurmctld dead"
-	headNodeGone     Occurrence = "head node gone"
-	stuckLasts       Occurrence = "job stays stuck"
-	suspensionLasts  Occurrence = "job stays suspended"
-	shortageLasts    Occurrence = "multi-node job stays short of a node"
-	poolBroken       Occurrence = "pool stays broken"
-	restartsRepeat   Occurrence = "slurmctld restarts again and again"
-	trickleLasts     Occurrence = "small jobs trickle onto a large node"
-	budgetCrowded    Occurrence = "small jobs crowd a budget"
-	monthUsedUp      Occurrence = "a deep queue uses up a monthly budget"
-	spotStorm        Occurrence = "storm of reclaims and rebalance notices"
+	drainLasts         Occurrence = "admin's hold lasts"
+	healthDrainLasts   Occurrence = "health check's drain lasts"
+	heldBootLasts      Occurrence = "hung boot stays drained"
+	keepLasts          Occurrence = "keep lasts"
+	exemptionLasts     Occurrence = "node stays in SuspendExcNodes"
+	releaseLasts       Occurrence = "pause with --release lasts"
+	agentDead          Occurrence = "agent dead"
+	staticAges         Occurrence = "static node outlives max_node_age"
+	longJobLost        Occurrence = "long job loses its instance"
+	slurmDead          Occurrence = "slurmctld dead"
+	headNodeGone       Occurrence = "head node gone"
+	stuckLasts         Occurrence = "job stays stuck"
+	suspensionLasts    Occurrence = "job stays suspended"
+	shortageLasts      Occurrence = "multi-node job stays short of a node"
+	poolBroken         Occurrence = "pool stays broken"
+	restartsRepeat     Occurrence = "slurmctld restarts again and again"
+	trickleLasts       Occurrence = "small jobs trickle onto a large node"
+	budgetCrowded      Occurrence = "small jobs crowd a budget"
+	monthUsedUp        Occurrence = "a deep queue uses up a monthly budget"
+	spotStorm          Occurrence = "storm of reclaims and rebalance notices"
+	overrunLasts       Occurrence = "job overruns while another waits for it"
+	listingsFail       Occurrence = "agent can't list the jobs ahead"
+	policiesUnreadable Occurrence = "agent can't read the policies"
+	teardownStalls     Occurrence = "teardown stalls"
 )
+
+// The situations of spare nodes and of waking ahead.
+const (
+	standbyChanged          Occurrence = "push changed spare nodes, a window or wake_ahead"
+	spareNodesDeleted       Occurrence = "partition deleted with its spare nodes"
+	pausedOverStandby       Occurrence = "paused with a need ahead"
+	maintenanceBooked       Occurrence = "reservation for maintenance"
+	planCalledOff           Occurrence = "job or reservation called off"
+	predecessorFailed       Occurrence = "predecessor failed"
+	spareOnSpot             Occurrence = "spare node on spot"
+	wokenUnderBudget        Occurrence = "node woken to stand by under a budget"
+	wokenUnderMonthlyBudget Occurrence = "node woken to stand by under a monthly budget"
+	guessWasRight           Occurrence = "node woken for a guess got its job"
+	guessWasWrong           Occurrence = "node woken for a guess went unused"
+	readyChecked            Occurrence = "node was up for its need"
+)
+
+func stoodBy(purpose lifecycle.Purpose) Occurrence { return Occurrence("node stood by: " + purpose) }
+
+func standbyPaths() []Occurrence {
+	return []Occurrence{
+		stoodBy(lifecycle.Spare), stoodBy(lifecycle.Window), stoodBy(lifecycle.BeginTime), stoodBy(lifecycle.Reservation),
+		stoodBy(lifecycle.Dependency), stoodBy(lifecycle.Licence), standbyChanged, spareNodesDeleted, pausedOverStandby, maintenanceBooked,
+		planCalledOff, predecessorFailed, spareOnSpot, wokenUnderBudget, wokenUnderMonthlyBudget, guessWasRight, guessWasWrong, readyChecked,
+	}
+}
+
+// countStandby counts each standby that the agent reports once.
+func (w *world) countStandby(n events.NodeState) {
+	key := reportedStandby{n.Wake, n.Standby.Purpose, n.Standby.For}
+	if key.purpose == "" || n.Power != events.PoweredUp || w.checker.reported[key] {
+		return
+	}
+	w.checker.reported[key] = true
+	w.count(stoodBy(key.purpose), true)
+	i := w.ec2.Instance(n.Instance)
+	w.count(spareOnSpot, key.purpose == lifecycle.Spare && i != nil && isSpot(i))
+}
+
+type reportedStandby struct {
+	wake    lifecycle.WakeID
+	purpose lifecycle.Purpose
+	need    string
+}
 
 // The paths.
 const (
@@ -163,13 +216,13 @@ func Faults() []Occurrence {
 
 // Paths lists what a batch of runs has to reach for its success to mean anything.
 func Paths() []Occurrence {
-	return []Occurrence{
+	return append([]Occurrence{
 		eventOvertaken, commandOvertaken, writeLost, launchReplayed, fleetPartial, multiNodeLaunched, fellBack, warmStarted, budgetChecked,
 		budgetRefused, poolClosed, breakerTripped, orphanEnded, recordRebuilt, configInstalled, jobDuringRelease,
 		releaseUndone, jobRequeued, jobCompleted, drainPutBack, slurmGaveUp,
 		faultLastedADay, drainedReleased, lostUnderDrain, alarmRaised, endedItself, brokenPoolProbed, closedForRebalance, ec2Chose,
 		fleetChecked, invocationThrottled, bucketEmpty, coldStarted, fillerSent, namePublished, monthlyBudgetChecked, monthEndedUsedUp,
-	}
+	}, standbyPaths()...)
 }
 
 // RarePaths lists what too few runs reach for any batch but a soak to be sure of it.

@@ -23,6 +23,9 @@ type faults struct {
 // lasting is the faults that last until the run's spell ends.
 type lasting struct {
 	slurmDead, agentDead, staysPaused bool
+	// These keep the agent from listing the jobs for waking ahead, and from reading the policies.
+	listingsFail, policiesUnreadable bool
+	tearsDown                        bool
 	// drainsNextBoot has the next boot of a node hang, and an admin drain that node.
 	drainsNextBoot bool
 	// mostInstances, if set, is all that EC2 lets the cluster run.
@@ -136,6 +139,9 @@ func (w *world) lag() time.Duration {
 
 func (w *world) boot(i *model.Instance) model.Boot {
 	boot := model.Boot{OS: w.upTo(10 * time.Second), Setup: w.upTo(20 * time.Second)}
+	if w.steadyBoots {
+		boot = model.Boot{OS: steadyBoot / 4, Setup: steadyBoot * 3 / 4}
+	}
 	switch b := w.faults.broken; {
 	case b != nil && i.Pool == "a":
 		boot.Error, boot.Hangs, boot.Defect = b.flaw.Error, b.flaw.Hangs, b.flaw.Defect

@@ -35,12 +35,12 @@ type Result struct {
 
 // Run plays one seed.
 func Run(types *catalog.Catalog, seed uint64, delays Delays) Result {
-	return newWorld(types, seed, false).withDelays(delays, seed).withSpell(seed).play()
+	return newWorld(types, seed, false).withDelays(delays, seed).withStandby(seed).withSpell(seed).play()
 }
 
 // Replay is Run with a trace.
 func Replay(types *catalog.Catalog, seed uint64, delays Delays) Result {
-	return newWorld(types, seed, true).withDelays(delays, seed).withSpell(seed).play()
+	return newWorld(types, seed, true).withDelays(delays, seed).withStandby(seed).withSpell(seed).play()
 }
 
 // world is one run.
@@ -78,7 +78,11 @@ type world struct {
 	// spotUSD has each type's spot price, in a run where that moves.
 	spotUSD map[string]float64
 	// runsUntil, if set, keeps a run going although its cluster has recovered.
-	runsUntil     time.Time
+	runsUntil time.Time
+	// standsBy is set in a run that uses spare nodes or waking ahead, and steadyBoots if its boots all take as long.
+	standsBy, steadyBoots bool
+	// encores is how many are left to play.
+	encores       int
 	tracing, over bool
 	Result
 }
@@ -103,6 +107,8 @@ func (w *world) play() Result {
 	w.scheduleIncidents()
 	w.scheduleTroubles()
 	w.clock.After(w.upTo(time.Minute), w.sweep)
+	w.stir()
+	w.followStandby()
 	w.faultsStopAt = w.began.Add(faultsLast * time.Duration(pick(w, 1, 1, 1, 1, 1, 2))) // A doubled phase can outlast ResumeTimeout.
 	w.clock.At(w.faultsStopAt, w.stopFaults)
 	for !w.over && w.clock.Step() {

@@ -32,6 +32,9 @@ func (w *world) wireCloud() {
 		w.watchJobsOn(i)
 		w.noteFailedBoot(i)
 		w.noteBilled(i)
+		if !i.Alive() {
+			w.checkUnused(i)
+		}
 		w.machines.StateChanged(i)
 		emit(w, events.InstanceStateChanged, events.InstanceEvent{Instance: i.ID, State: string(i.State)}, (*reconcile.Controller).EC2Event)
 	}

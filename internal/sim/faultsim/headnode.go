@@ -8,6 +8,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/agent"
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/sim/model"
+	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
@@ -15,6 +16,7 @@ import (
 const (
 	includeFile = "etc/nodewake.conf"
 	stateFile   = "state/agent.json"
+	standbyFile = "state/standby.json"
 )
 
 // headNode is the state that outlives an agent, and the agent that runs now.
@@ -49,6 +51,8 @@ func (w *world) wireHeadNode() {
 	w.slurm.StartDelay, w.slurm.CompletingTime = pick(w, 0, 0, 20*time.Second), pick(w, 0, 0, 2*time.Second)
 	w.slurm.CPUsOnly = w.oneIn(2)
 	w.slurm.OnJob, w.slurm.OnEviction = w.jobChanged, w.checkEviction
+	w.slurm.OnWait, w.slurm.Licences = w.waitChanged, map[string]int{licence: 1}
+	w.slurm.OnBooking = func(slurm.Booking) { w.bookingChanged() }
 	w.slurm.OnNode = func(n *model.Node) {
 		w.stir()
 		w.checkNode(n)
@@ -73,6 +77,8 @@ func (w *world) jobChanged(j *model.Job) {
 	w.noteWork(j)
 	w.noteWoken(j)
 	w.checkMarket(j)
+	w.countUse(j)
+	w.demandChanged()
 	w.stir()
 	w.notifyAgent()
 	if then := w.onStart[j]; then != nil && w.slurm.Working(j) {

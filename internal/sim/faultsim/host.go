@@ -84,7 +84,7 @@ func (w *world) restartSlurm(after time.Duration) {
 func (h host) cutOff() bool { return h.clock.Now().Before(h.faults.cloudAwayUntil) }
 
 func (h host) AllPartitions(ctx context.Context) ([]record.Partition, error) {
-	if h.cutOff() {
+	if h.cutOff() || h.faults.policiesUnreadable {
 		return nil, errCloudAway
 	}
 	return h.cloud().AllPartitions(ctx)
@@ -111,6 +111,7 @@ func (h host) Publish(_ context.Context, kind events.DetailType, report events.R
 		h.noteHeard()
 		for _, n := range report.Nodes {
 			h.checker.wakeOf[n.Node] = n.Wake
+			h.countStandby(n)
 		}
 		// A large report goes as several events. These clusters are small, so any may.
 		if len(report.Nodes) > 1 && h.injects(reportSplit, string(kind)) {

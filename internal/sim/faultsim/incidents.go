@@ -119,6 +119,9 @@ func (w *world) cutOffCloud() {
 func (w *world) loseAgentState() {
 	w.stopAgent()
 	delete(w.head.files, stateFile)
+	delete(w.head.files, standbyFile)
+	w.checker.grantsLost++
+	clear(w.checker.idleSpells)
 	w.checker.stateLostAt = w.clock.Now()
 	clear(w.checker.wastes) // The clocks were in that file.
 }
@@ -128,6 +131,7 @@ func (w *world) skewClock() {
 	const most = 90 * time.Second
 	w.stopAgent()
 	w.head.skew = (w.upTo(2*most) - most).Truncate(time.Second)
+	w.checker.grantsLost++ // Here the jobs' times of submission move too, so each seems new.
 	w.note("head node: its clock is %s ahead", w.head.skew)
 }
 

@@ -105,11 +105,13 @@ type checker struct {
 	dueAt map[*model.Slurmd]calmTime
 	// keptAt is when an admin last asked for each node to stay up.
 	keptAt map[lifecycle.NodeName]calmTime
+	standbyChecker
 }
 
 func newChecker() checker {
 	return checker{
-		drains: map[*model.Node]*drain{}, resumedAt: map[*model.Node]time.Time{}, upAt: map[*model.Node]time.Time{},
+		standbyChecker: newStandbyChecker(),
+		drains:         map[*model.Node]*drain{}, resumedAt: map[*model.Node]time.Time{}, upAt: map[*model.Node]time.Time{},
 		everDrained: map[*model.Node]bool{}, sentDownByAdmin: map[*model.Node]bool{},
 		slurmds: map[*model.Node]*model.Slurmd{}, ended: map[*model.Slurmd]bool{}, reclaiming: map[lifecycle.InstanceID]bool{},
 		nodeOf: map[lifecycle.InstanceID]lifecycle.NodeName{}, launches: map[lifecycle.AttemptID][]record.Launched{},

@@ -27,8 +27,12 @@ func monthlySpell() spell { return spell{monthUsedUp, always((*world).useUpMonth
 
 // useUpMonth sets a budget that a deep queue soon uses up, in this month and the next. An admin may raise it.
 func (w *world) useUpMonth() {
+	waiting := make([]*model.Job, 4)
+	if w.standsBy { // A deep queue would leave no node to stand by.
+		waiting, w.admin.standby.a.spare = waiting[:1], 1
+		w.throughSpell(10*time.Minute, w.planTimedJob)
+	}
 	w.setMonthlyBudget(w.monthsBill().usd + pick(w, 0.02, 0.04, 0.08))
-	var waiting [4]*model.Job
 	w.throughSpell(time.Minute, func() {
 		for i, j := range waiting {
 			if j == nil || j.Ended() {

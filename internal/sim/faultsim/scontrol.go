@@ -40,6 +40,11 @@ func (s scontrol) UpdateNodes(ctx context.Context, names []lifecycle.NodeName, u
 	}
 	return s.call("update nodes", func() error {
 		s.note("scontrol: %s %+v", names, u)
+		if u.State == slurm.SetPowerUp {
+			for _, name := range names {
+				s.checkWake(s.slurm.Node(name))
+			}
+		}
 		s.checker.update = &u
 		defer func() { s.checker.update = nil }()
 		return s.slurm.UpdateNodes(ctx, names, u)

@@ -7,6 +7,9 @@ import (
 )
 
 func (s scontrol) Forecast(ctx context.Context) (slurm.Forecast, error) {
+	if s.faults.listingsFail {
+		return slurm.Forecast{}, errNoReply
+	}
 	f, err := ask(s.process, "squeue", func() (slurm.Forecast, error) { return s.slurm.Forecast(ctx) })
 	for i := range f.Jobs {
 		job := &f.Jobs[i]

@@ -36,6 +36,8 @@ func spells() []spell {
 		{shortageLasts, always((*world).runShort), true}, {poolBroken, (*world).breakPool, true},
 		{restartsRepeat, always((*world).restartOften), true},
 		{trickleLasts, (*world).trickle, true}, {budgetCrowded, (*world).crowdBudget, true}, {spotStorm, (*world).storm, true},
+		{overrunLasts, (*world).overrun, true}, {listingsFail, (*world).failListings, false},
+		{policiesUnreadable, (*world).hidePolicies, true}, {teardownStalls, (*world).stallTeardown, false},
 	}
 }
 

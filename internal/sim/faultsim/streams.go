@@ -27,15 +27,15 @@ func (w *world) settleWith(typeOfB string) bool {
 	if w.unfinishedJob() != nil {
 		return false
 	}
-	if a := &w.admin; a.typeOfB != typeOfB || a.budget > 0 || a.static > 0 {
-		a.typeOfB, a.budget, a.static = typeOfB, 0, 0
+	if a := &w.admin; a.typeOfB != typeOfB || a.budget > 0 || a.static > 0 || a.standby != a.restsWith {
+		a.typeOfB, a.budget, a.static, a.standby = typeOfB, 0, 0, a.restsWith
 		w.pushPolicies()
 		return false
 	}
 	b, stored := w.slurm.Node("p-b-1"), w.store.PartitionTable["p"].Policy
 	pool, _ := stored.Pool("b")
-	reshaped := b != nil && b.Shape == pool.Shape()
-	return reshaped && w.undisturbedFor(faultDelays) && w.unappliedPolicy() == nil && w.unsettledNode() == nil && w.unsettledInstance() == nil
+	reshaped := typeOfB == "" || (b != nil && b.Shape == pool.Shape())
+	return reshaped && len(w.checker.bookings) == 0 && w.undisturbedFor(faultDelays) && w.unappliedPolicy() == nil && w.unsettledNode() == nil && w.unsettledInstance() == nil
 }
 
 func (w *world) streamJobs(cpus int) {
@@ -64,6 +64,7 @@ func (w *world) trickle() bool {
 // crowdBudget has small jobs take the budget that a large one then waits for.
 func (w *world) crowdBudget() bool {
 	const crowdedAfter, startsWithin = 3 * time.Minute, 15 * time.Minute
+	w.admin.restsWith.a.spare = min(1, w.admin.standby.a.spare)
 	if !w.settleWith(mediumType) || slices.ContainsFunc(w.slurm.AllNodes(), w.keptByAdmin) {
 		return false
 	}

@@ -95,7 +95,7 @@ func (w *world) noteReport(kind events.DetailType, report events.Report) {
 
 func describe(s events.NodeState) string {
 	return joinSet(string(s.Node), string(s.Power), string(s.Wake), when(s.Replaces != "", "replaces "+string(s.Replaces)), string(s.Instance),
-		s.Fleet.ID, s.Fleet.Awaits, s.Withheld, when(s.Busy, "busy"), when(s.Early, "early"), when(s.Leaving, "leaving"), when(s.Unsaved, "unsaved"), when(s.Requeueable, "requeueable"), when(s.Hold.By != "", "held by "+string(s.Hold.By)))
+		s.Fleet.ID, s.Fleet.Awaits, s.Withheld, string(s.Standby.Purpose), s.Standby.For, when(s.Busy, "busy"), when(s.Early, "early"), when(s.Leaving, "leaving"), when(s.Unsaved, "unsaved"), when(s.Requeueable, "requeueable"), when(s.Hold.By != "", "held by "+string(s.Hold.By)))
 }
 
 func (p *process) noteNodeRecord(n record.Node) {

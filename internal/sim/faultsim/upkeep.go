@@ -71,7 +71,7 @@ func (w *world) releaseForLong() bool {
 // orderedOff says that an admin wants a node's instance gone once it is empty, even if the node is drained.
 func (w *world) orderedOff(n *model.Node) bool {
 	orders := w.store.OrdersRecord
-	return slices.Contains(orders.Recycle, n.Slurmd.Instance) || (orders.ReleaseAll && !w.keptByAdmin(n))
+	return slices.Contains(orders.Recycle, n.Slurmd.Instance) || w.faults.tearsDown || (orders.ReleaseAll && !w.keptByAdmin(n))
 }
 
 func (w *world) hasMaintenance(n *model.Node) bool {
