@@ -52,6 +52,17 @@ func TestWhenADependantsNodeIsWoken(t *testing.T) {
 	}
 }
 
+func TestNamesakesAreToldApartByTheirSize(t *testing.T) {
+	large := func(j *slurm.ForecastJob) { j.Needs.MemoryPerNode = 2000 }
+	r := newRig(t, predicted, "")
+	r.ranFor("wrap", 150)
+	r.ranFor("wrap", 150)
+	r.ranFor("wrap", 300, large)
+	r.submit("1", named("wrap"), large, r.runsOn("p-a-1"))
+	r.submit("2", in("b"), after("afterok:1"))
+	r.want(199, "198 wake p-b-1 dependency 2")
+}
+
 func TestNoGuessByDefaultOrForANodeThatIsLeftFree(t *testing.T) {
 	for fields, pool := range map[string]string{"": "b", predicted: "a"} {
 		r := newRig(t, fields, "")
@@ -130,7 +141,7 @@ func TestOnlySoManyKindsOfJobAreRemembered(t *testing.T) {
 	for i := range 2100 {
 		r.ranFor(strings.Repeat("x", i), 5)
 	}
-	if r.turn(); len(r.Runs) != 2000 {
+	if r.turn(); len(r.Runs) != 3000 {
 		t.Errorf("%d kinds are remembered", len(r.Runs))
 	}
 }

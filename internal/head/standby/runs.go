@@ -14,16 +14,19 @@ import (
 )
 
 // runsKept is how many of a kind's latest runs count, and kindsKept how many kinds are remembered.
-const runsKept, kindsKept = 5, 2000
+const runsKept, kindsKept = 5, 3000
 
-// kindsOf names the jobs that are like one, closest first: its user's jobs of the same name, time limit and
-// constraint, and then those whose names differ in their digits. The names are digests, so no user's text is stored.
-func kindsOf(job *slurm.ForecastJob) [2]string {
-	kind := func(match, name string) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %d %q", match, job.User, name, job.TimeLimit, job.Needs.Constraint))
+// kindsOf names the jobs that are like one, closest first. All have its user, time limit and constraint. The first also have
+// its name and size, the next its name, and the last a name that differs in its digits. Digests keep users' text off the disk.
+func kindsOf(job *slurm.ForecastJob) [3]string {
+	kind := func(match string) string {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %s", job.User, job.TimeLimit, job.Needs.Constraint, match))
 		return hex.EncodeToString(sum[:8])
 	}
-	return [2]string{kind("name", job.Name), kind("letters", strings.Join(strings.FieldsFunc(job.Name, unicode.IsDigit), ""))}
+	n := &job.Needs
+	size := fmt.Sprint(job.Partitions, job.Required, n.MinNodes, n.CPUsPerTask, max(n.MemoryPerNode, n.MemoryPerCPU), n.GPUs)
+	letters := strings.Join(strings.FieldsFunc(job.Name, unicode.IsDigit), "")
+	return [3]string{kind("size " + size + job.Name), kind("name " + job.Name), kind("letters " + letters)}
 }
 
 // learnRuns takes in the jobs that have completed, which Slurm lists for MinJobAge.
