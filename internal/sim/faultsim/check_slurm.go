@@ -37,6 +37,7 @@ func (w *world) checkNode(n *model.Node) {
 	}
 	if n.Up() && w.checker.slurmds[n] == nil {
 		w.checker.upAt[n] = w.clock.Now()
+		w.checker.bootDragged = w.checker.bootDragged || w.clock.Since(n.ResumedAt) > steadyBoot+w.ec2.PendingTime+readyWithin
 	}
 	if isIdle(n) {
 		w.checker.stoodIdle[n.Slurmd.Instance] = true

@@ -55,6 +55,8 @@ type standbyChecker struct {
 	guessedAt map[*model.Node]time.Time
 	// grantsLost counts the faults that have made the agent forget which jobs have had their guess.
 	grantsLost int
+	// bootDragged says that a fault has slowed some node's start-up.
+	bootDragged bool
 	// stoodIdle has the instances that have been up with no job, and used those that have had one.
 	// unusedInstances counts by pool those that have gone without, since the demand last changed.
 	stoodIdle, used map[lifecycle.InstanceID]bool

@@ -12,7 +12,7 @@ import (
 
 // An encore follows a run's recovery. With no fault and no other job in the way, every deadline is at its tightest.
 
-const readyOnTime Invariant = "in a calm cluster, a node is ready for a need whose time is known"
+const readyOnTime Invariant = "in a calm cluster, a node is ready for a need that can be foreseen"
 
 const (
 	// steadyBoot is every boot in a run whose boots don't vary.
@@ -25,7 +25,7 @@ func (w *world) playEncore() {
 	w.note("an encore")
 	w.runUntil(w.clock.Now().Add(time.Minute))
 	pick(w,
-		w.awaitTimedJob, w.awaitTimedJob, w.awaitReservation, w.awaitWindow,
+		w.awaitTimedJob, w.awaitTimedJob, w.awaitReservation, w.awaitWindow, w.awaitDependant,
 		w.planPipeline, w.planLicensedJobs, w.makePlan, w.changePlans, w.pauseBeforePlans,
 	)()
 }
@@ -42,15 +42,18 @@ func (w *world) awaitTimedJob() {
 	spec := w.aShape(2 * readyWithin)
 	spec.BeginAt = w.inWholeSeconds(w.wellAhead())
 	j := w.submitPlanned(spec)
-	if j == nil || !w.owesReadiness("a", "b", "c") {
-		return
+	if w.owesReadiness("a", "b", "c") {
+		w.awaitStart(j, j.BeginAt)
 	}
-	w.clock.At(j.BeginAt.Add(readyWithin), func() {
+}
+
+func (w *world) awaitStart(j *model.Job, at time.Time) {
+	w.clock.At(at.Add(readyWithin), func() {
 		if len(j.On) == 0 {
-			w.violate(readyOnTime, fmt.Sprint("job ", j.Number), "job %d has no nodes %s after its begin time", j.Number, readyWithin)
+			w.violate(readyOnTime, fmt.Sprint("job ", j.Number), "job %d has no nodes %s after its time", j.Number, readyWithin)
 		}
 		for _, n := range j.On {
-			w.requireReady(n.Name, j.BeginAt)
+			w.requireReady(n.Name, at)
 		}
 	})
 }
@@ -78,6 +81,26 @@ func (w *world) awaitWindow() {
 	w.runUntil(opensAt.Add(win.lasts))
 	if w.owesReadiness("a") {
 		w.clock.At(opensAt.Add(readyWithin), func() { w.requireReady("p-a-2", opensAt) })
+	}
+}
+
+// awaitDependant has a job end at its time limit, so that the guess for the next is right.
+func (w *world) awaitDependant() {
+	first, next := batchJob(1, 2, w.wellAhead().Truncate(time.Second)), batchJob(2, 2, 2*readyWithin)
+	first.TimeLimit, first.Name, first.Constraint, next.Constraint = first.Runtime, fmt.Sprint("after ", len(w.admin.jobs)), "a", "a"
+	byLicence := w.oneIn(2)
+	if byLicence {
+		first.Licences, next.Licences = map[string]int{licence: 1}, map[string]int{licence: 1}
+	}
+	before := w.submitJob(first)
+	if !byLicence {
+		next.AfterOK = []*model.Job{before}
+	}
+	j := w.submitPlanned(next)
+	// After slower boots, a node may be up so early that its guess runs out.
+	foreseeable := w.steadyBoots && !w.checker.bootDragged && w.checker.grantsLost == 0
+	if foreseeable && w.owesReadiness("a") && w.admin.standby.a.ahead == policy.AheadPredicted {
+		w.onStart[before] = func() { w.awaitStart(j, before.StartedAt.Add(first.Runtime)) }
 	}
 }
 

@@ -14,19 +14,26 @@ import (
 
 // settleWithStandby pushes pool a's settings once the other faults have stopped, and says whether the cluster has come to rest with them.
 func (w *world) settleWithStandby(wanted poolStandby) bool {
-	w.standsBy, w.admin.restsWith = true, standby{a: wanted}
-	return w.settleWith("")
+	w.standsBy, w.admin.restsWith = true, standby{a: wanted, b: poolStandby{ahead: wanted.ahead}}
+	return w.settleWith(mediumType)
 }
 
-// overrun has a job run far past its time limit, so that its end always seems near. The next job needs one more node.
+// overrun has a job outlast an earlier run and then its time limit, so that its end seems near at each, and from then on.
+// The job that waits for it needs another pool.
 func (w *world) overrun() bool {
 	if !w.settleWithStandby(poolStandby{ahead: policy.AheadPredicted}) {
 		return false
 	}
-	first, next := batchJob(1, 2, w.spellLeft()), batchJob(2, 2, time.Minute)
-	first.TimeLimit = 5*time.Minute + w.upTo(5*time.Minute)
-	next.AfterOK = []*model.Job{w.submitJob(first)}
-	return w.submitPlanned(next) != nil
+	spec := batchJob(1, 2, 3*time.Minute)
+	spec.Name, spec.TimeLimit = "overrun", 12*time.Minute
+	w.submitJob(spec)
+	w.clock.After(5*time.Minute, func() {
+		spec.Runtime = w.spellLeft()
+		next := batchJob(1, 4, time.Minute)
+		next.AfterOK = []*model.Job{w.submitJob(spec)}
+		w.submitPlanned(next)
+	})
+	return true
 }
 
 // failListings keeps the agent from learning that a job was cancelled before its time.

@@ -34,7 +34,7 @@ func (w *world) settleWith(typeOfB string) bool {
 	}
 	b, stored := w.slurm.Node("p-b-1"), w.store.PartitionTable["p"].Policy
 	pool, _ := stored.Pool("b")
-	reshaped := typeOfB == "" || (b != nil && b.Shape == pool.Shape())
+	reshaped := b != nil && b.Shape == pool.Shape()
 	return reshaped && len(w.checker.bookings) == 0 && w.undisturbedFor(faultDelays) && w.unappliedPolicy() == nil && w.unsettledNode() == nil && w.unsettledInstance() == nil
 }
 
