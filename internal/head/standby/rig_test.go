@@ -33,6 +33,8 @@ type rig struct {
 	view      standby.View
 	plan      standby.Plan
 	story     []string
+	// paused has the gate name no static nodes.
+	paused bool
 }
 
 type node struct {
@@ -157,7 +159,7 @@ func (r *rig) turn() {
 		pool, _ := r.partition.Pool(n.Pool)
 		input := noderules.Input{Shown: r.shown(n), Desire: n.desire, Now: r.now}
 		n.Observe(noderules.Reading{Now: r.now, Continuous: true, NewWake: func() lifecycle.WakeID { return "w" }}, input.Shown, noderules.Hooks{})
-		input.Gating = noderules.Gating{Open: !n.closed, Static: name.Index() <= pool.At(r.now).StaticNodes}
+		input.Gating = noderules.Gating{Open: !n.closed, Static: !r.paused && name.Index() <= pool.At(r.now).StaticNodes}
 		r.view.Nodes = append(r.view.Nodes, standby.Node{Node: &n.Node, In: input})
 	}
 	r.plan = r.Decide(r.view)

@@ -26,6 +26,8 @@ type seat struct {
 	bench *bench
 	state state
 	call  noderules.Call
+	// static goes by the policy. The gate follows a window only at the next sweep, and has no static nodes under a pause.
+	static bool
 	// readyAt is when it is expected to be up. It is zero for a sleeping node that no job is planned on.
 	readyAt time.Time
 	stays   []stay
@@ -37,6 +39,7 @@ type bench struct {
 	startUp
 	// idleTimeout is endless for never.
 	idleTimeout time.Duration
+	staticNodes int
 	seats       []*seat
 }
 
@@ -61,7 +64,8 @@ func newRound(d *Decider, v View) *round {
 
 func (r *round) bench(p *pool) *bench {
 	if r.benchOf[p] == nil {
-		b := &bench{pool: p, startUp: r.startUpOf(p), idleTimeout: p.At(r.Now).IdleTimeout}
+		now := p.At(r.Now)
+		b := &bench{pool: p, startUp: r.startUpOf(p), idleTimeout: now.IdleTimeout, staticNodes: now.StaticNodes}
 		if b.idleTimeout == policy.Never {
 			b.idleTimeout = endless
 		}
@@ -71,7 +75,7 @@ func (r *round) bench(p *pool) *bench {
 }
 
 func (r *round) addSeat(n *Node, b *bench) {
-	s := &seat{Node: n, bench: b}
+	s := &seat{Node: n, bench: b, static: b.staticNodes > 0 && n.Name().Index() <= b.staticNodes}
 	switch {
 	case n.SleepsOpen(&n.In) && (n.In.Gating.Static || n.Call().Purpose != ""):
 		s.state, s.readyAt = booting, r.Now.Add(b.usual)

@@ -37,7 +37,7 @@ func (r *round) callSpares() {
 func betterSpare(a, b *seat) int {
 	rank := func(s *seat) int {
 		switch {
-		case s.In.Gating.Static, s.Kept:
+		case s.static, s.Kept:
 			return 0
 		case s.call.Purpose != "":
 			return 2
@@ -49,7 +49,10 @@ func betterSpare(a, b *seat) int {
 	return cmp.Or(cmp.Compare(b.state, a.state), rank(a)-rank(b), b.IdleAt.Compare(a.IdleAt))
 }
 
-func (s *seat) staysUpAnyway() bool { return s.In.Gating.Static || s.Kept || s.call.Purpose != "" }
+// staysUpAnyway wants a node static by the gate too, because the two clocks may differ on when a window opens.
+func (s *seat) staysUpAnyway() bool {
+	return (s.static && s.In.Gating.Static) || s.Kept || s.call.Purpose != ""
+}
 
 // noteReleasedSpare puts the next spare off for a moment, since word of a policy that ends them may come after the release.
 func (r *round) noteReleasedSpare(n *Node, b *bench) {

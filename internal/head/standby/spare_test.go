@@ -78,3 +78,15 @@ func TestASpareThatTheCloudReleasesIsReplacedOnlyAfterAMoment(t *testing.T) {
 	r.nodes["p-a-1"].desire = events.Desire{Wake: "w", State: events.Off}
 	r.want(600, "500 release p-a-1", "505 wake p-a-1 spare")
 }
+
+func TestAnIdleStaticNodeIsASpareUnderAPauseToo(t *testing.T) {
+	r := newRig(t, "", `"static_nodes": 1, "spare_nodes": 1,`)
+	r.want(200, "0 wake p-a-1")
+	r.submit("1", r.runsOn("p-a-1"))
+	r.want(400, "200 wake p-a-2 spare")
+	r.paused = true
+	r.cancel("1")
+	if r.turn(); r.nodes["p-a-2"].Standby.Purpose != "" {
+		t.Error("p-a-2 is still a spare")
+	}
+}
