@@ -3,6 +3,7 @@ package faultsim
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -136,8 +137,11 @@ func (w *world) unsettledNode() *Violation {
 
 // closedForSpares finds a sleeping node that the budget has no room for, beside the spare nodes.
 func (w *world) closedForSpares(n *model.Node) bool {
-	hasSpares := w.spareNodes("a") > w.staticNodes() || w.spareNodes("b") > 0
-	return hasSpares && w.admin.budget > 0 && n.Has(model.PoweredDown|model.PoweringDown) && strings.Contains(n.Reason, "max_hourly_usd")
+	return w.sparesUseBudget() && n.Has(model.PoweredDown|model.PoweringDown) && strings.Contains(n.Reason, "max_hourly_usd")
+}
+
+func (w *world) sparesUseBudget() bool {
+	return w.admin.budget > 0 && (w.spareNodes("a") > w.staticNodes() || w.spareNodes("b") > 0)
 }
 
 func (w *world) unappliedPolicy() *Violation {
@@ -158,7 +162,8 @@ func (w *world) unsettledInstance() *Violation {
 			return &Violation{nothingLeft, "is " + string(i.State), string(i.ID)}
 		}
 	}
-	if warm < w.admin.warm {
+	noRoomToWarm := w.sparesUseBudget() && slices.ContainsFunc(w.slurm.AllNodes(), func(n *model.Node) bool { return n.Pool == "a" && w.closedForSpares(n) })
+	if warm < w.admin.warm && !noRoomToWarm {
 		return &Violation{recovers, "is short", "the warm pool"}
 	}
 	return nil

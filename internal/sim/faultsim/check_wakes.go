@@ -188,6 +188,7 @@ func (w *world) checkWake(n *model.Node) {
 		w.violate(wakesHaveCause, string(n.Name), "the agent woke %s, whose pool is paused or closed", n.Name)
 	}
 	w.clock.After(followEvery, func() {
+		w.noteCauses()
 		if had(cause{node: n.Name}) {
 			return
 		}
