@@ -1,7 +1,9 @@
 package faultsim
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/sim/model"
@@ -35,6 +37,21 @@ func (w *world) noteWoken(j *model.Job) {
 		w.checker.unresumed[n] = true
 	}
 	w.checker.woken = append(w.checker.woken, woken{j, j.Restarts, asleep})
+}
+
+// jobKnownWithin is how long a launch waits for a listing of the jobs.
+const jobKnownWithin = 30 * time.Second
+
+// noteListing forgets the waiting jobs once every listing of them has failed for that long. Their nodes then launch singly.
+func (w *world) noteListing(began time.Time, err error) {
+	if err == nil {
+		w.checker.unlistedSince = time.Time{}
+		return
+	}
+	w.checker.unlistedSince = cmp.Or(w.checker.unlistedSince, began)
+	if w.clock.Since(w.checker.unlistedSince) >= jobKnownWithin {
+		w.checker.woken = nil
+	}
 }
 
 // checkFleet runs as an attempt is first stored. If it has one of the nodes that a job woke, it must have all those of that pool.

@@ -78,6 +78,8 @@ type checker struct {
 	nodeOf          map[lifecycle.InstanceID]lifecycle.NodeName
 	launches        map[lifecycle.AttemptID][]record.Launched
 	woken           []woken
+	// unlistedSince is since when every listing of the jobs that wait for a boot has failed, or zero.
+	unlistedSince time.Time
 	// unresumed has the nodes that were given a job, until Slurm resumes them.
 	unresumed map[*model.Node]bool
 	// lostRuns has the times at which each job lost a run to a spot warning.

@@ -61,7 +61,12 @@ func (s scontrol) jobs(list func() ([]slurm.Job, error)) ([]slurm.Job, error) {
 }
 
 func (s scontrol) ConfiguringJobs(ctx context.Context) ([]slurm.Job, error) {
-	return s.jobs(func() ([]slurm.Job, error) { return s.slurm.ConfiguringJobs(ctx) })
+	began := s.clock.Now()
+	jobs, err := s.jobs(func() ([]slurm.Job, error) { return s.slurm.ConfiguringJobs(ctx) })
+	if !s.dead {
+		s.noteListing(began, err)
+	}
+	return jobs, err
 }
 
 func (s scontrol) Jobs(ctx context.Context, keys []slurm.JobKey) ([]slurm.Job, error) {
