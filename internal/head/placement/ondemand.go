@@ -174,11 +174,18 @@ func (s *steering) canTake(d demand, pool *Pool, but []lifecycle.NodeName) bool 
 	}) != nil
 }
 
+// reach is how far one search for a job's nodes goes.
+type reach struct {
+	worst Standing
+	// evenIfFull takes in the on-demand nodes that have no room until their jobs end.
+	evenIfFull bool
+}
+
 // findRoom promises a job the nodes that it can have soonest, and has the spot nodes among them released.
 func (s *steering) findRoom(j *steeredJob) {
 	giveUpAt := j.EligibleAt.Add(longestForOnDemand)
 	overdue := !j.EligibleAt.IsZero() && !s.Now.Before(giveUpAt)
-	reaches := []Standing{asleep, soonAsleep, idleSpot, bootingSpot}
+	reaches := []reach{{worst: asleep}, {worst: soonAsleep}, {worst: idleSpot}, {worst: bootingSpot}, {worst: bootingSpot, evenIfFull: true}}
 	if overdue || j.Priority == 0 { // A held job waits for no node.
 		reaches = reaches[:1]
 	}
@@ -186,9 +193,9 @@ func (s *steering) findRoom(j *steeredJob) {
 	if !overdue && !j.EligibleAt.IsZero() && (s.result.LookAgainAt.IsZero() || giveUpAt.Before(s.result.LookAgainAt)) {
 		s.result.LookAgainAt = giveUpAt
 	}
-	for _, reach := range reaches {
+	for _, r := range reaches {
 		for _, pool := range j.pools {
-			if picked := s.pickWithin(j, pool, reach); picked != nil {
+			if picked := s.pickWithin(j, pool, r); picked != nil {
 				j.anywhere = false
 				s.reserve(j, picked)
 				return
@@ -197,14 +204,14 @@ func (s *steering) findRoom(j *steeredJob) {
 	}
 }
 
-// pickWithin picks among the nodes whose standing is no worse than reach. Those that the job names come first.
-func (s *steering) pickWithin(j *steeredJob, pool *Pool, reach Standing) []*Node {
+// pickWithin picks among the nodes within a reach. Those that the job names come first.
+func (s *steering) pickWithin(j *steeredJob, pool *Pool, r reach) []*Node {
 	if s.ordered[pool] == nil {
 		s.ordered[pool] = slices.SortedStableFunc(slices.Values(s.members[pool]), func(a, b *Node) int {
 			return cmp.Or(cmp.Compare(a.standing(), b.standing()), cmp.Compare(a.Shown.Load.CPUs, b.Shown.Load.CPUs))
 		})
 	}
-	beyond, _ := slices.BinarySearchFunc(s.ordered[pool], reach+1, func(n *Node, s Standing) int { return cmp.Compare(n.standing(), s) })
+	beyond, _ := slices.BinarySearchFunc(s.ordered[pool], r.worst+1, func(n *Node, s Standing) int { return cmp.Compare(n.standing(), s) })
 	nodes := s.ordered[pool][:beyond]
 	if len(j.Required) > 0 {
 		isNamed := func(n *Node) bool { return slices.Contains(j.Required, n.Node.Node) }
@@ -220,7 +227,7 @@ func (s *steering) pickWithin(j *steeredJob, pool *Pool, reach Standing) []*Node
 	shares.wholeNodes = j.Heterogeneous()
 	return j.demand.pick(nodes, func(n *Node) fit.Room {
 		load := s.promised[n.Node.Node]
-		if n.standing() > asleep {
+		if n.standing() > asleep || r.evenIfFull {
 			return shares.roomBeside(pool, load)
 		}
 		if j.demand.wholeNodes && n.Shown.Load.CPUs > 0 {

@@ -113,6 +113,7 @@ func TestAJobIsKeptOffSpotNodes(t *testing.T) {
 		{"and once it is drained", "full,half drained", nil, `7 excludes "n1"; release n2`},
 		{"a drain that is no longer needed", "drained,asleep", nil, `7 excludes "n1"`},
 		{"a surviving node in a full pool", "idle,fenced", wide, "release n1; not yet"},
+		{"it waits for a full on-demand node, and for a spot node to go", "static,half drained,on-demand full", wide, `7 excludes "n1"; release n2`},
 		{"another job has just woken the last node", "full,just waking half", nil, `7 excludes "n1"; launch n2 on-demand`},
 		{"or did so earlier", "static,waking half", nil, `7 excludes "n1"; release n2; not yet`},
 		{"a node that it names", "idle,idle,asleep", func(r *slurm.Request) { r.Required = names("n2") }, `7 excludes "n1"; release n2; not yet`},
