@@ -44,6 +44,8 @@ type PrologRules struct {
 	RebootLimit time.Duration
 	// RequeueDelay is how long Slurm keeps a requeued job from starting.
 	RequeueDelay time.Duration
+	// StateDir is StateSaveLocation. InfoLog is SlurmctldLogFile, unless there is none or it gets only errors.
+	StateDir, InfoLog string
 }
 
 // LongestPoll is the longest AcctGatherNodeFreq that counts as polling.
@@ -62,7 +64,17 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 		Exemptions:      readExemptions(settings),
 		RebootLimit:     timeout(settings["ResumeTimeout"]),
 		RequeueDelay:    requeueDelay(settings),
+		StateDir:        settings["StateSaveLocation"],
+		InfoLog:         infoLog(settings),
 	}, err
+}
+
+func infoLog(settings map[string]string) string {
+	file := settings["SlurmctldLogFile"]
+	if !strings.HasPrefix(file, "/") || slices.Contains([]string{"quiet", "fatal", "error"}, settings["SlurmctldDebug"]) {
+		return ""
+	}
+	return file
 }
 
 func resumesAtOnce(settings map[string]string, is2205 bool) bool {

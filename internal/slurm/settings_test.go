@@ -30,6 +30,18 @@ func TestPrologRules(t *testing.T) {
 	}
 }
 
+func TestOnlyALogFileWithInfoLinesIsFollowed(t *testing.T) {
+	for config, want := range map[string]string{
+		"SlurmctldDebug = info\nSlurmctldLogFile = /var/log/slurmctld.log":  "/var/log/slurmctld.log",
+		"SlurmctldDebug = error\nSlurmctldLogFile = /var/log/slurmctld.log": "",
+		"SlurmctldDebug = debug\nSlurmctldLogFile = (null)":                 "",
+	} {
+		got, err := answering(t, `echo "$CONFIG"`, "CONFIG="+config).PrologRules(t.Context())
+		must(t, err)
+		same(t, want, got.InfoLog)
+	}
+}
+
 func TestRequeueDelayFollowsSlurmsSettings(t *testing.T) {
 	for config, want := range map[string]time.Duration{
 		"AuthInfo = (null)":                           121 * time.Second,

@@ -71,7 +71,9 @@ func (a *agent) step(w *work, name lifecycle.NodeName, n noderules.Node, in node
 	action := n.Step(in)
 	if n != before {
 		w.changed[name] = n
+		a.lookAgainSoon() // Its next step may need no command, as at the end of a wake.
 	}
+	a.lookAgainAt(action.LookAgainAt)
 	switch {
 	case action.Finished:
 		a.Log.Info("wake is over", "node", name, "wake", before.Wake, "reason", in.Desire.Reason)

@@ -3,6 +3,7 @@
 //
 // The rules are in package noderules. This one does their I/O: each turn of the
 // main loop reads Slurm (watch.go, jobs.go), reports (report.go) and acts (act.go).
+// A turn comes when there is news (news.go), or when something is due (pace.go).
 package agent
 
 import (
@@ -76,8 +77,10 @@ type Config struct {
 	SnapshotEvery time.Duration
 	// MaxWaiting is how many prologs may wait at once. Zero lets none wait.
 	MaxWaiting int
-	// SawNodes, if set, gets each good reading of our nodes, and when it began.
-	SawNodes func(map[lifecycle.NodeName]slurm.Node, time.Time)
+	// Signs, if set, spare slurmctld most readings. Without them the agent reads it every second.
+	Signs Signs
+	// SawNodes, if set, gets each good reading of our nodes, when it began, and whether jobs may have changed since the last.
+	SawNodes func(shown map[lifecycle.NodeName]slurm.Node, began time.Time, jobsChanged bool)
 	// Beside, if set, is other work that only one agent may do at a time. It ends with its context.
 	Beside func(context.Context)
 
@@ -118,10 +121,16 @@ type agent struct {
 	noting     noting
 	counting   counting
 	standingBy standingBy
+	news       news
+	pacing     pacing
+	// configuring has the nodes of the jobs that had yet to start, as of the last reading of jobs.
+	configuring map[slurm.JobKey][]lifecycle.NodeName
 	// sharing has the nodes whose jobs may be waiting for others, as of the last reading of jobs.
 	sharing map[lifecycle.NodeName]bool
 	// The last good readings of nodes, jobs and the prolog's rules.
 	nodesReadAt, queueReadAt, rulesReadAt time.Time
+	// useReadAt is when the jobs of nodes whose use was in doubt were last listed.
+	useReadAt time.Time
 	// queueMissedAt is since when the readings of jobs have failed, or zero.
 	queueMissedAt time.Time
 	// nodesAskedAt is when that reading of nodes began.
@@ -131,11 +140,9 @@ type agent struct {
 	rules                       slurm.PrologRules
 	// idlenessMisread is for the turn that learns that Slurm has stopped tracking memory.
 	idlenessMisread bool
-	// dueAt is the earliest moment that this turn has asked to look again at.
-	dueAt time.Time
 	// When each periodic task last ran.
 	remindedAt, deadlinesAt, restartAssumedAt, snapshotAt time.Time
-	updatesInARow, snapshots                              int
+	snapshots                                             int
 	// trouble is the error that was last logged.
 	trouble  string
 	troubles troubles

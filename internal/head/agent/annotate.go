@@ -76,6 +76,7 @@ func (a *agent) markUse(ctx context.Context, nodes []*slurm.Node) error {
 	if len(inDoubt) == 0 {
 		return nil
 	}
+	a.useReadAt = a.host.Now()
 	// The jobs on booting nodes show which heterogeneous jobs still wait.
 	jobs, err := a.Slurm.PlacedJobs(ctx, append(names, slices.Sorted(maps.Keys(booting))...))
 	if err != nil {

@@ -34,6 +34,10 @@ type guarding struct {
 	// mayHaveNotes says that a job may still carry a note. readJobsAt is when the jobs are next listed.
 	mayHaveNotes bool
 	readJobsAt   time.Time
+	// The jobs were last listed at listedAt, for the pools in explained.
+	listedAt  time.Time
+	explained []blocks.Pool
+	motion    motion
 }
 
 // guardBlocks comes before a turn opens any node.
@@ -44,8 +48,9 @@ func (a *agent) guardBlocks(ctx context.Context, shown shownNodes) error {
 		return nil
 	}
 	wanted := blocks.Guards(g.pools, slices.Collect(maps.Keys(shown)), a.host.Now())
-	fresh := a.since(g.checkedAt) < checkGuardsEvery && !a.justRestarted
-	if fresh && slices.Equal(guardNames(wanted), g.names) {
+	mayBeGone := a.reservationsChangedSince(g.checkedAt) || a.since(g.checkedAt) >= relistEvery
+	checkDue := a.justRestarted || (mayBeGone && a.reached(g.checkedAt.Add(checkGuardsEvery)))
+	if !checkDue && slices.Equal(guardNames(wanted), g.names) {
 		return nil
 	}
 	return a.setGuards(ctx, wanted)
@@ -120,9 +125,11 @@ func guardNames(guards []slurm.Guard) (names []string) {
 func (a *agent) explainBlocks(ctx context.Context) error {
 	g, began := &a.guarding, a.host.Now()
 	unneeded := len(g.pools) == 0 && !g.mayHaveNotes
-	if unneeded || began.Before(g.readJobsAt) {
+	unchanged := slices.Equal(g.pools, g.explained) && !a.listingIsStale(g.listedAt, g.motion)
+	if unneeded || unchanged || !a.reached(g.readJobsAt) {
 		return nil
 	}
+	g.listedAt, g.explained, g.motion = began, g.pools, moving
 	var partitions []string
 	for _, p := range g.pools {
 		partitions = append(partitions, p.Partition)
@@ -136,5 +143,11 @@ func (a *agent) explainBlocks(ctx context.Context) error {
 	updates := makeroom.Explanation{IsOurs: blocks.IsNote, Reason: note}.Updates(jobs, began)
 	a.updateJobs(ctx, updates)
 	g.mayHaveNotes = len(g.pools)+len(updates) > 0
+	if len(updates) == 0 {
+		g.motion = motionOf(jobs, began)
+	}
+	if g.motion == moving {
+		a.lookAgainAfter(g.readJobsAt)
+	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -33,7 +34,7 @@ func (a *agent) watchQueue(ctx context.Context, now time.Time, shown shownNodes,
 	a.queueMissedAt = time.Time{}
 	a.queueReadAt, now = began, storable(a.host.Now())
 	q := noderules.NewQueue(jobs, a.prologs.CheckJobs(jobs, began), func(name lifecycle.NodeName) bool { return next[name].Instance != "" })
-	a.sharing = noderules.SharingNodes(jobs)
+	a.sharing, a.configuring = noderules.SharingNodes(jobs), configuringNodes(jobs)
 	reclaims := a.Tallies.Waiting(a.steering.Wakes, jobs)
 	var started lifecycle.JobID
 	for name, n := range next {
@@ -61,14 +62,36 @@ func (a *agent) watchQueue(ctx context.Context, now time.Time, shown shownNodes,
 
 func (a *agent) queueIsDue(now time.Time, next nodeMap) bool {
 	needed, due := a.prologs.NeedsQueue()
+	// While nodes only boot, their jobs stay as they are until there is a sign.
+	stale := a.jobsChangedSince(a.queueReadAt) || a.since(a.queueReadAt) >= relistBootingEvery
 	for name, n := range next {
 		if n.WatchesQueue() {
 			needed = true
 			due = due || n.NeedsQueueNow(a.Nodes[name].Wake, a.desires[name], now)
+			stale = stale || n.LacksInstance() || n.Hold.By != "" || a.wakerMovesOn(&n, next)
 		}
 	}
-	regular := (needed || len(a.Evicted) > 0) && a.since(a.queueReadAt) >= readQueueEvery
-	return due || regular
+	wanted := (needed && stale) || len(a.Evicted) > 0
+	return due || (wanted && a.reached(a.queueReadAt.Add(readQueueEvery)))
+}
+
+func configuringNodes(jobs []slurm.Job) map[slurm.JobKey][]lifecycle.NodeName {
+	nodes := map[slurm.JobKey][]lifecycle.NodeName{}
+	for _, job := range jobs {
+		if job.State == slurm.JobConfiguring {
+			nodes[job.Key] = job.Nodes
+		}
+	}
+	return nodes
+}
+
+// wakerMovesOn says that the job which woke a node waits for none of ours any more. It is about to start or to leave, and neither brings news.
+func (a *agent) wakerMovesOn(n *noderules.Node, nodes nodeMap) bool {
+	notUp := func(name lifecycle.NodeName) bool {
+		other, ours := nodes[name]
+		return ours && other.Power != events.PoweredUp
+	}
+	return n.Waker.Key != "" && !slices.ContainsFunc(a.configuring[n.Waker.Key], notUp)
 }
 
 // readQueue lists the configuring jobs, and the evicted and waking jobs that have moved on.

@@ -10,23 +10,20 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const (
-	// longestPath is the most steps in a row that a node needs. After more, Slurm
-	// isn't doing as it is told, and reading it again at once wouldn't help.
-	longestPath = 5
-	// largeCluster is the size from which reading every node once a second is expensive.
-	largeCluster = 500
-)
-
 // turn reads Slurm once and takes one step per node. It returns how long
-// the next turn can wait.
-func (a *agent) turn(ctx context.Context) time.Duration { return a.pauseUntilDue(a.work(ctx)) }
+// the next turn can wait, unless there is news.
+func (a *agent) turn(ctx context.Context) time.Duration {
+	a.look() // The reading covers all news so far.
+	a.news.urgency = noNews
+	a.planPauses(a.work(ctx))
+	return a.pacing.pauses[noNews]
+}
 
-func (a *agent) work(ctx context.Context) time.Duration {
+func (a *agent) work(ctx context.Context) outcome {
 	reopenErr := a.config.FinishReopening(ctx)
 	if !a.config.HasPolicies() {
 		a.logTrouble(reopenErr)
-		return slowPoll // Without the policies no node is known to be ours.
+		return outcome{failed: true} // Without the policies no node is known to be ours.
 	}
 	if changed := a.config.Step(ctx); changed {
 		a.snapshotAt = time.Time{} // `policy push` waits for the next snapshot.
@@ -34,8 +31,7 @@ func (a *agent) work(ctx context.Context) time.Duration {
 	a.remind()
 	began := a.host.Now()
 	shown, err := a.watch(ctx)
-	// On a large cluster a reading is slow, and slurmctld needs time for its other work.
-	rest := min(2*a.since(began), longestRest)
+	took := a.since(began)
 	var updated bool
 	var undrainErr, actErr error
 	if shown != nil {
@@ -55,51 +51,40 @@ func (a *agent) work(ctx context.Context) time.Duration {
 	if ctx.Err() == nil {
 		a.logTrouble(err)
 	}
-	a.updatesInARow++
-	if !updated {
-		a.updatesInARow = 0
-	}
-	switch {
-	case err != nil:
-		return retryPoll
-	case updated && a.updatesInARow <= longestPath:
-		return 0
-	case a.jobsWait():
-		return max(quickPoll, rest)
-	case len(a.Reclaimed) > 0:
-		return max(readReclaimedEvery, rest)
-	case len(a.Nodes) > largeCluster:
-		// A wake or a desire ends this pause, so only the news of a job's start or end can be late.
-		return max(slowPoll, min(50*a.since(began), longestQuietPoll))
-	}
-	return max(slowPoll, rest)
-}
-
-func (a *agent) jobsWait() bool {
-	for _, n := range a.Nodes {
-		if n.WatchesQueue() && !n.Stalled() {
-			return true
-		}
-	}
-	return false
+	_, remindAt := a.reminders()
+	a.lookAgainAfter(remindAt)
+	a.lookAgainAfter(a.snapshotAt.Add(a.SnapshotEvery))
+	return outcome{shown: shown, updated: updated, failed: err != nil, took: took, tookInAll: a.since(began)}
 }
 
 // remind repeats the wakes that still have no instance. Nothing runs in the
 // cloud between events, so a launch that backed off would wait for a sweep.
 func (a *agent) remind() {
-	var waiting []lifecycle.NodeName
-	youngest := slowestReminderAge
-	for name, t := range a.Nodes {
-		if age := a.since(t.ResumedAt); t.Power == events.PoweringUp && t.Instance == "" && age > remindAfter {
-			waiting, youngest = append(waiting, name), min(youngest, age)
-		}
-	}
-	if len(waiting) > 0 && a.since(a.remindedAt) > max(remindAfter, youngest/4) {
+	waiting, at := a.reminders()
+	if len(waiting) > 0 && a.since(at) >= 0 {
 		for _, name := range waiting {
 			a.repeat[name] = true
 		}
 		a.remindedAt = a.host.Now()
 	}
+}
+
+// reminders gives the wakes that are old enough for a reminder, and when the next may be due.
+func (a *agent) reminders() (waiting []lifecycle.NodeName, at time.Time) {
+	youngest := slowestReminderAge
+	for name, t := range a.Nodes {
+		switch age := a.since(t.ResumedAt); {
+		case t.Power != events.PoweringUp || t.Instance != "":
+		case age >= remindAfter:
+			waiting, youngest = append(waiting, name), min(youngest, age)
+		default:
+			at = earliest(at, t.ResumedAt.Add(remindAfter))
+		}
+	}
+	if len(waiting) > 0 {
+		at = earliest(at, a.remindedAt.Add(max(remindAfter, youngest/4)))
+	}
+	return waiting, at
 }
 
 // logTrouble logs an error once, and its end.
@@ -120,6 +105,8 @@ func (a *agent) logTrouble(err error) {
 
 // take stores what came from the cloud, for the next turn to act on.
 func (a *agent) take(d delivery) {
+	a.hear(urgent)
+	a.noting.outdated = true
 	if d.version != "" {
 		a.config.Want(d.partitions)
 		a.partitions = map[string]*record.Partition{}

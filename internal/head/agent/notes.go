@@ -22,6 +22,8 @@ type noting struct {
 	// The notes were last compared with Slurm's at comparedAt, and the next time is after pause.
 	comparedAt time.Time
 	pause      time.Duration
+	// outdated says that a node has changed since, or that the cloud has spoken.
+	outdated bool
 }
 
 type poolID struct{ partition, pool string }
@@ -60,8 +62,12 @@ func (s stall) with(name lifecycle.NodeName, o waits.Obstacle) stall {
 func (a *agent) keepNotes(ctx context.Context, shown shownNodes) {
 	n, began := &a.noting, a.host.Now()
 	if a.since(n.comparedAt) < n.pause {
+		if n.outdated {
+			a.lookAgainAfter(began.Add(max(writeNotesEvery, n.pause-a.since(n.comparedAt))))
+		}
 		return
 	}
+	n.outdated = false
 	drafts := a.draftNotes(shown)
 	n.pause = max(compareNotesEvery, waitsRest*a.since(began))
 	for _, name := range slices.Sorted(maps.Keys(drafts)) {

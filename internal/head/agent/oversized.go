@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -16,11 +18,14 @@ type sizing struct {
 	// readAt is when the jobs were last listed, and took is how long that took.
 	readAt time.Time
 	took   time.Duration
+	// judged has the nodes that the listing was for, and spare each pool's spare nodes then.
+	judged []lifecycle.NodeName
+	spare  map[noderules.PoolID]int
 }
 
 func (s *sizing) setPolicies(records []record.Partition) {
 	policies, _ := record.InForce(records)
-	s.pools = noderules.PricePools(policies)
+	s.pools, s.judged = noderules.PricePools(policies), nil
 }
 
 func (s *sizing) poolOf(n *noderules.Node) *noderules.PricedPool {
@@ -31,16 +36,22 @@ func (s *sizing) poolOf(n *noderules.Node) *noderules.PricedPool {
 // candidate, once for all nodes, and for no more than a hundredth of the time.
 func (a *agent) watchSizes(ctx context.Context, now time.Time, shown shownNodes, next nodeMap) error {
 	candidates := a.observeLoads(now, shown, next)
-	if len(candidates) == 0 || a.since(a.sizing.readAt) < max(readDemandsEvery, 100*a.sizing.took) {
+	if len(candidates) == 0 {
+		return nil
+	}
+	slices.Sort(candidates)
+	spare := a.countSpare(shown, next)
+	if !a.demandsAreDue(candidates, spare) {
 		return nil
 	}
 	began := a.host.Now()
+	a.sizing.judged = nil
 	demands, err := a.Slurm.Demands(ctx)
 	a.sizing.readAt, a.sizing.took = a.host.Now(), min(a.since(began), longestDemandsRead)
 	if err != nil {
 		return err
 	}
-	a.countSpare(shown, next)
+	a.sizing.judged, a.sizing.spare = candidates, spare
 	on, waiting := indexDemands(demands)
 	for _, name := range candidates {
 		n, node := next[name], shown[name]
@@ -48,6 +59,13 @@ func (a *agent) watchSizes(ctx context.Context, now time.Time, shown shownNodes,
 		next[name] = n
 	}
 	return nil
+}
+
+// demandsAreDue passes over nodes that were judged on the same jobs, beside the same spare nodes.
+func (a *agent) demandsAreDue(candidates []lifecycle.NodeName, spare map[noderules.PoolID]int) bool {
+	s := &a.sizing
+	stale := !slices.Equal(candidates, s.judged) || !maps.Equal(spare, s.spare) || a.listingIsStale(s.readAt, still)
+	return stale && a.reached(s.readAt.Add(max(readDemandsEvery, 100*s.took)))
 }
 
 // observeLoads returns the nodes that need a reading of their jobs.
@@ -59,6 +77,9 @@ func (a *agent) observeLoads(now time.Time, shown shownNodes, next nodeMap) (can
 		pool, node := a.sizing.poolOf(&n), shown[name]
 		n.ObserveLoad(pool, &node, n.Gating(a.Gates[n.Partition], ""), now)
 		next[name] = n
+		if at := n.OutstaysAt(pool, now); at.After(now) {
+			a.lookAgainAfter(at)
+		}
 		if n.WantsDemands(pool, now) {
 			candidates = append(candidates, name)
 		}
@@ -66,7 +87,7 @@ func (a *agent) observeLoads(now time.Time, shown shownNodes, next nodeMap) (can
 	return candidates
 }
 
-func (a *agent) countSpare(shown shownNodes, nodes nodeMap) {
+func (a *agent) countSpare(shown shownNodes, nodes nodeMap) map[noderules.PoolID]int {
 	for _, pool := range a.sizing.pools {
 		pool.Spare = 0
 	}
@@ -75,6 +96,11 @@ func (a *agent) countSpare(shown shownNodes, nodes nodeMap) {
 			pool.Spare++
 		}
 	}
+	spare := map[noderules.PoolID]int{}
+	for id, pool := range a.sizing.pools {
+		spare[id] = pool.Spare
+	}
+	return spare
 }
 
 // indexDemands sorts jobs by node, and those that wait by partition. A long queue has few kinds of job, so each kind is kept once.

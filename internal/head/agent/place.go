@@ -39,6 +39,9 @@ type placing struct {
 	toMove []slurm.Job
 	// readFavouredAt is when the jobs that were moved are next read.
 	readFavouredAt time.Time
+	// favouredRun has the jobs that all ran, and needed no update, at favouredListedAt.
+	favouredRun      []slurm.JobKey
+	favouredListedAt time.Time
 }
 
 func newPlacing() placing {
@@ -67,6 +70,9 @@ func (a *agent) place(ctx context.Context, jobs []slurm.Job, shown shownNodes, n
 	}
 	a.toMove = plan.Moves[:min(len(plan.Moves), jobsPerTurn)]
 	a.askAndNotify(ctx, plan)
+	if len(plan.Unasked)+len(plan.Moves) > 0 {
+		a.lookAgainSoon()
+	}
 	return nil
 }
 
@@ -228,16 +234,23 @@ func (a *agent) moveJob(ctx context.Context, job slurm.Job) error {
 // takeBackFavours undoes what a move did to a job's Nice and Prefer, before a later requeue can use it.
 func (a *agent) takeBackFavours(ctx context.Context) error {
 	keys := a.placer.Favoured()
-	if len(keys) == 0 || a.host.Now().Before(a.readFavouredAt) {
+	unchanged := slices.Equal(keys, a.favouredRun) && !a.listingIsStale(a.favouredListedAt, still)
+	if len(keys) == 0 || unchanged || !a.reached(a.readFavouredAt) {
 		return nil
 	}
 	began := a.host.Now()
+	a.favouredRun, a.favouredListedAt = nil, began
 	requests, err := a.Slurm.Requests(ctx, keys)
 	a.readFavouredAt = a.host.Now().Add(min(max(readFavouredEvery, favouredRest*a.since(began)), longestFavouredRest))
 	if err != nil {
 		return err
 	}
 	updates, done := a.placer.TakeBack(requests, a.host.Now()), 0
+	if len(updates) > 0 || slices.ContainsFunc(requests, func(r slurm.Request) bool { return r.State != slurm.JobRunning }) {
+		a.lookAgainAfter(a.readFavouredAt)
+	} else {
+		a.favouredRun = a.placer.Favoured()
+	}
 	for _, job := range requests {
 		update, due := updates[job.Key]
 		if !due || done == jobsPerTurn {

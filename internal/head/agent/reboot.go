@@ -19,7 +19,7 @@ func (a *agent) undrainBusy(ctx context.Context, nodes shownNodes) error {
 	var due []lifecycle.NodeName
 	for name, shown := range nodes {
 		n := a.Nodes[name]
-		if at, needed := n.UndrainAt(shown); needed && a.since(at) >= 0 {
+		if at, needed := n.UndrainAt(shown); needed && a.reached(at) {
 			due = append(due, name)
 		}
 	}

@@ -24,6 +24,7 @@ func (a *agent) commit(next nodeMap) error {
 		if news || n.Stamp.Epoch != a.Epoch {
 			n.Stamp = a.nextStamp()
 		}
+		a.noting.outdated = a.noting.outdated || news
 		// A first sight of a sleeping node is left to the snapshot.
 		worthReport := news && (before.Power != "" || n.Wake != "")
 		if worthReport || a.repeat[name] {

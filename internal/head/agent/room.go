@@ -38,6 +38,9 @@ type budgets struct {
 	// readAt is when the jobs were last listed, which took readTook. checkedAt is when a first in line was last looked up.
 	readAt, checkedAt time.Time
 	readTook          time.Duration
+	// motion is that of the jobs that were listed, and listed names their partitions.
+	motion motion
+	listed []string
 }
 
 // decideRoom works out, for each partition whose budget binds, which nodes make room for its first waiting job.
@@ -134,23 +137,35 @@ func (a *agent) followRanking(ctx context.Context, shown shownNodes) error {
 	updates := never.Updates(jobs, a.host.Now())
 	a.updateJobs(ctx, updates)
 	b.noComments = len(b.queues)+len(updates) == 0
+	if len(updates) == 0 {
+		b.motion = motionOf(jobs, a.host.Now())
+	}
+	if b.motion == moving {
+		a.lookAgainSoon()
+	}
 	return nil
 }
 
 // rankingIsDue paces the listing by what it costs, so that a long queue takes a small share of slurmctld's time.
 func (a *agent) rankingIsDue() bool {
+	b := &a.budgets
+	samePartitions := slices.Equal(b.listed, slices.Sorted(maps.Keys(b.queues)))
+	if samePartitions && !a.listingIsStale(b.readAt, b.motion) {
+		return false
+	}
 	pause := readQuietRankingEvery
-	for _, names := range a.budgets.members {
+	for _, names := range b.members {
 		if slices.ContainsFunc(names, func(name lifecycle.NodeName) bool { return a.Nodes[name].Wake != "" }) {
 			pause = readRankingEvery
 		}
 	}
-	return a.since(a.budgets.readAt) >= max(pause, min(rankingRest*a.budgets.readTook, longestRankingRest))
+	return a.reached(b.readAt.Add(max(pause, min(rankingRest*b.readTook, longestRankingRest))))
 }
 
 func (a *agent) readRanking(ctx context.Context) ([]slurm.RankedJob, error) {
 	b, began := &a.budgets, a.host.Now()
-	jobs, err := a.Slurm.RankedJobs(ctx, slices.Sorted(maps.Keys(b.queues)))
+	b.listed, b.motion = slices.Sorted(maps.Keys(b.queues)), moving
+	jobs, err := a.Slurm.RankedJobs(ctx, b.listed)
 	b.readAt, b.readTook = a.host.Now(), a.since(began)
 	if err != nil || !slices.ContainsFunc(jobs, func(j slurm.RankedJob) bool { return j.Pending }) {
 		return jobs, err

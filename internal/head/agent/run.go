@@ -56,9 +56,10 @@ func Run(ctx context.Context, cfg Config) error {
 	return err
 }
 
-// loop takes turns, and between them takes in all that the inbox has.
+// loop takes turns, and between them takes in the news and all that the inbox has.
 func (a *agent) loop(ctx context.Context, inbox <-chan delivery, mend func() error) error {
 	var mendedAt time.Time
+	lookEvery := quietLook
 	for ctx.Err() == nil {
 		if a.since(mendedAt) >= mendEvery {
 			if err := mend(); err != nil {
@@ -66,11 +67,20 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery, mend func() err
 			}
 			mendedAt = a.host.Now()
 		}
-		pause := a.turn(ctx)
+		if a.untilTurn() <= 0 {
+			a.turn(ctx)
+			lookEvery = quietLook
+			if a.Nodes.anyBooting() {
+				lookEvery = bootLook
+			}
+		}
 		select {
 		case <-ctx.Done():
 		case <-a.prologs.News:
-		case <-time.After(pause):
+			a.hear(urgent)
+		case <-time.After(min(a.untilTurn(), lookEvery)):
+			a.look()
+			a.logPolling()
 		case d := <-inbox:
 			a.take(d)
 		}

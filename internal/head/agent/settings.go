@@ -6,7 +6,12 @@ import "context"
 // can fall between two readings of the nodes, so the settings are read regularly too.
 func (a *agent) readRules(ctx context.Context) error {
 	a.idlenessMisread = false
-	if !a.slurmWasAway && a.since(a.rulesReadAt) < a.SnapshotEvery {
+	goodFor := a.SnapshotEvery
+	if a.hearsOfChanges() {
+		goodFor = readSettingsEvery
+	}
+	mayHaveRestarted := a.slurmWasAway || a.news.settingsAt.After(a.rulesReadAt)
+	if !mayHaveRestarted && a.since(a.rulesReadAt) < goodFor {
 		return nil
 	}
 	rules, err := a.Slurm.PrologRules(ctx)

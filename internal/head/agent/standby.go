@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/events"
@@ -45,6 +46,8 @@ type standingBy struct {
 type listing struct {
 	began, ended time.Time
 	failed       bool
+	// goodFor is how long it holds while there is no sign of a change.
+	goodFor time.Duration
 }
 
 // setPolicies has the jobs listed again, since the policies decide which of them matter.
@@ -154,6 +157,7 @@ func (a *agent) listBookings(ctx context.Context) bool {
 	s := &a.standingBy
 	return a.list(&s.bookings, "reservations", a.reservationsChangedSince, readForecastEvery, func() error {
 		bookings, err := a.Slurm.Bookings(ctx)
+		s.bookings.goodFor = repairEvery(len(bookings) > 0)
 		if err == nil {
 			s.decider.SetBookings(bookings)
 		}
@@ -170,6 +174,7 @@ func (a *agent) listForecast(ctx context.Context) bool {
 	}
 	return a.list(&s.jobs, "jobs", a.jobsChangedSince, pause, func() error {
 		forecast, err := a.Slurm.Forecast(ctx)
+		s.jobs.goodFor = repairEvery(slices.ContainsFunc(forecast.Jobs, func(j slurm.ForecastJob) bool { return j.Pending }))
 		if err == nil && s.decider.NeedsDetails(forecast, a.host.Now()) {
 			err = a.Slurm.DetailForecast(ctx, &forecast)
 		}
@@ -186,23 +191,29 @@ func (a *agent) listForecast(ctx context.Context) bool {
 	})
 }
 
+// repairEvery is longer for a listing that has nothing which time alone can change.
+func repairEvery(changesWithTime bool) time.Duration {
+	if changesWithTime {
+		return repairForecastEvery
+	}
+	return relistEvery
+}
+
 // list reads something again once it has changed and a pause has passed, and now and then in any case.
 func (a *agent) list(l *listing, what string, changedSince func(time.Time) bool, pause time.Duration, read func() error) (listed bool) {
-	if a.since(l.ended) < repairForecastEvery {
-		if !l.failed && !changedSince(l.began) {
-			return false
-		}
-		if a.since(l.ended) < pause {
-			a.lookAgainAt(l.ended.Add(min(pause, repairForecastEvery)))
-			return false
-		}
+	if !l.failed && !changedSince(l.began) && a.since(l.ended) < l.goodFor {
+		return false
+	}
+	if at := l.ended.Add(min(pause, repairForecastEvery)); a.since(at) < 0 {
+		a.lookAgainAt(at)
+		return false
 	}
 	began := a.host.Now()
 	err := read()
 	if err != nil && !l.failed {
 		a.Log.Warn("no node is woken ahead for "+what+", which can't be listed", "error", err)
 	}
-	*l = listing{began, a.host.Now(), err != nil}
+	l.began, l.ended, l.failed = began, a.host.Now(), err != nil
 	return err == nil
 }
 

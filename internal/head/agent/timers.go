@@ -4,16 +4,41 @@ import "time"
 
 // The pauses between turns.
 const (
-	// quickPoll bounds how late a registration is noticed while a node boots.
+	// quickPoll is the least after urgent news, so that a burst of it shares a turn. It is also for a job that is about to start.
 	quickPoll = 100 * time.Millisecond
-	// slowPoll is for when nothing is under way.
+	// slowPoll is the least after routine news. It is also for a change that is under way and brings none.
 	slowPoll = time.Second
+	// doubtRest is the least for routine news after a turn that had to list the nodes' jobs. News of jobs' ends brings
+	// readings just as nodes are between two jobs, so on a busy cluster most turns have to.
+	doubtRest = 2 * time.Second
+	// launchPoll is for a node that waits for its resume or its instance.
+	launchPoll = 5 * time.Second
+	// bootPoll bounds how late a registration is noticed if the log doesn't tell of it.
+	bootPoll = 10 * time.Second
+	// repairPoll bounds how late any other change is noticed if its news is lost.
+	repairPoll = time.Minute
 	// retryPoll follows a turn that failed.
 	retryPoll = time.Second
 	// longestRest bounds the pause that a slow reading earns slurmctld.
 	longestRest = 10 * time.Second
 	// longestQuietPoll bounds the pause on a large cluster where nothing is under way.
 	longestQuietPoll = 15 * time.Second
+)
+
+// The looks for signs of change, and the listings that go by them.
+const (
+	// These pace the looks, while a node boots and while none does. A look makes no call.
+	bootLook, quietLook = 25 * time.Millisecond, 250 * time.Millisecond
+	// relistEvery, relistParkedEvery and relistBootingEvery are how long a listing is good for while no sign
+	// comes: one with no pending job, one with none that may start, and that of the jobs whose nodes boot.
+	// The first outlasts the 5 minutes after which slurmctld saves its state anyway, which is a sign.
+	relistEvery, relistParkedEvery, relistBootingEvery = 6 * time.Minute, time.Minute, 30 * time.Second
+	// eligibleSoon is how near a job's begin time must be for it to count as one that may start.
+	eligibleSoon = 3 * time.Minute
+	// readSettingsEvery is for the settings that change with no restart, such as SuspendExcNodes.
+	readSettingsEvery = time.Minute
+	// launchedWithin is how long Slurm mostly takes to start a job whose prolog was let go.
+	launchedWithin = 30 * time.Millisecond
 )
 
 const (
@@ -65,7 +90,7 @@ const (
 
 // Waking ahead, and releasing on time.
 const (
-	// readForecastEvery paces the listings of jobs and reservations while they change, and repairForecastEvery while they don't.
+	// readForecastEvery paces the listings of jobs and reservations while they change, and repairForecastEvery while only time can change them.
 	readForecastEvery, repairForecastEvery = 5 * time.Second, time.Minute
 	// readDueForecastEvery takes its place while a job is due soon.
 	readDueForecastEvery = time.Second

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/head/makeroom"
 	"github.com/nodewake/nodewake/internal/head/prolog"
 	"github.com/nodewake/nodewake/internal/schema/record"
 )
@@ -16,6 +17,10 @@ func TestTimersAreInOrder(t *testing.T) {
 	}{
 		{longestRest, prolog.Lease, "a waiting prolog gives up between two turns"},
 		{longestQuietPoll, prolog.Lease, "a waiting prolog gives up between two turns"},
+		{bootPoll, prolog.Lease, "a waiting prolog gives up between two turns"},
+		{launchPoll, prolog.Lease, "a waiting prolog gives up between two turns"},
+		{makeroom.PostponeBy, eligibleSoon, "a job that can never fit isn't postponed again in time"},
+		{relistParkedEvery + repairPoll, eligibleSoon, "a job's begin time comes between two listings"},
 		{slowPoll, continuousWithin, "ordinary turns count as gaps"},
 		{longestSQSPoll, receiveTimeout, "a healthy long poll is cut off"},
 		{longestQuietPoll + publishTimeout + 2*longestBackoff, record.AgentSilentAfter, "one hung call has the cloud take the agent for silent"},

@@ -75,6 +75,7 @@ func (a *agent) noteDisk(task diskTask, err error) {
 		a.Log.Info("this is over: the agent " + string(task))
 		delete(a.troubles.disk, task)
 	}
+	a.hear(routine)
 	a.snapshotAt = time.Time{}
 }
 

@@ -19,6 +19,8 @@ type counting struct {
 	// waiting is unknown if the listing failed.
 	waiting events.Waiting
 	failed  bool
+	// empty says that no job waited.
+	empty bool
 	// The jobs were last listed at listedAt, and the next time is after pause at the earliest.
 	listedAt time.Time
 	pause    time.Duration
@@ -29,10 +31,13 @@ type counting struct {
 func (a *agent) countWaiting(ctx context.Context, shown shownNodes) {
 	c, began := &a.counting, a.host.Now()
 	if a.troubles.slurm != nil {
-		c.waiting, c.pause = events.Waiting{}, 0
+		c.waiting, c.pause, c.empty = events.Waiting{}, 0, false
 		return
 	}
 	if a.since(a.snapshotAt) < a.SnapshotEvery || a.since(c.listedAt) < c.pause {
+		return
+	}
+	if c.empty && !a.listingIsStale(c.listedAt, still) {
 		return
 	}
 	drafts := a.draftNotes(shown)
@@ -42,7 +47,7 @@ func (a *agent) countWaiting(ctx context.Context, shown shownNodes) {
 	if err != nil && !c.failed {
 		a.Log.Warn("the waiting jobs can't be counted", "error", err)
 	}
-	c.waiting, c.failed = events.Waiting{}, err != nil
+	c.waiting, c.failed, c.empty = events.Waiting{}, err != nil, err == nil && len(jobs) == 0
 	if err == nil {
 		c.waiting = a.clusterFor(jobs, drafts, shown).Count(jobs)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -32,10 +33,12 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 		return nil, err
 	}
 	reading := noderules.Reading{
-		Began: began, Now: storable(a.host.Now()), Continuous: a.since(a.nodesReadAt) < continuousWithin,
+		Began: began, Now: storable(a.host.Now()), Continuous: a.readsOnTime(),
 		ResumesAtOnce: a.rules.ResumesAtOnce, NewWake: a.newWake,
 	}
-	a.justRestarted = a.slurmWasAway || a.since(a.restartAssumedAt) > assumeRestartEvery
+	logWasSilent := a.news.hasLog && !a.registrationIsUnread()
+	jobsChanged := a.jobsChangedSince(a.nodesAskedAt)
+	a.justRestarted = a.slurmWasAway || a.news.settingsAt.After(a.restartAssumedAt) || a.since(a.restartAssumedAt) > assumeRestartEvery
 	if a.justRestarted {
 		a.restartAssumedAt = a.host.Now()
 	}
@@ -43,8 +46,9 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 
 	annotateErr := a.annotate(ctx, shown)
 	ours, next := a.observeAll(reading, shown, a.readHooks(batch))
-	if a.SawNodes != nil {
-		a.SawNodes(ours, began)
+	a.tellRecorder(ours, next, jobsChanged)
+	if logWasSilent && a.anyRegistered(next) {
+		a.news.logIsMute = true // If its line is only on its way, that undoes this.
 	}
 	notUp := map[lifecycle.NodeName]bool{}
 	for name, n := range next {
@@ -53,7 +57,9 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 		}
 	}
 	a.prologs.SetRules(a.rules)
-	a.prologs.CheckNodes(notUp, began)
+	if started := a.prologs.CheckNodes(notUp, began); started > 0 {
+		a.host.Sleep(launchedWithin) // Then one listing is likely to show these jobs running.
+	}
 	a.reportRemoved(shown)
 	queueErr := errors.Join(a.watchReboots(ctx, batch, next), a.steer(ctx, ours, next),
 		a.watchQueue(ctx, reading.Now, ours, next), a.watchSizes(ctx, reading.Now, ours, next))
@@ -61,6 +67,28 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 	a.remindOfDeadlines(ours, next)
 
 	return ours, errors.Join(spoolErr, annotateErr, queueErr, a.commit(next), a.host.RemoveFromSpool(batch))
+}
+
+// tellRecorder also asks for the reading by which the recorder knows a job that only ever
+// waited: one that shows its node still booting in the second after the job came.
+func (a *agent) tellRecorder(ours shownNodes, next nodeMap, jobsChanged bool) {
+	if a.SawNodes == nil {
+		return
+	}
+	a.SawNodes(ours, a.nodesAskedAt, jobsChanged)
+	if at := a.news.jobCalledAt.Add(time.Second); a.nodesAskedAt.Before(at) && next.anyBooting() {
+		a.lookAgainAfter(at)
+	}
+}
+
+// anyRegistered says that a node which was booting is up in the next states.
+func (a *agent) anyRegistered(next nodeMap) bool {
+	for name, n := range next {
+		if n.Power == events.PoweredUp && a.Nodes[name].Power == events.PoweringUp {
+			return true
+		}
+	}
+	return false
 }
 
 // observeAll picks our nodes: those in the include file, and any other that still has a wake.

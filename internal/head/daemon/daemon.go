@@ -16,6 +16,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/agent"
 	"github.com/nodewake/nodewake/internal/head/failover"
 	"github.com/nodewake/nodewake/internal/head/recorder"
+	"github.com/nodewake/nodewake/internal/head/signs"
 	"github.com/nodewake/nodewake/internal/slurm/conffile"
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/internal/slurm/slurmctld"
@@ -108,6 +109,7 @@ func (h host) runAgent(ctx context.Context, cfg agent.Config, term *failover.Ter
 		Slurm: h.Controller.Slurm(), Store: h.Runs, Now: time.Now, Log: cfg.Log,
 	})
 	cfg.SawNodes, cfg.Beside = jobs.SawNodes, jobs.Run
+	cfg.Signs = new(signs.Watcher)
 	if term != nil {
 		if err := failover.MakeJournalDir(h.journalDir); err != nil {
 			cfg.Log.Error("can't make the folder for the journal of jobs", "error", err)

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,15 @@ import (
 // wouldn't do: while that runs, Slurm misses its cue to schedule the next job.
 const JobEnd = "job-end"
 
+// AgentDirVariable names the agent's folder for that hook, where --state-dir is a folder that several
+// controllers share. It is no flag, because the hook of an earlier version would refuse one.
+const AgentDirVariable = "NODEWAKE_AGENT_DIR"
+
 // slurmctld runs these hooks one after another, and waits for them all before it exits, when it answers none.
 // So each gives it only answerWithin, and after a failure none asks for leaveAloneFor.
 const answerWithin, leaveAloneFor = 2 * time.Second, 10 * time.Second
 
-// jobEnd writes a job that had any of our nodes to the journal.
+// jobEnd tells the agent of a job that had any of our nodes, and writes it to the journal.
 func (h *hook) jobEnd() int {
 	if err := h.journalJob(); err != nil {
 		fmt.Fprintln(h.stderr, err)
@@ -40,6 +45,8 @@ func (h *hook) journalJob() error {
 			return nil
 		}
 	}
+	// If this fails, the agent hears of the end when slurmctld saves it.
+	_ = tell(cmp.Or(h.getenv(AgentDirVariable), h.stateDir), Call{JobEnded: true})
 	if err := j.CheckRoom(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package hook_test
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -30,5 +31,27 @@ func TestJobEndAsksAFailingSlurmOnceAndKeepsOnlyOurJobs(t *testing.T) {
 	}
 	if asked, _ := os.ReadFile(filepath.Join(dir, "asked")); len(asked) != 1 {
 		t.Errorf("squeue ran %d times, want once", len(asked))
+	}
+}
+
+// With a backup controller, the journal is in the shared folder and the socket isn't.
+func TestJobEndTellsTheAgentEvenIfTheJournalFails(t *testing.T) {
+	dir := t.TempDir()
+	listener, err := hook.Listen(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	env := map[string]string{"JOBID": "1", "NODES": "p-n-1", "START": "100", "END": "160", hook.AgentDirVariable: dir}
+	args := []string{"--state-dir", filepath.Join(dir, "missing"), "--include-file", filepath.Join(dir, "nodewake.conf"), "job-end"}
+	hook.Main(args, func(name string) string { return env[name] }, io.Discard, io.Discard)
+	conn, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	var call hook.Call
+	if err := json.NewDecoder(conn).Decode(&call); err != nil || !call.JobEnded || call.Job != "" {
+		t.Errorf("the agent got %+v (%v)", call, err)
 	}
 }

@@ -26,6 +26,8 @@ type Call struct {
 	Nodes   string    `json:"nodes,omitempty"`
 	// WholeNodes says that the job shares its nodes with no other, as --reboot implies.
 	WholeNodes bool `json:"whole_nodes,omitempty"`
+	// JobEnded, with no job, says that one has left nodewake's nodes.
+	JobEnded bool `json:"job_ended,omitempty"`
 	// SentAt is when the wait for the first answer began. The site's own prologs run between At and then.
 	SentAt time.Time `json:"sent_at,omitzero"`
 }
@@ -73,8 +75,11 @@ func call(stateDir string, c Call) (net.Conn, error) {
 }
 
 // Reach asks the agent to look at the spool now, and fails if no agent answers.
-func Reach(stateDir string) error {
-	conn, err := call(stateDir, Call{})
+func Reach(stateDir string) error { return tell(stateDir, Call{}) }
+
+// tell waits for no answer.
+func tell(stateDir string, c Call) error {
+	conn, err := call(stateDir, c)
 	if err != nil {
 		return err
 	}

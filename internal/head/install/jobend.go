@@ -43,15 +43,15 @@ func (s *installer) adviseJobEnds() {
 
 // jobEndScript runs the site's script itself, with Slurm's own environment, so that it runs whatever becomes of nodewake.
 func (s *installer) jobEndScript() string {
-	dir := s.Root.stateDir()
+	dir, variables := s.Root.stateDir(), "PATH="+text.ShellQuote(unitPath())+" SLURM_CONF="+text.ShellQuote(s.SlurmConf)
 	if len(s.conf.Controllers()) > 1 {
+		variables += " " + hook.AgentDirVariable + "=" + text.ShellQuote(dir)
 		dir = failover.JournalDir(failover.SharedDir(s.conf))
 	}
 	words := s.hookCommand()
 	words[0] = text.ShellQuote(words[0])
 	words = append(words, "--state-dir", text.ShellQuote(dir), "--include-file", text.ShellQuote(s.includeFile()), hook.JobEnd)
-	script := "#!/bin/sh\n" + ownHeader + "(\nexport PATH=" + text.ShellQuote(unitPath()) + " SLURM_CONF=" + text.ShellQuote(s.SlurmConf) +
-		"\nexec " + strings.Join(words, " ") + "\n)\n"
+	script := "#!/bin/sh\n" + ownHeader + "(\nexport " + variables + "\nexec " + strings.Join(words, " ") + "\n)\n"
 	for _, program := range s.programs[jobEndKey] {
 		script += "exec " + text.ShellQuote(program) + "\n"
 	}

@@ -73,4 +73,5 @@ func TestControllersShareTheJournal(t *testing.T) {
 	h.settings.Controller, h.host.Live = "a", false
 	must(t, h.install())
 	wantIn(t, h.read(jobEndHook), "--state-dir '/save/nodewake/jobs'")
+	wantIn(t, h.read(jobEndHook), "NODEWAKE_AGENT_DIR='/var/lib/nodewake'")
 }

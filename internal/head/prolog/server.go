@@ -51,6 +51,8 @@ type Server struct {
 	up      map[lifecycle.NodeName]bool
 	waiters []*waiter
 	prologs map[slurm.JobKey]noderules.PrologTimes
+	// jobNews says that a job has got or left one of our nodes, and TakeJobNews has yet to tell.
+	jobNews bool
 }
 
 // NewServer lets so many prologs wait at once.
@@ -83,12 +85,30 @@ func (s *Server) answer(conn net.Conn) {
 	if !admitted {
 		_ = conn.Close()
 	}
-	if admitted || call.Job == "" {
+	s.noteJob(call, nodes)
+	spooled := call.Job == "" && !call.JobEnded
+	if admitted || spooled {
 		select {
 		case s.News <- struct{}{}:
 		default:
 		}
 	}
+}
+
+func (s *Server) noteJob(call hook.Call, nodes []lifecycle.NodeName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ours := slices.ContainsFunc(nodes, func(n lifecycle.NodeName) bool { return s.up[n] || s.notUp[n] })
+	s.jobNews = s.jobNews || ours || call.JobEnded
+}
+
+// TakeJobNews says whether a job has got or left one of our nodes since the last call.
+func (s *Server) TakeJobNews() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	news := s.jobNews
+	s.jobNews = false
+	return news
 }
 
 func (s *Server) admit(conn net.Conn, call hook.Call, nodes []lifecycle.NodeName) bool {
@@ -146,15 +166,19 @@ func (s *Server) letGo(leave func(*waiter) bool) {
 }
 
 // CheckNodes takes the nodes that aren't up in a reading begun at began. It lets go of the
-// jobs that have none of them, and renews the others' leases.
-func (s *Server) CheckNodes(notUp map[lifecycle.NodeName]bool, began time.Time) {
+// jobs that have none of them, and says how many those were. It renews the others' leases.
+func (s *Server) CheckNodes(notUp map[lifecycle.NodeName]bool, began time.Time) (started int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.notUp = notUp
 	s.letGo(func(w *waiter) bool {
 		ready := w.cameAt.Before(began) && !s.mustWait(w)
+		if ready {
+			started++
+		}
 		return ready || !w.renew()
 	})
+	return started
 }
 
 // NeedsQueue says whether CheckJobs is needed regularly, and whether it is due now.

@@ -98,6 +98,29 @@ func TestWhoWaits(t *testing.T) {
 	}
 }
 
+func TestJobsOnOurNodesAreNewsOnce(t *testing.T) {
+	for story, c := range map[string]struct {
+		call hook.Call
+		news bool
+	}{
+		"a job whose node is up":          {hook.Call{Job: "1", Nodes: "n-3"}, true},
+		"a job that there is no room for": {hook.Call{Job: "1", Nodes: "n-1"}, true},
+		"a job's end":                     {hook.Call{JobEnded: true}, true},
+		"a job on the site's own node":    {hook.Call{Job: "1", Nodes: "metal1"}, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := booting(0)
+			s.SetUp(notUp("n-3"))
+			if send(t, s, c.call).waits() || len(s.News) > 0 {
+				t.Errorf("%s waits, or hurries the agent", story)
+			}
+			if first, second := s.TakeJobNews(), s.TakeJobNews(); first != c.news || second {
+				t.Errorf("%s is news: %t, and then %t", story, first, second)
+			}
+		})
+	}
+}
+
 func TestAJobGoesOnceALaterReadingShowsAllItsNodesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, before := booting(1), time.Now()

@@ -40,6 +40,12 @@ func (c *Changer) phase() phase {
 	return waitNodes
 }
 
+// Changing says that Step has more to do for the wanted policies.
+func (c *Changer) Changing() bool {
+	p := c.phase()
+	return p != settled && p != rolledBack
+}
+
 func (c *Changer) step(ctx context.Context) error {
 	switch c.phase() {
 	case waitNodes, refused:
@@ -58,7 +64,7 @@ func (c *Changer) step(ctx context.Context) error {
 // Step moves towards the wanted config, if a step is due. It says whether State changed.
 func (c *Changer) Step(ctx context.Context) bool {
 	before, began := *c.State(), c.Host.Now()
-	if p := c.phase(); p == settled || p == rolledBack || began.Before(c.target.nextStepAt) {
+	if !c.Changing() || began.Before(c.target.nextStepAt) {
 		return false
 	}
 	err := c.step(ctx)

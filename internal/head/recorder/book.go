@@ -16,7 +16,7 @@ type book struct {
 	Closed map[lifecycle.JobID][]span `json:"closed"`
 	// Unsent has the closed runs that aren't stored yet.
 	Unsent []jobrun.Run `json:"unsent"`
-	// ListedAt is when the last good listing began.
+	// ListedAt is when the last good listing began, or a later time up to which no job has changed.
 	ListedAt time.Time `json:"listed_at"`
 }
 

@@ -17,6 +17,8 @@ type nodeWatch struct {
 	// changed says that a job has come or gone since it was last cleared.
 	changed bool
 	anyUp   bool
+	// There was no sign of a change in any job between the readings that began at these times.
+	quietFrom, quietUntil time.Time
 }
 
 type watchedNode struct {
@@ -27,12 +29,15 @@ type watchedNode struct {
 	booting                 bool
 }
 
-// SawNodes takes a reading of our nodes that began at some time. It returns at once.
-func (r *Recorder) SawNodes(shown map[lifecycle.NodeName]slurm.Node, began time.Time) {
+// SawNodes takes a reading of our nodes that began at some time, and whether jobs may have changed since the last. It returns at once.
+func (r *Recorder) SawNodes(shown map[lifecycle.NodeName]slurm.Node, began time.Time, jobsChanged bool) {
 	w := &r.watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.anyUp = false
+	if jobsChanged || w.quietFrom.IsZero() {
+		w.quietFrom = began
+	}
+	w.anyUp, w.quietUntil = false, began
 	for name, n := range shown {
 		was, seen := w.nodes[name]
 		if !seen && n.Has(slurm.PoweredDown) {
@@ -58,6 +63,16 @@ func (w *nodeWatch) news() (changed, anyUp bool) {
 	defer w.mu.Unlock()
 	changed, w.changed = w.changed, false
 	return changed, w.anyUp
+}
+
+// unchangedUntil is the last reading up to which a listing that began at some time still holds, or zero.
+func (w *nodeWatch) unchangedUntil(listedAt time.Time) time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.quietFrom.After(listedAt) {
+		return time.Time{}
+	}
+	return w.quietUntil
 }
 
 // onlyWaited recognises a job that was cancelled or requeued while its nodes

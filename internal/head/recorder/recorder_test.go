@@ -49,6 +49,26 @@ func TestWithoutTheHookJobsAreListedBeforeTheirPurge(t *testing.T) {
 	r.want("1 11-11 2/100/0")
 }
 
+func TestJobsAreSeldomListedWithNoSignOfAChange(t *testing.T) {
+	r := newRig(t, t.TempDir())
+	r.quiet = true
+	r.show(holding("1", running, 0, 1e6), holding("2", running, 0, 1e6))
+	r.runUntil(3550)
+	if r.listings > 10 {
+		t.Errorf("%d listings in an hour, want one every %v", r.listings, listQuietEvery)
+	}
+	r.show(holding("2", running, 0, 1e6))
+	r.runUntil(3600)
+	r.want("1 0-3550 2/100/0", "2 0- 2/100/0") // Job 1 was watched until it vanished.
+
+	r.jobs[0].Account = "other" // That changes no node.
+	r.SawNodes(r.nodes, r.now, true)
+	r.runUntil(3600 + 65)
+	if got := r.Open["2"].Run.Account; got != "other" {
+		t.Errorf("a minute after the sign of it, the job's account is %q", got)
+	}
+}
+
 func TestAJobThatVanishesEndsWhenItWasMissed(t *testing.T) {
 	r := newRig(t, t.TempDir())
 	r.show(holding("1", running, 0, 1e6), holding("2", running, 0, 1e6))

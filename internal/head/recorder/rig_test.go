@@ -34,6 +34,8 @@ type rig struct {
 	jobs      []slurm.Holding
 	minJobAge string
 	nodes     map[lifecycle.NodeName]slurm.Node
+	// quiet says that the agent has signs of changes in jobs, and sees none.
+	quiet bool
 
 	cloudErr, slurmErr error
 	ended, running     []jobrun.Run
@@ -67,7 +69,7 @@ func (r *rig) restart() {
 // runUntil steps as Run does, with the agent's readings of nodes in between.
 func (r *rig) runUntil(second int) {
 	for r.now.Before(at(second)) {
-		r.SawNodes(r.nodes, r.now)
+		r.SawNodes(r.nodes, r.now, !r.quiet)
 		pause, _ := r.step(context.Background())
 		r.now = earlier(r.now.Add(pause), at(second))
 	}

@@ -19,6 +19,8 @@ import (
 // listing is what decides when jobs are listed.
 type listing struct {
 	due bool
+	// beganAt is when this recorder's last good listing began.
+	beganAt time.Time
 	// restUntil keeps slow listings from taking slurmctld's time.
 	restUntil time.Time
 	// hookWorks says that the journal has had an entry. Until then each job has to be listed before Slurm purges it.
@@ -33,8 +35,10 @@ type listing struct {
 func (r *Recorder) takeIn(ctx context.Context) (behind bool, err error) {
 	changed, anyUp := r.watch.news()
 	mayHaveJobs := anyUp || len(r.Open) > 0
-	overdue := mayHaveJobs && r.Now().Sub(r.ListedAt) >= r.longestPause()
-	r.listing.due = r.listing.due || changed || overdue
+	r.listing.due = r.listing.due || changed
+	if !r.listing.due && mayHaveJobs && !r.extendListing() {
+		r.listing.due = r.Now().Sub(r.ListedAt) >= r.longestPause()
+	}
 	if !r.listing.due && r.journal.Journal.Size() == 0 {
 		return false, nil
 	}
@@ -68,6 +72,17 @@ func (r *Recorder) takeIn(ctx context.Context) (behind bool, err error) {
 	return false, err
 }
 
+// extendListing lets the agent's readings of nodes stand in for listings, while it has no sign of a change in any job.
+func (r *Recorder) extendListing() bool {
+	until := r.watch.unchangedUntil(r.listing.beganAt)
+	purgedSoon := r.longestPause() < listEvery // A job could come and go before its sign.
+	if purgedSoon || r.Now().Sub(until) >= watchedWithin || r.Now().Sub(r.listing.beganAt) >= listQuietEvery {
+		return false
+	}
+	r.ListedAt = later(r.ListedAt, until.UTC().Truncate(time.Second))
+	return true
+}
+
 // longestPause is the most time between listings while a job could be on one of our nodes.
 func (r *Recorder) longestPause() time.Duration {
 	if r.listing.hookWorks || r.listing.minJobAge == 0 {
@@ -97,6 +112,7 @@ func (r *Recorder) list(ctx context.Context) error {
 		return err
 	}
 	r.listing.due, r.listing.restUntil = false, began.Add(min(listingRest*r.Now().Sub(began), r.longestPause()))
+	r.listing.beganAt = began
 	at := began.UTC().Truncate(time.Second)
 	runs, shown := map[lifecycle.JobID]bool{}, map[lifecycle.JobID]bool{}
 	// After one failure the rest are estimated, since each call could take a minute to fail.

@@ -7,6 +7,8 @@ const (
 	lookEvery = 5 * time.Second
 	// listEvery is the longest pause between listings while a job is on one of our nodes.
 	listEvery = time.Minute
+	// listQuietEvery takes its place while the agent has no sign of a change in any job.
+	listQuietEvery = 6 * time.Minute
 	// listingRest is how many times its own duration must pass after a listing, up to listEvery.
 	listingRest = 20
 	// watchedWithin is the longest gap between listings after which a job that has gone is taken to have just ended.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/agent"
+	"github.com/nodewake/nodewake/internal/head/signs"
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
@@ -32,8 +33,8 @@ type headNode struct {
 	agent           *agentRun
 }
 
-// agentRun is the agent from one start to its death. The real agent takes a turn
-// at least every second. For speed, this one backs off while nothing changes.
+// agentRun is the agent from one start to its death. It takes a turn within
+// a second of any change. For speed, it then backs off while nothing changes.
 type agentRun struct {
 	*process
 	stepper *agent.Stepper
@@ -42,6 +43,8 @@ type agentRun struct {
 	changed, turning      bool
 	dueAt, lastSnapshotAt time.Time
 	backoff               time.Duration
+	// unseen has the signs that the agent has yet to look at.
+	unseen signs.Changes
 }
 
 func (w *world) wireHeadNode() {
@@ -56,6 +59,7 @@ func (w *world) wireHeadNode() {
 	w.slurm.OnNode = func(n *model.Node) {
 		w.stir()
 		w.checkNode(n)
+		w.leaveSign(signs.Nodes | signs.Registration)
 		w.notifyAgent()
 	}
 	w.slurm.OnHook = func(kind spool.Kind, n *model.Node) {
@@ -79,6 +83,7 @@ func (w *world) jobChanged(j *model.Job) {
 	w.checkMarket(j)
 	w.countUse(j)
 	w.demandChanged()
+	w.leaveSign(signs.Jobs)
 	w.stir()
 	w.notifyAgent()
 	if then := w.onStart[j]; then != nil && w.slurm.Working(j) {
@@ -96,6 +101,7 @@ func (w *world) startSlurm() {
 		return
 	}
 	w.note("slurm: started")
+	w.leaveSign(signs.Settings | signs.Jobs | signs.Reservations)
 	w.checker.slurmStartedAt = w.clock.Now()
 	if err := w.slurm.Start(w.head.files[includeFile]); err != nil {
 		w.violate(worksAsBuilt, "", "slurmctld can't start: %v", err)
@@ -131,7 +137,7 @@ func (w *world) startAgent() {
 		Filter: func(_ context.Context, text []byte) ([]byte, error) { return text, nil },
 		// The model of Slurm has no accounting, and its policies name no QOS.
 		CheckLookups: func(_ context.Context, _, _, _ conffile.Config) error { return nil },
-		Slurm:        scontrol{run.process}, Bus: host, Queue: host, Policies: host, Log: run.logger(),
+		Slurm:        scontrol{run.process}, Bus: host, Queue: host, Policies: host, Signs: host, Log: run.logger(),
 	}, host)
 	if err != nil {
 		w.violate(worksAsBuilt, "", "the agent can't start: %v", err)
@@ -188,7 +194,7 @@ func (r *agentRun) turn() {
 	r.backoff = min(max(4*r.backoff, 3*time.Second), time.Minute)
 	switch nextSnapshot := time.Minute - r.clock.Since(r.lastSnapshotAt); {
 	case r.changed || pause == 0:
-		r.scheduleTurn(pause)
+		r.scheduleTurn(min(pause, time.Second))
 	case heard != nil || reported != nil:
 		r.scheduleTurn(min(r.backoff, 10*time.Second))
 	case nextSnapshot > 0:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/head/signs"
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -70,6 +71,7 @@ func (w *world) book(wait time.Duration, forJobs bool) (slurm.Booking, bool) {
 	if w.slurm.Book(b) != nil {
 		return b, false
 	}
+	w.leaveSign(signs.Reservations)
 	w.note("admin: books %s as %s from %s to %s %s", b.Nodes, b.Name, b.StartAt.Sub(w.began), b.EndAt.Sub(w.began), when(!forJobs, "for maintenance"))
 	w.count(maintenanceBooked, !forJobs)
 	w.runUntil(b.EndAt)
@@ -85,7 +87,10 @@ func (w *world) planReservation() {
 		w.submitPlanned(spec)
 	}
 	if booked && w.oneIn(4) {
-		w.clock.After(w.upTo(wait+time.Minute), func() { w.count(planCalledOff, w.slurm.DeleteReservation(context.Background(), b.Name) == nil) })
+		w.clock.After(w.upTo(wait+time.Minute), func() {
+			w.count(planCalledOff, w.slurm.DeleteReservation(context.Background(), b.Name) == nil)
+			w.leaveSign(signs.Reservations)
+		})
 	}
 }
 
