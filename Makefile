@@ -48,7 +48,7 @@ E2E_ON = $(E2E) -exec '$(CURDIR)/scripts/with-debian.sh $(1)' -skip '^Test($(MAC
 # command line, the monitor's tests and local mode link the emulator, which would
 # take minutes to compile with the detector. So would the SDK, were it watched.
 CONCURRENT := $(addprefix ./internal/,admin/doctor/... admin/live admin/metrics analysis/startup analysis/tune aws/fleet aws/store cloud/reconcile cloud/region \
-	head/agent head/daemon head/failover head/hook head/prolog node/boot sim/fakeec2 sim/local/proc)
+	head/agent head/daemon head/failover head/hook head/prolog head/signs node/boot sim/fakeec2 sim/local/proc)
 RACE := -race -gcflags='github.com/aws/aws-sdk-go-v2/service/...=-race=false -N -l'
 
 .PHONY: help build demo check prepare test test-slurm test-static test-units test-race test-terraform test-newest test-vm
@@ -141,9 +141,12 @@ synth: ## Synthesize the stack and the starter cluster, with no credentials and 
 	$(WITHOUT_AWS) cdk synth --quiet --no-lookups --no-notices $(CDK_FLAGS)
 	cd examples/starter && $(WITHOUT_AWS) cdk synth --quiet --no-lookups --no-notices
 
-bench: ## Run every benchmark, one package at a time
-	@$(INSTALL) slurm namespaces
-	$(WITHOUT_AWS) go test -tags e2e -p 1 -run '^$$' -bench . -benchtime 1x -timeout 40m ./...
+BENCH ?= .
+GO_BENCH = $(WITHOUT_AWS) go test -tags e2e -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
+bench: ## Run every benchmark, or those that match BENCH; the end-to-end ones run on Slurm 24.11
+	@$(INSTALL) slurm namespaces trixie
+	$(GO_BENCH) $$(go list -tags e2e ./... | grep -v /internal/e2e$$)
+	$(GO_BENCH) ./internal/e2e -exec '$(CURDIR)/scripts/with-debian.sh trixie' -args -slurm=24.11
 
 RUNS ?= 100000
 LIKE_AWS ?= false

@@ -63,6 +63,9 @@ func BenchmarkWake(b *testing.B) {
 		}
 		b.ReportMetric(median(overheads), name+"-median-s")
 		b.ReportMetric(slices.Max(overheads), name+"-worst-s")
+		if c == ours && median(overheads) > 1 {
+			b.Errorf("the median overhead is %.2f s, want 1 s at most", median(overheads))
+		}
 	}
 	ours.awaitQuiet()
 	ours.wantLaunched(benchJobs)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -89,9 +88,10 @@ func BenchmarkAgent(b *testing.B) {
 
 		const window = time.Minute
 		agent := c.pid("agent")
-		before := cpuSeconds(b, agent)
+		before, _ := cpuSeconds(b, agent)
 		<-time.After(window)
-		b.ReportMetric(100*(cpuSeconds(b, agent)-before)/window.Seconds(), fmt.Sprint("cpu-percent-at-", count))
+		after, _ := cpuSeconds(b, agent)
+		b.ReportMetric(100*(after-before)/window.Seconds(), fmt.Sprint("cpu-percent-at-", count))
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", agent))
 		must(b, err)
 		kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
@@ -101,14 +101,15 @@ func BenchmarkAgent(b *testing.B) {
 	}
 }
 
-// cpuSeconds is a process's own user and system time, which Linux counts in hundredths.
-func cpuSeconds(b *testing.B, pid int) float64 {
+// cpuSeconds is a process's own user and system time, and that of the commands which it has run. Linux counts them in hundredths.
+func cpuSeconds(b *testing.B, pid int) (own, commands float64) {
 	b.Helper()
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	must(b, err)
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	user, errUser := strconv.ParseFloat(fields[11], 64)
-	system, errSystem := strconv.ParseFloat(fields[12], 64)
-	must(b, errors.Join(errUser, errSystem))
-	return (user + system) / 100
+	var times [4]float64
+	for i, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[11:15] {
+		times[i], err = strconv.ParseFloat(field, 64)
+		must(b, err)
+	}
+	return (times[0] + times[1]) / 100, (times[2] + times[3]) / 100
 }
