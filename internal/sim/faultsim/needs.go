@@ -42,10 +42,12 @@ func (w *world) hasTimedNeed(n *model.Node) bool {
 	return slices.ContainsFunc(w.admin.planned, func(j *model.Job) bool { return suits(n, j) && w.within(j.BeginAt, standsByPast) })
 }
 
-// soonStatic says that a node may be up for a window that opens, by the head node's clock.
+// soonStatic says that a node may be up for a window that opens or closes, by the head node's clock.
 func (w *world) soonStatic(n *model.Node) bool {
 	win, now := w.admin.standby.window, w.clock.Now().Add(w.head.skew)
-	return n.Pool == "a" && w.wakesAhead(n.Pool) && n.Name.Index() <= win.static && win.covers(now, longestLead, standsByPast-win.lasts)
+	opens := n.Name.Index() <= win.static && win.covers(now, longestLead, standsByPast-win.lasts)
+	closes := win.static < n.Name.Index() && n.Name.Index() <= w.admin.static && win.covers(now.Add(-win.lasts), longestLead, standsByPast-win.lasts)
+	return n.Pool == "a" && w.wakesAhead(n.Pool) && (opens || closes)
 }
 
 // guessesFor lists the jobs that wait for another's end, and that a node may be up for.

@@ -17,6 +17,7 @@ func TestStandingByWithoutFaults(t *testing.T) {
 		w := newWorld(types, seed, true)
 		w.useStandby()
 		w.faults.stopped, w.steadyBoots, w.encores = true, true, 8
+		w.runUntil(w.began.Add(2 * faultsLast)) // An encore must wait for the run's own jobs, which come until then.
 		ready += mustHold(t, seed, w).Counts[readyChecked]
 	}
 	if ready == 0 && !testing.Short() {
