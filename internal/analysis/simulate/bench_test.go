@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,6 +59,7 @@ func BenchmarkReplay(b *testing.B) {
 		{"elastic", `{"partition": "p", "max_nodes": 500, "pools": ["m7a.2xlarge", "m7a.4xlarge", "r7a.4xlarge"]}`},
 		{"a node for each job", `{"partition": "p", "max_nodes": 2000, "pools": ["r7a.medium", "r7a.xlarge", "r7a.4xlarge"]}`},
 		{"deep queue", `{"partition": "p", "max_nodes": 4, "pools": ["r7a.4xlarge"]}`},
+		{"spare nodes", `{"partition": "p", "max_nodes": 500, "pools": [{"instance_type": "m7a.2xlarge", "spare_nodes": 4}, "m7a.4xlarge", "r7a.4xlarge"]}`},
 		{"budget, schedule and warm", `{"partition": "p", "max_hourly_usd": 40, "pools": [{"instance_type": "r7a.4xlarge", "max_nodes": 200, "warm_nodes": 2,
 			"schedules": [{"days": "mon-fri", "from": "08:00", "to": "19:00", "timezone": "UTC", "static_nodes": 8}]}]}`},
 	} {
@@ -88,4 +90,34 @@ func replayFile(b *testing.B, policy, path string) (time.Duration, simulate.Resu
 	in.History = must(jobhistory.Read(path, file, jobhistory.Options{}))(b)
 	r := must(simulate.Run(b.Context(), in))(b)
 	return time.Since(began), r
+}
+
+// BenchmarkPipelines replays 10,000 jobs in pipelines of five stages, which alternate between two pools. One is submitted
+// every 4 minutes, and a stage's runs take 5 to 25 minutes, give or take a tenth. The target is 30 s.
+func BenchmarkPipelines(b *testing.B) {
+	var jobs strings.Builder
+	random := rand.New(rand.NewPCG(7, 7))
+	for id := range 10_000 {
+		stage, after := id%5, ""
+		if stage > 0 {
+			after = fmt.Sprint("afterok:", id-1)
+		}
+		length := float64(300*(1+stage)) * (0.9 + 0.2*random.Float64())
+		fmt.Fprintf(&jobs, "%d,%.0f,%d,1,,,%s,%d,,%s,%c,60 ", id/5*240, length, 1+stage%2, []string{"c7a.medium", "c7a.large"}[stage%2], id, after, 'a'+stage)
+	}
+	for _, wakeAhead := range []string{"scheduled", "predicted"} {
+		b.Run(wakeAhead, func(b *testing.B) {
+			policy := `{"partition": "p", "max_nodes": 100, "idle_timeout": "1m", "wake_ahead": "` + wakeAhead + `", "pools": ["c7a.medium", "c7a.large"]}`
+			in := input(b, policy, jobs.String(), 2*time.Minute)
+			for b.Loop() {
+				began := time.Now()
+				r := must(simulate.Run(b.Context(), in))(b)
+				b.ReportMetric(r.Wait.Mean, "s-mean-wait")
+				b.ReportMetric(r.NodeHours, "node-hours")
+				if took := time.Since(began); r.Jobs != 10_000 || took > 30*time.Second {
+					b.Errorf("%d jobs took %v", r.Jobs, took)
+				}
+			}
+		})
+	}
 }

@@ -125,8 +125,8 @@ type node struct {
 	sizing
 	// changed says that the node is among the cluster's changed ones.
 	changed bool
-	// wasBusy is as of the agent's last turn with the node, if any node may stand by.
-	wasBusy bool
+	// readiness is as of the agent's last turn with the node, or zero if it didn't matter then.
+	readiness readiness
 }
 
 func newCluster(in Input, start time.Time) (*cluster, error) {

@@ -104,7 +104,18 @@ func (c *cluster) watchStandby() {
 	}
 }
 
-// hasNewsForStandby passes over a node that had jobs and still has some, unless a job is due soon.
+// readiness is what the rules go by of a node, apart from its call.
+type readiness struct {
+	sleepsOpen, inService, up, busy, static bool
+	idleAt                                  time.Time
+}
+
+func (c *cluster) readinessOf(n *node) readiness {
+	in := c.input(n, c.gating(n))
+	return readiness{n.rules.SleepsOpen(&in), n.rules.InService(&in), n.rules.Phase() == noderules.Up, n.rules.Busy, in.Gating.Static, n.rules.IdleClock()}
+}
+
+// hasNewsForStandby says that the rules might now decide otherwise.
 func (c *cluster) hasNewsForStandby() (news bool) {
 	s, now := &c.standingBy, c.clock.Now()
 	for _, p := range c.partitions {
@@ -113,9 +124,13 @@ func (c *cluster) hasNewsForStandby() (news bool) {
 		}
 	}
 	for _, n := range c.changed {
-		stillBusy := n.wasBusy && n.rules.Busy
-		n.wasBusy = n.rules.Busy
-		news = news || s.watchesJobs || (!stillBusy && n.pool.mayBeCalled(now))
+		if !s.watchesJobs && !n.pool.mayBeCalled(now) {
+			n.readiness = readiness{} // Any later change is news.
+			continue
+		}
+		was := n.readiness
+		n.readiness = c.readinessOf(n)
+		news = news || n.readiness != was || was == readiness{}
 	}
 	return news
 }
