@@ -48,7 +48,9 @@ func (r *round) mustKeep(s *seat, need lifecycle.Standby) bool {
 		return false
 	}
 	deadline = latest(deadline, r.Now) // A standby may have kept it past its timeout.
-	return deadline.Before(need.Until) && s.bench.worthKeeping(deadline, need) && r.reached(deadline.Add(-keepBefore))
+	worthItFrom := need.NeededAt.Add(-s.bench.lead(need.Purpose) - releaseTakes)
+	worthIt := s.bench.worthKeeping(deadline, need) || r.reached(worthItFrom) // Time alone changes that for a node past its timeout.
+	return deadline.Before(need.Until) && worthIt && r.reached(deadline.Add(-keepBefore))
 }
 
 // mustWake says that a sleeping node has to boot now to be up for a need.
