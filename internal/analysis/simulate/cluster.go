@@ -84,6 +84,8 @@ type partition struct {
 	// gateStale says that the nodes' Gating has to be worked out again.
 	gateStale bool
 	room      room
+	// jobWokeAt is when a job last woke a node under a budget, if any node may stand by.
+	jobWokeAt time.Time
 	// oversized has the nodes that the agent reports as such.
 	oversized []*node
 	// waking has the jobs that have woken nodes since the agent's last turn, if any node is oversized.

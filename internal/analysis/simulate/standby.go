@@ -118,8 +118,9 @@ func (c *cluster) readinessOf(n *node) readiness {
 // hasNewsForStandby says that the rules might now decide otherwise.
 func (c *cluster) hasNewsForStandby() (news bool) {
 	s, now := &c.standingBy, c.clock.Now()
+	c.letJobsGoFirst(now)
 	for _, p := range c.partitions {
-		if short := p.room.decision.Acts(); short != s.shortOfRoom[p.record.Name] {
+		if short := p.room.decision.Acts() || p.jobWokeAt.Equal(now); short != s.shortOfRoom[p.record.Name] {
 			s.shortOfRoom[p.record.Name], news = short, true
 		}
 	}
@@ -133,6 +134,18 @@ func (c *cluster) hasNewsForStandby() (news bool) {
 		news = news || n.readiness != was || was == readiness{}
 	}
 	return news
+}
+
+// letJobsGoFirst puts calls off for a second where a job has just woken a node under a budget. On a cluster that wake
+// is the earlier one, and so is admitted first. Here the two would be of one moment, and a spare could take the job's room.
+func (c *cluster) letJobsGoFirst(now time.Time) {
+	for _, n := range c.changed {
+		p, justWoken := n.pool.partition, n.rules.Wake != "" && n.rules.Wake != n.reported.Wake
+		if justWoken && n.rules.Busy && p.record.Policy.MaxHourlyUSD > 0 && !p.jobWokeAt.Equal(now) {
+			p.jobWokeAt = now
+			c.clock.After(time.Second, c.decideSoon)
+		}
+	}
 }
 
 // mayBeCalled leaves out the calls for jobs that no node has yet.

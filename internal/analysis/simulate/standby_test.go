@@ -67,6 +67,14 @@ func TestStandingByWorkedOutByHand(t *testing.T) {
 	}
 }
 
+func TestANewSpareLeavesTheBudgetToTheJobThatTookTheLast(t *testing.T) {
+	const policy = `{"partition": "p", "max_hourly_usd": 14400, "pools": ["c7a.medium", {"instance_type": "c7a.large", "spare_nodes": 1}]}`
+	r := must(simulate.Run(t.Context(), input(t, policy, "0,100,2,2", 100*time.Second)))(t)
+	if r.Jobs != 1 || r.Wait.Max != 100 {
+		t.Errorf("%d jobs waited %v s, want one that waits for a boot", r.Jobs, r.Wait.Max)
+	}
+}
+
 func TestAJobThatDependsOnASkippedOneStillRuns(t *testing.T) {
 	r := must(simulate.Run(t.Context(), input(t, one(`"max_nodes": 1`), "0,100,9,1,,,,1 "+job(2, 0, 100, "", "500", "1"), time.Minute)))(t)
 	if r.Jobs != 1 || r.Skipped != 1 || r.From.Unix() != 500 {
