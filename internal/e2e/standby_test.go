@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -91,6 +92,33 @@ func TestNodesAreUpAheadOfBeginTimesAndReservations(t *testing.T) {
 	c.run("scancel", "--me")
 	c.awaitQuiet()
 	c.wantWokenFor("p-large-1 reservation unused=true", "p-n-2 begin-time unused=false", "p-n-3 begin-time unused=false")
+}
+
+func TestABeginTimeWakesTheNodesThatSlurmThenUses(t *testing.T) {
+	c := startCluster(t, `[{"partition": "p", "default": true, "pools": [{"name": "mem", "instance_type": "c7a.large"},
+		{"name": "range", "instance_type": "c7a.large"}, {"name": "tasks", "instance_type": "c7a.large"}, {"name": "two", "instance_type": "c7a.large"}]},
+		{"partition": "down", "pools": [{"name": "two", "instance_type": "c7a.large"}]}]`)
+	c.run("scontrol", "update", "PartitionName=down", "State=DOWN")
+	begin := "--begin=" + time.Now().Add(25*time.Second).Format("2006-01-02T15:04:05")
+	c.sbatch("true", begin, "-pdown")
+	var jobs []job
+	for _, flags := range []string{"-Cmem --mem=0", "-Cmem --mem=0", "-Crange -N1-2", "-Ctasks -n3", "-Ctwo -pp,down", "-Ctwo -pp,down"} {
+		jobs = append(jobs, c.sbatch(held("all"), append(strings.Fields(flags), begin)...))
+	}
+	c.await("every job to begin", func() bool { return strings.Count(c.read("all.trace"), "began") == len(jobs) })
+	released := time.Now().Add(-time.Second)
+	c.write("all.go", "")
+	for _, j := range jobs {
+		c.wantCompleted(j)
+	}
+	c.await("the cloud to hear that the jobs have ended", func() bool {
+		return !slices.ContainsFunc(c.starts(), func(s startup.Start) bool { return s.IdleAt.Before(released) })
+	})
+	var want []string
+	for _, node := range []string{"mem-1", "mem-2", "range-1", "range-2", "tasks-1", "tasks-2", "two-1"} {
+		want = append(want, "p-"+node+" begin-time unused=false")
+	}
+	c.wantWokenFor(want...)
 }
 
 func TestAWrongGuessIsMadeOnce(t *testing.T) {

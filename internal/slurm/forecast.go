@@ -15,6 +15,20 @@ type Forecast struct {
 	Jobs []ForecastJob
 	// FreeLicences is one of the details, and is read only if a job that is Upcoming needs a licence.
 	FreeLicences map[string]int
+	// Partitions is another. A job shows no sign of these limits until its time has come.
+	Partitions map[string]PartitionLimits
+}
+
+// PartitionLimits is which jobs a partition starts. The zero value has no limit.
+type PartitionLimits struct {
+	Stopped  bool
+	MaxTime  time.Duration
+	MaxNodes int
+}
+
+// Admits says whether the partition would start a job on so many nodes.
+func (l PartitionLimits) Admits(job *ForecastJob, nodes int) bool {
+	return !l.Stopped && (l.MaxTime == 0 || job.TimeLimit <= l.MaxTime) && (l.MaxNodes == 0 || nodes <= l.MaxNodes)
 }
 
 // ForecastJob is a job that is pending, is on nodes, or has lately completed.
@@ -27,7 +41,7 @@ type ForecastJob struct {
 	Restarts int
 	// Tasks is 1 except for the pending tasks of an array. TasksAtOnce is the array's limit, or 0.
 	Tasks, TasksAtOnce int
-	// BeginAt is when a pending job is eligible. StartedAt is the allocation until its nodes are up. EndedAt is set once it has completed.
+	// BeginAt is when the job is or was eligible. StartedAt is the allocation until its nodes are up. EndedAt is set once it has completed.
 	SubmittedAt, BeginAt, StartedAt, EndedAt time.Time
 	// TimeLimit is 0 if it has none.
 	TimeLimit time.Duration
@@ -35,6 +49,8 @@ type ForecastJob struct {
 	User, Name, Reservation string
 	// WholeNodes says that it shares no node. Every job shows so where PrologRules.HidesSharing.
 	WholeNodes bool
+	// AllMemory says that it has --mem=0.
+	AllMemory  bool
 	Dependency Dependency
 	Licences   map[string]int
 }
@@ -69,6 +85,7 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 		Tasks: 1, SubmittedAt: seconds(field("SubmitTime")), TimeLimit: timeLimit(field("TimeLimit")),
 		User: field("UserID"), Name: field("Name"), Reservation: field("Reservation"), WholeNodes: field("OverSubscribe") == "NO",
 	}
+	job.BeginAt, job.AllMemory = seconds(field("EligibleTime")), field("MinMemory") == "0" && field("mem-per-tres") == ""
 	licences, understood := parseLicences(field("Licenses"))
 	job.Licences = licences
 	if !job.Pending {
@@ -81,7 +98,7 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	// nodewake itself postpones the jobs that it has commented on.
 	foreseeable := slices.Contains([]string{"None", "BeginTime", "Reservation", "Dependency", "Licenses"}, field("Reason"))
 	job.Upcoming = foreseeable && understood && job.State == JobPending && job.Priority > 0 && !parseComments(field).marked()
-	job.BeginAt, job.Dependency = seconds(field("EligibleTime")), ParseDependency(field("Dependency"))
+	job.Dependency = ParseDependency(field("Dependency"))
 	if list := field("ArrayTaskID"); list != "" {
 		tasks, err := ParseTasks(list)
 		if err != nil {
@@ -93,8 +110,8 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	return job, nil
 }
 
-// DetailForecast adds what takes up to three more calls: the upcoming jobs'
-// --exclude, whether they have a limit on their nodes, and the free licences.
+// DetailForecast adds what takes up to four more calls: the partitions' limits, the upcoming
+// jobs' --exclude, whether they have a limit on their nodes, and the free licences.
 func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
 	var upcoming []*ForecastJob
 	var claims []Claim
@@ -103,7 +120,7 @@ func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
 			upcoming, claims = append(upcoming, &f.Jobs[i]), append(claims, f.Jobs[i].Claim)
 		}
 	}
-	err := cmp.Or(c.addExcluded(ctx, claims), c.liftNodeLimits(ctx, claims))
+	err := cmp.Or(c.addPartitionLimits(ctx, f), c.addExcluded(ctx, claims), c.liftNodeLimits(ctx, claims))
 	for i, job := range upcoming {
 		job.Claim = claims[i]
 	}
@@ -113,12 +130,21 @@ func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
 	return err
 }
 
-// PromptScheduler has slurmctld try a job whose time has come, which it would otherwise do up to a minute
-// later. No command asks for that, but any update of a job does it. A job that has started needs none.
-func (c Client) PromptScheduler(ctx context.Context, job JobKey) error {
-	err := c.touchJob(ctx, string(job), JobPending)
-	if err != nil && isUnknownJob(err) {
-		return nil
+func (c Client) addPartitionLimits(ctx context.Context, f *Forecast) error {
+	lines, err := c.PartitionSettings(ctx)
+	f.Partitions = map[string]PartitionLimits{}
+	for _, fields := range lines {
+		state := PartitionState(fields["State"])
+		f.Partitions[fields["PartitionName"]] = PartitionLimits{state.Paused() == state, timeLimit(fields["MaxTime"]), number(fields["MaxNodes"])}
 	}
 	return err
+}
+
+// PromptScheduler has slurmctld try the jobs whose time has come, which it would otherwise do up to a minute later. No command
+// asks for that, but any update does it. Updating one of those jobs is cheapest. Slurm refuses that for a scrontab's.
+func (c Client) PromptScheduler(ctx context.Context, job JobKey) error {
+	if touched, err := c.touchJob(ctx, string(job), JobPending); touched && err == nil {
+		return nil
+	}
+	return c.touchNode(ctx)
 }

@@ -144,18 +144,19 @@ func (c Client) StartNow(ctx context.Context, id lifecycle.JobID) error {
 // SaveState has slurmctld write its jobs and nodes to disk now. No command asks
 // for just that, but any update of a job does it. If the job has ended, that made Slurm save.
 func (c Client) SaveState(ctx context.Context, running lifecycle.JobID) error {
-	return c.touchJob(ctx, string(running), JobRunning)
+	_, err := c.touchJob(ctx, string(running), JobRunning)
+	return err
 }
 
 // touchJob sets one of a job's fields to the value that it has, if the job is in a state.
-func (c Client) touchJob(ctx context.Context, id string, state JobState) error {
+func (c Client) touchJob(ctx context.Context, id string, state JobState) (touched bool, _ error) {
 	out, err := c.run(ctx, "squeue", "--all", "--noheader", "--states="+string(state), "--jobs="+id, "--Format=Requeue:")
 	requeue := strings.Fields(out)
 	if err != nil || len(requeue) != 1 {
-		return err
+		return false, err
 	}
 	_, err = c.run(ctx, "scontrol", "update", "JobId="+id, "Requeue="+requeue[0])
-	return err
+	return true, err
 }
 
 // Requeue sends a batch job SIGTERM, and SIGKILL after KillWait, and has it run

@@ -27,8 +27,9 @@ type StandbySlurm interface {
 // standingBy is the agent's state for package standby.
 type standingBy struct {
 	decider standby.Decider
-	// savedRevision is that of the decider's memory on disk.
-	savedRevision int
+	// These are as of the last time that the decider's memory was saved.
+	savedRevision, savedLessons int
+	savedAt                     time.Time
 	// timed has each node's last wake that was timed, or that stalled and so never will be.
 	timed map[lifecycle.NodeName]lifecycle.WakeID
 	// version is that of the decider's policies. policiesStale says that the cloud has since named another.
@@ -80,7 +81,7 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 		s.watchesJobs = false
 		return nil
 	}
-	view := standby.View{Now: now, PoliciesStale: s.policiesStale, ShortOfRoom: map[string]bool{}}
+	view := standby.View{Now: now, PoliciesStale: s.policiesStale, IgnoresMemory: a.rules.HidesSuspended, ShortOfRoom: map[string]bool{}}
 	view.JobsStale = s.jobs.failed || (a.since(s.jobs.ended) > forecastFreshFor && a.jobsChangedSince(s.jobs.began))
 	for partition, decision := range a.budgets.decisions {
 		view.ShortOfRoom[partition] = decision.Acts() || a.budgets.queues[partition].OwesRoom()
@@ -130,8 +131,11 @@ func (a *agent) followForecast(ctx context.Context, shown shownNodes) error {
 	s := &a.standingBy
 	var err error
 	if s.decider.WakesAhead() {
-		listedBookings, listedJobs := a.listBookings(ctx), a.listForecast(ctx)
-		if listedBookings || listedJobs {
+		listedBookings := a.listBookings(ctx)
+		if listedBookings && s.decider.BookingIsNear(a.host.Now()) {
+			s.jobs.ended = time.Time{} // That listing says which partitions are down.
+		}
+		if listedJobs := a.listForecast(ctx); listedBookings || listedJobs {
 			err = a.commitCalls(a.decideStandby(shown, a.Nodes))
 		}
 	}
@@ -236,11 +240,12 @@ func (a *agent) loadStandby() {
 // saveStandby leaves it to the state file, which is in the same folder, to tell of a full disk.
 func (a *agent) saveStandby() {
 	s := &a.standingBy
-	if s.savedRevision == s.decider.Revision {
+	lessonsAreDue := s.savedLessons != s.decider.Lessons && a.since(s.savedAt) >= saveLessonsEvery
+	if s.savedRevision == s.decider.Revision && !lessonsAreDue {
 		return
 	}
 	data, err := json.Marshal(s.decider.Memory)
 	if err == nil && a.host.WriteFile(a.standbyFile(), data) == nil {
-		s.savedRevision = s.decider.Revision
+		s.savedRevision, s.savedLessons, s.savedAt = s.decider.Revision, s.decider.Lessons, a.host.Now()
 	}
 }

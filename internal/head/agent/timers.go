@@ -98,6 +98,8 @@ const (
 	forecastRest, dueForecastRest = 100, 20
 	// forecastFreshFor is how long a listing is grounds for a wake although jobs have changed since.
 	forecastFreshFor = 2 * time.Second
+	// saveLessonsEvery paces the saving of start-up times and runs, which a busy cluster adds to all the time.
+	saveLessonsEvery = time.Minute
 	// A node is reported at its idle deadline, again after firstDeadlineRepeat, and at doubling ages up to lastDeadlineReminder.
 	firstDeadlineRepeat, lastDeadlineReminder = 2 * time.Second, 16 * time.Second
 )

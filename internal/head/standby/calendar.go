@@ -1,6 +1,7 @@
 package standby
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -14,6 +15,14 @@ import (
 // SetBookings takes a listing of the reservations.
 func (d *Decider) SetBookings(bookings []slurm.Booking) {
 	d.bookings = append([]slurm.Booking{}, bookings...) // Only nil means that there has been no listing.
+}
+
+// BookingIsNear says that a node may be woken for a reservation before the next listing of jobs, whose details it then needs.
+func (d *Decider) BookingIsNear(now time.Time) bool {
+	return slices.ContainsFunc(d.bookings, func(b slurm.Booking) bool {
+		wait := b.StartAt.Sub(now)
+		return b.ForJobs && len(b.Nodes) > 0 && wait > -grace && wait < d.longestBoot+detailsBefore
+	})
 }
 
 // window is a pool's settings from a moment on.
@@ -57,7 +66,7 @@ func (r *round) callForReservations() {
 		}
 		for _, name := range booking.Nodes {
 			s := r.seats[name]
-			if s == nil || !s.bench.wakesFor(lifecycle.Reservation) {
+			if s == nil || !s.bench.wakesFor(lifecycle.Reservation) || r.queue.partitions[s.Partition].Stopped {
 				continue
 			}
 			until := earliest(booking.EndAt, booking.StartAt.Add(max(s.bench.idleTimeout, grace)))

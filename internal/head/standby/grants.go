@@ -56,7 +56,7 @@ func (p *placing) keepSeats(spent []lifecycle.NodeName) (names []lifecycle.NodeN
 	for _, s := range slices.Concat(p.groups...) {
 		need := p.need
 		need.Until = need.NeededAt.Add(startsWithin)
-		if !s.bench.wakesFor(need.Purpose) || slices.Contains(spent, s.Name()) || !p.mustKeep(s, need) {
+		if !s.bench.wakesFor(need.Purpose) || !p.mustKeep(s, need) || slices.Contains(spent, s.Name()) {
 			continue
 		}
 		if need.Purpose.Guessed() {

@@ -1,20 +1,12 @@
 package standby
 
 import (
+	"math"
 	"slices"
 
-	"github.com/nodewake/nodewake/internal/head/placement"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
-
-// choice is some seats that a job could run on, and how many of them it takes.
-type choice struct {
-	seats []*seat
-	nodes int
-	// tooExpensive says that the job would wait for a cheaper pool before it woke this one.
-	tooExpensive bool
-}
 
 // effort is what it takes to have a seat up for a need.
 type effort int
@@ -30,10 +22,10 @@ const (
 // placing is one job as it is being planned.
 type placing struct {
 	*round
-	job    *slurm.ForecastJob
-	need   lifecycle.Standby
-	run    span
-	barred map[lifecycle.NodeName]bool
+	job  *slurm.ForecastJob
+	need lifecycle.Standby
+	run  span
+	*search
 	// groups has the seats of each task, or of several that share them.
 	groups [][]*seat
 }
@@ -42,10 +34,10 @@ type placing struct {
 // nodes of the lightest pool. It calls those seats that are due, and returns the run of the last task.
 func (r *round) place(job *slurm.ForecastJob, need lifecycle.Standby, tasks int) (_ span, placed int) {
 	p := placing{round: r, job: job, need: need, run: r.runFrom(job, need.NeededAt)}
-	p.barred = r.barred(job, p.run)
-	choices, last := r.choicesOf(job), p.run
+	p.search = r.searchFor(job, need.Purpose, p.run)
+	last := p.run
 	for _, most := range []effort{upAnyway, woken} {
-		for _, c := range choices {
+		for _, c := range p.choices {
 			for placed < tasks && (most == upAnyway || !c.tooExpensive) {
 				seats, fit := p.pick(c, most)
 				if fit == 0 {
@@ -63,75 +55,38 @@ func (r *round) place(job *slurm.ForecastJob, need lifecycle.Standby, tasks int)
 	return last, placed
 }
 
-// choicesOf has none for a job that may also run in one of the site's own partitions.
-func (r *round) choicesOf(job *slurm.ForecastJob) (choices []choice) {
-	for _, partition := range job.Partitions {
-		if r.byWeight[partition] == nil {
-			return nil
-		}
-	}
-	if len(job.Required) > 0 {
-		return []choice{{seats: r.seatsNamed(job.Required), nodes: min(job.Needs.MinNodes, len(job.Required))}}
-	}
-	for _, partition := range job.Partitions {
-		var cheapest *pool
-		for _, p := range r.byWeight[partition] {
-			nodes, seats := p.nodesFor(&job.Needs), r.bench(p).seats
-			if nodes == 0 {
-				continue
-			}
-			if cheapest == nil {
-				cheapest = p
-			}
-			choices = append(choices, choice{r.inReservation(job, seats), nodes, placement.OverPriceLimit(p.Pool, cheapest.Pool)})
-		}
-	}
-	return choices
-}
-
-func (r *round) seatsNamed(names []lifecycle.NodeName) (seats []*seat) {
-	for _, name := range names {
-		if s := r.seats[name]; s != nil {
-			seats = append(seats, s)
-		}
-	}
-	return seats
-}
-
-// inReservation narrows a pool's seats to those of the job's reservation, if it has one with nodes.
-func (r *round) inReservation(job *slurm.ForecastJob, seats []*seat) []*seat {
-	i := slices.IndexFunc(r.bookings, func(b slurm.Booking) bool { return b.Name == job.Reservation })
-	switch {
-	case job.Reservation == "" || len(seats) == 0:
-		return seats
-	case i < 0:
-		return nil
-	case len(r.bookings[i].Nodes) == 0:
-		return seats
-	}
-	return slices.DeleteFunc(r.seatsNamed(r.bookings[i].Nodes), func(s *seat) bool { return s.bench != seats[0].bench })
-}
-
 // pick finds one task's seats, with the least effort, and says how many tasks fit on them.
-func (p *placing) pick(c choice, most effort) (seats []*seat, tasks int) {
-	for wanted := upAnyway; wanted <= most; wanted++ {
-		for _, s := range c.seats {
-			if p.effortFor(s) != wanted {
-				continue
-			}
-			fit := s.tasksThatFit(s.bench.loadOf(p.job, c.nodes), p.run, p.need.Purpose)
-			if fit == 0 {
-				continue
-			}
-			if len(seats) == 0 || fit < tasks {
-				tasks = fit
-			}
-			if seats = append(seats, s); len(seats) == c.nodes {
-				return seats, tasks
+func (p *placing) pick(c *choice, most effort) (seats []*seat, tasks int) {
+	if c.exhausted[most] {
+		return nil, 0
+	}
+	tasks = math.MaxInt
+	try := func(s *seat, allowed effort) bool {
+		fit := 0
+		if p.effortFor(s) <= allowed {
+			fit = s.tasksThatFit(p.loadOf(p.job, s.bench.pool, c.nodes), p.run, p.need.Purpose)
+		}
+		if fit > 0 && !s.picked {
+			seats, tasks, s.picked = append(seats, s), min(tasks, fit), true
+		}
+		return fit > 0
+	}
+	hasRequired := !slices.ContainsFunc(c.required, func(s *seat) bool { return !try(s, most) })
+	for allowed := upAnyway; allowed <= most && hasRequired; allowed++ {
+		for i := c.passed[allowed]; i < len(c.seats) && len(seats) < c.nodes; i++ {
+			if !try(c.seats[i], allowed) && i == c.passed[allowed] {
+				c.passed[allowed]++
 			}
 		}
 	}
-	return nil, 0
+	for _, s := range seats {
+		s.picked = false
+	}
+	if len(seats) < c.nodes {
+		c.exhausted[most] = true
+		return nil, 0
+	}
+	return seats, tasks
 }
 
 func (p *placing) effortFor(s *seat) effort {
@@ -164,9 +119,9 @@ func (p *placing) take(seats []*seat, tasks int) span {
 	}
 	run := p.runFrom(p.job, start)
 	for _, s := range seats {
-		load := s.bench.loadOf(p.job, len(seats))
+		load := p.loadOf(p.job, s.bench.pool, len(seats))
 		load = slurm.Resources{CPUs: load.CPUs * tasks, MemoryMiB: load.MemoryMiB * tasks, GPUs: load.GPUs * tasks}
-		s.stays = append(s.stays, stay{span{p.need.NeededAt, run.end, run.limit}, load})
+		s.stays = append(s.stays, stay{span{p.need.NeededAt, run.end, run.late}, load})
 	}
 	p.groups = append(p.groups, seats)
 	return run

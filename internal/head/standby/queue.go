@@ -19,6 +19,9 @@ type queue struct {
 	// pending is nil until there has been a listing.
 	pending      map[lifecycle.JobID]bool
 	freeLicences map[string]int
+	partitions   map[string]slurm.PartitionLimits
+	// kinds has the jobs whose kinds have been worked out.
+	kinds map[*slurm.ForecastJob][3]string
 }
 
 // follows says that a node could be called for a job.
@@ -28,7 +31,7 @@ func (d *Decider) follows(job *slurm.ForecastJob) bool {
 	return job.Upcoming && (timed || (waitsForJobs && d.anyGuess)) && !delayedByRequeue(job)
 }
 
-// NeedsDetails says that a node may be called for one of a listing's jobs before the next listing.
+// NeedsDetails says that a node may be called for a job or a reservation before the next listing.
 func (d *Decider) NeedsDetails(f slurm.Forecast, now time.Time) bool {
 	for i := range f.Jobs {
 		job := &f.Jobs[i]
@@ -40,14 +43,15 @@ func (d *Decider) NeedsDetails(f slurm.Forecast, now time.Time) bool {
 			return true
 		}
 	}
-	return false
+	return d.BookingIsNear(now)
 }
 
 // SetJobs takes a listing of the jobs, which it keeps.
 func (d *Decider) SetJobs(f slurm.Forecast) {
 	q := queue{
 		named: map[string][]*slurm.ForecastJob{}, namesakes: map[[2]string][]*slurm.ForecastJob{},
-		pending: map[lifecycle.JobID]bool{}, freeLicences: f.FreeLicences,
+		pending: map[lifecycle.JobID]bool{}, freeLicences: f.FreeLicences, partitions: f.Partitions,
+		kinds: map[*slurm.ForecastJob][3]string{},
 	}
 	waiting := map[string]bool{}
 	for i := range f.Jobs {
@@ -68,9 +72,7 @@ func (d *Decider) SetJobs(f slurm.Forecast) {
 		q.index(f.Jobs)
 	}
 	d.queue = q
-	if d.anyGuess {
-		d.learnRuns(f.Jobs)
-	}
+	d.learnRuns(f.Jobs)
 	before := len(d.Grants)
 	maps.DeleteFunc(d.Grants, func(key string, _ Grant) bool { return !waiting[key] })
 	d.Revision += before - len(d.Grants)

@@ -30,6 +30,7 @@ type rig struct {
 	nodes     map[lifecycle.NodeName]*node
 	jobs      []slurm.ForecastJob
 	licences  map[string]int
+	limits    slurm.PartitionLimits
 	view      standby.View
 	plan      standby.Plan
 	story     []string
@@ -45,10 +46,12 @@ type node struct {
 }
 
 // newRig starts at 07:00 UTC. fields go on the partition, and ofA on pool a.
-func newRig(t testing.TB, fields, ofA string) *rig {
+func newRig(t testing.TB, fields, ofA string) *rig { return newRigOf(t, 4, fields, ofA) }
+
+func newRigOf(t testing.TB, poolSize int, fields, ofA string) *rig {
 	t.Helper()
-	docs, err := policy.Read(catalog.Builtin(), policy.File{Name: "p", Data: fmt.Appendf(nil, `{"partition": "p", "max_nodes": 4, %s "pools": [
-		{%s "name": "a", "instance_type": "c7a.large"}, {"name": "b", "instance_type": "m7a.large"}, {"name": "huge", "instance_type": "c7a.16xlarge"}]}`, fields, ofA)})
+	docs, err := policy.Read(catalog.Builtin(), policy.File{Name: "p", Data: fmt.Appendf(nil, `{"partition": "p", "max_nodes": %d, %s "pools": [
+		{%s "name": "a", "instance_type": "c7a.large"}, {"name": "b", "instance_type": "m7a.large"}, {"name": "huge", "instance_type": "c7a.16xlarge"}]}`, poolSize, fields, ofA)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,8 +81,10 @@ func (r *rig) submit(key string, changes ...change) {
 		State: slurm.JobPending, Upcoming: true, Tasks: 1, SubmittedAt: r.now, Name: "job" + key,
 	}
 	job.Needs = slurm.Needs{MinNodes: 1, MaxNodes: 1, CPUs: 1, CPUsPerNode: 1, CPUsPerTask: 1}
+	for _, change := range changes {
+		change(&job)
+	}
 	r.jobs = append(r.jobs, job)
-	r.change(key, changes...)
 }
 
 func (r *rig) change(key string, changes ...change) {
@@ -152,7 +157,7 @@ func (r *rig) runUntil(seconds int) {
 }
 
 func (r *rig) turn() {
-	r.SetJobs(slurm.Forecast{Jobs: slices.Clone(r.jobs), FreeLicences: r.licences})
+	r.SetJobs(slurm.Forecast{Jobs: slices.Clone(r.jobs), FreeLicences: r.licences, Partitions: map[string]slurm.PartitionLimits{"p": r.limits}})
 	r.view.Now, r.view.Nodes = r.now, nil
 	for _, name := range slices.Sorted(maps.Keys(r.nodes)) {
 		n := r.nodes[name]

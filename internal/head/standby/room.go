@@ -21,12 +21,12 @@ func (r *round) seatStarted(job *slurm.ForecastJob) {
 	run := r.spanOf(job)
 	r.licences.release(job.Licences, 1, run.end)
 	if job.State == slurm.JobCompleting {
-		run = span{end: r.Now, limit: r.Now}
+		run = span{end: r.Now, late: r.Now}
 	}
 	run.start = time.Time{} // A job that waits for a boot has its room already.
 	for _, name := range job.Nodes {
 		if s := r.seats[name]; s != nil {
-			s.stays = append(s.stays, stay{run, s.bench.loadOf(job, len(job.Nodes))})
+			s.stays = append(s.stays, stay{run, r.loadOf(job, s.bench.pool, len(job.Nodes))})
 		}
 	}
 }
@@ -35,12 +35,18 @@ func (p *pool) size() slurm.Resources {
 	return slurm.Resources{CPUs: p.line.CPUs, MemoryMiB: p.line.MemoryMiB, GPUs: p.line.GPUs}
 }
 
-func (p *pool) loadOf(job *slurm.ForecastJob, nodes int) slurm.Resources {
+func (r *round) loadOf(job *slurm.ForecastJob, p *pool, nodes int) slurm.Resources {
 	if job.WholeNodes || p.exclusive {
 		return p.size()
 	}
 	load := fit.LoadOf(&job.Needs, nodes)
 	load.CPUs = min(load.CPUs, p.line.CPUs)
+	if job.AllMemory {
+		load.MemoryMiB = p.line.MemoryMiB
+	}
+	if r.IgnoresMemory {
+		load.MemoryMiB = 0
+	}
 	return load
 }
 
@@ -55,18 +61,21 @@ func (p *pool) nodesFor(needs *slurm.Needs) int {
 	if needs.MaxNodes > 0 && nodes > needs.MaxNodes {
 		return 0
 	}
+	if needs.CPUs <= needs.MinNodes*needs.CPUsPerNode { // With a range and no count of tasks, Slurm takes the most nodes.
+		return max(nodes, min(needs.MaxNodes, p.MaxNodes))
+	}
 	return nodes
 }
 
 // tasksThatFit is how many times a load fits beside the seat's other jobs throughout a run. For a need
-// whose time is known, another job counts until its time limit, so that no guess can make that need late.
+// whose time is known, another job counts until its late end, so that a guess seldom makes that need wait.
 func (s *seat) tasksThatFit(load slurm.Resources, run span, purpose lifecycle.Purpose) int {
 	if s.state == busy && !slices.ContainsFunc(s.stays, func(other stay) bool { return other.start.IsZero() }) {
 		return 0 // Its job came after the listing.
 	}
 	free := s.bench.size()
 	for _, other := range s.stays {
-		end := other.limit
+		end := other.late
 		if purpose.Guessed() {
 			end = other.end
 		}
@@ -97,12 +106,12 @@ func (r *round) goesAt(s *seat, after time.Time) time.Time {
 	return latest(idleAt.Add(s.bench.idleTimeout), s.call.Until)
 }
 
-// barred has the nodes that a job excludes, or that a reservation keeps it off during a run.
-func (r *round) barred(job *slurm.ForecastJob, run span) map[lifecycle.NodeName]bool {
+// barredFor has the nodes that a job excludes, or that a reservation keeps it off during a run.
+func (r *round) barredFor(job *slurm.ForecastJob, run span) map[lifecycle.NodeName]bool {
 	barred := map[lifecycle.NodeName]bool{}
 	lists := [][]lifecycle.NodeName{job.Excluded}
 	for _, booking := range r.bookings {
-		if booking.Name != job.Reservation && booking.StartAt.Before(run.limit) && booking.EndAt.After(run.start) {
+		if booking.Name != job.Reservation && booking.StartAt.Before(run.start.Add(timeLimit(job))) && booking.EndAt.After(run.start) {
 			lists = append(lists, booking.Nodes)
 		}
 	}

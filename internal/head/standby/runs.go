@@ -30,10 +30,12 @@ func kindsOf(job *slurm.ForecastJob) [3]string {
 }
 
 // learnRuns takes in the jobs that have completed, which Slurm lists for MinJobAge.
+// Unless some pool predicts, only those matter that had a later time than their submission's.
 func (d *Decider) learnRuns(jobs []slurm.ForecastJob) {
 	for i := range jobs {
 		job := &jobs[i]
-		if job.StartedAt.IsZero() || job.EndedAt.Before(job.StartedAt) {
+		matters := d.anyGuess || job.BeginAt.After(job.SubmittedAt)
+		if !matters || job.StartedAt.IsZero() || job.EndedAt.Before(job.StartedAt) {
 			continue
 		}
 		for _, kind := range kindsOf(job) {
@@ -51,21 +53,26 @@ func (d *Decider) learnRuns(jobs []slurm.ForecastJob) {
 	}
 }
 
-// runTime is the median of the like runs that a job hasn't outlasted, or else its time limit.
-func (d *Decider) runTime(job *slurm.ForecastJob, elapsed time.Duration) time.Duration {
-	if !d.anyGuess {
-		return timeLimit(job)
+// runTime gives the median and the longest of the like runs that a job hasn't outlasted, or else its time limit.
+func (d *Decider) runTime(job *slurm.ForecastJob, elapsed time.Duration) (usual, longest time.Duration) {
+	limit := timeLimit(job)
+	if len(d.Runs) == 0 {
+		return limit, limit
 	}
-	for _, kind := range kindsOf(job) {
-		took := slices.DeleteFunc(d.Runs[kind].durations(), func(t time.Duration) bool { return t+overrun < elapsed })
-		if len(took) > 0 {
-			return min(took[(len(took)-1)/2], timeLimit(job))
-		}
-		if len(d.Runs[kind]) > 0 {
-			break
-		}
+	kinds, known := d.queue.kinds[job]
+	if !known {
+		kinds = kindsOf(job)
+		d.queue.kinds[job] = kinds
 	}
-	return timeLimit(job)
+	i := slices.IndexFunc(kinds[:], func(kind string) bool { return len(d.Runs[kind]) > 0 })
+	if i < 0 {
+		return limit, limit
+	}
+	took := slices.DeleteFunc(d.Runs[kinds[i]].durations(), func(t time.Duration) bool { return t+overrun < elapsed })
+	if len(took) == 0 {
+		return limit, limit
+	}
+	return min(took[(len(took)-1)/2], limit), min(took[len(took)-1]+time.Second, limit) // Slurm's times are in whole seconds.
 }
 
 func timeLimit(job *slurm.ForecastJob) time.Duration {

@@ -29,7 +29,7 @@ func (d *Decider) addSample(all *map[string]Samples, key string, s Sample, most 
 	}
 	samples = slices.Insert(samples, i, s)
 	(*all)[key] = samples[max(0, len(samples)-most):]
-	d.Revision++
+	d.Lessons++
 }
 
 // durations has the shortest first.

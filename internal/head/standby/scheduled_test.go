@@ -31,13 +31,18 @@ func TestWhichNodesABeginTimeWakes(t *testing.T) {
 		"as many nodes as its tasks need": {edit(func(j *slurm.ForecastJob) { j.Needs.CPUs, j.Needs.MaxNodes = 5, 0 }), []string{"p-a-1", "p-a-2", "p-a-3"}},
 		"more nodes than there are":       {edit(func(j *slurm.ForecastJob) { j.Needs.MinNodes, j.Needs.MaxNodes = 5, 5 }), nil},
 		"--nodelist":                      {edit(func(j *slurm.ForecastJob) { j.Required = []lifecycle.NodeName{"p-b-3"} }), []string{"p-b-3"}},
-		"--exclude":                       {edit(func(j *slurm.ForecastJob) { j.Excluded = []lifecycle.NodeName{"p-a-1"} }), []string{"p-a-2"}},
-		"a partition of the site's too":   {edit(func(j *slurm.ForecastJob) { j.Partitions = []string{"p", "own"} }), nil},
-		"a constraint that isn't plain":   {edit(in("[a|b]")), nil},
-		"held":                            {edit(func(j *slurm.ForecastJob) { j.Upcoming = false }), nil},
-		"a dependency too":                {edit(after("afterok:9")), nil},
-		"the delay after a requeue":       {edit(func(j *slurm.ForecastJob) { j.Restarts = 1 }), nil},
-		"a recurring job":                 {edit(func(j *slurm.ForecastJob) { j.Restarts, j.SubmittedAt = 1, j.BeginAt.Add(-time.Hour) }), []string{"p-a-1"}},
+		"more nodes than its --nodelist": {edit(func(j *slurm.ForecastJob) {
+			j.Required, j.Needs.CPUs, j.Needs.MaxNodes = []lifecycle.NodeName{"p-b-3"}, 4, 0
+		}), []string{"p-b-1", "p-b-3"}},
+		"a range of nodes":              {edit(func(j *slurm.ForecastJob) { j.Needs.MaxNodes = 2 }), []string{"p-a-1", "p-a-2"}},
+		"--mem=0":                       {edit(func(j *slurm.ForecastJob) { j.Tasks, j.AllMemory = 2, true }), []string{"p-a-1", "p-a-2"}},
+		"--exclude":                     {edit(func(j *slurm.ForecastJob) { j.Excluded = []lifecycle.NodeName{"p-a-1"} }), []string{"p-a-2"}},
+		"a partition of the site's too": {edit(func(j *slurm.ForecastJob) { j.Partitions = []string{"p", "own"} }), nil},
+		"a constraint that isn't plain": {edit(in("[a|b]")), nil},
+		"held":                          {edit(func(j *slurm.ForecastJob) { j.Upcoming = false }), nil},
+		"a dependency too":              {edit(after("afterok:9")), nil},
+		"the delay after a requeue":     {edit(func(j *slurm.ForecastJob) { j.Restarts = 1 }), nil},
+		"a recurring job":               {edit(func(j *slurm.ForecastJob) { j.Restarts, j.SubmittedAt = 1, j.BeginAt.Add(-time.Hour) }), []string{"p-a-1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "", "")
@@ -81,6 +86,11 @@ func TestNothingIsWokenThatMayNotBe(t *testing.T) {
 		"closed":        func(r *rig) { r.nodes["p-a-1"].closed = true },
 		"short of room": func(r *rig) { r.view.ShortOfRoom = map[string]bool{"p": true} },
 		"old listing":   func(r *rig) { r.view.JobsStale = true },
+		"partition down": func(r *rig) {
+			r.limits.Stopped = true
+			r.SetBookings([]slurm.Booking{{Name: "class", Nodes: []lifecycle.NodeName{"p-b-1"}, StartAt: r.at(250), EndAt: r.at(900), ForJobs: true}})
+		},
+		"over MaxTime": func(r *rig) { r.limits.MaxTime = 59 * time.Second },
 		"maintenance": func(r *rig) {
 			r.SetBookings([]slurm.Booking{{Name: "works", Nodes: []lifecycle.NodeName{"p-a-1"}, StartAt: r.at(250), EndAt: r.at(900)}})
 		},
@@ -104,6 +114,15 @@ func TestRoomOnANodeThatIsUpIsUsed(t *testing.T) {
 		r.submit("2", r.begins(200), cpus(2))
 		r.want(140, story...)
 	}
+}
+
+func TestStaggeredJobsShareANodeOnceTheyAreKnownToBeShort(t *testing.T) {
+	r := newRig(t, "", "")
+	r.ranFor("check", 3, limit(3600), r.begins(1))
+	for i, key := range []string{"1", "2", "3"} {
+		r.submit(key, named("check"), cpus(2), limit(3600), r.begins(200+5*i))
+	}
+	r.want(199, "98 wake p-a-1 begin-time 1")
 }
 
 func TestAnIdleNodeIsKeptOnlyIfThatSavesABoot(t *testing.T) {

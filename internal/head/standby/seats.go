@@ -31,6 +31,8 @@ type seat struct {
 	// readyAt is when it is expected to be up. It is zero for a sleeping node that no job is planned on.
 	readyAt time.Time
 	stays   []stay
+	// picked is set while a task is being given this seat.
+	picked bool
 }
 
 // bench is a pool with its present settings, and its seats in the order of their numbers.

@@ -28,8 +28,8 @@ type Memory struct {
 // Decider keeps what Decide needs from one reading to the next.
 type Decider struct {
 	Memory
-	// Revision rises with each change of the Memory.
-	Revision int
+	// Revision rises with each change of the grants, and Lessons with each of the rest of the Memory.
+	Revision, Lessons int
 
 	policies
 	queue    queue
@@ -58,6 +58,8 @@ type View struct {
 	JobsStale bool
 	// PoliciesStale says that the cloud has other policies. No node is then woken, since the cloud might release it, and so on without end.
 	PoliciesStale bool
+	// IgnoresMemory says that Slurm packs jobs by their CPUs alone.
+	IgnoresMemory bool
 	// ShortOfRoom has the partitions in which a job waits for room in the budget. None of their nodes is woken.
 	ShortOfRoom map[string]bool
 }

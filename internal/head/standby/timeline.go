@@ -14,20 +14,26 @@ import (
 type timeline struct {
 	spans    map[*slurm.ForecastJob]span
 	licences licences
+	// These keep a deep queue from repeating the same work for each of its jobs.
+	fulfilled map[slurm.Condition]time.Time
+	searches  map[shape]*search
 	// horizon is the longest before a need that a node is called for it. never is later than anything.
 	horizon time.Duration
 	never   time.Time
 }
 
-// span is a job's expected run. It has surely ended by limit.
-type span struct{ start, end, limit time.Time }
+// span is a job's expected run. late is its end if it lasts as long as any like job has, or else its time limit.
+type span struct{ start, end, late time.Time }
 
 // callForJobs plays the queue forward, and calls the nodes that its jobs will need.
 func (r *round) callForJobs() {
 	if len(r.queue.upcoming) == 0 || !r.anyAhead {
 		return
 	}
-	r.timeline = timeline{spans: map[*slurm.ForecastJob]span{}, licences: newLicences(r.queue.freeLicences, r.Now), never: r.Now.Add(endless)}
+	r.timeline = timeline{
+		spans: map[*slurm.ForecastJob]span{}, licences: newLicences(r.queue.freeLicences, r.Now), never: r.Now.Add(endless),
+		fulfilled: map[slurm.Condition]time.Time{}, searches: map[shape]*search{},
+	}
 	for _, b := range r.benches {
 		r.horizon = max(r.horizon, b.lead(lifecycle.BeginTime)+releaseTakes+keepBefore)
 	}
@@ -68,8 +74,8 @@ func (r *round) spanOf(job *slurm.ForecastJob) span {
 }
 
 func (r *round) runFrom(job *slurm.ForecastJob, start time.Time) span {
-	end := start.Add(r.runTime(job, r.Now.Sub(start)))
-	return span{start, latest(end, r.Now), latest(start.Add(timeLimit(job)), r.Now)}
+	usual, longest := r.runTime(job, r.Now.Sub(start))
+	return span{start, latest(start.Add(usual), r.Now), latest(start.Add(longest), r.Now)}
 }
 
 // bootedAt is when the last of a job's nodes should be up. It is never for a node that has no instance on its way.
@@ -144,7 +150,10 @@ func (r *round) tasksAllowed(job *slurm.ForecastJob) int {
 func (r *round) independentAt(job *slurm.ForecastJob) time.Time {
 	times := make([]time.Time, len(job.Dependency.Conditions))
 	for i, c := range job.Dependency.Conditions {
-		times[i] = r.fulfilledAt(job, c)
+		if _, known := r.fulfilled[c]; !known || c.Kind == slurm.AfterNamesakes {
+			r.fulfilled[c] = r.fulfilledAt(job, c)
+		}
+		times[i] = r.fulfilled[c]
 	}
 	if job.Dependency.Any {
 		return slices.MinFunc(times, time.Time.Compare)
