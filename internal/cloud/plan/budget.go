@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -187,7 +188,7 @@ func (r *round) waitingForShares(l *record.Ledger, all []*record.Node) (groups [
 			nodes = append(nodes, n)
 		}
 	}
-	slices.SortStableFunc(nodes, func(a, b *record.Node) int { return a.Wake.ResumedAt.Compare(b.Wake.ResumedAt) })
+	slices.SortStableFunc(nodes, byClaimToRoom)
 	groupOf := map[lifecycle.JobID]int{}
 	for _, n := range nodes {
 		job := multiNodeJob(n)
@@ -198,6 +199,17 @@ func (r *round) waitingForShares(l *record.Ledger, all []*record.Node) (groups [
 		groupOf[job], groups = len(groups), append(groups, []*record.Node{n})
 	}
 	return groups
+}
+
+// byClaimToRoom puts the earlier wake first, and one that only stands by after all others.
+func byClaimToRoom(a, b *record.Node) int {
+	rank := func(n *record.Node) int {
+		if n.Slurm.Standby.Purpose != "" {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(rank(a)-rank(b), a.Wake.ResumedAt.Compare(b.Wake.ResumedAt))
 }
 
 // affordable is how many more instances of a price fit into some room.

@@ -34,9 +34,7 @@ func (r *round) findPool(key poolKey) *poolNow {
 	stored, known := partition.Pool(key.name, key.shape)
 	r.pools = append(r.pools, poolNow{stored.At(r.now), key, known})
 	pool := &r.pools[len(r.pools)-1]
-	if len(stored.Schedules) > 0 && stored.WakeAhead != policy.AheadOff {
-		pool.WarmNodes = max(pool.WarmNodes, stored.At(r.now.Add(stored.BootTimeout)).WarmNodes) // So they are ready as the window opens.
-	}
+	pool.WarmNodes = max(pool.WarmNodes, r.warmNodesAhead(&stored))
 	current, kept := partition.Policy.Pool(key.name)
 	reshaped := len(partition.Former) > 0 && current.Shape() != pool.Shape()
 	if !kept || partition.Deleted || r.tearingDown(key.partition) {

@@ -50,3 +50,14 @@ func mergeStandbyUse(stored, reported lifecycle.StandbyUse) lifecycle.StandbyUse
 		SpareSeconds: max(stored.SpareSeconds, reported.SpareSeconds), AheadSeconds: max(stored.AheadSeconds, reported.AheadSeconds),
 	}
 }
+
+// warmNodesAhead is the most that a window asks for which opens within boot_timeout.
+func (r *round) warmNodesAhead(pool *policy.Pool) (count int) {
+	if pool.WakeAhead == policy.AheadOff || pool.MostWarmNodes() == 0 {
+		return 0
+	}
+	for at := pool.NextChange(r.now); !at.IsZero() && at.Sub(r.now) <= pool.BootTimeout; at = pool.NextChange(at) {
+		count = max(count, pool.At(at).WarmNodes)
+	}
+	return count
+}
