@@ -66,7 +66,7 @@ func (n *Node) InService(in *Input) bool {
 	d, phase := &in.Desire, n.Phase()
 	registeredAfterAll := d.WhileBooting && n.Power != events.PoweringUp
 	unwanted := n.isFor(d) && d.State == events.Closed && !d.Reopen && !registeredAfterAll
-	released := n.PowerDownSent || (d.Wake == n.Wake && n.isOffAndEmpty(d))
+	released := d.Wake == n.Wake && n.isOffAndEmpty(d)
 	closed := n.Hold.By != "" || n.Retiring != "" || in.Shown.Has(slurm.Drain, slurm.PowerDown)
 	return (phase == Allocated || phase == PoweringUp || phase == Up) && !unwanted && !released && !closed && !n.Stalled()
 }

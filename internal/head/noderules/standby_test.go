@@ -2,6 +2,7 @@ package noderules_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -14,5 +15,13 @@ func TestANodeThatRegisteredAfterItsBootWasGivenUpIsInService(t *testing.T) {
 		if got := n.InService(&in); got != want {
 			t.Errorf("while %s, InService is %t", power, got)
 		}
+	}
+}
+
+func TestANodeWhoseReleaseWasLostIsInServiceOnceItHasWorkedAgain(t *testing.T) {
+	n := noderules.Node{NodeState: events.NodeState{Wake: "w", Power: events.PoweredUp, IdleAt: time.Unix(200, 0)}, PowerDownSent: true}
+	in := noderules.Input{Desire: events.Desire{Wake: "w", State: events.Off, IdleAt: time.Unix(100, 0)}}
+	if !n.InService(&in) {
+		t.Error("it is out of service")
 	}
 }
