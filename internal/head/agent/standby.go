@@ -110,12 +110,15 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 
 func (a *agent) timeStartUps(nodes nodeMap) {
 	s := &a.standingBy
-	if s.timed == nil {
+	firstReading := s.timed == nil
+	if firstReading {
 		s.timed = map[lifecycle.NodeName]lifecycle.WakeID{}
 	}
 	for name, n := range nodes {
 		switch {
 		case n.Wake == "" || s.timed[name] == n.Wake:
+		case firstReading && n.Instance != "": // If the state was lost, its resume is dated only now.
+			s.timed[name] = n.Wake
 		case n.LacksInstance() && a.obstacleOf(&n).Cause != "":
 			s.timed[name] = n.Wake
 		case !n.RegisteredAt.IsZero():
