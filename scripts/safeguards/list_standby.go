@@ -8,7 +8,7 @@ func ofStandby() []safeguard {
 		// A node stands by for as long as its job is pending. The agent and the cloud each end that.
 		{"standby-until", []patch{
 			{"head/standby/calls.go", " && !r.reached(call.Until)", ""},
-			{"cloud/plan/standby.go", " && !r.reached(standby.Until)", ""},
+			{"cloud/plan/standby.go", " && !r.reached(standby.Until.Add(standbyLeeway))", ""},
 		}},
 		// The cloud keeps a spare node on the agent's word alone.
 		{"spare-policy", []patch{{"cloud/plan/standby.go", "pool.MostSpareNodes() > 0 && ", ""}}},

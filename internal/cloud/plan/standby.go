@@ -20,7 +20,7 @@ func (r *round) standsBy(n *record.Node) bool {
 	case lifecycle.Spare:
 		return pool.MostSpareNodes() > 0 && !r.givesWayToSpot(n)
 	default:
-		return pool.WakeAhead != policy.AheadOff && !r.reached(standby.Until)
+		return pool.WakeAhead != policy.AheadOff && !r.reached(standby.Until.Add(standbyLeeway))
 	}
 }
 

@@ -46,6 +46,10 @@ const (
 	// maintenanceMargin before the last job that could run into it may start.
 	maintenanceLead, maintenanceMargin = 7 * 24 * time.Hour, time.Hour
 
+	// standbyLeeway is how long past a standby's end the cloud waits for the agent to end it. The head
+	// node's clock may be behind, and the agent would wake a node again that was released too early.
+	standbyLeeway = 2 * time.Minute
+
 	// blockWarning is how long before EC2 terminates a Capacity Block's instances their jobs
 	// are warned. That is a spot warning's two minutes, and the wait for a sweep.
 	blockWarning = 3 * time.Minute
