@@ -89,6 +89,7 @@ func (w *world) pushPolicies() {
 		w.store.PolicyTable["q"] = record.PushedPolicy{Partition: "q", Text: text}
 	}
 	a.jobs, a.planned = nil, nil
+	w.checker.pushes = append(w.checker.pushes, pushed{a, w.calmNow()})
 	w.demandChanged()
 	w.noteComingCauses()
 	w.note("admin: pushes %+v", a)
@@ -189,7 +190,11 @@ func (w *world) hold(n *model.Node, state slurm.Transition) bool {
 	if n == nil || w.checker.drains[n] != nil || !w.asAdmin(n, slurm.Update{State: state, Reason: adminsReason}) {
 		return false
 	}
-	w.checker.drains[n], w.checker.everDrained[n] = &drain{at: w.clock.Now()}, true
+	d := &drain{at: w.clock.Now(), since: w.clock.Now()}
+	if lifted := w.checker.lifted[n]; lifted != nil && w.checker.resumedAt[n].After(w.checker.readAt) {
+		d.since = lifted.since
+	}
+	w.checker.drains[n], w.checker.everDrained[n] = d, true
 	return true
 }
 
@@ -216,6 +221,7 @@ func (w *world) resume(n *model.Node) {
 	case n.Has(model.InvalidReg) && !n.Has(model.PoweringDown):
 		w.orderRecycle(n.Slurmd.Instance)
 	default:
+		w.checker.lifted[n] = w.checker.drains[n]
 		delete(w.checker.drains, n)
 		w.checker.resumedAt[n] = w.clock.Now()
 		w.asAdmin(n, slurm.Update{State: slurm.SetResume})

@@ -57,7 +57,7 @@ func (w *world) checkAdminsTime(n *model.Node) {
 		return
 	}
 	w.count(drainedReleased, true)
-	if drainedFor := w.clock.Since(d.at); drainedFor < w.admin.drainedTimeout && w.undisturbedFor(heardWithin) {
+	if drainedFor := w.clock.Since(d.since); drainedFor < w.admin.drainedTimeout && w.undisturbedFor(heardWithin) {
 		w.violate(adminsHaveTime, string(n.Name), "%s was released %s after an admin drained it", n.Name, drainedFor)
 	}
 }

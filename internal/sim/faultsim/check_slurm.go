@@ -19,6 +19,8 @@ const (
 // drain is an admin's drain of a node.
 type drain struct {
 	at time.Time
+	// since is at, or the time of an earlier drain whose lifting the agent had no chance to see.
+	since time.Time
 	// erased is set from when Slurm itself drops the drain until the agent puts it back.
 	erased   bool
 	erasedAt calmTime

@@ -32,9 +32,10 @@ type cause struct {
 	job  *model.Job
 }
 
-type spareCount struct {
-	pool  string
-	count int
+// pushed is the policies of one push.
+type pushed struct {
+	admin
+	at calmTime
 }
 
 // guessedWake is a wake that only a guess explains.
@@ -46,11 +47,12 @@ type guessedWake struct {
 // standbyChecker is what the checks of spare nodes and of waking ahead remember.
 type standbyChecker struct {
 	bookings []slurm.Booking
+	// pushes has the latest, and the earlier ones that may still be in force.
+	pushes []pushed
 	// unbarredAt is when each pool could last be woken, and causedAt when each cause last held.
-	unbarredAt     map[string]calmTime
-	causedAt       map[cause]calmTime
-	sparesWantedAt map[spareCount]calmTime
-	guessedWakes   []*guessedWake
+	unbarredAt   map[string]calmTime
+	causedAt     map[cause]calmTime
+	guessedWakes []*guessedWake
 	// guessedAt is the resume of each node's last such wake.
 	guessedAt map[*model.Node]time.Time
 	// grantsLost counts the faults that have made the agent forget which jobs have had their guess.
@@ -68,8 +70,7 @@ type standbyChecker struct {
 
 func newStandbyChecker() standbyChecker {
 	return standbyChecker{
-		sparesWantedAt: map[spareCount]calmTime{},
-		causedAt:       map[cause]calmTime{}, guessedAt: map[*model.Node]time.Time{}, used: map[lifecycle.InstanceID]bool{},
+		causedAt: map[cause]calmTime{}, guessedAt: map[*model.Node]time.Time{}, used: map[lifecycle.InstanceID]bool{},
 		unusedInstances: map[string]int{}, idleSpells: map[*model.Node]*idleSpell{}, sparesLackedAt: map[string]calmTime{},
 		reported: map[reportedStandby]bool{}, unbarredAt: map[string]calmTime{}, stoodIdle: map[lifecycle.InstanceID]bool{},
 	}
@@ -91,12 +92,14 @@ func (w *world) followStandby() {
 		w.demandChanged()
 		w.stir()
 	}
-	if !w.standsBy {
+	if !w.standsBy || w.slurm.Away() || w.head.agent == nil {
 		return
 	}
 	if slices.ContainsFunc(w.slurm.AllNodes(), w.mayBeDue) {
 		w.stir()
-		w.notifyAgent() // The real agent polls meanwhile, where this one's turns grow rare.
+		if !w.hasSigns() {
+			w.notifyAgent() // A real agent without signs polls meanwhile, where this one's turns grow rare.
+		}
 	}
 	for _, pool := range poolsOf(w.slurm.AllNodes()) {
 		w.checkIdleNodes(pool, next)
@@ -104,34 +107,45 @@ func (w *world) followStandby() {
 	}
 }
 
-// noteCauses records what each node could rightly be woken for now.
+// noteCauses records what each node could rightly be woken for now, under any policy that nodewake may still go by.
 func (w *world) noteCauses() {
-	for _, pool := range poolsOf(w.slurm.AllNodes()) {
-		if !w.barred(pool[0]) {
-			w.checker.unbarredAt[pool[0].Pool] = w.calmNow()
+	c, latest := &w.checker, w.admin
+	for len(c.pushes) > 1 && w.calmSince(c.pushes[1].at) > changeHeardWithin {
+		c.pushes = c.pushes[1:]
+	}
+	for _, push := range c.pushes {
+		w.admin = push.admin
+		w.admin.planned = latest.planned
+		for _, pool := range poolsOf(w.slurm.AllNodes()) {
+			w.noteCausesIn(pool)
 		}
-		for _, n := range pool {
-			timed, guesses := w.hasTimedNeed(n), w.guessesFor(n)
-			if w.shortOfSpares(pool, n) || timed || w.wasJustStatic(n) {
-				w.checker.causedAt[cause{node: n.Name}] = w.calmNow()
-			}
-			for _, j := range guesses {
-				w.checker.causedAt[cause{n.Name, j}] = w.calmNow()
-			}
+	}
+	w.admin = latest
+}
+
+func (w *world) noteCausesIn(pool []*model.Node) {
+	if !w.barred(pool[0]) {
+		w.checker.unbarredAt[pool[0].Pool] = w.calmNow()
+	}
+	for _, n := range pool {
+		if w.shortOfSpares(pool, n) || w.hasTimedNeed(n) || w.wasJustStatic(n) {
+			w.checker.causedAt[cause{node: n.Name}] = w.calmNow()
+		}
+		for _, j := range w.guessesFor(n) {
+			w.checker.causedAt[cause{n.Name, j}] = w.calmNow()
 		}
 	}
 }
 
-// noteComingCauses does the same for the nodes that Slurm has yet to be given. A fault can have the agent wake one for an earlier policy.
+// noteComingCauses does the same for the nodes that Slurm has yet to be given. A fault can leave the agent with an old gate for them.
 func (w *world) noteComingCauses() {
-	pools := []slurmconf.Origin{{Partition: "p", Pool: "a"}, {Partition: "p", Pool: "b"}, {Partition: "q", Pool: "c"}}
-	for _, origin := range pools {
+	for _, origin := range []slurmconf.Origin{{Partition: "p", Pool: "a"}, {Partition: "p", Pool: "b"}, {Partition: "q", Pool: "c"}} {
 		for index := 1; index <= mostNodes; index++ {
 			n := &model.Node{Name: lifecycle.NodeName(origin.Partition + "-" + origin.Pool + "-" + strconv.Itoa(index)), Origin: origin}
 			if w.slurm.Node(n.Name) != nil {
 				continue
 			}
-			if w.wasJustStatic(n) || w.soonStatic(n) || w.sparesLatelyWanted(n.Pool) > 0 {
+			if w.wasJustStatic(n) {
 				w.checker.causedAt[cause{node: n.Name}] = w.calmNow()
 			}
 			if index == 1 && !w.barred(n) {
@@ -149,21 +163,9 @@ func (w *world) wasJustStatic(n *model.Node) bool {
 	return n.Pool == "a" && (inWindow || outsideWindow)
 }
 
-// sparesLatelyWanted is the highest count of spare nodes that the agent may still go by. It takes note of the present one.
-func (w *world) sparesLatelyWanted(pool string) int {
-	now := w.calmNow()
-	w.checker.sparesWantedAt[spareCount{pool, w.mostSpareNodes(pool)}] = now
-	for count := mostNodes; ; count-- {
-		at, ever := w.checker.sparesWantedAt[spareCount{pool, count}]
-		if ever && now-at <= calmTime(changeHeardWithin) {
-			return count
-		}
-	}
-}
-
 // shortOfSpares says that a pool would lack a spare node without this one.
 func (w *world) shortOfSpares(pool []*model.Node, n *model.Node) bool {
-	wanted := w.sparesLatelyWanted(n.Pool)
+	wanted := w.mostSpareNodes(n.Pool)
 	for _, other := range pool {
 		if other != n && free(other) && awake(other) && !w.losingInstance(other) {
 			wanted--

@@ -33,9 +33,9 @@ func (w *world) playEncore() {
 // wellAhead leaves time for the longest lead.
 func (w *world) wellAhead() time.Duration { return longestLead + w.upTo(time.Minute) }
 
-// owesReadiness is false where a budget may be spent on other nodes, or the cloud's clock may have a standby end early.
+// owesReadiness is false where a budget may be spent on other nodes.
 func (w *world) owesReadiness(pools ...string) bool {
-	return w.admin.budget == 0 && w.head.skew == 0 && !slices.ContainsFunc(pools, func(pool string) bool { return !w.wakesAhead(pool) })
+	return w.admin.budget == 0 && !slices.ContainsFunc(pools, func(pool string) bool { return !w.wakesAhead(pool) })
 }
 
 func (w *world) awaitTimedJob() {
@@ -79,7 +79,7 @@ func (w *world) awaitWindow() {
 	w.admin.standby.window = win
 	w.pushPolicies()
 	w.runUntil(opensAt.Add(win.lasts))
-	if w.owesReadiness("a") {
+	if w.owesReadiness("a") && w.head.skew == 0 {
 		w.clock.At(opensAt.Add(readyWithin), func() { w.requireReady("p-a-2", opensAt) })
 	}
 }

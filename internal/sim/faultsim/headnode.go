@@ -192,6 +192,9 @@ func (r *agentRun) turn() {
 	r.turning = false
 
 	r.backoff = min(max(4*r.backoff, 3*time.Second), time.Minute)
+	if r.standsBy && r.hasSigns() { // Nothing but the agent's own timers then wakes and releases nodes on time.
+		r.backoff = min(max(pause, 3*time.Second), time.Minute)
+	}
 	switch nextSnapshot := time.Minute - r.clock.Since(r.lastSnapshotAt); {
 	case r.changed || pause == 0:
 		r.scheduleTurn(min(pause, time.Second))

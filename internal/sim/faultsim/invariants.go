@@ -63,7 +63,7 @@ type checker struct {
 	// storedReadAt is the last reading that an agent stored before it died.
 	storedReadAt time.Time
 
-	drains          map[*model.Node]*drain
+	drains, lifted  map[*model.Node]*drain
 	resumedAt       map[*model.Node]time.Time
 	everDrained     map[*model.Node]bool
 	sentDownByAdmin map[*model.Node]bool
@@ -120,8 +120,8 @@ func newChecker() checker {
 		wakeOf: map[lifecycle.NodeName]lifecycle.WakeID{}, failedBoots: map[failedBoot]bool{},
 		bindings: map[string]bool{}, surplus: map[lifecycle.InstanceID]bool{}, unaccountedSince: map[lifecycle.InstanceID]time.Time{},
 		rebalanceDrains: map[lifecycle.NodeName]rebalanceDrain{}, lostRuns: map[*model.Job][]time.Time{},
-		unresumed: map[*model.Node]bool{},
-		wastes:    map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
+		unresumed: map[*model.Node]bool{}, lifted: map[*model.Node]*drain{},
+		wastes: map[lifecycle.InstanceID]*waste{}, dueAt: map[*model.Slurmd]calmTime{}, keptAt: map[lifecycle.NodeName]calmTime{},
 	}
 }
 

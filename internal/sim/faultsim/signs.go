@@ -8,9 +8,11 @@ func (w *world) leaveSign(changes signs.Changes) {
 	}
 }
 
-// Look gives the agents of odd seeds signs, so that they repeat a listing only after one. The others have none.
+// hasSigns is true of the agents of odd seeds, so that they repeat a listing only after one.
+func (w *world) hasSigns() bool { return w.seed%2 == 1 }
+
 func (h host) Look(signs.Sources) signs.Seen {
-	if h.seed%2 == 0 {
+	if !h.hasSigns() {
 		return signs.Seen{}
 	}
 	seen := signs.Seen{Changes: h.unseen, HasState: true, HasLog: true}
