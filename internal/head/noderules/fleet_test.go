@@ -117,3 +117,11 @@ func TestALaunchWaitsOnlyAWhileForItsJobToBeKnown(t *testing.T) {
 		t.Error("a node waits for ever if Slurm never lists its jobs")
 	}
 }
+
+func TestANodeStaysInTheFleetOfTheJobThatGotItFirst(t *testing.T) {
+	older, woke := waitingOn("1", "p-a-2", "p-b-1"), waitingOn("2", "p-a-1", "p-a-2")
+	woke.StartedAt, older.StartedAt = time.Unix(100, 0), time.Unix(160, 0)
+	if fleets := formFleets(wokenNodes(), older, woke); fleets["p-a-1"].Nodes != "p-a-[1-2]" {
+		t.Errorf("the fleets are %v", fleets)
+	}
+}

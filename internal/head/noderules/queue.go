@@ -32,7 +32,7 @@ type Queue struct {
 
 // waitingJobs sums up the jobs that wait for one node.
 type waitingJobs struct {
-	// first is the job that has most nodes, or else came first.
+	// first is the job that has most nodes, or else got them first.
 	first *slurm.Job
 	// fragile says that Slurm can't requeue one of the jobs.
 	fragile bool
@@ -65,7 +65,7 @@ func NewQueue(jobs []slurm.Job, prologs map[slurm.JobKey]PrologTimes, hasInstanc
 }
 
 func goesBefore(a, b *slurm.Job) bool {
-	return cmp.Or(len(b.Nodes)-len(a.Nodes), len(a.Key)-len(b.Key), cmp.Compare(a.Key, b.Key)) < 0
+	return cmp.Or(len(b.Nodes)-len(a.Nodes), a.StartedAt.Compare(b.StartedAt), len(a.Key)-len(b.Key), cmp.Compare(a.Key, b.Key)) < 0
 }
 
 // WatchesQueue says whether a job waits for the node, or may.
