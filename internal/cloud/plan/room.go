@@ -27,7 +27,8 @@ func (r *round) budgetForAgent(partition *record.Partition, l *record.Ledger) ev
 	for _, pools := range [][]policy.Pool{partition.Former, partition.Policy.Pools} {
 		for i := range pools {
 			name, usd := pools[i].Name, max(nodeUSD(&pools[i], l), caps[pools[i].Name])
-			b.NodeUSD[name], allAwake = usd, allAwake+usd*float64(pools[i].MaxNodes)
+			// Until a reshape is over, jobs wake the former shape, which may cost more.
+			b.NodeUSD[name], allAwake = max(b.NodeUSD[name], usd), allAwake+usd*float64(pools[i].MaxNodes)
 			_, soldOut := l.Closures[name]
 			outsideBlock := pools[i].Prepaid() && r.blockOf(&pools[i], l).ClosedFor != ""
 			_, usedUp := r.monthLimit(l, &pools[i])
