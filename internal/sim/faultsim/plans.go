@@ -40,6 +40,7 @@ func (w *world) submitPlanned(spec model.JobSpec) *model.Job {
 	j := w.submitJob(spec)
 	if j != nil {
 		w.admin.planned = append(w.admin.planned, j)
+		w.noteCauses()
 		w.note("user: job %d %q in %s waits for %q %s", j.Number, j.Name, j.Partition, j.Wait, when(!j.BeginAt.IsZero(), j.BeginAt.Sub(w.began).String()))
 	}
 	return j
