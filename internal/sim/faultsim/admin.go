@@ -132,6 +132,7 @@ func (w *world) changeBudget() {
 }
 
 func (w *world) order(change func(*record.Orders)) {
+	w.noteCauses()
 	change(&w.store.OrdersRecord)
 	w.demandChanged()
 	w.stream(resources.Orders(), "orders")

@@ -23,6 +23,8 @@ type brokenPool struct {
 	// boots counts every boot since then, from firstAt on.
 	boots   int
 	firstAt time.Time
+	// seemedGood says that one has stood by with a flaw that only a job shows, which may reset the breaker.
+	seemedGood bool
 }
 
 // checkDoomedBoot limits a broken pool's boots to a first round of its nodes, and then two probes and a refill of the
@@ -60,10 +62,17 @@ func (w *world) noteFailedBoot(i *model.Instance) {
 	}
 }
 
+// noteIdleBoot runs while a node is up and idle.
+func (w *world) noteIdleBoot(n *model.Node) {
+	if b := w.faults.broken; b != nil && n.Slurmd.Defect == model.FailsProlog && !w.static(n) && w.standsBy {
+		b.seemedGood = true
+	}
+}
+
 // checkResume requires the breaker to have counted every failure, whatever its kind.
 func (w *world) checkResume(n *model.Node) {
 	b := w.faults.broken
-	if b == nil || n.Pool != "a" || b.failures < tripsAfter {
+	if b == nil || n.Pool != "a" || b.failures < tripsAfter || b.seemedGood {
 		return
 	}
 	w.count(brokenPoolProbed, true)

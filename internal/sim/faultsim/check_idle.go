@@ -104,7 +104,7 @@ func (w *world) checkIdleNode(n *model.Node, idle *idleSpell, untilNext time.Dur
 	w.stir()
 	due := max(idle.keptUntil, idle.since+calmTime(w.admin.idleTimeout)) + calmTime(w.guessedFor(idle))
 	slack := changeHeardWithin
-	if w.head.skew != 0 || w.faults.policiesUnreadable { // The agent's reminder comes at the wrong time or never, so it takes a sweep.
+	if w.head.skew != 0 || w.faults.policiesUnreadable || w.removed(n.Pool) { // The agent's reminder comes at the wrong time or never, so it takes a sweep.
 		slack += w.head.skew.Abs() + resources.SweepInterval
 	}
 	if late := w.calmSince(due); late > slack {

@@ -3,7 +3,6 @@ package faultsim
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -144,6 +143,14 @@ func (w *world) sparesUseBudget() bool {
 	return w.admin.budget > 0 && (w.spareNodes("a") > w.staticNodes() || w.spareNodes("b") > 0)
 }
 
+// sparesLeaveNoRoomToWarm counts each of pool a's instances at its more expensive type, as the budget may.
+func (w *world) sparesLeaveNoRoomToWarm() bool {
+	ofA, _ := w.types.Lookup(fallbackType)
+	ofB, _ := w.types.Lookup(w.admin.typeOfB)
+	usd := float64(max(w.spareNodes("a"), w.staticNodes())+1)*ofA.HourlyUSD + float64(w.spareNodes("b"))*ofB.HourlyUSD
+	return w.sparesUseBudget() && usd > w.admin.budget
+}
+
 func (w *world) unappliedPolicy() *Violation {
 	if len(w.slurm.AllNodes()) != w.admin.nodes() || w.store.PartitionTable["p"].Changing() || w.store.PartitionTable["q"].Changing() {
 		return &Violation{recovers, "doesn't run with the policies", "Slurm"}
@@ -162,8 +169,7 @@ func (w *world) unsettledInstance() *Violation {
 			return &Violation{nothingLeft, "is " + string(i.State), string(i.ID)}
 		}
 	}
-	noRoomToWarm := w.sparesUseBudget() && slices.ContainsFunc(w.slurm.AllNodes(), func(n *model.Node) bool { return n.Pool == "a" && w.closedForSpares(n) })
-	if warm < w.admin.warm && !noRoomToWarm {
+	if warm < w.admin.warm && !w.sparesLeaveNoRoomToWarm() {
 		return &Violation{recovers, "is short", "the warm pool"}
 	}
 	return nil

@@ -43,6 +43,7 @@ func (w *world) checkNode(n *model.Node) {
 	}
 	if isIdle(n) {
 		w.checker.stoodIdle[n.Slurmd.Instance] = true
+		w.noteIdleBoot(n)
 	}
 	w.checker.slurmds[n] = nil
 	if n.Up() {
@@ -101,7 +102,7 @@ func (w *world) checkDrain(n *model.Node) {
 // heldByAdmin allows for Slurm, which clears the reason as it resumes a node, and keeps a node down as it suspends it.
 func heldByAdmin(n *model.Node) bool {
 	drained := n.Has(model.Drain) && !strings.HasPrefix(n.Reason, "nodewake:")
-	return drained || (n.Has(model.Down) && n.Reason == adminsReason)
+	return drained || (n.Has(model.Down) && (n.Reason == adminsReason || n.Reason == noderules.LostDrainReason))
 }
 
 // looksHeldByAdmin also covers the drains that only look like an admin's, through one of the accepted races.

@@ -167,7 +167,8 @@ func (w *world) wasJustStatic(n *model.Node) bool {
 func (w *world) shortOfSpares(pool []*model.Node, n *model.Node) bool {
 	wanted := w.mostSpareNodes(n.Pool)
 	for _, other := range pool {
-		if other != n && free(other) && awake(other) && !w.losingInstance(other) {
+		heldInBoot := !other.Up() && w.checker.resumedAt[other].After(other.ResumedAt) // The cloud may have given it up by then.
+		if other != n && free(other) && awake(other) && !w.losingInstance(other) && !heldInBoot {
 			wanted--
 		}
 	}

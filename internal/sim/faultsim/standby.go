@@ -75,13 +75,18 @@ func (w *world) staticNodes() int {
 
 // spareNodesAt is how many the admin wants a pool to have.
 func (w *world) spareNodesAt(pool string, t time.Time) int {
-	switch a := &w.admin; {
-	case pool == "a" && a.standby.window.covers(t, 0, 0):
-		return a.standby.window.spare
-	case pool == "b" && a.typeOfB == "", pool == "c" && !a.second:
+	switch win := w.admin.standby.window; {
+	case pool == "a" && win.covers(t, 0, 0):
+		return win.spare
+	case w.removed(pool):
 		return 0
 	}
 	return w.admin.standby.of(pool).spare
+}
+
+// removed says that the policies lack a pool, though Slurm may still have it.
+func (w *world) removed(pool string) bool {
+	return (pool == "b" && w.admin.typeOfB == "") || (pool == "c" && !w.admin.second)
 }
 
 func (w *world) spareNodes(pool string) int { return w.spareNodesAt(pool, w.clock.Now()) }
