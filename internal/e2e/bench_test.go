@@ -92,6 +92,9 @@ exec </dev/null >>%[2]s/resume.log 2>&1
 for node in $(scontrol show hostnames "$1"); do
 	(sleep %[1]g; mkdir -p %[2]s/$node; exec %[3]s -b -N $node) &
 done
+# Later releases of Slurm kill the script's process group as it exits. By then each slurmd has left it.
+wait
+sleep 1
 `, benchBootTime.Seconds(), home, slurmd))
 	text := strings.Replace(ours.read("c/etc/slurm.conf"), "Include ", "# ", 1) + ours.read("c/etc/nodewake.conf")
 	for key, value := range map[string]string{
