@@ -77,7 +77,7 @@ func (a *agent) planPauses(o outcome) {
 		p.updatesInARow = 0
 	}
 	// On a large cluster a reading is slow, and slurmctld needs time for its other work.
-	rest := max(quickPoll, min(2*o.took, longestRest))
+	rest := max(shortestRest, min(2*o.took, longestRest))
 	routineRest := max(slowPoll, rest)
 	if len(a.Nodes) > largeCluster && !a.Nodes.anyBooting() {
 		routineRest = max(routineRest, min(50*o.tookInAll, longestQuietPoll))
@@ -95,7 +95,7 @@ func (a *agent) planPauses(o outcome) {
 		routineRest = max(routineRest, doubtRest)
 	}
 	p.dueAt, p.wantedAt = time.Time{}, time.Time{}
-	p.pauses = [...]time.Duration{noNews: pause, routine: min(pause, routineRest), registration: min(pause, rest), urgent: min(pause, quickPoll)}
+	p.pauses = [...]time.Duration{noNews: pause, routine: min(pause, routineRest), registration: min(pause, rest), urgent: min(pause, shortestRest)}
 }
 
 // pollAfter is the pause for the changes that bring no news, or whose news may be lost.

@@ -4,7 +4,9 @@ import "time"
 
 // The pauses between turns.
 const (
-	// quickPoll is the least after urgent news, so that a burst of it shares a turn. It is also for a job that is about to start.
+	// shortestRest is the least after urgent news, so that a burst of it shares a turn.
+	shortestRest = 20 * time.Millisecond
+	// quickPoll is for a job that is about to start.
 	quickPoll = 100 * time.Millisecond
 	// slowPoll is the least after routine news. It is also for a change that is under way and brings none.
 	slowPoll = time.Second
