@@ -40,7 +40,7 @@ func TestACapacityBlockFromItsStartToItsEnd(t *testing.T) {
 		other = `{"name": "other", "instance_type": "c7a.large", "max_nodes": 1}`
 	)
 	c := startCluster(t, `{"partition": "p", "default": true, "pools": [`+other+`]}`)
-	c.run("scontrol", "create", "reservation", "ReservationName=course", "Nodes=p-other-1", "Users=root", "StartTime=now", "Duration=infinite")
+	c.run("scontrol", "create", "reservation", "ReservationName=course", "Nodes=p-other-1", "Users=root", "StartTime=now", "Duration=infinite", "Flags=MAINT")
 	c.reserveBlock("1h", "3h")
 	c.pushPools(other + ", " + block + `"max_nodes": 1}`)
 
