@@ -31,7 +31,13 @@ func BenchmarkManyWaitingJobs(b *testing.B) {
 	for i := 1; i <= nodes; i++ {
 		node := fmt.Sprint("p-n-", i)
 		c.write(node+".go", "")
-		c.await("the jobs of "+node+" to end", func() bool { return c.run("squeue", "--noheader", "--nodelist", node, "--format=%A") == "" })
+		on := func() int {
+			return len(strings.Fields(c.run("squeue", "--noheader", "--nodelist", node, "--format=%A")))
+		}
+		for left := on(); left > 0; left = on() {
+			c.await("another job of "+node+" to end", func() bool { return on() < left })
+		}
+		b.Logf("%s is done after %.0f s", node, time.Since(began).Seconds())
 		if log := c.read("c/log/slurmctld.log"); strings.Contains(strings.ToLower(log), "requeu") {
 			b.Fatalf("a job was requeued as %s came up", node)
 		}
