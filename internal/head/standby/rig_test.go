@@ -42,6 +42,7 @@ type node struct {
 	noderules.Node
 	closed bool
 	desire events.Desire
+	use    slurm.Use
 	upAt   time.Time
 }
 
@@ -134,7 +135,7 @@ func after(dependency string) change {
 func licensed(j *slurm.ForecastJob) { j.Licences = map[string]int{"sim": 1} }
 
 func (r *rig) shown(n *node) slurm.Node {
-	shown := slurm.Node{Name: n.Node.Node, LastBusyAt: n.LastBusyAt}
+	shown := slurm.Node{Name: n.Node.Node, LastBusyAt: n.LastBusyAt, Use: n.use}
 	shown.InUse = slices.ContainsFunc(r.jobs, func(j slurm.ForecastJob) bool {
 		return j.State == slurm.JobRunning && slices.Contains(j.Nodes, shown.Name)
 	})

@@ -25,10 +25,26 @@ func (r *round) callSpares() {
 			return s.state == busy || s.In.Shown.Has(slurm.Reserved, slurm.Maintenance)
 		})
 		slices.SortStableFunc(free, betterSpare)
-		for _, s := range free[:min(wanted, len(free))] {
-			r.callSpare(s)
+		surelyLacks := wanted - b.perhapsIdle()
+		for i, s := range free[:min(wanted, len(free))] {
+			if s.state != asleep || i < surelyLacks {
+				r.callSpare(s)
+			}
 		}
 	}
+}
+
+// perhapsIdle counts the nodes that pass for busy only because their jobs couldn't be listed.
+// While that lasts each new spare would too, until the whole pool was up.
+func (b *bench) perhapsIdle() (count int) {
+	for _, s := range b.seats {
+		shown := s.In.Shown
+		shown.Use = slurm.UseNotAsked
+		if s.In.Shown.Use == slurm.UseUnread && !shown.Busy() {
+			count++
+		}
+	}
+	return count
 }
 
 // betterSpare puts a node that is up before one that boots, and that before one that sleeps. Among equals, one that

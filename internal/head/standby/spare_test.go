@@ -90,3 +90,10 @@ func TestAnIdleStaticNodeIsASpareUnderAPauseToo(t *testing.T) {
 		t.Error("p-a-2 is still a spare")
 	}
 }
+
+func TestASpareWhoseJobsCannotBeListedIsNotReplaced(t *testing.T) {
+	r := newRig(t, "", `"spare_nodes": 1,`)
+	r.want(200, "0 wake p-a-1 spare")
+	r.nodes["p-a-1"].use = slurm.UseUnread
+	r.want(1000)
+}
