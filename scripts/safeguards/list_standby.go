@@ -17,7 +17,7 @@ func ofStandby() []safeguard {
 		// A node is woken for a job that may have gone since the last listing.
 		{"stale-jobs", []patch{{"head/standby/grants.go", " || p.JobsStale", ""}}},
 		// Every idle node becomes a spare.
-		{"spare-count", []patch{{"head/standby/spare.go", "\t\tfor _, s := range free[:min(wanted, len(free))] {", "\t\tfor i, s := range free {\n\t\t\tif i >= wanted && s.state != idle {\n\t\t\t\tbreak\n\t\t\t}"}}},
+		{"spare-count", []patch{{"head/standby/spare.go", "range free[:min(wanted, len(free))] {", "range free {"}}},
 		// Nodes are woken ahead under wake_ahead: off.
 		{"ahead-off", []patch{{"head/standby/policies.go", "return p.WakeAhead != policy.AheadOff", "return true"}}},
 		// Nodes are woken for a guess under wake_ahead: scheduled.
@@ -27,7 +27,10 @@ func ofStandby() []safeguard {
 		// A spare node takes the room in the budget that was made for a job, and has to leave again.
 		{"room-owed", []patch{{"head/standby/seats.go", " && !r.ShortOfRoom[n.Partition]", ""}}},
 		// A start-up that an outage drew out has nodes woken far too early.
-		{"lead-bound", []patch{{"head/standby/startups.go", "took > p.BootTimeout", "false"}}},
+		{"lead-bound", []patch{
+			{"head/standby/startups.go", "took > p.BootTimeout", "false"},
+			{"head/agent/standby.go", "case firstReading && n.Instance != \"\":", "case false:"},
+		}},
 		// An idle node waits for a sweep.
 		{"release-on-time", []patch{{"head/agent/deadlines.go", "a.repeat[name], next = true,", "a.repeat[name], next = a.repeat[name],"}}},
 		// A job whose time has come waits for Slurm's next pass.

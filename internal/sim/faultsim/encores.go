@@ -33,9 +33,10 @@ func (w *world) playEncore() {
 // wellAhead leaves time for the longest lead.
 func (w *world) wellAhead() time.Duration { return longestLead + w.upTo(time.Minute) }
 
-// owesReadiness is false where a budget may be spent on other nodes.
+// owesReadiness is false where a budget may be spent on other nodes, or a fault has left a node up that will fail its first job.
 func (w *world) owesReadiness(pools ...string) bool {
-	return w.admin.budget == 0 && !slices.ContainsFunc(pools, func(pool string) bool { return !w.wakesAhead(pool) })
+	flawed := slices.ContainsFunc(w.slurm.AllNodes(), func(n *model.Node) bool { return n.Up() && n.Slurmd.Defect != "" })
+	return w.admin.budget == 0 && !flawed && !slices.ContainsFunc(pools, func(pool string) bool { return !w.wakesAhead(pool) })
 }
 
 func (w *world) awaitTimedJob() {
