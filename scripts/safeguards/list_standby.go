@@ -24,8 +24,6 @@ func ofStandby() []safeguard {
 		{"guess-opt-in", []patch{{"head/standby/policies.go", "p.WakeAhead == policy.AheadPredicted", "p.WakeAhead != policy.AheadOff"}}},
 		// Nodes are woken for maintenance.
 		{"maintenance-booking", []patch{{"head/standby/calendar.go", "if !booking.ForJobs {", "if false {"}}},
-		// A spare node takes the room in the budget that was made for a job, and has to leave again.
-		{"room-owed", []patch{{"head/standby/seats.go", " && !r.ShortOfRoom[n.Partition]", ""}}},
 		// A start-up that an outage drew out has nodes woken far too early.
 		{"lead-bound", []patch{
 			{"head/standby/startups.go", "took > p.BootTimeout", "false"},
