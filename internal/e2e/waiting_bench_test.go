@@ -28,7 +28,7 @@ func BenchmarkManyWaitingJobs(b *testing.B) {
 		c.run("nodewake", "local", "delay", "clear")
 		c.run("nodewake", "local", "delay", "os", time.Until(upAt).Round(time.Second).String())
 		submitted := min((i+1)*perNode, jobs)
-		c.sbatch("echo $SLURM_JOB_ID >>ran", fmt.Sprint("--array=1-", submitted-i*perNode), "--output=/dev/null")
+		c.sbatch("echo $SLURM_JOB_ID/${SLURM_RESTART_COUNT:-0} >>ran", fmt.Sprint("--array=1-", submitted-i*perNode), "--output=/dev/null")
 		c.await(fmt.Sprint(submitted, " jobs to wait for booting nodes"), func() bool {
 			return len(c.instances()) == i+1 && count("CONFIGURING") == submitted
 		})
@@ -42,7 +42,7 @@ func BenchmarkManyWaitingJobs(b *testing.B) {
 	if distinct := len(slices.Compact(slices.Sorted(slices.Values(ran())))); len(ran()) != jobs || distinct != jobs {
 		b.Errorf("%d runs of %d jobs, want each of %d once", len(ran()), distinct, jobs)
 	}
-	if strings.Contains(strings.ToLower(c.read("c/log/slurmctld.log")), "requeu") {
+	if slices.ContainsFunc(ran(), func(run string) bool { return !strings.HasSuffix(run, "/0") }) {
 		b.Error("a job was requeued")
 	}
 	c.wantLaunched(nodes)
