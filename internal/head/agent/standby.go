@@ -35,8 +35,6 @@ type standingBy struct {
 	// version is that of the decider's policies. policiesStale says that the cloud has since named another.
 	version       events.ConfigVersion
 	policiesStale bool
-	// settled says that no node has a call. A new agent doesn't know that.
-	settled bool
 	// watchesJobs and prompt are from the last plans.
 	watchesJobs    bool
 	prompt         slurm.JobKey
@@ -77,7 +75,7 @@ func (a *agent) watchStandby(shown shownNodes, next nodeMap) {
 // decideStandby returns the nodes whose calls have changed.
 func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap) {
 	s, now := &a.standingBy, storable(a.host.Now())
-	if s.settled && !s.decider.Matters() {
+	if !s.decider.Matters() && !nodes.anyCalled() {
 		s.watchesJobs = false
 		return nil
 	}
@@ -86,12 +84,13 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 	for partition, decision := range a.budgets.decisions {
 		view.ShortOfRoom[partition] = decision.Acts() || a.budgets.queues[partition].OwesRoom()
 	}
+	view.Nodes = make([]standby.Node, 0, len(shown))
 	for name := range shown {
 		n := nodes[name]
 		view.Nodes = append(view.Nodes, standby.Node{Node: &n, In: a.inputFor(&n, shown)})
 	}
 	plan := s.decider.Decide(view)
-	s.settled, s.watchesJobs = len(plan.Calls) == 0, plan.WatchesJobs
+	s.watchesJobs = plan.WatchesJobs
 	if plan.Prompt != "" {
 		s.prompt = plan.Prompt
 	}
@@ -106,6 +105,15 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 		}
 	}
 	return changed
+}
+
+func (m nodeMap) anyCalled() bool {
+	for _, n := range m {
+		if n.Call().Purpose != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *agent) timeStartUps(nodes nodeMap) {

@@ -8,6 +8,7 @@
 package standby
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/head/noderules"
@@ -77,7 +78,8 @@ type Plan struct {
 
 // Matters says whether Decide could call any node that has no call now.
 func (d *Decider) Matters() bool {
-	return d.anySpare || (d.anyAhead && (d.anyWindow || len(d.queue.upcoming)+len(d.bookings) > 0))
+	booked := slices.ContainsFunc(d.bookings, func(b slurm.Booking) bool { return b.ForJobs })
+	return d.anySpare || (d.anyAhead && (d.anyWindow || booked || len(d.queue.upcoming) > 0))
 }
 
 // Decide works out every node's call. A node that it leaves out has none.
