@@ -14,7 +14,7 @@ func TestAMonthlyBudgetHoldsAcrossAMonthsEnd(t *testing.T) {
 	const firstTurn = 20
 	runs := *months
 	if testing.Short() {
-		runs = 8
+		runs = 20
 	}
 	types, reached, reopened := catalog.Builtin(), 0, 0
 	for turn := range runs {
