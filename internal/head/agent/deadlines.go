@@ -1,10 +1,6 @@
 package agent
 
-import (
-	"time"
-
-	"github.com/nodewake/nodewake/shared/lifecycle"
-)
+import "time"
 
 // remindOfDeadlines reports a node again as its idle timeout runs out. Nothing runs in the cloud between events, so the
 // release would otherwise wait for a sweep. The report is repeated a few times, since the cloud's clock may be behind.
@@ -12,7 +8,7 @@ func (a *agent) remindOfDeadlines(shown shownNodes, nodes nodeMap) {
 	since, now := a.deadlinesAt, a.host.Now()
 	a.deadlinesAt = now
 	for name, n := range nodes {
-		if n.IdleAt.IsZero() || n.Standby.Purpose == lifecycle.Spare {
+		if n.IdleAt.IsZero() || n.Standby.Purpose != "" { // The end of a standby is reported anyway.
 			continue
 		}
 		pool, in := a.standingBy.decider.Pool(&n), a.inputFor(&n, shown)
@@ -22,9 +18,6 @@ func (a *agent) remindOfDeadlines(shown shownNodes, nodes nodeMap) {
 		deadline := n.IdleDeadline(pool, in.Gating, now)
 		if deadline.IsZero() {
 			continue
-		}
-		if n.Standby.Until.After(deadline) {
-			deadline = n.Standby.Until
 		}
 		next := nextReminder(deadline, since)
 		if !next.IsZero() && !next.After(now) {
