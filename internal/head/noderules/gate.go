@@ -90,7 +90,7 @@ func (n *Node) stepSleeping(in *Input) Action {
 
 // followGating closes, opens or wakes a sleeping node whose hold, if any, is ours.
 func (n *Node) followGating(in *Input, hold events.Hold) Action {
-	gating, closed, called := in.Gating, hold.By != "", n.called.Purpose != ""
+	gating, closed, called := in.Gating, hold.By != "", n.called != nil
 	// After a restart, slurmctld gives no job to a node that an admin's RESUME has marked as not responding.
 	overlooked := in.Restarted && !closed && in.Shown.Has(slurm.NotResponding)
 	// An admin who opens a node that we closed leaves our reason on it.

@@ -40,8 +40,8 @@ type Node struct {
 	fencedAt time.Time
 	// completingSeenAt is since when the node has shown COMPLETING, with no other job known to be there.
 	completingSeenAt time.Time
-	// called is set on a sleeping node that is to be woken to stand by.
-	called Call
+	// called is set on a sleeping node that is to be woken to stand by. It is a pointer because few of 10,000 nodes have one.
+	called *Call
 }
 
 // Phase is how far a node is in its cycle. It is derived, and never stored.

@@ -18,8 +18,8 @@ type Call struct {
 
 // Call is the one that the node follows, if any.
 func (n *Node) Call() Call {
-	if n.Wake == "" {
-		return n.called
+	if n.called != nil {
+		return *n.called
 	}
 	return Call{Standby: n.Standby}
 }
@@ -27,7 +27,10 @@ func (n *Node) Call() Call {
 // ObserveCall has a sleeping node woken, and one that is awake reported as standing by. The zero Call ends either.
 func (n *Node) ObserveCall(c Call, now time.Time) {
 	if n.Wake == "" {
-		n.called = c
+		n.called = nil
+		if c.Purpose != "" {
+			n.called = new(c)
+		}
 		return
 	}
 	if c.Purpose != n.Standby.Purpose || c.For != n.Standby.For {
@@ -41,8 +44,8 @@ func (n *Node) endStandby(now time.Time) {
 }
 
 // answerCall begins a wake as the standby that the sleeping node was called for.
-func (n *Node) answerCall(c Call) {
-	if c.Purpose != "" {
+func (n *Node) answerCall(c *Call) {
+	if c != nil {
 		n.Standby, n.Job, n.StandbyUse = c.Standby, c.Joint, lifecycle.StandbyUse{WokenFor: c.Purpose, Unused: true}
 	}
 }
