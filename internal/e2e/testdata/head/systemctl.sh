@@ -69,6 +69,8 @@ start() {
 	else
 		setsid "${run[@]}" </dev/null &>>/var/log/journal.txt &
 		echo $! >"$pidfile"
+		# Its group exists only once setsid has run.
+		while kill -0 $! 2>/dev/null && ! running; do sleep 0.01; done
 	fi
 	while [[ $type == notify ]] && ! grep -q READY=1 "/run/$unit.said"; do
 		kill -0 $! || { echo "Job for $unit failed." >&2 && exit 1; }
