@@ -205,6 +205,8 @@ func (a *agent) writeNote(ctx context.Context, d *draft, shown shownNodes) (wrot
 // is then the only trace of the drain, and any update of a node that isn't drained clears that.
 func mayLoseAdminsReason(n noderules.Node, shown slurm.Node) bool {
 	erased := n.Hold.By == events.HeldByAdmin && !shown.Has(slurm.Drain, slurm.Down, slurm.Fail)
-	suspendIsDue := n.PowerDownSent && n.Power == events.PoweredUp && !n.Busy
+	// A job that only waits there may have been evicted since the reading.
+	mayBeEmpty := !n.Busy || !n.UnusedAt.IsZero() || shown.Has(slurm.Completing)
+	suspendIsDue := n.PowerDownSent && n.Power == events.PoweredUp && mayBeEmpty
 	return erased || suspendIsDue
 }

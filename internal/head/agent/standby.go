@@ -70,6 +70,9 @@ func (a *agent) decideStandby(shown shownNodes, nodes nodeMap) (changed nodeMap)
 	view.JobsStale = s.jobs.failed || (a.since(s.jobs.ended) > forecastFreshFor && a.jobsChangedSince(s.jobs.began))
 	for partition, decision := range a.budgets.decisions {
 		view.ShortOfRoom[partition] = decision.Acts() || a.budgets.queues[partition].OwesRoom()
+		if view.ShortOfRoom[partition] {
+			a.lookAgainAfter(now.Add(launchPoll)) // That is known only after the reading, so its end brings no news.
+		}
 	}
 	view.Nodes = make([]standby.Node, 0, len(shown))
 	for name := range shown {

@@ -7,6 +7,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // carryCalls lets a call for a need stand until its own end, unless the need has gone.
@@ -41,8 +42,9 @@ func (b *bench) worthKeeping(goesAt time.Time, need lifecycle.Standby) bool {
 // mustKeep says that an idle node is about to be released, and that it is needed too soon for that.
 // Calling it only then keeps a need that comes in time from using up its one guess.
 func (r *round) mustKeep(s *seat, need lifecycle.Standby) bool {
-	// A node ceases to be a spare as its reservation starts, and may as its window opens.
-	staysSpare := s.Standby.Purpose == lifecycle.Spare && need.Purpose != lifecycle.Reservation && need.Purpose != lifecycle.Window
+	// A node ceases to be a spare as its reservation starts, and may as its window opens or when it gives way to spot.
+	mayGiveWay := s.bench.Purchase == policy.SpotThenOnDemand && s.Market != lifecycle.Spot
+	staysSpare := s.Standby.Purpose == lifecycle.Spare && need.Purpose != lifecycle.Reservation && need.Purpose != lifecycle.Window && !mayGiveWay
 	deadline := s.IdleDeadline(s.bench.Pool, s.In.Gating, r.Now)
 	if s.state != idle || s.call.Purpose != "" || staysSpare || deadline.IsZero() {
 		return false

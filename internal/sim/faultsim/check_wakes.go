@@ -168,7 +168,8 @@ func (w *world) shortOfSpares(pool []*model.Node, n *model.Node) bool {
 	wanted := w.mostSpareNodes(n.Pool)
 	for _, other := range pool {
 		heldInBoot := !other.Up() && w.checker.resumedAt[other].After(other.ResumedAt) // The cloud may have given it up by then.
-		if other != n && free(other) && awake(other) && !w.losingInstance(other) && !heldInBoot {
+		retiring := other.Pool == "a" && other.Name.Index() > w.admin.maxNodes
+		if other != n && free(other) && awake(other) && !w.losingInstance(other) && !heldInBoot && !retiring {
 			wanted--
 		}
 	}

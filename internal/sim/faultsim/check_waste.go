@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
 	"github.com/nodewake/nodewake/internal/schema/resources"
 	"github.com/nodewake/nodewake/internal/sim/model"
@@ -120,12 +121,18 @@ func (w *world) waitOf(i *model.Instance, n *model.Node) (wait, time.Duration) {
 		return waitJob, w.admin.idleTimeout
 	case onlyCompleting(n):
 		return waitCleanUp, w.admin.drainedTimeout
-	case w.looksHeldByAdmin(n) && !w.orderedOff(n):
+	case (w.looksHeldByAdmin(n) || w.mayBeAdminsStill(n)) && !w.orderedOff(n):
 		return waitAdmin, w.admin.drainedTimeout
 	case len(n.Jobs) > 0:
 		return waitPeers, bootTimeout
 	}
 	return waitJob, w.admin.idleTimeout
+}
+
+// mayBeAdminsStill finds a drain of Slurm's that followed an admin's which had lost its reason. An agent that
+// missed the RESUME between them sees the same as if there had been none, and must leave the drain alone.
+func (w *world) mayBeAdminsStill(n *model.Node) bool {
+	return n.Has(model.Drain) && w.store.NodeTable[n.Name].Slurm.Hold == events.Hold{By: events.HeldByAdmin}
 }
 
 // doubtedWarm finds a warm instance whose record is too old to trust. Like any orphan, it is ended only on the agent's word.

@@ -196,7 +196,7 @@ func (r *agentRun) turn() {
 		r.backoff = min(max(pause, 3*time.Second), time.Minute)
 	}
 	switch nextSnapshot := time.Minute - r.clock.Since(r.lastSnapshotAt); {
-	case r.changed || pause == 0:
+	case r.changed || pause == 0, r.standsBy && pause < time.Second: // A node that was just called is woken in the next turn.
 		r.scheduleTurn(min(pause, time.Second))
 	case heard != nil || reported != nil:
 		r.scheduleTurn(min(r.backoff, 10*time.Second))

@@ -10,6 +10,8 @@ import (
 // CI's batch doesn't reach these. A change to the simulation's draws gives a seed another run.
 func TestSeedsThatMeetRareCases(t *testing.T) {
 	for seed, what := range map[uint64]string{
+		55573: "a note is due on a node that loses its waiting job, is drained by an admin and is suspended",
+		65533: "an on-demand spare could give way to spot just before a job begins",
 		63218: "the first listing of jobs fails after an outage of the agent",
 		73374: "a wake ends its wait for capacity in the round that takes its share away",
 	} {

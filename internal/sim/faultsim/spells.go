@@ -79,8 +79,8 @@ func (w *world) startSpell(s spell, length time.Duration) {
 			w.spellEndsAt = w.clock.Now()
 			w.endSpell()
 		default:
-			if !s.busy && w.oneIn(10) {
-				w.submitJob(batchJob(1, 1, time.Minute)) // These need a node that is up.
+			if !s.busy && w.oneIn(10) && s.name != teardownStalls {
+				w.submitJob(batchJob(1, 1, time.Minute)) // These need a node that is up. A teardown has its spare, and waits for rest.
 			}
 			w.clock.After(w.upTo(20*time.Second), try)
 		}
