@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -88,7 +89,7 @@ func (a *audit) read(log string) error {
 	for err = decoder.Decode(&header); err == nil; {
 		var call awslog.Call
 		if err = decoder.Decode(&call); err == nil && !isUnread(call, header.Test) {
-			a.call(call, header.Settings, header.Test)
+			a.call(withoutMissingTemplate(call, header.Test), header.Settings, header.Test)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -101,4 +102,15 @@ func (a *audit) read(log string) error {
 // Every other test that pushes a policy makes the same call, and has it checked.
 func isUnread(call awslog.Call, test string) bool {
 	return strings.HasPrefix(test, "TestUpgradeAndRollback/") && call.Service == "sts" && call.Operation == "POST /"
+}
+
+// withoutMissingTemplate reads a launch as this checkout's local mode would have logged it. A function may call CreateFleet
+// before its template exists, and the released local mode logs that template as one with no tags.
+func withoutMissingTemplate(call awslog.Call, test string) awslog.Call {
+	if strings.HasPrefix(test, "TestUpgradeAndRollback/") && call.Operation == "CreateFleet" {
+		call.Needs = slices.DeleteFunc(call.Needs, func(n awslog.Need) bool {
+			return strings.Contains(n.Resource, ":launch-template/") && len(n.Facts) == 0
+		})
+	}
+	return call
 }
