@@ -70,6 +70,9 @@ func TestTheModelOfSlurmMatchesSlurmctld(t *testing.T) {
 		}
 		w.awaitAgreement(step + 1)
 	}
+	// This job still runs, and its slurmd will stop before the cluster can cancel it.
+	w.do("p-stopped-1", "end")
+	w.await("the last job to end", func() bool { return strings.Contains(w.read("p-stopped-1.trace"), "ended") })
 }
 
 func poolOf(node string) string { return node[2 : len(node)-2] }
