@@ -242,6 +242,21 @@ func TestAJobThatDoesNotStartGivesUpItsRoom(t *testing.T) {
 	}
 }
 
+func TestAJobWhoseNodesStayedClosedSoonGetsRoomAgain(t *testing.T) {
+	p := newPartition(t, 3, "")
+	p.gate.Limits[1].Awake = 0 // The gate that opens the large nodes was lost.
+	for _, step := range []struct {
+		after time.Duration
+		want  string
+	}{{0, "s<=0"}, {3 * time.Minute, "s<=0"}, {time.Second, ""}, {10 * time.Minute, "s<=0"}} {
+		p.now = p.now.Add(step.after)
+		p.read(job("large", 1, 8))
+		if got := p.decide(); got != step.want {
+			t.Errorf("after %s more, got %q, want %q", step.after, got, step.want)
+		}
+	}
+}
+
 func TestALimitThatSlurmHidesAgainIsRemembered(t *testing.T) {
 	p := newPartition(t, 3, "s-1:idle")
 	p.read(job("large", 1, 8))

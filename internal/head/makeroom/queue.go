@@ -189,13 +189,15 @@ func (q *Queue) serve(d *deciding, job waiter, ways []way, now time.Time) bool {
 		c.usd = c.toWake()
 		delayed := job.waitsFor() == slurm.WaitsForBegin && job[0].EligibleAt.After(now)
 		funded := !w.drains && !delayed && pays(d.s.free, c.usd)
+		penalty := passedOverFor
 		if funded && d.s.gateAllows(c) {
 			d.open(c)
 		} else {
 			d.makeRoom(c, w.drains)
+			penalty = limitedFor // Its nodes are still closed, so it has had no chance to start.
 		}
 		q.first = t
-		q.watchStart(funded && !w.leftToSlurm, now)
+		q.watchStart(funded && !w.leftToSlurm, penalty, now)
 		return true
 	}
 	return false
@@ -203,14 +205,14 @@ func (q *Queue) serve(d *deciding, job waiter, ways []way, now time.Time) bool {
 
 // watchStart passes over a job that Slurm doesn't start although it has all that we know it
 // to need. It may want a reservation, or a constraint that we can't read, and mustn't block the rest.
-func (q *Queue) watchStart(shouldStart bool, now time.Time) {
+func (q *Queue) watchStart(shouldStart bool, penalty time.Duration, now time.Time) {
 	switch {
 	case !shouldStart:
 		q.first.fundedAt = time.Time{}
 	case q.first.fundedAt.IsZero():
 		q.first.fundedAt = now
 	case now.Sub(q.first.fundedAt) >= startsWithin:
-		q.passOver(q.first.job, now.Add(passedOverFor))
+		q.passOver(q.first.job, now.Add(penalty))
 	}
 }
 

@@ -16,6 +16,6 @@ const (
 	PostponeBy = 2 * time.Minute
 	// postponeAgainWithin is how little of that may be left before it is moved again.
 	postponeAgainWithin = time.Minute
-	// limitedFor is how long a job that turned out to wait for a limit holds no room.
+	// limitedFor is how long a job that turned out to wait for a limit, in Slurm or in the gate, holds no room.
 	limitedFor = 10 * time.Minute
 )
