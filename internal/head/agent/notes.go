@@ -89,6 +89,7 @@ func (a *agent) obstacleOf(n *noderules.Node) waits.Obstacle {
 	if n.Wake != "" && a.desires[n.Node].Wake == n.Wake {
 		d = a.desires[n.Node]
 	}
+	registeredAfterAll := d.WhileBooting && n.Phase() == noderules.Up && n.Hold.By == ""
 	switch retiring := a.config.Retiring(n.Node); {
 	case n.LacksInstance() && n.Withheld != "":
 		return waits.Obstacle{Cause: events.WaitSlurm}
@@ -96,7 +97,7 @@ func (a *agent) obstacleOf(n *noderules.Node) waits.Obstacle {
 		return waits.Obstacle{Cause: d.Cause}
 	case n.LacksInstance() && n.Shortage != "":
 		return waits.Obstacle{Cause: cmp.Or(d.Cause, events.WaitNoCapacity), Until: d.Until, Reason: n.Shortage}
-	case d.Cause != "" && d.State != events.Up:
+	case d.Cause != "" && d.State != events.Up && !registeredAfterAll:
 		return waits.Obstacle{Cause: d.Cause, Until: d.Until, Reason: d.Reason}
 	case retiring != "" && n.Power.Released():
 		return waits.Obstacle{Cause: events.WaitPaused, Reason: retiring}
