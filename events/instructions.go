@@ -16,8 +16,8 @@ type Instructions struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Ping asks for a snapshot now, whose Pong has this value.
 	Ping string `json:"ping,omitempty"`
-	// Suspects are instances that no record accounts for. The agent's next
-	// snapshot says which of them no node uses.
+	// Suspects are instances that no record accounts for. For a few minutes,
+	// the agent's snapshots say which of them no node uses.
 	Suspects []Suspect `json:"suspects,omitempty"`
 	Gates    []Gate    `json:"gates,omitempty"`
 	Nodes    []Desire  `json:"nodes,omitempty"`

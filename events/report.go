@@ -170,6 +170,8 @@ type NodeState struct {
 	Shortage string `json:"shortage,omitempty"`
 	// Unsaved is set while the node is powering down, but a crash of slurmctld could still bring it back up.
 	Unsaved bool `json:"unsaved,omitempty"`
+	// LostJobs is set once the agent has set the node down because EC2 took its instance from under its jobs.
+	LostJobs bool `json:"lost_jobs,omitempty"`
 	// Kept is set while Slurm's own settings exempt the node from power saving.
 	Kept bool `json:"kept,omitempty"`
 	// Leaving is set while Slurm puts off a power-down until the node is empty.

@@ -59,7 +59,8 @@ func (r *round) tellOfReclaim(n *record.Node, desire *events.Desire) {
 	// A rebuilt record doesn't know whether the instance was going already. Any other was named before its node registered.
 	namedLate := instance.NamedAt.IsZero() || instance.NamedAt.After(n.Wake.RegisteredAt)
 	rebuilt := namedLate && !n.Wake.RegisteredAt.IsZero()
-	takenAway := (rebuilt || (instance.Notice != "" && wentUnasked)) && instance.State == record.ShuttingDown
+	// A record from a backup doesn't know either, but the agent does.
+	takenAway := (rebuilt || n.Slurm.LostJobs || (instance.Notice != "" && wentUnasked)) && instance.State == record.ShuttingDown
 	// This run may have read the instance before another run stored its end in both records.
 	stale := n.Wake.InstanceGone && !instance.State.Going()
 	goingSince := firstKnown(instance.TerminatedAt, n.Wake.TerminatedAt)

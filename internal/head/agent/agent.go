@@ -107,8 +107,9 @@ type agent struct {
 	// repeat has the nodes to report although they haven't changed.
 	repeat map[lifecycle.NodeName]bool
 	ping   string
-	// suspects are the instances that the cloud last asked about.
-	suspects []events.Suspect
+	// suspects are the instances that the cloud last asked about, at suspectsAt.
+	suspects   []events.Suspect
+	suspectsAt time.Time
 	// followed has the gates that Slurm's nodes were last seen to agree with.
 	followed map[string]events.Gate
 	config   *reconfig.Changer

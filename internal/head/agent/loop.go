@@ -125,7 +125,7 @@ func (a *agent) take(d delivery) {
 		a.ping, a.snapshotAt = d.Ping, time.Time{}
 	}
 	if len(d.Suspects) > 0 {
-		a.suspects = d.Suspects
+		a.suspects, a.suspectsAt = d.Suspects, a.host.Now()
 	}
 	for _, gate := range d.Gates {
 		if gate.At.After(a.Gates[gate.Partition].At) {

@@ -57,8 +57,11 @@ func (a *agent) snapshot(shown shownNodes) {
 	full := a.snapshots%fullSnapshotEvery == 0
 	report := events.Report{Epoch: a.Epoch, Config: a.config.State(), Pong: a.ping, Trouble: a.tellTrouble(), Gates: map[string]time.Time{}}
 	report.Waiting = a.counting.waiting
+	if a.since(a.suspectsAt) > answerSuspectsFor {
+		a.suspects = nil
+	}
 	if a.config.Applied() { // Otherwise some of our nodes may not be known as ours.
-		report.Unused, a.suspects = noderules.Unused(a.suspects, shown), nil
+		report.Unused = noderules.Unused(a.suspects, shown)
 	}
 	for name, gate := range a.followed {
 		report.Gates[name] = gate.At

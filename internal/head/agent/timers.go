@@ -124,6 +124,8 @@ const (
 	receiveTimeout = 45 * time.Second
 	// readPricesEvery paces the reading of the policies for their ranks, which a survey can change with no revision.
 	readPricesEvery = time.Hour
+	// answerSuspectsFor is how long snapshots answer a question about orphans. The next sweep reads only the latest snapshot.
+	answerSuspectsFor = 3 * time.Minute
 	// publishTimeout bounds one flush of the outbox.
 	publishTimeout = time.Minute
 	// firstBackoff and longestBackoff bound the pause after a failure, before jitter.

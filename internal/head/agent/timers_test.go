@@ -7,6 +7,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/makeroom"
 	"github.com/nodewake/nodewake/internal/head/prolog"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 func TestTimersAreInOrder(t *testing.T) {
@@ -22,6 +23,7 @@ func TestTimersAreInOrder(t *testing.T) {
 		{makeroom.PostponeBy, eligibleSoon, "a job that can never fit isn't postponed again in time"},
 		{relistParkedEvery + repairPoll, eligibleSoon, "a job's begin time comes between two listings"},
 		{slowPoll, continuousWithin, "ordinary turns count as gaps"},
+		{2 * resources.SweepInterval, answerSuspectsFor, "a snapshot erases the answer about an orphan before a sweep reads it"},
 		{longestSQSPoll, receiveTimeout, "a healthy long poll is cut off"},
 		{longestQuietPoll + publishTimeout + 2*longestBackoff, record.AgentSilentAfter, "one hung call has the cloud take the agent for silent"},
 	} {

@@ -18,6 +18,7 @@ func (n *Node) clearLostJobs(in *Input, reason string) Action {
 	n.EvictedAt = in.Now
 	action := n.hold(in, slurm.SetDown, reason)
 	action.LosesJobs = n.instanceDied(in) && in.Desire.InstanceGone // A stopped instance could come back with its processes.
+	n.LostJobs = n.LostJobs || action.LosesJobs
 	return action
 }
 

@@ -261,6 +261,9 @@ func (w *world) checkUnused(i *model.Instance) {
 		return
 	}
 	most := w.admin.maxNodes + len(w.checker.bookings)
+	if w.head.skew < 0 { // The cloud ends a window's static nodes while the agent still wants its spare ones.
+		most += w.admin.standby.window.static
+	}
 	for _, j := range w.admin.planned {
 		if !j.Ended() {
 			most += j.Nodes

@@ -195,6 +195,9 @@ func (r *agentRun) turn() {
 	if r.standsBy && r.hasSigns() { // Nothing but the agent's own timers then wakes and releases nodes on time.
 		r.backoff = min(max(pause, 3*time.Second), time.Minute)
 	}
+	if !r.hasSigns() && len(r.checker.sparesLackedAt) > 0 { // Such an agent polls every second, so its pause doesn't show its timers.
+		r.backoff = 3 * time.Second
+	}
 	switch nextSnapshot := time.Minute - r.clock.Since(r.lastSnapshotAt); {
 	case r.changed || pause == 0, r.standsBy && pause < time.Second: // A node that was just called is woken in the next turn.
 		r.scheduleTurn(min(pause, time.Second))
