@@ -12,7 +12,7 @@ import (
 )
 
 // gcPercent spends a little CPU to keep the agent small beside a large slurmctld.
-const gcPercent = 25
+const gcPercent = 20
 
 // Run serves until ctx ends. It returns an error only if it can't start, or finds another agent.
 func Run(ctx context.Context, cfg Config) error {
