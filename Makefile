@@ -34,7 +34,7 @@ GO_TEST := $(WITHOUT_AWS) go test -vet=off
 # These need a program that only the machine has, or describe Slurm 22.05.
 MACHINE_ONLY := Drift|BuiltFunctions|Packages|InstallFromAClone|StarterHeadNode|Snakemake|TheModelOfSlurm
 # These run on the machine's Slurm too: one of each thing that differs between releases.
-EVERY_SLURM := JobsAreBound|MultiNodeJob$$|SrunWakes|NoLargeNode|PrologStarts|JobThatSlipsIn|HungBoot|FlippingSMT|GPUJob|RunsOutlast|RunsFollow|InstallBeside|LooksUpNoName|UserData$$
+EVERY_SLURM := JobsAreBound|MultiNodeJob$$|SrunWakes|NoLargeNode|PrologStarts|LostItsProlog|JobThatSlipsIn|HungBoot|FlippingSMT|GPUJob|RunsOutlast|RunsFollow|InstallBeside|LooksUpNoName|UserData$$
 
 # The AWS calls of both runs, for the check against the stack.
 CALLS := $(CURDIR)/build/calls

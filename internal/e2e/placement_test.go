@@ -95,6 +95,31 @@ func TestAMovedJobKeepsItsPlaceForOneStart(t *testing.T) {
 	c.await("the job to have no preference", func() bool { return c.field(j, "State") == "PENDING" && c.field(j, "Prefer") == "(null)" })
 }
 
+// Slurm 22.05 retries the requeue's kill for 10 s, and the job's node could come up for another job in that time.
+func TestAMovedJobThatLostItsPrologOutwaitsSlurmsKill(t *testing.T) {
+	c := startCluster(t, `{"partition": "p", "default": true, "pools": [
+		{"name": "a", "instance_type": "c7a.large", "max_nodes": 1}, {"name": "b", "instance_type": "m7a.medium", "max_nodes": 1}]}`)
+	c.backfillOften()
+	c.fault("no-capacity", "--type", "c7a.large")
+	c.run("scontrol", "update", "NodeName=p-b-1", "State=DRAIN", "Reason=mine")
+	c.sbatch("true", "-Ca") // It keeps the node waiting.
+	j := c.sbatch("true")
+	c.await("the job's comment", func() bool { return strings.Contains(c.field(j, "admin_comment"), "p-a-1 has no instance") })
+	c.restartAgent() // That ends the prolog.
+	c.run("scontrol", "update", "NodeName=p-b-1", "State=RESUME")
+	c.wantRan(j, outcome{"COMPLETED", "1", "p-b-1"})
+
+	times := strings.Fields(c.run("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-tall", "-j", string(j), "-OSubmitTime,EligibleTime"))
+	requeuedAt, err := strconv.Atoi(times[0])
+	must(t, err)
+	eligibleAt, err := strconv.Atoi(times[1])
+	must(t, err)
+	release := c.run("sinfo", "--version")
+	if kept := eligibleAt - requeuedAt; (kept > 10) != strings.Contains(release, " 22.05") {
+		t.Errorf("%s kept the job in the queue for %d s, want over 10 s on 22.05 alone", release, kept)
+	}
+}
+
 func TestASmallJobWaitsOutItsBootTimeoutOnASoldOutPool(t *testing.T) {
 	const bootTimeout = 15 * time.Second
 	c := startCluster(t, `{"partition": "p", "default": true, "pools": [

@@ -33,6 +33,8 @@ type PrologRules struct {
 	IgnoresWeights bool
 	// LearnsAddresses says that a cloud node's registration sets its NodeAddr.
 	LearnsAddresses bool
+	// KillsOnBootingNodes says that a requeue may send its kill to the job's booting nodes too. That ended during 23.11.
+	KillsOnBootingNodes bool
 	// PollsNodes says that Slurm hears from every node at least every LongestPoll.
 	PollsNodes bool
 	// HidesSuspended says that Slurm tracks no memory, so a suspended job's node shows nothing in use.
@@ -57,15 +59,16 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 	is2205 := strings.HasPrefix(settings["SLURM_VERSION"], "22.05")
 	return PrologRules{
 		Limit: prologLimit(settings), HelpsInteractive: !is2205, IgnoresWeights: is2205, ResumesAtOnce: resumesAtOnce(settings, is2205),
-		PollsNodes:      slices.Contains([]string{"1 sec", "2 sec"}, settings["AcctGatherNodeFreq"]),
-		HidesSuspended:  !strings.Contains(strings.ToUpper(settings["SelectTypeParameters"]), "MEMORY"),
-		HidesSharing:    settings["SLURM_VERSION"] >= "26.05",
-		LearnsAddresses: learnsAddresses(settings),
-		Exemptions:      readExemptions(settings),
-		RebootLimit:     timeout(settings["ResumeTimeout"]),
-		RequeueDelay:    requeueDelay(settings),
-		StateDir:        settings["StateSaveLocation"],
-		InfoLog:         infoLog(settings),
+		PollsNodes:          slices.Contains([]string{"1 sec", "2 sec"}, settings["AcctGatherNodeFreq"]),
+		HidesSuspended:      !strings.Contains(strings.ToUpper(settings["SelectTypeParameters"]), "MEMORY"),
+		HidesSharing:        settings["SLURM_VERSION"] >= "26.05",
+		LearnsAddresses:     learnsAddresses(settings),
+		KillsOnBootingNodes: settings["SLURM_VERSION"] < "24.05",
+		Exemptions:          readExemptions(settings),
+		RebootLimit:         timeout(settings["ResumeTimeout"]),
+		RequeueDelay:        requeueDelay(settings),
+		StateDir:            settings["StateSaveLocation"],
+		InfoLog:             infoLog(settings),
 	}, err
 }
 

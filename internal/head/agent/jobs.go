@@ -138,11 +138,23 @@ func (a *agent) noteEvicted(ctx context.Context, nodes []lifecycle.NodeName) err
 		return job.Batch && slices.ContainsFunc(job.Nodes, func(n lifecycle.NodeName) bool { return slices.Contains(nodes, n) })
 	}
 	for _, job := range jobs {
-		if evicted(job) {
-			a.Evicted[job.Leader()] = job.Restarts
+		if !evicted(job) {
+			continue
+		}
+		a.Evicted[job.Leader()] = job.Restarts
+		if slices.ContainsFunc(job.Nodes, func(n lifecycle.NodeName) bool { return !slices.Contains(nodes, n) }) {
+			a.outwaitKill(job) // The drained nodes stay fenced for as long, but its others don't.
 		}
 	}
 	return errors.Join(err, a.readRequests(ctx, jobs, evicted))
+}
+
+// outwaitKill keeps a job that is about to be requeued clear of the kill that Slurm keeps sending to its
+// booting nodes. One that came up meanwhile would end the job's next run. Slurm sends none while a prolog runs.
+func (a *agent) outwaitKill(job slurm.Job) {
+	if a.rules.KillsOnBootingNodes && !a.prologs.Waits(job.Key) {
+		a.killsEndAt[job.Leader()] = a.host.Now().Add(noderules.KillRetriedFor)
+	}
 }
 
 // noteEvictedUnseen finds, by their prologs, the jobs that got a node between our last reading and its drain.
@@ -162,6 +174,7 @@ func (a *agent) returnEvicted(ctx context.Context, keys []slurm.JobKey, jobs []s
 	for _, job := range jobs {
 		components[job.Leader()] = append(components[job.Leader()], job)
 	}
+	maps.DeleteFunc(a.killsEndAt, func(_ slurm.JobKey, at time.Time) bool { return a.reached(at) })
 	var requeued []slurm.JobKey
 	for _, key := range keys {
 		if noderules.HalfEvicted(components[key]) {
@@ -173,7 +186,7 @@ func (a *agent) returnEvicted(ctx context.Context, keys []slurm.JobKey, jobs []s
 		if skipDelay && !a.mayStart(key) {
 			continue
 		}
-		if settled {
+		if outwaits := skipDelay && !a.killsEndAt[key].IsZero(); settled && !outwaits {
 			delete(a.Evicted, key)
 		}
 		if skipDelay {
@@ -188,7 +201,7 @@ func (a *agent) returnEvicted(ctx context.Context, keys []slurm.JobKey, jobs []s
 	for _, key := range requeued {
 		id := components[key][0].WholeID()
 		a.prologs.LetGo(key)
-		if a.placer.Defers(key) {
+		if a.placer.Defers(key) || !a.killsEndAt[key].IsZero() {
 			continue
 		}
 		a.Log.Info("skipping the requeue delay", "job", id, "reason", "it was requeued before it launched")
@@ -203,7 +216,14 @@ func (a *agent) reenter(ctx context.Context, keys []slurm.JobKey, components map
 		if !slices.Contains(keys, request.Key) {
 			continue // It is another task of an array, or another component.
 		}
-		if reentry, changes := a.placer.Reentry(request, a.host.Now()); changes {
+		reentry, changes := a.placer.Reentry(request, a.host.Now())
+		if !changes {
+			reentry.Nice = request.Nice
+		}
+		if until := a.killsEndAt[request.Key]; until.After(reentry.NotBefore) {
+			reentry.NotBefore, changes = until, true
+		}
+		if changes {
 			err = errors.Join(err, a.Slurm.Reenter(ctx, components[request.Key][0].WholeID(), reentry))
 		}
 	}

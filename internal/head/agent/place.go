@@ -35,6 +35,8 @@ type placing struct {
 	blockedReadAt time.Time
 	// emptiedAt is when each node was drained of the jobs that waited for it.
 	emptiedAt map[lifecycle.NodeName]time.Time
+	// killsEndAt is when Slurm stops sending a requeued job's kill to its booting nodes.
+	killsEndAt map[slurm.JobKey]time.Time
 	// toMove waits until the nodes have been reported.
 	toMove []slurm.Job
 	// readFavouredAt is when the jobs that were moved are next read.
@@ -45,7 +47,7 @@ type placing struct {
 }
 
 func newPlacing() placing {
-	return placing{placer: placement.New(), emptiedAt: map[lifecycle.NodeName]time.Time{}}
+	return placing{placer: placement.New(), emptiedAt: map[lifecycle.NodeName]time.Time{}, killsEndAt: map[slurm.JobKey]time.Time{}}
 }
 
 // place decides about the jobs whose nodes lack an instance, and puts the result in those nodes.
@@ -219,6 +221,7 @@ func (a *agent) moveJob(ctx context.Context, job slurm.Job) error {
 		return err
 	}
 	a.Log.Info("requeueing", "job", job.ID, "reason", "its node has no instance, and it has a better place to wait or run")
+	a.outwaitKill(job)
 	if err := a.Slurm.Requeue(ctx, job.ID); err != nil {
 		return err
 	}

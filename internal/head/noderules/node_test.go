@@ -84,7 +84,7 @@ func TestTheFenceOutlastsAnEviction(t *testing.T) {
 	if !c.turn(booting, events.Desire{State: events.Closed}, Gating{}).Evicts {
 		t.Fatal("the drain of a booting node evicts no job")
 	}
-	until := c.now.Add(killRetriedFor)
+	until := c.now.Add(KillRetriedFor)
 	for c.now.Before(until.Add(-time.Second)) {
 		if got := c.turn("IDLE+POWERING_DOWN", gone, Gating{}); got != (Action{LookAgainAt: until}) {
 			t.Fatalf("%v early, the action is %+v", until.Sub(c.now), got)

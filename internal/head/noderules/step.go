@@ -147,7 +147,7 @@ func (n *Node) stepFenced(in *Input) Action {
 	case in.Desire.InstanceShuttingDown && !n.EvictedAt.IsZero():
 		return Action{} // Its jobs wait for word that it has ended, and only a wake gets desires.
 	case n.justEvicted(in.Now):
-		return Action{LookAgainAt: n.EvictedAt.Add(killRetriedFor)}
+		return Action{LookAgainAt: n.EvictedAt.Add(KillRetriedFor)}
 	}
 	return n.liftFence(in)
 }
@@ -181,7 +181,7 @@ func (n *Node) owesWarning(d *events.Desire) bool {
 	return d.Interrupted && d.Instance == n.Instance && n.Hold.By != "" && !n.JobsWarned
 }
 
-func (n *Node) justEvicted(now time.Time) bool { return now.Sub(n.EvictedAt).Abs() < killRetriedFor }
+func (n *Node) justEvicted(now time.Time) bool { return now.Sub(n.EvictedAt).Abs() < KillRetriedFor }
 
 // empty drains a closed node, which harms no running job.
 func (n *Node) empty(in *Input) Action {

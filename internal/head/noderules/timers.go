@@ -3,10 +3,10 @@ package noderules
 import "time"
 
 const (
-	// killRetriedFor is how long slurmctld keeps trying to tell a node of a job's
+	// KillRetriedFor is how long slurmctld keeps trying to tell a node of a job's
 	// launch or eviction. A new slurmd there would start a run that Slurm has given
 	// up, or kill the job's next run, so the fence stays up that long.
-	killRetriedFor = 12 * time.Second
+	KillRetriedFor = 12 * time.Second
 	// completesWithin is how long a node may show COMPLETING before the agent looks into it.
 	completesWithin = 10 * time.Second
 	// slurmResolution is the unit of the times that Slurm shows.

@@ -14,7 +14,7 @@ func TestTimersAreInOrder(t *testing.T) {
 		otherwise       string
 	}{
 		{slurm.SavedWithin, slurmconf.SuspendTimeout, "the fence ends before it counts"},
-		{killRetriedFor, slurmconf.SuspendTimeout, "the fence ends while slurmctld still sends an old kill"},
+		{KillRetriedFor, slurmconf.SuspendTimeout, "the fence ends while slurmctld still sends an old kill"},
 		// Slurm rounds both the boot time and the last response.
 		{2 * slurmResolution, UndrainAfter, "a boot time can still come out later than the UNDRAIN"},
 		{2 * slurmResolution, claimedBootWithin, "rounding hides a slurmd -b"},

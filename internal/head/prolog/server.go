@@ -224,6 +224,13 @@ func (s *Server) WaitingFor(picked func(lifecycle.NodeName) bool) (jobs []slurm.
 	return jobs
 }
 
+// Waits says whether a job's prolog is waiting.
+func (s *Server) Waits(job slurm.JobKey) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.waiters, func(w *waiter) bool { return w.job == job })
+}
+
 // LetGo lets a requeued job's prolog go. Slurm places no job whose last prolog still runs.
 func (s *Server) LetGo(job slurm.JobKey) {
 	s.mu.Lock()
