@@ -37,11 +37,11 @@ type calling struct {
 }
 
 func (c *cluster) startStandby() {
-	const untimedBoot, margin = 2 * time.Minute, time.Minute // The rules assume the first until they have timed one.
+	const margin = time.Minute
 	s := &c.standingBy
 	s.decider.SetPolicies(c.Policies)
 	s.longestBoot, s.shortOfRoom = c.Boots.longest(), map[string]bool{}
-	s.lookahead = max(s.longestBoot, untimedBoot) + margin
+	s.lookahead = max(s.longestBoot, standby.UnknownStartUp) + margin
 	s.inUse = s.decider.Matters() || (s.decider.WakesAhead() && len(c.History.Waits) > 0)
 	s.lookAgain.fire = func() {
 		c.forecast.due = c.forecast.stale

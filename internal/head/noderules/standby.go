@@ -67,8 +67,7 @@ func (n *Node) SleepsOpen(in *Input) bool {
 // InService says that the node is up or booting, and that nothing is taking it out of service.
 func (n *Node) InService(in *Input) bool {
 	d, phase := &in.Desire, n.Phase()
-	registeredAfterAll := d.WhileBooting && n.Power != events.PoweringUp
-	unwanted := n.isFor(d) && d.State == events.Closed && !d.Reopen && !registeredAfterAll
+	unwanted := n.isFor(d) && d.State == events.Closed && !d.Reopen && !n.registeredAfterAll(d)
 	released := d.Wake == n.Wake && n.isOffAndEmpty(d)
 	closed := n.Hold.By != "" || n.Retiring != "" || in.Shown.Has(slurm.Drain, slurm.PowerDown)
 	return (phase == Allocated || phase == PoweringUp || phase == Up) && !unwanted && !released && !closed && !n.Stalled()

@@ -183,14 +183,18 @@ func (n *Node) owesWarning(d *events.Desire) bool {
 
 func (n *Node) justEvicted(now time.Time) bool { return now.Sub(n.EvictedAt).Abs() < KillRetriedFor }
 
+// registeredAfterAll says that a desire gives up a boot which has since ended.
+func (n *Node) registeredAfterAll(d *events.Desire) bool {
+	return d.WhileBooting && n.Power != events.PoweringUp
+}
+
 // empty drains a closed node, which harms no running job.
 func (n *Node) empty(in *Input) Action {
 	d := &in.Desire
 	if n.Hold.By != events.HeldByNodewake {
-		registeredAfterAll := d.WhileBooting && n.Power != events.PoweringUp
 		wouldKillJob := d.IfRequeueable && !n.Requeueable
 		registrationLost := d.WhileUp && n.Power == events.PoweringUp && n.Busy
-		if registeredAfterAll || wouldKillJob || registrationLost {
+		if n.registeredAfterAll(d) || wouldKillJob || registrationLost {
 			return Action{}
 		}
 		return n.drain(in, ourMark+n.withSlurmsReason(in))

@@ -50,7 +50,7 @@ func (d *Decider) startUpOf(p *pool) startUp {
 		found = startUp{max(found.usual, other.usual), max(found.slow, other.slow)}
 	}
 	if found.usual == 0 {
-		found = startUp{unknownStartUp, unknownStartUp}
+		found = startUp{UnknownStartUp, UnknownStartUp}
 	}
 	return startUp{min(found.usual, p.BootTimeout), min(found.slow, p.BootTimeout)}
 }

@@ -3,8 +3,8 @@ package standby
 import "time"
 
 const (
-	// unknownStartUp stands in until some node of the cluster has been timed.
-	unknownStartUp = 2 * time.Minute
+	// UnknownStartUp stands in until some node of the cluster has been timed.
+	UnknownStartUp = 2 * time.Minute
 	// leadMargin covers the time from a call to Slurm's resume, and Slurm's whole seconds.
 	leadMargin = 2 * time.Second
 	// releaseTakes is how long a released node bills on.
