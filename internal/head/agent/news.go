@@ -109,13 +109,13 @@ func (a *agent) changedSince(signAt, t time.Time) bool {
 }
 
 // logPolling says once why the agent calls slurmctld more often than it would.
-func (a *agent) logPolling() {
+func (a *agent) logPolling(booting bool) {
 	var reason string
 	switch {
 	case a.rulesReadAt.IsZero():
 	case !a.news.hasState:
 		reason = "it can't see node_state in StateSaveLocation"
-	case !a.hearsOfRegistrations() && a.Nodes.anyBooting():
+	case !a.hearsOfRegistrations() && booting:
 		reason = "SlurmctldLogFile doesn't tell it of registrations"
 	}
 	if reason != "" && reason != a.news.polled {

@@ -59,7 +59,7 @@ func Run(ctx context.Context, cfg Config) error {
 // loop takes turns, and between them takes in the news and all that the inbox has.
 func (a *agent) loop(ctx context.Context, inbox <-chan delivery, mend func() error) error {
 	var mendedAt time.Time
-	lookEvery := quietLook
+	booting := false
 	for ctx.Err() == nil {
 		if a.since(mendedAt) >= mendEvery {
 			if err := mend(); err != nil {
@@ -69,10 +69,11 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery, mend func() err
 		}
 		if a.untilTurn() <= 0 {
 			a.turn(ctx)
-			lookEvery = quietLook
-			if a.Nodes.anyBooting() {
-				lookEvery = bootLook
-			}
+			booting = a.Nodes.anyBooting()
+		}
+		lookEvery := quietLook
+		if booting {
+			lookEvery = bootLook
 		}
 		select {
 		case <-ctx.Done():
@@ -80,7 +81,7 @@ func (a *agent) loop(ctx context.Context, inbox <-chan delivery, mend func() err
 			a.hear(urgent)
 		case <-time.After(min(a.untilTurn(), lookEvery)):
 			a.look()
-			a.logPolling()
+			a.logPolling(booting)
 		case d := <-inbox:
 			a.take(d)
 		}
