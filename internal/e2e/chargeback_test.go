@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,10 +65,7 @@ func TestJobsOfOneAndThreeCPUsAreChargedOneToThree(t *testing.T) {
 	// They may start and end a second apart, so each one's cost is taken over its time by Slurm.
 	_, usd := c.jobBill()
 	hourlyUSD := func(j job) float64 {
-		times := strings.Fields(c.run("env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--states=all", "--jobs", string(j), "--Format=StartTime,EndTime"))
-		start, _ := strconv.Atoi(times[0])
-		end, _ := strconv.Atoi(times[1])
-		return usd[j] / max(0.5, float64(end-start)) * 3600
+		return usd[j] / max(0.5, float64(c.secondsBetween(j, "StartTime", "EndTime"))) * 3600
 	}
 	quarter := c.ec2Bill()[0].HourlyUSD / 4
 	if a, b := hourlyUSD(one), hourlyUSD(three); math.Abs(a/quarter-1) > 0.001 || math.Abs(b/a/3-1) > 0.001 {

@@ -41,6 +41,15 @@ func (c *cluster) number(j job, field string) int {
 	return n
 }
 
+// secondsBetween takes two of squeue's times.
+func (c *cluster) secondsBetween(j job, from, to string) int {
+	c.t.Helper()
+	var first, second int
+	_, err := fmt.Sscan(c.run("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "--states=all", "-j", string(j), "-O"+from+","+to), &first, &second)
+	must(c.t, err)
+	return second - first
+}
+
 // backfillOften is for heterogeneous jobs, and those that can't have what they prefer. Only backfill starts them.
 func (c *cluster) backfillOften() {
 	c.write("c/etc/slurm.conf", strings.Replace(c.read("c/etc/slurm.conf"), "SchedulerParameters=", "SchedulerParameters=bf_interval=2,", 1))
@@ -109,13 +118,8 @@ func TestAMovedJobThatLostItsPrologOutwaitsSlurmsKill(t *testing.T) {
 	c.run("scontrol", "update", "NodeName=p-b-1", "State=RESUME")
 	c.wantRan(j, outcome{"COMPLETED", "1", "p-b-1"})
 
-	times := strings.Fields(c.run("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-tall", "-j", string(j), "-OSubmitTime,EligibleTime"))
-	requeuedAt, err := strconv.Atoi(times[0])
-	must(t, err)
-	eligibleAt, err := strconv.Atoi(times[1])
-	must(t, err)
 	release := c.run("sinfo", "--version")
-	if kept := eligibleAt - requeuedAt; (kept > 10) != strings.Contains(release, " 22.05") {
+	if kept := c.secondsBetween(j, "SubmitTime", "EligibleTime"); (kept > 10) != strings.Contains(release, " 22.05") {
 		t.Errorf("%s kept the job in the queue for %d s, want over 10 s on 22.05 alone", release, kept)
 	}
 }

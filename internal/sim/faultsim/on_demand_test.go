@@ -9,10 +9,7 @@ import (
 
 // Waves of reclaims hit jobs that outlast them, while short jobs keep spot nodes up. Even seeds have the usual faults too.
 func TestJobsLeaveSpotAfterTwoReclaims(t *testing.T) {
-	seeds := uint64(40)
-	if testing.Short() {
-		seeds = 6
-	}
+	seeds := seedCount(40, 6)
 	waves := spell{name: spotStorm, busy: true, begin: func(w *world) bool {
 		const between = 7 * time.Minute
 		w.submitJob(batchJob(pick(w, 1, 2), 1, 3*between))

@@ -8,10 +8,7 @@ import (
 
 // Spot prices jump about under the usual faults, and surveys that may be lost, late or doubled see half of the jumps.
 func TestABudgetHoldsWhileSpotPricesMove(t *testing.T) {
-	seeds := uint64(30)
-	if testing.Short() {
-		seeds = 10
-	}
+	seeds := seedCount(30, 10)
 	types := catalog.Builtin()
 	for name, c := range map[string]struct {
 		purchase string

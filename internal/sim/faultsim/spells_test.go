@@ -9,10 +9,7 @@ import (
 
 // With no other fault the calm clock never stops, so every deadline is at its tightest.
 func TestEachSpellAlone(t *testing.T) {
-	seeds := uint64(6)
-	if testing.Short() {
-		seeds = 1
-	}
+	seeds := seedCount(6, 1)
 	types := catalog.Builtin()
 	for _, s := range spells() {
 		t.Run(string(s.name), func(t *testing.T) {

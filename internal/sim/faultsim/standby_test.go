@@ -8,10 +8,7 @@ import (
 
 // With no fault the calm clock never stops, so every wake needs a cause of the moment, and every deadline is at its tightest.
 func TestStandingByWithoutFaults(t *testing.T) {
-	seeds := uint64(20)
-	if testing.Short() {
-		seeds = 2
-	}
+	seeds := seedCount(20, 2)
 	types, ready := catalog.Builtin(), 0
 	for seed := range seeds {
 		w := newWorld(types, seed, true)

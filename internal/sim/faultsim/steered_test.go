@@ -45,10 +45,7 @@ func TestAReplaysSurplusIsEnded(t *testing.T) {
 // After a week with no job, DynamoDB has deleted every finished record. Static
 // and warm instances must still have theirs, and the next jobs and faults do no harm.
 func TestRecordsExpireInAnIdleWeek(t *testing.T) {
-	seeds := uint64(3)
-	if testing.Short() {
-		seeds = 1
-	}
+	seeds := seedCount(3, 1)
 	types, expired := catalog.Builtin(), 0
 	for seed := range seeds {
 		w := newWorld(types, seed, false)
@@ -164,4 +161,12 @@ func TestAStaleListingEndsNoJobAfterTheTablesAreLost(t *testing.T) {
 			t.Errorf("seed %d: no record was rebuilt", seed)
 		}
 	}
+}
+
+// seedCount is how many seeds a test plays: all of them, or fewer with -short.
+func seedCount(all, short uint64) uint64 {
+	if testing.Short() {
+		return short
+	}
+	return all
 }
