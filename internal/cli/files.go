@@ -15,17 +15,20 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-// readFrom parses a file, or for "-" standard input.
+// readFrom parses a file, or for "-" standard input. A long read shows its progress.
 func readFrom[T any](cmd *cobra.Command, path, wanted string, parse func(name string, r io.Reader) (T, error)) (none T, _ error) {
-	if path == "-" {
-		return parse("<stdin>", cmd.InOrStdin())
+	name, source := "<stdin>", cmd.InOrStdin()
+	if path != "-" {
+		file, _, err := openInput(path, wanted)
+		if err != nil {
+			return none, err
+		}
+		defer file.Close()
+		name, source = text.Printable(path), file
 	}
-	file, _, err := openInput(path, wanted)
-	if err != nil {
-		return none, err
-	}
-	defer file.Close()
-	return parse(text.Printable(path), file)
+	progress := newProgress(cmd.ErrOrStderr())
+	defer progress.end()
+	return parse(name, progress.reading(cmd.Context(), name, source))
 }
 
 // openInput opens a file that the user named. wanted says in an error what the file should be.

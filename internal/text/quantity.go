@@ -38,6 +38,15 @@ func Moment(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
+// Bytes shows a size in the largest binary unit that it fills: "64 MiB", "1.5 GiB".
+func Bytes(n int64) string {
+	size, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]
+}
+
 // Count puts a number before a noun that takes an s in the plural.
 func Count(n int, noun string) string {
 	if n == 1 {
