@@ -2,38 +2,114 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest finds the name that was probably meant, or "". It allows for typos,
-// for another style such as IdleTimeout, and for a part of a name such as "type".
-func Nearest(typed string, names []string) string { return NearestWithin(typed, names, 3) }
-
-// NearestWithin is Nearest with another limit on the edits. Whatever the limit,
-// only about a third of what was typed may be wrong.
-func NearestWithin(typed string, names []string, mostEdits int) string {
-	const longest, shortestPart = 256, 4
-	// Without dots, c7a-large and c7a.large are the same.
-	fold := func(s string) string { return strings.ReplaceAll(Fold(s), ".", "") }
-	typed = fold(typed[:min(len(typed), longest)])
-	best, fewest := "", min(len(typed)/3+1, mostEdits)+1
+// Nearest finds the name that was probably meant, or "". It allows for typos, for another
+// style such as IdleTimeout, and for a word too few or too many, as in max_age for max_node_age.
+// Names are compared word by word, so that min_nodes is not taken for a typo of max_nodes.
+func Nearest(typed string, names []string) string {
+	const longest = 256
+	typedWords := Words(typed[:min(len(typed), longest)])
+	best, least, isTied := "", far, false
 	for _, name := range names {
-		folded := fold(name)
-		if len(typed)-len(folded) >= fewest {
-			continue
-		}
-		edits := levenshtein.ComputeDistance(typed, folded)
-		if len(typed) >= shortestPart && strings.Contains(folded, typed) {
-			edits = min(edits, 2)
-		}
-		if edits < fewest {
-			best, fewest = name, edits
+		d := distance(typedWords, Words(name))
+		switch {
+		case d < least:
+			best, least, isTied = name, d, false
+		case d == least:
+			isTied = true
 		}
 	}
+	// "timeout" is a part of several names, and choosing one would be a guess.
+	if isTied && least >= wordCost {
+		return ""
+	}
 	return best
+}
+
+// The distance between two names is their typos, plus wordCost for each word that only one of them has.
+const (
+	wordCost = 10
+	far      = 1000
+)
+
+func distance(typed, name []string) int {
+	if len(typed) == 0 || len(name) == 0 {
+		return far
+	}
+	// Where the words were run together or split differently, only the letters can be compared.
+	letters := typos(strings.Join(typed, ""), strings.Join(name, ""))
+	if letters <= 1 {
+		return letters
+	}
+	extra := max(len(typed), len(name)) - min(len(typed), len(name))
+	if extra > len(typed) || len(typed) > len(name)+1 {
+		return far
+	}
+	return min(alignWords(typed, name)+extra*wordCost, far)
+}
+
+// alignWords matches every word of the shorter name with one of the longer, in order, and counts the typos.
+func alignWords(typed, name []string) (sum int) {
+	for len(typed) > 0 && len(name) > 0 {
+		n := wordTypos(typed[0], name[0])
+		switch {
+		case n < far:
+			sum, typed, name = sum+n, typed[1:], name[1:]
+		case len(typed) > len(name):
+			typed = typed[1:]
+		case len(name) > len(typed):
+			name = name[1:]
+		default:
+			return far
+		}
+	}
+	return sum
+}
+
+// wordTypos also takes a word's first letters for the word, as in 2xl for 2xlarge.
+func wordTypos(typed, word string) int {
+	const shortestStart, startCost = 3, 2
+	n := typos(typed, word)
+	if len(typed) >= shortestStart && strings.HasPrefix(word, typed) {
+		return min(n, startCost)
+	}
+	return n
+}
+
+// typos counts the slips between two words, or is far if they are too many for the words' length.
+func typos(a, b string) int {
+	allowed := min(min(len(a), len(b))+1, 8) / 4
+	if max(len(a), len(b))-min(len(a), len(b)) > allowed {
+		return far
+	}
+	edits := levenshtein.ComputeDistance(a, b)
+	if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
+		edits = 1 // Two letters were swapped.
+	}
+	if edits > allowed {
+		return far
+	}
+	return edits
+}
+
+// Words splits a name in any style, such as IdleTimeout or idle_timeout, into lower-case words.
+func Words(name string) []string {
+	var spaced strings.Builder
+	var previous rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // Fold makes "On-Demand", "on_demand" and "ONDEMAND" the same word.

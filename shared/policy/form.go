@@ -152,7 +152,7 @@ func choice[V ~string](r *reader, v value, f form) (V, bool) {
 	if i := slices.IndexFunc(f.choices, func(c string) bool { return text.Fold(c) == word }); i >= 0 {
 		return V(f.choices[i]), true
 	}
-	if near := nearest(word, f.choices); near != "" && word != "" {
+	if near := text.Nearest(v.Scalar(), f.choices); near != "" {
 		f.example = fmt.Sprintf("%q", near)
 	}
 	r.expected(v, f.noun, f.example)

@@ -90,16 +90,10 @@ func (r *reader) unknownField(m member, known []string) {
 		return
 	}
 	key := text.Excerpt(m.Key)
-	if near := nearest(key, known); near != "" {
+	if near := text.Nearest(key, known); near != "" {
 		r.fail(m.KeyAt, "unknown field %q; did you mean %q?", key, near)
 		return
 	}
 	known = slices.DeleteFunc(known, func(name string) bool { return name == schemaField })
 	r.fail(m.KeyAt, "unknown field %q; the fields here are %s", key, strings.Join(known, ", "))
-}
-
-// nearest allows long names more edits than text.Nearest does, so that it
-// finds idle_timeout for idle_timeout_minutes.
-func nearest(typed string, names []string) string {
-	return text.NearestWithin(text.Excerpt(typed), names, len(typed)+1)
 }
