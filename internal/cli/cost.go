@@ -3,18 +3,14 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/analysis/cost/page"
 	"github.com/nodewake/nodewake/internal/command"
-	"github.com/nodewake/nodewake/internal/schema/record"
-	"github.com/nodewake/nodewake/shared/catalog"
 )
 
 type costCommand struct {
@@ -132,37 +128,4 @@ func (c *costCommand) writePage(cmd *cobra.Command, report cost.Report) error {
 		err := page.Write(&html, page.Page{Title: "What the cluster " + command.ClusterName(cmd) + " spent", Report: report, Spread: c.spread})
 		return html.Bytes(), err
 	})
-}
-
-// priceFlags say what instances cost.
-type priceFlags struct {
-	list     string
-	discount cost.Discount
-	cmd      *cobra.Command
-}
-
-func (f *priceFlags) register(cmd *cobra.Command) {
-	f.discount, f.cmd = cost.DefaultDiscount, cmd
-	cmd.Flags().StringVar(&f.list, "prices", "", "your own USD an hour: a `file` of lines TYPE,ON-DEMAND[,SPOT], or TYPE=PRICE,TYPE=PRICE")
-	cmd.Flags().Var(&f.discount, "spot-discount", "how much less spot costs than on-demand, in place of the spot prices that the cluster has read")
-}
-
-// read uses the built-in prices if the region was never surveyed.
-func (f *priceFlags) read(region record.Region) (cost.Prices, error) {
-	prices := cost.Prices{Catalog: region.Catalog(catalog.Builtin()), Source: cost.BuiltinSource, SpotDiscount: f.discount}
-	prices.Survey, prices.DiscountGiven = &region, f.cmd.Flags().Changed("spot-discount")
-	if len(region.Types) > 0 && region.Prices != "" {
-		prices.Source = region.Prices
-	}
-	if f.list == "" {
-		return prices, nil
-	}
-	list, err := os.ReadFile(f.list)
-	if err != nil && strings.Contains(f.list, "=") {
-		return prices.With("--prices", []byte(strings.ReplaceAll(f.list, ",", "\n")))
-	}
-	if err != nil {
-		return prices, fileError(f.list, err, "a price list")
-	}
-	return prices.With(f.list, list)
 }

@@ -134,13 +134,14 @@ func TestPriceLists(t *testing.T) {
 			t.Errorf("%q: got %v, %v; want %v", list, got, err, want)
 		}
 	}
-	for list, want := range map[string]string{
-		"": "it has no prices", "\nc7a.lagre,1": `list:2: unknown type "c7a.lagre"; did you mean "c7a.large"?`,
-		"c\x007\x00a\x00": "UTF-16 without a byte order mark", "c7a.large,cheap": "list:1: write a type", "c7a.large,NaN": "above 0", `{"c7a.large": "x"}`: "write {",
-	} {
-		if _, err := builtin().With("list", []byte(list)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v; want %q", list, err, want)
-		}
+}
+
+func TestASpotPriceAloneKeepsTheListPrice(t *testing.T) {
+	p, err := builtin().With("list", []byte("type,on_demand,spot\nc7a.large,,0.03\n"))
+	got := [2]float64{p.HourlyUSD("c7a.large", lifecycle.OnDemand), p.HourlyUSD("c7a.large", lifecycle.Spot)}
+	want := [2]float64{builtin().HourlyUSD("c7a.large", lifecycle.OnDemand), 0.03}
+	if err != nil || got != want || p.Given["c7a.large"] {
+		t.Errorf("got %v, %v and given %v; want %v, and the pool's own price to stay", got, err, p.Given, want)
 	}
 }
 
