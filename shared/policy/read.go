@@ -26,6 +26,18 @@ type File struct {
 	Data []byte
 }
 
+// JSONText is the text that Read parses, with its layout and comments, if Read takes the file
+// for JSON. An editor must start from this: Data may differ in its encoding and line ends, and
+// so in where its comments end.
+func (f File) JSONText() (source string, ok bool) {
+	source, err := document.Source(f.Data, document.Options{})
+	lastLine := source[strings.LastIndexByte(source, '\n')+1:]
+	if strings.Contains(lastLine, "//") {
+		source += "\n" // A final comment needs its line end.
+	}
+	return source, err == nil && isJSON(f.Name, source)
+}
+
 // Document is one partition's policy.
 type Document struct {
 	Partition Partition
@@ -37,11 +49,16 @@ type Document struct {
 // Read checks the files, each alone and all together, and returns their
 // policies in order. Any error is a Problems.
 func Read(cat *catalog.Catalog, files ...File) ([]Document, error) {
+	return readAll(reader{lookups: newLookups(cat)}, files...)
+}
+
+// readAll reads each file with its own copy of a blank reader.
+func readAll(blank reader, files ...File) ([]Document, error) {
 	readers := make([]*reader, len(files))
-	shared := &lookups{catalog: cat, format: newFormat(), patterns: map[string]*regexp.Regexp{}, matches: map[string][]catalog.InstanceType{}}
 	var drafts []draft
 	for i, f := range files {
-		readers[i] = &reader{lookups: shared, file: f.Name}
+		readers[i] = new(blank)
+		readers[i].file = f.Name
 		drafts = append(drafts, readers[i].readFile(f.Data)...)
 	}
 	reportClashes(drafts)
@@ -78,11 +95,17 @@ type lookups struct {
 	matches  map[string][]catalog.InstanceType
 }
 
+func newLookups(cat *catalog.Catalog) *lookups {
+	return &lookups{catalog: cat, format: newFormat(), patterns: map[string]*regexp.Regexp{}, matches: map[string][]catalog.InstanceType{}}
+}
+
 // reader reads one file and collects its problems.
 type reader struct {
 	*lookups
 	file     string
 	problems Problems
+	// accepted is set for a policy that a cluster has put in force.
+	accepted bool
 	// stopped is set once the file is over a limit. The rest of the file is not
 	// read, and adds no problems.
 	stopped bool

@@ -62,9 +62,9 @@ func (c Cluster) samePolicy(stored, pushed string) bool {
 	return err == nil && string(doc.JSON) == pushed
 }
 
-// Parse reads the text of one stored policy.
+// Parse reads the text of a revision: a policy that is in force, or was.
 func (c Cluster) Parse(text string) (policy.Document, error) {
-	docs, err := policy.Read(c.Catalog, policy.File{Name: "policy", Data: []byte(text)})
+	docs, err := policy.ReadAccepted(c.Catalog, policy.Item(text))
 	if err != nil {
 		return policy.Document{}, err
 	}

@@ -31,10 +31,11 @@ func open(cat *catalog.Catalog, text string, pool policy.Pool) (*editor, error) 
 		return nil, fmt.Errorf("the stored policy isn't valid any more, so push a corrected one: %w", err)
 	}
 	d := &editor{onlyPool: len(doc.Partition.Pools) == 1}
-	d.root, err = hujson.Parse([]byte(text))
-	if err != nil {
-		d.root, err = hujson.Parse(doc.JSON)
+	source, isJSON := policy.Item(text).JSONText()
+	if !isJSON {
+		source = string(doc.JSON)
 	}
+	d.root, err = hujson.Parse([]byte(source))
 	if err != nil {
 		return nil, err
 	}

@@ -117,10 +117,11 @@ func IdleTimeout(text, timeout string) (string, error) {
 	return root.String(), nil
 }
 
-// read drops the problems' lines and columns, which refer to edited text that the user never
-// sees.
+// read takes a policy that has passed its checks once, since no edit here can add a mistake
+// that only policy.Read refuses. It drops the problems' lines and columns, which refer to
+// edited text that the user never sees.
 func read(cat *catalog.Catalog, text string) (policy.Document, error) {
-	docs, err := policy.Read(cat, policy.File{Name: policy.StoredName, Data: []byte(text)})
+	docs, err := policy.ReadAccepted(cat, policy.Item(text))
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
 		for i := range problems {
 			problems[i].Line = 0

@@ -60,6 +60,11 @@ func TestStatic(t *testing.T) {
 			"a raw item with comments", "[{\"partition\": \"p\", // ours\n \"pools\": [{\"instance_type\": \"c7a.large\", \"static_nodes\": 1 /* why */},]}]", "", 2,
 			"[{\"partition\": \"p\", // ours\n \"pools\": [{\"instance_type\": \"c7a.large\", \"static_nodes\": 2 /* why */},]}]",
 		},
+		{
+			"a comment that a carriage return ends", "{\"partition\":\"p\", // ours\r\"pools\":\"c7a.large\"\n} // end", "", 2,
+			"{\"partition\":\"p\", // ours\n\"pools\":[{\"instance_type\":\"c7a.large\",\"static_nodes\":2}]\n} // end\n",
+		},
+		{"a byte order mark within a key", p("\"\ufeffpools\":\"c7a.large\""), "", 2, p(`"pools":[{"instance_type":"c7a.large","static_nodes":2}]`)},
 		{"a raw item in YAML", "partition: p\npools: [c7a.large]", "", 2, p(`"pools":[{"instance_type":"c7a.large","static_nodes":2}]`)},
 	} {
 		pool, err := resize.FindPool(read(t, c.text), c.pool)

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"bytes"
 	"encoding/json"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/nodewake/nodewake/internal/admin/resize"
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
@@ -32,26 +30,26 @@ func newSource(cat *catalog.Catalog, files []policy.File) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	first, err := text.Decode(files[0].Data)
-	if err != nil {
-		return source{}, err
-	}
-	s := source{catalog: cat, json: []byte(first), comments: yaml.CommentMap{}}
+	s := source{catalog: cat}
 	var all []json.RawMessage
 	for _, doc := range docs {
 		s.policies, all = append(s.policies, doc.Partition), append(all, doc.JSON)
 	}
-	if _, err := hujson.Parse(s.json); err == nil && len(files) == 1 {
-		return s, nil
+	isList := len(all) > 1
+	if len(files) == 1 {
+		written, isJSON := files[0].JSONText()
+		if isJSON {
+			s.json = []byte(written)
+			return s, nil
+		}
+		var listsPolicies bool
+		s.comments, listsPolicies = yamlLayout(files[0].Data)
+		isList = isList || listsPolicies
 	}
-	var tree any
-	if len(files) > 1 || yaml.UnmarshalWithOptions(s.json, &tree, yaml.CommentToMap(s.comments)) != nil {
-		clear(s.comments)
-	}
-	if _, isList := tree.([]any); len(all) == 1 && !isList {
-		s.json, err = json.MarshalIndent(all[0], "", "  ")
-	} else {
+	if isList {
 		s.json, err = json.MarshalIndent(all, "", "  ")
+	} else {
+		s.json, err = json.MarshalIndent(all[0], "", "  ")
 	}
 	s.json = append(s.json, '\n')
 	return s, err
@@ -124,26 +122,4 @@ func (r Report) Policy(name string) ([]byte, error) {
 	}
 	_, err := r.source.read(name, edited)
 	return edited, err
-}
-
-func (s source) asYAML(edited []byte) ([]byte, error) {
-	plain, err := hujson.Standardize(bytes.Clone(edited))
-	if err != nil {
-		return nil, err
-	}
-	var compact bytes.Buffer
-	var tree any
-	if err := json.Compact(&compact, plain); err != nil {
-		return nil, err
-	}
-	if err := yaml.UnmarshalWithOptions(compact.Bytes(), &tree, yaml.UseOrderedMap()); err != nil {
-		return nil, err
-	}
-	// A comment may have lost its place, as when a bare type became an object.
-	if commented, err := yaml.MarshalWithOptions(tree, yaml.IndentSequence(true), yaml.WithComment(s.comments)); err == nil {
-		if _, err := s.read("policy.yaml", commented); err == nil {
-			return commented, nil
-		}
-	}
-	return yaml.MarshalWithOptions(tree, yaml.IndentSequence(true))
 }

@@ -122,7 +122,7 @@ func (a *acceptance) judge(item record.PushedPolicy) {
 // admit gives the record with the item in force, or says why that can't be.
 func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record.Partition, error) {
 	if p.Digest != item.Digest() { // The same text keeps its types, even after a deletion.
-		next, err := a.resolve(item)
+		next, err := a.resolve(item, readerFor(p, item))
 		if err != nil {
 			return p, err
 		}
@@ -139,7 +139,21 @@ func (a *acceptance) admit(p record.Partition, item record.PushedPolicy) (record
 	return p, checkClashes(sortedPartitions(a.records), p)
 }
 
-func (a *acceptance) resolve(item record.PushedPolicy) (policy.Partition, error) {
+// policyReader reads an item's text.
+type policyReader func(*catalog.Catalog, policy.File) ([]policy.Document, error)
+
+// readerFor gives every check to an item, unless a resize or a rollback made it from a revision
+// that was accepted. The store drops an item's origin once its text is edited by hand.
+func readerFor(p record.Partition, item record.PushedPolicy) policyReader {
+	resizes := item.Origin.Source == record.ByResize && p.Live()
+	rollsBack := item.Origin.Source == record.ByRollback && p.Revision > 0
+	if resizes || rollsBack {
+		return policy.ReadAccepted
+	}
+	return func(cat *catalog.Catalog, file policy.File) ([]policy.Document, error) { return policy.Read(cat, file) }
+}
+
+func (a *acceptance) resolve(item record.PushedPolicy, read policyReader) (policy.Partition, error) {
 	switch {
 	case item.Text == "":
 		return policy.Partition{}, errors.New(`the item has no "policy" attribute of type S; put the policy's JSON there`)
@@ -148,7 +162,7 @@ func (a *acceptance) resolve(item record.PushedPolicy) (policy.Partition, error)
 	case a.catalog == nil:
 		a.catalog = a.Region.Catalog(a.Builtin)
 	}
-	docs, err := policy.Read(a.catalog, policy.File{Name: "policy", Data: []byte(item.Text)})
+	docs, err := read(a.catalog, policy.Item(item.Text))
 	if err != nil {
 		return policy.Partition{}, a.Region.Explain(a.Builtin, err)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/schema/record"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // memoryRules rises with each change of the default memory headroom.
@@ -37,7 +38,7 @@ func Upgrade(s Submissions, now time.Time) []Verdict {
 func (a *acceptance) upgrade(p record.Partition, item record.PushedPolicy) {
 	// The text says where the admin chose the headroom. If the region has since
 	// lost one of its types it can't be read, and every pool gets the default.
-	fresh, _ := a.resolve(item)
+	fresh, _ := a.resolve(item, policy.ReadAccepted)
 	next := p.Policy.WithMemoryOf(fresh)
 	changed := next.DefaultMemPerCPU != p.Policy.DefaultMemPerCPU
 	for i, pool := range next.Pools {

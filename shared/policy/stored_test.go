@@ -4,10 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nodewake/nodewake/shared/catalog"
 	"github.com/nodewake/nodewake/shared/policy"
 )
 
-func TestMistakesAreRefusedInAFileButNotOnceStored(t *testing.T) {
+func TestMistakesAreRefusedUntilAPolicyIsAccepted(t *testing.T) {
 	for fields, want := range map[string]string{
 		`pools: [c7a.large, m7a.large, r7a.large], capacity_reservation: cr-0abc`: "cr-0abc holds one instance type, so it can't serve both m7a.large and c7a.large",
 		`pools: c7a.large, startup_slo: {percentile: 0.9}`:                        "only 0.9% of starts to be within the target; give a percentage above 1, such as 90",
@@ -16,12 +17,14 @@ func TestMistakesAreRefusedInAFileButNotOnceStored(t *testing.T) {
 		`pools: "c7a.*", features: [M7a.large]`:                                   `"M7a.large" names another instance type`,
 		`pools: [{instance_type: c7a.large, features: m7a.large}]`:                "could land on c7a.large",
 	} {
-		text := "{partition: p, " + fields + "}"
-		if _, err := read("p.yaml", text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
-			t.Errorf("%s: got %v, want one problem that says %q", fields, err, want)
+		text := "---\n{partition: p, " + fields + "}"
+		for _, name := range []string{"p.yaml", "policy", ""} {
+			if _, err := read(name, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+				t.Errorf("%s in the file %q: got %v, want one problem that says %q", fields, name, err, want)
+			}
 		}
-		if _, err := read(policy.StoredName, "---\n"+text); err != nil {
-			t.Errorf("%s no longer opens once stored: %v", fields, err)
+		if _, err := policy.ReadAccepted(catalog.Builtin(), policy.Item(text)); err != nil {
+			t.Errorf("%s no longer opens once accepted: %v", fields, err)
 		}
 	}
 }

@@ -8,13 +8,18 @@ import (
 	"github.com/nodewake/nodewake/shared/catalog"
 )
 
-// StoredName is the File.Name for a policy that a cluster has stored. Read skips a few checks
-// for it: a policy in force may fail them, and must still be shown, resized and rolled back
-// to.
-const StoredName = "policy"
+// Item is the text of an item of the policies table as a File, which messages call "policy".
+func Item(text string) File { return File{Name: "policy", Data: []byte(text)} }
 
-func (r *reader) failUnlessStored(at place, format string, args ...any) {
-	if r.file != StoredName {
+// ReadAccepted is Read for a policy that a cluster has put in force, now or earlier. It skips
+// the three checks in this file, because a stack may have accepted a policy without them, and
+// that policy must still be shown, resized and rolled back to.
+func ReadAccepted(cat *catalog.Catalog, file File) ([]Document, error) {
+	return readAll(reader{lookups: newLookups(cat), accepted: true}, file)
+}
+
+func (r *reader) failUnlessAccepted(at place, format string, args ...any) {
+	if !r.accepted {
 		r.fail(at, format, args...)
 	}
 }
@@ -29,7 +34,7 @@ func (r *reader) checkPercentile(v value, n float64) {
 	if n >= 0.5 && n < 1 {
 		meant = 100 * n
 	}
-	r.failUnlessStored(v.At, "%s asks for only %g%% of starts to be within the target; give a percentage above 1, such as %.6g", v, n, meant)
+	r.failUnlessAccepted(v.At, "%s asks for only %g%% of starts to be within the target; give a percentage above 1, such as %.6g", v, n, meant)
 }
 
 // checkTypeFeatures refuses a feature that is another instance type's name, so that
@@ -37,7 +42,7 @@ func (r *reader) checkPercentile(v value, n float64) {
 func (r *reader) checkTypeFeatures(at place, pool Pool) (ok bool) {
 	for _, feature := range append([]string{pool.Name}, pool.Features...) {
 		if t, isType := r.catalog.Lookup(feature); isType && t.Name != pool.Type.Name {
-			r.failUnlessStored(at, "the feature %q names another instance type, so a job that asks for it could land on %s; rename it, or give %s a pool of its own",
+			r.failUnlessAccepted(at, "the feature %q names another instance type, so a job that asks for it could land on %s; rename it, or give %s a pool of its own",
 				feature, pool.Type.Name, t.Name)
 			return false
 		}
@@ -74,7 +79,7 @@ func reportSharedReservations(drafts []draft) {
 				return !slices.ContainsFunc(types, func(own catalog.InstanceType) bool { return own.Name == t.Name })
 			})
 			if len(u.possible) == 0 {
-				d.reader.failUnlessStored(d.poolAt[i], `capacity reservation %s holds one instance type, so it can't serve both %s and %s (in partition %q); `+
+				d.reader.failUnlessAccepted(d.poolAt[i], `capacity reservation %s holds one instance type, so it can't serve both %s and %s (in partition %q); `+
 					`give each type's pools their own "capacity_reservation", or the ARN of a group of reservations`, id, pool.Type.Name, u.own, text.Excerpt(u.partition))
 			}
 		}
