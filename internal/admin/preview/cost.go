@@ -1,17 +1,9 @@
 package preview
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/nodewake/nodewake/shared/policy"
-)
-
-// The assumptions behind the cost of a warm instance's disk.
-const (
-	gp3USDPerGiBMonth = 0.08
-	// assumedDiskGiB is used for the image's own size, which only EC2 knows.
-	assumedDiskGiB = 20
 )
 
 // Amount is a sum in USD before and after a change.
@@ -39,7 +31,7 @@ func poolCost(old, next policy.Pool) Cost {
 		Worst:     of(func(p policy.Pool) float64 { return float64(p.MaxNodes) * p.WorstHourlyUSD() }),
 		Standing:  of(func(p policy.Pool) float64 { return float64(p.StandingNodes()) * p.CurrentRank().SureUSD }),
 		Scheduled: of(func(p policy.Pool) float64 { return float64(p.MostStandingNodes()) * p.CurrentRank().SureUSD }),
-		WarmDisks: of(func(p policy.Pool) float64 { return float64(p.MostWarmNodes()*warmDiskGiB(p)) * gp3USDPerGiBMonth }),
+		WarmDisks: of(func(p policy.Pool) float64 { return float64(p.MostWarmNodes()) * p.WarmDiskMonthlyUSD() }),
 	}
 }
 
@@ -52,12 +44,4 @@ func (c Cost) plus(other Cost) Cost {
 func amount(before, after float64) Amount {
 	round := func(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
 	return Amount{round(before), round(after), round(round(after) - round(before))}
-}
-
-func warmDiskGiB(p policy.Pool) int {
-	size := cmp.Or(p.Launch.Disk.SizeGiB, assumedDiskGiB)
-	if p.WarmMode == policy.Hibernate {
-		size += (p.Type.MemoryMiB + 1023) / 1024
-	}
-	return size
 }

@@ -215,10 +215,10 @@ func assumptions(pools []policy.Pool, in Input) []string {
 		all = append(all, "The costs leave out types with no known price: "+text.List(slices.Compact(unpriced), 20)+".")
 	}
 	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
-		all = append(all, fmt.Sprintf("Warm disks are at gp3's list price of $%.2f a GiB-month, with room for the memory of an instance that hibernates.", gp3USDPerGiBMonth))
+		all = append(all, fmt.Sprintf("Warm disks are at gp3's list price of $%.2f a GiB-month, plus any extra IOPS and throughput.", policy.DiskUSDPerGiB))
 	}
 	if slices.ContainsFunc(pools, func(p policy.Pool) bool { return p.MostWarmNodes() > 0 && p.Launch.Disk.SizeGiB == 0 }) {
-		all = append(all, fmt.Sprintf("Where the image decides a disk's size, it is taken as %d GiB.", assumedDiskGiB))
+		all = append(all, fmt.Sprintf("Where the image decides a disk's size, it is taken as %d GiB, plus the memory of an instance that hibernates.", policy.AssumedImageGiB))
 	}
 	return all
 }
