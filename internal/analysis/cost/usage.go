@@ -11,7 +11,7 @@ type Usage struct {
 	NodeHours float64 `json:"node_hours"`
 	// Wakes counts the wakes that got an instance.
 	Wakes int `json:"wakes"`
-	// Busy, Idle and Booting add up to the total. Idle includes what the minimum charge adds.
+	// Busy, Idle and Booting add up to the total, with the cost of Warm.Disks. Idle includes what the minimum charge adds.
 	Busy    Part `json:"busy"`
 	Idle    Part `json:"idle"`
 	Booting Part `json:"booting"`
@@ -24,6 +24,8 @@ type Usage struct {
 	Lost Part `json:"lost,omitzero"`
 	// Standby is the part of Idle and Booting that spare nodes and waking ahead added.
 	Standby Standby `json:"standby,omitzero"`
+	// Warm is known only to a replay.
+	Warm Warm `json:"warm,omitzero"`
 	// IdleShare and UnusedShare are shares of the hours, not of the cost.
 	IdleShare    float64 `json:"idle_share"`
 	UnusedShare  float64 `json:"unused_share"`
@@ -40,6 +42,10 @@ type Part struct {
 	Hours   float64 `json:"hours"`
 	CostUSD float64 `json:"cost_usd"`
 }
+
+func (p Part) plus(other Part) Part { return Part{p.Hours + other.Hours, p.CostUSD + other.CostUSD} }
+
+func (p Part) rounded() Part { return Part{Round(p.Hours), Round(p.CostUSD)} }
 
 // Spent is an instance's billed time, by activity.
 type Spent struct {
@@ -71,7 +77,7 @@ func (u *Usage) Add(other Usage) {
 		*figure += *theirs[i]
 	}
 	u.Wakes += other.Wakes
-	u.Lost = Part{u.Lost.Hours + other.Lost.Hours, u.Lost.CostUSD + other.Lost.CostUSD}
+	u.Lost, u.Warm = u.Lost.plus(other.Lost), u.Warm.plus(other.Warm)
 	if u.NodeHours > 0 {
 		u.IdleShare, u.UnusedShare = u.Idle.Hours/u.NodeHours, u.Unused.Hours/u.NodeHours
 	}
@@ -88,7 +94,7 @@ func (u Usage) Rounded() Usage {
 		*figure = Round(*figure)
 	}
 	u.IdleShare, u.UnusedShare = Round(u.IdleShare), Round(u.UnusedShare)
-	u.Lost = Part{Round(u.Lost.Hours), Round(u.Lost.CostUSD)}
+	u.Lost, u.Warm = u.Lost.rounded(), u.Warm.rounded()
 	u.FloorUSD, u.FloorRatio = Round(u.FloorUSD), Round(u.FloorRatio)
 	return u
 }

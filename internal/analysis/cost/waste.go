@@ -23,12 +23,13 @@ type Waste struct {
 type PoolWaste struct {
 	Partition string `json:"partition"`
 	Pool      string `json:"pool"`
-	// WastedUSD is the sum of the next four.
-	WastedUSD  float64 `json:"wasted_usd"`
-	UnusedUSD  float64 `json:"unused_usd"`
-	IdleUSD    float64 `json:"idle_usd"`
-	BootingUSD float64 `json:"booting_usd"`
-	LostUSD    float64 `json:"lost_usd,omitempty"`
+	// WastedUSD is the sum of the next five.
+	WastedUSD    float64 `json:"wasted_usd"`
+	UnusedUSD    float64 `json:"unused_usd"`
+	IdleUSD      float64 `json:"idle_usd"`
+	BootingUSD   float64 `json:"booting_usd"`
+	LostUSD      float64 `json:"lost_usd,omitempty"`
+	WarmDisksUSD float64 `json:"warm_disks_usd,omitempty"`
 	// StandbyUSD is the part of IdleUSD and BootingUSD that went to spare nodes and waking ahead.
 	StandbyUSD float64 `json:"standby_usd,omitempty"`
 	FloorRatio float64 `json:"floor_ratio,omitempty"`
@@ -69,10 +70,10 @@ func WorstWaste(pools []Row, shapes Shapes) Waste {
 	w := Waste{Pools: []PoolWaste{}, Shapes: []ShapeWaste{}}
 	for _, p := range pools {
 		u := p.Rounded()
-		wasted := Round(u.Unused.CostUSD + u.Idle.CostUSD + u.Booting.CostUSD + u.Lost.CostUSD)
+		wasted := Round(u.Unused.CostUSD + u.Idle.CostUSD + u.Booting.CostUSD + u.Lost.CostUSD + u.Warm.Disks.CostUSD)
 		if wasted > 0 {
 			w.Pools = append(w.Pools, PoolWaste{
-				p.Partition, p.Pool, wasted, u.Unused.CostUSD, u.Idle.CostUSD, u.Booting.CostUSD, u.Lost.CostUSD, u.Standby.CostUSD(), u.FloorRatio,
+				p.Partition, p.Pool, wasted, u.Unused.CostUSD, u.Idle.CostUSD, u.Booting.CostUSD, u.Lost.CostUSD, u.Warm.Disks.CostUSD, u.Standby.CostUSD(), u.FloorRatio,
 			})
 		}
 	}
@@ -109,9 +110,12 @@ func (w Waste) HasStandby() bool {
 func (w Waste) Text() string {
 	var out strings.Builder
 	if len(w.Pools) > 0 {
-		table := text.Table{Right: text.Columns(2, 7), Indent: "  "}
+		table := text.Table{Right: text.Columns(2, 8), Indent: "  "}
 		add := func(cells ...string) {
-			const standby, lost = 6, 7
+			const standby, lost, disks = 6, 7, 8
+			if !slices.ContainsFunc(w.Pools, func(p PoolWaste) bool { return p.WarmDisksUSD > 0 }) {
+				cells = slices.Delete(cells, disks, disks+1)
+			}
 			if !w.HasLost() {
 				cells = slices.Delete(cells, lost, lost+1)
 			}
@@ -120,9 +124,9 @@ func (w Waste) Text() string {
 			}
 			table.Add(cells...)
 		}
-		add("PARTITION", "POOL", "WASTED USD", "UNUSED", "IDLE", "BOOTING", "OF WHICH STANDBY", "LOST", "BILL/FLOOR")
+		add("PARTITION", "POOL", "WASTED USD", "UNUSED", "IDLE", "BOOTING", "OF WHICH STANDBY", "LOST", "WARM DISKS", "BILL/FLOOR")
 		for _, p := range w.Pools {
-			add(p.Partition, p.Pool, USD(p.WastedUSD), USD(p.UnusedUSD), USD(p.IdleUSD), USD(p.BootingUSD), USD(p.StandbyUSD), USD(p.LostUSD), Ratio(p.FloorRatio))
+			add(p.Partition, p.Pool, USD(p.WastedUSD), USD(p.UnusedUSD), USD(p.IdleUSD), USD(p.BootingUSD), USD(p.StandbyUSD), USD(p.LostUSD), USD(p.WarmDisksUSD), Ratio(p.FloorRatio))
 		}
 		fmt.Fprintf(&out, "The pools that waste most:\n%s\n", &table)
 	}

@@ -86,7 +86,7 @@ func (b Boots) WarmAssumption() string {
 	if len(b.warm) > 0 {
 		took = "takes " + span(b.warm)
 	}
-	return "A warm start " + took + ". Each warm instance's first boot is billed, but its disk isn't."
+	return "A warm start " + took + ". Each warm instance's first boot is billed, even if it comes before the first arrival."
 }
 
 func span(sorted []time.Duration) string {

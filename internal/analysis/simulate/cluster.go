@@ -101,6 +101,9 @@ type pool struct {
 	priced  *noderules.PricedPool
 	calling
 
+	// stopped has the time from which each stopped warm instance's disk is billed.
+	stopped map[lifecycle.InstanceID]time.Time
+
 	usage cost.Usage
 	waits []time.Duration
 	spot  spotTally
@@ -188,7 +191,7 @@ func (c *cluster) newPartition(p policy.Partition) *partition {
 		c.settleSoon()
 	}
 	for _, each := range p.Pools {
-		own := &pool{Pool: each, partition: part}
+		own := &pool{Pool: each, partition: part, stopped: map[lifecycle.InstanceID]time.Time{}}
 		c.pools[poolID{p.Name, each.Name}], part.pools = own, append(part.pools, own)
 	}
 	return part

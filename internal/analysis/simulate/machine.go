@@ -13,8 +13,10 @@ import (
 type machine struct {
 	*model.Instance
 	pool *pool
-	// node is nil while a warm instance has its first boot.
-	node                   *node
+	// node is nil until the machine boots, and throughout a warm instance's first boot.
+	node *node
+	// preparing marks that first boot.
+	preparing              bool
 	slurmd                 *model.Slurmd
 	launchedAt, upAt       time.Time
 	busySince              time.Time
@@ -29,6 +31,7 @@ func (c *cluster) instanceChanged(i *model.Instance) {
 		news := c.observation(pool.partition)
 		news.Sightings = append(news.Sightings, record.Sighting{ID: i.ID, State: i.State, At: c.clock.Now()})
 	}
+	c.followDisk(pool, i)
 	switch {
 	case i.State == record.Pending:
 		c.launches++
@@ -64,7 +67,9 @@ func (c *cluster) hourlyUSD(p *pool, instanceType string, market lifecycle.Marke
 
 // boot reads the node's name from the instance's record, as the boot program does.
 func (c *cluster) boot(m *machine) {
-	if name := c.instances.Get(m.ID).Node; name != "" {
+	stored := c.instances.Get(m.ID)
+	m.preparing = stored.Owner == record.OwnedByWarmPool
+	if name := stored.Node; name != "" {
 		m.node = c.named[name]
 		m.node.machine = m
 		if !m.launchedAt.Before(c.start) {
@@ -83,14 +88,6 @@ func (c *cluster) boot(m *machine) {
 		m.slurmd = &model.Slurmd{Node: m.node.Name, Instance: m.ID, StartedAt: m.upAt}
 		c.slurm.Register(m.slurmd)
 	})
-}
-
-func (c *cluster) reportWarmed(m *machine) {
-	news := c.observation(m.pool.partition)
-	if news.Boots == nil {
-		news.Boots = map[lifecycle.InstanceID]record.BootReport{}
-	}
-	news.Boots[m.ID] = record.BootReport{Instance: m.ID, WarmedAt: m.upAt}
 }
 
 // nodeChanged tells the agent, and counts the time for which the node's instance is busy.
@@ -113,8 +110,12 @@ func (c *cluster) nodeChanged(changed *model.Node) {
 	}
 }
 
-// charge bills a machine as if it ended now. Time before the first arrival is free.
+// charge bills a machine as if it ended now. A node's time before the first arrival is free.
 func (c *cluster) charge(u *cost.Usage, m *machine) {
+	if m.preparing {
+		c.chargePreparing(u, m)
+		return
+	}
 	sinceStart := max(0, c.clock.Since(c.start))
 	billed, up := min(c.clock.Since(m.launchedAt), sinceStart), time.Duration(0)
 	if !m.upAt.IsZero() {

@@ -72,6 +72,7 @@ func (c *cluster) read() reading {
 	r := reading{c.clock.Now(), map[*pool]*cost.Usage{}}
 	for _, p := range c.pools {
 		r.usage[p] = new(p.usage)
+		c.chargeStopped(r.usage[p], p)
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.machines)) {
 		c.charge(r.usage[c.machines[id].pool], c.machines[id])
@@ -189,7 +190,7 @@ func (c *cluster) assumptions(placed placement, end reading) []string {
 		list = append(list, "Some start-ups outlast boot_timeout. They finish here, but would fail on a cluster.")
 	}
 	if some(func(p policy.Pool) bool { return p.MostWarmNodes() > 0 }) {
-		list = append(list, c.Boots.WarmAssumption())
+		list = append(list, c.Boots.WarmAssumption(), DiskAssumption())
 	}
 	if some(func(p policy.Pool) bool { return p.OwnHourlyUSD > 0 }) {
 		list = append(list, "A pool with hourly_usd pays that for its own type on demand.")
@@ -211,6 +212,6 @@ func (c *cluster) ignores() []string {
 	}
 	return []string{
 		"licences", "fair share and priorities", "QOS and partition limits", "reservations", "dependencies that the history doesn't show",
-		ofSpot, "failed boots", "the cost of disks, network and the head node",
+		ofSpot, "failed boots", "the cost of running instances' disks, network and the head node",
 	}
 }

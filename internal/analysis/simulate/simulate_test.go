@@ -45,6 +45,11 @@ func one(settings string) string {
 	return `{"partition": "p", "pools": [{"instance_type": "c7a.medium", ` + settings + `}]}`
 }
 
+// instancesUSD is the bill without warm instances' disks, which have a test of their own.
+func instancesUSD(r simulate.Result) float64 {
+	return math.Round((r.CostUSD-r.Warm.Disks.CostUSD)*1e8) / 1e8
+}
+
 func TestHistoriesWorkedOutByHand(t *testing.T) {
 	// An instance outlasts its node's release by the 6 s that Slurm may take to save it.
 	const save = 6
@@ -78,9 +83,9 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		{"never ends with the last job", one(`"idle_timeout": "never"`), "0,100 5000,100", 100, 5100, 1, [2]float64{0, 100}, ""},
 		{"static nodes are ready", one(`"static_nodes": 2`), "0,100 5000,100", 100, 2 * 5100, 0, [2]float64{0, 0}, ""},
 		{"and last as long as an elastic one", one(`"static_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 2 * (500 + save), 1, [2]float64{0, 100}, ""},
-		// The first start takes 50, and its replacement boots for 100.
-		{"a warm node", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 450 + 500 + 100 + 2*save, 2, [2]float64{50, 100}, ""},
-		{"a warm pool refills", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 9000,100", 100, 2 * (450 + 100 + save), 2, [2]float64{50, 50}, ""},
+		// The first start takes 50, and the warm instance and its replacement each boot for 100.
+		{"a warm node", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 0,100", 100, 450 + 500 + 2*100 + 2*save, 2, [2]float64{50, 100}, ""},
+		{"a warm pool refills", one(`"warm_nodes": 1, "idle_timeout": "300s"`), "0,100 9000,100", 100, 2*(450+save) + 3*100, 2, [2]float64{50, 50}, ""},
 		{"a window of static nodes", one(`"idle_timeout": "300s", "wake_ahead": "off", "schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
 			"0,100 4000,100 9000,100", 100, 500 + 3600 + 500 + 3*save, 3, [2]float64{100, 100}, ""},
 		{"a static node that is busy as its window closes", one(`"schedules": [{"days": "thu", "from": "01:00", "to": "02:00", "timezone": "UTC", "static_nodes": 1}]`),
@@ -107,8 +112,9 @@ func TestHistoriesWorkedOutByHand(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			in := input(t, c.policy, c.jobs, time.Duration(c.boot)*time.Second)
 			r := must(simulate.Run(t.Context(), in))(t)
-			if waits := [2]float64{r.Wait.P50, r.Wait.Max}; r.CostUSD != c.usd || r.Wakes != c.wakes || waits != c.waits {
-				t.Errorf("got %v USD, %d wakes and waits of %v; want %v, %d and %v", r.CostUSD, r.Wakes, waits, c.usd, c.wakes, c.waits)
+			usd, waits := instancesUSD(r), [2]float64{r.Wait.P50, r.Wait.Max}
+			if usd != c.usd || r.Wakes != c.wakes || waits != c.waits {
+				t.Errorf("got %v USD, %d wakes and waits of %v; want %v, %d and %v", usd, r.Wakes, waits, c.usd, c.wakes, c.waits)
 			}
 			var skipped jobhistory.Reason
 			for _, s := range r.SkippedByReason {
@@ -196,7 +202,7 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 		if r.Jobs+r.Skipped != len(in.History.Jobs) || budget == "" && r.Skipped > 0 {
 			rt.Fatalf("replayed %d and skipped %+v of %d", r.Jobs, r.SkippedByReason, len(in.History.Jobs))
 		}
-		if r.Idle.Hours < 0 || r.Skipped == 0 && r.Busy.CostUSD < cpuSeconds-1e-6 || math.Abs(r.Busy.CostUSD+r.Idle.CostUSD+r.Booting.CostUSD-r.CostUSD) > 1e-6 {
+		if r.Idle.Hours < 0 || r.Skipped == 0 && r.Busy.CostUSD < cpuSeconds-1e-6 || math.Abs(r.Busy.CostUSD+r.Idle.CostUSD+r.Booting.CostUSD+r.Warm.Disks.CostUSD-r.CostUSD) > 1e-6 {
 			rt.Fatalf("%v CPU seconds came to %+v", cpuSeconds, r.Usage)
 		}
 		// Each job has the same share of the memory as of the CPUs, or less, and a CPU costs 1 USD a second.

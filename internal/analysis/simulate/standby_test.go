@@ -59,8 +59,8 @@ func TestStandingByWorkedOutByHand(t *testing.T) {
 			for _, in := range []simulate.Input{in, in.WithoutShortcuts()} {
 				r := must(simulate.Run(t.Context(), in))(t)
 				standby := [3]float64{r.Standby.Spare.CostUSD, r.Standby.Ahead.CostUSD, r.Standby.WrongGuesses.CostUSD}
-				if r.CostUSD != c.usd || standby != c.standby || r.Wait.Mean != c.meanWait || r.Skipped > 0 {
-					t.Errorf("got %v USD, a standby of %v and a wait of %v; want %v, %v and %v", r.CostUSD, standby, r.Wait.Mean, c.usd, c.standby, c.meanWait)
+				if instancesUSD(r) != c.usd || standby != c.standby || r.Wait.Mean != c.meanWait || r.Skipped > 0 {
+					t.Errorf("got %v USD, a standby of %v and a wait of %v; want %v, %v and %v", instancesUSD(r), standby, r.Wait.Mean, c.usd, c.standby, c.meanWait)
 				}
 			}
 		})

@@ -3,6 +3,7 @@ package simulate
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,9 +24,9 @@ func (r Result) WriteText(w io.Writer) error {
 	return err
 }
 
-// WasteText compares the bill with the floor, says what standing by cost, and names the pools and job shapes that waste most.
+// WasteText compares the bill with the floor, says what standing by and warm instances cost, and names the pools and job shapes that waste most.
 func (r Result) WasteText() string {
-	sums := strings.TrimSpace(r.FloorText() + "\n" + r.Standby.Text())
+	sums := strings.Join(slices.DeleteFunc([]string{r.FloorText(), r.Standby.Text(), r.Warm.Text()}, func(s string) bool { return s == "" }), "\n")
 	if sums == "" {
 		return r.Waste.Text()
 	}
