@@ -49,8 +49,8 @@ func TestReplayAgreesWithARealRun(t *testing.T) {
 	history := c.write("jobs.txt", "JobID|Submit|Start|End|NCPUS|Constraints\n"+c.read("ran"))
 	replay := readJSON[simulate.Result](c, "simulate", "--policy", "policy.json", "--jobs", history, "--from-cluster")
 	t.Logf("%d jobs: real %.0f node seconds and %d wakes; simulated %.0f and %d", len(jobs), spent.NodeHours*3600, spent.Wakes, replay.NodeHours*3600, replay.Wakes)
-	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/spent.NodeHours-1) > 0.1 || math.Abs(float64(replay.Wakes)/float64(spent.Wakes)-1) > 0.1 {
-		t.Errorf("they differ by more than 10%%; the history is\n%s", c.read("jobs.txt"))
+	if replay.Jobs != len(jobs) || math.Abs(replay.NodeHours/spent.NodeHours-1) > 0.05 || math.Abs(float64(replay.Wakes)/float64(spent.Wakes)-1) > 0.05 {
+		t.Errorf("they differ by more than 5%%; the history is\n%s", c.read("jobs.txt"))
 	}
 	if c.wantLaunched(spent.Wakes); spent.Idle.Hours*3600 < 49*float64(spent.Wakes) || spent.Busy.Hours == 0 || spent.Booting.Hours == 0 || spent.Running != 0 {
 		t.Errorf("cost gave %+v; want each wake booting, busy, and idle for the timeout", spent)
