@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
-	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // bootFlags say where start-up times come from.
@@ -54,6 +52,9 @@ func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulat
 	case len(f.logs) > 0 || f.usesCluster(cmd):
 		var found foundStarts
 		found, err = readStarts(cmd, f.logs, startup.Selection{}, nil, clock)
+		for _, note := range found.fileNotes {
+			fmt.Fprintln(cmd.ErrOrStderr(), text.Printable(note))
+		}
 		if err == nil {
 			boots, err = simulate.MeasuredBoots(found.lifecycles, found.from)
 		}
@@ -69,9 +70,9 @@ func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulat
 }
 
 func savedBoots(name string, r io.Reader) (simulate.Boots, error) {
-	var saved struct{ Starts []lifecycle.Lifecycle }
-	if err := json.NewDecoder(r).Decode(&saved); err != nil {
-		return simulate.Boots{}, fmt.Errorf("%s: %w; give the output of `nodewake startup --json`, or a log with --log", name, err)
+	starts, err := startup.ReadTimes(r)
+	if err != nil {
+		return simulate.Boots{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return simulate.MeasuredBoots(saved.Starts, name)
+	return simulate.MeasuredBoots(starts, name)
 }

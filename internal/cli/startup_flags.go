@@ -46,7 +46,7 @@ func (f filterFlags) filter() startup.Filter {
 
 func (f *startFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.logs, "log", nil, "read this slurmctld.log `file` and not the cluster; it can be repeated, gzipped, or - for standard input")
+	flags.StringArrayVar(&f.logs, "log", nil, "read this slurmctld.log `file`, or CloudWatch's export of it, and not the cluster; it can be repeated, gzipped, or - for standard input")
 	flags.StringVar(&f.since, "since", "", "only wakes from this `time` on: an age (24h, 7d), a date, or RFC 3339")
 	flags.StringVar(&f.until, "until", "", "only wakes before this `time`")
 	flags.StringVar(&f.timezone, "timezone", "UTC", "the `zone` of times that name none, in logs and in flags")

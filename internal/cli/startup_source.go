@@ -26,6 +26,8 @@ type foundStarts struct {
 	fromLog    bool
 	incomplete int
 	notes      []string
+	// fileNotes are those of the notes that say what was assumed or left out in one file.
+	fileNotes []string
 }
 
 const logsLack = "A log can't split the time until a node registered into the autoscaler's delay, the EC2 launch, firmware, kernel and OS, set-up and registration."
@@ -61,12 +63,14 @@ func checkInLogs(filter startup.Filter, by []startup.Dimension) error {
 
 func readLogStarts(cmd *cobra.Command, paths []string, s startup.Selection, clock startup.Clock) (foundStarts, error) {
 	var sources []slurmlog.Source
+	progress := newProgress(cmd.ErrOrStderr())
+	defer progress.end()
 	for i, path := range paths {
 		if path == "-" {
 			if slices.Contains(paths[:i], "-") {
 				return foundStarts{}, stdinTwice()
 			}
-			sources = append(sources, slurmlog.Source{Name: "standard input", Reader: cmd.InOrStdin()})
+			sources = append(sources, slurmlog.Source{Name: "standard input", Reader: progress.reading(cmd.Context(), "standard input", cmd.InOrStdin())})
 			continue
 		}
 		for _, path := range expandGlob(path) {
@@ -75,7 +79,7 @@ func readLogStarts(cmd *cobra.Command, paths []string, s startup.Selection, cloc
 				return foundStarts{}, err
 			}
 			defer file.Close()
-			sources = append(sources, slurmlog.Source{Name: path, Reader: file, ModTime: info.ModTime()})
+			sources = append(sources, slurmlog.Source{Name: path, Reader: progress.reading(cmd.Context(), path, file), ModTime: info.ModTime(), Size: info.Size()})
 		}
 	}
 	result, err := slurmlog.Read(sources, slurmlog.Options{Zone: clock.Zone, Now: clock.Now})
@@ -83,7 +87,8 @@ func readLogStarts(cmd *cobra.Command, paths []string, s startup.Selection, cloc
 		return foundStarts{}, errors.New(text.Printable(err.Error()))
 	}
 	found := foundStarts{lifecycles: s.Apply(result.Lifecycles), from: strings.Join(paths, ", "), fromLog: true, incomplete: result.Incomplete}
-	found.notes = append([]string{logsLack, fmt.Sprintf("The log has %s.", text.Count(result.Incomplete, "incomplete start"))}, result.Notes...)
+	incomplete := fmt.Sprintf("The log has %s.", text.Count(result.Incomplete, "incomplete start"))
+	found.notes, found.fileNotes = slices.Concat([]string{logsLack, incomplete}, result.Notes, result.FileNotes), result.FileNotes
 	return found, nil
 }
 

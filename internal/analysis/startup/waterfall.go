@@ -40,6 +40,8 @@ func (s *Start) headline() string {
 	facts := []string{string(s.Node), string(s.Outcome)}
 	if s.Seconds != nil {
 		facts[1] += " in " + text.Seconds(s.Seconds)
+	} else if took, known := s.failedAfter(); known {
+		facts[1] += " after " + text.Seconds(&took)
 	}
 	if s.Job != "" {
 		facts = append(facts, "job "+string(s.Job))
@@ -53,6 +55,14 @@ func (s *Start) headline() string {
 	}
 	facts = append(facts, s.StandbyText())
 	return text.Printable(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  ")) + "\n"
+}
+
+// failedAfter is how long a failed start lasted. It is known for a start from a log, which has no wake id and
+// is released at its failure. A cluster's own record is released only when Slurm lets go of the node.
+func (s *Start) failedAfter() (took float64, known bool) {
+	from := cmp.Or(s.AllocatedAt, s.ResumedAt)
+	known = s.Outcome == lifecycle.Failed && s.Wake == "" && !from.IsZero() && !s.ReleasedAt.Before(from)
+	return seconds(s.ReleasedAt.Sub(from)), known
 }
 
 func (s *Start) waterfall() string {

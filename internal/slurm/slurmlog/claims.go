@@ -35,7 +35,18 @@ func (n *node) claimOf(j *job) int {
 	return slices.IndexFunc(n.claims, func(c claim) bool { return c.job == j })
 }
 
+func (n *node) hasLiveJob() bool {
+	return slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.ended() })
+}
+
 func (t *tracker) claim(n *node, j *job) {
+	// Slurm gives no job to a node that is drained, or idle and about to power down. So that start is over.
+	if n.trouble != nil && !n.hasLiveJob() {
+		t.failIfAbandoned(n, t.now.at)
+	}
+	if !n.booting() {
+		n.forgetTrouble()
+	}
 	t.sleepIfDue(n, 0)
 	found := t.guessPower(n)
 	if len(n.claims) == mostClaims {

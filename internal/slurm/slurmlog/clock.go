@@ -29,33 +29,36 @@ type clock struct {
 	// written is the file's modification time, which no line can be later than.
 	written time.Time
 
-	first, previous, latest instant
-	yearless                bool
+	first, previous, earliest, latest instant
+	yearless                          bool
 
 	// minute is that of the last stamp, and early and late are the instants that it can mean. They differ only in
 	// the hour that repeats when daylight saving ends.
 	minute      minute
 	zoned       bool
 	early, late instant
+	// inRepeat says that the last stamp was taken to mean the late one.
+	inRepeat bool
 }
 
-func (c *clock) read(s stamp) instant {
+func (c *clock) read(s *stamp) instant {
 	if s.minute != c.minute || s.zoned != c.zoned {
 		c.setMinute(s)
 	}
 	past := instant(s.seconds - s.offset)
 	at := c.early + past
-	if c.previous.since(at) > jitter {
+	c.inRepeat = c.previous.since(at) > jitter
+	if c.inRepeat {
 		at = c.late + past
 	}
 	if c.first == 0 {
-		c.first = at
+		c.first, c.earliest = at, at
 	}
-	c.previous, c.latest = at, max(c.latest, at)
+	c.previous, c.earliest, c.latest = at, min(c.earliest, at), max(c.latest, at)
 	return at
 }
 
-func (c *clock) setMinute(s stamp) {
+func (c *clock) setMinute(s *stamp) {
 	c.minute, c.zoned = s.minute, s.zoned
 	m, zone := s.minute, c.zone
 	if s.zoned {

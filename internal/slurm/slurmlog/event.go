@@ -39,6 +39,8 @@ const (
 	setDown
 	// bootStopped is a drain of a node that Slurm says was booting.
 	bootStopped
+	// drained takes a node out of service, but lets its jobs and its boot go on.
+	drained
 	timedOut
 	// sleepAsked is a POWER_DOWN, which Slurm delays until the node is empty.
 	sleepAsked

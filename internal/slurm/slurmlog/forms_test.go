@@ -135,7 +135,7 @@ func TestWhatIsSkippedIsNoted(t *testing.T) {
 	whole := zipped(example + strings.Repeat("[2025-03-04T13:00:00.000] error: again\n", 10000))
 	cut := read(t, whole[:len(whole)-30])
 	same(t, read(t, example).Lifecycles, cut.Lifecycles)
-	wantNote(t, cut, "log1: the gzip data is cut off after line")
+	wantNote(t, cut, "log1: the data is cut off after line")
 	wantNote(t, read(t, example+"[2025-03-04T13:00:00] sched: Allocate JobId=2 NodeList=a[1-9999999] #CPUs=1\n"), "1 line whose node list can't be read")
 	wantNote(t, read(t, example+"[2025-13-04T13:00:00] Node a now responding\n"), "log1: skipped 1 line about jobs or nodes")
 }
@@ -164,7 +164,7 @@ func TestRefusals(t *testing.T) {
 		"no times":              {restamped(t, func(time.Time) string { return "slurmctld:" }), "no times"},
 		"xz":                    {"\xfd7zXZ\x00\x00", "xzcat"},
 		"damaged gzip":          {string(damaged), "gzip data is damaged"},
-		"gzip's stub":           {zipped(example)[:12], "gzip data is cut off"},
+		"gzip's stub":           {zipped(example)[:12], "data is cut off"},
 	} {
 		_, err := slurmlog.Read(sources(example, c.log), slurmlog.Options{})
 		if err == nil || !strings.HasPrefix(err.Error(), "log2: ") || !strings.Contains(err.Error(), c.want) {

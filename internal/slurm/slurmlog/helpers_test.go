@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,8 +79,9 @@ func same[T any](t *testing.T, want, got T) {
 
 func wantNote(t *testing.T, r slurmlog.Result, part string) {
 	t.Helper()
-	if !strings.Contains(strings.Join(r.Notes, "\n"), part) {
-		t.Errorf("no note says %q: %q", part, r.Notes)
+	notes := slices.Concat(r.Notes, r.FileNotes)
+	if !strings.Contains(strings.Join(notes, "\n"), part) {
+		t.Errorf("no note says %q: %q", part, notes)
 	}
 }
 

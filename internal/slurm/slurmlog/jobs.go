@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -234,7 +233,7 @@ func (t *tracker) requeue() {
 
 // signal marks the jobs as aborted but keeps their claims, since a later line may show that they survived.
 func (t *tracker) signal() {
-	ids, _ := hostlist.Expand(string(t.now.text)) // "7_[1-3]" has a node list's syntax. Other forms are ignored.
+	ids, _ := t.expand(t.now.text) // "7_[1-3]" has a node list's syntax. Other forms are ignored.
 	for _, text := range ids {
 		id, ok := parseJobID([]byte(text))
 		if j := t.jobs[id]; ok && j != nil {

@@ -3,8 +3,6 @@ package slurmlog
 import (
 	"bufio"
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,88 +10,62 @@ import (
 	"github.com/nodewake/nodewake/internal/text"
 )
 
-const (
-	bufferSize = 64 << 10
-	// longestLine has room for a list of all the nodes that Slurm allows.
-	longestLine = 4 << 20
-)
-
 // lineReader cuts a source into lines.
 type lineReader struct {
-	in   *bufio.Reader
-	end  byte
-	long []byte
-	// number counts the lines read.
-	number int
-	// notText is set if the first bytes contain a NUL. It matters only if no line is Slurm's, as a crash leaves NULs too.
-	notText error
-	// cutOff says that the gzip stream ended early.
-	cutOff bool
+	in          *bufio.Reader
+	longestHole int64
+	long        []byte
+	number      int
+	// cells are the messages that remain of a line with columns.
+	cells [][]byte
 }
 
-func newLineReader(r io.Reader) (*lineReader, error) {
-	decoded, err := text.NewReader(r)
+func (r *lineReader) next(out *record) error {
+	if len(r.cells) > 0 {
+		*out, r.cells = record{text: r.cells[0], number: r.number, exported: true}, r.cells[1:]
+		return nil
+	}
+	line, err := r.in.ReadSlice('\n')
 	if err != nil {
-		return nil, err
+		line, err = r.restOf(line, err)
 	}
-	in := bufio.NewReaderSize(decoded, bufferSize)
-	head, err := in.Peek(512)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // The next read gets those two again.
-		return nil, explainGzip(err)
-	}
-	for magic, tool := range map[string]string{"\xfd7zXZ": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "BZh": "bzcat", "PK\x03\x04": "funzip"} {
-		if hasPrefix(head, magic) {
-			return nil, fmt.Errorf("only gzip is unpacked; pipe this file through `%s` and read standard input", tool)
-		}
-	}
-	lines := &lineReader{in: in, end: '\n', notText: text.CheckNUL(head)}
-	if contains(head, "\r[") && !contains(head, "\n") {
-		lines.end = '\r'
-	}
-	return lines, nil
-}
-
-func explainGzip(err error) error {
-	var corrupt flate.CorruptInputError
-	if errors.As(err, &corrupt) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
-		return fmt.Errorf("its gzip data is damaged (%w); copy the file again", err)
-	}
-	return err
-}
-
-// next returns a line that is valid until the next call, and whether a newline
-// ended it. After the last line the error is io.EOF.
-func (r *lineReader) next() (line []byte, whole bool, err error) {
-	line, err = r.in.ReadSlice(r.end)
-	if errors.Is(err, bufio.ErrBufferFull) {
-		line, err = r.restOfLong(line)
-	}
-	switch {
-	case err == nil:
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		r.cutOff = true
-		return nil, false, io.EOF
-	case !errors.Is(err, io.EOF) || len(line) == 0:
-		return nil, false, explainGzip(err)
+	isLast := err != nil && errors.Is(err, io.EOF) && len(line) > 0
+	if err != nil && !isLast {
+		return err
 	}
 	r.number++
 	line, _ = afterNULs(line)
-	line = bytes.TrimPrefix(line, []byte("\ufeff")) // Files joined with cat have a mark each.
-	return bytes.TrimSpace(line), err == nil, nil
+	if r.cells = messageCells(line); len(r.cells) == 0 {
+		*out = record{text: line, number: r.number, unended: isLast}
+		return nil
+	}
+	if len(line) >= longestRecord {
+		return fmt.Errorf("line %d: %w of %s for one line; export the log as JSON", r.number, text.ErrTooLarge, text.Bytes(longestRecord))
+	}
+	return r.next(out)
 }
 
-// restOfLong reads on past the buffer, and drops what exceeds longestLine.
-func (r *lineReader) restOfLong(part []byte) ([]byte, error) {
+// restOf reads on past the buffer, and drops what exceeds longestRecord.
+func (r *lineReader) restOf(part []byte, err error) ([]byte, error) {
+	// Only a hole may make a line longer than this.
+	const longestText = 64 << 20
 	r.long = r.long[:0]
-	for err := bufio.ErrBufferFull; ; part, err = r.in.ReadSlice(r.end) {
+	for length, sinceNUL := int64(0), 0; ; part, err = r.in.ReadSlice('\n') {
 		kept, found := afterNULs(part)
 		if found {
-			r.long = r.long[:0]
+			r.long, sinceNUL = r.long[:0], 0
 		}
-		if len(r.long) < longestLine {
+		if len(r.long) < longestRecord {
 			r.long = append(r.long, kept...)
 		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
+		length, sinceNUL = length+int64(len(part)), sinceNUL+len(kept)
+		switch {
+		case length > r.longestHole:
+			return nil, fmt.Errorf("line %d: %w of %s of NUL bytes; if the file is a log, remove them with `tr -d '\\0'`",
+				r.number+1, text.ErrTooLarge, text.Bytes(r.longestHole))
+		case sinceNUL > longestText:
+			return nil, fmt.Errorf("line %d: %w of %s for one line%s", r.number+1, text.ErrTooLarge, text.Bytes(longestText), whereTheLogIs)
+		case !errors.Is(err, bufio.ErrBufferFull):
 			return r.long, err
 		}
 	}
@@ -106,4 +78,42 @@ func afterNULs(line []byte) (rest []byte, found bool) {
 		return line, false
 	}
 	return line[bytes.LastIndexByte(line, 0)+1:], true
+}
+
+// messageCells finds the messages in a row of the AWS CLI's text or table output, or of a Markdown table. A
+// --query may have chosen any columns, or put a whole page on one line. For any other line it returns nothing.
+func messageCells(line []byte) (messages [][]byte) {
+	separator := byte('\t')
+	if hasPrefix(line, "|") {
+		separator = '|'
+	}
+	if bytes.IndexByte(line, separator) < 0 {
+		return nil
+	}
+	line = bytes.TrimSpace(line)
+	hasEpoch := false
+	for cell := range bytes.SplitSeq(line, []byte{separator}) {
+		cell = bytes.TrimSpace(cell)
+		if isMessage(cell) {
+			messages = append(messages, cell)
+		}
+		hasEpoch = hasEpoch || isEpoch(cell)
+	}
+	// A tab in a plain line, such as in a node's reason, is part of the message.
+	isPlain := len(messages) == 1 && bytes.HasPrefix(line, messages[0]) && !hasEpoch
+	if isPlain {
+		return nil
+	}
+	return messages
+}
+
+// isMessage says that a cell is a line as Slurm or syslog writes it.
+func isMessage(cell []byte) bool {
+	e, ok := split(cell)
+	return ok && len(e.message) > 0 && (e.bracketed || len(e.program) > 0) && !e.wrapped
+}
+
+// isEpoch recognises CloudWatch's times, which are in milliseconds.
+func isEpoch(cell []byte) bool {
+	return len(cell) == len("1772614801000") && len(bytes.TrimLeft(cell, "0123456789")) == 0
 }

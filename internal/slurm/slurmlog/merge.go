@@ -8,18 +8,20 @@ import (
 )
 
 // merge applies the streams' events in time order, and drops duplicates.
-func merge(streams []*stream, apply func(*event)) error {
+func merge(streams []*stream, apply func(*event) error) error {
 	queue := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s.head.kind == nothing })
 	slices.SortStableFunc(queue, byNextEvent)
 	seen := repeats{seed: maphash.MakeSeed(), recent: map[uint64]instant{}, older: map[uint64]instant{}}
 	for len(queue) > 0 {
 		s := queue[0]
 		if !seen.has(&s.head) {
-			apply(&s.head)
+			if err := apply(&s.head); err != nil {
+				return s.named(err)
+			}
 		}
 		more, err := s.advance()
 		if err != nil {
-			return err
+			return s.named(err)
 		}
 		if !more {
 			queue = queue[1:]
@@ -34,7 +36,7 @@ func merge(streams []*stream, apply func(*event)) error {
 
 // byNextEvent breaks a tie in favour of the log that began first, which has the earlier lines of that moment.
 func byNextEvent(a, b *stream) int {
-	return cmp.Or(cmp.Compare(a.head.at, b.head.at), cmp.Compare(a.clock.first, b.clock.first))
+	return cmp.Or(cmp.Compare(a.head.at, b.head.at), cmp.Compare(a.clock().first, b.clock().first))
 }
 
 // repeatWindow covers a copy of a line that syslog stamped, in whole seconds and a little late.

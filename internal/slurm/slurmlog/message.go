@@ -42,6 +42,8 @@ func parseMessage(message []byte, whole bool) event {
 	case "REQUEST_KILL_JOB":
 		ids, _ := wordAfter(rest, "JobId=")
 		return event{kind: signalled, text: ids}
+	case "Setting":
+		return parseRefusal(rest)
 	case "Node", "node", "Nodes":
 		return parseNodeFirst(rest)
 	}
@@ -113,6 +115,13 @@ func parseEviction(b []byte) event {
 	return e
 }
 
+// parseRefusal reads "node N state to INVAL with reason:Low RealMemory", which is Slurm's answer to a bad registration.
+func parseRefusal(b []byte) event {
+	nodes, rest := wordAfter(b, "node ")
+	_, reason, found := bytes.Cut(rest, []byte(" with reason:"))
+	return event{kind: kindIf(reasonSet, found), nodes: nodes, text: skipBlanks(reason)}
+}
+
 func parseNodeFirst(b []byte) event {
 	nodes, rest := cutWord(b)
 	e := event{nodes: nodes}
@@ -127,6 +136,8 @@ func parseNodeFirst(b []byte) event {
 		e.kind, e.text = reasonSet, skipBlanks(rest[len("reason set to:"):])
 	case hasPrefix(rest, "state set to DOWN"):
 		e.kind = setDown
+	case hasPrefix(rest, "state set to DRAIN"), hasPrefix(rest, "state set to FAIL"):
+		e.kind = drained
 	case hasPrefix(rest, "powered up with"):
 		e.kind, e.text = identified, rest
 		e.nodes, _, _ = bytes.Cut(nodes, []byte("/")) // Its host name and address follow.

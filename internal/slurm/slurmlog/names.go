@@ -7,6 +7,11 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
+// hasStrayCharacter finds what a wrapping format leaves in a name. No host's name has these.
+func hasStrayCharacter(name lifecycle.NodeName) bool {
+	return strings.ContainsAny(string(name), "\"'`\\{}<>|;")
+}
+
 // isDynamic recognises ParallelCluster's dynamic nodes, which sleep until a job wakes them.
 func isDynamic(node string) bool {
 	_, kind, _, ok := cutParallelCluster(node, "")

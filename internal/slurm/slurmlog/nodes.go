@@ -18,9 +18,12 @@ type node struct {
 	// stopped says that the last wake was failed by a drain or down. Slurm may still log a timeout for that wake.
 	stopped bool
 
-	seenAt, aliveAt, notRespondingAt, reasonAt instant
-	respondedStep                              int64
-	reason                                     string
+	seenAt, aliveAt, notRespondingAt instant
+	respondedStep                    int64
+
+	trouble *trouble
+	// unexplained is a wake that has just failed, and whose reason may still come.
+	unexplained *wake
 
 	claims []claim
 	// wake is the candidate that further lines add to. It may turn out not to be a wake.
@@ -47,8 +50,10 @@ func (t *tracker) openWake(n *node) *wake {
 }
 
 func (t *tracker) askToWake(n *node) {
+	t.failIfAbandoned(n, t.now.at)
 	t.sleepIfDue(n, 0)
 	if !n.booting() {
+		n.forgetTrouble()
 		w := t.openWake(n)
 		w.certain, w.asked, w.resumedAt = true, true, t.now.at
 	}
@@ -56,6 +61,10 @@ func (t *tracker) askToWake(n *node) {
 
 func (t *tracker) beginWake(n *node) {
 	t.logs.wakes = true
+	t.failIfAbandoned(n, t.now.at)
+	if !n.booting() || t.now.at.since(n.wake.resumedAt) > longestBoot {
+		n.forgetTrouble()
+	}
 	w := t.openWake(n)
 	if w.asked || w.resumedAt == 0 {
 		w.resumedAt = t.now.at
@@ -97,6 +106,7 @@ func (t *tracker) register(n *node, at instant) {
 	w.certain = w.certain || wokenByJob
 	n.aliveAt, n.respondedStep = t.now.at, t.step
 	n.notRespondingAt, n.asleep, n.stopped = 0, false, false
+	n.forgetTrouble()
 }
 
 func (n *node) identify(text []byte) {
@@ -115,7 +125,7 @@ func (n *node) identify(text []byte) {
 
 // sleepIfDue powers an empty node down after a POWER_DOWN, since most logs have no line for that.
 func (t *tracker) sleepIfDue(n *node, at instant) {
-	if n.powerDownPending && !n.booting() && !slices.ContainsFunc(n.claims, func(c claim) bool { return !c.job.ended() }) {
+	if n.powerDownPending && !n.booting() && !n.hasLiveJob() {
 		t.sleep(n, at)
 	}
 }
@@ -130,7 +140,7 @@ func (t *tracker) sleep(n *node, at instant) {
 	if n.last != nil && n.last.releasedAt == 0 {
 		n.last.releasedAt = at
 	}
-	n.last = nil
+	n.last, n.trouble = nil, nil
 	n.powerSaving, n.asleep, n.powerDownPending, n.stopped, n.notRespondingAt = true, true, false, false, 0
 }
 
@@ -151,12 +161,20 @@ func (t *tracker) closeWake(n *node) {
 
 // closeAtEnd handles the end of the log. A job that still waits for a sleeping node counts as an unfinished wake.
 func (t *tracker) closeAtEnd(n *node, end instant) {
-	// Slurm resumes nodes within a minute, so a log that has resume lines would have one for an older job.
-	c := n.waker(end)
-	if c != nil && c.found == asleep && !c.job.ended() && !n.booting() && n.aliveAt < c.job.allocatedAt &&
-		(!t.logs.wakes || end.since(c.job.allocatedAt) < time.Minute) {
+	t.failIfAbandoned(n, end)
+	if !n.booting() && t.awaitedByJob(n, end) {
 		t.closeWake(n)
-		n.wake = &wake{node: n.name, clock: c.job.clock, certain: true, endedAt: end}
+		n.wake = &wake{node: n.name, clock: n.waker(end).job.clock, certain: true, endedAt: end}
 	}
 	t.closeWake(n)
+}
+
+// awaitedByJob says that a job still waits for the node, which was asleep, although no line shows the node waking.
+func (t *tracker) awaitedByJob(n *node, now instant) bool {
+	c := n.waker(now)
+	if c == nil || c.found != asleep || c.job.ended() || n.aliveAt >= c.job.allocatedAt {
+		return false
+	}
+	// Slurm resumes nodes within a minute, so a log that has resume lines would have one for an older job.
+	return !t.logs.wakes || now.since(c.job.allocatedAt) < time.Minute
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+const whereTheLogIs = "; `scontrol show config | grep SlurmctldLogFile` on the head node names the right file"
+
 // origin is what a source's lines have shown so far about the program that wrote them.
 type origin struct {
 	text, stamps, ticks bool
@@ -17,6 +19,10 @@ type origin struct {
 	slurm bool
 	// unstamped says that one of slurmctld's messages had no time.
 	unstamped bool
+	// notText is set if the first bytes contain a NUL. It matters only if no line is Slurm's, as a crash leaves NULs too.
+	notText error
+	// cutOff says that the gzip stream, the archive or the JSON ended early.
+	cutOff bool
 }
 
 func containsAny(b []byte, parts ...string) bool {
@@ -64,27 +70,26 @@ type inconclusiveError string
 func (e inconclusiveError) Error() string { return string(e) }
 
 // check says why a source that has been read to its end is not a slurmctld.log, or returns nil.
-func (s *origin) check(lines *lineReader) error {
-	const where = "; `scontrol show config | grep SlurmctldLogFile` on the head node names the right file"
+func (s *origin) check() error {
 	switch {
-	case lines.cutOff && !s.text:
-		return errors.New("its gzip data is cut off before the first line; copy the file again")
+	case s.cutOff && !s.text:
+		return errors.New("its data is cut off before the first line; copy the file again")
 	case s.controller:
 		return nil
 	case s.daemon != "":
-		return errors.New("this is a " + s.daemon + " log, not slurmctld's" + where)
+		return errors.New("this is a " + s.daemon + " log, not slurmctld's" + whereTheLogIs)
 	case s.slurm:
 		return nil
 	case s.ticks:
 		return errors.New("it was written with LogTimeFormat=clock, which has no wall time; set LogTimeFormat=iso8601_ms in slurm.conf")
-	case lines.notText != nil:
-		return fmt.Errorf("%w%s", lines.notText, where)
+	case s.notText != nil:
+		return fmt.Errorf("%w%s", s.notText, whereTheLogIs)
 	case !s.text:
-		return inconclusiveError("it is empty, so it is no Slurm log; if it was just rotated, read the older files")
+		return inconclusiveError("it is empty, or an export without messages; if the log was just rotated, read the older files")
 	case s.unstamped:
 		return errors.New("its lines have no times that can be read; use slurmctld.log itself, or `journalctl -u slurmctld -o short-iso-precise`")
 	case s.stamps:
-		return inconclusiveError("this is not a Slurm log: none of its lines is slurmctld's" + where)
+		return inconclusiveError("this is not a Slurm log: none of its lines is slurmctld's" + whereTheLogIs)
 	}
-	return errors.New("this is not a Slurm log: no line starts with a time such as [2025-03-01T12:00:00.000]" + where)
+	return errors.New("this is not a Slurm log: no line starts with a time such as [2025-03-01T12:00:00.000]" + whereTheLogIs)
 }

@@ -13,6 +13,10 @@ type entry struct {
 	message []byte
 	// bracketed says that the time was in Slurm's own form.
 	bracketed bool
+	// relayed says that a log service or grep put its own prefix before the whole line.
+	relayed bool
+	// wrapped says that the line is a quoted value, so that it may end in a quote and have escapes.
+	wrapped bool
 }
 
 // split finds a line's time and message, behind any prefix from syslog, journald, grep or a log service.
@@ -28,12 +32,37 @@ func split(line []byte) (entry, bool) {
 	if !hasPrefix(e.message, "[") {
 		e.program, e.message = cutProgram(e.message)
 	}
+	if len(e.program) == 0 {
+		if inner, ok := findRelayed(e.message); ok {
+			inner.stamp, inner.relayed = combineStamps(inner.stamp, outer), true
+			return inner, true
+		}
+	}
+	return e.withoutInnerPrefix(), true
+}
+
+// withoutInnerPrefix removes the prefix that Slurm wrote, from a line that syslog gave another.
+func (e entry) withoutInnerPrefix() entry {
 	if inner, message, ok := cutBracketed(e.message); ok {
-		e.stamp, e.message, e.bracketed = combineStamps(inner, outer), message, true
+		e.stamp, e.message, e.bracketed = combineStamps(inner, e.stamp), message, true
 	} else if message, ok := cutTicks(e.message); ok {
 		e.message = message
 	}
-	return e, true
+	return e
+}
+
+// findRelayed reads what follows the time in an export to S3, or in `aws logs tail`, which puts the log stream's
+// name next. That is a line of Slurm's own file, or of syslog.
+func findRelayed(b []byte) (entry, bool) {
+	_, afterStream := cutWord(b)
+	for _, line := range [][]byte{b, afterStream} {
+		if s, rest, ok := cutOuterStamp(line); ok {
+			if program, message := cutProgram(skipBlanks(rest)); len(program) > 0 {
+				return entry{stamp: s, program: program, message: message}.withoutInnerPrefix(), true
+			}
+		}
+	}
+	return findBracketed(b)
 }
 
 // cutBracketed reads Slurm's own prefix. With LogTimeFormat=thread_id, more follows the time in the brackets.
@@ -66,7 +95,8 @@ func findBracketed(line []byte) (entry, bool) {
 			continue
 		}
 		if s, message, ok := cutBracketed(line[i:]); ok {
-			return entry{stamp: s, message: message, bracketed: true}, true
+			wrapped := bytes.ContainsAny(line[:i], `"'`)
+			return entry{stamp: s, message: message, bracketed: true, relayed: true, wrapped: wrapped}, true
 		}
 	}
 	return entry{}, false

@@ -1,7 +1,8 @@
 // Package slurmlog finds the start-ups of nodes in any cluster's slurmctld.log.
 //
-// Each source becomes a stream of events. The streams are merged by time, and
-// a tracker follows every node through them, so that no log has to fit in memory.
+// Each source, in whatever format, is cut into records and scanned for events. A stream puts a source's events
+// in order. The streams are merged by time, and a tracker follows every node through them, so that a log whose
+// lines are in order doesn't have to fit in memory.
 package slurmlog
 
 import (
@@ -14,13 +15,15 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// Source is one log, plain or gzipped.
+// Source is one log, as Slurm, syslog or CloudWatch Logs wrote it. It may be gzipped.
 type Source struct {
 	// Name is what errors and notes call it.
 	Name   string
 	Reader io.Reader
 	// ModTime supplies the year for a log whose times have none. It may be zero.
 	ModTime time.Time
+	// Size is the file's, so that one that is too large is refused unread. It may be zero.
+	Size int64
 }
 
 // Options supply what the log's times leave out.
@@ -40,38 +43,45 @@ type Result struct {
 	Incomplete int
 	// Notes are sentences on what was assumed or left out.
 	Notes []string
+	// FileNotes are the same for single sources.
+	FileNotes []string
 }
 
 // Read reads the sources as one cluster's log. They may come in any order, and overlap.
-func Read(sources []Source, opts Options) (Result, error) {
+func Read(sources []Source, opts Options) (Result, error) { return read(sources, opts, statedLimits()) }
+
+func read(sources []Source, opts Options, most limits) (Result, error) {
+	if err := checkSize(sources, most); err != nil {
+		return Result{}, err
+	}
 	opts.Zone, opts.Now = cmp.Or(opts.Zone, time.UTC), cmp.Or(opts.Now, time.Now())
-	streams, notes, err := open(sources, opts)
+	streams, notes, err := open(sources, opts, &usage{most: most})
 	if err != nil {
 		return Result{}, err
 	}
 	began := instant(math.MaxInt64)
 	for _, s := range streams {
-		began = min(began, s.clock.first)
+		began = min(began, cmp.Or(s.clock().first, began))
 	}
-	t := newTracker(began)
+	t := newTracker(began, most)
 	if err := merge(streams, t.apply); err != nil {
 		return Result{}, err
 	}
 	var end instant
 	for _, s := range streams {
-		end = max(end, s.clock.latest)
+		end = max(end, s.clock().latest)
 		notes = append(notes, s.notes()...)
 	}
 	result := t.finish(end)
-	result.Notes = append(result.Notes, notes...)
+	result.FileNotes = notes
 	return result, nil
 }
 
 // open skips, with a note, each source that shows no sign of slurmctld. It fails if that leaves none.
-func open(sources []Source, opts Options) (streams []*stream, notes []string, err error) {
+func open(sources []Source, opts Options, used *usage) (streams []*stream, notes []string, err error) {
 	var firstSkipped error
 	for _, source := range sources {
-		s, err := newStream(source, opts)
+		s, err := newStream(source, opts, used)
 		switch {
 		case err == nil:
 			streams = append(streams, s)

@@ -16,9 +16,13 @@ import (
 
 type story struct{ name, log, want string }
 
-// stories reads testdata/stories.txtar, whose lines have only the time of day.
-func stories(t testing.TB) (all []story) {
-	archive, err := txtar.ParseFile("testdata/stories.txtar")
+func stories(t testing.TB) []story {
+	return slices.Concat(storiesIn(t, "testdata/stories.txtar"), storiesIn(t, "testdata/failures.txtar"))
+}
+
+// storiesIn reads an archive of logs whose lines have only the time of day.
+func storiesIn(t testing.TB, path string) (all []story) {
+	archive, err := txtar.ParseFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +35,7 @@ func stories(t testing.TB) (all []story) {
 }
 
 func TestStories(t *testing.T) {
-	for _, s := range stories(t) {
+	for _, s := range storiesIn(t, "testdata/stories.txtar") {
 		t.Run(s.name, func(t *testing.T) { same(t, s.want, strings.TrimSpace(told(read(t, s.log)))) })
 	}
 }

@@ -2,8 +2,10 @@ package slurmlog
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // tracker follows nodes and the jobs on them through the events.
@@ -24,6 +26,9 @@ type tracker struct {
 	lists    map[string][]*node
 	listed   int
 	badLists int
+	// mentions counts the names in the lists so far.
+	mentions int
+	most     limits
 
 	logs      logged
 	wakes     []*wake
@@ -34,14 +39,14 @@ type tracker struct {
 // logged says which kinds of line the log has had. Only for those kinds is a missing line evidence.
 type logged struct{ jobEnds, wakes, suspends, responses bool }
 
-func newTracker(began instant) *tracker {
+func newTracker(began instant, most limits) *tracker {
 	return &tracker{
-		began: began, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
+		began: began, most: most, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
 		partitions: map[string]string{}, lists: map[string][]*node{}, unmatched: unmatchedStarts{nodes: map[jobID]int{}},
 	}
 }
 
-func (t *tracker) apply(e *event) {
+func (t *tracker) apply(e *event) error {
 	t.now = e
 	t.step++
 	switch e.kind {
@@ -68,6 +73,7 @@ func (t *tracker) apply(e *event) {
 			t.evict()
 		}
 	}
+	return t.checkLimits()
 }
 
 func (t *tracker) applyTo(n *node) {
@@ -83,14 +89,17 @@ func (t *tracker) applyTo(n *node) {
 	case notResponding:
 		n.notRespondingAt = t.now.at
 	case reasonSet:
-		n.reason, n.reasonAt = printable(t.now.text), t.now.at
+		t.explain(n)
+	case drained:
+		n.noteTrouble(t.now.at).drained = true
 	case setDown, bootStopped, timedOut:
 		t.fail(n)
 	case sleepAsked:
-		n.powerDownPending = true
+		n.powerDownPending, n.noteTrouble(t.now.at).poweredDown = true, true
 		t.sleepIfDue(n, t.now.at)
 	case suspending:
 		t.logs.suspends = true
+		t.failIfNeverUp(n)
 		t.sleep(n, t.now.at)
 	default:
 	}
@@ -116,13 +125,12 @@ func (t *tracker) nodesIn(list []byte) []*node {
 		return n.self
 	}
 	if nodes, known := t.lists[string(list)]; known {
+		t.mentions += len(nodes)
 		return nodes
 	}
-	// A damaged list could otherwise fill the memory with names.
-	const mostNodes, mostListed = 1 << 19, 1 << 18
-	names, err := hostlist.Expand(string(list))
-	tooMany := len(names) > 1 && len(t.nodes) > mostNodes
-	if err != nil || tooMany {
+	const mostListed = 1 << 18
+	names, err := t.expand(list)
+	if err != nil || slices.ContainsFunc(names, hasStrayCharacter) {
 		t.badLists++
 		return nil
 	}
@@ -141,9 +149,18 @@ func (t *tracker) nodesIn(list []byte) []*node {
 	return nodes
 }
 
+func (t *tracker) expand(list []byte) ([]lifecycle.NodeName, error) {
+	names, err := hostlist.Expand(string(list))
+	t.mentions += len(names)
+	return names, err
+}
+
 func (t *tracker) wakeThoseWithJobs() {
 	for _, word := range bytes.FieldsFunc(t.now.nodes, func(r rune) bool { return bytes.ContainsRune([]byte(" \t=:'\"()"), r) }) {
-		names, _ := hostlist.Expand(string(bytes.TrimRight(word, ",.;"))) // Most words are no list.
+		if t.mentions > t.most.mentions {
+			return
+		}
+		names, _ := t.expand(bytes.TrimRight(word, ",.;")) // Most words are no list.
 		for _, name := range names {
 			if n := t.nodes[string(name)]; n != nil && n.waker(t.now.at) != nil {
 				t.visit(n)

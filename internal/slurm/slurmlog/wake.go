@@ -66,7 +66,11 @@ func (w *wake) confirm() bool {
 }
 
 func (w *wake) waker() *claim {
-	return likelyWaker(w.claims, cmp.Or(w.registeredAt, w.resumedAt, w.endedAt))
+	at := cmp.Or(w.registeredAt, w.resumedAt, w.endedAt)
+	if w.failure != "" && !w.registered() {
+		return failedWaker(w.claims, at)
+	}
+	return likelyWaker(w.claims, at)
 }
 
 // awaitsJob says that the node is up, and that the job which woke it has yet to start.
