@@ -17,8 +17,6 @@ import (
 type editor struct {
 	root             hujson.Value
 	partition, entry *hujson.Object
-	// onlyPool is set if the pool is its partition's only one.
-	onlyPool bool
 	// index is the pool's place in pools. entry is written there only once a field is set in it.
 	pools *hujson.Array
 	index int
@@ -30,7 +28,7 @@ func open(cat *catalog.Catalog, text string, pool policy.Pool) (*editor, error) 
 	if err != nil {
 		return nil, fmt.Errorf("the stored policy isn't valid any more, so push a corrected one: %w", err)
 	}
-	d := &editor{onlyPool: len(doc.Partition.Pools) == 1}
+	d := &editor{}
 	source, isJSON := policy.Item(text).JSONText()
 	if !isJSON {
 		source = string(doc.JSON)
@@ -81,7 +79,9 @@ func (d *editor) copyGlob(cat *catalog.Catalog, pool policy.Pool) bool {
 // set changes a field where it is written, or else adds it to the pool's entry.
 func (d *editor) set(name string, n int) {
 	value := hujson.Int(int64(n))
-	if d.onlyPool && member(d.entry, name) == nil && member(d.partition, name) != nil {
+	// Any other entry inherits the partition's fields too, even a glob that has no pool left.
+	isOnlyEntry := len(d.pools.Elements) == 1 && d.index == 0
+	if isOnlyEntry && member(d.entry, name) == nil && member(d.partition, name) != nil {
 		put(d.partition, name, value)
 		return
 	}

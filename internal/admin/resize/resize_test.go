@@ -65,6 +65,10 @@ func TestStatic(t *testing.T) {
 			"{\"partition\":\"p\", // ours\n\"pools\":[{\"instance_type\":\"c7a.large\",\"static_nodes\":2}]\n} // end\n",
 		},
 		{"a byte order mark within a key", p("\"\ufeffpools\":\"c7a.large\""), "", 2, p(`"pools":[{"instance_type":"c7a.large","static_nodes":2}]`)},
+		{
+			"a glob of one type, with a count on the partition", p(`"static_nodes":1,"pools":{"instance_type":"c7a.l*","max_nodes":2}`), "", 3,
+			p(`"static_nodes":1,"pools":[{"instance_type":"c7a.l*","max_nodes":2},{"instance_type":"c7a.large","max_nodes":3,"static_nodes":3}]`),
+		},
 		{"a raw item in YAML", "partition: p\npools: [c7a.large]", "", 2, p(`"pools":[{"instance_type":"c7a.large","static_nodes":2}]`)},
 	} {
 		pool, err := resize.FindPool(read(t, c.text), c.pool)

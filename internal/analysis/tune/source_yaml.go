@@ -1,8 +1,8 @@
 package tune
 
 import (
-	"bytes"
 	"errors"
+	"reflect"
 	"regexp"
 
 	"github.com/goccy/go-yaml"
@@ -22,19 +22,18 @@ func yamlLayout(data []byte) (comments yaml.CommentMap, isList bool) {
 	return comments, isList
 }
 
-// asYAML writes JSON policies as YAML that reads back to exactly the same values.
+// asYAML writes JSON policies as YAML that reads back to the same policies.
 func (s source) asYAML(edited []byte) ([]byte, error) {
-	options := document.Options{MaxText: document.MaxSize, MaxTokens: 3 * document.MaxValues, UnknownTag: func(tag string) string { return tag }}
-	roots, problems := document.ParseJSON(string(edited), options)
-	if len(problems) > 0 {
-		return nil, errors.New(problems[0].Message)
+	want, err := s.read("policy.json", edited)
+	if err != nil {
+		return nil, err
 	}
-	want := roots[0].AppendJSON(nil)
+	roots, _ := document.ParseJSON(string(edited), document.Options{MaxText: document.MaxSize}) // It has just been read.
 	// A comment may have lost its place, as when a bare type became an object.
 	for _, comments := range []yaml.CommentMap{s.comments, {}} {
 		written, err := yaml.MarshalWithOptions(yamlValue(roots[0]), yaml.IndentSequence(true), yaml.WithComment(comments))
-		got, _ := document.ParseYAML(string(written), options)
-		if err == nil && len(got) == 1 && bytes.Equal(got[0].AppendJSON(nil), want) {
+		got, _ := s.read("policy.yaml", written)
+		if err == nil && reflect.DeepEqual(got, want) {
 			return written, nil
 		}
 	}
