@@ -11,11 +11,13 @@ import (
 )
 
 func newPolicyImport() *cobra.Command {
+	var resource string
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Print another autoscaler's config as policies",
 		Long: "Print another autoscaler's config as policies: ParallelCluster 3's or\n" +
 			"aws-eda-slurm-cluster's YAML, or aws-plugin-for-slurm's partitions.json.\n" +
+			"A ParallelCluster config may be inside a CloudFormation template.\n" +
 			"Each key that isn't carried over is listed on standard error, with the reason.\n" +
 			"This needs neither AWS nor Slurm. A FILE of - is standard input.",
 		Example: "  nodewake policy import cluster.yaml >policies.json",
@@ -25,7 +27,7 @@ func newPolicyImport() *cobra.Command {
 			if err != nil {
 				return fileError(args[0], err, "the other tool's config")
 			}
-			result, err := importer.Import(catalog.Builtin(), file)
+			result, err := importer.Import(catalog.Builtin(), file, resource)
 			if err != nil {
 				return err
 			}
@@ -36,6 +38,7 @@ func newPolicyImport() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&resource, "resource", "", "the logical `id` of the cluster to import, in a CloudFormation template that has several")
 	cmd.Flags().Bool(jsonFlag, false, "print the format, the policies and the notes as one JSON object")
 	return cmd
 }

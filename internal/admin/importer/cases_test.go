@@ -136,12 +136,12 @@ func TestRefusals(t *testing.T) {
 		{"Scheduling: {Scheduler: slurm}", "SlurmQueues: expected a list"},
 		{"slurm: {}", "InstanceConfig: expected a mapping"},
 
-		{sound + "Region: ${REGION}", "config:4:1: this is an unfilled template, with the placeholders ${REGION};"},
 		{sound + "${FSX}\nTags: []", "unfilled template"},
-		{sound + "Region: {{Region}}", "unfilled template"},
-		{sound + `Region: "{{ region }}"`, "unfilled template"},
 		{"{% if gpu %}\n" + sound + "{% endif %}", "unfilled template"},
-		{sound + "Region: !Ref Region", "unfilled template"},
+		{sound + "${FSX}\n", "config:4:1: this is an unfilled template, and ${FSX} may stand for any keys"},
+		{sound + "${KEY}: 1\n", "config:4:1: this is an unfilled template, and ${KEY} may stand for any keys"},
+		{sound + "  SlurmSettings:\n    QueueUpdateStrategy: DRAIN\n    {{ more }}\n", "config:6:1: this is an unfilled template"},
+		{sound + "Region: ${REGION}\nTags: [", "invalid YAML"},
 
 		{"```yaml\n" + sound + "```", "remove the ``` lines"},
 		{"Scheduling:\n\tScheduler: slurm", "indent with spaces"},

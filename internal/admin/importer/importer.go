@@ -63,10 +63,11 @@ type importer struct {
 	effort int
 }
 
-// Import detects the file's format and converts it. Any error is a policy.Problems.
-func Import(cat *catalog.Catalog, file policy.File) (Result, error) {
+// Import detects the file's format and converts it. resource chooses among the clusters of a
+// CloudFormation template, and may be empty. Any error is a policy.Problems.
+func Import(cat *catalog.Catalog, file policy.File, resource string) (Result, error) {
 	im := &importer{catalog: cat, file: file.Name, pendingByKey: map[noteKey]*pendingNote{}}
-	if root := im.parse(file.Data); root != nil {
+	if root := im.config(file.Data, resource); root != nil {
 		if result := im.convert(root); len(im.problems) == 0 {
 			return result, nil
 		}
@@ -86,6 +87,7 @@ func (im *importer) convert(root *value) Result {
 		im.problems = nil
 		im.fail(&value{}, "the file has too many pools and settings to check; import fewer queues at a time")
 	}
+	im.reportUnfilled(root)
 	if len(im.problems) > 0 {
 		return Result{}
 	}
@@ -100,6 +102,7 @@ func (im *importer) convert(root *value) Result {
 	for _, problem := range im.check(partitions...) {
 		im.fail(&value{}, "the policies wouldn't be valid, so change this in the config: %s", problem)
 	}
+	im.noteDefaults(root)
 	im.noteRest(root, d.reasons, unknownKey)
 	return Result{Format: d.format, Policies: partitions, Notes: im.notes()}
 }
@@ -129,14 +132,18 @@ func (im *importer) detect(root *value) (dialect, bool) {
 // refuseEmpty fails an import that gave no partition. The notes become problems, because they
 // say why each queue was left out.
 func (im *importer) refuseEmpty() {
-	im.fail(&value{}, "no queue can be imported; mend one of the following")
+	im.fail(&value{}, "no queue can be imported; fix one of the following")
 	for _, r := range im.pending {
 		im.fail(r.at, "%s", r.finish().explanation())
 	}
 }
 
-// fail records a problem that ends the import, once.
+// fail records a problem that ends the import, once. Whatever is wrong with a placeholder, the
+// cause is that it wasn't filled in.
 func (im *importer) fail(at *value, format string, args ...any) {
+	if at.placeholder != "" {
+		format, args = "%s; the policy depends on this key, so write the real value here", []any{at.whyUnfilled()}
+	}
 	im.failAt(document.Place{Line: at.line, Column: min(at.line, 1), Path: at.path}, fmt.Sprintf(format, args...))
 }
 

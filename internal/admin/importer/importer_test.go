@@ -37,7 +37,7 @@ func eachFixture(t *testing.T, test func(t *testing.T, name, text string)) {
 }
 
 func tryImport(text string) (importer.Result, error) {
-	return importer.Import(catalog.Builtin(), policy.File{Name: "config", Data: []byte(text)})
+	return importer.Import(catalog.Builtin(), policy.File{Name: "config", Data: []byte(text)}, "")
 }
 
 func mustImport(t *testing.T, text string) importer.Result {

@@ -92,21 +92,30 @@ func (im *importer) resourceTypes(resource *value) []*value {
 
 func (im *importer) queueSettings(root, queue *value) []setting[Pool] {
 	network := queue.at("Networking")
-	groups := im.ids(network.at("SecurityGroups"), putSecurityGroup)
-	// On their own, additional groups would replace those that let a node reach the head node.
-	if len(groups) > 0 {
-		groups = append(groups, im.ids(network.at("AdditionalSecurityGroups"), putSecurityGroup)...)
-	}
 	profile := im.id(queue.at("Iam", "InstanceProfile"), func(p *Pool, id string) { p.InstanceProfile = id })
 	for i := range profile {
 		profile[i].caveat = "its role needs the rights of nodewake's node role too, and the stack must be allowed to pass it"
 	}
 	return slices.Concat(
 		im.id(firstGiven(queue.at("Image", "CustomAmi"), root.at("Image", "CustomAmi")), putImage),
-		im.ids(network.at("SubnetIds"), putSubnet), groups, profile,
+		im.ids(network.at("SubnetIds"), putSubnet), im.securityGroups(network), profile,
 		im.rootVolume(queue.at("ComputeSettings", "LocalStorage", "RootVolume")),
 		im.tags(queue.at("Tags")),
 	)
+}
+
+// securityGroups never gives only some of a queue's own groups, or only the additional ones. A
+// policy's list replaces the stack's, and could lack the group that reaches the head node.
+func (im *importer) securityGroups(network *value) []setting[Pool] {
+	own := network.at("SecurityGroups")
+	if own.firstUnfilled() != nil {
+		return []setting[Pool]{leftOut(own)}
+	}
+	groups := im.ids(own, putSecurityGroup)
+	if len(groups) == 0 {
+		return nil
+	}
+	return append(groups, im.ids(network.at("AdditionalSecurityGroups"), putSecurityGroup)...)
 }
 
 func (im *importer) rootVolume(volume *value) []setting[Pool] {
@@ -114,7 +123,9 @@ func (im *importer) rootVolume(volume *value) []setting[Pool] {
 	if encrypted := volume.at("Encrypted"); im.boolean(encrypted, true) {
 		settings = append(settings, set(encrypted, func(*Pool) {}))
 	}
-	if volumeType := volume.at("VolumeType"); volumeType.given() && volumeType.text != "gp3" {
+	volumeType := volume.at("VolumeType")
+	volumeType.whyUnused = diskType
+	if volumeType.given() && volumeType.text != "gp3" {
 		reason := fmt.Sprintf("nodewake sets this only on a gp3 volume, and this one is %s", volumeType)
 		volume.at("Iops").whyUnused, volume.at("Throughput").whyUnused = reason, reason
 		return settings

@@ -1,67 +1,89 @@
 package importer
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
-	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/internal/text/document"
 )
 
-// parse gives the config's tree, or nil after reporting why there is none.
-func (im *importer) parse(data []byte) *value {
-	options := document.Options{
+func parseOptions() document.Options {
+	return document.Options{
 		// Queues often share long settings through aliases.
 		MaxText:     4 * document.MaxSize,
 		MaxTokens:   3 * document.MaxValues,
 		RefuseSlips: true,
 		TooLarge:    "check that it is the right file, or import fewer queues at a time",
 		AfterJSON:   "keep one config to a file",
-		UnknownTag: func(tag string) string {
-			return fmt.Sprintf("this is an unfilled template: %s is for another tool to resolve; import the config that it produces", text.Word(tag))
-		},
 	}
-	source, err := document.Source(data, options)
+}
+
+// config gives the config's tree, or nil after reporting why there is none.
+func (im *importer) config(data []byte, resource string) *value {
+	source, err := document.Source(data, parseOptions())
 	if err != nil {
 		im.fail(&value{}, "%v", err)
 		return nil
 	}
-	source = withoutTitle(source)
-	parse := document.ParseYAML
-	if isJSON(im.file, source) {
-		parse = document.ParseJSON
-	}
-	roots, problems := parse(source, options)
-	root := &value{}
+	file, ok := im.parse(im.file, withoutTitle(source), func(line int) int { return line })
 	switch {
-	case len(problems) > 0:
-		im.explain(source, problems)
-	case len(roots) > 1:
-		im.fail(&value{line: roots[1].At.Line}, "a second YAML document starts here, and either could be the config; keep one to a file")
-	case len(roots) == 1:
-		root = newValue(roots[0], "", 0)
-		im.refuseTemplate(placeholdersInTree(root))
-	}
-	if len(im.problems) > 0 {
+	case !ok:
+		return nil
+	case isCloudFormation(file):
+		return im.clusterInTemplate(file, resource)
+	case resource != "":
+		im.fail(&value{}, "this is no CloudFormation template, so it has no resources to choose from; leave out --resource")
 		return nil
 	}
-	return root
+	return im.build(&template{}, file, &value{})
 }
 
-// explain records the parser's problems or, if it can tell, their real cause: the file is a
-// ParallelCluster 2 config or an unfilled template.
-func (im *importer) explain(source string, problems []document.Problem) {
+// parse reads the file, or a config that the file has as text. lineInFile places that text's lines.
+func (im *importer) parse(name, source string, lineInFile func(int) int) (root document.Value, ok bool) {
+	parse, shield := document.ParseYAML, maskPlaceholders
+	if isJSON(name, source) {
+		parse, shield = document.ParseJSON, quotePlaceholders
+	}
+	roots, problems := parse(shield(source), parseOptions())
+	switch {
+	case len(problems) > 0:
+		for _, p := range explain(source, problems) {
+			p.At.Line = lineInFile(p.At.Line)
+			im.failAt(p.At, unmask(p.Message))
+		}
+	case len(roots) > 1:
+		im.fail(&value{line: lineInFile(roots[1].At.Line)}, "a second YAML document starts here, and either could be the config; keep one to a file")
+	case len(roots) == 1:
+		return restored(roots[0], lineInFile), true
+	default:
+		return document.Value{Kind: document.Null}, true
+	}
+	return root, false
+}
+
+// restored takes the masks off a parsed value, and gives it the file's lines.
+func restored(v document.Value, lineInFile func(int) int) document.Value {
+	v.Text, v.At.Line = unmask(v.Text), lineInFile(v.At.Line)
+	for i, item := range v.Items {
+		v.Items[i] = restored(item, lineInFile)
+	}
+	for i, m := range v.Members {
+		m.KeyAt.Line = lineInFile(m.KeyAt.Line)
+		v.Members[i] = document.Member{Key: unmask(m.Key), KeyAt: m.KeyAt, Value: restored(m.Value, lineInFile)}
+	}
+	return v
+}
+
+// explain gives the parser's problems or, if it can tell, their real cause: the text is a
+// ParallelCluster 2 config, or a template that stands in for whole lines.
+func explain(source string, problems []document.Problem) []document.Problem {
 	if strings.Contains(source, "[global]") || strings.Contains(source, "[cluster ") {
-		im.fail(&value{}, "this is a ParallelCluster 2 config; convert it with pcluster3-config-converter first")
-		return
+		return []document.Problem{{Message: "this is a ParallelCluster 2 config; convert it with pcluster3-config-converter first"}}
 	}
-	if im.refuseTemplate(placeholdersInText(source)) {
-		return
+	if unfilled := linePlaceholders(source); len(unfilled) > 0 {
+		return unfilled
 	}
-	for _, p := range problems {
-		im.failAt(p.At, p.Message)
-	}
+	return problems
 }
 
 // withoutTitle blanks a first line of prose, which no YAML or JSON object begins with.
@@ -76,5 +98,7 @@ func withoutTitle(source string) string {
 
 func isJSON(name, source string) bool {
 	ext := strings.ToLower(path.Ext(name))
-	return ext != ".yaml" && ext != ".yml" && strings.IndexAny(strings.TrimSpace(source), "{/") == 0
+	source = strings.TrimSpace(source)
+	startsAsJinja := strings.HasPrefix(source, "{%") || strings.HasPrefix(source, "{{")
+	return ext != ".yaml" && ext != ".yml" && strings.IndexAny(source, "{/") == 0 && !startsAsJinja
 }

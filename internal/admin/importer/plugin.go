@@ -20,6 +20,8 @@ func (im *importer) plugin(root *value) (partitions []Partition) {
 			p.Pools = append(p.Pools, im.poolsOrSkip(nodes, im.nodeGroup(name, nodes, forPools))...)
 			switch at := nodes.at("Region"); {
 			case !at.given():
+			case at.placeholder != "":
+				at.whyUnused = stacksRegion
 			case region == nil:
 				region = at
 			case at.text != region.text:

@@ -69,6 +69,11 @@ func (im *importer) spotPrice(n *value, purchase policy.Purchase) []setting[Pool
 // group that is full, and refuses a launch into one reservation that is.
 func (im *importer) reservation(target *value, purchase policy.Purchase) []setting[Pool] {
 	id := firstGiven(target.at("CapacityReservationId"), target.at("CapacityReservationResourceGroupArn"))
+	// Left out, the id would have the pool buy beside a reservation that is paid for. A pool in
+	// a Capacity Block stays closed instead.
+	if id.placeholder != "" && purchase == policy.OnDemand {
+		im.expected(id, "an id")
+	}
 	return im.id(id, func(p *Pool, id string) {
 		p.CapacityReservation = id
 		if p.ReservesGroup() && purchase == policy.OnDemand {

@@ -15,6 +15,7 @@ const (
 	ownImage         = `nodewake builds no image; give the stack or the policy an "image" with Slurm and munge`
 	noPlacementGroup = `nodewake creates no placement group; create one, and name it in "placement_group"`
 	extraGroups      = `these add to a group that the old tool made; list them with that one in the stack's or the policy's "security_groups"`
+	diskType         = `the disk is of the image's type, or gp3 if it has "iops" or "throughput"`
 	oldStack         = "it sets up the old tool's own stack"
 	byTemplate       = `set this in a "launch_template" or in the subnet`
 )
@@ -58,7 +59,7 @@ func parallelClusterReasons() reasons {
 		"S3Access":                 nodeRights,
 		"AdditionalIamPolicies":    nodeRights,
 		"RootVolume.Encrypted":     "nodewake always encrypts a node's disks",
-		"RootVolume.VolumeType":    `the disk is of the image's type, or gp3 if it has "iops" or "throughput"`,
+		"RootVolume.VolumeType":    diskType,
 		"StaticNodePriority":       byPrice,
 		"DynamicNodePriority":      byPrice,
 		"GdrSupport":               "GPUDirect RDMA depends on the image's drivers",

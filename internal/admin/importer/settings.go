@@ -31,6 +31,9 @@ func with(m map[string]string, key, text string) map[string]string {
 
 // id makes the setting for the name or id of an AWS resource.
 func (im *importer) id(n *value, put func(p *Pool, id string)) []setting[Pool] {
+	if n.placeholder != "" {
+		return []setting[Pool]{leftOut(n)}
+	}
 	if im.text(n) == "" {
 		return nil
 	}
@@ -44,6 +47,9 @@ func (im *importer) id(n *value, put func(p *Pool, id string)) []setting[Pool] {
 }
 
 func (im *importer) ids(n *value, put func(p *Pool, id string)) (settings []setting[Pool]) {
+	if n.placeholder != "" {
+		return []setting[Pool]{leftOut(n)}
+	}
 	for _, item := range im.items(n) {
 		settings = append(settings, im.id(item, put)...)
 	}
@@ -131,8 +137,15 @@ var tagVariable = regexp.MustCompile(`\{(ip_address|node_name|hostname)\}`)
 
 // tags reads a list of Key and Value.
 func (im *importer) tags(n *value) (settings []setting[Pool]) {
+	if n.placeholder != "" {
+		return []setting[Pool]{leftOut(n)}
+	}
 	for _, tag := range im.items(n) {
 		key, tagValue := tag.at("Key"), tag.at("Value")
+		if tag.firstUnfilled() != nil {
+			settings = append(settings, leftOut(tag))
+			continue
+		}
 		if im.text(key) == "" {
 			tag.whyUnused = "a tag needs a Key"
 			continue

@@ -3,7 +3,6 @@ package importer
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/internal/text/document"
@@ -19,25 +18,23 @@ type value struct {
 	line      int
 	text      string
 	children  []*value
+	// omitted are the keys and items that a template removes with AWS::NoValue.
+	omitted []*value
+	// placeholder is what stands in place of the value, or of a part of it, as in ${SUBNET}.
+	placeholder string
+	// defaults names the template's parameters whose defaults gave the value.
+	defaults []string
 
+	// consulted is set once the import has asked for the value.
+	consulted bool
+	// excused is set if the policies can do without a value that has a placeholder.
+	excused bool
 	// carried is set on a leaf that was carried over to the policies.
 	carried bool
 	// noted is set once a note covers the value and all below it.
 	noted bool
 	// whyUnused is the reason for the note, if the value ends up not carried over.
 	whyUnused string
-}
-
-// newValue copies a parsed value. line is that of its key, if it has one.
-func newValue(from document.Value, key string, line int) *value {
-	n := &value{inFile: true, kind: from.Kind, key: key, path: from.At.Path, line: line, text: strings.TrimSpace(from.Text)}
-	for _, item := range from.Items {
-		n.children = append(n.children, newValue(item, "", item.At.Line))
-	}
-	for _, m := range from.Members {
-		n.children = append(n.children, newValue(m.Value, m.Key, m.KeyAt.Line))
-	}
-	return n
 }
 
 // given reports whether the config has a value here.
@@ -50,11 +47,15 @@ func (n *value) isScalar() bool  { return n.given() && !n.isList() && !n.isMappi
 // at follows keys downwards. Where they lead nowhere it gives an absent value.
 func (n *value) at(keys ...string) *value {
 	for _, key := range keys {
-		if i := slices.IndexFunc(n.children, func(c *value) bool { return c.key == key }); i >= 0 {
+		hasKey := func(c *value) bool { return c.key == key }
+		if i := slices.IndexFunc(n.children, hasKey); i >= 0 {
 			n = n.children[i]
+		} else if i := slices.IndexFunc(n.omitted, hasKey); i >= 0 {
+			n = n.omitted[i]
 		} else {
 			n = &value{key: key, path: document.FieldPath(n.path, key), line: n.line}
 		}
+		n.consulted = true
 	}
 	return n
 }

@@ -18,6 +18,9 @@ func (im *importer) items(n *value) []*value {
 		im.expected(n, "a list")
 		return nil
 	}
+	for _, item := range n.children {
+		item.consulted = true
+	}
 	return n.children
 }
 
@@ -25,6 +28,9 @@ func (im *importer) members(n *value) []*value {
 	if n.given() && !n.isMapping() {
 		im.expected(n, "a mapping")
 		return nil
+	}
+	for _, member := range n.children {
+		member.consulted = true
 	}
 	return n.children
 }

@@ -37,7 +37,7 @@ type Options struct {
 	TooLarge string
 	// AfterJSON is the fix for text that follows the top-level JSON value.
 	AfterJSON string
-	// UnknownTag is the whole message for a YAML tag such as !Ref.
+	// UnknownTag is the whole message for a YAML tag such as !Ref. Without it, such tags are kept.
 	UnknownTag func(tag string) string
 }
 

@@ -71,7 +71,7 @@ func (b *builder) fromJSON(node hujson.Value, cur *cursor, path string, depth in
 	case *hujson.Array:
 		v.Kind, v.Items = List, make([]Value, 0, len(node.Elements))
 		for i, item := range node.Elements {
-			v.Items = append(v.Items, b.fromJSON(item, cur, itemPath(path, i), depth+1))
+			v.Items = append(v.Items, b.fromJSON(item, cur, ItemPath(path, i), depth+1))
 		}
 	case hujson.Literal:
 		v.Kind, v.Text = jsonScalar(node)

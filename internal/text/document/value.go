@@ -42,6 +42,10 @@ type Value struct {
 	Text    string
 	Items   []Value
 	Members []Member
+	// Tag is a YAML tag such as !Ref, where Options keep those.
+	Tag string
+	// Verbatim is set for a YAML block of text whose lines are the file's, from the line after At.
+	Verbatim bool
 }
 
 // Member is a field of an object.
@@ -60,7 +64,8 @@ func FieldPath(parent, key string) string {
 	return parent + "." + key
 }
 
-func itemPath(parent string, i int) string { return parent + "[" + strconv.Itoa(i) + "]" }
+// ItemPath is the Path of a list's item.
+func ItemPath(parent string, i int) string { return parent + "[" + strconv.Itoa(i) + "]" }
 
 // String names the value for a message.
 func (v Value) String() string {
@@ -87,12 +92,20 @@ func (v Value) Scalar() string {
 	return strings.TrimSpace(v.Text)
 }
 
-// FieldAt is the place of one of an object's fields, or else of the object.
-func (v Value) FieldAt(key string) Place {
+// Field finds one of an object's fields.
+func (v Value) Field(key string) (Value, bool) {
 	for _, m := range v.Members {
 		if m.Key == key {
-			return m.Value.At
+			return m.Value, true
 		}
+	}
+	return Value{}, false
+}
+
+// FieldAt is the place of one of an object's fields, or else of the object.
+func (v Value) FieldAt(key string) Place {
+	if field, ok := v.Field(key); ok {
+		return field.At
 	}
 	return v.At
 }

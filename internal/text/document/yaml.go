@@ -116,7 +116,7 @@ func (y yamlTree) value(node ast.Node, path string, depth int) Value {
 	case *ast.SequenceNode:
 		v.Kind = List
 		for i, item := range node.Values {
-			v.Items = append(v.Items, y.value(item, itemPath(path, i), depth+1))
+			v.Items = append(v.Items, y.value(item, ItemPath(path, i), depth+1))
 		}
 	case *ast.AnchorNode:
 		name := node.Name.GetToken().Value
@@ -132,6 +132,7 @@ func (y yamlTree) value(node ast.Node, path string, depth int) Value {
 		return y.tagged(node, v.At, depth)
 	default:
 		v.Kind, v.Text = yamlScalar(node)
+		v.Verbatim = node.GetToken().Type == token.LiteralType
 		y.textBytes += len(v.Text)
 	}
 	return v
@@ -165,6 +166,10 @@ func (y yamlTree) tagged(node *ast.TagNode, at Place, depth int) Value {
 		}
 	case "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map":
 	default:
+		if y.options.UnknownTag == nil {
+			v.Tag = tag
+			break
+		}
 		y.fail(at, "%s", y.options.UnknownTag(text.Excerpt(tag)))
 		return Value{At: at}
 	}
@@ -190,14 +195,14 @@ func (y yamlTree) alias(node *ast.AliasNode, at Place, depth int) Value {
 // copy repeats a value under another path. Every copy counts against the
 // limits, which is what stops aliases of aliases from filling the memory.
 func (y yamlTree) copy(from Value, path string, depth int) Value {
-	v := Value{At: from.At, Kind: from.Kind, Text: from.Text}
+	v := Value{At: from.At, Kind: from.Kind, Text: from.Text, Tag: from.Tag}
 	v.At.Path = path
 	y.textBytes += len(v.Text)
 	if !y.withinLimits(v.At, depth) {
 		return Value{At: v.At}
 	}
 	for i, item := range from.Items {
-		v.Items = append(v.Items, y.copy(item, itemPath(path, i), depth+1))
+		v.Items = append(v.Items, y.copy(item, ItemPath(path, i), depth+1))
 	}
 	for _, m := range from.Members {
 		y.textBytes += len(m.Key)
