@@ -31,13 +31,15 @@ const poolSettings = `"max_nodes":4,"idle_timeout":"5m","purchase":"spot-then-on
 	"subnets":["subnet-0a","subnet-0b"],"launch_template":{"name":"eda"},"tags":{"code":"010","cost: centre":"? a #1","on":"no"}`
 
 // canonicalPolicies each have a partition sim with a pool of c5.large.
-var canonicalPolicies = []string{
-	`[{"partition":"sim","pools":[{"instance_type":"c5.large"}]}]`,
-	`[{"partition":"sim","pools":[{"instance_type":"c5.large","static_nodes":1,` + poolSettings + `}]}]`,
-	`[{"partition":"sim","pools":[{"instance_type":"c5.large",` + poolSettings + `},{"instance_type":"m5.large",` + poolSettings + `}]}]`,
-	`[{"partition":"sim","exclusive":true,"pools":[{"instance_type":"c5.large","alternatives":["r5.large"],
+func canonicalPolicies() []string {
+	return []string{
+		`[{"partition":"sim","pools":[{"instance_type":"c5.large"}]}]`,
+		`[{"partition":"sim","pools":[{"instance_type":"c5.large","static_nodes":1,` + poolSettings + `}]}]`,
+		`[{"partition":"sim","pools":[{"instance_type":"c5.large",` + poolSettings + `},{"instance_type":"m5.large",` + poolSettings + `}]}]`,
+		`[{"partition":"sim","exclusive":true,"pools":[{"instance_type":"c5.large","alternatives":["r5.large"],
 		"schedules":[{"days":["sat","sun"],"from":"08:00","warm_nodes":1}]}]},
 	  {"partition":"other","pools":[{"instance_type":"m5.large","max_nodes":4}]}]`,
+	}
 }
 
 // The second job's wait meets the sweep's target only with a static node, so --write has to edit a pool.
@@ -60,11 +62,11 @@ func TestEveryCommandTakesEverySpellingOfAPolicy(t *testing.T) {
 	want := map[string]string{}
 	rapid.Check(t, func(rt *rapid.T) {
 		s := speller{t: rt}
-		canonical := s.oneOf("policy", canonicalPolicies...)
+		canonical := s.oneOf("policy", canonicalPolicies()...)
 		scenario := s.oneOf("scenario", "check", "sweep", "push", "raw item")
 		play := func(spell func([]document.Value) (text, ext string)) string {
 			session := &session{t: rt, test: t, config: emulator.Config(backend.URL), partitions: parsed(canonical).Items, spell: spell}
-			scenarios[scenario](session)
+			scenarios()[scenario](session)
 			return session.transcript.String()
 		}
 		if want[scenario+canonical] == "" {
@@ -90,42 +92,44 @@ func TestEveryCommandTakesEverySpellingOfAPolicy(t *testing.T) {
 	})
 }
 
-var scenarios = map[string]func(*session){
-	"check": func(s *session) {
-		file := s.save(s.partitions)
-		s.note("policy validate --json " + file)
-		s.note("policy render --json " + file)
-		s.note("simulate --json --jobs - --policy " + file)
-		var files []string
-		for _, p := range s.partitions {
-			files = append(files, s.save([]document.Value{p}))
-		}
-		s.note("policy render " + strings.Join(files, " "))
-	},
-	"sweep": func(s *session) {
-		sweep := "simulate --json --jobs - --policy " + s.save(s.partitions) +
-			" --sweep --idle-timeouts 1m --static-nodes 0,1 --spare-nodes 0 --warm-nodes 0 --wait-target 10s --write "
-		for _, out := range []string{"out.json", "out.yaml"} {
-			s.note(sweep + out)
-			written, err := os.ReadFile(out)
-			s.must(err)
-			s.noteMeaning(string(written))
-		}
-	},
-	"push": func(s *session) {
-		s.createCluster()
-		file := s.save(s.partitions)
-		s.note("policy plan --json " + file)
-		s.change("policy push " + file)
-		s.resizeAndRollBack()
-	},
-	"raw item": func(s *session) {
-		s.createCluster()
-		text, _ := s.spell(s.partitions[:1])
-		s.must(s.tables.PushPolicies(s.test.Context(), []record.PushedPolicy{{Partition: "sim", Text: text}}))
-		s.accept()
-		s.resizeAndRollBack()
-	},
+func scenarios() map[string]func(*session) {
+	return map[string]func(*session){
+		"check": func(s *session) {
+			file := s.save(s.partitions)
+			s.note("policy validate --json " + file)
+			s.note("policy render --json " + file)
+			s.note("simulate --json --jobs - --policy " + file)
+			var files []string
+			for _, p := range s.partitions {
+				files = append(files, s.save([]document.Value{p}))
+			}
+			s.note("policy render " + strings.Join(files, " "))
+		},
+		"sweep": func(s *session) {
+			sweep := "simulate --json --jobs - --policy " + s.save(s.partitions) +
+				" --sweep --idle-timeouts 1m --static-nodes 0,1 --spare-nodes 0 --warm-nodes 0 --wait-target 10s --write "
+			for _, out := range []string{"out.json", "out.yaml"} {
+				s.note(sweep + out)
+				written, err := os.ReadFile(out)
+				s.must(err)
+				s.noteMeaning(string(written))
+			}
+		},
+		"push": func(s *session) {
+			s.createCluster()
+			file := s.save(s.partitions)
+			s.note("policy plan --json " + file)
+			s.change("policy push " + file)
+			s.resizeAndRollBack()
+		},
+		"raw item": func(s *session) {
+			s.createCluster()
+			text, _ := s.spell(s.partitions[:1])
+			s.must(s.tables.PushPolicies(s.test.Context(), []record.PushedPolicy{{Partition: "sim", Text: text}}))
+			s.accept()
+			s.resizeAndRollBack()
+		},
+	}
 }
 
 // session runs commands on one spelling of some policies, and keeps what they print.

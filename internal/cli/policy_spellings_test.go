@@ -34,22 +34,24 @@ func parsed(json string) document.Value {
 func asJSON(v document.Value) string { return string(v.AppendJSON(nil)) }
 
 // synonyms has, for a field as the canonical policies write it, other values with its meaning.
-var synonyms = map[string][]string{
-	`instance_type "c5.large"`:          {`"C5.Large"`, `" c5.large "`, `"c5.larg?"`, `"[c]5.large"`},
-	`instance_type "m5.large"`:          {`"M5.LARGE"`, `"m5.l*"`},
-	`max_nodes 4`:                       {`"4"`, `4.0`, `4e0`},
-	`static_nodes 1`:                    {`"1"`, `1.0`},
-	`idle_timeout "5m"`:                 {`"300s"`, `"5 Minutes"`, `"4m60s"`},
-	`exclusive true`:                    {`"yes"`, `"On"`, `"TRUE"`},
-	`purchase "spot-then-on-demand"`:    {`"SPOT_THEN_ON_DEMAND"`, `"SpotThenOnDemand"`},
-	`memory_headroom "1G"`:              {`1024`, `"1 GiB"`},
-	`label "1.10"`:                      {`1.10`},
-	`features ["fast"]`:                 {`"fast"`},
-	`subnets ["subnet-0a","subnet-0b"]`: {`"subnet-0a, subnet-0b"`},
-	`alternatives ["r5.large"]`:         {`"r5.large"`, `"r5.l*"`},
-	`launch_template {"name":"eda"}`:    {`"eda"`},
-	`days ["sat","sun"]`:                {`"weekends"`, `"Sat-Sun"`, `"saturday,sunday"`},
-	`from "08:00"`:                      {`"8:00"`, `"08:00:00"`},
+func synonyms() map[string][]string {
+	return map[string][]string{
+		`instance_type "c5.large"`:          {`"C5.Large"`, `" c5.large "`, `"c5.larg?"`, `"[c]5.large"`},
+		`instance_type "m5.large"`:          {`"M5.LARGE"`, `"m5.l*"`},
+		`max_nodes 4`:                       {`"4"`, `4.0`, `4e0`},
+		`static_nodes 1`:                    {`"1"`, `1.0`},
+		`idle_timeout "5m"`:                 {`"300s"`, `"5 Minutes"`, `"4m60s"`},
+		`exclusive true`:                    {`"yes"`, `"On"`, `"TRUE"`},
+		`purchase "spot-then-on-demand"`:    {`"SPOT_THEN_ON_DEMAND"`, `"SpotThenOnDemand"`},
+		`memory_headroom "1G"`:              {`1024`, `"1 GiB"`},
+		`label "1.10"`:                      {`1.10`},
+		`features ["fast"]`:                 {`"fast"`},
+		`subnets ["subnet-0a","subnet-0b"]`: {`"subnet-0a, subnet-0b"`},
+		`alternatives ["r5.large"]`:         {`"r5.large"`, `"r5.l*"`},
+		`launch_template {"name":"eda"}`:    {`"eda"`},
+		`days ["sat","sun"]`:                {`"weekends"`, `"Sat-Sun"`, `"saturday,sunday"`},
+		`from "08:00"`:                      {`"8:00"`, `"08:00:00"`},
+	}
 }
 
 // partition respells a canonical policy, in which all pools have the same settings.
@@ -60,7 +62,8 @@ func (s speller) partition(canonical document.Value) document.Value {
 	onlyForPools := []string{"instance_type", "name", "alternatives", "schedules"}
 	all := s.maybe("all fields on the partition")
 	for _, m := range slices.Clone(pools[0].Members) {
-		if slices.Contains(onlyForPools, m.Key) || !(all || s.maybe("on the partition")) {
+		movesUp := all || s.maybe("on the partition")
+		if !movesUp || slices.Contains(onlyForPools, m.Key) {
 			continue
 		}
 		p.Members = append(p.Members, m)
@@ -77,7 +80,7 @@ func (s speller) partition(canonical document.Value) document.Value {
 }
 
 func (s speller) respell(key string, v document.Value) document.Value {
-	if others := synonyms[key+" "+asJSON(v)]; others != nil {
+	if others := synonyms()[key+" "+asJSON(v)]; others != nil {
 		return parsed(s.oneOf(key, append([]string{asJSON(v)}, others...)...))
 	}
 	for i, item := range v.Items {

@@ -14,15 +14,13 @@ import (
 // A placeholder is text that another tool was to replace. It matters only in a key that the
 // import reads. There, an id or a tag is left out with a note, and any other key is an error.
 
-var placeholderStyles = strings.Join([]string{
-	`\$?\{\{[^{}\n]+\}\}`,       // Jinja, Helm, GitHub Actions, and CloudFormation's dynamic references
-	`\$\{[!A-Za-z_][^{}\n]*\}`,  // Shells, Terraform and Fn::Sub
-	`\$\([A-Za-z_][^()\n]*\)`,   // Shells and make
-	`\$[A-Za-z_]\w*`,                  // Shells
-	`<%[^<>\n]+%>`,              // ERB
-	`<<?[A-Za-z_][\w ./-]*>>?`,  // Manuals
-	`@[A-Z_]+@|%[A-Z_]+%|__[A-Z_]+__`, // sed
-}, "|")
+const placeholderStyles = `\$?\{\{[^{}\n]+\}\}` + // Jinja, Helm, GitHub Actions, and CloudFormation's dynamic references
+	`|\$\{[!A-Za-z_][^{}\n]*\}` + // Shells, Terraform and Fn::Sub
+	`|\$\([A-Za-z_][^()\n]*\)` + // Shells and make
+	`|\$[A-Za-z_]\w*` + // Shells
+	`|<%[^<>\n]+%>` + // ERB
+	`|<<?[A-Za-z_][\w ./-]*>>?` + // Manuals
+	`|@[A-Z_]+@|%[A-Z_]+%|__[A-Z_]+__` // sed
 
 const (
 	jinjaStatement = `\{%[^\n]+?%\}`
