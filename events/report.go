@@ -168,7 +168,7 @@ type NodeState struct {
 	Stays bool `json:"stays,omitempty"`
 	// Shortage is the last that a desire has told of, while the node powers up.
 	Shortage string `json:"shortage,omitempty"`
-	// Unsaved is set while the node is powering down, but a crash of slurmctld could still bring it back up.
+	// Unsaved is set while the node is powering down, but a crash of slurmctld or a late boot could still put it back in service.
 	Unsaved bool `json:"unsaved,omitempty"`
 	// LostJobs is set once the agent has set the node down because EC2 took its instance from under its jobs.
 	LostJobs bool `json:"lost_jobs,omitempty"`

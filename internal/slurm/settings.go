@@ -44,6 +44,8 @@ type PrologRules struct {
 	Exemptions   Exemptions
 	// RebootLimit is the global ResumeTimeout, or 0 for no limit.
 	RebootLimit time.Duration
+	// SuspendTimeout is the global one, whatever a partition sets.
+	SuspendTimeout time.Duration
 	// RequeueDelay is how long Slurm keeps a requeued job from starting.
 	RequeueDelay time.Duration
 	// StateDir is StateSaveLocation. InfoLog is SlurmctldLogFile, unless there is none or it gets only errors.
@@ -66,6 +68,7 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 		KillsOnBootingNodes: settings["SLURM_VERSION"] < "24.05",
 		Exemptions:          readExemptions(settings),
 		RebootLimit:         timeout(settings["ResumeTimeout"]),
+		SuspendTimeout:      timeout(settings["SuspendTimeout"]),
 		RequeueDelay:        requeueDelay(settings),
 		StateDir:            settings["StateSaveLocation"],
 		InfoLog:             infoLog(settings),

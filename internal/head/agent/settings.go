@@ -20,7 +20,7 @@ func (a *agent) readRules(ctx context.Context) error {
 	}
 	if rules != a.rules {
 		a.Log.Info("Slurm's settings", "prolog_limit", rules.Limit, "polls_nodes", rules.PollsNodes,
-			"tracks_memory", !rules.HidesSuspended, "exempt_nodes", rules.Exemptions.Nodes)
+			"tracks_memory", !rules.HidesSuspended, "exempt_nodes", rules.Exemptions.Nodes, "suspend_timeout", rules.SuspendTimeout)
 	}
 	a.idlenessMisread = rules.HidesSuspended && !a.rules.HidesSuspended && !a.rulesReadAt.IsZero()
 	a.rules, a.rulesReadAt = rules, a.host.Now()

@@ -11,6 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -34,7 +35,7 @@ func (a *agent) watch(ctx context.Context) (shownNodes, error) {
 	}
 	reading := noderules.Reading{
 		Began: began, Now: storable(a.host.Now()), Continuous: a.readsOnTime(),
-		ResumesAtOnce: a.rules.ResumesAtOnce, NewWake: a.newWake,
+		ResumesAtOnce: a.rules.ResumesAtOnce, ShortFence: a.rules.SuspendTimeout < slurmconf.SuspendTimeout, NewWake: a.newWake,
 	}
 	logWasSilent := a.news.hasLog && !a.registrationIsUnread()
 	jobsChanged := a.jobsChangedSince(a.nodesAskedAt)

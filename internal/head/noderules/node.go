@@ -38,6 +38,8 @@ type Node struct {
 	// fencedAt is when this agent first saw the node powering down. It isn't
 	// stored, because the next agent may have another clock.
 	fencedAt time.Time
+	// answered says that the wake's instance had booted when the node was last up. lacksDrain is set while its fence needs a drain.
+	answered, lacksDrain bool
 	// completingSeenAt is since when the node has shown COMPLETING, with no other job known to be there.
 	completingSeenAt time.Time
 	// called is set on a sleeping node that is to be woken to stand by. It is a pointer because few of 10,000 nodes have one.

@@ -16,7 +16,9 @@ type Reading struct {
 	Continuous bool
 	// ResumesAtOnce lets a wake begin with the allocation, a second before the resume.
 	ResumesAtOnce bool
-	NewWake       func() lifecycle.WakeID
+	// ShortFence says that the global SuspendTimeout is shorter than our partitions'.
+	ShortFence bool
+	NewWake    func() lifecycle.WakeID
 }
 
 // Hooks has the times of a node's latest hook calls since the previous reading.
@@ -48,12 +50,14 @@ func (n *Node) observePhase(r Reading, shown slurm.Node, hooks Hooks) {
 	switch n.Phase() {
 	case Asleep, LeftFenced:
 	case Allocated, PoweringUp:
+		n.answered = false
 		n.observePoweringUp(hooks)
 	case Up, PowerDownPending:
+		n.answered = answers(shown)
 		n.observeUp(r, shown)
 	case FenceUnsaved, Fenced:
 		n.observeRelease(r, hooks)
-		n.observeFence(r)
+		n.observeFence(r, shown)
 	case PoweredDown:
 		n.observeRelease(r, hooks)
 	}
@@ -180,9 +184,10 @@ func (n *Node) observeRelease(r Reading, hooks Hooks) {
 
 // observeFence marks a release that a crash of slurmctld could undo. Slurm would then
 // give the node jobs again. No command makes it save at once, or says that it has.
-func (n *Node) observeFence(r Reading) {
-	if n.Instance == "" {
-		n.Unsaved, n.fencedAt = false, time.Time{}
+func (n *Node) observeFence(r Reading, shown slurm.Node) {
+	n.lacksDrain = n.Instance != "" && n.fenceLacksDrain(r, shown)
+	if n.Instance == "" || n.lacksDrain {
+		n.Unsaved, n.fencedAt = n.lacksDrain, time.Time{}
 		return
 	}
 	n.fencedAt = orNow(n.fencedAt, r.Began)

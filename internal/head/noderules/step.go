@@ -84,7 +84,7 @@ func (n *Node) stepPhase(in *Input) Action {
 	case PowerDownPending:
 		return n.stepPowerDownPending(in)
 	case FenceUnsaved:
-		return Action{LookAgainAt: n.fencedAt.Add(slurm.SavedWithin)}
+		return n.stepFenceUnsaved(in)
 	case Fenced:
 		return n.stepFenced(in)
 	case PoweredDown:

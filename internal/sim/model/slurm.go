@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodewake/nodewake/internal/head/spool"
 	"github.com/nodewake/nodewake/internal/slurm"
+	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -38,6 +39,10 @@ type Slurm struct {
 	Licences map[string]int
 	// CPUsOnly is CR_CPU, under which scontrol shows no memory as allocated. Start reads it.
 	CPUsOnly bool
+	// SuspendTimeout is the global one. It is the partitions' own, unless a site keeps a shorter one.
+	SuspendTimeout time.Duration
+	// IdleOnSuspend is idle_on_node_suspend, under which a suspended node is no longer down.
+	IdleOnSuspend bool
 	// Exemptions are only shown. No node here is suspended but on request.
 	Exemptions slurm.Exemptions
 
@@ -77,7 +82,7 @@ type Slurm struct {
 
 // NewSlurm returns a controller that has no nodes until Start gives it some.
 func NewSlurm(clock *Clock) *Slurm {
-	return &Slurm{clock: clock, away: true, jobs: map[slurm.JobKey]*Job{}, licencesHeld: map[string]int{}}
+	return &Slurm{SuspendTimeout: slurmconf.SuspendTimeout, clock: clock, away: true, jobs: map[slurm.JobKey]*Job{}, licencesHeld: map[string]int{}}
 }
 
 // Node finds a node, or returns nil.

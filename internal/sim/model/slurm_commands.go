@@ -138,7 +138,9 @@ func (s *Slurm) SaveAndSchedule(context.Context) error {
 
 // PrologRules are those of a cluster with no PrologEpilogTimeout.
 func (s *Slurm) PrologRules(context.Context) (slurm.PrologRules, error) {
-	return answer(s, slurm.PrologRules{ResumesAtOnce: s.ResumesAtOnce, HidesSuspended: s.CPUsOnly, Exemptions: s.Exemptions, RequeueDelay: requeueDelay})
+	return answer(s, slurm.PrologRules{
+		ResumesAtOnce: s.ResumesAtOnce, HidesSuspended: s.CPUsOnly, Exemptions: s.Exemptions, RequeueDelay: requeueDelay, SuspendTimeout: s.SuspendTimeout,
+	})
 }
 
 // Site has no partitions of its own.

@@ -30,6 +30,9 @@ func (s *Slurm) savePower(n *Node) {
 		s.hook(spool.Resume, n)
 	case n.toSuspend():
 		n.Flags = n.Flags&^(Drain|PowerDown|NotResponding) | PoweringDown
+		if s.IdleOnSuspend {
+			n.Flags &^= Down
+		}
 		n.available, n.SuspendedAt = false, s.clock.Now()
 		s.expire(n, &n.SuspendedAt, PoweringDown, slurmconf.SuspendTimeout, s.endFence)
 		s.hook(spool.Suspend, n)
@@ -78,13 +81,14 @@ func (s *Slurm) setDown(n *Node) {
 // Register is a slurmd's first call, which it repeats until slurmctld answers.
 // Slurm ignores one behind the fence, and one whose boot is older than the
 // node's resume. Any other brings the node up, even from powered down.
+// A boot is taken to be as late as slurmd's start, as with slurmd -b.
 func (s *Slurm) Register(d *Slurmd) {
 	if s.away {
 		s.overdue = append(s.overdue, func() { s.Register(d) })
 		return
 	}
 	n := s.byName[d.Node]
-	if n == nil || d.Silent || n.Has(PoweringDown) {
+	if n == nil || d.Silent || s.fencesOff(n, d) {
 		return
 	}
 	if n.Has(PoweringUp) && d.StartedAt.Before(n.ResumedAt.Truncate(time.Second)) {
@@ -94,17 +98,22 @@ func (s *Slurm) Register(d *Slurmd) {
 		n.Reason = ""
 	}
 	s.refuse(n, d)
-	if n.Has(PoweringUp | PoweredDown) {
+	if n.Has(PoweringUp | PoweredDown | PoweringDown) {
 		n.LastBusyAt = s.second()
 	} else if n.Up() && n.Slurmd != d {
 		s.failNode(n, "Node unexpectedly rebooted")
 	}
-	n.Flags, n.Slurmd = n.Flags&^(NotResponding|PoweringUp|PoweredDown), d
+	n.Flags, n.Slurmd = n.Flags&^(NotResponding|PoweringUp|PoweredDown|PoweringDown), d
 	n.syncAvailable()
 	s.changed(n)
 	for _, j := range n.Jobs {
 		s.later(s.StartDelay, func() { s.startIfReady(j) })
 	}
+}
+
+// fencesOff is waiting_for_node_power_down, which goes by the global SuspendTimeout.
+func (s *Slurm) fencesOff(n *Node, d *Slurmd) bool {
+	return n.Has(PoweringDown) && d.StartedAt.Before(n.SuspendedAt.Add(s.SuspendTimeout))
 }
 
 // Silence says that a slurmd's machine has gone. Its jobs stay, and never end,
