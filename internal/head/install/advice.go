@@ -107,7 +107,7 @@ func (s *installer) adviseOtherAutoscaler() {
 	}
 	timeout := s.number("SuspendTimeout", defaultSuspendTimeout)
 	s.note("SuspendTimeout stays at %d s, because it is how long your own nodes are unusable after each release. "+
-		"Slurm can therefore take back a released node of nodewake's whose instance boots more than %[1]d s after the release.", timeout)
+		"Slurm would accept an instance that boots later than that after its release, so the agent drains a node that it releases in mid-boot.", timeout)
 	if patience := 5 * (timeout + s.number("ResumeTimeout", defaultResumeTimeout)); s.version < showsSleepersFrom && patience < 600 {
 		s.note("srun and salloc give up on a booting node after %d s, five times the sum of SuspendTimeout and ResumeTimeout.", patience)
 	}

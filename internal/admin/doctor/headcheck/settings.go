@@ -101,7 +101,7 @@ func checkSettings(f *doctor.Findings, s settings) error {
 	s.judgeReach(f)
 	s.judgeDelays(f)
 	if have, want := s.number("SuspendTimeout"), int(slurmconf.SuspendTimeout.Seconds()); have < want {
-		f.Warn(fmt.Sprintf("SuspendTimeout is %d s, after which a released node whose instance boots late can take a job", have),
+		f.Warn(fmt.Sprintf("SuspendTimeout is %d s, so only the agent's drain keeps jobs off a released node whose instance boots late", have),
 			edit(fmt.Sprintf("unless another autoscaler's nodes rely on it, set SuspendTimeout=%d", want)))
 	}
 	if have, want := s.number("KillWait"), int(slurmconf.KillWait.Seconds()); have < want {
