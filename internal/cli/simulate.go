@@ -19,16 +19,16 @@ import (
 )
 
 type simulateCommand struct {
-	policies     []string
-	jobs         string
-	reading      jobhistory.Options
-	timezone     string
-	boots        bootFlags
-	prices       priceFlags
-	tuning       tuningFlags
-	spot         spotFlags
-	globs        globFlags
-	ignoreMemory bool
+	policies   []string
+	jobs       string
+	reading    jobhistory.Options
+	timezone   string
+	boots      bootFlags
+	prices     priceFlags
+	tuning     tuningFlags
+	spot       spotFlags
+	globs      globFlags
+	memoryUnit string
 }
 
 func newSimulate() *cobra.Command {
@@ -37,10 +37,10 @@ func newSimulate() *cobra.Command {
 		Use:   "simulate --policy FILE --jobs FILE",
 		Short: "Replay a job history against policies, and show its cost and waits",
 		Long: "Replay a job history against policies, and show its cost and waits. This needs neither AWS nor Slurm.\n" +
-			"The jobs are sacct's output, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
+			"The jobs are sacct's output as text or JSON, CSV or the Standard Workload Format, gzipped or not. A FILE of - is standard input.\n" +
 			"With --spot-trace or --reclaim-rate, EC2 reclaims spot instances, and the cost is compared with the same jobs on-demand.\n" +
 			"With --sweep, try ranges of idle timeout and of static, spare and warm nodes, and show the frontier of cost against wait.",
-		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints,User,Timelimit,JobName > jobs.txt\n" +
+		Example: "  sacct -a -X -P -S now-30days -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,AllocTRES,Constraints,User,Timelimit,JobName > jobs.txt\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --boot-time 90s\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --spot-trace traces/*.json\n" +
 			"  nodewake simulate --policy sim.json --jobs jobs.txt --sweep --wait-target 1m --write best.json --html sweep.html",
@@ -55,7 +55,10 @@ func newSimulate() *cobra.Command {
 	flags.StringVar((*string)(&c.reading.DateOrder), "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
 	flags.StringVar(&c.timezone, "timezone", "UTC", "the `zone` of times that name none, in jobs and logs")
 	flags.BoolVar(&c.reading.WholeNodes, "whole-nodes", false, "take each processor of an SWF file for a whole node")
-	flags.BoolVar(&c.ignoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
+	flags.BoolVar(&c.reading.IgnoreMemory, "ignore-memory", false, "place jobs by CPUs and GPUs alone, as a cluster with CR_CPU does")
+	flags.BoolVar(&c.reading.ShareNodes, "share-nodes", false, "let the jobs that had whole nodes share them")
+	flags.StringVar(&c.memoryUnit, "memory-unit", "", "the `unit` of memory where the jobs name none: B, K, M or G; by default M, and K in SWF")
+	flags.StringVar((*string)(&c.reading.TimeNumbers), "times-as", "", "the `unit` of times such as 46095: seconds, or a spreadsheet's days")
 	c.boots.register(cmd, &c.globs)
 	c.spot.register(cmd, &c.globs)
 	c.prices.register(cmd)
@@ -75,7 +78,7 @@ func (c *simulateCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	in.IgnoreMemory = c.ignoreMemory
+	in.IgnoreMemory = c.reading.IgnoreMemory
 	progress := newProgress(cmd.ErrOrStderr())
 	in.Progress = func(started int) { progress.show("jobs", started, len(in.History.Jobs)) }
 	if c.tuning.on {
@@ -109,6 +112,17 @@ func (c *simulateCommand) check(args []string) (err error) {
 		return stdinTwice()
 	case !slices.Contains([]jobhistory.DateOrder{"", jobhistory.DayFirst, jobhistory.MonthFirst}, c.reading.DateOrder):
 		return fmt.Errorf("--date-order: %q is no order; give dmy or mdy", c.reading.DateOrder)
+	case !slices.Contains([]jobhistory.TimeNumbers{"", jobhistory.Seconds, jobhistory.SpreadsheetDays}, c.reading.TimeNumbers):
+		return fmt.Errorf("--times-as: %q is no unit; give seconds or days", c.reading.TimeNumbers)
+	case c.reading.WholeNodes && c.reading.ShareNodes:
+		return errors.New("give --whole-nodes or --share-nodes, not both")
+	}
+	if c.memoryUnit != "" {
+		unit, isUnit := jobhistory.ParseMemoryUnit(c.memoryUnit)
+		if !isUnit {
+			return fmt.Errorf("--memory-unit: %q is no unit; give B, K, M or G", c.memoryUnit)
+		}
+		c.reading.MemoryUnit = unit
 	}
 	if c.reading.Delimiter == `\t` {
 		c.reading.Delimiter = "\t"

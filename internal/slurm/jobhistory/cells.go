@@ -73,6 +73,9 @@ func (l layout) cutAligned(cells []string, text string) ([]string, error) {
 			return cells, nil
 		}
 	}
+	if l.ruled && !l.aligned(text) {
+		l.ends = l.endsAfterOverflow(text)
+	}
 	if l.ends != nil && !l.aligned(text) {
 		// sacct pads by bytes, and editors by characters.
 		text = strings.Map(func(r rune) rune { return min(r, utf8.RuneSelf-1) }, text)
@@ -95,6 +98,24 @@ func (l layout) cutAligned(cells []string, text string) ([]string, error) {
 		cells, from = append(cells, text[min(from, len(text)):min(to, len(text))]), to
 	}
 	return cells, nil
+}
+
+// endsAfterOverflow allows for sacct's numbers and lengths of time, which it never cuts. One that is too wide for its
+// column, such as ten days under Elapsed, pushes the rest of the line to the right.
+func (l layout) endsAfterOverflow(text string) []int {
+	ends, from, shift := slices.Clone(l.ends), 0, 0
+	for i := range ends {
+		to := ends[i] + shift
+		if to < len(text) && text[to] != ' ' {
+			word, _, _ := strings.Cut(text[from:], " ")
+			if from+len(word) <= to || strings.Trim(word, "0123456789-:") != "" {
+				return l.ends
+			}
+			to = from + len(word)
+		}
+		ends[i], from, shift = to, to+1, to-ends[i]
+	}
+	return ends
 }
 
 func (l layout) aligned(text string) bool {
@@ -162,7 +183,7 @@ func (l layout) plausible(column int, parts []string, delimiter string) bool {
 func (f field) plausibleValue(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	switch f {
-	case jobName, constraint, other, partition, gres, cluster, user, timeLimit, dependency, submitLine:
+	case jobName, constraint, other, partition, gres, cluster, user, timeLimit, dependency, submitLine, exclusive:
 		return true
 	case reqTRES, allocTRES:
 		return cell == "" || strings.Contains(cell, "=")

@@ -24,14 +24,20 @@ const (
 	start
 	end
 	elapsed
+	elapsedSeconds
+	elapsedMillis
 	elapsedMinutes
 	elapsedHours
+	elapsedDays
 	reqCPUs
 	allocCPUs
 	reqNodes
 	allocNodes
 	gpus
 	reqMem
+	memoryBytes
+	memoryKiB
+	memoryMiB
 	memoryGiB
 	reqTRES
 	allocTRES
@@ -40,6 +46,7 @@ const (
 	timeLimit
 	dependency
 	submitLine
+	exclusive
 	fieldCount
 )
 
@@ -48,19 +55,21 @@ func fieldNamed(name string) field {
 	name, _, _ = strings.Cut(name, "%") // A width, as in JobID%20.
 	name = strings.Map(lettersAndDigits, name)
 	for f, names := range [fieldCount][]string{
-		jobID:      {"jobid", "job", "id", "jobnumber", "idjob"},
-		rawID:      {"jobidraw"},
-		cluster:    {"cluster"},
-		jobName:    {"jobname", "name"},
-		partition:  {"partition", "queue"},
-		constraint: {"constraints", "constraint", "features"},
-		state:      {"state", "status", "jobstate"},
-		submit:     {"submit", "submittime", "submitted", "submittedat", "timesubmit", "submissiontime", "submits", "arrival", "arrivaltime", "arrivals"},
-		eligible:   {"eligible", "eligibletime", "eligibleat", "timeeligible"},
-		start:      {"start", "starttime", "started", "startedat", "timestart"},
-		end:        {"end", "endtime", "ended", "endedat", "timeend", "finish", "finishtime", "finishedat"},
-		elapsed: {"elapsed", "elapsedraw", "elapsedtime", "elapseds", "elapsedseconds", "runtime", "runtimes", "runtimesec", "runtimeseconds",
-			"duration", "durations", "durationsec", "durationseconds", "length", "seconds"},
+		jobID:          {"jobid", "job", "id", "jobnumber", "idjob"},
+		rawID:          {"jobidraw"},
+		cluster:        {"cluster"},
+		jobName:        {"jobname", "name"},
+		partition:      {"partition", "queue"},
+		constraint:     {"constraints", "constraint", "features"},
+		state:          {"state", "status", "jobstate"},
+		submit:         {"submit", "submittime", "submitted", "submittedat", "timesubmit", "submissiontime", "submits", "arrival", "arrivaltime", "arrivals"},
+		eligible:       {"eligible", "eligibletime", "eligibleat", "timeeligible"},
+		start:          {"start", "starttime", "started", "startedat", "timestart"},
+		end:            {"end", "endtime", "ended", "endedat", "timeend", "finish", "finishtime", "finishedat"},
+		elapsed:        {"elapsed", "elapsedtime", "runtime", "duration", "length"},
+		elapsedSeconds: {"elapsedraw", "elapseds", "elapsedsec", "elapsedseconds", "runtimes", "runtimesec", "runtimeseconds", "durations", "durationsec", "durationseconds", "seconds"},
+		elapsedMillis:  {"elapsedms", "runtimems", "durationms"},
+		elapsedDays:    {"elapseddays", "runtimedays", "durationdays"},
 		elapsedMinutes: {"elapsedmin", "elapsedminutes", "runtimemin", "runtimeminutes", "durationmin", "durationminutes", "minutes"},
 		elapsedHours:   {"elapsedh", "elapsedhours", "runtimeh", "runtimehours", "durationh", "durationhours", "hours"},
 		reqCPUs:        {"reqcpus", "cpusreq", "cpus", "cpu", "cores", "numcpus", "numcores", "ncores", "procs", "processors", "vcpus"},
@@ -68,14 +77,18 @@ func fieldNamed(name string) field {
 		reqNodes:       {"reqnodes", "nodes", "numnodes", "nodecount"},
 		allocNodes:     {"allocnodes", "nnodes", "nodesalloc"},
 		gpus:           {"gpus", "gpu", "ngpus", "numgpus"},
-		reqMem:         {"reqmem", "mem", "memory", "memmb", "memmib", "memorymb", "memorymib"},
-		memoryGiB:      {"memgb", "memgib", "memorygb", "memorygib"},
+		reqMem:         {"reqmem", "mem", "memory"},
+		memoryBytes:    {"memb", "membytes", "memoryb", "memorybytes", "reqmembytes"},
+		memoryKiB:      {"memkb", "memkib", "memorykb", "memorykib", "reqmemkb"},
+		memoryMiB:      {"memmb", "memmib", "memorymb", "memorymib", "reqmemmb"},
+		memoryGiB:      {"memgb", "memgib", "memorygb", "memorygib", "reqmemgb"},
 		reqTRES:        {"reqtres"},
 		allocTRES:      {"alloctres", "tres"},
 		gres:           {"reqgres", "allocgres", "gres"},
 		user:           {"user", "uid", "username"},
 		timeLimit:      {"timelimit", "timelimitraw"},
 		dependency:     {"dependency", "dependencies"},
+		exclusive:      {"exclusive"},
 		submitLine:     {"submitline"},
 	} {
 		if slices.Contains(names, name) {
@@ -120,7 +133,7 @@ func (c columns) check() error {
 	if !c.has(submit, eligible, start) {
 		lacks = append(lacks, "when a job arrived (Submit or Eligible)")
 	}
-	if !c.has(elapsed, elapsedMinutes, elapsedHours) && (!c.has(start) || !c.has(end)) {
+	if !c.has(elapsed, elapsedSeconds, elapsedMillis, elapsedMinutes, elapsedHours, elapsedDays) && (!c.has(start) || !c.has(end)) {
 		lacks = append(lacks, "how long it ran (Elapsed, or Start and End)")
 	}
 	if lacks == nil {

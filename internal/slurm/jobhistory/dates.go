@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,14 +14,27 @@ import (
 type calendar struct {
 	zone  *time.Location
 	order DateOrder
-	// serial says that numbers are a spreadsheet's day counts, not Unix times.
-	serial bool
+	// numbers is what the plain numbers count whose size doesn't tell.
+	numbers TimeNumbers
+	era     era
 	// layout matched the last time, and so is tried first.
 	layout  string
 	layouts []string
 
 	numeric, noise *regexp.Regexp
 }
+
+// era says whether a file's times are dates, or count from the start of the history. A file can't have both.
+type era int
+
+const (
+	unseen era = iota
+	dated
+	undated
+)
+
+// errNoTime is for the zero that a database has in place of an unknown date.
+var errNoTime = errors.New("is no time")
 
 // ambiguity is an error that fails the whole file, because skipping the job would hide a misreading.
 type ambiguity struct{ error }
@@ -32,7 +44,7 @@ var errUndecided = errors.New("may have the day or the month first, and no date 
 
 func newCalendar(opts Options) *calendar {
 	c := &calendar{
-		zone: opts.Zone, order: opts.DateOrder, layout: "2006-01-02T15:04:05",
+		zone: opts.Zone, order: opts.DateOrder, numbers: opts.TimeNumbers, layout: "2006-01-02T15:04:05",
 		numeric: regexp.MustCompile(`^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b(.*)$`),
 		noise:   regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b|, | at `),
 	}
@@ -44,56 +56,66 @@ func newCalendar(opts Options) *calendar {
 			}
 		}
 	}
-	c.layouts = append(c.layouts, "Jan 2 15:04:05 2006", "Jan 2 15:04:05 Z0700 2006", "20060102T150405", "20060102T150405Z0700", "20060102 150405", "20060102 15:04:05", "20060102150405")
+	c.layouts = append(c.layouts, "Jan 2 15:04:05 2006", "Jan 2 15:04:05 Z0700 2006")
+	for _, clock := range []string{"T150405", "T1504", "T15:04:05", "T15:04", " 15:04:05", " 15:04", "-150405", "-1504", "_150405", "_1504", "-15:04:05", "150405"} {
+		c.layouts = append(c.layouts, "20060102"+clock+"Z0700", "20060102"+clock+"Z07:00", "20060102"+clock)
+	}
 	return c
 }
 
 // parse gives Unix milliseconds.
 func (c *calendar) parse(text string) (int64, error) {
-	if t, err := time.ParseInLocation(c.layout, text, c.zone); err == nil {
-		return checkedMilli(t)
-	}
-	// A larger number is a date and time without separators, such as 20260302090000.
-	if n, ok := number(text, ","); ok && n < 1e13 {
-		return c.ofNumber(n)
-	}
-	text, err := c.yearFirst(c.tidy(text))
+	t, err := c.timeOf(text)
 	if err != nil {
 		return 0, err
 	}
+	if year := t.Year(); year < 1969 || year > 2200 {
+		return 0, errors.New("isn't between 1970 and 2200")
+	}
+	own := undated
+	if t.Unix() >= firstDated {
+		own = dated
+	}
+	c.era = cmp.Or(c.era, own)
+	isZeroInSomeZone := t.Sub(time.Unix(0, 0)).Abs() <= 14*time.Hour && t.Unix()%(15*60) == 0 && strings.Contains(text, ":")
+	switch {
+	case own == c.era:
+		return t.UnixMilli(), nil
+	case t.Unix() == 0 || isZeroInSomeZone:
+		return 0, errNoTime
+	}
+	return 0, ambiguity{errors.New("doesn't fit the file's other times: some are dates, and some would count seconds from 1970; write all times one way")}
+}
+
+// isDate says that a cell is a date since 1985, whichever of day and month comes first. It learns nothing from the cell.
+func (c *calendar) isDate(text string) bool {
+	scratch := *c
+	t, err := scratch.timeOf(text)
+	c.layout = scratch.layout
+	return errors.Is(err, errUndecided) || (err == nil && t.Unix() >= firstDated)
+}
+
+func (c *calendar) timeOf(text string) (time.Time, error) {
+	if n, isNumber := timeNumber(text); isNumber {
+		return c.ofNumber(text, n)
+	}
 	if t, err := time.ParseInLocation(c.layout, text, c.zone); err == nil {
-		return checkedMilli(t)
+		return t, nil
+	}
+	text, err := c.yearFirst(c.tidy(text))
+	if err != nil {
+		return time.Time{}, err
+	}
+	if t, err := time.ParseInLocation(c.layout, text, c.zone); err == nil {
+		return t, nil
 	}
 	for _, layout := range c.layouts {
 		if t, err := time.ParseInLocation(layout, text, c.zone); err == nil {
 			c.layout = layout
-			return checkedMilli(t)
+			return t, nil
 		}
 	}
-	return 0, errors.New("is no date with a year, such as 2026-03-02T09:00:00; run sacct with SLURM_TIME_FORMAT=standard")
-}
-
-func checkedMilli(t time.Time) (int64, error) {
-	if t.Year() < 1969 || t.Year() > 2200 {
-		return 0, errors.New("isn't between 1970 and 2200")
-	}
-	return t.UnixMilli(), nil
-}
-
-func (c *calendar) ofNumber(n float64) (int64, error) {
-	if c.serial {
-		return checkedMilli(time.Date(1899, 12, 30+int(n), 0, 0, int(math.Round((n-math.Floor(n))*86400)), 0, c.zone))
-	}
-	if n < 1e11 {
-		n *= 1000
-	}
-	return checkedMilli(time.UnixMilli(int64(math.Round(n))))
-}
-
-// looksSerial says that a number is a day of this century in a spreadsheet's count.
-func looksSerial(text string) bool {
-	n, ok := number(text, "")
-	return ok && n >= 36526 && n < 73051
+	return time.Time{}, errors.New("is no date with a year, such as 2026-03-02T09:00:00; run sacct with SLURM_TIME_FORMAT=standard")
 }
 
 // tidy drops weekdays, ordinal suffixes and punctuation, and writes UTC as Z.

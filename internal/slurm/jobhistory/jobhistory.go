@@ -1,5 +1,5 @@
-// Package jobhistory reads the jobs that a cluster ran: sacct's output, CSV and
-// the Standard Workload Format, as people save them.
+// Package jobhistory reads the jobs that a cluster ran: sacct's output as text or JSON,
+// CSV and the Standard Workload Format, as people save them.
 package jobhistory
 
 import (
@@ -75,18 +75,31 @@ type Options struct {
 	Zone *time.Location
 	// WholeNodes takes each processor of an SWF file for a node.
 	WholeNodes bool
+	// ShareNodes lets the jobs that had whole nodes share them.
+	ShareNodes bool
+	// TimeNumbers is judged from the file if empty.
+	TimeNumbers TimeNumbers
+	// MemoryUnit is that of numbers which name none. If it is 0, they are MiB, or KiB in SWF.
+	MemoryUnit MemoryUnit
+	// IgnoreMemory leaves every cell of memory unread.
+	IgnoreMemory bool
 }
 
 // Read reads a file, which may be gzipped. Errors start with its name.
 func Read(name string, r io.Reader, opts Options) (History, error) {
-	h, err := read(r, opts)
+	return statedLimits().read(name, r, opts)
+}
+
+func (most limits) read(name string, r io.Reader, opts Options) (History, error) {
+	c := newCollector(most)
+	err := c.collect(r, opts)
 	if at, ok := errors.AsType[lineError](err); ok {
 		return History{}, fmt.Errorf("%s:%d: %w", name, at.line, at.error)
 	}
 	if err != nil {
 		return History{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return h, nil
+	return c.History, nil
 }
 
 // lineError is an error at a line of the file.
@@ -95,25 +108,17 @@ type lineError struct {
 	line int
 }
 
-func read(r io.Reader, opts Options) (History, error) {
+func (c *collector) collect(r io.Reader, opts Options) error {
 	opts.Zone = cmp.Or(opts.Zone, time.UTC)
-	lines, err := newLineReader(r)
-	if err != nil {
-		return History{}, err
+	if err := cmp.Or(readFormat(r, opts, c), c.check()); err != nil {
+		return err
 	}
-	c := &collector{requests: map[Request]int{}, waitFinder: waitFinder{kinds: map[Kind]int32{}}}
-	switch {
-	case len(opts.Columns) == 0 && isSWF(lines.sample):
-		readSWF(lines, opts, c)
-	case opts.WholeNodes:
-		err = errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
-	default:
-		err = readTable(lines, opts, c)
+	c.settleRequests(opts)
+	c.noteUnusualMemory()
+	if err := c.findWaits(); err != nil {
+		return err
 	}
-	if err = cmp.Or(lines.err, err, c.check()); err != nil {
-		return History{}, err
-	}
-	c.findWaits()
 	slices.SortStableFunc(c.Jobs, func(a, b Job) int { return cmp.Compare(a.ArrivalMilli, b.ArrivalMilli) })
-	return c.History, nil
+	c.noteUndated()
+	return nil
 }

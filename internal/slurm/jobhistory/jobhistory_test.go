@@ -28,6 +28,9 @@ func describe(h jobhistory.History) (lines []string) {
 	for _, job := range h.Jobs {
 		r := h.Requests[job.Request]
 		lines = append(lines, fmt.Sprintf("%s %v %s cpus=%d nodes=%d mib=%d gpus=%d", job.Arrival().Format(time.DateTime), job.Length, r.Partition, r.CPUs, r.Nodes, r.MemoryMiB, r.GPUs))
+		if r.WholeNodes {
+			lines[len(lines)-1] += " whole"
+		}
 	}
 	for _, s := range h.Skipped {
 		lines = append(lines, fmt.Sprintf("%d %s", s.Jobs, s.Reason))
@@ -98,6 +101,7 @@ func TestEveryFormOfOneHistoryReadsAlike(t *testing.T) {
 			if strings.HasPrefix(name, "named") {
 				opts = named
 			}
+			opts.ShareNodes = name == "TRES and commas" // Its first job was allocated a whole node.
 			if diff := cmp.Diff(want, describe(read(t, text, opts))); diff != "" {
 				t.Error(diff)
 			}
@@ -152,7 +156,7 @@ func TestSWF(t *testing.T) {
 	skipped := []string{"1 ended before it started", "1 no run time", "1 unreadable"}
 	for wholeNodes, want := range map[bool][]string{
 		false: {"2026-03-02 09:00:00 10m0s  cpus=2 nodes=1 mib=4 gpus=0", "2026-03-02 09:00:30 1.5s  cpus=3 nodes=1 mib=0 gpus=0"},
-		true:  {"2026-03-02 09:00:00 10m0s  cpus=2 nodes=2 mib=4 gpus=0", "2026-03-02 09:00:30 1.5s  cpus=3 nodes=3 mib=0 gpus=0"},
+		true:  {"2026-03-02 09:00:00 10m0s  cpus=2 nodes=2 mib=4 gpus=0 whole", "2026-03-02 09:00:30 1.5s  cpus=3 nodes=3 mib=0 gpus=0 whole"},
 	} {
 		if diff := cmp.Diff(append(want, skipped...), describe(read(t, gzipped(file), jobhistory.Options{WholeNodes: wholeNodes}))); diff != "" {
 			t.Error(diff)

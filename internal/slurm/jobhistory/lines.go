@@ -25,21 +25,17 @@ type line struct {
 
 // lineReader reads a file's lines. The first ones are read ahead into sample, to detect the layout.
 type lineReader struct {
-	sample  []line
-	scanner *bufio.Scanner
-	number  int
-	err     error
+	sample       []line
+	scanner      *bufio.Scanner
+	number, most int
+	err          error
 }
 
-func newLineReader(r io.Reader) (*lineReader, error) {
-	decoded, err := text.NewReader(r)
-	if err != nil {
-		return nil, err
-	}
-	t := &lineReader{scanner: bufio.NewScanner(decoded)}
+func newLineReader(decoded io.Reader, mostLines int) (*lineReader, error) {
+	t := &lineReader{scanner: bufio.NewScanner(decoded), most: mostLines}
 	t.scanner.Buffer(make([]byte, 64<<10), longestLine)
 	t.scanner.Split(splitLines)
-	for len(t.sample) < sampleLines {
+	for size := 0; len(t.sample) < sampleLines && size < longestLine; {
 		l, ok := t.scan()
 		if !ok {
 			break
@@ -47,7 +43,7 @@ func newLineReader(r io.Reader) (*lineReader, error) {
 		if err := text.CheckNUL([]byte(l.text)); err != nil {
 			return nil, fmt.Errorf("%w. Unpack an archive first, and save a spreadsheet as CSV", err)
 		}
-		t.sample = append(t.sample, l)
+		t.sample, size = append(t.sample, l), size+len(l.text)
 	}
 	return t, t.err
 }
@@ -78,6 +74,10 @@ func (t *lineReader) next() (line, bool) {
 func (t *lineReader) scan() (line, bool) {
 	for t.scanner.Scan() {
 		t.number++
+		if t.number > t.most {
+			t.err = overLimit(t.most, "lines")
+			return line{}, false
+		}
 		s := strings.TrimPrefix(t.scanner.Text(), "\ufeff") // Files joined with cat have a mark each.
 		if strings.TrimSpace(s) != "" {
 			return line{t.number, s}, true
@@ -88,6 +88,8 @@ func (t *lineReader) scan() (line, bool) {
 		t.err = lineError{errors.New("the line is over 4 MB long, so this is no list of jobs"), t.number + 1}
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		t.err = fmt.Errorf("its gzip data is cut off at line %d; copy the file again", t.number)
+	case errors.Is(err, text.ErrTooLarge):
+		t.err = err
 	case err != nil:
 		t.err = fmt.Errorf("reading past line %d: %w", t.number, err)
 	}

@@ -14,6 +14,15 @@ const (
 	longestJob = 5 * 365 * 24 * time.Hour
 )
 
+// valueOf is empty for a cell that has no value.
+func valueOf(cell string) string {
+	cell = strings.TrimSpace(cell)
+	if unknown(cell) {
+		return ""
+	}
+	return cell
+}
+
 // unknown says that a cell has no value.
 func unknown(cell string) bool {
 	if startsWithDigit(cell) {
@@ -74,33 +83,6 @@ func parseCount(text string) (int, error) {
 	return int(math.Ceil(n * scale)), nil
 }
 
-// memory is an amount for the whole job, for each CPU or for each node.
-type memory struct {
-	mib             float64
-	perCPU, perNode bool
-}
-
-// parseMemory reads 4000M, 3.91G, 4Gn, 500Mc, 0? and 4 GiB. A bare number is multiplied by unitMiB.
-func parseMemory(text string, unitMiB float64) (m memory, err error) {
-	last := strings.LastIndexFunc(text, isDigit) + 1
-	unit := strings.ToLower(strings.Trim(text[last:], " ?"))
-	unit, m.perCPU = strings.CutSuffix(unit, "c")
-	unit, m.perNode = strings.CutSuffix(unit, "n")
-	n, ok := number(text[:last], ",")
-	if unit == "b" {
-		unitMiB = 1.0 / (1 << 20)
-	} else if unit != "" {
-		unit = strings.TrimSuffix(strings.TrimSuffix(unit, "b"), "i")
-		power := strings.Index("kmgtp", unit)
-		unitMiB, ok = math.Pow(1024, float64(power-1)), ok && power >= 0 && len(unit) == 1
-	}
-	m.mib = n * unitMiB
-	if !ok || m.mib > 1<<36 {
-		return m, errors.New("is no amount of memory, such as 4000M, 4Gn or 500Mc")
-	}
-	return m, nil
-}
-
 func ofSeconds(seconds float64) (time.Duration, error) {
 	if seconds > longestJob.Seconds() {
 		return 0, errors.New("is longer than any job")
@@ -110,8 +92,11 @@ func ofSeconds(seconds float64) (time.Duration, error) {
 
 // parseLength reads Slurm's 1-02:03:04 and 03:04.500, Go's 1h30m, "1 day, 2:03:04", and a number of units.
 func parseLength(text string, unit time.Duration) (time.Duration, error) {
-	if seconds, ok := clockSeconds(text); ok {
+	if seconds, ok := clockSeconds(withoutCutSeconds(text)); ok {
 		return ofSeconds(seconds)
+	}
+	if n, ok := number(text, ""); ok && unit == day {
+		return ofSeconds(math.Round(n * day.Seconds()))
 	}
 	if n, ok := number(text, ","); ok {
 		return ofSeconds(n * unit.Seconds())
@@ -120,6 +105,15 @@ func parseLength(text string, unit time.Duration) (time.Duration, error) {
 		return ofSeconds(d.Seconds())
 	}
 	return 0, errors.New("is no length of time, such as 1-02:03:04 or a number of seconds")
+}
+
+// withoutCutSeconds rescues a length of many days, such as 10-13:27:+, which has lost less than a minute.
+func withoutCutSeconds(text string) string {
+	days, clock, _ := strings.Cut(text, "-")
+	if !isCut(clock) || len(clock) <= len("13:27") {
+		return text
+	}
+	return days + "-" + clock[:len("13:27")]
 }
 
 func clockSeconds(text string) (seconds float64, ok bool) {

@@ -2,7 +2,6 @@ package jobhistory
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 	"strings"
 )
@@ -10,37 +9,50 @@ import (
 // resources are the amounts in a list such as cpu=4,mem=16G,node=1,gres/gpu=2.
 type resources struct {
 	cpus, nodes, gpus int
-	memory            memory
+	memory            cellMemory
 }
 
-// request prefers what the job asked for to what it was allocated, which depends on the old cluster's nodes.
-func (r *row) request() Request {
+// demand prefers what the job asked for to what it was allocated, which depends on the old cluster's nodes.
+func (r *row) demand() demand {
 	asked, got := r.resources(reqTRES), r.resources(allocTRES)
 	ranOn := cmp.Or(r.count(allocNodes), got.nodes)
 	least := cmp.Or(r.count(reqNodes), asked.nodes, ranOn)
 	q := Request{
 		Partition: r.cell[partition], Constraint: r.cell[constraint],
-		Nodes: max(least, 1), Spreads: least == 0 || ranOn > least,
+		Nodes: max(least, 1), Spreads: least == 0 || ranOn > least, WholeNodes: r.statesWholeNodes(),
 	}
-	if strings.HasSuffix(q.Constraint, "+") {
+	if isCut(q.Constraint) {
 		q.Constraint = ""
 	}
-	q.CPUs = max(q.Nodes, cmp.Or(r.count(reqCPUs), asked.cpus, r.count(allocCPUs), got.cpus))
+	gotCPUs := cmp.Or(r.count(allocCPUs), got.cpus)
+	cpus := cmp.Or(r.count(reqCPUs), asked.cpus, gotCPUs)
+	q.CPUs = max(q.Nodes, cpus)
 	q.GPUs = cmp.Or(r.count(gpus), asked.gpus, got.gpus, gpusEach(r.cell[gres])*q.Nodes)
+	r.refuseLostAmounts(cpus, q.GPUs)
+	q.MemoryMiB = r.totalMiB(cmp.Or(asked.memory, r.memoryColumns(), got.memory), q.CPUs, max(q.Nodes, ranOn))
+	return demand{q, allocation{
+		cpus: gotCPUs, nodes: cmp.Or(ranOn, least),
+		moreMemory: got.memory.mib > 2*float64(q.MemoryMiB), moreGPUs: got.gpus > q.GPUs,
+	}}
+}
 
-	m := cmp.Or(asked.memory, r.memory(reqMem, 1), r.memory(memoryGiB, 1024), got.memory)
-	switch {
-	case m.perCPU:
-		m.mib *= float64(q.CPUs)
-	case m.perNode:
-		m.mib *= float64(max(q.Nodes, ranOn))
+// refuseLostAmounts fails if a job's CPUs or GPUs were only in the part of a cell that sacct cut off.
+func (r *row) refuseLostAmounts(cpus, gpus int) {
+	for _, f := range []field{reqTRES, allocTRES, gres} {
+		if !isCut(r.cell[f]) {
+			continue
+		}
+		last := r.cell[f][strings.LastIndex(r.cell[f], ",")+1:]
+		lostGPUs := gpus == 0 && strings.HasPrefix(last, "g")
+		lostCPUs := cpus == 0 && f != gres
+		if lostGPUs || lostCPUs {
+			r.fail(f, errCut)
+		}
 	}
-	q.MemoryMiB = int(math.Ceil(m.mib))
-	return q
 }
 
 func (r *row) isCutShort() bool {
-	return strings.HasSuffix(r.cell[reqTRES], "+") || strings.HasSuffix(r.cell[allocTRES], "+") || strings.HasSuffix(r.cell[constraint], "+")
+	return isCut(r.cell[reqTRES]) || isCut(r.cell[allocTRES]) || isCut(r.cell[constraint])
 }
 
 func (r *row) count(f field) int {
@@ -56,20 +68,52 @@ func (r *row) count(f field) int {
 	return n
 }
 
-// memory also returns zero for 0n, which a cluster that doesn't track memory shows for every job.
-func (r *row) memory(f field, unitMiB float64) memory {
-	if r.cell[f] == "" {
-		return memory{}
-	}
-	m, err := parseMemory(r.cell[f], unitMiB)
-	r.fail(f, err)
-	if m.mib == 0 {
-		return memory{}
+// cellMemory is an amount of memory and the column that it came from.
+type cellMemory struct {
+	memory
+	from field
+}
+
+func (r *row) memoryColumns() cellMemory {
+	m := r.memory(reqMem, r.cell[reqMem], r.table.memoryUnit)
+	for i, unit := range [...]MemoryUnit{unitByte, unitKiB, unitMiB, unitGiB} {
+		f := memoryBytes + field(i)
+		m = cmp.Or(m, r.memory(f, r.cell[f], unit))
 	}
 	return m
 }
 
+// memory also returns zero for 0n, which a cluster that doesn't track memory shows for every job. If unit is 0, it assumes MiB.
+func (r *row) memory(f field, text string, unit MemoryUnit) cellMemory {
+	if text == "" || r.table.ignoreMemory {
+		return cellMemory{}
+	}
+	m, err := parseMemory(text, cmp.Or(unit, unitMiB))
+	r.fail(f, err)
+	if m.mib == 0 {
+		return cellMemory{}
+	}
+	m.bare = m.bare && unit == 0
+	return cellMemory{m, f}
+}
+
+func (r *row) totalMiB(m cellMemory, cpus, nodes int) int {
+	switch {
+	case m.perCPU:
+		m.mib *= float64(cpus)
+	case m.perNode:
+		m.mib *= float64(nodes)
+	}
+	if m.bare {
+		r.fail(m.from, r.table.checkAssumedUnit(m.mib/float64(cpus), "MiB"))
+	}
+	return wholeMiB(m.mib)
+}
+
 func (r *row) resources(f field) (all resources) {
+	if r.cell[f] == "" {
+		return all
+	}
 	typed := 0
 	for item := range strings.SplitSeq(r.cell[f], ",") {
 		name, amount, _ := strings.Cut(strings.ToLower(strings.TrimSpace(item)), "=")
@@ -79,7 +123,7 @@ func (r *row) resources(f field) (all resources) {
 			return n
 		}
 		switch {
-		case strings.HasSuffix(item, "+"):
+		case isCut(item):
 		case name == "cpu":
 			all.cpus = count()
 		case name == "node":
@@ -89,7 +133,7 @@ func (r *row) resources(f field) (all resources) {
 		case strings.HasPrefix(name, "gres/gpu:"):
 			typed += count()
 		case name == "mem":
-			all.memory, err = parseMemory(amount, 1)
+			all.memory = r.memory(f, amount, r.table.memoryUnit)
 		}
 		r.fail(f, err)
 	}
@@ -101,7 +145,8 @@ func (r *row) resources(f field) (all resources) {
 func gpusEach(list string) (gpus int) {
 	for item := range strings.SplitSeq(list, ",") {
 		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres/"), "gres:")
-		if item != "gpu" && !strings.HasPrefix(item, "gpu:") {
+		isGPU := item == "gpu" || strings.HasPrefix(item, "gpu:")
+		if !isGPU || isCut(item) {
 			continue
 		}
 		n, err := strconv.ParseUint(item[strings.LastIndexAny(item, ":=")+1:], 10, 16)

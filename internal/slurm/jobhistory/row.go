@@ -1,9 +1,9 @@
 package jobhistory
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,40 +16,23 @@ type row struct {
 	err  error
 }
 
+var errCut = errors.New("was cut short by sacct; export it with -P")
+
 func (r *row) fail(f field, err error) {
 	if r.err != nil || err == nil {
 		return
 	}
-	if strings.HasSuffix(r.cell[f], "+") {
-		err = errors.New("was cut short by sacct; export it with -P")
+	if isCut(r.cell[f]) {
+		err = ambiguity{errCut} // The longest values are cut, so skipping would drop the largest jobs.
 	}
 	r.err = fmt.Errorf("%s %.60q %w", r.table.name(f), r.cell[f], err)
-}
-
-func (r *row) id() string { return cmp.Or(r.cell[jobID], r.cell[rawID]) }
-
-func isStepID(id string) bool { return startsWithDigit(id) && strings.Contains(id, ".") }
-
-func (r *row) isStep() bool {
-	id := r.id()
-	if isStepID(id) {
-		return !strings.HasSuffix(id, ".0") || r.cell[partition] == "" // A spreadsheet may write job 7 as 7.0.
-	}
-	if id != "" && !strings.HasSuffix(id, "+") {
-		return false
-	}
-	// The id is missing or cut short. A step has no partition, and is usually named batch or extern.
-	if r.table.has(partition) && id != "" {
-		return r.cell[partition] == ""
-	}
-	return r.cell[partition] == "" && (r.cell[jobName] == "batch" || r.cell[jobName] == "extern")
 }
 
 // is matches the job's state by its name, whole or cut short, or by its code.
 func (r *row) is(name, code string) bool {
 	word, _, _ := strings.Cut(r.cell[state], " ")
 	word, cut := strings.CutSuffix(word, "+")
-	cutFromName := cut && len(word) > 2 && strings.HasPrefix(name, word)
+	cutFromName := cut && len(word) > 1 && strings.HasPrefix(name, word)
 	return strings.EqualFold(word, name) || strings.EqualFold(word, code) || cutFromName
 }
 
@@ -58,8 +41,15 @@ func (r *row) moment(f field) (milli int64, known bool) {
 		return 0, false
 	}
 	milli, err := r.table.calendar.parse(r.cell[f])
-	r.fail(f, err)
+	if !errors.Is(err, errNoTime) {
+		r.fail(f, err)
+	}
 	return milli, err == nil
+}
+
+// mayShowDateOrder is false if every time is a whole number.
+func (r *row) mayShowDateOrder() bool {
+	return slices.ContainsFunc(r.cell[submit:end+1], func(cell string) bool { return strings.ContainsAny(cell, "-/.") })
 }
 
 func (r *row) learnDateOrder() {
@@ -69,27 +59,27 @@ func (r *row) learnDateOrder() {
 }
 
 // job parses the row. It returns a reason if the job is to be skipped.
-func (r *row) job() (job Job, request Request, reason Reason) {
+func (r *row) job() (job Job, d demand, reason Reason) {
 	switch {
-	case strings.Contains(r.id(), "_["):
-		return job, request, PendingRange
+	case r.isPendingRange():
+		return job, d, PendingRange
 	case r.is("PENDING", "PD"):
-		return job, request, Pending
+		return job, d, Pending
 	}
-	if r.table.calendar.order == "" && !strings.Contains(r.cell[submit], "T") {
+	if r.table.calendar.order == "" && !strings.Contains(r.cell[submit], "T") && r.mayShowDateOrder() {
 		r.learnDateOrder()
 		r.err = nil
 	}
-	job.ArrivalMilli = r.arrival()
+	arrival, arrived := r.arrival()
 	length, known := r.length()
-	job.Length = length
+	job.ArrivalMilli, job.Length = arrival, length
 	if r.err == nil {
 		reason = r.skipReason(length, known)
 	}
-	if reason == "" && r.err == nil && cmp.Or(r.cell[eligible], r.cell[submit], r.cell[start]) == "" {
+	if reason == "" && r.err == nil && !arrived {
 		r.err = errors.New("it has no time of arrival")
 	}
-	return job, r.request(), reason
+	return job, r.demand(), reason
 }
 
 func (r *row) skipReason(length time.Duration, known bool) Reason {
@@ -107,27 +97,26 @@ func (r *row) skipReason(length time.Duration, known bool) Reason {
 	return ""
 }
 
-func (r *row) arrival() int64 {
+func (r *row) arrival() (milli int64, known bool) {
 	submitted, known := r.moment(submit)
 	// A database dump has 0 for a time that is unknown.
 	if at, given := r.moment(eligible); given && (at > 0 || !known) {
-		return at
+		return at, true
 	}
 	if !known {
-		submitted, _ = r.moment(start)
+		return r.moment(start)
 	}
-	return submitted
+	return submitted, true
 }
 
 func (r *row) length() (time.Duration, bool) {
 	bounded := r.cell[start] != "" && r.cell[end] != ""
-	for i, unit := range [...]time.Duration{time.Second, time.Minute, time.Hour} {
+	for i, unit := range [...]time.Duration{r.table.lengthUnit, time.Second, time.Millisecond, time.Minute, time.Hour, day} {
 		f := elapsed + field(i)
-		cutShort := strings.HasSuffix(r.cell[f], "+")
-		if r.cell[f] == "" || (bounded && cutShort) {
+		if r.cell[f] == "" || (bounded && isCut(r.cell[f])) {
 			continue
 		}
-		if r.table.delimiter == ";" && mayBeGrouped(r.cell[f]) {
+		if r.table.delimiter == ";" && unit != day && mayBeGrouped(r.cell[f]) {
 			r.fail(f, ambiguity{errors.New("may have decimals or thousands; save the column without a thousands separator, or as 01:02:03")})
 		}
 		length, err := parseLength(r.cell[f], unit)
@@ -137,8 +126,11 @@ func (r *row) length() (time.Duration, bool) {
 	if !bounded {
 		return 0, false
 	}
-	from, _ := r.moment(start)
-	to, _ := r.moment(end)
+	from, started := r.moment(start)
+	to, ended := r.moment(end)
+	if !started || !ended {
+		return 0, false
+	}
 	if to < from {
 		r.fail(end, errors.New("is before the job's start; if clocks went back then, give --timezone"))
 	}

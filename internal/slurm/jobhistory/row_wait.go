@@ -10,8 +10,12 @@ import (
 
 func (r *row) kind() Kind {
 	kind := Kind{User: r.cell[user], Name: r.cell[jobName]}
+	unit := time.Minute
+	if r.table.lengthUnit == day && strings.ContainsAny(r.cell[timeLimit], ".,") {
+		unit = day
+	}
 	if startsWithDigit(r.cell[timeLimit]) {
-		kind.TimeLimit, _ = parseLength(r.cell[timeLimit], time.Minute)
+		kind.TimeLimit, _ = parseLength(r.cell[timeLimit], unit)
 	}
 	return kind
 }

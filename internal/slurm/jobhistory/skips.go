@@ -1,10 +1,6 @@
 package jobhistory
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Reason says why a job isn't replayed.
 type Reason string
@@ -46,52 +42,3 @@ func (s Skips) Total() (jobs int) {
 	}
 	return jobs
 }
-
-// collector builds a History.
-type collector struct {
-	History
-	waitFinder
-	requests map[Request]int
-	// firstErr is the error of the first unreadable job.
-	firstErr error
-}
-
-// add returns the job with its indexes.
-func (c *collector) add(job Job, r Request, kind Kind, t trace) Job {
-	index, known := c.requests[r]
-	if !known {
-		index = len(c.Requests)
-		c.requests[r], c.Requests = index, append(c.Requests, r)
-	}
-	job.Request, job.Number, job.Kind = index, int32(len(c.Jobs)), c.kindOf(kind)
-	c.Jobs, c.traces = append(c.Jobs, job), append(c.traces, t)
-	return job
-}
-
-func (c *collector) skip(reason Reason, line int) {
-	c.Skipped.Add(reason, 1, func() string { return fmt.Sprintf("line %d", line) })
-}
-
-func (c *collector) unreadable(line int, err error) {
-	c.Skipped.Add(Unreadable, 1, func() string {
-		c.firstErr = lineError{err, line}
-		return fmt.Sprintf("line %d: %v", line, err)
-	})
-}
-
-func (c *collector) note(format string, args ...any) {
-	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
-}
-
-// check refuses a file from which no job was read, unless its jobs were all skipped for good reasons.
-func (c *collector) check() error {
-	switch {
-	case len(c.Jobs) > 0:
-		return nil
-	case len(c.Skipped) == 0:
-		return errors.New("it has no jobs; " + howToExport)
-	}
-	return c.firstErr
-}
-
-const howToExport = "export them with `sacct -a -X -P -S 2026-01-01 -o JobID,Partition,Submit,Eligible,Start,Elapsed,State,ReqTRES,NNodes,Constraints`"

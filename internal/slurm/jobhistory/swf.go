@@ -2,6 +2,7 @@ package jobhistory
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -37,8 +38,15 @@ func parseSWF(text string) (job swfJob, err error) {
 	for cell := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || r == '\t' || r == ',' }) {
 		if n < swfFields {
 			job[n], err = strconv.ParseFloat(cell, 64)
-			if err != nil || !(math.Abs(job[n]) < 1e11) {
-				return job, fmt.Errorf("field %d is %q, where SWF has a number", n+1, cell)
+			isMemory := n == swfUsedMemory || n == swfRequestedMemory
+			switch {
+			case isMemory && err != nil:
+				job[n] = math.NaN() // It matters only if memory does.
+			case isMemory:
+			case err != nil:
+				return job, fmt.Errorf("field %d is %.60q, where SWF has a number", n+1, cell)
+			case !(math.Abs(job[n]) < 1e11):
+				return job, fmt.Errorf("field %d is %.60q, which is too large; SWF counts time in seconds", n+1, cell)
 			}
 		}
 		n++
@@ -67,64 +75,123 @@ func isComment(text string) bool {
 	return strings.HasPrefix(text, ";") || strings.HasPrefix(text, "#")
 }
 
-func readSWF(t *lineReader, opts Options, c *collector) {
-	header, numbers := map[string]int64{}, map[float64]int32{}
+// swfReader has what the lines so far have said.
+type swfReader struct {
+	*collector
+	opts                       Options
+	origin, maxNodes, maxProcs int64
+	// byNumber has the jobs by the file's own numbers.
+	byNumber map[float64]int32
+}
+
+func readSWF(t *lineReader, opts Options, c *collector) error {
+	s := &swfReader{collector: c, opts: opts, byNumber: map[float64]int32{}}
 	for l, ok := t.next(); ok; l, ok = t.next() {
-		text := strings.TrimSpace(l.text)
-		if isComment(text) {
-			key, value, _ := strings.Cut(text[1:], ":")
-			if n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 40); err == nil {
-				header[strings.TrimSpace(key)] = n
-			}
-			continue
+		if err := s.addLine(strings.TrimSpace(l.text), place{line: l.number}); err != nil {
+			return lineError{err, l.number}
 		}
-		job, err := parseSWF(text)
-		isTitle := len(c.Jobs)+len(c.Skipped) == 0 && len(strings.Fields(text)) <= swfFields/2
-		if err == nil {
-			job.collect(c, l.number, header["UnixStartTime"], opts.WholeNodes, numbers)
-		} else if startsWithDigit(text) && !isTitle {
-			c.unreadable(l.number, err)
+		if err := c.checkLimits(); err != nil {
+			return err
 		}
 	}
 	switch {
 	case opts.WholeNodes:
 		c.note("Each processor of the SWF file is a whole node.")
-	case header["MaxNodes"] > 0 && header["MaxNodes"] == header["MaxProcs"]:
+	case s.maxNodes > 0 && s.maxNodes == s.maxProcs:
 		c.note("Each processor of the SWF file is one CPU. Its header has as many processors as nodes, so it may count whole nodes: --whole-nodes replays it that way.")
 	default:
 		c.note("Each processor of the SWF file is one CPU.")
 	}
+	return nil
 }
 
-// collect takes the jobs so far, by the file's own numbers, and adds this one.
-func (j swfJob) collect(c *collector, line int, origin int64, wholeNodes bool, numbers map[float64]int32) {
+// addLine returns only errors that fail the whole file.
+func (s *swfReader) addLine(text string, at place) error {
+	if isComment(text) {
+		s.readHeader(text[1:])
+		return nil
+	}
+	job, err := parseSWF(text)
+	if err == nil {
+		err = s.addJob(job, at)
+	}
+	_, isAmbiguous := errors.AsType[ambiguity](err)
+	switch {
+	case err == nil || isAmbiguous:
+		return err
+	case len(s.Jobs)+len(s.Skipped) == 0 && len(strings.Fields(text)) <= swfFields/2: // It is a title.
+	case startsWithDigit(text):
+		s.unreadable(at, err)
+	}
+	return nil
+}
+
+func (s *swfReader) readHeader(comment string) {
+	key, value, _ := strings.Cut(comment, ":")
+	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 40)
+	if err != nil {
+		return
+	}
+	switch strings.TrimSpace(key) {
+	case "UnixStartTime":
+		s.origin = n
+	case "MaxNodes":
+		s.maxNodes = n
+	case "MaxProcs":
+		s.maxProcs = n
+	}
+}
+
+func (s *swfReader) addJob(j swfJob, at place) error {
 	procs := int(math.Ceil(cmp.Or(max(j[swfRequestedProcs], 0), max(j[swfProcs], 0))))
 	length, err := ofSeconds(max(j[swfRun], 0))
 	switch {
 	case j[swfStatus] == swfCancelled && j[swfRun] <= 0:
-		c.skip(NeverStarted, line)
+		s.skip(NeverStarted, at)
+		return nil
 	case j[swfRun] < 0:
-		c.skip(NoLength, line)
+		s.skip(NoLength, at)
+		return nil
 	case j[swfSubmit] < 0 || procs == 0 || procs > maxCount:
-		c.unreadable(line, fmt.Errorf("a job needs a submit time and a number of processors, but has %v and %d", j[swfSubmit], procs))
+		return fmt.Errorf("a job needs a submit time and a number of processors, but has %v and %d", j[swfSubmit], procs)
 	case err != nil:
-		c.unreadable(line, fmt.Errorf("the run time %v %w", j[swfRun], err))
-	default:
-		r := Request{CPUs: procs, Nodes: 1, Spreads: true}
-		if wholeNodes {
-			r = Request{CPUs: procs, Nodes: procs, WholeNodes: true}
-		}
-		kibEach := cmp.Or(max(j[swfRequestedMemory], 0), max(j[swfUsedMemory], 0))
-		r.MemoryMiB = int(math.Ceil(kibEach/1024)) * procs
-		job := Job{ArrivalMilli: time.Unix(origin, 0).UnixMilli() + int64(math.Round(j[swfSubmit]*1000)), Length: length}
-		job = c.add(job, r, j.kind(), trace{submittedMilli: job.ArrivalMilli})
-		// With a think time, its user waited for the result, and the queue never showed the job.
-		if preceding, known := numbers[j[swfPreceding]]; known && j[swfPreceding] > 0 && j[swfThinkTime] <= 0 {
-			c.traces[job.Number] = c.traces[preceding]
-			c.clues = append(c.clues, clue{job: job.Number, depends: true, preceding: []int32{preceding}})
-		}
-		numbers[j[swfNumber]] = job.Number
+		return fmt.Errorf("the run time %v %w", j[swfRun], err)
 	}
+	mibEach, err := s.mibPerProcessor(j)
+	if err != nil {
+		return err
+	}
+	d := demand{Request{CPUs: procs, Nodes: 1, Spreads: true}, allocation{cpus: int(max(j[swfProcs], 0))}}
+	if s.opts.WholeNodes {
+		d = demand{Request: Request{CPUs: procs, Nodes: procs, WholeNodes: true}}
+	}
+	d.MemoryMiB = wholeMiB(math.Ceil(mibEach) * float64(procs))
+	job := Job{ArrivalMilli: time.Unix(s.origin, 0).UnixMilli() + int64(math.Round(j[swfSubmit]*1000)), Length: length}
+	job = s.add(job, d, j.kind(), trace{submittedMilli: job.ArrivalMilli})
+	// With a think time, its user waited for the result, and the queue never showed the job.
+	if preceding, known := s.byNumber[j[swfPreceding]]; known && j[swfPreceding] > 0 && j[swfThinkTime] <= 0 {
+		s.traces[job.Number] = s.traces[preceding]
+		s.keep()
+		s.clues = append(s.clues, clue{job: job.Number, depends: true, preceding: []int32{preceding}})
+	}
+	s.byNumber[j[swfNumber]] = job.Number
+	return nil
+}
+
+func (s *swfReader) mibPerProcessor(j swfJob) (float64, error) {
+	amount := cmp.Or(max(j[swfRequestedMemory], 0), max(j[swfUsedMemory], 0))
+	switch {
+	case s.opts.IgnoreMemory:
+		return 0, nil
+	case math.IsNaN(amount):
+		return 0, errors.New("its memory is no number, where SWF has KiB for each processor; --ignore-memory leaves memory out")
+	case s.opts.MemoryUnit != 0:
+		return s.opts.MemoryUnit.inMiB(amount), nil
+	}
+	if err := s.checkAssumedUnit(unitKiB.inMiB(amount), "SWF's KiB"); err != nil {
+		return 0, fmt.Errorf("the memory %.0f %w", amount, err)
+	}
+	return unitKiB.inMiB(amount), nil
 }
 
 func (j swfJob) kind() (kind Kind) {

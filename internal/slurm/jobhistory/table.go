@@ -1,10 +1,12 @@
 package jobhistory
 
 import (
+	"cmp"
 	"errors"
 	"hash/maphash"
 	"slices"
 	"strings"
+	"time"
 )
 
 // table reads sacct's output and CSV, which differ only in their layout.
@@ -13,15 +15,35 @@ type table struct {
 	layout
 	calendar *calendar
 	cells    []string
+	// lengthUnit is that of plain numbers under a name such as Elapsed.
+	lengthUnit   time.Duration
+	memoryUnit   MemoryUnit
+	ignoreMemory bool
 	// undecided are the lines that wait for a date which shows the order of day and month. If none does, the file
 	// fails with orderErr.
-	undecided []line
-	orderErr  error
+	undecided   []line
+	queuedBytes int
+	orderErr    error
 	// runs maps a hash of each run's id and times to the run's index in Jobs.
 	runs map[uint64]int
 	seed maphash.Seed
+	// lastID is the id in the row above.
+	lastID string
 
 	steps, running, cutShort int
+}
+
+func newTable(l layout, opts Options, c *collector) (*table, error) {
+	if opts.WholeNodes {
+		return nil, errors.New(`--whole-nodes is only for the Standard Workload Format; to give these jobs a node each, set "exclusive": true in the policy`)
+	}
+	if l.has(dependency, submitLine) {
+		c.numbers = map[string][]int32{}
+	}
+	return &table{
+		collector: c, layout: l, calendar: newCalendar(opts), runs: map[uint64]int{}, seed: maphash.MakeSeed(),
+		lengthUnit: time.Second, memoryUnit: opts.MemoryUnit, ignoreMemory: opts.IgnoreMemory,
+	}, nil
 }
 
 func readTable(t *lineReader, opts Options, c *collector) error {
@@ -29,13 +51,15 @@ func readTable(t *lineReader, opts Options, c *collector) error {
 	if err != nil {
 		return err
 	}
-	tab := &table{collector: c, layout: l, calendar: newCalendar(opts), runs: map[uint64]int{}, seed: maphash.MakeSeed()}
-	tab.calendar.serial = tab.hasSerialDates(t.sample)
-	if tab.has(dependency, submitLine) {
-		c.numbers = map[string][]int32{}
+	tab, err := newTable(l, opts, c)
+	if err != nil {
+		return err
+	}
+	if err := tab.judgeUnits(t.sample); err != nil {
+		return err
 	}
 	for l, ok := t.next(); ok; l, ok = t.next() {
-		if err := tab.addInOrder(tab.joinContinuation(l, t)); err != nil {
+		if err := cmp.Or(tab.addInOrder(tab.joinContinuation(l, t)), tab.checkQueued(), c.checkLimits()); err != nil {
 			return err
 		}
 	}
@@ -58,7 +82,7 @@ func (t *table) joinContinuation(l line, lines *lineReader) line {
 	for range mostLines {
 		var open bool
 		t.cells, open = splitCells(t.cells, l.text, t.delimiter)
-		if !open || t.isStrayQuote(lines) {
+		if !open || len(l.text) > longestLine || t.isStrayQuote(lines) {
 			break
 		}
 		next, ok := lines.next()
@@ -85,8 +109,10 @@ func (t *table) isStrayQuote(lines *lineReader) bool {
 // addInOrder adds a line. After an ambiguous date, it queues lines until one shows the order of day and month.
 func (t *table) addInOrder(l line) error {
 	if len(t.undecided) == 0 {
+		above := t.lastID
 		err := t.addLine(l)
 		if errors.Is(err, errUndecided) {
+			t.lastID = above // The line will be added again.
 			t.undecided, t.orderErr = append(t.undecided, l), lineError{err, l.number}
 		} else if err != nil {
 			return lineError{err, l.number}
@@ -94,6 +120,7 @@ func (t *table) addInOrder(l line) error {
 		return nil
 	}
 	t.undecided = append(t.undecided, l)
+	t.queuedBytes += len(l.text)
 	if r, err := t.row(l.text); err == nil {
 		r.learnDateOrder()
 	}
@@ -101,11 +128,19 @@ func (t *table) addInOrder(l line) error {
 		return nil
 	}
 	queued := t.undecided
-	t.undecided = nil
+	t.undecided, t.queuedBytes = nil, 0
 	for _, l := range queued {
 		if err := t.addInOrder(l); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkQueued gives up waiting for the order of day and month, which twelve days of jobs always show.
+func (t *table) checkQueued() error {
+	if len(t.undecided) > t.most.undecided || int64(t.queuedBytes) > t.most.kept {
+		return t.orderErr
 	}
 	return nil
 }
@@ -117,8 +152,9 @@ func (t *table) row(text string) (r row, err error) {
 		return r, err
 	}
 	for i, f := range t.fields {
-		if cell := strings.TrimSpace(t.cells[i]); f != other && r.cell[f] == "" && !unknown(cell) {
-			r.cell[f] = cell
+		isZeroDate := f >= submit && f <= end && t.cells[i] == "0" && t.calendar.era == dated
+		if f != other && r.cell[f] == "" && !isZeroDate {
+			r.cell[f] = valueOf(t.cells[i])
 		}
 	}
 	return r, nil
@@ -131,25 +167,32 @@ func (t *table) addLine(l line) error {
 	case !t.isRow(l.text):
 		return nil
 	case err != nil:
-		t.unreadable(l.number, err)
-		return nil
-	case r.isStep():
-		t.steps++
+		t.unreadable(place{line: l.number}, err)
 		return nil
 	}
-	job, request, reason := r.job()
+	isStep, err := r.isStep()
+	t.lastID = r.id()
+	if isStep || err != nil {
+		t.steps++
+		return err
+	}
+	return t.addRow(&r, place{line: l.number})
+}
+
+func (t *table) addRow(r *row, at place) error {
+	job, d, reason := r.job()
 	_, ambiguous := errors.AsType[ambiguity](r.err)
 	switch {
 	case ambiguous || errors.Is(r.err, errUndecided):
 		return r.err
 	case reason != "":
-		t.skip(reason, l.number)
+		t.skip(reason, at)
 	case r.err != nil:
-		t.unreadable(l.number, r.err)
-	case t.repeats(&r, job):
-		t.skip(Repeated, l.number)
+		t.unreadable(at, r.err)
+	case t.repeats(r, job):
+		t.skip(Repeated, at)
 	default:
-		t.addJob(&r, job, request)
+		t.addJob(r, job, d)
 		if r.is("RUNNING", "R") || r.is("SUSPENDED", "S") {
 			t.running++
 		}
@@ -160,13 +203,14 @@ func (t *table) addLine(l line) error {
 	return nil
 }
 
-func (t *table) addJob(r *row, job Job, request Request) {
+func (t *table) addJob(r *row, job Job, d demand) {
 	trace := r.trace(job)
-	job = t.add(job, request, r.kind(), trace)
+	job = t.add(job, d, r.kind(), trace)
 	if t.numbers != nil {
 		t.addID(r.id(), job.Number)
 	}
 	if clue, mayHaveWaited := r.clue(job, trace); mayHaveWaited {
+		t.keep(clue.after...)
 		t.clues = append(t.clues, clue)
 	}
 }
@@ -195,7 +239,7 @@ func (t *table) isRow(text string) bool {
 // length. A requeued job's runs share an id, but not their times.
 func (t *table) repeats(r *row, job Job) bool {
 	id := r.id()
-	if id == "" || strings.HasSuffix(id, "+") {
+	if id == "" || isCut(id) {
 		return false
 	}
 	key := maphash.Comparable(t.seed, [...]string{id, r.cell[cluster], r.cell[submit], r.cell[eligible], r.cell[start]})
@@ -206,23 +250,6 @@ func (t *table) repeats(r *row, job Job) bool {
 		t.runs[key] = len(t.Jobs)
 	}
 	return seen
-}
-
-func (t *table) hasSerialDates(sample []line) bool {
-	fractions := false
-	for _, l := range sample {
-		r, _ := t.row(l.text) // A line that can't be cut has no cells to judge by.
-		for _, cell := range r.cell[submit : end+1] {
-			if !startsWithDigit(cell) {
-				continue
-			}
-			if !looksSerial(cell) {
-				return false
-			}
-			fractions = fractions || strings.ContainsAny(cell, ".,")
-		}
-	}
-	return fractions
 }
 
 func (t *table) addNotes() {
@@ -236,9 +263,7 @@ func (t *table) addNotes() {
 	if !t.has(reqCPUs, allocCPUs, reqTRES, allocTRES) {
 		t.note("No column gives CPUs, so each job takes one on each of its nodes.")
 	}
-	if t.calendar.serial {
-		t.note("Times are read as a spreadsheet's serial days.")
-	}
+	t.noteUnits()
 	if t.running > 0 {
 		t.note("Jobs still running (%d) are replayed for as long as they had run.", t.running)
 	}

@@ -58,6 +58,7 @@ func (c *collector) kindOf(kind Kind) int32 {
 	index, known := c.kinds[kind]
 	if !known {
 		kind.User, kind.Name = strings.Clone(kind.User), strings.Clone(kind.Name) // They would keep their whole line in memory.
+		c.keep(kind.User, kind.Name)
 		index = int32(len(c.Kinds))
 		c.kinds[kind], c.Kinds = index, append(c.Kinds, kind)
 	}
@@ -65,24 +66,28 @@ func (c *collector) kindOf(kind Kind) int32 {
 }
 
 // addID lists a job under its id, and an array's task under the array's too.
-func (f *waitFinder) addID(id string, job int32) {
+func (c *collector) addID(id string, job int32) {
 	id = strings.Clone(id)
-	f.numbers[id] = append(f.numbers[id], job)
+	c.keep(id)
+	c.numbers[id] = append(c.numbers[id], job)
 	if array, _, isTask := strings.Cut(id, "_"); isTask {
-		f.numbers[array] = append(f.numbers[array], job)
+		c.numbers[array] = append(c.numbers[array], job)
 	}
 }
 
 // findWaits needs the jobs in the order of the file.
-func (c *collector) findWaits() {
+func (c *collector) findWaits() error {
 	if len(c.clues) == 0 {
-		return
+		return nil
 	}
 	c.Waits = map[int32]Wait{}
 	byEnd := c.jobsByEnd()
 	var begins, dependencies, untold int
 	for _, clue := range c.clues {
 		wait, told := c.explain(clue, byEnd)
+		if err := c.checkLimits(); err != nil {
+			return err
+		}
 		switch {
 		case !told:
 			untold++
@@ -103,6 +108,7 @@ func (c *collector) findWaits() {
 	if untold > 0 {
 		c.note("Jobs that were requeued, or waited for something that the file doesn't tell (%d), arrive unforeseen.", untold)
 	}
+	return nil
 }
 
 func (c *collector) explain(clue clue, byEnd []int32) (wait Wait, told bool) {
@@ -136,6 +142,11 @@ func precedes(a, b Job) bool {
 func (c *collector) jobsAwaited(clue clue) []int32 {
 	jobs := clue.preceding
 	for _, id := range clue.after {
+		// Each task of one array can wait for every task of another.
+		c.kept += 4 * int64(len(c.numbers[id]))
+		if c.kept > c.most.kept {
+			return nil
+		}
 		jobs = append(jobs, c.numbers[id]...)
 	}
 	jobs = slices.DeleteFunc(jobs, func(other int32) bool { return !precedes(c.Jobs[other], c.Jobs[clue.job]) })

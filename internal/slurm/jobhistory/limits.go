@@ -1,0 +1,71 @@
+package jobhistory
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nodewake/nodewake/internal/text"
+)
+
+// limits bound the time and the memory that a read can take.
+type limits struct {
+	// bytes are counted after unpacking.
+	bytes int64
+	// lines include blank ones and steps.
+	lines int
+	// jobs include those that are skipped.
+	jobs, unreadable, requests int
+	// undecided is how many lines may wait for a date that shows the order of day and month.
+	undecided int
+	// kept is for what has no fixed size: names, ids and dependencies.
+	kept int64
+	// value is the most bytes in one field or step of JSON, and fields the most fields and steps in one job.
+	value  int64
+	fields int
+}
+
+// statedLimits are those in the manual. A busy cluster runs a few million jobs a year.
+func statedLimits() limits {
+	return limits{
+		bytes: 8 << 30, lines: 50_000_000, jobs: 10_000_000, unreadable: 100_000, requests: 1_000_000,
+		undecided: 1_000_000, kept: 1 << 30, value: 16 << 20, fields: 1_000_000,
+	}
+}
+
+const exportLess = "export a shorter period with sacct -S and -E, and leave out the steps with -X"
+
+func overLimit(most int, what string) error {
+	return fmt.Errorf("it is over the limit of %s %s; %s", withCommas(most), what, exportLess)
+}
+
+func withCommas(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+}
+
+// keep counts text that stays in memory, and about what its entry in a map or a list takes.
+func (c *collector) keep(texts ...string) {
+	const entry, header = 64, 16
+	c.kept += entry
+	for _, s := range texts {
+		c.kept += header + int64(len(s))
+	}
+}
+
+// checkLimits is called after each job.
+func (c *collector) checkLimits() error {
+	switch {
+	case len(c.Jobs)+c.Skipped.Total() > c.most.jobs:
+		return overLimit(c.most.jobs, "jobs")
+	case len(c.demands) > c.most.requests:
+		return overLimit(c.most.requests, "different requests")
+	case c.unreadables > c.most.unreadable:
+		first := c.Skipped[slices.IndexFunc(c.Skipped, func(s Skip) bool { return s.Reason == Unreadable })].First
+		return fmt.Errorf("it is over the limit of %s unreadable jobs; the first is at %s", withCommas(c.most.unreadable), first)
+	case c.kept > c.most.kept:
+		return fmt.Errorf("its names, ids and dependencies are over the limit of %s; export a shorter period, or leave out JobName and SubmitLine", text.Bytes(c.most.kept))
+	}
+	return nil
+}
