@@ -62,10 +62,10 @@ func newHistogram(t *tally, a axis) histogram {
 		from := float64(i) * width
 		// A lone start stays visible beside thousands.
 		height := max(part(float64(n), tallest), 3)
-		b := bar{X: part(from, a.end()), Y: 100 - height, Height: height, Class: "bin"}
+		b := bar{X: part(from, a.end()), Y: 100 - height, Height: height, Class: "count"}
 		b.Width, b.Tip = part(from+width, a.end())-b.X, fmt.Sprintf("%s to %s: %s", round(from), round(from+width), count(n, "start"))
 		if slowest := t.Times.Percentile(100); i == last && slowest.seconds >= a.end() {
-			b.Class, b.Tip = "bin beyond", fmt.Sprintf("%s to %s: %s", round(from), slowest, count(n, "start"))
+			b.Class, b.Tip = "beyond", fmt.Sprintf("%s to %s: %s", round(from), slowest, count(n, "start"))
 		}
 		h.Bars = append(h.Bars, b)
 	}
