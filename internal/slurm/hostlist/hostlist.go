@@ -108,7 +108,8 @@ func expandRanges(ranges string) ([]string, error) {
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
-			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))
+			digits := strconv.FormatUint(n, 10)
+			numbers = append(numbers, strings.Repeat("0", max(0, len(from)-len(digits)))+digits)
 		}
 	}
 	return numbers, nil

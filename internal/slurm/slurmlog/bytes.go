@@ -30,7 +30,7 @@ func skipBlanks(b []byte) []byte {
 // cutWord splits after the first word, and drops the blanks between.
 func cutWord(b []byte) (word, rest []byte) {
 	for i, c := range b {
-		if isBlank(c) {
+		if c <= ' ' && isBlank(c) { // The first test rules out most bytes at half the cost.
 			return b[:i], skipBlanks(b[i:])
 		}
 	}

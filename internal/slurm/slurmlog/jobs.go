@@ -35,6 +35,8 @@ func (id jobID) printed() lifecycle.JobID {
 	return lifecycle.JobID(text)
 }
 
+const keptSubmissions = 1 << 16
+
 // submission is what is known of a job number, and so of a whole array.
 type submission struct {
 	number uint32
@@ -72,7 +74,7 @@ func (j *job) ended() bool {
 }
 
 func (t *tracker) submission(id jobID) *submission {
-	return &t.submissions[int(id.number)%len(t.submissions)]
+	return &t.submissions[id.number%keptSubmissions]
 }
 
 func (t *tracker) allocate() {

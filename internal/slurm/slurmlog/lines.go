@@ -35,8 +35,9 @@ func (r *lineReader) next(out *record) error {
 	}
 	r.number++
 	line, _ = afterNULs(line)
-	if r.cells = messageCells(line); len(r.cells) == 0 {
-		*out = record{text: line, number: r.number, unended: isLast}
+	r.cells = messageCells(line)
+	if len(r.cells) == 0 {
+		out.text, out.number, out.unended, out.exported = line, r.number, isLast, false
 		return nil
 	}
 	if len(line) >= longestRecord {

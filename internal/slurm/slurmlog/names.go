@@ -1,15 +1,16 @@
 package slurmlog
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-// hasStrayCharacter finds what a wrapping format leaves in a name. No host's name has these.
-func hasStrayCharacter(name lifecycle.NodeName) bool {
-	return strings.ContainsAny(string(name), "\"'`\\{}<>|;")
+// hasStrayCharacter finds what a wrapping format leaves in a list of nodes. No host's name has these.
+func hasStrayCharacter(list []byte) bool {
+	return bytes.ContainsAny(list, "\"'`\\{}<>|;")
 }
 
 // isDynamic recognises ParallelCluster's dynamic nodes, which sleep until a job wakes them.

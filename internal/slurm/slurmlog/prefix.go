@@ -74,7 +74,10 @@ func cutBracketed(b []byte) (s stamp, message []byte, ok bool) {
 	if !ok {
 		return s, b, false
 	}
-	end := bytes.IndexByte(b, ']')
+	end := 0
+	if !hasPrefix(b, "]") {
+		end = bytes.IndexByte(b, ']')
+	}
 	return s, skipBlanks(b[end+1:]), end >= 0
 }
 

@@ -103,7 +103,13 @@ func (s *scanner) count(line []byte) error {
 }
 
 func (s *scanner) parse(line []byte) (isEvent bool, err error) {
-	e, ok := split(line)
+	// Nearly every line is in Slurm's own form, so spare it the copies that split makes.
+	var e entry
+	e.stamp, e.message, e.bracketed = cutBracketed(line)
+	ok := e.bracketed
+	if !ok {
+		e, ok = split(line)
+	}
 	if !ok && s.record.sent != "" {
 		e, ok = stampedByService(line, s.record.sent)
 	}
@@ -114,8 +120,10 @@ func (s *scanner) parse(line []byte) (isEvent bool, err error) {
 	if e.stamp != s.stamp {
 		s.stamp, s.stalled, s.stalledBytes = e.stamp, 0, 0
 	}
-	s.event = event{}
-	if !isForeign(e.program) {
+	foreign := isForeign(e.program)
+	if foreign {
+		s.event.kind = nothing
+	} else {
 		s.event = parseMessage(e.message, !s.record.unended)
 	}
 	isEvent = s.event.kind != nothing
@@ -125,7 +133,7 @@ func (s *scanner) parse(line []byte) (isEvent bool, err error) {
 	}
 	s.exported = s.exported || s.record.exported || e.relayed
 	// The lines of a log group's other programs may be in another zone.
-	fromSlurm := (e.bracketed || len(e.program) > 0) && !isForeign(e.program)
+	fromSlurm := (e.bracketed || len(e.program) > 0) && !foreign
 	if isEvent || fromSlurm {
 		s.event.at, s.event.clock = s.clock.read(&e.stamp), &s.clock
 	}

@@ -2,7 +2,6 @@ package slurmlog
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/nodewake/nodewake/internal/slurm/hostlist"
 	"github.com/nodewake/nodewake/shared/lifecycle"
@@ -41,7 +40,7 @@ type logged struct{ jobEnds, wakes, suspends, responses bool }
 
 func newTracker(began instant, most limits) *tracker {
 	return &tracker{
-		began: began, most: most, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, 1<<16),
+		began: began, most: most, nodes: map[string]*node{}, jobs: map[jobID]*job{}, submissions: make([]submission, keptSubmissions),
 		partitions: map[string]string{}, lists: map[string][]*node{}, unmatched: unmatchedStarts{nodes: map[jobID]int{}},
 	}
 }
@@ -130,7 +129,7 @@ func (t *tracker) nodesIn(list []byte) []*node {
 	}
 	const mostListed = 1 << 18
 	names, err := t.expand(list)
-	if err != nil || slices.ContainsFunc(names, hasStrayCharacter) {
+	if err != nil || hasStrayCharacter(list) {
 		t.badLists++
 		return nil
 	}
