@@ -11,6 +11,7 @@ import (
 	"github.com/nodewake/nodewake/internal/analysis/startup"
 	"github.com/nodewake/nodewake/internal/command"
 	"github.com/nodewake/nodewake/internal/text"
+	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
 // bootFlags say where start-up times come from.
@@ -70,9 +71,10 @@ func (f *bootFlags) read(cmd *cobra.Command, clock startup.Clock) (boots simulat
 }
 
 func savedBoots(name string, r io.Reader) (simulate.Boots, error) {
-	starts, err := startup.ReadTimes(r)
-	if err != nil {
-		return simulate.Boots{}, fmt.Errorf("%s: %w", name, err)
+	var readErr error
+	boots, err := simulate.StreamedBoots(func(yield func(lifecycle.Lifecycle) bool) { readErr = startup.ReadSaved(r, yield) }, name)
+	if readErr != nil {
+		return simulate.Boots{}, fmt.Errorf("%s: %w", name, readErr)
 	}
-	return simulate.MeasuredBoots(starts, name)
+	return boots, err
 }

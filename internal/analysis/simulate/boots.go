@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -33,8 +34,13 @@ func FixedBoots(d time.Duration, source string) Boots {
 
 // MeasuredBoots draws on the start-ups that finished.
 func MeasuredBoots(starts []lifecycle.Lifecycle, source string) (Boots, error) {
+	return StreamedBoots(slices.Values(starts), source)
+}
+
+// StreamedBoots is MeasuredBoots for starts that needn't all be in memory.
+func StreamedBoots(starts iter.Seq[lifecycle.Lifecycle], source string) (Boots, error) {
 	b := Boots{coldByType: map[string][]time.Duration{}}
-	for _, l := range starts {
+	for l := range starts {
 		d, known := l.Startup()
 		switch {
 		case !known || d > LongestBoot:

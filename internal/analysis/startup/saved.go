@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/text"
@@ -21,22 +20,23 @@ const (
 	saveLess        = "save a shorter period with --since"
 )
 
-// ReadTimes reads what WriteJSON wrote. It returns the starts that have a start-up time, with only the fields
-// that give the time, the instance type and whether the instance was warm.
-func ReadTimes(r io.Reader) ([]lifecycle.Lifecycle, error) { return readTimes(r, mostSavedStarts) }
+// ReadSaved passes on each start that WriteJSON wrote, for as long as yield returns true.
+func ReadSaved(r io.Reader, yield func(lifecycle.Lifecycle) bool) error {
+	return readSaved(r, mostSavedStarts, yield)
+}
 
-func readTimes(r io.Reader, most int) ([]lifecycle.Lifecycle, error) {
+func readSaved(r io.Reader, most int, yield func(lifecycle.Lifecycle) bool) error {
 	decoded, err := text.NewReader(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	limit := text.LimitValues(text.Limit(decoded, mostSavedBytes, saveLess), longestStart, giveReport)
 	saved := savedReport{json.NewDecoder(limit), limit}
-	starts, err := saved.starts(most)
+	err = saved.eachStart(most, yield)
 	if err != nil && !errors.Is(err, text.ErrTooLarge) {
-		return nil, fmt.Errorf("near byte %d: %w; %s", saved.InputOffset(), err, giveReport)
+		return fmt.Errorf("near byte %d: %w; %s", saved.InputOffset(), err, giveReport)
 	}
-	return starts, err
+	return err
 }
 
 // savedReport decodes one start at a time, so that the file needn't fit in memory.
@@ -45,42 +45,21 @@ type savedReport struct {
 	limit *text.ValueLimit
 }
 
-// savedTime is the part of a start that ReadTimes keeps.
-type savedTime struct {
-	Job          lifecycle.JobID      `json:"job"`
-	InstanceType string               `json:"instance_type"`
-	Warm         bool                 `json:"warm"`
-	StandbyUse   lifecycle.StandbyUse `json:"standby_use"`
-	lifecycle.Timestamps
-}
-
-func (s savedReport) starts(most int) ([]lifecycle.Lifecycle, error) {
+func (s savedReport) eachStart(most int, yield func(lifecycle.Lifecycle) bool) error {
 	if err := s.findStarts(); err != nil {
-		return nil, err
+		return err
 	}
-	// Growing one slice of such large values would need twice the memory before a refusal.
-	var chunks [][]lifecycle.Lifecycle
-	for count, kept := 1, 0; s.More(); count++ {
+	for count := 1; s.More(); count++ {
 		if count > most {
-			return nil, fmt.Errorf("%w of %d starts; %s", text.ErrTooLarge, most, saveLess)
+			return fmt.Errorf("%w of %d starts; %s", text.ErrTooLarge, most, saveLess)
 		}
 		s.limit.Next()
-		var t savedTime
-		if err := s.Decode(&t); err != nil {
-			return nil, err
+		var l lifecycle.Lifecycle
+		if err := s.Decode(&l); err != nil || !yield(l) {
+			return err
 		}
-		l := lifecycle.Lifecycle{Job: t.Job, InstanceType: t.InstanceType, Warm: t.Warm, StandbyUse: t.StandbyUse, Timestamps: t.Timestamps}
-		if _, known := l.Startup(); !known {
-			continue
-		}
-		const perChunk = 1024
-		if kept%perChunk == 0 {
-			chunks = append(chunks, make([]lifecycle.Lifecycle, 0, perChunk))
-		}
-		chunks[kept/perChunk] = append(chunks[kept/perChunk], l)
-		kept++
 	}
-	return slices.Concat(chunks...), s.expect(']')
+	return s.expect(']')
 }
 
 // findStarts reads up to the first start.

@@ -74,6 +74,7 @@ func TestEndlessSourcesAreRefused(t *testing.T) {
 		"an export, newest first": {
 			&generated{part: func(i int) string { return `{"message":"` + lineAt(-i, wake) + `"}` }}, "30000 lines about jobs and nodes that can be sorted",
 		},
+		"two lines in turn":         {repeated("", lineAt(0, wake)+"\n"+lineAt(1, wake)+"\n"), "back and forth"},
 		"a plain log, newest first": {&generated{part: func(i int) string { return lineAt(-i, wake) + "\n" }}, "out of order"},
 		"an export that goes back late": {
 			&generated{part: func(i int) string { return `{"message":"` + lineAt(i%40_000, wake) + `"}` }}, "out of order",
