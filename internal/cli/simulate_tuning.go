@@ -25,18 +25,19 @@ type tuningFlags struct {
 func (f *tuningFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.on, "sweep", false, "try ranges of idle timeout, and of static, spare and warm nodes")
-	flags.StringVar(&f.timeouts, "idle-timeouts", "", "with --sweep, the `timeouts` to try, as in 1m,5m..30m:5m,never (default: seven from 1m to 2h)")
-	flags.StringVar(&f.static, "static-nodes", "", "with --sweep, the `counts` to try, as in 0,2..16:2 (default: some up to the peak)")
-	flags.StringVar(&f.spare, "spare-nodes", "", "with --sweep, the `counts` to try (default: 0 and an eighth of the peak)")
-	flags.StringVar(&f.warm, "warm-nodes", "", "with --sweep, the `counts` to try (default: some up to half the peak)")
-	flags.StringSliceVar(&f.input.Pools, "pool", nil, "with --sweep, vary the counts of these `pools`, as POOL or PARTITION/POOL (default: each partition's busiest)")
-	flags.StringVar(&f.target, "wait-target", "", "with --sweep, choose the cheapest policy within this p90 `wait`: 2m, or for another measure p99=5m")
+	flags.StringVar(&f.timeouts, "idle-timeouts", "", "with --sweep, the `timeouts` to try, as in 1m,5m..30m:5m,never (default: seven from 1m to 2h, and the one written)")
+	flags.StringVar(&f.static, "static-nodes", "", "with --sweep, the `counts` to try in each pool, as in 0,2..16:2 (default: up to what its jobs could use)")
+	flags.StringVar(&f.spare, "spare-nodes", "", "with --sweep, the `counts` to try (default: as for --static-nodes)")
+	flags.StringVar(&f.warm, "warm-nodes", "", "with --sweep, the `counts` to try (default: as for --static-nodes)")
+	flags.StringSliceVar(&f.input.Pools, "pool", nil, "with --sweep, vary the counts of these `pools`, as POOL or PARTITION/POOL (default: all that jobs could use)")
+	flags.IntVar(&f.input.MaxReplays, "max-replays", 0, "with --sweep, search with at most this `number` of replays (default: 500, plus 20 for each pool, up to 2000)")
+	flags.StringVar(&f.target, "wait-target", "", "with --sweep, choose the cheapest policy, or a simpler one within 1% of it, for this p90 `wait`: 2m, or for another measure p99=5m")
 	flags.StringVar(&f.write, "write", "", "with --wait-target, write that policy to this `file`")
 	flags.StringVar(&f.html, "html", "", "with --sweep, also write the frontier to this `file`, as a page that needs no network")
 }
 
 func (f *tuningFlags) check(cmd *cobra.Command) error {
-	for _, name := range []string{"idle-timeouts", "static-nodes", "spare-nodes", "warm-nodes", "pool", "wait-target", "write", "html"} {
+	for _, name := range []string{"idle-timeouts", "static-nodes", "spare-nodes", "warm-nodes", "pool", "max-replays", "wait-target", "write", "html"} {
 		if cmd.Flags().Changed(name) && !f.on {
 			return fmt.Errorf("--%s needs --sweep", name)
 		}
@@ -53,6 +54,8 @@ func (f *tuningFlags) check(cmd *cobra.Command) error {
 		}
 	}
 	switch {
+	case cmd.Flags().Changed("max-replays") && (f.input.MaxReplays < tune.FewestReplays || f.input.MaxReplays > tune.MostReplays):
+		return fmt.Errorf("--max-replays: give a number from %d to %d", tune.FewestReplays, tune.MostReplays)
 	case f.write != "" && f.input.Goal.Seconds == nil:
 		return errors.New("--write needs a target to choose by, such as --wait-target 2m")
 	case f.write != "" && filepath.Clean(f.write) == filepath.Clean(f.html):
@@ -63,7 +66,7 @@ func (f *tuningFlags) check(cmd *cobra.Command) error {
 
 func (c *simulateCommand) runTuning(cmd *cobra.Command, replay simulate.Input, files []policy.File, progress *progress) error {
 	in := c.tuning.input
-	in.Replay, in.Files, in.Progress = replay, files, func(done, all int) { progress.show("policies", done, all) }
+	in.Replay, in.Files, in.Progress = replay, files, func(done, most int) { progress.show("policies at most", done, most) }
 	report, err := tune.Run(cmd.Context(), in)
 	progress.end()
 	if err != nil {

@@ -82,6 +82,14 @@ func (b Boots) draw(random *rand.Rand, instanceType string, warm bool) time.Dura
 
 func (b Boots) longest() time.Duration { return slices.Max(slices.Concat(b.cold, b.warm)) }
 
+// LongestWarm is the most that a warm start takes.
+func (b Boots) LongestWarm() time.Duration {
+	if len(b.warm) > 0 {
+		return slices.Max(b.warm)
+	}
+	return b.longest() / 2
+}
+
 func (b Boots) assumption() string {
 	return fmt.Sprintf("A start-up takes %s (%s), all of it billed.", span(b.cold), b.source)
 }

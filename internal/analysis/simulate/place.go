@@ -24,6 +24,8 @@ const (
 
 // placement is where the policies put a history's jobs.
 type placement struct {
+	// slurm has judged the requests, and runs no job.
+	slurm *model.Slurm
 	// requests has an entry for each of the history's requests.
 	requests []destination
 	skipped  jobhistory.Skips
@@ -43,12 +45,12 @@ type destination struct {
 }
 
 func place(in Input) (placement, error) {
-	// The scheduler keeps a queue for each request that it is asked about, so this one is thrown away.
+	// The scheduler keeps a queue for each request that it is asked about, so the replay gets another.
 	slurm := model.NewSlurm(model.NewClock(time.Time{}))
 	if err := slurm.Start(slurmconf.Render(in.Policies)); err != nil {
 		return placement{}, err
 	}
-	p := placement{skipped: slices.Clone(in.History.Skipped)}
+	p := placement{slurm: slurm, skipped: slices.Clone(in.History.Skipped)}
 	for _, r := range in.History.Requests {
 		p.requests = append(p.requests, route(slurm, in, r))
 	}

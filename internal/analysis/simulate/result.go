@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
@@ -27,6 +28,14 @@ type Result struct {
 	Waste       cost.Waste  `json:"waste"`
 	Assumptions []string    `json:"assumptions"`
 	Ignores     []string    `json:"ignores"`
+
+	// waits has every job's, sorted.
+	waits []time.Duration
+}
+
+// WaitedOver counts the jobs that waited longer than a limit.
+func (r Result) WaitedOver(limit time.Duration) int {
+	return len(r.waits) - sort.Search(len(r.waits), func(i int) bool { return r.waits[i] > limit })
 }
 
 // Figures are those of a pool, a partition or the whole.
@@ -147,7 +156,7 @@ func (c *cluster) result(placed placement, end reading) Result {
 		all.add(own)
 	}
 	r.Figures, r.Skipped, r.Assumptions = c.figures(all), r.SkippedByReason.Total(), c.assumptions(placed, end)
-	r.Waste = cost.WorstWaste(pools, c.shapes)
+	r.Waste, r.waits = cost.WorstWaste(pools, c.shapes), all.waits
 	if len(unpriced) > 0 {
 		r.Assumptions = slices.Insert(r.Assumptions, 0, cost.Unpriced(unpriced))
 	}

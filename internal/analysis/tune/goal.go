@@ -1,8 +1,8 @@
 package tune
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -10,18 +10,30 @@ import (
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
 )
 
+// Measure is one figure of the jobs' waits.
+type Measure string
+
+// The measures.
+const (
+	P50  Measure = "p50"
+	P90  Measure = "p90"
+	P99  Measure = "p99"
+	Mean Measure = "mean"
+	Max  Measure = "max"
+)
+
 // Goal says which figure of the waits counts, and what it should be.
 type Goal struct {
-	// Measure is p50, p90, p99, mean or max.
-	Measure string `json:"measure"`
+	Measure Measure `json:"measure"`
 	// Seconds is nil where there is no target.
 	Seconds *float64 `json:"target_s,omitempty"`
 }
 
 // ParseGoal reads 2m, p99=5m, a measure alone, or nothing.
 func ParseGoal(text string) (Goal, error) {
-	measures := []string{"p90", "p50", "p99", "mean", "max"}
-	measure, limit, both := strings.Cut(text, "=")
+	measures := []Measure{P90, P50, P99, Mean, Max}
+	name, limit, both := strings.Cut(text, "=")
+	measure := Measure(name)
 	if !both && !slices.Contains(measures, measure) {
 		measure, limit = measures[0], text
 	}
@@ -35,41 +47,17 @@ func ParseGoal(text string) (Goal, error) {
 	return Goal{measure, new(d.Seconds())}, nil
 }
 
-func (g Goal) of(t *Trial) float64 {
-	switch g.Measure {
-	case "p50":
-		return t.Wait.P50
-	case "p99":
-		return t.Wait.P99
-	case "mean":
-		return t.Wait.Mean
-	case "max":
-		return t.Wait.Max
-	}
-	return t.Wait.P90
+func (m Measure) of(t *Trial) float64 {
+	return map[Measure]float64{P50: t.Wait.P50, P90: t.Wait.P90, P99: t.Wait.P99, Mean: t.Wait.Mean, Max: t.Wait.Max}[m]
 }
 
-func (g Goal) metBy(t *Trial) bool { return g.Seconds != nil && g.of(t) <= *g.Seconds }
+func (g Goal) metBy(t *Trial) bool { return g.Seconds != nil && g.Measure.of(t) <= *g.Seconds }
+
+// aim needs a target.
+func (g Goal) aim() aim {
+	return aim{g.Measure, time.Duration(math.Round(*g.Seconds * float64(time.Second)))}
+}
 
 func (g Goal) String() string {
 	return fmt.Sprintf("a %s wait of at most %s", g.Measure, simulate.Seconds(*g.Seconds))
-}
-
-// complete lists the trials that finished the most jobs. A trial that left jobs unrun would look
-// cheaper than it is.
-func complete(trials []*Trial) []*Trial {
-	jobs := slices.MaxFunc(trials, func(a, b *Trial) int { return a.Finished() - b.Finished() }).Finished()
-	return slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Finished() < jobs })
-}
-
-// frontier lists, cheapest first, the trials that no other beats in both cost and wait.
-func (g Goal) frontier(trials []*Trial) (best []*Trial) {
-	for _, t := range slices.SortedStableFunc(slices.Values(complete(trials)), func(a, b *Trial) int {
-		return cmp.Or(cmp.Compare(a.CostUSD, b.CostUSD), cmp.Compare(g.of(a), g.of(b)), cmp.Compare(a.Wait.Mean, b.Wait.Mean))
-	}) {
-		if len(best) == 0 || g.of(t) < g.of(best[len(best)-1]) {
-			best = append(best, t)
-		}
-	}
-	return best
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 
 	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
@@ -19,14 +17,17 @@ var pageTemplate string
 
 // page is what the template reads. Places are percentages of the chart, so its text keeps its size on any screen.
 type page struct {
-	Title, Headline, Summary, Verdict, Measure string
-	Notes                                      []string
-	Logarithmic                                bool
-	Costs, Waits                               []tick
-	// Target is the height of the wait target's line, if there is a target.
-	Target        string
+	Title, Headline, Summary, Verdict string
+	Measure                           Measure
+	Notes                             []string
+	Logarithmic, HasChoice            bool
+	Costs, Waits                      []tick
+	// Target is the height of the wait target's line, if the chart has one.
+	Target string
+	// OffChart has the figures of the policy as written, if the chart has no room for it.
+	OffChart      string
 	Steps         []step
-	Points        []point
+	Marks         []mark
 	Frontier, All table
 }
 
@@ -34,103 +35,106 @@ type tick struct{ At, Label string }
 
 type step struct{ X1, Y1, X2, Y2 string }
 
-type point struct{ X, Y, Class, Title string }
+type mark struct{ X, Y, Class, Title string }
 
 type table struct {
-	// Spot says that the rows have the cells of reclaims.
-	Spot bool
-	Rows []tableRow
+	Headings []string
+	Rows     []tableRow
 }
 
 type tableRow struct {
-	Cells  []string
-	Remark string
+	Cells         []string
+	Remark, Where string
 }
 
 // WriteHTML draws the report as one page that has no script and needs no network.
 func (r Report) WriteHTML(w io.Writer, title string) error {
 	t := template.Must(template.New("page").Funcs(template.FuncMap{"text": text.Printable}).Parse(pageTemplate))
-	p := page{Title: title, Headline: r.Headline(), Summary: r.summary(), Verdict: r.Verdict(), Measure: r.Goal.Measure, Notes: r.Notes()}
-	p.Frontier.Spot, p.All.Spot = r.Spot != nil, r.Spot != nil
+	p := page{
+		Title: title, Headline: r.Headline(), Summary: r.summary(), Verdict: r.Verdict(), Measure: r.Shown, Notes: r.Notes(), HasChoice: r.Chosen != nil,
+		Frontier: r.table(r.listed()), All: r.table(r.Trials),
+	}
 	r.draw(&p)
-	for _, t := range r.listed() {
-		p.Frontier.Rows = append(p.Frontier.Rows, tableRow{t.cells(), r.remark(t)})
-	}
-	for _, t := range r.Trials {
-		p.All.Rows = append(p.All.Rows, tableRow{t.cells(), r.remark(t)})
-	}
 	return t.Execute(w, p)
 }
 
-// draw scales the chart to the frontier. Trials far beyond it would squeeze it into a corner, and are left to the table.
+func (r Report) table(trials []*Trial) (t table) {
+	for _, c := range r.columns() {
+		t.Headings = append(t.Headings, c.onPage)
+	}
+	for _, trial := range trials {
+		t.Rows = append(t.Rows, tableRow{r.cells(trial), r.remark(trial), r.where(trial)})
+	}
+	return t
+}
+
+// axes fit the listed trials. Trials far beyond those would squeeze them into a corner, and are left to the table.
+// So is the policy as written, if it would leave the frontier under a third of either axis.
+func (r Report) axes() (costs, waits axis) {
+	const leastShare = 1.0 / 3
+	costs, waits = r.axesFor(r.listed())
+	frontier := r.Shown.steps(r.Trials)
+	cheapest, quickest := frontier[0], frontier[len(frontier)-1]
+	width := costs.share(quickest.CostUSD) - costs.share(cheapest.CostUSD)
+	height := waits.share(r.Shown.of(cheapest)) - waits.share(r.Shown.of(quickest))
+	if len(frontier) == 1 || min(width, height) >= leastShare {
+		return costs, waits
+	}
+	if r.Chosen != nil {
+		frontier = append(frontier, r.Chosen)
+	}
+	return r.axesFor(frontier)
+}
+
+func (r Report) axesFor(trials []*Trial) (costs, waits axis) {
+	var usd, seconds []float64
+	for _, t := range trials {
+		usd, seconds = append(usd, t.CostUSD), append(seconds, r.Shown.of(t))
+	}
+	// A target far above every wait would flatten the frontier.
+	if r.drawsTarget() && *r.Goal.Seconds <= 2*slices.Max(seconds) {
+		seconds = append(seconds, *r.Goal.Seconds)
+	}
+	return costAxis(slices.Min(usd), slices.Max(usd)), waitAxis(slices.Min(seconds), slices.Max(seconds))
+}
+
+func (r Report) drawsTarget() bool { return r.Goal.Seconds != nil && r.Shown == r.Goal.Measure }
+
 func (r Report) draw(p *page) {
-	costliest, longest := 0.0, 0.0
-	for _, t := range r.listed() {
-		costliest, longest = max(costliest, t.CostUSD), max(longest, r.Goal.of(t))
+	costs, waits := r.axes()
+	x := func(usd float64) string { return fmt.Sprintf("%.2f%%", 100*costs.share(usd)) }
+	y := func(s float64) string { return fmt.Sprintf("%.2f%%", 100-100*waits.share(s)) }
+	p.Logarithmic = costs.logarithmic
+	for i, usd := range costs.ticks {
+		p.Costs = append(p.Costs, tick{x(usd), costs.labels[i]})
 	}
-	if r.Goal.Seconds != nil {
-		longest = max(longest, *r.Goal.Seconds)
+	for i, s := range waits.ticks {
+		p.Waits = append(p.Waits, tick{y(s), waits.labels[i]})
 	}
-	costs, x := costAxis(r.Frontier[0].CostUSD, costliest)
-	p.Logarithmic = costs[0] > 0
-	waits := newAxis(longest, []float64{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400})
-	y := func(s float64) string { return fmt.Sprintf("%.2f%%", 100-100*s/waits.top()) }
-	for _, usd := range costs {
-		p.Costs = append(p.Costs, tick{x(usd), strconv.FormatFloat(cost.Round(usd), 'f', -1, 64)})
-	}
-	for _, s := range waits {
-		p.Waits = append(p.Waits, tick{y(s), simulate.Seconds(s)})
-	}
-	if r.Goal.Seconds != nil {
+	if r.drawsTarget() && waits.holds(*r.Goal.Seconds) {
 		p.Target = y(*r.Goal.Seconds)
 	}
-	for i, t := range r.Frontier[1:] {
-		from := r.Frontier[i]
-		p.Steps = append(p.Steps,
-			step{x(from.CostUSD), y(r.Goal.of(from)), x(t.CostUSD), y(r.Goal.of(from))}, step{x(t.CostUSD), y(r.Goal.of(from)), x(t.CostUSD), y(r.Goal.of(t))})
+	wait, frontier := r.Shown.of, r.Shown.steps(r.Trials)
+	for i, t := range frontier[1:] {
+		from := frontier[i]
+		p.Steps = append(p.Steps, step{x(from.CostUSD), y(wait(from)), x(t.CostUSD), y(wait(from))}, step{x(t.CostUSD), y(wait(from)), x(t.CostUSD), y(wait(t))})
 	}
-	mark := func(class string, trials ...*Trial) {
+	fits := func(t *Trial) bool { return costs.holds(t.CostUSD) && waits.holds(wait(t)) }
+	figures := func(t *Trial) string {
+		return fmt.Sprintf("%s USD, %s wait %s", cost.USD(t.CostUSD), r.Shown, simulate.Seconds(wait(t)))
+	}
+	if !fits(r.Trials[0]) {
+		p.OffChart = figures(r.Trials[0])
+	}
+	add := func(class string, trials ...*Trial) {
 		for _, t := range trials {
-			if t != nil && t.CostUSD >= costs[0] && t.CostUSD <= costs.top() && r.Goal.of(t) <= waits.top() {
-				title := fmt.Sprintf("%s: %s USD, %s wait %s", t, cost.USD(t.CostUSD), r.Goal.Measure, simulate.Seconds(r.Goal.of(t)))
-				p.Points = append(p.Points, point{x(t.CostUSD), y(r.Goal.of(t)), class, title})
+			if t != nil && fits(t) {
+				p.Marks = append(p.Marks, mark{x(t.CostUSD), y(wait(t)), class, t.String() + ": " + figures(t)})
 			}
 		}
 	}
-	mark("other", r.Trials...)
-	mark("written", r.Trials[0])
-	mark("best", r.Frontier...)
-	mark("chosen", r.Chosen)
+	add("other", complete(r.Trials)...)
+	add("written", r.Trials[0])
+	add("best", frontier...)
+	add("chosen", r.Chosen)
 }
-
-// costAxis is logarithmic where static nodes cost so much more that the cheap policies would merge.
-func costAxis(cheapest, costliest float64) (a axis, place func(usd float64) string) {
-	percent := func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-	if cheapest <= 0 || costliest < 20*cheapest {
-		a = newAxis(costliest, nil)
-		return a, func(usd float64) string { return percent(usd / a.top()) }
-	}
-	for power := math.Floor(math.Log10(cheapest)); len(a) == 0 || a.top() < costliest; power++ {
-		a = append(a, math.Pow(10, power))
-	}
-	return a, func(usd float64) string { return percent(math.Log(usd/a[0]) / math.Log(a.top()/a[0])) }
-}
-
-// axis is a few round values, up to just past the most.
-type axis []float64
-
-func newAxis(most float64, strides []float64) (a axis) {
-	const intervals = 5
-	if most <= 0 {
-		most = 1
-	}
-	power := math.Pow(10, math.Floor(math.Log10(most/intervals)))
-	strides = append(slices.Clone(strides), power, 2*power, 5*power, 10*power)
-	stride := strides[slices.IndexFunc(strides, func(s float64) bool { return s*intervals >= most*(1-1e-9) })]
-	for i := range int(most/stride) + 2 {
-		a = append(a, float64(i)*stride)
-	}
-	return a
-}
-
-func (a axis) top() float64 { return a[len(a)-1] }

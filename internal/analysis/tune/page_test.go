@@ -31,17 +31,23 @@ onload = () => document.body.textContent = [...document.querySelectorAll("iframe
 	}
 	const follows = (marks, ok) => marks.map(box).every((b, i, boxes) => !i || ok(boxes[i - 1], b));
 	if (!follows(all("circle.best"), (a, b) => b.left > a.left && b.top > a.top)) found.push("the frontier doesn't fall");
+	const best = all("circle.best").map(box), plot = box(page.querySelector("svg"));
+	if (best.at(-1).left - best[0].left < plot.width / 3 || best.at(-1).top - best[0].top < plot.height / 3) found.push("the frontier is squeezed");
 	if (!follows(all("text.cost"), (a, b) => b.left > a.right)) found.push("labels overlap");
 	return "[" + all("circle.best").length + " best, " + all("circle.chosen").length + " chosen, " + all("#all tbody tr").length + " rows" + found.map(f => "; " + f) + "]";
 }).join("");
 </script>`
 
 func TestPageInChromium(t *testing.T) {
+	t.Run("ordinary", func(t *testing.T) { inspect(t, run(t, plain, "mean=70s", tune.Ranges{})) })
+	t.Run("close costs and no p90", func(t *testing.T) { inspect(t, closeCosts(t)) })
+}
+
+func inspect(t *testing.T, r tune.Report) {
 	program, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	if err != nil {
 		t.Fatalf("%v; run `make tools`, or name the browser in CHROMIUM", err)
 	}
-	r := run(t, plain, "mean=70s", tune.Ranges{})
 	var page strings.Builder
 	check(t, r.WriteHTML(&page, `<img src=x onerror=alert(1)>`))
 	home := t.TempDir()
@@ -59,7 +65,7 @@ func TestPageInChromium(t *testing.T) {
 	cmd.Env = append(os.Environ(), "HOME="+home, "XDG_CONFIG_HOME="+home, "XDG_CACHE_HOME="+home)
 	found, err := cmd.Output()
 	check(t, err)
-	if want := strings.Repeat(fmt.Sprintf("[%d best, 1 chosen, %d rows]", len(r.Frontier), len(r.Trials)), 2); !strings.Contains(string(found), want) {
+	if want := strings.Repeat(fmt.Sprintf("[%d best, 1 chosen, %d rows]", len(r.Steps()), len(r.Trials)), 2); !strings.Contains(string(found), want) {
 		t.Errorf("Chromium found %.500s; want %s", found, want)
 	}
 }

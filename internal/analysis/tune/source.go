@@ -3,7 +3,6 @@ package tune
 import (
 	"encoding/json"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -55,8 +54,8 @@ func newSource(cat *catalog.Catalog, files []policy.File) (source, error) {
 	return s, err
 }
 
-// with gives the text that has a trial's settings, with the node counts in the target pools only.
-func (s source) with(settings Settings, targets []Target) ([]byte, error) {
+// with gives the text that has a trial's changes.
+func (s source) with(changes []Change) ([]byte, error) {
 	root, err := hujson.Parse(s.json)
 	if err != nil {
 		return nil, err
@@ -69,7 +68,7 @@ func (s source) with(settings Settings, targets []Target) ([]byte, error) {
 		}
 	}
 	for i, value := range values {
-		edited, err := s.edit(hujson.Value{Value: value.Value}.String(), s.policies[i], settings, targets)
+		edited, err := s.edit(hujson.Value{Value: value.Value}.String(), s.policies[i], changes)
 		if err != nil {
 			return nil, err
 		}
@@ -82,24 +81,25 @@ func (s source) with(settings Settings, targets []Target) ([]byte, error) {
 	return root.Pack(), nil
 }
 
-func (s source) edit(edited string, p policy.Partition, settings Settings, targets []Target) (_ string, err error) {
+func (s source) edit(edited string, p policy.Partition, changes []Change) (_ string, err error) {
 	for _, pool := range p.Pools {
-		if slices.Contains(targets, Target{p.Name, pool.Name}) {
-			static, spare := min(settings.StaticNodes, pool.MaxNodes), min(settings.SpareNodes, pool.MaxNodes)
-			edited, err = resize.Counts(s.catalog, edited, pool, static, spare, min(settings.WarmNodes, mostWarm(pool)))
-			if err != nil {
-				return "", err
+		counts := map[field]int{staticNodes: pool.StaticNodes, spareNodes: pool.SpareNodes, warmNodes: pool.WarmNodes}
+		for _, c := range changes {
+			if c.Partition == p.Name && c.Pool == pool.Name {
+				counts[c.Field] = c.count
 			}
 		}
+		edited, err = resize.Counts(s.catalog, edited, pool, counts[staticNodes], counts[spareNodes], counts[warmNodes])
+		if err != nil {
+			return "", err
+		}
 	}
-	return resize.IdleTimeout(edited, settings.IdleTimeout.String())
-}
-
-func mostWarm(pool policy.Pool) int {
-	if pool.Purchase == policy.Spot {
-		return 0
+	for _, c := range changes {
+		if c.Partition == p.Name && c.Field == idleTimeout {
+			return resize.IdleTimeout(edited, c.Value)
+		}
 	}
-	return pool.MaxNodes
+	return edited, nil
 }
 
 func (s source) read(name string, edited []byte) (policies []policy.Partition, _ error) {

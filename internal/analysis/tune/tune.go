@@ -6,16 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/simulate"
 	"github.com/nodewake/nodewake/internal/text"
 	"github.com/nodewake/nodewake/shared/policy"
+)
+
+// By default a sweep has a number of replays that grows with its pools, up to a limit.
+const (
+	baseReplays, replaysPerPool = 500, 20
+	mostUsualReplays            = 2000
 )
 
 // Input is what to replay, and what to vary.
@@ -27,8 +29,10 @@ type Input struct {
 	// Pools names those whose counts are varied, as POOL or PARTITION/POOL.
 	Pools []string
 	Goal  Goal
+	// MaxReplays is 0 for the default.
+	MaxReplays int
 	// Progress, if set, is called after each trial, one call at a time.
-	Progress func(done, all int)
+	Progress func(done, most int)
 }
 
 // Report is the result of tuning. Its own figures are those of the policy as written.
@@ -36,9 +40,15 @@ type Report struct {
 	simulate.Result
 	Goal    Goal     `json:"goal"`
 	Targets []Target `json:"varied_pools"`
-	// Chosen is the cheapest that meets the target, if any does.
-	Chosen   *Trial   `json:"chosen"`
+	// Exhaustive says that every policy in the ranges was tried.
+	Exhaustive bool `json:"exhaustive"`
+	// Cheapest meets the target, and Chosen is the simplest of its near equals. Both are nil if no trial meets it.
+	Chosen   *Trial `json:"chosen"`
+	Cheapest *Trial `json:"cheapest"`
+	// Frontier is by the goal's measure.
 	Frontier []*Trial `json:"frontier"`
+	// Shown is the measure of the text's and the page's frontier.
+	Shown Measure `json:"-"`
 	// Trials starts with the policy as written.
 	Trials []*Trial `json:"trials"`
 
@@ -49,10 +59,18 @@ type Report struct {
 type Trial struct {
 	// Settings is nil for the policy as written.
 	*Settings
-	AsWritten bool `json:"as_written,omitempty"`
+	AsWritten bool     `json:"as_written,omitempty"`
+	Changes   []Change `json:"changes,omitempty"`
 	simulate.Figures
 
 	text []byte
+	// point is nil for a policy as written that is outside the ranges.
+	point point
+	// nodes counts the static, spare and warm nodes of the varied pools.
+	nodes int
+	// late counts the jobs that waited longer than some limits, and woke has the varied pools that woke a node.
+	late map[time.Duration]int
+	woke []Target
 }
 
 // Run replays the policy as written, and then its variations on all cores.
@@ -72,74 +90,57 @@ func Run(ctx context.Context, in Input) (r Report, err error) {
 	if r.Jobs == 0 {
 		return r, errors.New("no job can be replayed, so there is nothing to compare; without --sweep, the output says why")
 	}
-	var d demand
-	r.Targets, d = pickTargets(r.source.policies, r.Result, in.Pools)
-	all, err := in.Ranges.combinations(d)
+	pools, unpriced, err := pickPools(in, r.Result)
 	if err != nil {
 		return r, err
 	}
-	r.Trials = []*Trial{{AsWritten: true, Figures: r.Figures, text: r.source.json}}
-	for i := range all {
-		r.Trials = append(r.Trials, &Trial{Settings: &all[i]})
-	}
-	if err := r.tryAll(ctx, in); err != nil {
+	replays := newReplayer(in, r.source, pools, r.Result)
+	if err := replays.search(ctx); err != nil {
 		return r, err
 	}
-	r.Frontier = r.Goal.frontier(r.Trials)
-	if i := slices.IndexFunc(r.Frontier, r.Goal.metBy); i >= 0 {
-		r.Chosen = r.Frontier[i]
+	for _, v := range pools {
+		r.Targets = append(r.Targets, v.Target)
 	}
+	r.Trials, r.Exhaustive = replays.trials, replays.exhaustive()
+	r.Frontier, r.Shown = r.Goal.Measure.frontier(r.Trials), r.Goal.Measure.telling(r.Trials)
+	r.Cheapest, r.Chosen = r.Goal.choose(r.Trials)
+	r.addSearchAssumptions(unpriced, replays.most)
 	r.addAssumptions(in.Replay.Boots)
 	return r, nil
 }
 
-func (r *Report) tryAll(ctx context.Context, in Input) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	var mu sync.Mutex
-	done := 1
-	for _, t := range r.Trials[1:] {
-		group.Go(func() error {
-			if err := r.try(ctx, in.Replay, t); err != nil {
-				return fmt.Errorf("trying %s: %w", t, err)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			if in.Progress != nil {
-				in.Progress(done, len(r.Trials))
-			}
-			return nil
-		})
+func (in Input) mostReplays(s space, pools int) int {
+	switch {
+	case in.MaxReplays > 0:
+		return in.MaxReplays
+	case in.Ranges.allGiven() && s.size() <= MostReplays:
+		return s.replays()
 	}
-	return group.Wait()
+	return min(baseReplays+replaysPerPool*pools, mostUsualReplays)
 }
 
-func (r *Report) try(ctx context.Context, replay simulate.Input, t *Trial) (err error) {
-	t.text, err = r.source.with(*t.Settings, r.Targets)
-	if err != nil {
-		return err
+func (r *Report) addSearchAssumptions(unpriced []string, mostReplays int) {
+	const mostNames = 8
+	var names []string
+	for _, t := range r.Targets {
+		names = append(names, t.String())
 	}
-	replay.Policies, err = r.source.read("policy.json", t.text)
-	if err != nil {
-		return err
+	r.Assumptions = append(r.Assumptions, fmt.Sprintf(
+		"A partition's pools share one idle timeout. Static, spare and warm nodes are varied pool by pool, up to max_nodes, in %s (--pool). Schedules stay as written.",
+		text.List(names, mostNames)))
+	if len(unpriced) > 0 {
+		r.Assumptions = append(r.Assumptions, fmt.Sprintf("Unused pools with no known price stay as written: %s. Give their prices with --prices.", text.List(unpriced, mostNames)))
 	}
-	replay.Progress = nil
-	result, err := simulate.Replay(ctx, replay)
-	t.Figures = result.Figures
-	return err
+	if !r.Exhaustive {
+		r.Assumptions = append(r.Assumptions, fmt.Sprintf(
+			"There are too many policies to try all, so a search tried %d, with a limit of %d (--max-replays). It can miss a cheaper one.", len(r.Trials), mostReplays))
+	}
 }
 
 func (r *Report) addAssumptions(boots simulate.Boots) {
 	if verdict := r.SpotVerdict(); verdict != "" {
 		r.Assumptions = slices.Insert(r.Assumptions, 0, "For the policy as written: "+text.OneLine(verdict))
 	}
-	var names []string
-	for _, t := range r.Targets {
-		names = append(names, t.String())
-	}
-	r.Assumptions = append(r.Assumptions, fmt.Sprintf(
-		"Every pool gets the idle timeout. Static, spare and warm nodes are varied in %s (--pool), up to max_nodes. Schedules stay as written.", strings.Join(names, " and ")))
 	if short := len(r.Trials) - len(complete(r.Trials)); short > 0 {
 		cause := "max_hourly_usd leaves more jobs unrun"
 		if r.Spot != nil {
@@ -152,7 +153,7 @@ func (r *Report) addAssumptions(boots simulate.Boots) {
 	}
 	warm := slices.ContainsFunc(r.Trials[1:], func(t *Trial) bool { return t.WarmNodes > 0 })
 	if warm && !slices.Contains(r.Assumptions, boots.WarmAssumption()) {
-		r.Assumptions = append(r.Assumptions, boots.WarmAssumption())
+		r.Assumptions = append(r.Assumptions, boots.WarmAssumption(), simulate.DiskAssumption())
 	}
 }
 
@@ -160,5 +161,5 @@ func (t *Trial) String() string {
 	if t.AsWritten {
 		return "the policy as written"
 	}
-	return fmt.Sprintf("idle_timeout %s, static_nodes %d, spare_nodes %d, warm_nodes %d", t.IdleTimeout, t.StaticNodes, t.SpareNodes, t.WarmNodes)
+	return describe(t.Changes)
 }

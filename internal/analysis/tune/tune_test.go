@@ -59,9 +59,9 @@ func TestFrontierWorkedOutByHand(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s: %v USD, %.0f s", trial, trial.CostUSD, trial.Wait.Mean))
 	}
 	want := []string{
-		"idle_timeout 1m, static_nodes 0, spare_nodes 0, warm_nodes 0: 798 USD, 100 s",
-		"idle_timeout 5m, static_nodes 0, spare_nodes 0, warm_nodes 0: 1312 USD, 67 s",
-		"idle_timeout 1m, static_nodes 1, spare_nodes 0, warm_nodes 0: 4100 USD, 0 s",
+		"idle_timeout 1m in p: 798 USD, 100 s",
+		"idle_timeout 5m in p: 1312 USD, 67 s",
+		"idle_timeout 1m in p; static_nodes 1 in p/c7a-medium: 4100 USD, 0 s",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
@@ -143,7 +143,7 @@ func TestTheRestOfAPolicyStaysAsWritten(t *testing.T) {
 }
 
 func TestUsualRangesSuitThePool(t *testing.T) {
-	for text, want := range map[string]int{plain: 1 + 7*2*2*2, `{"partition": "p", "purchase": "spot", "pools": ["c7a.medium"]}`: 1 + 7*2*2} {
+	for text, want := range map[string]int{plain: 7 * 2 * 2 * 2, `{"partition": "p", "purchase": "spot", "pools": ["c7a.medium"]}`: 7 * 2 * 2} {
 		if got := len(run(t, text, "", tune.Ranges{}).Trials); got != want {
 			t.Errorf("%s: %d trials, want %d", text, got, want)
 		}

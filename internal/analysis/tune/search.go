@@ -1,0 +1,101 @@
+package tune
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+)
+
+// search replays every policy of a space if it may. Otherwise it spends its replays in phases, which share their trials.
+func (r *replayer) search(ctx context.Context) error {
+	r.allowed = r.most
+	if r.exhaustive() {
+		r.most = r.space.replays()
+		r.try(ctx, r.space.all()...)
+		return r.err
+	}
+	seeds := r.try(ctx, r.seeds()...)
+	if r.err != nil {
+		return r.err
+	}
+	start, goal := slices.MinFunc(seeds, cheapestOfAll.order), r.in.Goal
+	if goal.Seconds != nil {
+		r.allow(0.7)
+		r.newSolver(goal.aim()).solve(ctx, start)
+		r.allow(0.3)
+		r.simplify(ctx)
+	}
+	aims := r.frontierAims(start)
+	for i, a := range aims {
+		r.allow(1 / float64(len(aims)-i+1))
+		r.newSolver(a).solve(ctx, start)
+	}
+	if goal.Seconds != nil {
+		// The other aims may have come across a better policy for the target.
+		r.allow(0.6)
+		solver := r.newSolver(goal.aim())
+		solver.improve(ctx, r.best(solver.order), solver.order)
+		r.allow(1)
+		r.simplify(ctx)
+	}
+	return r.err
+}
+
+func (r *replayer) exhaustive() bool {
+	return r.space.size() <= float64(r.most) && r.space.replays() <= r.most
+}
+
+// allow gives the next phase a share of the replays that are left.
+func (r *replayer) allow(share float64) {
+	r.allowed = len(r.trials) + int(math.Ceil(share*float64(r.most-len(r.trials))))
+}
+
+// seeds are the fewest nodes with each idle timeout, and a static node for each node that was busy as written.
+func (r *replayer) seeds() []point {
+	seeds := []point{r.space.lowest(), r.space.lowest()}
+	for i, k := range r.space {
+		if k.field == staticNodes {
+			pool := r.pools[slices.IndexFunc(r.pools, func(v varied) bool { return v.Target == k.Target })]
+			steps, _ := slices.BinarySearch(k.values, int64(pool.written.PeakBusyNodes))
+			seeds[1] = r.space.moved(seeds[1], move{i, steps})
+		}
+	}
+	for _, steps := range strides(len(r.space[0].values) - 1) {
+		p := r.space.lowest()
+		for i, k := range r.space {
+			if k.field == idleTimeout {
+				p = r.space.moved(p, move{i, steps})
+			}
+		}
+		seeds = append(seeds, p)
+	}
+	return seeds
+}
+
+// cheapestOfAll is an aim that every policy meets.
+var cheapestOfAll = aim{Mean, math.MaxInt64}
+
+// frontierAims spread trials along the frontier: its cheap end, a warm start's wait, no wait, and two points between.
+func (r *replayer) frontierAims(cheapest *Trial) []aim {
+	mean, measure := time.Duration(cheapest.Wait.Mean*float64(time.Second)), r.in.Goal.Measure
+	return []aim{cheapestOfAll, {Mean, mean / 2}, {Mean, mean / 10}, {measure, r.in.Replay.Boots.LongestWarm()}, {measure, 0}}
+}
+
+// simplify looks for simpler policies among the near equals of the cheapest that meets the target.
+func (r *replayer) simplify(ctx context.Context) {
+	goal := r.in.Goal
+	cheapest, simplest := goal.choose(r.trials)
+	if simplest == nil || simplest.point == nil {
+		return
+	}
+	r.newSolver(goal.aim()).improve(ctx, simplest, goal.simplestNear(cheapest, r.trials[0]))
+}
+
+// strides are the sizes of move that are worth trying on a knob with so many further values.
+func strides(most int) (steps []int) {
+	for n := 1; n < most; n *= 2 {
+		steps = append(steps, n)
+	}
+	return append(steps, most)
+}
