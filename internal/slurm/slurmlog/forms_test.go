@@ -119,6 +119,8 @@ func TestEncodingsAndDamage(t *testing.T) {
 		"UTF-16 joined":       inUTF16(head, binary.LittleEndian) + inUTF16(tail, binary.LittleEndian),
 		"UTF-16BE in gzip":    zipped(inUTF16(example, binary.BigEndian)),
 		"indented":            "  " + strings.ReplaceAll(example, "\n", " \n\n\t"),
+		"no-break spaces":     strings.ReplaceAll(example, " ", "\u00a0"),
+		"grep's colours":      strings.ReplaceAll(example, "JobId=41", "\x1b[01;31m\x1b[KJobId=41\x1b[m\x1b[K"),
 		"copytruncate":        strings.Repeat("\x00", 5<<20) + example,
 		"a crash":             head + "[2025-03-04T12:23:00.000] sched: Allo\x00\x00\x00" + tail,
 		"a very long line":    head + "[2025-03-04T12:23:00.000] error: " + strings.Repeat("x", 9<<20) + "\n" + tail,

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/text"
 )
+
+const noBreakSpace = "\u00a0"
 
 // scanner finds one source's events, in the order in which the source has them.
 type scanner struct {
@@ -32,10 +35,15 @@ type scanner struct {
 	exported bool
 	// timeless counts the lines of interest whose time couldn't be read.
 	timeless int
+	// colours is set only if the source begins like text copied from a terminal or a web page, as cleaning is slow.
+	colours *regexp.Regexp
 }
 
 func (s *scanner) open(r io.Reader) error {
 	source, err := unpack(r, s.used.most)
+	if contains(source.head, "\x1b[") || contains(source.head, noBreakSpace) {
+		s.colours = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -63,6 +71,9 @@ func (s *scanner) scan() (found bool, err error) {
 		}
 		if err := s.count(line); err != nil {
 			return false, err
+		}
+		if s.colours != nil {
+			line = bytes.ReplaceAll(s.colours.ReplaceAll(line, nil), []byte(noBreakSpace), []byte(" "))
 		}
 		found, err = s.parse(trimLine(line))
 		if found || err != nil {
