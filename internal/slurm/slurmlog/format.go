@@ -53,7 +53,7 @@ func unpack(r io.Reader, most limits) (unpacked, error) {
 	if err != nil {
 		return unpacked{}, err
 	}
-	in := bufio.NewReaderSize(text.Limit(decoded, most.bytes, shorterPeriod), bufferSize)
+	in := bufio.NewReaderSize(text.Limit(decoded, most.bytes, readInParts), bufferSize)
 	head, err := in.Peek(4096)
 	if err != nil && !errors.Is(err, io.EOF) && !isCutOff(err) { // The next read gets those two again.
 		return unpacked{}, explainGzip(err)

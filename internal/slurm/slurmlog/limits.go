@@ -18,7 +18,7 @@ const (
 	MostStarts = 2_000_000
 )
 
-const shorterPeriod = "read a shorter period"
+const readInParts = "split the log, and read one part at a time"
 
 // limits bound the time and memory that a read takes, far above what a real cluster's log needs.
 type limits struct {
@@ -58,11 +58,11 @@ func (t *tracker) checkLimits() error {
 	const damaged = "check that the file is one cluster's slurmctld.log, and isn't damaged"
 	switch {
 	case len(t.wakes)+len(t.unmatched.nodes)+len(t.unmatched.unclaimed) > t.most.starts:
-		return overLimit(t.most.starts, "starts", shorterPeriod)
+		return overLimit(t.most.starts, "starts", readInParts)
 	case len(t.nodes) > t.most.nodes:
 		return overLimit(t.most.nodes, "nodes", damaged)
 	case t.mentions > t.most.mentions:
-		return overLimit(t.most.mentions, "names in node lists", shorterPeriod)
+		return overLimit(t.most.mentions, "names in node lists", readInParts)
 	case t.badLists > t.most.badLists:
 		return overLimit(t.most.badLists, "node lists that can't be read", damaged)
 	}
@@ -72,11 +72,11 @@ func (t *tracker) checkLimits() error {
 // checkSize refuses before any reading what is known to be too large.
 func checkSize(sources []Source, most limits) error {
 	if len(sources) > MostSources {
-		return fmt.Errorf("the number of files: %w", overLimit(MostSources, "files", shorterPeriod))
+		return fmt.Errorf("the number of files: %w", overLimit(MostSources, "files", readInParts))
 	}
 	for _, s := range sources {
 		if s.Size > most.bytes {
-			return fmt.Errorf("%s: %w of %s of text; %s", s.Name, text.ErrTooLarge, text.Bytes(most.bytes), shorterPeriod)
+			return fmt.Errorf("%s: %w of %s of text; %s", s.Name, text.ErrTooLarge, text.Bytes(most.bytes), readInParts)
 		}
 	}
 	return nil

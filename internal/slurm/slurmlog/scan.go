@@ -103,7 +103,7 @@ func (s *scanner) count(line []byte) error {
 	s.stalled, s.stalledBytes = s.stalled+1, s.stalledBytes+len(line)
 	switch most := &s.used.most; {
 	case s.used.lines > most.lines:
-		return overLimit(most.lines, "lines", shorterPeriod)
+		return overLimit(most.lines, "lines", readInParts)
 	case s.stalled <= most.stalled && s.stalledBytes <= most.stalledBytes:
 		return nil
 	case s.origin.notText != nil && !s.origin.controller:

@@ -102,7 +102,7 @@ func (s *stream) checkOrder() error {
 	switch {
 	case s.scanner.exported && s.steps.disordered():
 		return fmt.Errorf("its lines are out of order, and %w", overLimit(most.held, "lines about jobs and nodes that can be sorted",
-			"export it oldest first, or "+shorterPeriod))
+			"export it oldest first, or "+readInParts))
 	case s.steps.farBack > most.stepsBack, s.steps.newestFirst() && s.steps.back > most.stepsBack:
 		return fmt.Errorf("its lines are out of order, and %w", overLimit(most.stepsBack, "steps back in time in a long log",
 			"put them oldest first, as `sort -s -k1,1` does for Slurm's own file"))
