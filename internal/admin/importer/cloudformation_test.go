@@ -90,6 +90,20 @@ func TestAConditionRemovesKeysAndQueues(t *testing.T) {
               `+small), "q* r c5.large spot 0-10", "SlurmQueues[0]: this goes by the default of Market")
 }
 
+func TestATagWithoutAValueLeavesTheNextKeysAlone(t *testing.T) {
+	for _, zone := range []string{
+		"!GetAZs", "!Select [0, !GetAZs ]", "!GetAZs\n              Ref: AWS::Region", "!Select\n            - 0\n            - !GetAZs",
+	} {
+		wantImport(t, inTemplate(`
+        Scheduling:
+          SlurmQueues:
+          - Name: q
+            Zone: `+zone+`
+            CapacityType: SPOT
+            `+small), "q* r c5.large spot 0-10", "SlurmQueues[0].Zone: ")
+	}
+}
+
 func TestAConfigAsText(t *testing.T) {
 	const config = `
         Region: ${AWS::Region}

@@ -19,7 +19,7 @@ const placeholderStyles = `\$?\{\{[^{}\n]+\}\}` + // Jinja, Helm, GitHub Actions
 	`|\$\([A-Za-z_][^()\n]*\)` + // Shells and make
 	`|\$[A-Za-z_]\w*` + // Shells
 	`|<%[^<>\n]+%>` + // ERB
-	`|<<?[A-Za-z_][\w ./-]*>>?` + // Manuals
+	`|<<?[A-Za-z_][^<>@\n]*>>?` + // Manuals
 	`|@[A-Z_]+@|%[A-Z_]+%|__[A-Z_]+__` // sed
 
 const (

@@ -14,7 +14,7 @@ import (
 func eachPlaceholder(t *testing.T, test func(t *testing.T, placeholder string)) {
 	for _, placeholder := range []string{
 		"${X}", "${X:-a, b}", "$X", "$(cat x)", "{{ x }}", "{{x}}", `{{ x | default("a: b") }}`, "{{ .Values.x }}", "${{ vars.X }}", `"{{ x }}"`,
-		"{{ x }}-a", "a-${X}", "<X>", "<your value here>", "<%= x %>", "@X@", "%X%", "__X__", "'{{resolve:ssm:/x}}'",
+		"{{ x }}-a", "a-${X}", "<X>", "<your value: a, b (optional)>", "<%= x %>", "@X@", "%X%", "__X__", "'{{resolve:ssm:/x}}'",
 		"!Ref X", "!GetAtt X.Y", "!GetAtt [X, Y]", "!Sub '${X}'", "!If [X, a, b]", "!ImportValue x", "!ENV X", "{Ref: X}", "{'Fn::GetAtt': [X, Y]}",
 	} {
 		t.Run(placeholder, func(t *testing.T) { test(t, placeholder) })

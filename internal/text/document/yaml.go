@@ -27,7 +27,7 @@ func ParseYAML(source string, options Options) ([]Value, []Problem) {
 		b.refuseSlips(tokens, source)
 	}
 	var roots []Value
-	for _, document := range splitDocuments(tokens) {
+	for _, document := range splitDocuments(fillEmptyTags(tokens)) {
 		// Duplicate keys get the same message as in JSON, from dropDuplicates.
 		file, err := parser.Parse(document, 0, parser.AllowDuplicateMapKey())
 		if err != nil {
