@@ -55,14 +55,17 @@ func TestIdsThatAreCutShort(t *testing.T) {
 			"50000001_1001"+times+"|"+strings.ReplaceAll(ofJob, "N", "2"), "50000001_1001.batch"+times+"|"+strings.ReplaceAll(ofStep, "N", "2"))
 	}
 	for name, text := range map[string]string{
-		"by partition":       tasks("Partition%10", "sim", ""),
-		"by user":            tasks("User%9", "al", ""),
-		"by requested TRES":  tasks("ReqTRES%20", "cpu=1", ""),
-		"by raw id":          tasks("JobIDRaw%12", "5000000N", "5000000N.batch"),
-		"by name":            fixedWidth(columns+",JobName%10", "50000001_10"+times+"|a", "50000001_10.batch"+times+"|batch", "50000001_11"+times+"|a", "50000001_11.extern"+times+"|extern"),
-		"by the dot":         fixedWidth(columns, "5000001_10"+times, "5000001_10.batch"+times, "5000001_11"+times),
-		"by the row above":   fixedWidth(columns, "50000001_1000"+times, "50000001_1100"+times),
-		"rounded, in a file": "JobID,Submit,Elapsed\n5.00E+11,0,60\n5.00E+11,0,60\n",
+		"by partition":        tasks("Partition%10", "sim", ""),
+		"by user":             tasks("User%9", "al", ""),
+		"by requested TRES":   tasks("ReqTRES%20", "cpu=1", ""),
+		"by raw id":           tasks("JobIDRaw%12", "5000000N", "5000000N.batch"),
+		"by name":             fixedWidth(columns+",JobName%10", "50000001_10"+times+"|a", "50000001_10.batch"+times+"|batch", "50000001_11"+times+"|a", "50000001_11.extern"+times+"|extern"),
+		"by the array's name": fixedWidth(columns+",JobName%10", "50000001_1000"+times+"|a", "50000001_1001"+times+"|a", "50000001_1001.batch"+times+"|batch", "50000001_1001.0"+times+"|a.out"),
+		"by the dot":          fixedWidth(columns, "5000001_10"+times, "5000001_10.batch"+times, "5000001_11"+times),
+		"by the row above":    fixedWidth(columns, "50000001_1000"+times, "50000001_1100"+times),
+		"with a point":        "JobID,Submit,Elapsed\n7.0,0,60\n8.0,0,60\n",
+		"with a first step":   "JobID,Submit,Elapsed\n7,0,60\n7.0,0,60\n8,0,60\n8.batch,0,60\n8.0,0,60\n",
+		"rounded, in a file":  "JobID,Submit,Elapsed\n5.00E+11,0,60\n5.00E+11,0,60\n",
 	} {
 		if h := read(t, text, jobhistory.Options{}); len(h.Jobs) != 2 || len(h.Skipped) > 0 {
 			t.Errorf("%s: got %q, want two jobs", name, describe(h))
@@ -71,7 +74,8 @@ func TestIdsThatAreCutShort(t *testing.T) {
 	const refusal = `jobs:4: sacct cut the ids short, so "50000001_10+" may be a job or a step; export them again with sacct -X -P`
 	wantRefusal(t, fixedWidth(columns, "50000001_10"+times, "50000001_10.batch"+times, "50000001_10.extern"+times), jobhistory.Options{}, refusal)
 	wantRefusal(t, fixedWidth(columns, "50000001_1000"+times, "50000001_1001"+times), jobhistory.Options{}, refusal)
-	wantRefusal(t, fixedWidth(columns+",JobName%10", "50000001_10"+times+"|a", "50000001_10.0"+times+"|a.out"), jobhistory.Options{}, refusal)
+	stepNamedAsItsJob := fixedWidth(columns+",JobName%10", "50000001_10"+times+"|a", "50000001_10.batch"+times+"|batch", "50000001_10.0"+times+"|a")
+	wantRefusal(t, stepNamedAsItsJob, jobhistory.Options{}, "jobs:5: sacct cut the ids short")
 }
 
 func TestOtherCellsThatAreCutShort(t *testing.T) {
@@ -141,9 +145,10 @@ func TestTimesAsNumbers(t *testing.T) {
 		t.Error(diff)
 	}
 	for name, h := range map[string]jobhistory.History{
-		"from zero":      read(t, file("0|46085|20260304"), jobhistory.Options{}),
-		"by the flag":    read(t, file("46085|20260304"), jobhistory.Options{TimeNumbers: jobhistory.Seconds}),
-		"by the heading": read(t, "submit_s,seconds\n20260304,1\n", jobhistory.Options{}),
+		"from zero, sparse": read(t, file("0|20260304"), jobhistory.Options{}),
+		"from zero":         read(t, file("0|46085|20260304"), jobhistory.Options{}),
+		"by the flag":       read(t, file("46085|20260304"), jobhistory.Options{TimeNumbers: jobhistory.Seconds}),
+		"by the heading":    read(t, "submit_s,seconds\n20260304,1\n", jobhistory.Options{}),
 	} {
 		if last := h.Jobs[len(h.Jobs)-1]; last.ArrivalMilli != 20260304_000 || !hasNote(h, "count from 1 January 1970") {
 			t.Errorf("seconds %s: got %q with the notes %q", name, describe(h), h.Notes)

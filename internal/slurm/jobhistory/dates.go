@@ -77,11 +77,11 @@ func (c *calendar) parse(text string) (int64, error) {
 		own = dated
 	}
 	c.era = cmp.Or(c.era, own)
-	isZeroInSomeZone := t.Sub(time.Unix(0, 0)).Abs() <= 14*time.Hour && t.Unix()%(15*60) == 0 && strings.Contains(text, ":")
-	switch {
-	case own == c.era:
+	if own == c.era {
 		return t.UnixMilli(), nil
-	case t.Unix() == 0 || isZeroInSomeZone:
+	}
+	isZeroInSomeZone := t.Sub(time.Unix(0, 0)).Abs() <= 14*time.Hour && t.Unix()%(15*60) == 0 && strings.Contains(text, ":")
+	if t.Unix() == 0 || isZeroInSomeZone {
 		return 0, errNoTime
 	}
 	return 0, ambiguity{errors.New("doesn't fit the file's other times: some are dates, and some would count seconds from 1970; write all times one way")}

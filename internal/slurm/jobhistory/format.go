@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// aboveDocument matches a shell's prompt and sacct's warnings, which a saved terminal has above a document.
-	aboveDocument = `\A(?:.*sacct.*\n|\s)*?`
+	// aboveDocument matches what a saved terminal or a hand puts above a document: the command, sacct's warnings, and comments.
+	aboveDocument = `\A(?:(?:.*sacct|#|//|\x60).*\n|\s)*?`
 	jsonStart     = aboveDocument + `(\{\s*["}]|\[\s*[{\]])`
 	yamlStart     = aboveDocument + `(%YAML|(---\s+)?(jobs|meta): *\r?\n[- ]+\w+:)`
 )

@@ -90,7 +90,7 @@ func TestJSONGivesTheJobsThatTextDoes(t *testing.T) {
 		"gzip":               gzipped(recent),
 		"two exports":        first + "\n" + document() + second,
 		"two in UTF-16":      utf16(first) + utf16(second),
-		"below a prompt":     "[al@head ~]$ sacct --json\nsacct: warning: something\n" + recent,
+		"below a prompt":     "# March\n[al@head ~]$ sacct --json\nsacct: warning: something\n" + recent,
 		"jq .jobs":           asOf2311("[" + strings.Join(jobs, ",") + "]"),
 		"jq -c .jobs[]":      asOf2311(strings.Join(jobs, "\n")),
 	}

@@ -28,13 +28,15 @@ type lineReader struct {
 	sample       []line
 	scanner      *bufio.Scanner
 	number, most int
-	err          error
+	// searched is how much of an unfinished line has no line end. The scanner offers it again after each read.
+	searched int
+	err      error
 }
 
 func newLineReader(decoded io.Reader, mostLines int) (*lineReader, error) {
 	t := &lineReader{scanner: bufio.NewScanner(decoded), most: mostLines}
 	t.scanner.Buffer(make([]byte, 64<<10), longestLine)
-	t.scanner.Split(splitLines)
+	t.scanner.Split(t.splitLines)
 	for size := 0; len(t.sample) < sampleLines && size < longestLine; {
 		l, ok := t.scan()
 		if !ok {
@@ -49,12 +51,17 @@ func newLineReader(decoded io.Reader, mostLines int) (*lineReader, error) {
 }
 
 // splitLines takes LF, CRLF and CR alike.
-func splitLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	i := bytes.IndexAny(data, "\r\n")
+func (t *lineReader) splitLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	i := bytes.IndexAny(data[t.searched:], "\r\n")
+	if i >= 0 {
+		i += t.searched
+	}
+	t.searched = 0
 	switch {
 	case i < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
 	case i < 0, data[i] == '\r' && i+1 == len(data) && !atEOF:
+		t.searched = max(len(data)-1, 0)
 		return 0, nil, nil
 	case bytes.HasPrefix(data[i:], []byte("\r\n")):
 		return i + 2, data[:i], nil

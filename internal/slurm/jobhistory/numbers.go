@@ -25,7 +25,7 @@ func valueOf(cell string) string {
 
 // unknown says that a cell has no value.
 func unknown(cell string) bool {
-	if startsWithDigit(cell) {
+	if startsWithDigit(cell) || len(cell) > len("unknown") {
 		return false
 	}
 	switch strings.ToLower(cell) {

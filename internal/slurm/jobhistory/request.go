@@ -78,7 +78,9 @@ func (r *row) memoryColumns() cellMemory {
 	m := r.memory(reqMem, r.cell[reqMem], r.table.memoryUnit)
 	for i, unit := range [...]MemoryUnit{unitByte, unitKiB, unitMiB, unitGiB} {
 		f := memoryBytes + field(i)
-		m = cmp.Or(m, r.memory(f, r.cell[f], unit))
+		if m.mib == 0 && r.cell[f] != "" {
+			m = r.memory(f, r.cell[f], unit)
+		}
 	}
 	return m
 }

@@ -25,10 +25,9 @@ type table struct {
 	queuedBytes int
 	orderErr    error
 	// runs maps a hash of each run's id and times to the run's index in Jobs.
-	runs map[uint64]int
-	seed maphash.Seed
-	// lastID is the id in the row above.
-	lastID string
+	runs  map[uint64]int
+	seed  maphash.Seed
+	above rowAbove
 
 	steps, running, cutShort int
 }
@@ -109,10 +108,10 @@ func (t *table) isStrayQuote(lines *lineReader) bool {
 // addInOrder adds a line. After an ambiguous date, it queues lines until one shows the order of day and month.
 func (t *table) addInOrder(l line) error {
 	if len(t.undecided) == 0 {
-		above := t.lastID
+		above := t.above
 		err := t.addLine(l)
 		if errors.Is(err, errUndecided) {
-			t.lastID = above // The line will be added again.
+			t.above = above // The line will be added again.
 			t.undecided, t.orderErr = append(t.undecided, l), lineError{err, l.number}
 		} else if err != nil {
 			return lineError{err, l.number}
@@ -171,10 +170,13 @@ func (t *table) addLine(l line) error {
 		return nil
 	}
 	isStep, err := r.isStep()
-	t.lastID = r.id()
-	if isStep || err != nil {
-		t.steps++
+	if err != nil {
 		return err
+	}
+	t.above.set(&r, isStep)
+	if isStep {
+		t.steps++
+		return nil
 	}
 	return t.addRow(&r, place{line: l.number})
 }

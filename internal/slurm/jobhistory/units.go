@@ -23,6 +23,11 @@ func (s sampleRow) refuse(f field, err error) error {
 	return lineError{s.err, s.line}
 }
 
+func (s sampleRow) arrivesAtZero() bool {
+	n, isNumber := timeNumber(cmp.Or(s.cell[submit], s.cell[start]))
+	return isNumber && n == 0
+}
+
 // judgeUnits decides what the plain numbers count in the columns of times and of lengths.
 func (t *table) judgeUnits(lines []line) error {
 	var sample []sampleRow
@@ -57,7 +62,8 @@ func (t *table) judgeTimes(sample []sampleRow) (err error) {
 		}
 	}
 	namesSeconds := t.has(submit) && slices.Contains([]string{"submits", "arrivals"}, strings.Map(lettersAndDigits, t.name(submit)))
-	if t.calendar.numbers == "" && !namesSeconds {
+	startsAtZero := !hasDates && len(sample) > 0 && sample[0].arrivesAtZero()
+	if t.calendar.numbers == "" && !namesSeconds && !startsAtZero {
 		t.calendar.numbers, err = judgeNumbers(numbers, hasDates)
 		if err != nil {
 			return refuseFirst(err)
