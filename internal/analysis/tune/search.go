@@ -20,24 +20,25 @@ func (r *replayer) search(ctx context.Context) error {
 		return r.err
 	}
 	start, goal := slices.MinFunc(seeds, cheapestOfAll.order), r.in.Goal
+	var forTarget *solver
 	if goal.Seconds != nil {
+		forTarget = r.newSolver(goal.aim())
 		r.allow(0.7)
-		r.newSolver(goal.aim()).solve(ctx, start)
-		r.allow(0.3)
-		r.simplify(ctx)
+		forTarget.solve(ctx, start)
+		r.allow(0.4)
+		r.simplify(ctx, forTarget, start)
 	}
 	aims := r.frontierAims(start)
 	for i, a := range aims {
 		r.allow(1 / float64(len(aims)-i+1))
 		r.newSolver(a).solve(ctx, start)
 	}
-	if goal.Seconds != nil {
+	if forTarget != nil {
 		// The other aims may have come across a better policy for the target.
 		r.allow(0.6)
-		solver := r.newSolver(goal.aim())
-		solver.improve(ctx, r.best(solver.order), solver.order)
+		forTarget.improve(ctx, r.best(forTarget.order), forTarget.order)
 		r.allow(1)
-		r.simplify(ctx)
+		r.simplify(ctx, forTarget, start)
 	}
 	return r.err
 }
@@ -83,13 +84,14 @@ func (r *replayer) frontierAims(cheapest *Trial) []aim {
 }
 
 // simplify looks for simpler policies among the near equals of the cheapest that meets the target.
-func (r *replayer) simplify(ctx context.Context) {
-	goal := r.in.Goal
-	cheapest, simplest := goal.choose(r.trials)
-	if simplest == nil || simplest.point == nil {
+func (r *replayer) simplify(ctx context.Context, s *solver, start *Trial) {
+	cheapest, _ := r.in.Goal.choose(r.trials)
+	if cheapest == nil {
 		return
 	}
-	r.newSolver(goal.aim()).improve(ctx, simplest, goal.simplestNear(cheapest, r.trials[0]))
+	o := r.in.Goal.simplestNear(cheapest, r.trials[0])
+	s.trim(ctx, s.newClimb(perNode, noKnob, s.nearBestUSD()).from(ctx, start), o, noKnob)
+	s.improve(ctx, r.best(o), o)
 }
 
 // strides are the sizes of move that are worth trying on a knob with so many further values.

@@ -18,11 +18,18 @@ func (r *replayer) newSolver(a aim) *solver {
 	return &solver{replayer: r, aim: a, promise: map[move]effect{}}
 }
 
-// solve improves on both a greedy climb from a cheap policy and the best policy so far.
+// solve climbs from a cheap policy in two ways: with few large nodes, and with the most gain for each USD.
+// It then improves on the best policy so far, and on the second climb's.
 func (s *solver) solve(ctx context.Context, start *Trial) {
-	climbed := s.trim(ctx, s.climb(ctx, start, noKnob), s.order, noKnob)
+	for best := (*Trial)(nil); best != s.best(s.order); {
+		best = s.best(s.order)
+		// The next climb has to do with less than the best so far.
+		mostUSD := s.nearBestUSD() * (1 - 2*nearlyEqual)
+		s.trim(ctx, s.newClimb(perNode, noKnob, mostUSD).from(ctx, start), s.order, noKnob)
+	}
+	thrifty := s.trim(ctx, s.newClimb(perUSD, noKnob, math.Inf(1)).from(ctx, start), s.order, noKnob)
 	s.improve(ctx, s.best(s.order), s.order)
-	s.improve(ctx, climbed, s.order)
+	s.improve(ctx, thrifty, s.order)
 }
 
 // improve goes from a trial to better ones, until no kind of step finds any.
@@ -45,17 +52,18 @@ func (s *solver) improve(ctx context.Context, t *Trial, o order) {
 
 // bestOf is the best of a trial and the points' trials. It is that trial unless another is better.
 func (s *solver) bestOf(ctx context.Context, t *Trial, o order, points []point) *Trial {
-	points = slices.DeleteFunc(points, s.hopeless())
+	mostUSD := s.nearBestUSD()
+	points = slices.DeleteFunc(points, func(p point) bool { return s.space.standingUSD(p) > mostUSD })
 	return slices.MinFunc(append([]*Trial{t}, s.try(ctx, points...)...), o)
 }
 
-// hopeless tells the policies whose static and spare nodes alone cost more than a policy that meets the aim.
-func (s *solver) hopeless() func(point) bool {
-	mostUSD := math.Inf(1)
-	if best := s.best(s.order); s.shortfall(best) == 0 {
-		mostUSD = best.CostUSD * (1 + nearlyEqual)
+// nearBestUSD is the most that a policy may cost to be of interest. It has no limit until some policy meets the aim.
+func (s *solver) nearBestUSD() float64 {
+	best := s.best(s.order)
+	if s.shortfall(best) > 0 {
+		return math.Inf(1)
 	}
-	return func(p point) bool { return s.space.standingUSD(p) > mostUSD }
+	return best.CostUSD * (1 + nearlyEqual)
 }
 
 // trim lowers knobs, other than the kept one, for as long as that is better.
@@ -131,7 +139,7 @@ func (s *solver) replaceOne(ctx context.Context, t *Trial, o order) *Trial {
 				continue
 			}
 			for _, lowered := range s.try(ctx, s.space.moved(t.point, move{i, -max(1, int(share*float64(at)))})) {
-				next := s.trim(ctx, s.climb(ctx, lowered, i), o, noKnob)
+				next := s.trim(ctx, s.newClimb(perUSD, i, math.Inf(1)).from(ctx, lowered), o, noKnob)
 				if o(next, t) < 0 {
 					return next
 				}
@@ -144,7 +152,7 @@ func (s *solver) replaceOne(ctx context.Context, t *Trial, o order) *Trial {
 // raiseOne raises one of the most promising knobs, and lowers the others as far as that allows.
 func (s *solver) raiseOne(ctx context.Context, t *Trial, o order) *Trial {
 	const mostTries = 12
-	moves := s.rises(t, noKnob, math.Inf(1))
+	moves := s.newClimb(perUSD, noKnob, math.Inf(1)).rises(t, math.Inf(1))
 	for _, m := range moves[:min(len(moves), mostTries)] {
 		for _, raised := range s.try(ctx, s.space.moved(t.point, m)) {
 			next := s.trim(ctx, raised, s.order, m.knob)
