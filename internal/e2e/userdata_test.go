@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -67,7 +68,7 @@ echo set-up >>/var/log/units
 	d.put("usr/local/bin/nodewake-boot", "#!/bin/sh\necho an older build >>/var/log/units\n")
 	s.gateway.outages.Store(2)
 	j := s.sbatch(`exec >seen 2>&1; hostname; hostname -f; getent ahostsv4 p-n-2 | grep -o 'p-n-2.*'; stat -c '%U %a' /etc/munge/munge.key
-		systemd-analyze verify --man=no nodewake-boot.service nodewake-watchdog.service slurmd.service
+		systemd-analyze verify --man=no nodewake-boot.service nodewake-give-up.service nodewake-watchdog.service slurmd.service
 		/usr/local/bin/nodewake-boot --cluster local; srun true`, "-wp-n-1")
 	id := s.instanceOf("p-n-1")
 	metadata := serveMetadata(t, "127.0.0.1", id)
@@ -128,7 +129,7 @@ func bootFromImage(t *testing.T) {
 	d.wantBooted()
 	s.wantCompleted(j)
 
-	wantText(t, "what the job saw", s.read("seen"), "ip-127-0-0-1\nnodewake-boot.service\nnodewake-watchdog.service\nscope.d\nslurmd.service\n")
+	wantText(t, "what the job saw", s.read("seen"), "ip-127-0-0-1\nnodewake-boot.service\nnodewake-give-up.service\nnodewake-watchdog.service\nscope.d\nslurmd.service\n")
 	wantText(t, "NodeHostName", s.run("sinfo", "--noheader", "--nodes=p-n-1", "--format=%n"), "ip-127-0-0-1")
 	if !s.reaches(1000, metadata) {
 		t.Error("the metadata service is closed to users, though no key can be had from it")
@@ -163,14 +164,32 @@ func bootWithWrongChecksum(t *testing.T) {
 	build := resources.Object{Bucket: filesBucket, Key: setupScriptKey, SHA256: checksum([]byte("another file"))}
 	settings.BootPrograms = map[catalog.Arch]resources.Object{catalog.X86: build, catalog.ARM: build}
 	s := newSite(newCluster(t), settings, script)
-	d := s.newDisk("disk")
-	d.put("usr/local/bin/nodewake-boot", "#!/bin/sh\necho an older build >>/var/log/units\n")
-	d.powerOn(serveMetadata(t, "127.0.0.1", "i-0123456789abcdef0"))
-	d.wantExit("user-data", 1)
-	d.awaitExit("start-up")
+	metadata := serveMetadata(t, "127.0.0.1", "i-0123456789abcdef0")
+	// boot has the given commands run in place of the wait for controller_timeout.
+	boot := func(name, meanwhile string) disk {
+		d := s.newDisk(name)
+		d.put("usr/local/bin/nodewake-boot", "#!/bin/sh\necho an older build >>/var/log/units\n")
+		d.put("usr/local/bin/sleep", "#!/bin/sh\n[ $1 = 7200 ] || exec /bin/sleep $1\n"+meanwhile+"\n")
+		defer d.powerOn(metadata)()
+		d.wantExit("user-data", 1)
+		d.awaitExit("nodewake-give-up.service")
+		return d
+	}
+	d := boot("disk", "")
 
 	said, _, _ := strings.Cut(d.get("console"), "\n")
 	wantText(t, "the console's first line", said, "nodewake: the downloaded boot program doesn't have the checksum "+build.SHA256)
-	wantText(t, "what was started", d.get("var/log/units"), "munge.service\n")
+	wantText(t, "what was started", d.get("var/log/units"), "munge.service\nnodewake-give-up.service\npoweroff\n")
 	wantText(t, "the download", d.get("usr/local/bin/nodewake-boot.new"), "")
+
+	const daemon = "cp /bin/sleep /var/tmp/%s; /var/tmp/%[1]s infinity & until grep -q slurm /proc/$!/comm; do :; done"
+	for name, meanwhile := range map[string]string{
+		"booting": "echo 1 >/run/units/nodewake-boot.service.pid",
+		"a-node":  "touch /run/nodewake/slurmd",
+		"slurmd":  fmt.Sprintf(daemon, "slurmd"),
+		"a-job":   fmt.Sprintf(daemon, "slurmstepd"),
+		"no-wait": "exit 1",
+	} {
+		wantText(t, "what was started with "+name, boot(name, meanwhile).get("var/log/units"), "munge.service\nnodewake-give-up.service\n")
+	}
 }

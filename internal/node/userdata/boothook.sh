@@ -8,6 +8,7 @@ units=/run/systemd/system
 
 die() {
 	echo "nodewake: $*" >&2
+	systemctl start --no-block nodewake-give-up.service
 	exit 1
 }
 matches() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$sum  -" ]; }
@@ -88,6 +89,15 @@ ExecStart=$program --cluster $cluster --watchdog
 Restart=on-failure
 RestartSec=10
 StandardError=journal+console
+END
+
+# The watchdog is the boot program, so an instance without that program starts this instead.
+# The instance stays if the boot has been started since, or if it could have a job.
+cat >$units/nodewake-give-up.service <<END
+[Unit]
+Description=End this instance, which has no boot program
+[Service]
+ExecStart=/bin/sh -c 'sleep @TIMEOUT@ || exit; systemctl is-active nodewake-boot.service || test -e /run/nodewake/slurmd || grep -qsx -e slurmd -e slurmstepd /proc/*/comm || systemctl poweroff --ignore-inhibitors'
 END
 
 # A shutdown ends munge, then the jobs, then those daemons. With munge still up,

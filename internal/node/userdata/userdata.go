@@ -3,8 +3,10 @@
 package userdata
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/schema/resources"
@@ -33,6 +35,7 @@ func Render(cluster resources.Cluster, settings resources.NodeSettings) string {
 		"'@SETTINGS@'", text.ShellQuote(string(encoded)),
 		"'@X86_64@'", checksum(settings, catalog.X86),
 		"'@ARM64@'", checksum(settings, catalog.ARM),
+		"@TIMEOUT@", controllerTimeout(settings),
 		"@DOWNLOAD@\n", withoutComments(download),
 	).Replace(withoutComments(boothook))
 }
@@ -45,6 +48,14 @@ func checksum(settings resources.NodeSettings, arch catalog.Arch) string {
 		return "unknown"
 	}
 	return text.ShellQuote(strings.ToLower(build.SHA256))
+}
+
+// controllerTimeout is in the form that sleep takes.
+func controllerTimeout(settings resources.NodeSettings) string {
+	if settings.ControllerTimeoutSeconds < 0 {
+		return "infinity"
+	}
+	return strconv.Itoa(cmp.Or(settings.ControllerTimeoutSeconds, int(resources.DefaultControllerTimeout.Seconds())))
 }
 
 // withoutComments saves room in every attempt's record, which contains the user data.

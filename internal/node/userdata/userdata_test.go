@@ -62,6 +62,15 @@ func TestBuildWithoutAChecksumMatchesNoFile(t *testing.T) {
 	}
 }
 
+// The end-to-end test shows what follows the wait.
+func TestAnInstanceWithNoBootProgramWaitsForControllerTimeout(t *testing.T) {
+	for seconds, want := range map[int]string{0: "7200", 600: "600", -1: "infinity"} {
+		if text := Render("eda", resources.NodeSettings{ControllerTimeoutSeconds: seconds}); !strings.Contains(text, "'sleep "+want+" || exit;") {
+			t.Errorf("with %d s, there is no sleep of %s in:\n%s", seconds, want, text)
+		}
+	}
+}
+
 // The virtual-machine test shows what systemd makes of these.
 func TestOnlyAShutdownStopsTheSetUpScriptsDaemons(t *testing.T) {
 	unit := regexp.MustCompile(`(?s)nodewake-boot.service <<END\n\[Unit\](.*?)\[Service\](.*?)END\n`).FindStringSubmatch(Render("eda", awkwardSettings()))

@@ -61,6 +61,14 @@ start() {
 }
 
 [[ $verb == daemon-reload ]] && exit
+if [[ $verb == poweroff ]]; then
+	echo poweroff >>/var/log/units
+	exit
+fi
+if [[ $verb == is-active ]]; then
+	running
+	exit
+fi
 if [[ $verb == show ]]; then
 	printf '%s\n' Id=cloud-init.service InactiveExitTimestampMonotonic=1000000 ActiveEnterTimestampMonotonic=3500000
 	exit
