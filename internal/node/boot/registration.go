@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -93,15 +95,59 @@ func (l linux) keepRegistered(ctx context.Context) {
 		case <-time.After(firstRegistrationLook):
 		}
 	}
+	hasSinfo := slices.ContainsFunc(l.slurmFolders("bin"), func(folder string) bool { return l.has(path.Join(folder, "sinfo")) })
+	if !hasSinfo {
+		l.registerAfterOutages(ctx, l.registerAgain)
+		return
+	}
 	Registration{
-		State: func(ctx context.Context) (string, error) { return l.askSinfo(ctx, l.nodeName(), l.slurmConf()) },
-		Repeat: func(ctx context.Context) error {
-			pid, err := l.system.run(ctx, "systemctl", "show", "--property=MainPID", "--value", "slurmd.service")
-			if err != nil {
-				return err
-			}
-			return ReloadSlurmd(pid)
-		},
-		Log: l.log,
+		State:  func(ctx context.Context) (string, error) { return l.askSinfo(ctx, l.nodeName(), l.slurmConf()) },
+		Repeat: l.registerAgain,
+		Log:    l.log,
 	}.Keep(ctx)
+}
+
+func (l linux) registerAgain(ctx context.Context) error {
+	pid, err := l.system.run(ctx, "systemctl", "show", "--property=MainPID", "--value", "slurmd.service")
+	if err != nil {
+		return err
+	}
+	return ReloadSlurmd(pid)
+}
+
+// registerAfterOutages is for an image without sinfo, which can see only that a controller went or came back.
+// It repeats nothing without that sign, because a reloading slurmd accepts no launch until its prologs have ended.
+func (l linux) registerAfterOutages(ctx context.Context, repeat func(context.Context) error) {
+	last, anyOpen := l.closedControllers(ctx)
+	since, mayBeLost := time.Now(), len(last) > 0 && !anyOpen
+	for mayBeLost || time.Since(since) < registrationSavedWithin {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(portLookPause):
+		}
+		closed, anyOpen := l.closedControllers(ctx)
+		switch {
+		case !slices.Equal(closed, last):
+			last, mayBeLost = closed, true
+		case mayBeLost && anyOpen:
+			err := repeat(ctx)
+			l.log.Warn("a controller was away and may have forgotten this node; having slurmd register again", "error", err)
+			since, mayBeLost = time.Now(), err != nil
+		}
+	}
+}
+
+// closedControllers reads the addresses each time, because a configless slurmd learns of them only after its start.
+func (l linux) closedControllers(ctx context.Context) (closed []string, anyOpen bool) {
+	addresses := l.controllerAddresses(l.slurmConf())
+	slices.Sort(addresses)
+	for _, address := range slices.Compact(addresses) {
+		if l.system.dial(ctx, address) == nil {
+			anyOpen = true
+		} else {
+			closed = append(closed, address)
+		}
+	}
+	return closed, anyOpen
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 func TestARegistrationIsRepeatedOnlyWhileSlurmWaitsForIt(t *testing.T) {
@@ -48,6 +50,74 @@ func TestARegistrationIsRepeatedOnlyWhileSlurmWaitsForIt(t *testing.T) {
 			}.Keep(t.Context())
 			if !slices.Equal(repeats, c.wantRepeats) || looks != c.wantLooks {
 				t.Errorf("%s: repeated at %v in %d looks, want %v in %d", name, repeats, looks, c.wantRepeats, c.wantLooks)
+			}
+		})
+	}
+}
+
+// ports is a machine on which the primary controller's port is closed for a while. It notes when slurmd is to be reloaded.
+type ports struct {
+	*world
+	began           time.Time
+	crashAt, backAt time.Duration
+	reloads         []time.Duration
+}
+
+func (p *ports) dial(_ context.Context, address string) error {
+	if at := time.Since(p.began); address == "primary:6817" && at >= p.crashAt && at < p.backAt {
+		return errors.New("refused")
+	}
+	return nil
+}
+
+func (p *ports) reload(context.Context) error {
+	p.reloads = append(p.reloads, time.Since(p.began))
+	return nil
+}
+
+func TestWithoutSinfoARegistrationIsRepeatedOnlyAfterAnOutage(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		controllers     string
+		crashAt, backAt time.Duration
+		want            []time.Duration
+	}{
+		"no crash":            {"primary", time.Hour, time.Hour, nil},
+		"no known controller": {"", 0, time.Hour, nil},
+		"an early crash":      {"primary", 0, 10 * s, []time.Duration{40 * s}},
+		"a long outage":       {"primary", 7 * s, 1000 * s, []time.Duration{1020 * s}},
+		"a crash in time":     {"primary", 290 * s, 310 * s, []time.Duration{340 * s}},
+		"a crash after saves": {"primary", 400 * s, 500 * s, nil},
+		"a backup takes over": {"primary,backup", 7 * s, time.Hour, []time.Duration{40 * s}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			p := &ports{world: newWorld(t, resources.NodeSettings{HeadNode: c.controllers}), began: time.Now(), crashAt: c.crashAt, backAt: c.backAt}
+			p.node.system = p
+			p.node.registerAfterOutages(t.Context(), p.reload)
+			if !slices.Equal(p.reloads, c.want) {
+				t.Errorf("%s: repeated at %v, want %v", name, p.reloads, c.want)
+			}
+		})
+	}
+}
+
+func TestOnlyANodeWithoutSinfoGoesByThePorts(t *testing.T) {
+	for _, hasSinfo := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			p := &ports{world: newWorld(t, resources.NodeSettings{HeadNode: "primary"}), began: time.Now(), backAt: time.Minute}
+			p.node.system = p
+			p.put(nameFile, "sim-big-3")
+			if hasSinfo {
+				p.put("/opt/slurm/bin/sinfo", "")
+			} else {
+				p.failing = "timeout"
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+			defer cancel()
+			p.node.keepRegistered(ctx)
+			// The harness notes every systemctl show like this, and gives no process to signal.
+			if reloaded := slices.Contains(p.did, "list units"); reloaded == hasSinfo {
+				t.Errorf("with sinfo = %t, it did %q", hasSinfo, p.did)
 			}
 		})
 	}

@@ -74,14 +74,19 @@ func (l linux) checkKeepsBootTime(ctx context.Context, slurmd string) error {
 }
 
 func (l linux) findSlurmd() (string, error) {
-	folders := strings.Split(os.Getenv("PATH"), ":")
-	if l.settings.SlurmPrefix != "" {
-		folders = []string{path.Join(l.settings.SlurmPrefix, "sbin")}
-	}
+	folders := l.slurmFolders("sbin")
 	for _, folder := range folders {
 		if program := path.Join(folder, "slurmd"); l.has(program) {
 			return program, nil
 		}
 	}
 	return "", fmt.Errorf("there is no slurmd in %s; install Slurm in the image, or mount it in the set-up script", strings.Join(folders, ", "))
+}
+
+// slurmFolders are where Slurm's programs may be: in one folder of slurm_prefix, or else on the PATH.
+func (l linux) slurmFolders(underPrefix string) []string {
+	if l.settings.SlurmPrefix != "" {
+		return []string{path.Join(l.settings.SlurmPrefix, underPrefix)}
+	}
+	return strings.Split(os.Getenv("PATH"), ":")
 }

@@ -21,6 +21,8 @@ const (
 const (
 	// The pause doubles between these two, for as long as the answer stays the same.
 	firstRegistrationLook, longestRegistrationLook = 5 * time.Second, time.Minute
+	// portLookPause is for an image without sinfo. slurmctld may log each look as an empty message.
+	portLookPause = 20 * time.Second
 	// registrationSavedWithin outlasts slurmctld's regular save, which comes every 5 minutes.
 	registrationSavedWithin = 6 * time.Minute
 )
