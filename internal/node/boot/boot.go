@@ -30,8 +30,8 @@ type Host interface {
 	OfferJobRole(context.Context) error
 	// DropSurplusCPUs takes CPUs offline where slurmd would otherwise bind jobs to too few.
 	DropSurplusCPUs(lineCPUs int) error
-	// AwaitRecord waits for the node's DNS record, until a time limit that counts from since.
-	AwaitRecord(ctx context.Context, node lifecycle.NodeName, since time.Time)
+	// AwaitRecord waits for the node's DNS record, for a limited time. The boot read its name at since.
+	AwaitRecord(ctx context.Context, instance record.Instance, since time.Time)
 	// StartSlurmd takes oldKernel if the kernel started before the node's wake, as after a hibernation.
 	StartSlurmd(ctx context.Context, node lifecycle.NodeName, oldKernel bool) error
 	SlowestUnits(context.Context) ([]lifecycle.Unit, error)
@@ -117,7 +117,7 @@ func (b Boot) becomeNode(ctx context.Context, instance record.Instance, oldKerne
 	}
 	// The DNS record has had the whole set-up to propagate, so this seldom waits.
 	if !instance.ForOneNodeJob {
-		b.Host.AwaitRecord(ctx, instance.Node, named)
+		b.Host.AwaitRecord(ctx, instance, named)
 	}
 	if b.Now().Sub(report.SetupStartedAt) >= nameTrust {
 		if err := b.confirmName(ctx); err != nil {

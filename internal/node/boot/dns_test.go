@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/nodewake/nodewake/internal/schema/resources"
 )
 
 // asked lists the name servers that the boot asked, in turn.
@@ -53,6 +56,46 @@ func TestSetUpCountsTowardsTheWaitForTheRecord(t *testing.T) {
 	}
 }
 
+func TestTheWaitIsLongerOnlyForARecordThatIsOnItsWay(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		answer string
+		// age is that of the name when the boot program reads it.
+		age, want time.Duration
+	}{
+		"the zone lacks it":             {"EDA.internal.", 30 * s, 90 * s},
+		"it has an earlier address":     {"10.0.0.99", 30 * s, 90 * s},
+		"a slow boot":                   {"eda.internal.", 110 * s, 20 * s},
+		"a reboot":                      {"eda.internal.", time.Hour, 20 * s},
+		"a clock that is behind":        {"eda.internal.", -time.Hour, 121 * s},
+		"the server doesn't see a zone": {".", 30 * s, 20 * s},
+		"it sees only a parent":         {"internal.", 30 * s, 20 * s},
+		"it doesn't answer":             {"timed out", 30 * s, 20 * s},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w, began := fullWorld(t), time.Now()
+			w.node.settings.Setup = resources.SetupScript{}
+			w.answers, w.namedAt, w.node.recordWait = []string{c.answer}, began.Add(-c.age), 20*s
+			w.must(w.boot())
+			if took := time.Since(began); took != c.want {
+				t.Errorf("%s: slurmd started after %v, want %v", name, took, c.want)
+			}
+		})
+	}
+}
+
+func TestALateRecordEndsTheLongerWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := fullWorld(t)
+		w.node.settings.Setup = resources.SetupScript{}
+		w.answers, w.namedAt, w.node.recordWait = append(slices.Repeat([]string{"eda.internal."}, 60), "10.0.0.7"), time.Now(), 20*time.Second
+		w.must(w.boot())
+		if n := len(w.asked()); n != 61 {
+			t.Errorf("it asked %d times, want 61", n)
+		}
+	})
+}
+
 func TestNameServersBehindResolvedAreAsked(t *testing.T) {
 	w := fullWorld(t)
 	w.put("/etc/resolv.conf", "nameserver 127.0.0.53\n")
@@ -64,8 +107,9 @@ func TestNameServersBehindResolvedAreAsked(t *testing.T) {
 	}
 }
 
-// Every machine has localhost in /etc/hosts, as a node has its own name.
-func TestLookUpIgnoresTheHostsFile(t *testing.T) {
+// askServer looks a name up on a name server that fills in its one reply.
+func askServer(t *testing.T, name string, fill func(reply *dnsmessage.Message)) (answer, error) {
+	t.Helper()
 	server, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort("127.0.0.1:0")))
 	if err != nil {
 		t.Fatal(err)
@@ -79,15 +123,36 @@ func TestLookUpIgnoresTheHostsFile(t *testing.T) {
 			return
 		}
 		message.Response = true
-		message.Answers = []dnsmessage.Resource{{
-			Header: dnsmessage.ResourceHeader{Name: message.Questions[0].Name, Class: dnsmessage.ClassINET},
-			Body:   &dnsmessage.AResource{A: [4]byte{10, 0, 0, 7}},
-		}}
+		fill(&message)
 		packet, _ = message.Pack()
 		_, _ = server.WriteTo(packet, from)
 	}()
-	found, err := thisMachine{}.lookUp(t.Context(), netip.MustParseAddrPort(server.LocalAddr().String()), "localhost.")
-	if err != nil || !slices.Equal(found, []netip.Addr{netip.MustParseAddr("10.0.0.7")}) {
+	return thisMachine{}.lookUp(t.Context(), netip.MustParseAddrPort(server.LocalAddr().String()), name)
+}
+
+// Every machine has localhost in /etc/hosts, as a node has its own name.
+func TestLookUpIgnoresTheHostsFile(t *testing.T) {
+	found, err := askServer(t, "localhost.", func(reply *dnsmessage.Message) {
+		reply.Answers = []dnsmessage.Resource{{
+			Header: dnsmessage.ResourceHeader{Name: reply.Questions[0].Name, Class: dnsmessage.ClassINET},
+			Body:   &dnsmessage.AResource{A: [4]byte{10, 0, 0, 7}},
+		}}
+	})
+	if err != nil || !slices.Equal(found.addresses, []netip.Addr{netip.MustParseAddr("10.0.0.7")}) {
 		t.Errorf("got %v, %v; want the name server's answer", found, err)
+	}
+}
+
+func TestLookUpNamesTheZoneThatLacksTheName(t *testing.T) {
+	zone := dnsmessage.MustNewName("eda.internal.")
+	found, err := askServer(t, "n-1.eda.internal.", func(reply *dnsmessage.Message) {
+		reply.RCode = dnsmessage.RCodeNameError
+		reply.Authorities = []dnsmessage.Resource{{
+			Header: dnsmessage.ResourceHeader{Name: zone, Class: dnsmessage.ClassINET},
+			Body:   &dnsmessage.SOAResource{NS: zone, MBox: zone},
+		}}
+	})
+	if err != nil || len(found.addresses) > 0 || found.missingFrom != "eda.internal." {
+		t.Errorf("got %+v, %v; want the zone's name", found, err)
 	}
 }

@@ -28,7 +28,8 @@ type world struct {
 	// did lists what was done to the system. Whatever starts with failing fails.
 	did     []string
 	failing string
-	// answers are the name server's, in turn. The last one repeats.
+	// answers are the name server's, in turn: an address, the zone that lacks
+	// the name, or else an error. The last one repeats.
 	answers []string
 	script  string
 	secret  fetch.Secret
@@ -36,6 +37,8 @@ type world struct {
 	owners []record.Owner
 	// oneNodeJob is what it says of the job.
 	oneNodeJob bool
+	// namedAt is when it says that the instance got its name.
+	namedAt time.Time
 	// lineCPUs is what it says of the node.
 	lineCPUs int
 	// onRead, if set, comes before each read of the record, and may fail it.
@@ -145,10 +148,17 @@ func (w *world) AssumeRole(_ context.Context, role, limits, session string) (aws
 
 func (w *world) dial(_ context.Context, address string) error { return w.do("dial", address) }
 
-func (w *world) lookUp(_ context.Context, server netip.AddrPort, name string) ([]netip.Addr, error) {
+func (w *world) lookUp(_ context.Context, server netip.AddrPort, name string) (answer, error) {
 	_ = w.do("ask", server.String(), "for", name)
-	address, err := netip.ParseAddr(next(&w.answers))
-	return []netip.Addr{address}, err
+	said := next(&w.answers)
+	if strings.HasSuffix(said, ".") {
+		return answer{missingFrom: said}, nil
+	}
+	address, err := netip.ParseAddr(said)
+	if err != nil {
+		return answer{}, err
+	}
+	return answer{addresses: []netip.Addr{address}}, nil
 }
 
 func (w *world) Object(_ context.Context, bucket, key string) ([]byte, error) {
@@ -165,7 +175,7 @@ func (w *world) Instance(ctx context.Context, id lifecycle.InstanceID) (record.I
 			return record.Instance{}, err
 		}
 	}
-	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big", ForOneNodeJob: w.oneNodeJob, CPUs: w.lineCPUs}
+	instance := record.Instance{ID: id, Owner: next(&w.owners), Partition: "sim", Pool: "big", NamedAt: w.namedAt, ForOneNodeJob: w.oneNodeJob, CPUs: w.lineCPUs}
 	if instance.Owner == "" {
 		return record.Instance{}, errors.New("throttled")
 	}

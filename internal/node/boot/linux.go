@@ -29,7 +29,7 @@ type system interface {
 	// dial opens a TCP connection to host:port, and closes it.
 	dial(ctx context.Context, address string) error
 	// lookUp asks one name server for the IPv4 addresses of a name that ends in a dot.
-	lookUp(ctx context.Context, server netip.AddrPort, name string) ([]netip.Addr, error)
+	lookUp(ctx context.Context, server netip.AddrPort, name string) (answer, error)
 }
 
 // source fetches what the image lacks.
@@ -46,7 +46,7 @@ type linux struct {
 	identity identity
 	// root is the folder that stands for /.
 	root string
-	// recordWait limits the wait for the node's own DNS record.
+	// recordWait limits the wait for the node's own DNS record, unless that is known to be on its way.
 	recordWait time.Duration
 	system     system
 	source     source

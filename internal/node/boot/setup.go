@@ -73,7 +73,7 @@ func (l linux) fetchScript(ctx context.Context) (string, error) {
 	if object.Bucket == "" {
 		return l.settings.Setup.Path, nil
 	}
-	// A later deploy takes away the right to read the script that this instance was launched with.
+	// A later deploy may have dropped the script that this instance was launched with, and the right to read it.
 	if kept, err := os.ReadFile(l.path(downloadedScript)); err == nil && strings.EqualFold(checksum(kept), object.SHA256) {
 		return downloadedScript, nil
 	}

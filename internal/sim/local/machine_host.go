@@ -134,7 +134,7 @@ func (*machineHost) StartMunge(context.Context) error { return nil }
 func (*machineHost) OfferJobRole(context.Context) error { return nil }
 
 // AwaitRecord has nothing to wait for: no name server has a local cluster's records.
-func (*machineHost) AwaitRecord(context.Context, lifecycle.NodeName, time.Time) {}
+func (*machineHost) AwaitRecord(context.Context, record.Instance, time.Time) {}
 
 // DropSurplusCPUs leaves the real machine's alone.
 func (*machineHost) DropSurplusCPUs(int) error { return nil }
