@@ -61,6 +61,13 @@ func (a *Account) Subnets(ctx context.Context, ids []string) (map[string]Subnet,
 type Image struct {
 	Arch  catalog.Arch
 	State string
+	// Platform is what EC2 bills its instances as, such as "Linux/UNIX" or "SUSE Linux".
+	Platform string
+}
+
+// HasLicenceFee says that EC2 bills more for the image's instances than for plain Linux.
+func (i Image) HasLicenceFee() bool {
+	return !slices.Contains([]string{"", "Linux/UNIX", "Red Hat BYOL Linux"}, i.Platform)
 }
 
 // Image reads one image.
@@ -73,7 +80,8 @@ func (a *Account) Image(ctx context.Context, id string) (Image, error) {
 	case err != nil:
 		return Image{}, fmt.Errorf("reading image %s: %w", id, err)
 	}
-	return Image{catalog.Arch(out.Images[0].Architecture), string(out.Images[0].State)}, nil
+	image := out.Images[0]
+	return Image{Arch: catalog.Arch(image.Architecture), State: string(image.State), Platform: aws.ToString(image.PlatformDetails)}, nil
 }
 
 // HasSpotRole says whether EC2 has its service-linked role for spot instances.

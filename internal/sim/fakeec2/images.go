@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,11 +14,12 @@ const (
 )
 
 type image struct {
-	ID      string       `xml:"imageId"`
-	State   string       `xml:"imageState"`
-	Arch    catalog.Arch `xml:"architecture,omitempty"`
-	Root    string       `xml:"rootDeviceName"`
-	Devices []device     `xml:"blockDeviceMapping>item"`
+	ID       string       `xml:"imageId"`
+	State    string       `xml:"imageState"`
+	Arch     catalog.Arch `xml:"architecture,omitempty"`
+	Platform string       `xml:"platformDetails"`
+	Root     string       `xml:"rootDeviceName"`
+	Devices  []device     `xml:"blockDeviceMapping>item"`
 }
 
 type device struct {
@@ -55,6 +57,11 @@ func architecture(image string) catalog.Arch {
 	return map[string]catalog.Arch{"ami-local-x86": catalog.X86, "ami-local-arm": catalog.ARM}[image]
 }
 
+// platform is plain Linux for all but two ids.
+func platform(image string) string {
+	return cmp.Or(map[string]string{"ami-local-rhel": "Red Hat Enterprise Linux", "ami-local-byol": "Red Hat BYOL Linux"}[image], "Linux/UNIX")
+}
+
 func checkArchitecture(image string, it catalog.InstanceType) *apiError {
 	if arch := architecture(image); arch != "" && arch != it.Arch {
 		return badRequest("InvalidParameterValue", fmt.Sprintf(
@@ -75,7 +82,7 @@ func (e *EC2) describeImages(q query) (reply, *apiError) {
 		if failure := e.checkImage(id); failure != nil {
 			return nil, failure
 		}
-		images = append(images, image{ID: id, State: "available", Arch: architecture(id), Root: rootDevice, Devices: []device{
+		images = append(images, image{ID: id, State: "available", Arch: architecture(id), Platform: platform(id), Root: rootDevice, Devices: []device{
 			{Name: rootDevice, Volume: &volume{SizeGiB: imageGiB, DeleteOnTermination: true}},
 			{Name: "/dev/sdb", InstanceStore: "ephemeral0"},
 			{Name: "/dev/sdf", Volume: &volume{SizeGiB: imageGiB}},

@@ -141,7 +141,9 @@ func running(release string) model.Table[lifecycle.NodeName, record.Node] {
 
 func TestEachFinding(t *testing.T) {
 	const one = `"pools": ["c7a.large"]`
+	const ownPrice = `"pools": [{"instance_type": "c7a.large", "hourly_usd": 0.13`
 	nothing := func(*world) {}
+	rhel := func(w *world) { w.settings.Images[catalog.X86] = "ami-local-rhel" }
 	for _, c := range []struct {
 		policy string
 		spoil  func(*world)
@@ -174,6 +176,11 @@ func TestEachFinding(t *testing.T) {
 		{one, func(w *world) { w.settings.Images[catalog.X86] = "ami-local-arm" }, []string{"images failed is for arm64, and the types are x86_64"}},
 		{one, func(w *world) { w.ec2.DeregisterImage("ami-local-x86") }, []string{"images failed doesn't exist", "permissions failed InvalidAMIID.NotFound"}},
 		{one, func(w *world) { w.imageState = "pending" }, []string{"images failed ami-local-x86 is pending"}},
+		{one, rhel, []string{"images warning p/c7a-large: EC2 bills image ami-local-rhel as Red Hat Enterprise Linux"}},
+		{one, func(w *world) { w.settings.Images[catalog.X86] = "ami-local-byol" }, []string{"images ok "}},
+		{ownPrice + `}]`, rhel, []string{"images ok "}},
+		{ownPrice + `, "purchase": "spot-then-on-demand"}]`, rhel, []string{"images warning a budget lets too much through"}},
+		{ownPrice + `, "alternatives": ["m7a.large"]}]`, rhel, []string{"images warning `alternatives`", "types warning m7a.large"}},
 		{`"pools": ["c7g.large"]`, nothing, []string{"images failed no image for arm64", "permissions failed has no image"}},
 		{one + `, "launch_template": "mine"`, func(w *world) { w.ec2.DeleteTemplate("mine") }, []string{"images failed launch template mine", "permissions failed launch template mine"}},
 
