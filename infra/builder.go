@@ -29,8 +29,10 @@ type builder struct {
 	zone         awsroute53.CfnHostedZone
 	bootPrograms map[catalog.Arch]resources.Object
 	setupScript  resources.SetupScript
-	nodeRole     awsiam.Role
-	nodeProfile  awsiam.InstanceProfile
+	// nodeFiles are the stack's uploads for nodes, with keys that match every version.
+	nodeFiles   []resources.Object
+	nodeRole    awsiam.Role
+	nodeProfile awsiam.InstanceProfile
 	// jobLimits is nil unless jobs have a role.
 	jobLimits awsiam.ManagedPolicy
 	functions map[resources.Function]awslambda.Function

@@ -34,6 +34,7 @@ func suppressions() []suppression {
 		{`^/nodewake-eda/Cluster/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:\*\]`, "DescribeAlarms only lists, and IAM judges a listing by prefix against all alarms."},
 		{`^/nodewake-eda/Cluster/(Control|Stack)Role/\S+ AwsSolutions-IAM5\[Resource::.*:alarm:nodewake-eda/\*/\*\]`, "Partitions come and go with no deploy. The prefix is this cluster's alone."},
 		{`^/nodewake-eda/Cluster/(Control|Stack)Role/\S+ AwsSolutions-IAM5\[Resource::.*:stack/nodewake-eda-MayHaveJobs/\*\]`, "The name is fixed, and CloudFormation picks the id after it."},
+		{`^/nodewake-eda/Cluster/Node(Role|Policy)/\S+ AwsSolutions-IAM5\[Resource::.*/\*\.nodewake-(boot|setup-eda)\]`, "A node that boots during a deploy needs the version that it was launched with. No other file has the suffix."},
 		{`^/nodewake-eda/Cluster/AgentQueue/Resource AwsSolutions-SQS3`, "Each sweep repeats the instructions that still matter, so one that expires needs no keeping."},
 		{`^/nodewake-eda/Cluster/DeadLetters/Resource AwsSolutions-SQS3`, "This is the dead-letter queue."},
 	}

@@ -2,7 +2,6 @@ package infra
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,12 +38,18 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// bootProgramSuffix ends the key of every boot program, and of nothing else in a bucket.
+const bootProgramSuffix = ".nodewake-boot"
+
+// setupScriptSuffix has the cluster's name, because one cluster's users must not read another's script.
+func setupScriptSuffix(cluster resources.Cluster) string { return ".nodewake-setup-" + string(cluster) }
+
 // addNodeFiles uploads what a node downloads as it boots.
 func (b *builder) addNodeFiles(props Props) error {
 	group := b.group("NodeFiles")
 	b.bootPrograms = map[catalog.Arch]resources.Object{}
 	for _, arch := range architectures() {
-		object, err := upload(group, "boot-"+string(arch), programs(props.ProgramsDir).boot(arch))
+		object, err := b.upload(group, "boot-"+string(arch), programs(props.ProgramsDir).boot(arch), bootProgramSuffix)
 		if err != nil {
 			return err
 		}
@@ -53,27 +58,34 @@ func (b *builder) addNodeFiles(props Props) error {
 	localFile, script, err := parseSetupScript(props.SetupScript)
 	b.setupScript = script
 	if err == nil && localFile != "" {
-		b.setupScript.Object, err = upload(group, "setup", localFile)
+		b.setupScript.Object, err = b.upload(group, "setup", localFile, setupScriptSuffix(b.name))
 	}
 	return err
 }
 
-// upload makes a file an asset as it is, with no zip file around it.
-func upload(scope constructs.Construct, id, path string) (resources.Object, error) {
-	// The CDK runs in a process with a working folder of its own, and would
-	// hash a link by its name and miss a change to its target.
-	path, err := filepath.Abs(path)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	var content []byte
-	if err == nil {
-		content, err = os.ReadFile(path)
-	}
+// upload makes a file an asset as it is, with no zip file around it. Its key is a hash and then the suffix.
+//
+// Nodes may read the key with any hash in it. An instance asks for the version that it was
+// launched with, which a deploy or a rollback may have replaced by then.
+func (b *builder) upload(scope constructs.Construct, id, path, suffix string) (resources.Object, error) {
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return resources.Object{}, fmt.Errorf("reading a file for the nodes: %w", err)
 	}
-	sum := sha256.Sum256(content)
-	asset := awss3assets.NewAsset(scope, jsii.String(id), &awss3assets.AssetProps{Path: jsii.String(path)})
-	return resources.Object{Bucket: *asset.S3BucketName(), Key: *asset.S3ObjectKey(), SHA256: hex.EncodeToString(sum[:])}, nil
+	// The CDK ends a key with the extension of the file, so it is given a copy that has the suffix.
+	dir, err := os.MkdirTemp("", "nodewake-asset-")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }() // The CDK copies an asset as soon as it is made.
+		path = filepath.Join(dir, id+suffix)
+		err = os.WriteFile(path, content, 0o644)
+	}
+	if err != nil {
+		return resources.Object{}, fmt.Errorf("copying a file for the nodes: %w", err)
+	}
+	sum := fmt.Sprintf("%x", sha256.Sum256(content))
+	// A stack uploads one file for each hash, so equal files with different suffixes need different hashes.
+	asset := awss3assets.NewAsset(scope, jsii.String(id), &awss3assets.AssetProps{Path: jsii.String(path), AssetHash: jsii.String(sum + suffix)})
+	object := resources.Object{Bucket: *asset.S3BucketName(), Key: *asset.S3ObjectKey(), SHA256: sum}
+	b.nodeFiles = append(b.nodeFiles, resources.Object{Bucket: object.Bucket, Key: strings.Replace(object.Key, *asset.AssetHash(), "*", 1)})
+	return object, nil
 }

@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
@@ -27,12 +28,10 @@ func (b *builder) nodeGrants(props Props) []grant {
 	report := b.onTables("PutItem", resources.Reports())
 	report.when = []condition{allEqual("dynamodb:LeadingKeys", "${ec2:SourceInstanceARN}")}
 
+	// The boot programs of all architectures have one pattern.
 	var files []string
-	for _, arch := range architectures() {
-		files = append(files, objectARN(b.bootPrograms[arch]))
-	}
-	if script := b.setupScript.Object; script.SHA256 != "" { // The stack's own upload.
-		files = append(files, objectARN(script))
+	for _, file := range slices.CompactFunc(slices.Clone(b.nodeFiles), func(x, y resources.Object) bool { return x.Key == y.Key }) {
+		files = append(files, arn("s3:::"+file.Bucket+"/"+file.Key))
 	}
 	return append([]grant{
 		b.onTables("GetItem", resources.Instances()),
@@ -64,8 +63,6 @@ func siteScripts(props Props) []string {
 	}
 	return scripts
 }
-
-func objectARN(o resources.Object) string { return arn("s3:::" + o.Bucket + "/" + o.Key) }
 
 func mungeGrants(props Props) []grant {
 	if props.MungeSecret == "" {

@@ -86,7 +86,7 @@ func TestRightsDoNotChangeUnseen(t *testing.T) {
 	} {
 		fmt.Fprintf(&got, "# %s\n%s\n\n", role, strings.Join(rightsOf(t, tpl, role), "\n"))
 	}
-	golden(regexp.MustCompile(`<assets>/[^*\s]+`).ReplaceAllString(got.String(), "<assets>/<file>"))
+	golden(got.String())
 }
 
 func TestEveryRoleAndPolicyIsMarkedAndAttached(t *testing.T) {
@@ -160,15 +160,12 @@ func TestWarmInstancesMayStartInAGroupOfReservations(t *testing.T) {
 
 func TestNodeReadsItsOwnFilesAndWritesItsOwnReport(t *testing.T) {
 	tpl := synthesize(t, infra.Props{SetupScript: writeFile(t, "setup.sh", "mount -a")})
-	node := settingsOf(t, tpl)[0].Node
 	want := []string{
 		"dynamodb:GetItem <Tablesinstances.Arn>",
 		"dynamodb:PutItem <Tablesreports.Arn> if dynamodb:LeadingKeys ForAllValues:StringEquals ${ec2:SourceInstanceARN}",
+		"s3:GetObject arn:<AWS::Partition>:s3:::<assets>/*.nodewake-boot",
+		"s3:GetObject arn:<AWS::Partition>:s3:::<assets>/*.nodewake-setup-main",
 	}
-	for _, file := range append(slices.Collect(maps.Values(node.BootPrograms)), node.Setup.Object) {
-		want = append(want, "s3:GetObject arn:<AWS::Partition>:s3:::"+file.Bucket+"/"+file.Key)
-	}
-	slices.Sort(want)
 	same(t, "the role's rights", want, all[policy](t, tpl, "AWS::IAM::Policy")["NodeRoleRights"].PolicyDocument.rights())
 	same(t, "the rights for other roles", want, all[policy](t, tpl, "AWS::IAM::ManagedPolicy")["NodePolicy"].PolicyDocument.rights())
 }

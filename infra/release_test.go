@@ -286,7 +286,7 @@ func TestNoParameterTakesAQuoteOrAWildcard(t *testing.T) {
 func TestTheReleaseHasTheFilesThatItsTemplateNames(t *testing.T) {
 	dir := writeRelease(t)
 	var named, present []string
-	for _, key := range regexp.MustCompile(`nodewake/[0-9a-f]{64}[.\w]*`).FindAll(readFile(t, dir, "template.json"), -1) {
+	for _, key := range regexp.MustCompile(`nodewake/[0-9a-f]{64}[.\w-]*`).FindAll(readFile(t, dir, "template.json"), -1) {
 		named = append(named, string(key))
 	}
 	present, _ = fs.Glob(os.DirFS(filepath.Join(dir, "files")), "*/*") // The pattern is valid.

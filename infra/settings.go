@@ -47,7 +47,7 @@ func (p Props) settings(s resources.Settings) string {
 // through a deploy. A value that isn't known yet is counted at its greatest length.
 func (p Props) checkSettingsFit() error {
 	long := func(n int) string { return strings.Repeat("x", n) }
-	// The key of an asset with no extension is its hash twice over.
+	// A key is a hash of 64 characters and a suffix of up to 48, after any prefix of the synthesizer's.
 	asset := resources.Object{Bucket: long(63), Key: long(129), SHA256: long(64)}
 	var jobLimits string
 	if p.JobRole != "" {
