@@ -112,12 +112,14 @@ func TestAdviceTakesThePoolsThatSuitTheJobs(t *testing.T) {
 }
 
 // longJobs run for 40 hours each, ten minutes apart, so that no setting changes the bill by much.
-var longJobs = waves{every: 40*hour + 600, count: 12, jobs: 4, length: 40 * hour, cpus: 64}
+func longJobs() waves {
+	return waves{every: 40*hour + 600, count: 12, jobs: 4, length: 40 * hour, cpus: 64}
+}
 
 const large = `{"partition": "p", "idle_timeout": "5m", "pools": ["c7a.16xlarge"]}`
 
 func TestWarmNodesThatSaveNextToNothingAreNotAdvised(t *testing.T) {
-	r := wantAdvice(t, sweepOf(t, large, "1m", longJobs), "idle_timeout 15m in p")
+	r := wantAdvice(t, sweepOf(t, large, "1m", longJobs()), "idle_timeout 15m in p")
 	if saving := 1 - r.Cheapest.CostUSD/r.Chosen.CostUSD; r.Cheapest.WarmNodes != 4 || saving <= 0 || saving > 0.005 {
 		t.Errorf("the cheapest has %s and saves %v; want four warm nodes that save under 0.5%%", r.Cheapest, saving)
 	}
@@ -132,7 +134,7 @@ func TestWarmNodesThatSaveMoreAreAdvised(t *testing.T) {
 }
 
 func TestAPolicyThatIsNearlyTheCheapestStaysAsWritten(t *testing.T) {
-	if r := wantAdvice(t, sweepOf(t, large, "2m", longJobs), "the policy as written"); r.Cheapest == r.Chosen {
+	if r := wantAdvice(t, sweepOf(t, large, "2m", longJobs()), "the policy as written"); r.Cheapest == r.Chosen {
 		t.Error("no policy was cheaper, so nothing was passed over")
 	}
 }

@@ -19,7 +19,7 @@ func (r *replayer) search(ctx context.Context) error {
 	if r.err != nil {
 		return r.err
 	}
-	start, goal := slices.MinFunc(seeds, cheapestOfAll.order), r.in.Goal
+	start, goal := slices.MinFunc(seeds, cheapestOfAll().order), r.in.Goal
 	var forTarget *solver
 	if goal.Seconds != nil {
 		forTarget = r.newSolver(goal.aim())
@@ -75,12 +75,12 @@ func (r *replayer) seeds() []point {
 }
 
 // cheapestOfAll is an aim that every policy meets.
-var cheapestOfAll = aim{Mean, math.MaxInt64}
+func cheapestOfAll() aim { return aim{Mean, math.MaxInt64} }
 
 // frontierAims spread trials along the frontier: its cheap end, a warm start's wait, no wait, and two points between.
 func (r *replayer) frontierAims(cheapest *Trial) []aim {
 	mean, measure := time.Duration(cheapest.Wait.Mean*float64(time.Second)), r.in.Goal.Measure
-	return []aim{cheapestOfAll, {Mean, mean / 2}, {Mean, mean / 10}, {measure, r.in.Replay.Boots.LongestWarm()}, {measure, 0}}
+	return []aim{cheapestOfAll(), {Mean, mean / 2}, {Mean, mean / 10}, {measure, r.in.Replay.Boots.LongestWarm()}, {measure, 0}}
 }
 
 // simplify looks for simpler policies among the near equals of the cheapest that meets the target.

@@ -1,18 +1,18 @@
 package tune_test
 
 import (
-	"flag"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/analysis/tune"
 )
-
-var searchCases = flag.Int("search-cases", 0, "also compare the search with enumeration on this many larger histories")
 
 // randomSweep has two pools, in one partition or two, and a few kinds of job.
 func randomSweep(t *testing.T, seed uint64) tune.Input {
@@ -48,7 +48,7 @@ func compareWithEnumeration(t *testing.T, in tune.Input, replays int) {
 		}
 		cheapest, want := in.Goal.Choose(all.Trials)
 		if want == nil {
-			continue
+			continue // No policy meets it, so the search can't either.
 		}
 		t.Logf("%s: %d of %d policies", target, len(found.Trials), len(all.Trials))
 		if got := found.Chosen; got == nil || got.CostUSD > cheapest.CostUSD*1.01 || nodes(got) > nodes(want) {
@@ -72,7 +72,10 @@ func TestTheSearchAgreesWithEnumeration(t *testing.T) {
 			compareWithEnumeration(t, in, 300)
 		})
 	}
-	for seed := range uint64(*searchCases) {
+	// Each of these takes thousands of replays.
+	larger, err := strconv.ParseUint(cmp.Or(os.Getenv("LARGER_SWEEPS"), "0"), 10, 64)
+	check(t, err)
+	for seed := range larger {
 		t.Run(fmt.Sprint("large ", seed), func(t *testing.T) {
 			in := randomSweep(t, 100+seed)
 			in.Ranges = tune.Ranges{SpareNodes: []int{0, 1, 2}, WarmNodes: []int{0, 1, 2}}

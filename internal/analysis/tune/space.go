@@ -82,8 +82,8 @@ func timeoutKnob(given []Timeout, p policy.Partition) knob {
 	}
 	if len(given) == 0 {
 		k.values = []int64{k.written}
-		for _, minutes := range []time.Duration{1, 5, 10, 15, 30, 60, 120} {
-			k.values = append(k.values, int64(minutes*time.Minute))
+		for _, minutes := range []int64{1, 5, 10, 15, 30, 60, 120} {
+			k.values = append(k.values, minutes*int64(time.Minute))
 		}
 	}
 	// Never and ownTimeouts are negative, and so come last.
