@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -79,4 +80,13 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 		w.progress.print(fmt.Sprintf("Read %s of %s", text.Bytes(w.done), w.of))
 	}
 	return n, err
+}
+
+// ReadAt lets a reader look ahead in a file. That is no progress.
+func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
+	file, isFile := w.r.(io.ReaderAt)
+	if !isFile {
+		return 0, errors.ErrUnsupported
+	}
+	return file.ReadAt(p, offset)
 }

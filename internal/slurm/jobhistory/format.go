@@ -30,7 +30,7 @@ func readFormat(r io.Reader, opts Options, c *collector) error {
 	if at := regexp.MustCompile(jsonStart).FindSubmatchIndex(head); at != nil {
 		return readJSON(in, at[2], opts, c)
 	}
-	lines, err := newLineReader(in, c.most.lines)
+	lines, err := newLineReader(in, c.most, r)
 	if err != nil {
 		return err
 	}

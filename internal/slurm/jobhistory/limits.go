@@ -1,7 +1,11 @@
 package jobhistory
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
+	"math"
 	"slices"
 
 	"github.com/nodewake/nodewake/internal/text"
@@ -13,6 +17,8 @@ type limits struct {
 	bytes int64
 	// lines include blank ones and steps.
 	lines int
+	// aheadAt is the line at which a file has proved long enough for checkAhead.
+	aheadAt int
 	// jobs include those that are skipped.
 	jobs, unreadable, requests int
 	// undecided is how many lines may wait for a date that shows the order of day and month.
@@ -28,7 +34,7 @@ type limits struct {
 func statedLimits() limits {
 	return limits{
 		bytes: 8 << 30, lines: 50_000_000, jobs: 10_000_000, unreadable: 100_000, requests: 1_000_000,
-		undecided: 1_000_000, kept: 1 << 30, value: 16 << 20, fields: 1_000_000,
+		aheadAt: 1_500_000, undecided: 1_000_000, kept: 1 << 30, value: 16 << 20, fields: 1_000_000,
 	}
 }
 
@@ -43,6 +49,29 @@ func withCommas(n int) string {
 		return fmt.Sprint(n)
 	}
 	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+}
+
+// checkAhead counts a file's lines in a pass of their own, which is far quicker than collecting the jobs until they pass
+// their limit. It passes a pipe, which can't be read twice. Any other error is left for the real read to meet.
+func (most limits) checkAhead(r io.Reader) error {
+	file, canReread := r.(io.ReaderAt)
+	if !canReread {
+		return nil
+	}
+	decoded, err := text.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
+	chunk, limited := make([]byte, 64<<10), text.Limit(decoded, most.bytes, exportLess)
+	for lines := 0; err == nil; {
+		var n int
+		n, err = limited.Read(chunk)
+		lines += bytes.Count(chunk[:n], []byte("\n"))
+		if lines > most.lines {
+			return overLimit(most.lines, "lines")
+		}
+	}
+	if errors.Is(err, text.ErrTooLarge) {
+		return err
+	}
+	return nil
 }
 
 // keep counts text that stays in memory, and about what its entry in a map or a list takes.

@@ -66,10 +66,20 @@ func TestAnArrayThatWaitsForAnotherCountsTowardsTheLimit(t *testing.T) {
 	}
 }
 
+func TestAFileOfFarTooManyJobsIsRefusedBeforeTheyAreCollected(t *testing.T) {
+	most := statedLimits()
+	most.aheadAt, most.jobs, most.lines = 1000, 5000, 20_000
+	c := newCollector(most)
+	err := c.collect(strings.NewReader("Submit|Elapsed\n"+strings.Repeat("0|60\n", 20_000)), Options{})
+	if err == nil || !strings.Contains(err.Error(), "limit of 20,000 lines") || len(c.Jobs) > 1000 {
+		t.Errorf("got %v after %d jobs", err, len(c.Jobs))
+	}
+}
+
 func TestAHistoryAtTheLimitsIsRead(t *testing.T) {
 	const text = "Submit|Elapsed\n0|60\n1|60\n"
 	most := statedLimits()
-	most.bytes, most.lines, most.jobs, most.requests = int64(len(text)), 3, 2, 1
+	most.bytes, most.lines, most.aheadAt, most.jobs, most.requests = int64(len(text)), 3, 2, 2, 1
 	if h, err := most.read("jobs", strings.NewReader(text), Options{}); err != nil || len(h.Jobs) != 2 {
 		t.Errorf("got %d jobs and %v", len(h.Jobs), err)
 	}

@@ -25,16 +25,19 @@ type line struct {
 
 // lineReader reads a file's lines. The first ones are read ahead into sample, to detect the layout.
 type lineReader struct {
-	sample       []line
-	scanner      *bufio.Scanner
-	number, most int
+	sample  []line
+	scanner *bufio.Scanner
+	number  int
+	most    limits
+	// file is the input before it was unpacked.
+	file io.Reader
 	// searched is how much of an unfinished line has no line end. The scanner offers it again after each read.
 	searched int
 	err      error
 }
 
-func newLineReader(decoded io.Reader, mostLines int) (*lineReader, error) {
-	t := &lineReader{scanner: bufio.NewScanner(decoded), most: mostLines}
+func newLineReader(decoded io.Reader, most limits, file io.Reader) (*lineReader, error) {
+	t := &lineReader{scanner: bufio.NewScanner(decoded), most: most, file: file}
 	t.scanner.Buffer(make([]byte, 64<<10), longestLine)
 	t.scanner.Split(t.splitLines)
 	for size := 0; len(t.sample) < sampleLines && size < longestLine; {
@@ -81,8 +84,12 @@ func (t *lineReader) next() (line, bool) {
 func (t *lineReader) scan() (line, bool) {
 	for t.scanner.Scan() {
 		t.number++
-		if t.number > t.most {
-			t.err = overLimit(t.most, "lines")
+		if t.number == t.most.aheadAt {
+			t.err = t.most.checkAhead(t.file)
+		} else if t.number > t.most.lines {
+			t.err = overLimit(t.most.lines, "lines")
+		}
+		if t.err != nil {
 			return line{}, false
 		}
 		s := strings.TrimPrefix(t.scanner.Text(), "\ufeff") // Files joined with cat have a mark each.
