@@ -12,7 +12,7 @@ import (
 )
 
 func staticPool(image string, static, most int) string {
-	return fmt.Sprintf(`{"partition": "p", "default": true, "image": %q,
+	return fmt.Sprintf(`{"partition": "p", "default": true, "image": %q, "slurm": {"MaxTime": "1-00:00:00"},
 		"pools": [{"name": "n", "instance_type": "c7a.large", "static_nodes": %d, "max_nodes": %d}]}`, image, static, most)
 }
 

@@ -83,13 +83,14 @@ func (r *round) noticeInBoot(n *record.Node) (string, bool) {
 
 // maintenanceDue finds a node on which a job could run into EC2's scheduled event. Each
 // sweep reads the events afresh, so one that is put off or cancelled in time costs nothing.
+// With no MaxTime, any job that starts from now on could.
 func (r *round) maintenanceDue(n *record.Node) (string, bool) {
 	for _, notice := range r.seen.Notices {
 		if notice.Type != record.ScheduledEvent || notice.Instance != n.Wake.InstanceID {
 			continue
 		}
 		longestJob := r.state.Partitions.Get(n.Slurm.Partition).Policy.MaxTime()
-		if r.reached(notice.At.Add(-max(maintenanceLead, longestJob+maintenanceMargin))) {
+		if longestJob == 0 || r.reached(notice.At.Add(-max(maintenanceLead, longestJob+maintenanceMargin))) {
 			return fmt.Sprintf("EC2 has scheduled maintenance of instance %s for %s", notice.Instance, text.Moment(notice.At)), true
 		}
 	}
