@@ -12,10 +12,6 @@ import (
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
-const noPool = "no stored policy has its pool; push the policy again"
-
-func (r *round) lacksPool(n *record.Node) (string, bool) { return noPool, !r.pool(n).known }
-
 func (r *round) bootFailed(n *record.Node) (string, bool) {
 	reported := r.seen.Boots[n.Wake.InstanceID].Error
 	return "boot failed: " + oneLine(reported), reported != ""

@@ -69,7 +69,7 @@ func (r *round) heldInstanceGoes(n *record.Node) (why string, due bool) {
 	case n.Wake.GaveUpOnJobs:
 		return r.stuckReason(n), true
 	case !r.pool(n).known:
-		return noPool, false
+		return r.outlivedPolicy(n)
 	case r.kept(n):
 		return r.keptBecause(n), false
 	case timeout == policy.Never:

@@ -27,7 +27,7 @@ func sameWake(a, b *record.Wake) bool {
 		a.WarmClaim == b.WarmClaim && a.Fingerprint == b.Fingerprint && a.ProgramVersion == b.ProgramVersion && a.WasStatic == b.WasStatic &&
 		a.Block == b.Block && a.Outdated == b.Outdated && a.PutOff == b.PutOff && a.Waited == b.Waited &&
 		a.Subnet == b.Subnet && a.Address == b.Address && a.InstanceGone == b.InstanceGone && a.Failure == b.Failure &&
-		a.BootingAgainAt.Equal(b.BootingAgainAt) &&
+		a.BootingAgainAt.Equal(b.BootingAgainAt) && a.NoPolicyAt.Equal(b.NoPolicyAt) &&
 		a.HeldAt.Equal(b.HeldAt) && a.GaveUpOnJobs == b.GaveUpOnJobs && sameLifecycle(&a.Lifecycle, &b.Lifecycle)
 }
 

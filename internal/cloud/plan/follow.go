@@ -26,6 +26,7 @@ func (r *round) followCurrent(n *record.Node) {
 	r.followPutOff(n)
 	r.followBudget(n)
 	r.followHold(n)
+	r.followPolicy(n)
 	r.followBootingAgain(n)
 }
 

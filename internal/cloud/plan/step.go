@@ -114,7 +114,7 @@ func (r *round) serve(n *record.Node) decision {
 	case n.Slurm.Busy && !r.outstayedWhileWaiting(n):
 		return decide(lifecycle.Busy, events.Up, busyReason(&n.Slurm))
 	case !pool.known:
-		return decide(lifecycle.Idle, events.Up, noPool)
+		return r.serveWithoutPolicy(n)
 	case r.static(n):
 		return decide(lifecycle.Idle, events.Up, "static node")
 	case r.kept(n):

@@ -46,6 +46,10 @@ const (
 	// maintenanceMargin before the last job that could run into it may start.
 	maintenanceLead, maintenanceMargin = 7 * 24 * time.Hour, time.Hour
 
+	// noPolicyGrace is how long a node with no policy stays empty. It may be static, and no node can
+	// take its place, so the admin has time to see the alarm and push the policy again.
+	noPolicyGrace = time.Hour
+
 	// standbyLeeway is how long past a standby's end the cloud waits for the agent to end it. The head
 	// node's clock may be behind, and the agent would wake a node again that was released too early.
 	standbyLeeway = 2 * time.Minute

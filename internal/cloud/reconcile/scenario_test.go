@@ -199,6 +199,9 @@ func (s *stage) do(verb, rest string) error {
 		s.zone[lifecycle.NodeName(args[0])] = args[1]
 	case "zone-is-busy":
 		s.PaceRecord = record.Pace{Meta: s.PaceRecord.Meta, NextAt: s.now.Add(30 * time.Second)}
+	case "lose-policies":
+		clear(s.PolicyTable)
+		clear(s.PartitionTable)
 	case "lose-records":
 		clear(s.NodeTable)
 		clear(s.AttemptTable)

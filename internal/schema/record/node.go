@@ -81,6 +81,8 @@ type Wake struct {
 	BootingAgainAt time.Time `json:"booting_again_at,omitzero"`
 	// HeldAt is since when an admin has had the node drained or down.
 	HeldAt time.Time `json:"held_at,omitzero"`
+	// NoPolicyAt is since when no stored policy has had the node's pool.
+	NoPolicyAt time.Time `json:"no_policy_at,omitzero"`
 	// RebalanceAt is the instance's. A notice before SparedUntil doesn't close the node.
 	RebalanceAt time.Time `json:"rebalance_at,omitzero"`
 	SparedUntil time.Time `json:"spared_until,omitzero"`
