@@ -31,8 +31,8 @@ func Greet(agent record.Agent, nodesEpoch int64, report events.Report, config ev
 	agent.Epoch, agent.SentAt, agent.SeenAt, agent.Config = report.Epoch, report.SentAt, now, *report.Config
 	agent.Gates, agent.Unused, agent.ProgramVersion, agent.Pong = report.Gates, report.Unused, report.Release, report.Pong
 	agent.Waiting = report.Waiting
-	if was.OutOfTouch(now) && !agent.OutOfTouch(now) {
-		agent.Outage = record.Outage{From: was.InTouchAt(), To: now}
+	if outage, ended := endedOutage(was, agent, now); ended {
+		agent.NoteOutage(outage)
 	}
 	var reply events.Instructions
 	if report.Config.Applied != config {
@@ -44,6 +44,17 @@ func Greet(agent record.Agent, nodesEpoch int64, report events.Report, config ev
 		}
 	}
 	return agent, reply
+}
+
+// endedOutage finds the time between two snapshots in which the agent was away or couldn't read Slurm.
+// It may have lost Slurm again since. A restart counts from the last snapshot before it.
+func endedOutage(was, agent record.Agent, now time.Time) (_ record.Outage, ended bool) {
+	outage := record.Outage{From: was.InTouchAt(), To: agent.InTouchAt()}
+	if agent.Late(now) {
+		return outage, was.Late(now) && outage.To.After(was.SeenAt)
+	}
+	restarted := was.Version > 0 && agent.Epoch > was.Epoch
+	return outage, was.Late(now) || restarted
 }
 
 // slurmLostAt is when the agent last read Slurm, by the cloud's clock. It is zero while the agent can.

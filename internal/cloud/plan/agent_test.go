@@ -25,3 +25,40 @@ func TestAnOutageOfSlurmIsDatedByTheCloudsClockAcrossAgents(t *testing.T) {
 	greet(2, 3*time.Minute, events.Trouble{}, time.Time{})
 	greet(3, 5*time.Minute, events.Trouble{SlurmError: "dead"}, began.Add(3*time.Minute))
 }
+
+func TestOutagesAddUp(t *testing.T) {
+	type snapshot struct {
+		epoch int64
+		// at and lostAt are in seconds. lostAt is zero if the agent can read Slurm.
+		at, lostAt time.Duration
+	}
+	for _, c := range []struct {
+		story     string
+		snapshots []snapshot
+		want      time.Duration
+		late      bool
+	}{
+		{"snapshots on time", []snapshot{{1, 60, 0}, {1, 130, 0}}, 0, false},
+		{"a missed snapshot", []snapshot{{1, 120, 0}}, 120, false},
+		{"a restart", []snapshot{{2, 40, 0}}, 40, false},
+		{"a short outage after a long one", []snapshot{{1, 3600, 0}, {1, 3720, 0}}, 3720, false},
+		{"Slurm is still away", []snapshot{{1, 60, 50}, {1, 120, 50}, {1, 300, 50}}, 0, true},
+		{"Slurm is back", []snapshot{{1, 60, 50}, {1, 120, 50}, {1, 180, 0}}, 130, false},
+		{"Slurm was back for a while", []snapshot{{1, 60, 50}, {1, 120, 100}, {1, 180, 0}}, 130, false},
+		{"endless restarts", []snapshot{{2, 10, 0}, {3, 20, 0}, {4, 30, 0}, {5, 40, 0}, {6, 50, 0}, {7, 60, 0}, {8, 70, 0}}, 50, false},
+	} {
+		began := time.Unix(1e9, 0)
+		agent, now := record.Agent{Meta: record.Meta{Version: 1}, Epoch: 1, SeenAt: began}, began
+		for _, s := range c.snapshots {
+			now = began.Add(s.at * time.Second)
+			report := events.Report{Epoch: s.epoch, SentAt: now, Config: &events.ConfigState{}}
+			if s.lostAt > 0 {
+				report.Trouble = events.Trouble{SlurmError: "dead", SlurmReadAt: began.Add(s.lostAt * time.Second)}
+			}
+			agent, _ = Greet(agent, 0, report, "", nil, now)
+		}
+		if got := agent.OutagesAfter(began); got != c.want*time.Second || agent.Late(now) != c.late {
+			t.Errorf("%s: the outages took %s, and late is %t", c.story, got, agent.Late(now))
+		}
+	}
+}

@@ -68,7 +68,7 @@ func bootStart(w *record.Wake) time.Time { return latest(w.ResumedAt, w.Admitted
 // name or be seen to register. So it leaves the timeout to a run that has read the heartbeat.
 func (r *round) bootTimedOut(n *record.Node, since time.Time) bool {
 	agent := &r.seen.Agent
-	return r.reached(since.Add(r.pool(n).BootTimeout+agent.Outage.After(since))) && r.seen.Whole && !agent.OutOfTouch(r.now)
+	return r.reached(since.Add(r.pool(n).BootTimeout+agent.OutagesAfter(since))) && r.seen.Whole && !agent.Late(r.now)
 }
 
 // launchError is the latest reason why a wake has no instance, after a prefix. It is empty if there is none.

@@ -14,6 +14,9 @@ import (
 // CloudWatch each add up to a minute, so the alarm comes within 5 minutes.
 const AgentSilentAfter = 160 * time.Second
 
+// agentLateAfter is one missed snapshot and half of the next one's wait.
+const agentLateAfter = 90 * time.Second
+
 // Agent is what the head node's agent last said about itself.
 type Agent struct {
 	Meta
@@ -32,8 +35,9 @@ type Agent struct {
 	// SlurmError is why it can't read Slurm, which it last could at SlurmLostAt, by the cloud's clock.
 	SlurmError  string    `json:"slurm_error,omitempty"`
 	SlurmLostAt time.Time `json:"slurm_lost_at,omitzero"`
-	// Outage is the last time for which it was out of touch, once that is over.
-	Outage Outage `json:"outage,omitzero"`
+	// Outage is the last that is over, and EarlierOutages has a few before it, newest first.
+	Outage         Outage   `json:"outage,omitzero"`
+	EarlierOutages []Outage `json:"earlier_outages,omitempty"`
 	// DiskErrors says what it can't do because it can't write its state folder.
 	DiskErrors []string `json:"disk_errors,omitempty"`
 	// Waiting is as of the last snapshot. Read it with WaitingAt.
@@ -57,6 +61,30 @@ type Outage struct {
 // After is how much of the outage came after a moment.
 func (o Outage) After(moment time.Time) time.Duration {
 	return max(0, min(o.To.Sub(o.From), o.To.Sub(moment)))
+}
+
+// NoteOutage forgets all but the last few, so that an agent which keeps failing puts off no timeout for ever.
+func (a *Agent) NoteOutage(o Outage) {
+	const earlierKept = 4
+	if !a.Outage.To.IsZero() {
+		kept := a.EarlierOutages[:min(len(a.EarlierOutages), earlierKept-1)]
+		a.EarlierOutages = append([]Outage{a.Outage}, kept...)
+	}
+	a.Outage = o
+}
+
+// OutagesAfter adds up the parts of the known outages that came after a moment.
+func (a Agent) OutagesAfter(moment time.Time) time.Duration {
+	total := a.Outage.After(moment)
+	for _, o := range a.EarlierOutages {
+		total += o.After(moment)
+	}
+	return total
+}
+
+// Late says that an outage may have begun: an agent that has reported before has missed a snapshot, or can't read Slurm.
+func (a Agent) Late(now time.Time) bool {
+	return a.Version > 0 && (!a.SlurmLostAt.IsZero() || now.Sub(a.SeenAt) > agentLateAfter)
 }
 
 // InTouchAt is the last moment at which the cloud knew what Slurm shows.
