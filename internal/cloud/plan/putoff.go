@@ -36,11 +36,13 @@ func (r *round) whyPutOff(n *record.Node) string {
 }
 
 // waitsOutShortage finds a wake that has no launch option until a cool-down ends, and whose jobs
-// have nowhere else to go. It leaves out a job that can't be requeued: someone may be
-// waiting at its terminal, so it is tried more often, and fails at boot_timeout. It leaves
-// out a Capacity Block too, where a job that started late would run into the end.
+// have nowhere else to go. A job that can't be requeued is first tried more often, for
+// boot_timeout, because someone may be waiting at its terminal.
 func (r *round) waitsOutShortage(n *record.Node) (string, bool) {
-	if !n.Slurm.Stays || !n.Slurm.Requeueable || r.pool(n).Prepaid() {
+	if !r.mayWaitForCapacity(n) {
+		return "", false
+	}
+	if !n.Slurm.Requeueable && !r.reached(n.Wake.ResumedAt.Add(r.pool(n).BootTimeout)) {
 		return "", false
 	}
 	_, obstacles, hasOption := r.nextOption(r.searchFor(n))
@@ -48,6 +50,19 @@ func (r *round) waitsOutShortage(n *record.Node) (string, bool) {
 		return "", false
 	}
 	return describeObstacles(obstacles), true
+}
+
+// mayWaitForCapacity leaves out a Capacity Block, where a job that started late would run into the end.
+// A used-up month closes only the nodes whose jobs can be requeued, so any other must stop waiting.
+func (r *round) mayWaitForCapacity(n *record.Node) bool {
+	if !n.Slurm.Stays || r.pool(n).Prepaid() {
+		return false
+	}
+	if n.Slurm.Requeueable {
+		return true
+	}
+	_, usedUp := r.nodeAfterMonthUsedUp(n)
+	return !n.Slurm.JobHasInstance && !usedUp
 }
 
 // waitedLongEnough ends the wait of a job that holds other instances as soon as they

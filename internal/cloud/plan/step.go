@@ -89,12 +89,16 @@ func (r *round) awaitStart(n *record.Node) decision {
 // needInstance leaves the launch to claimWarm and claimAttempts, which see all
 // the nodes in this phase at once. A wake that has run out of launch options
 // starts over after a wait, where failing would end a job that Slurm can't requeue.
+// If that job may wait for capacity, its boot_timeout starts over too.
 func (r *round) needInstance(n *record.Node) decision {
 	d := r.awaitStart(n)
 	if !n.Slurm.Requeueable && r.admitted(n) && r.reached(n.Wake.RetryAt) {
 		if _, obstacles, ok := r.nextOption(r.searchFor(n)); !ok {
 			r.retryLater(&n.Wake)
 			n.Wake.StartedOverAt, d.desire.Shortage = r.now, describeObstacles(obstacles)
+			if r.mayWaitForCapacity(n) && !r.waitedLongEnough(n) {
+				n.Wake.AdmittedAt = r.now
+			}
 		}
 	}
 	return d

@@ -78,7 +78,7 @@ func (r *round) describe(n *Node, c cause, w *waiter) string {
 		return fmt.Sprintf("%s isn't launched yet: %s.", name, r.plan.Withheld[name])
 	case c == overdue:
 		return fmt.Sprintf("%s has had no instance for over %s: the budget has no room, or the head node can't reach AWS. The job waits on.", name, limit)
-	case w.Requeueable:
+	case w.Requeueable || !n.JobHasInstance:
 		return fmt.Sprintf("%s has no instance: %s.", name, n.Shortage)
 	}
 	return fmt.Sprintf("%s has no instance: %s. The job fails if none comes within %s.", name, n.Shortage, limit)

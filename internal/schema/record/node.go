@@ -49,7 +49,7 @@ type Wake struct {
 	// OverBudget is set while the wake waits for room.
 	OverBudget bool `json:"over_budget,omitempty"`
 	// AdmittedAt is when the cloud heard of the wake, or when it was last over
-	// the budget or put off. Its boot_timeout runs from then.
+	// the budget, put off or out of capacity. Its boot_timeout runs from then.
 	AdmittedAt time.Time `json:"admitted_at,omitzero"`
 	// OverSpotCap is set once EC2 has refused the wake's capped price. It then needs a full share of the budget.
 	OverSpotCap bool `json:"over_spot_cap,omitempty"`
