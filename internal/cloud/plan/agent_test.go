@@ -30,12 +30,12 @@ func TestOutagesAddUp(t *testing.T) {
 	type snapshot struct {
 		epoch int64
 		// at and lostAt are in seconds. lostAt is zero if the agent can read Slurm.
-		at, lostAt time.Duration
+		at, lostAt int64
 	}
 	for _, c := range []struct {
 		story     string
 		snapshots []snapshot
-		want      time.Duration
+		want      float64
 		late      bool
 	}{
 		{"snapshots on time", []snapshot{{1, 60, 0}, {1, 130, 0}}, 0, false},
@@ -50,14 +50,14 @@ func TestOutagesAddUp(t *testing.T) {
 		began := time.Unix(1e9, 0)
 		agent, now := record.Agent{Meta: record.Meta{Version: 1}, Epoch: 1, SeenAt: began}, began
 		for _, s := range c.snapshots {
-			now = began.Add(s.at * time.Second)
+			now = time.Unix(began.Unix()+s.at, 0)
 			report := events.Report{Epoch: s.epoch, SentAt: now, Config: &events.ConfigState{}}
 			if s.lostAt > 0 {
-				report.Trouble = events.Trouble{SlurmError: "dead", SlurmReadAt: began.Add(s.lostAt * time.Second)}
+				report.Trouble = events.Trouble{SlurmError: "dead", SlurmReadAt: time.Unix(began.Unix()+s.lostAt, 0)}
 			}
 			agent, _ = Greet(agent, 0, report, "", nil, now)
 		}
-		if got := agent.OutagesAfter(began); got != c.want*time.Second || agent.Late(now) != c.late {
+		if got := agent.OutagesAfter(began); got.Seconds() != c.want || agent.Late(now) != c.late {
 			t.Errorf("%s: the outages took %s, and late is %t", c.story, got, agent.Late(now))
 		}
 	}

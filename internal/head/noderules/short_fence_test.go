@@ -25,8 +25,7 @@ func TestAShortFenceIsDrainedIfItsInstanceMayYetBoot(t *testing.T) {
 		{"a fence of full length", booting + named, released, false, false},
 	} {
 		n := after(booting, c.before)
-		for minute := range time.Duration(2) {
-			now := later().Add(minute * time.Minute)
+		for _, now := range []time.Time{later(), later().Add(time.Minute)} {
 			n.Observe(Reading{Began: now, Now: now, ShortFence: c.short}, shown(c.state), Hooks{})
 		}
 		drained := steer(n, shown(c.state), events.Desire{}, Gating{}).Update.State == slurm.SetDrain
@@ -40,11 +39,11 @@ func TestAShortFenceCountsOnceItsDrainIsSaved(t *testing.T) {
 	const released, drained = "IDLE+POWERING_DOWN" + named, "IDLE+DRAIN+POWERING_DOWN; nodewake: going" + onOurs
 	n := after(booting, booting+named)
 	for _, step := range []struct {
-		second  time.Duration
+		second  int64
 		state   string
 		unsaved bool
 	}{{0, released, true}, {10, drained, true}, {15, drained, true}, {16, drained, false}} {
-		now := later().Add(step.second * time.Second)
+		now := time.Unix(later().Unix()+step.second, 0)
 		n.Observe(Reading{Began: now, Now: now, ShortFence: true}, shown(step.state), Hooks{})
 		if n.Unsaved != step.unsaved {
 			t.Errorf("at %d s unsaved is %t", step.second, n.Unsaved)
