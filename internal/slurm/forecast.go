@@ -17,6 +17,8 @@ type Forecast struct {
 	FreeLicences map[string]int
 	// Partitions is another. A job shows no sign of these limits until its time has come.
 	Partitions map[string]PartitionLimits
+	// EnforcesLimits is PrologRules'. Set it to have the details include the jobs' Limits.
+	EnforcesLimits bool
 }
 
 // PartitionLimits is which jobs a partition starts. The zero value has no limit.
@@ -24,6 +26,8 @@ type PartitionLimits struct {
 	Stopped  bool
 	MaxTime  time.Duration
 	MaxNodes int
+	// QOS is the one whose limits apply to all of the partition's jobs, if any.
+	QOS string
 }
 
 // Admits says whether the partition would start a job on so many nodes.
@@ -53,13 +57,19 @@ type ForecastJob struct {
 	AllMemory  bool
 	Dependency Dependency
 	Licences   map[string]int
+	// TRES is what one task has or asks for, as squeue lists it.
+	Account, QOS, TRES string
+	// Limits is one of the details. A job shows no sign of them until its time has come.
+	Limits []Limit
+	// AtLimit says that it is pending until another job gives up its part of a limit.
+	AtLimit bool
 }
 
 // Forecast makes one call of squeue.
 func (c Client) Forecast(ctx context.Context) (f Forecast, _ error) {
 	columns := slices.Concat(claimColumns(), commentColumns(), []string{
 		"Reason", "PriorityLong", "RestartCnt", "ArrayTaskID", "SubmitTime", "EligibleTime", "StartTime", "EndTime",
-		"TimeLimit", "UserID", "Name", "Reservation", "Dependency", "Licenses",
+		"TimeLimit", "UserID", "Name", "Reservation", "Dependency", "Licenses", "Account", "QOS",
 	})
 	rows, err := c.listJobs(ctx, columns, "--sort=i", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING,COMPLETED")
 	if err != nil {
@@ -88,6 +98,7 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	job.BeginAt, job.AllMemory = seconds(field("EligibleTime")), field("MinMemory") == "0" && field("mem-per-tres") == ""
 	licences, understood := parseLicences(field("Licenses"))
 	job.Licences = licences
+	job.Account, job.QOS, job.TRES = field("Account"), field("QOS"), field("tres-alloc")
 	if !job.Pending {
 		job.StartedAt = seconds(field("StartTime"))
 		if job.State == JobCompleted {
@@ -98,6 +109,7 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	// nodewake itself postpones the jobs that it has commented on.
 	foreseeable := slices.Contains([]string{"None", "BeginTime", "Reservation", "Dependency", "Licenses"}, field("Reason"))
 	job.Upcoming = foreseeable && understood && job.State == JobPending && job.Priority > 0 && !parseComments(field).marked()
+	job.AtLimit = waitsForSharedLimit(field("Reason"))
 	job.Dependency = ParseDependency(field("Dependency"))
 	if list := field("ArrayTaskID"); list != "" {
 		tasks, err := ParseTasks(list)
@@ -110,8 +122,8 @@ func parseForecastJob(field jobRow) (ForecastJob, error) {
 	return job, nil
 }
 
-// DetailForecast adds what takes up to four more calls: the partitions' limits, the upcoming
-// jobs' --exclude, whether they have a limit on their nodes, and the free licences.
+// DetailForecast adds what takes up to five more calls: the partitions' limits, the upcoming jobs' --exclude,
+// whether they have a limit on their nodes, the limits of QOSes and associations, and the free licences.
 func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
 	var upcoming []*ForecastJob
 	var claims []Claim
@@ -124,6 +136,9 @@ func (c Client) DetailForecast(ctx context.Context, f *Forecast) error {
 	for i, job := range upcoming {
 		job.Claim = claims[i]
 	}
+	if err == nil && f.EnforcesLimits && len(upcoming) > 0 {
+		err = c.addLimits(ctx, f)
+	}
 	if err == nil && slices.ContainsFunc(upcoming, func(j *ForecastJob) bool { return len(j.Licences) > 0 }) {
 		f.FreeLicences, err = c.freeLicences(ctx)
 	}
@@ -135,7 +150,10 @@ func (c Client) addPartitionLimits(ctx context.Context, f *Forecast) error {
 	f.Partitions = map[string]PartitionLimits{}
 	for _, fields := range lines {
 		state := PartitionState(fields["State"])
-		f.Partitions[fields["PartitionName"]] = PartitionLimits{state.Paused() == state, timeLimit(fields["MaxTime"]), number(fields["MaxNodes"])}
+		f.Partitions[fields["PartitionName"]] = PartitionLimits{
+			Stopped: state.Paused() == state, MaxTime: timeLimit(fields["MaxTime"]), MaxNodes: number(fields["MaxNodes"]),
+			QOS: strings.TrimPrefix(fields["QoS"], "N/A"),
+		}
 	}
 	return err
 }

@@ -28,11 +28,7 @@ type Needs struct {
 
 // parseNeeds reads squeue's fields. A figure that doesn't parse counts as 0.
 func parseNeeds(field func(column string) string) Needs {
-	total := map[string]int{}
-	for item := range strings.SplitSeq(field("tres-alloc"), ",") {
-		name, amount, _ := strings.Cut(item, "=")
-		total[name] = mebibytes(amount)
-	}
+	total := parseTRES(field("tres-alloc"))
 	count := func(column string) int { return max(1, number(field(column))) }
 	n := Needs{
 		MinNodes: max(1, total["node"]), CPUsPerTask: count("cpus-per-task"),

@@ -41,7 +41,9 @@ type PrologRules struct {
 	HidesSuspended bool
 	// HidesSharing says that squeue shows nearly every job as one that takes whole nodes, as 26.05 does.
 	HidesSharing bool
-	Exemptions   Exemptions
+	// EnforcesLimits says that the limits of QOSes and associations hold jobs back.
+	EnforcesLimits bool
+	Exemptions     Exemptions
 	// RebootLimit is the global ResumeTimeout, or 0 for no limit.
 	RebootLimit time.Duration
 	// SuspendTimeout is the global one, whatever a partition sets.
@@ -64,6 +66,7 @@ func (c Client) PrologRules(ctx context.Context) (PrologRules, error) {
 		PollsNodes:          slices.Contains([]string{"1 sec", "2 sec"}, settings["AcctGatherNodeFreq"]),
 		HidesSuspended:      !strings.Contains(strings.ToUpper(settings["SelectTypeParameters"]), "MEMORY"),
 		HidesSharing:        settings["SLURM_VERSION"] >= "26.05",
+		EnforcesLimits:      strings.Contains(settings["AccountingStorageEnforce"], "limits"),
 		LearnsAddresses:     learnsAddresses(settings),
 		KillsOnBootingNodes: settings["SLURM_VERSION"] < "24.05",
 		Exemptions:          readExemptions(settings),

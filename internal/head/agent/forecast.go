@@ -71,6 +71,7 @@ func (a *agent) listForecast(ctx context.Context) bool {
 		forecast, err := a.Slurm.Forecast(ctx)
 		s.jobs.goodFor = repairEvery(slices.ContainsFunc(forecast.Jobs, func(j slurm.ForecastJob) bool { return j.Pending }))
 		if err == nil && s.decider.NeedsDetails(forecast, a.host.Now()) {
+			forecast.EnforcesLimits = a.rules.EnforcesLimits
 			err = a.Slurm.DetailForecast(ctx, &forecast)
 		}
 		if err != nil {

@@ -40,10 +40,12 @@ func (r *round) place(job *slurm.ForecastJob, need lifecycle.Standby, tasks int)
 		for _, c := range p.choices {
 			for placed < tasks && (most == upAnyway || !c.tooExpensive) {
 				seats, fit := p.pick(c, most)
+				if fit > 0 {
+					fit = min(fit, tasks-placed, r.limits.tasksAllowed(job, p.footprintOn(seats), need))
+				}
 				if fit == 0 {
 					break
 				}
-				fit = min(fit, tasks-placed)
 				placed += fit
 				if run := p.take(seats, fit); run.start.After(last.start) {
 					last = run
@@ -105,6 +107,10 @@ func (p *placing) effortFor(s *seat) effort {
 	return impossible
 }
 
+func (p *placing) footprintOn(seats []*seat) slurm.Footprint {
+	return slurm.Footprint{Nodes: len(seats), Load: p.loadOf(p.job, seats[0].bench.pool, len(seats))}
+}
+
 // take puts some tasks on seats, from when the last of those is up.
 func (p *placing) take(seats []*seat, tasks int) span {
 	start := p.need.NeededAt
@@ -123,6 +129,7 @@ func (p *placing) take(seats []*seat, tasks int) span {
 		load = slurm.Resources{CPUs: load.CPUs * tasks, MemoryMiB: load.MemoryMiB * tasks, GPUs: load.GPUs * tasks}
 		s.stays = append(s.stays, stay{span{p.need.NeededAt, run.end, run.late}, load})
 	}
+	p.limits.hold(p.job, p.footprintOn(seats), tasks, run)
 	p.groups = append(p.groups, seats)
 	return run
 }

@@ -13,6 +13,8 @@ import (
 type queue struct {
 	// upcoming has the highest priority first. started has the jobs that are on nodes.
 	upcoming, started []*slurm.ForecastJob
+	// atLimit has the pending jobs that are next in line for a limit which they share.
+	atLimit []*slurm.ForecastJob
 	// named has the jobs under each name by which a dependency can give them, and namesakes under their users and names.
 	named     map[string][]*slurm.ForecastJob
 	namesakes map[[2]string][]*slurm.ForecastJob
@@ -62,12 +64,14 @@ func (d *Decider) SetJobs(f slurm.Forecast) {
 		switch {
 		case d.follows(job):
 			q.upcoming = append(q.upcoming, job)
+		case job.AtLimit:
+			q.atLimit = append(q.atLimit, job)
 		case !job.Pending && job.State != slurm.JobCompleted:
 			q.started = append(q.started, job)
 		}
 	}
 	if len(q.upcoming) == 0 {
-		q.started = nil
+		q.started, q.atLimit = nil, nil
 	} else {
 		q.index(f.Jobs)
 	}

@@ -23,6 +23,7 @@ func (r *round) seatStarted(job *slurm.ForecastJob) {
 	if job.State == slurm.JobCompleting {
 		run = span{end: r.Now, late: r.Now}
 	}
+	r.limits.hold(job, slurm.Footprint{Nodes: len(job.Nodes)}, 1, run)
 	run.start = time.Time{} // A job that waits for a boot has its room already.
 	for _, name := range job.Nodes {
 		if s := r.seats[name]; s != nil {

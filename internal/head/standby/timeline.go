@@ -14,6 +14,7 @@ import (
 type timeline struct {
 	spans    map[*slurm.ForecastJob]span
 	licences licences
+	limits   limitUse
 	// These keep a deep queue from repeating the same work for each of its jobs.
 	fulfilled map[slurm.Condition]time.Time
 	searches  map[shape]*search
@@ -32,13 +33,16 @@ func (r *round) callForJobs() {
 	}
 	r.timeline = timeline{
 		spans: map[*slurm.ForecastJob]span{}, licences: newLicences(r.queue.freeLicences, r.Now), never: r.Now.Add(endless),
-		fulfilled: map[slurm.Condition]time.Time{}, searches: map[shape]*search{},
+		fulfilled: map[slurm.Condition]time.Time{}, searches: map[shape]*search{}, limits: limitUse{},
 	}
 	for _, b := range r.benches {
 		r.horizon = max(r.horizon, b.lead(lifecycle.BeginTime)+releaseTakes+keepBefore)
 	}
 	for _, job := range r.queue.started {
 		r.seatStarted(job)
+	}
+	for _, job := range r.queue.atLimit {
+		r.limits.hold(job, slurm.Footprint{}, job.Tasks, r.unknown())
 	}
 	// A job that has had its nodes called goes first, so that no other is planned on those.
 	for _, granted := range []bool{true, false} {
