@@ -185,6 +185,7 @@ func (a *agent) begin() (err error) {
 		return err
 	}
 	a.preferSharedMemory()
+	a.placer.Favours = a.Favours
 	a.loadStandby()
 	a.logTrouble(a.config.Recover(a.Epoch == 0)) // It can fail only to remove a file that is no longer needed.
 	return a.beginEpoch(a.Epoch)

@@ -99,6 +99,7 @@ func (a *agent) returnEvicted(ctx context.Context, keys []slurm.JobKey, jobs []s
 
 func (a *agent) reenter(ctx context.Context, keys []slurm.JobKey, components map[slurm.JobKey][]slurm.Job) error {
 	requests, err := a.Slurm.Requests(ctx, keys)
+	reentries := map[lifecycle.JobID]slurm.Reentry{}
 	for _, request := range requests {
 		if !slices.Contains(keys, request.Key) {
 			continue // It is another task of an array, or another component.
@@ -111,8 +112,8 @@ func (a *agent) reenter(ctx context.Context, keys []slurm.JobKey, components map
 			reentry.NotBefore, changes = until, true
 		}
 		if changes {
-			err = errors.Join(err, a.Slurm.Reenter(ctx, components[request.Key][0].WholeID(), reentry))
+			reentries[components[request.Key][0].WholeID()] = reentry
 		}
 	}
-	return err
+	return errors.Join(err, a.giveFavours(ctx, reentries))
 }

@@ -45,6 +45,8 @@ type memory struct {
 	HeldDependants []lifecycle.JobID `json:"held_dependants,omitempty"`
 	// Tallies has the jobs that have been reclaimed, until they end.
 	Tallies placement.Tallies `json:"tallies,omitempty"`
+	// Favours has what is yet to be taken back from the jobs that we requeued.
+	Favours placement.Favours `json:"favours,omitempty"`
 	// Gates has the newest of each partition.
 	Gates map[string]events.Gate `json:"gates,omitempty"`
 	reconfig.Memory
@@ -60,7 +62,10 @@ type memoryFile struct {
 // load returns a usable memory even together with errDamaged.
 func (f *memoryFile) load() (memory, error) {
 	blank := func() memory {
-		return memory{Nodes: nodeMap{}, Evicted: map[slurm.JobKey]int{}, Reclaimed: reclaim.Jobs{}, Tallies: placement.Tallies{}, Gates: map[string]events.Gate{}}
+		return memory{
+			Nodes: nodeMap{}, Evicted: map[slurm.JobKey]int{}, Reclaimed: reclaim.Jobs{},
+			Tallies: placement.Tallies{}, Favours: placement.Favours{}, Gates: map[string]events.Gate{},
+		}
 	}
 	data, err := f.host.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,7 +78,7 @@ func (f *memoryFile) load() (memory, error) {
 	if m.Format > memoryFormat {
 		return blank(), fmt.Errorf("%s has format %d, but this version reads up to %d; upgrade nodewake, or delete the file", f.path, m.Format, memoryFormat)
 	}
-	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Reclaimed == nil || m.Tallies == nil || m.Gates == nil {
+	if err != nil || m.Nodes == nil || m.Evicted == nil || m.Reclaimed == nil || m.Tallies == nil || m.Favours == nil || m.Gates == nil {
 		return blank(), fmt.Errorf("%s: %w", f.path, errDamaged)
 	}
 	return m, nil
@@ -132,7 +137,7 @@ func (f *memoryFile) save(m memory) error {
 		return fmt.Errorf("%w in %s: %w", errUnwritable, f.path, err)
 	}
 	m.Evicted, m.Gates, m.Drained = maps.Clone(m.Evicted), maps.Clone(m.Gates), slices.Clone(m.Drained)
-	m.Reclaimed, m.Tallies = maps.Clone(m.Reclaimed), maps.Clone(m.Tallies)
+	m.Reclaimed, m.Tallies, m.Favours = maps.Clone(m.Reclaimed), maps.Clone(m.Tallies), maps.Clone(m.Favours)
 	f.last = m
 	return nil
 }
@@ -153,7 +158,7 @@ func (f *memoryFile) has(m memory) bool {
 	sameGate := func(a, b events.Gate) bool { return a.At.Equal(b.At) }
 	sameJob := func(a, b reclaim.Job) bool { return reflect.DeepEqual(a, b) }
 	sameReclaims := maps.EqualFunc(m.Reclaimed, f.last.Reclaimed, sameJob) && slices.Equal(m.HeldDependants, f.last.HeldDependants) &&
-		maps.Equal(m.Tallies, f.last.Tallies)
+		maps.Equal(m.Tallies, f.last.Tallies) && maps.Equal(m.Favours, f.last.Favours)
 	return sameReclaims && f.last.Format == memoryFormat && kept == len(f.last.Nodes) && m.Epoch == f.last.Epoch && maps.Equal(m.Evicted, f.last.Evicted) &&
 		maps.EqualFunc(m.Gates, f.last.Gates, sameGate) && reflect.DeepEqual(m.Memory, f.last.Memory)
 }

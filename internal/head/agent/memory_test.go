@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodewake/nodewake/events"
 	"github.com/nodewake/nodewake/internal/head/noderules"
+	"github.com/nodewake/nodewake/internal/head/placement"
 )
 
 // countingDisk is this machine, less what is written.
@@ -32,6 +33,8 @@ func TestMemoryIsWrittenOnceForEachChange(t *testing.T) {
 		func() { m.Nodes["n"] = noderules.Node{NodeState: events.NodeState{Wake: "w"}, PowerDownSent: true} },
 		func() { m.Nodes["n"] = noderules.Node{} },
 		func() { m.Evicted["7"] = 1 },
+		func() { m.Favours["7"] = placement.Favour{Nice: -3} },
+		func() { clear(m.Favours) },
 		func() { m.Gates["p"] = events.Gate{At: time.Unix(1, 0)} },
 		func() { m.Drained = []string{"p"} },
 		func() { m.Drained[0] = "q" },

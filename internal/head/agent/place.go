@@ -234,6 +234,15 @@ func (a *agent) moveJob(ctx context.Context, job slurm.Job) error {
 	return a.returnEvicted(ctx, keys, current)
 }
 
+// giveFavours stores the jobs' own settings before it changes them, so that the next agent can put them back.
+func (a *agent) giveFavours(ctx context.Context, reentries map[lifecycle.JobID]slurm.Reentry) error {
+	err := a.saveIfPossible()
+	for _, id := range slices.Sorted(maps.Keys(reentries)) {
+		err = errors.Join(err, a.Slurm.Reenter(ctx, id, reentries[id]))
+	}
+	return err
+}
+
 // takeBackFavours undoes what a move did to a job's Nice and Prefer, before a later requeue can use it.
 func (a *agent) takeBackFavours(ctx context.Context) error {
 	keys := a.placer.Favoured()

@@ -254,16 +254,18 @@ func (a *agent) returnReclaimed(ctx context.Context, steps []reclaimStep) error 
 		if err != nil {
 			return err
 		}
+		reentries := map[lifecycle.JobID]slurm.Reentry{}
 		for _, request := range requests {
 			id, returns := ids[request.Key]
 			if !returns {
 				continue // It is another task of an array, or another component.
 			}
 			if reentry, changes := a.placer.Return(request, a.Reclaimed[request.Key].Priority, a.host.Now()); changes {
-				if err := a.Slurm.Reenter(ctx, id, reentry); err != nil {
-					a.Log.Warn("Slurm refused to give a reclaimed job its place back", "job", id, "error", err)
-				}
+				reentries[id] = reentry
 			}
+		}
+		if err := a.giveFavours(ctx, reentries); err != nil {
+			a.Log.Warn("Slurm refused to give a reclaimed job its place back", "error", err)
 		}
 	}
 	var errs []error

@@ -8,23 +8,23 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/slurmconf"
 )
 
-// Placer remembers what a requeue makes Slurm forget. It isn't stored: without
-// it a job may wait once more for boot_timeout, or be requeued once more.
+// Placer remembers what a requeue makes Slurm forget. Only Favours is stored: without
+// the rest a job may wait once more for boot_timeout, or be requeued once more.
 type Placer struct {
 	jobs map[slurm.JobKey]*history
 	// soldOutAt is when each pool was last seen to be sold out, unless it has got an instance since.
 	soldOutAt map[slurmconf.Origin]time.Time
 	// admitted has the blocked jobs for which a withheld node was launched, and when.
 	admitted map[slurm.JobKey]time.Time
-	// favours has the jobs that still have something of a Reentry.
-	favours map[slurm.JobKey]favour
+	// Favours is changed in place, so the caller can supply a map that it stores. Nothing else knows a job's own Nice.
+	Favours Favours
 }
 
 // New returns a Placer that remembers nothing.
 func New() *Placer {
 	return &Placer{
 		jobs: map[slurm.JobKey]*history{}, soldOutAt: map[slurmconf.Origin]time.Time{},
-		admitted: map[slurm.JobKey]time.Time{}, favours: map[slurm.JobKey]favour{},
+		admitted: map[slurm.JobKey]time.Time{}, Favours: Favours{},
 	}
 }
 

@@ -10,14 +10,18 @@ import (
 	"github.com/nodewake/nodewake/internal/slurm/fit"
 )
 
-// favour is what a requeued job was given so that it keeps its place. It is good for one start.
-type favour struct {
-	nice, ownNice int
-	prefer        string
-	// restarts is the job's count at the time.
-	restarts int
-	at       time.Time
+// Favour is what a requeued job was given so that it keeps its place. It is good for one start.
+type Favour struct {
+	Nice    int    `json:"nice,omitempty"`
+	OwnNice int    `json:"own_nice,omitempty"`
+	Prefer  string `json:"prefer,omitempty"`
+	// Restarts is the job's count at the time.
+	Restarts int       `json:"restarts,omitempty"`
+	At       time.Time `json:"at"`
 }
+
+// Favours has the jobs that still have something of a Reentry.
+type Favours map[slurm.JobKey]Favour
 
 // Reentry says how a job that we had requeued goes back into the queue, if that changes it. pending is its request now.
 func (p *Placer) Reentry(pending slurm.Request, now time.Time) (_ slurm.Reentry, changes bool) {
@@ -30,23 +34,23 @@ func (p *Placer) Return(pending slurm.Request, priority int, now time.Time) (_ s
 }
 
 func (p *Placer) reentry(h *history, pending slurm.Request, now time.Time) (_ slurm.Reentry, changes bool) {
-	f := p.favours[pending.Key]
+	f := p.Favours[pending.Key]
 	if h == nil || pending.Priority == 0 || pending.State != slurm.JobPending { // A held job has no place.
 		return slurm.Reentry{}, false
 	}
-	if pending.Nice != f.nice {
-		f.ownNice = pending.Nice
+	if pending.Nice != f.Nice {
+		f.OwnNice = pending.Nice
 	}
 	reentry := slurm.Reentry{Nice: pending.Nice - lostPriority(h.request.Priority, pending.Priority), NotBefore: h.deferredUntil}
-	f.nice, f.restarts, f.at = reentry.Nice, pending.Restarts, now
-	if ownPreference := pending.Prefer != "" && pending.Prefer != f.prefer; !ownPreference {
-		f.prefer = preference(h.destination, pending)
-		h.preferred = f.prefer
-		if f.prefer != pending.Prefer {
-			reentry.Prefer, reentry.ClearPrefer = f.prefer, f.prefer == ""
+	f.Nice, f.Restarts, f.At = reentry.Nice, pending.Restarts, now
+	if ownPreference := pending.Prefer != "" && pending.Prefer != f.Prefer; !ownPreference {
+		f.Prefer = preference(h.destination, pending)
+		h.preferred = f.Prefer
+		if f.Prefer != pending.Prefer {
+			reentry.Prefer, reentry.ClearPrefer = f.Prefer, f.Prefer == ""
 		}
 	}
-	p.favours[pending.Key] = f
+	p.Favours[pending.Key] = f
 	return reentry, reentry != slurm.Reentry{Nice: pending.Nice}
 }
 
@@ -70,30 +74,31 @@ func lostPriority(before, after int) int {
 }
 
 // Favoured lists the jobs for TakeBack.
-func (p *Placer) Favoured() []slurm.JobKey { return slices.Sorted(maps.Keys(p.favours)) }
+func (p *Placer) Favoured() []slurm.JobKey { return slices.Sorted(maps.Keys(p.Favours)) }
 
 // TakeBack gives the updates that end the favours which have done their work. requests has those
 // of Favoured that haven't ended. A favour is kept in mind until a reading shows that it is gone.
 func (p *Placer) TakeBack(requests []slurm.Request, now time.Time) map[slurm.JobKey]slurm.Reentry {
-	left, updates := map[slurm.JobKey]favour{}, map[slurm.JobKey]slurm.Reentry{}
+	left, updates := Favours{}, map[slurm.JobKey]slurm.Reentry{}
 	for _, job := range requests {
-		f := p.favours[job.Key]
+		f := p.Favours[job.Key]
 		pending := job.State == slurm.JobPending
-		hasNice := job.Nice == f.nice && f.nice != f.ownNice
-		hasPrefer := f.prefer != "" && (job.Prefer == f.prefer || !pending) // Only a pending job shows it, or can lose it.
+		hasNice := job.Nice == f.Nice && f.Nice != f.OwnNice
+		hasPrefer := f.Prefer != "" && (job.Prefer == f.Prefer || !pending) // Only a pending job shows it, or can lose it.
 		if !hasNice && !hasPrefer {
 			continue
 		}
 		left[job.Key] = f
-		ranAgain := job.Restarts > f.restarts
-		update := slurm.Reentry{Nice: job.Nice, ClearPrefer: hasPrefer && pending && (ranAgain || now.Sub(f.at) >= preferredFor)}
+		ranAgain := job.Restarts > f.Restarts
+		update := slurm.Reentry{Nice: job.Nice, ClearPrefer: hasPrefer && pending && (ranAgain || now.Sub(f.At) >= preferredFor)}
 		if hasNice && (job.State == slurm.JobRunning || ranAgain) {
-			update.Nice = f.ownNice
+			update.Nice = f.OwnNice
 		}
 		if update != (slurm.Reentry{Nice: job.Nice}) {
 			updates[job.Key] = update
 		}
 	}
-	p.favours = left
+	clear(p.Favours)
+	maps.Copy(p.Favours, left)
 	return updates
 }
