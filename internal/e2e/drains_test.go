@@ -88,6 +88,21 @@ func TestADrainedNodeLosesItsInstanceButNotItsJobOrItsDrain(t *testing.T) {
 	c.wantCompleted(c.sbatch("true", "-N2", "-wp-n-[1-2]"))
 }
 
+// With that setting Slurm erases a down too, and not only a drain.
+func TestAnAdminsHoldOutlivesIdleOnNodeSuspend(t *testing.T) {
+	c := startCluster(t, poolWith(`"idle_timeout": "never", "drained_timeout": "2s"`))
+	c.editSlurmConf("SlurmctldParameters=", "SlurmctldParameters=idle_on_node_suspend,")
+	c.wantCompleted(c.sbatch("true", "-N3", "-wp-n-[1-3]"))
+	states := map[string]string{"p-n-1": "DRAIN", "p-n-2": "DOWN", "p-n-3": "FAIL"}
+	for node, state := range states {
+		c.run("scontrol", "update", "NodeName="+node, "State="+state, "Reason=bad disk")
+	}
+	c.await("the instances to go", func() bool { return len(c.instances()) == 0 })
+	for node := range states {
+		c.awaitHeldAsleep(node, "bad disk")
+	}
+}
+
 // The second update is the one that slurmstepd sends when it can't kill a job.
 func TestAnAdminsDrainOutlivesAnUnkillableJob(t *testing.T) {
 	c := startCluster(t, poolWith(`"drained_timeout": "2s"`))

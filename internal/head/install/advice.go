@@ -80,9 +80,6 @@ func (s *installer) adviseDelays() {
 			s.note("%s=%s stays, and adds up to %[2]s s to each wake. Set it to 0 if your own nodes don't need it.", delay.value, seconds)
 		}
 	}
-	if s.hasParameter("idle_on_node_suspend") {
-		s.note("idle_on_node_suspend stays. With it Slurm lifts a drain from a node that it powers down, so check `sinfo -R` after draining one of nodewake's that is on its way out.")
-	}
 }
 
 func (s *installer) adviseAddresses() {

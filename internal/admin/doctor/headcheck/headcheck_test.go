@@ -155,7 +155,7 @@ func TestEachFinding(t *testing.T) {
 		"settings failed cloud_reg_addrs":                                                      set(parameters, "(null)"),
 		"settings warning power_save_interval adds up to 10":                                   set("SLURM_VERSION", "24.11.5", "PrivateData", "none", parameters, "(null)", "TreeWidth", "16"),
 		"settings warning TreeWidth=50|settings warning past 60":                               set("TreeWidth", "50", "SuspendRate", "60 nodes/min"),
-		"settings warning up to 30 s|settings warning lifts":                                   set(parameters, "cloud_dns,power_save_min_interval=30,idle_on_node_suspend"),
+		"settings warning up to 30 s":                                                          set(parameters, "cloud_dns,power_save_min_interval=30,idle_on_node_suspend"),
 		"settings warning KillWait is 30 s":                                                    set("KillWait", "30 sec"),
 		"settings warning max_powered_nodes":                                                   set(parameters, "cloud_reg_addrs,max_powered_nodes=4"),
 		"packing failed select/linear":                                                         set("SelectType", "select/linear"),

@@ -108,9 +108,6 @@ func checkSettings(f *doctor.Findings, s settings) error {
 		f.Warn(fmt.Sprintf("KillWait is %d s, which is all the time that a job on a reclaimed spot instance gets to save its work", have),
 			fmt.Sprintf("run `nodewake install` again, which sets KillWait=%d", want))
 	}
-	if s.has(controllerParameters, "idle_on_node_suspend") {
-		f.Warn("with idle_on_node_suspend, Slurm lifts an admin's drain from a node that it powers down", edit("take it out of "+controllerParameters))
-	}
 	if s.has(controllerParameters, "max_powered_nodes") {
 		f.Warn("max_powered_nodes can delay wakes, unknown to nodewake", edit("limit nodes by max_nodes instead; take it out of "+controllerParameters))
 	}
