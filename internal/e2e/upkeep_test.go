@@ -4,10 +4,14 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nodewake/nodewake/internal/admin/status"
+	"github.com/nodewake/nodewake/internal/sim/local/proc"
 	"github.com/nodewake/nodewake/shared/lifecycle"
 )
 
@@ -102,8 +106,30 @@ func TestAJobsRebootGetsANewInstanceOrARefusal(t *testing.T) {
 }
 
 // The RebootProgram does nothing, so every reboot times out, as when an instance doesn't come back.
+func TestASlowRebootKeepsItsInstance(t *testing.T) {
+	c := startCluster(t, poolWith(`"idle_timeout": "never"`))
+	// This comes before the wake. On 22.05 an answer to the ping that follows a restart undoes a reboot's down.
+	c.addToSlurmConf("RebootProgram=/bin/true", "ResumeTimeout=5")
+	c.wantCompleted(c.sbatch("true", "-wp-n-1"))
+	c.awaitState("p-n-1", lifecycle.Idle)
+	c.run("scontrol", "reboot", "p-n-1")
+	c.await("Slurm to give up on the reboot", func() bool { return strings.Contains(c.slurmState("p-n-1"), "REBOOT TIMED OUT") })
+
+	// With -b, a new slurmd stands for the rebooted instance.
+	pid, err := strconv.Atoi(strings.TrimSpace(c.read("c/run/i/1/slurmd.pid")))
+	must(t, err)
+	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	c.await("the old slurmd to exit", func() bool { return !proc.Alive(pid) })
+	slurmd := c.command(t.Context(), "slurmd", "-D", "-b", "-N", "p-n-1", "-f", filepath.Join(c.dir, "run/i/1/slurm.conf"))
+	must(t, slurmd.Start())
+	t.Cleanup(func() { _ = slurmd.Wait() })
+
+	c.wantCompleted(c.sbatch("true", "-wp-n-1"))
+	c.wantLaunched(1)
+}
+
 func TestScontrolRebootHarmsNoJobAndStrandsNoNode(t *testing.T) {
-	c := startCluster(t, staticPool("ami-0001", 3, 3))
+	c := startCluster(t, strings.Replace(staticPool("ami-0001", 3, 3), "{", `{"boot_timeout": "20s", `, 1))
 	c.editing("slurm.conf", "Include ", "RebootProgram=/bin/true\nResumeTimeout=5\nInclude ")
 	before := c.awaitUp(3)
 	c.run("scontrol", "reconfigure")

@@ -58,11 +58,17 @@ type Node struct {
 	ResumeAt time.Time
 	// RebootIssuedAt is when Slurm set it down for `scontrol reboot`, while that is still its reason.
 	RebootIssuedAt time.Time
+	// RebootTimedOutAt is when Slurm gave up waiting for that reboot, while that is still its reason.
+	RebootTimedOutAt time.Time
+	// DownAfterReboot says that the reboot has nextstate=DOWN. Slurm shows that only until it gives up.
+	DownAfterReboot bool
 
 	// scontrol's list of nodes can't show these. The agent adds them.
 	Use Use
 	// Unhealthy says that Reason is a health check's. Kept says that Exemptions cover the node.
 	Unhealthy, Kept bool
+	// RebootAwaited says that Slurm has given up on its reboot, and that we haven't yet.
+	RebootAwaited bool
 }
 
 // Use is what a list of jobs says of a node.

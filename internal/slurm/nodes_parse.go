@@ -60,6 +60,8 @@ func parseNode(lines []string) Node {
 				name, value, _ := strings.Cut(field, "=")
 				n.readField(name, value)
 			}
+		case "NextState":
+			n.DownAfterReboot = strings.HasPrefix(text, string(Down))
 		case "CfgTRES":
 			n.Size.GPUs = gpusIn(text)
 		case "AllocTRES":
@@ -105,6 +107,9 @@ func (n *Node) readReason(text string) {
 	n.Reason = strings.Clone(withoutBlank(text))
 	if n.Has(Rebooting) && strings.HasSuffix(text, "reboot issued") {
 		n.RebootIssuedAt = setAt
+	}
+	if n.Has(Down) && strings.HasSuffix(text, "reboot issued : reboot timed out") {
+		n.RebootTimedOutAt = setAt
 	}
 }
 

@@ -8,14 +8,24 @@ import (
 	"time"
 )
 
-// TimeOutReboot makes a node that has rebooted for longer than limit read as it does on Slurm 24.11.
+// timeOutReboot makes a node that has rebooted for longer than limit read as it does on Slurm 24.11.
 // 26.05 waits for the partition's ResumeTimeout instead of the global one, and ours is 18 hours.
-func (n *Node) TimeOutReboot(limit time.Duration, now time.Time) {
+func (n *Node) timeOutReboot(limit time.Duration, now time.Time) {
 	if limit == 0 || n.RebootIssuedAt.IsZero() || now.Truncate(time.Second).Sub(n.RebootIssuedAt) <= limit {
 		return
 	}
 	n.Flags = slices.DeleteFunc(slices.Clone(n.Flags), func(f Flag) bool { return f == Rebooting })
 	n.Reason, n.RebootIssuedAt = n.Reason+" : reboot timed out", time.Time{}
+}
+
+// AllowReboot gives `scontrol reboot` as long as a boot may take, where Slurm's own limit is shorter.
+// That one is 60 s by default, and also applies to the site's nodes.
+func (n *Node) AllowReboot(slurmsLimit, bootTimeout time.Duration, now time.Time) {
+	if slurmsLimit == 0 {
+		return
+	}
+	n.timeOutReboot(max(slurmsLimit, bootTimeout), now)
+	n.RebootAwaited = !n.RebootTimedOutAt.IsZero() && now.Sub(n.RebootTimedOutAt) < bootTimeout-slurmsLimit
 }
 
 // RefuseReboot turns a job away if it asks for --reboot and hasn't started, and tells its owner

@@ -8,6 +8,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/noderules"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/shared/lifecycle"
+	"github.com/nodewake/nodewake/shared/policy"
 )
 
 // annotate adds to our nodes what scontrol's list can't show. If it fails, the list is still safe to use.
@@ -19,24 +20,24 @@ func (a *agent) annotate(ctx context.Context, all []slurm.Node) error {
 		}
 	}
 	for _, n := range ours {
-		n.TimeOutReboot(a.rules.RebootLimit, a.nodesAskedAt)
+		if n.Reason != "" {
+			a.judgeReason(n)
+		}
 	}
-	a.markUnhealthy(ours)
 	a.markKept(ours)
 	return a.markUse(ctx, ours)
 }
 
-func (a *agent) markUnhealthy(nodes []*slurm.Node) {
-	for _, n := range nodes {
-		if n.Reason == "" {
-			continue
-		}
-		place, _ := a.config.Node(n.Name)
-		if partition := a.partitions[place.Partition]; partition != nil {
-			pool, known := partition.Pool(place.Pool, "")
-			n.Unhealthy = known && pool.Drains.Unhealthy(n.Reason)
-		}
+// judgeReason adds what the node's policy makes of its reason.
+func (a *agent) judgeReason(n *slurm.Node) {
+	var pool policy.Pool
+	known := false
+	place, _ := a.config.Node(n.Name)
+	if partition := a.partitions[place.Partition]; partition != nil {
+		pool, known = partition.Pool(place.Pool, "")
 	}
+	n.AllowReboot(a.rules.RebootLimit, pool.BootTimeout, a.nodesAskedAt)
+	n.Unhealthy = known && pool.Drains.Unhealthy(n.Reason)
 }
 
 func (a *agent) markKept(nodes []*slurm.Node) {

@@ -171,6 +171,8 @@ func (a *agent) pollWhileUp(n *noderules.Node, shown *slurm.Node) time.Duration 
 		return quickPoll
 	case jobStarts, suspendIsDue, shown.Has(slurm.Completing):
 		return slowPoll
+	case shown.RebootAwaited:
+		return bootPoll
 	}
 	return repairPoll
 }

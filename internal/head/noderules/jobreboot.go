@@ -23,11 +23,33 @@ func CloseAfterReboot() slurm.Update {
 	return slurm.Update{State: slurm.SetDrain, Reason: ourMark + "a job asked to reboot it"}
 }
 
-// heldForReboot recognises a node that `scontrol reboot` has set down, and one whose reboot timed
-// out under an admin's hold. Slurm appends its words to the admin's reason, and 22.05 drops the drain.
+// heldForReboot recognises a node that `scontrol reboot` has set down, for as long as it may yet come back.
 func (n *Node) heldForReboot(shown slurm.Node) bool {
+	return shown.Has(slurm.Rebooting) || shown.RebootAwaited || n.rebootTimedOutUnderHold(shown)
+}
+
+// backFromSlowReboot finds a node that registered after Slurm had given up on its reboot. Slurm leaves such a node down.
+func (n *Node) backFromSlowReboot(in *Input) bool {
+	shown := in.Shown
+	if !shown.RebootAwaited || in.ShownStale || shown.Has(slurm.NotResponding, slurm.InvalidReg) {
+		return false
+	}
+	if in.Now.Sub(shown.BootedAt) < UndrainAfter {
+		return false // A RESUME has it register again, which could look like another reboot. See MayLookRebooted.
+	}
+	registeredSince := shown.SlurmdStartedAt.After(shown.RebootTimedOutAt.Add(-slurmdRegistersWithin))
+	wantedDown := n.DownAfterReboot || n.rebootTimedOutUnderHold(shown)
+	return n.bootedAgain(shown) && registeredSince && !wantedDown
+}
+
+func (n *Node) bootedAgain(shown slurm.Node) bool {
+	return shown.BootedAt.After(n.RegisteredAt.Add(claimedBootWithin))
+}
+
+// rebootTimedOutUnderHold finds an admin's hold. Slurm appends its words to the admin's reason, and 22.05 drops the drain.
+func (n *Node) rebootTimedOutUnderHold(shown slurm.Node) bool {
 	reason, timedOut := strings.CutSuffix(shown.Reason, " : reboot issued : reboot timed out")
 	bySlurm := reason == "reboot requested" || reason == "Reboot ASAP"
 	leftOver := reason == n.OldReason && !shown.Has(slurm.Drain)
-	return shown.Has(slurm.Rebooting) || (timedOut && !bySlurm && !leftOver)
+	return timedOut && !bySlurm && !leftOver
 }

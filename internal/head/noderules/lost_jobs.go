@@ -25,6 +25,5 @@ func (n *Node) clearLostJobs(in *Input, reason string) Action {
 // instanceDied doubts the news of a stop if the node has booted again, since that news may be old.
 func (n *Node) instanceDied(in *Input) bool {
 	d := &in.Desire
-	bootedAgain := in.Shown.BootedAt.After(n.RegisteredAt.Add(claimedBootWithin))
-	return d.Instance != "" && d.Instance == n.Instance && (d.InstanceGone || (d.InstanceStopped && !bootedAgain))
+	return d.Instance != "" && d.Instance == n.Instance && (d.InstanceGone || (d.InstanceStopped && !n.bootedAgain(in.Shown)))
 }

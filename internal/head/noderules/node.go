@@ -29,6 +29,8 @@ type Node struct {
 	Underuse  Underuse  `json:"underuse,omitzero"`
 	// Market is that of the wake's instance. It is empty until the cloud names one, and after the state file was lost.
 	Market lifecycle.Market `json:"market,omitempty"`
+	// DownAfterReboot is as Slurm showed it during the last `scontrol reboot`.
+	DownAfterReboot bool `json:"down_after_reboot,omitempty"`
 
 	// These record commands that were sent during the wake. They outlast a phase.
 	PowerDownSent bool `json:"power_down_sent,omitempty"`

@@ -172,6 +172,9 @@ func (n *Node) observeUp(r Reading, shown slurm.Node) {
 			n.RegisteredAt = endOfSecond(shown.SlurmdStartedAt, r.Now)
 		}
 	}
+	if shown.Has(slurm.Rebooting) {
+		n.DownAfterReboot = shown.DownAfterReboot
+	}
 	n.observeIdleness(r, shown)
 	n.observeCompleting(r, shown)
 }

@@ -121,6 +121,8 @@ func (n *Node) stepUp(in *Input) Action {
 		return n.powerDown()
 	case in.Desire.EvenIfHeld && n.isOffAndEmpty(&in.Desire):
 		return n.powerDownHeld(in)
+	case n.Hold.By == events.HeldByAdmin && in.Desire.State != events.Closed && n.backFromSlowReboot(in):
+		return open(slurm.SetResume, in.Shown)
 	}
 	return n.stepPowerDownPending(in)
 }

@@ -19,6 +19,8 @@ const (
 	jobKnownWithin = 30 * time.Second
 	// claimedBootWithin recognises slurmd -b: no real boot is this close to slurmd's start.
 	claimedBootWithin = 3 * time.Second
+	// slurmdRegistersWithin is how long before its registration a slurmd may have started.
+	slurmdRegistersWithin = 3 * time.Second
 	// kernelStartsAfter is the least time from a resume to the start of its instance's kernel.
 	kernelStartsAfter = 5 * time.Second
 	// UndrainAfter is the age from which a second's error in a node's boot time doesn't matter.
