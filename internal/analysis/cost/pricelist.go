@@ -28,6 +28,9 @@ func (p Prices) With(name string, data []byte) (Prices, error) {
 			spot[t.Name] = price.Spot
 		}
 	}
+	if len(list.Ignored) > 0 {
+		name += fmt.Sprintf(" (ignoring its %s: %s)", text.Count(len(list.Ignored), "other column"), text.List(list.Ignored, 3))
+	}
 	if len(list.Unknown) > 0 {
 		name += fmt.Sprintf(" (but for the unknown types %s)", text.List(list.Unknown, 3))
 	}

@@ -36,6 +36,8 @@ type List struct {
 	Prices map[string]Price
 	// Unknown has the types of an export that the catalogue lacks.
 	Unknown []string
+	// Ignored names the columns that weren't read, although they might have prices.
+	Ignored []string
 }
 
 // quote is one row's prices.
@@ -48,7 +50,7 @@ type quote struct {
 
 // Read parses a list. Its error names the file and the line of each problem.
 func Read(name string, data []byte, known *catalog.Catalog) (List, error) {
-	r := reader{name: name, known: known}
+	r := reader{name: name, known: known, rules: roleRules()}
 	quotes := r.parse(data)
 	if len(quotes) == 0 && r.failures == 0 {
 		r.fail(0, "it has no prices; %s", rowForm)
@@ -67,6 +69,8 @@ func Read(name string, data []byte, known *catalog.Catalog) (List, error) {
 type reader struct {
 	name     string
 	known    *catalog.Catalog
+	rules    []roleRule
+	ignored  []string
 	problems []error
 	// failures also counts the problems past mostProblems.
 	failures int
@@ -125,7 +129,7 @@ func (r *reader) parseObject(source string) (quotes []quote) {
 
 // collect joins the rows of each type. One row may have the on-demand price and another the spot price.
 func (r *reader) collect(quotes []quote) List {
-	list := List{Prices: map[string]Price{}}
+	list := List{Prices: map[string]Price{}, Ignored: r.ignored}
 	firstLines := map[string]int{}
 	for _, q := range quotes {
 		t, isKnown := r.known.Lookup(q.instanceType)

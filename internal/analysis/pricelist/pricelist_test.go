@@ -32,6 +32,10 @@ func readable() map[pricelist.Price][]string {
 			"type\tnote\tspot\ton demand\nc7a.2xlarge\t\t0.15\t0.40\n",
 			"| Type | Spot | On-demand |\n|---|---|---|\n| c7a.2xlarge | 0.15 | 0.40 |\n",
 			"Instance type   Spot   On demand\n-------------   ----   ---------\nc7a.2xlarge     0.15   0.40\n",
+			"type,on_demand,spot (30 day avg)\nc7a.2xlarge,0.40,0.15\n",
+			"type,on_demand,spot_last_month\nc7a.2xlarge,0.40,0.15\n",
+			"type,preemptible,negotiated\nc7a.2xlarge,0.15,0.40\n",
+			"Typ;Preis;Spot\nc7a.2xlarge;0,40;0,15\n",
 			"type,market,price\nc7a.2xlarge,spot,0.15\nc7a.2xlarge,on-demand,0.40\n",
 			"type,spot,on_demand\nc7a.2xlarge,0.15,\ntype,spot,on_demand\nc7a.2xlarge,0.15,0.40\n",
 			"type,on_demand,monthly cost,spot discount,spot\nc7a.2xlarge,0.40,292,62.5,0.15\n",
@@ -46,6 +50,10 @@ func readable() map[pricelist.Price][]string {
 			"Our prices\nc7a.2xlarge 0.4",
 			"Prices, 2026\nc7a.2xlarge,0.4,",
 			"# prices, not spot\n\nc7a.2xlarge,0.4,-",
+			"type,on_demand,spot_savings\nc7a.2xlarge,0.40,0.62\n",
+			"type,contract,on_demand\nc7a.2xlarge,2026 #14,0.40\n",
+			"type,price source,price\nc7a.2xlarge,finance,0.40\n",
+			"TermType,Unit,PricePerUnit,Currency,Instance Type\nOnDemand,Hrs,0.4000000000,USD,c7a.2xlarge\n",
 			"Typ;Preis\nc7a.2xlarge;0,4",
 			"type,vcpus,price\nc7a.2xlarge,8,0.40\n",
 			"type,price,memory_gib\nc7a.2xlarge,0.40,16\n",
@@ -57,6 +65,7 @@ func readable() map[pricelist.Price][]string {
 		{Spot: 0.15}: {
 			"type,on_demand,spot\nc7a.2xlarge,,0.15\n",
 			"c7a.2xlarge,,0.15\n",
+			"type,purchase_option,price\nc7a.2xlarge,Spot Instances,0.15\n",
 			"type,spot\nc7a.2xlarge,0.15\n",
 			"type,vcpus,spot_price\nc7a.2xlarge,8,0.15\n",
 			"type,purchase,usd\nc7a.2xlarge,Spot,0.15\n",
@@ -69,8 +78,8 @@ func TestFormsOfAList(t *testing.T) {
 	for price, forms := range readable() {
 		for _, form := range forms {
 			got, err := pricelist.Read("list", []byte(form), catalog.Builtin())
-			want := pricelist.List{Prices: map[string]pricelist.Price{"c7a.2xlarge": price}}
-			if err != nil || !cmp.Equal(got, want) {
+			want := map[string]pricelist.Price{"c7a.2xlarge": price}
+			if err != nil || !cmp.Equal(got.Prices, want) {
 				t.Errorf("%q: got %v, %v; want %v", form, got, err, want)
 			}
 		}
@@ -102,10 +111,16 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"type,price\nc7a.8xlarge,1,64":  "list:2: the row has more cells than the header on line 1",
 		"type,a,b\nc7a.large,0.1,0.05":  "list:1: the header doesn't say which column",
 		"type,vcpus\nc7a.large,2":       "list:1: the header doesn't say which column",
-		"Typ;Preis;Spot\nc7a.large;2;1": "list:1: the header doesn't say which column",
+		"Typ;Spot;Preis\nc7a.large;1;2": "list:1: the header doesn't say which column",
 
 		"type,on_demand,spot\nc7a.8xlarge,1,64":                   "list:2: the spot price, 64, is far above",
 		"type,list price,our price\nc7a.large,0.1,0.08":           `list:1: either "list price" or "our price" could be the price`,
+		"type,on_demand,our_price\nc7a.large,0.1,0.08":            `list:1: either "on_demand" or "our_price"`,
+		"type,price,price after discount\nc7a.large,0.1,0.08":     `list:1: either "price" or "price after discount"`,
+		"type,Usage (Hrs),Cost ($)\nc7a.large,100,10.26":          `list:1: the column "Cost ($)" is not in USD an hour`,
+		"type,price,unit\nc7a.large,75,month":                     `list:2: the row's unit is "month"`,
+		"type,price,currency\nc7a.large,0.09,EUR":                 `list:2: the row's unit is "EUR"`,
+		"type,price\nc7a.large,cheap":                             `list:2: "cheap" is not a price`,
 		"type,USD per month\nc7a.large,74.9":                      `list:1: the column "USD per month" is not in USD an hour`,
 		"type,on_demand_eur\nc7a.large,0.09":                      `list:1: the column "on_demand_eur" is not in USD an hour`,
 		"type on_demand spot\nc7a.large      0.04":                "list:2: the row has 2 cells, and the header on line 1 has 3",
@@ -119,6 +134,13 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, %v; want %q", list, got, err, want)
 		}
+	}
+}
+
+func TestColumnsThatMightBePricesAreNamed(t *testing.T) {
+	got, err := pricelist.Read("list", []byte("type,vcpus,on_demand,reserved,note\nc7a.large,2,0.1,0.07,ours\n"), catalog.Builtin())
+	if err != nil || !cmp.Equal(got.Ignored, []string{"reserved"}) {
+		t.Errorf("got %v, %v; want the column reserved", got.Ignored, err)
 	}
 }
 

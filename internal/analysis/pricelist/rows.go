@@ -32,9 +32,9 @@ const blanks = ' '
 var (
 	// aroundType captures the delimiters before and after an instance type.
 	aroundType = regexp.MustCompile(`(?im)(?:^|([,;|\t])|  )[ "]*` + typePattern + `[ "]*(?:([,;|\t])|$|[=:]| [0-9$-])`)
-	// commentLine and rowComment are the two places of a comment. A spreadsheet's #N/A is no comment.
+	// commentLine and rowComment are the two places of a comment. Cells such as #N/A and 2026 #14 are no comments.
 	commentLine = regexp.MustCompile(`(?m)^ *#.*$`)
-	rowComment  = regexp.MustCompile(`(?m)([0-9]) *#[^"\n]*$`)
+	rowComment  = regexp.MustCompile(`(?m)(\.[0-9]+) *#[^"\n]*$|([0-9]) +# [^"\n]*$`)
 	// spacedName finds the column names that have a space in them.
 	spacedName = regexp.MustCompile(`(?i)\b(on) (demand)\b|\b(instance) (type)\b`)
 )
@@ -50,7 +50,7 @@ func findDelimiter(source string) rune {
 
 // splitRows fails with a csv.ParseError if a quote is never closed.
 func splitRows(source string, delimiter rune) (rows []row, _ error) {
-	source = rowComment.ReplaceAllString(source, "$1")
+	source = rowComment.ReplaceAllString(source, "$1$2")
 	if delimiter == blanks {
 		for i, line := range strings.Split(source, "\n") {
 			rows = appendRow(rows, i+1, splitAtBlanks(line))

@@ -3,6 +3,7 @@ package pricelist
 import (
 	"encoding/csv"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +21,9 @@ func (r *reader) parseTable(source string) (quotes []quote) {
 	if !found {
 		return nil
 	}
+	r.ignored = l.ignored
 	for _, d := range data {
-		if l.holdsPrices(d) && r.checkWidth(l, d, delimiter) {
+		if l.holdsPrices(d) && r.checkWidth(l, d, delimiter) && r.checkUnits(l, d) {
 			quotes = r.appendQuote(quotes, l, d)
 		}
 	}
@@ -40,7 +42,7 @@ func (r *reader) findLayout(rows []row) (l layout, data []row, found bool) {
 		return layout{onDemand: 1, spot: 2}, rows, true
 	}
 	typeColumn := slices.IndexFunc(rows[first].cells, isType)
-	names, roles := findHeader(rows[:first], rows[first], typeColumn)
+	names, roles := findHeader(rows[:first], rows[first], typeColumn, r.rules)
 	if len(names.cells) == 0 {
 		return layout{instanceType: typeColumn, onDemand: typeColumn + 1, spot: typeColumn + 2}, rows, true
 	}
@@ -89,6 +91,18 @@ func (r *reader) checkWidth(l layout, d row, delimiter rune) bool {
 	return false
 }
 
+func (r *reader) checkUnits(l layout, d row) bool {
+	for _, column := range l.units {
+		if roleOf(d.cell(column), r.rules) == otherUnit {
+			r.fail(d.line, "the row's unit is %q; give the price in USD an hour", text.Excerpt(d.cell(column)))
+			return false
+		}
+	}
+	return true
+}
+
+var spotCell = regexp.MustCompile(`(?i)^(ec2 )?spot[ _-]?(instances?|price|market|usage)?$`)
+
 func (r *reader) appendQuote(quotes []quote, l layout, d row) []quote {
 	onDemand, isSound := r.price(l, d, l.onDemand)
 	if !isSound {
@@ -98,7 +112,7 @@ func (r *reader) appendQuote(quotes []quote, l layout, d row) []quote {
 	if !isSound {
 		return quotes
 	}
-	isSpotRow := slices.ContainsFunc(d.cells, func(cell string) bool { return strings.EqualFold(cell, "spot") })
+	isSpotRow := slices.ContainsFunc(d.cells, spotCell.MatchString)
 	if l.isMarketUnnamed && l.spot == none && isSpotRow {
 		onDemand, spot = 0, onDemand
 	}
