@@ -41,6 +41,8 @@ const (
 	bootStopped
 	// drained takes a node out of service, but lets its jobs and its boot go on.
 	drained
+	// returned puts a node back in service.
+	returned
 	timedOut
 	// sleepAsked is a POWER_DOWN, which Slurm delays until the node is empty.
 	sleepAsked

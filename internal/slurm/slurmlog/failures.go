@@ -30,6 +30,13 @@ func (n *node) noteTrouble(at instant) *trouble {
 // forgetTrouble keeps what was said of an earlier start from being used for the next.
 func (n *node) forgetTrouble() { n.trouble, n.unexplained = nil, nil }
 
+// liftDrain forgets a drain that was lifted, because the boot goes on.
+func (n *node) liftDrain() {
+	if n.trouble != nil && n.trouble.drained && !n.trouble.poweredDown {
+		n.trouble = nil
+	}
+}
+
 // abandoned says that someone gave the start up. A POWER_DOWN without a reason may only mean that the node is no longer needed.
 func (tr *trouble) abandoned() bool {
 	return tr != nil && (tr.drained || (tr.poweredDown && tr.reason != ""))
@@ -37,7 +44,6 @@ func (tr *trouble) abandoned() bool {
 
 // troubleLedTo says that the trouble belongs to the start which has now timed out, and not to an earlier life of the node.
 func (n *node) troubleLedTo(timeout *event) bool {
-	const slack = 30 * time.Second // Slurm looks for timeouts only now and then.
 	tr := n.trouble
 	age, c := timeout.at.since(tr.at), failedWaker(tr.claims, tr.at)
 	switch {
@@ -50,9 +56,15 @@ func (n *node) troubleLedTo(timeout *event) bool {
 	case c != nil && c.found != awake && c.job.startedAt == 0 && age < longestBoot:
 		return true
 	}
+	return withinTimeout(timeout, tr.at)
+}
+
+// withinTimeout says that a moment lies within the start which has now timed out, by the limit that the line gives.
+func withinTimeout(timeout *event, moment instant) bool {
+	const slack = 30 * time.Second // Slurm looks for timeouts only now and then.
 	limit, _ := wordAfter(timeout.text, "(")
 	seconds, _, _ := cutNumber(limit)
-	return age < time.Duration(seconds)*time.Second+slack
+	return timeout.at.since(moment) < time.Duration(seconds)*time.Second+slack
 }
 
 // explain handles a node's reason, which may come before or after the line that fails its start.
@@ -82,11 +94,9 @@ func (t *tracker) fail(n *node) {
 			t.openWake(n)
 		}
 		t.failWake(n, cause)
-		n.stopped = !timeout
-	} else if timeout {
-		n.stopped = false
 	}
 	if timeout {
+		n.stopped, n.stoppedAt = false, 0
 		n.forgetTrouble()
 	}
 	t.closeWake(n)
@@ -104,7 +114,8 @@ func (t *tracker) failWake(n *node, cause string) {
 	if tr.reason == "" {
 		n.unexplained = w
 	}
-	n.powerSaving, n.asleep, n.stopped, n.trouble = true, true, true, nil
+	n.powerSaving, n.asleep, n.trouble = true, true, nil
+	n.stopped, n.stoppedAt = true, tr.at
 	t.closeWake(n)
 	t.dropClaims(n)
 }
@@ -141,7 +152,8 @@ func (t *tracker) wasStarting(n *node) bool {
 	case n.booting():
 		return true
 	case t.now.kind != setDown:
-		return !n.stopped || c != nil
+		failedAlready := n.stopped || (t.now.kind == timedOut && n.stoppedAt != 0 && withinTimeout(t.now, n.stoppedAt))
+		return !failedAlready || c != nil
 	case c == nil, c.job.ended() && !c.job.justEvicted(t.now.at):
 		return false
 	case n.wake != nil && n.wake.hasJob(c.job):

@@ -138,6 +138,8 @@ func parseNodeFirst(b []byte) event {
 		e.kind = setDown
 	case hasPrefix(rest, "state set to DRAIN"), hasPrefix(rest, "state set to FAIL"):
 		e.kind = drained
+	case hasPrefix(rest, "state set to IDLE"), hasPrefix(rest, "state set to ALLOCATED"), hasPrefix(rest, "state set to MIXED"):
+		e.kind = returned
 	case hasPrefix(rest, "powered up with"):
 		e.kind, e.text = identified, rest
 		e.nodes, _, _ = bytes.Cut(nodes, []byte("/")) // Its host name and address follow.

@@ -18,6 +18,9 @@ type node struct {
 	// stopped says that the last wake was failed by a drain or down. Slurm may still log a timeout for that wake.
 	stopped bool
 
+	// stoppedAt is when that happened. It outlasts an order to power down, which leaves Slurm's timeout running.
+	stoppedAt instant
+
 	seenAt, aliveAt, notRespondingAt instant
 	respondedStep                    int64
 

@@ -91,6 +91,8 @@ func (t *tracker) applyTo(n *node) {
 		t.explain(n)
 	case drained:
 		n.noteTrouble(t.now.at).drained = true
+	case returned:
+		n.liftDrain()
 	case setDown, bootStopped, timedOut:
 		t.fail(n)
 	case sleepAsked:
