@@ -13,6 +13,7 @@ import (
 	"github.com/nodewake/nodewake/internal/head/daemon"
 	"github.com/nodewake/nodewake/internal/head/hook"
 	"github.com/nodewake/nodewake/internal/node/boot"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // Run runs one command and returns the exit status.
@@ -49,7 +50,7 @@ func slimProgram(use, short string, main func(args []string) int) *cobra.Command
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.Args, completion.RunE, completion.SuggestionsMinimumDistance = root.Args, root.RunE, root.SuggestionsMinimumDistance
+		completion.Args, completion.RunE = root.Args, root.RunE
 	}
 }
 
@@ -57,17 +58,22 @@ func addCompletion(root *cobra.Command) {
 // an unknown subcommand of a group with help and a status of 0.
 func group(use, short string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        use,
-		Short:                      short,
-		Args:                       cobra.ArbitraryArgs,
-		SuggestionsMinimumDistance: 2,
+		Use:   use,
+		Short: short,
+		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
 				return command.ExitUsage
 			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return command.Usagef("unknown command %q; did you mean %q?", args[0], near[0])
+			var names []string
+			for _, child := range cmd.Commands() {
+				if child.IsAvailableCommand() {
+					names = append(names, child.Name())
+				}
+			}
+			if near := text.Nearest(args[0], names); near != "" {
+				return command.Usagef("unknown command %q; did you mean %q?", args[0], near)
 			}
 			return command.Usagef("unknown command %q", args[0])
 		},

@@ -51,7 +51,11 @@ func distance(typed, name []string) int {
 	if extra > len(typed) || len(typed) > len(name)+1 {
 		return far
 	}
-	return min(alignWords(typed, name)+extra*wordCost, far)
+	slips := alignWords(typed, name)
+	if extra > 0 && slips > 0 && min(len(typed), len(name)) == 1 { // No word is the same, as in user and reservation_use.
+		return far
+	}
+	return min(slips+extra*wordCost, far)
 }
 
 // alignWords matches every word of the shorter name with one of the longer, in order, and counts the typos.
@@ -72,9 +76,12 @@ func alignWords(typed, name []string) (sum int) {
 	return sum
 }
 
-// wordTypos also takes a word's first letters for the word, as in 2xl for 2xlarge.
+// wordTypos also takes a plural or a word's first letters for the word, as in 2xl for 2xlarge.
 func wordTypos(typed, word string) int {
 	const shortestStart, startCost = 3, 2
+	if typed+"s" == word || typed == word+"s" {
+		return 0
+	}
 	n := typos(typed, word)
 	if len(typed) >= shortestStart && strings.HasPrefix(word, typed) {
 		return min(n, startCost)

@@ -36,12 +36,12 @@ func TestDurationsReadAsInAPolicy(t *testing.T) {
 }
 
 func TestNearestName(t *testing.T) {
-	names := []string{"idle_timeout", "boot_timeout", "instance_type", "name", "image", "max_nodes", "warm_nodes", "max_node_age", "tags", "smt", "subnets"}
+	names := []string{"idle_timeout", "boot_timeout", "instance_type", "name", "image", "max_nodes", "warm_nodes", "max_node_age", "tags", "smt", "subnets", "reservation_use"}
 	for typed, want := range map[string]string{
 		"IdleTimeout": "idle_timeout", "idletimout": "idle_timeout", "idel_timout": "idle_timeout", "idle_timeout_minutes": "idle_timeout",
 		"idle_time": "idle_timeout", "type": "instance_type", "nmae": "name", "tag": "tags", "max_node": "max_nodes",
 		"max_age": "max_node_age", "image_id": "image", "subnet_ids": "subnets",
-		"colour": "", "min_nodes": "", "spare_nodes": "", "max_price": "", "timeout": "", "nodes": "", "spot": "", "range": "", "usage": "", "": "", "_": "",
+		"colour": "", "min_nodes": "", "spare_nodes": "", "max_price": "", "timeout": "", "nodes": "", "spot": "", "range": "", "usage": "", "user": "", "images": "image", "": "", "_": "",
 	} {
 		if got := text.Nearest(typed, names); got != want {
 			t.Errorf("%q gave %q, want %q", typed, got, want)
