@@ -6,8 +6,20 @@ import (
 	"io"
 )
 
-// ErrTooLarge matches the error of a reader from Limit.
+// ErrTooLarge matches the errors of Limit, LimitValues and OverLimit.
 var ErrTooLarge = errors.New("it is over the limit")
+
+// OverLimit is the error for an input that has too many of something. It states the limit and ends with fix.
+func OverLimit(most int, what, fix string) error {
+	return fmt.Errorf("%w of %s %s; %s", ErrTooLarge, withCommas(most), what, fix)
+}
+
+func withCommas(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+}
 
 // Limit passes on at most the given number of bytes. If r has more, the read fails with an error that states the
 // limit and ends with fix. Put it around NewReader, so that it counts a gzipped file's unpacked bytes.

@@ -1,6 +1,7 @@
 package text_test
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -22,5 +23,27 @@ func TestInputPastItsLimitIsRefused(t *testing.T) {
 	}
 	if n, err := over.Read(make([]byte, 1)); n != 0 || !errors.Is(err, text.ErrTooLarge) {
 		t.Errorf("a further read gave %d bytes and %v", n, err)
+	}
+}
+
+// readCounter counts the reads that a decoder makes.
+type readCounter struct {
+	io.Reader
+	reads int
+}
+
+func (c *readCounter) Read(p []byte) (int, error) {
+	c.reads++
+	return c.Reader.Read(p)
+}
+
+func TestEndlessWhiteSpaceIsRefusedInFewReads(t *testing.T) {
+	limit := text.LimitValues(iotest.OneByteReader(strings.NewReader(strings.Repeat(" ", 1<<17))), 1<<16, "export it again")
+	counter := &readCounter{Reader: limit}
+	decoder := json.NewDecoder(counter)
+	more := decoder.More()
+	limit.Next()
+	if _, err := decoder.Token(); more || !errors.Is(err, text.ErrTooLarge) || counter.reads > 20 {
+		t.Errorf("got %v after %d reads", err, counter.reads)
 	}
 }

@@ -51,7 +51,7 @@ func (s savedReport) eachStart(most int, yield func(lifecycle.Lifecycle) bool) e
 	}
 	for count := 1; s.More(); count++ {
 		if count > most {
-			return fmt.Errorf("%w of %d starts; %s", text.ErrTooLarge, most, saveLess)
+			return text.OverLimit(most, "starts", saveLess)
 		}
 		s.limit.Next()
 		var l lifecycle.Lifecycle

@@ -28,7 +28,7 @@ func readFormat(r io.Reader, opts Options, c *collector) error {
 		return errors.New("it is YAML, as from sacct --yaml, which isn't read; use sacct --json, or " + howToExport)
 	}
 	if at := regexp.MustCompile(jsonStart).FindSubmatchIndex(head); at != nil {
-		return readJSON(in, at[2], opts, c)
+		return readJSON(in, at[2], r, opts, c)
 	}
 	lines, err := newLineReader(in, c.most, r)
 	if err != nil {

@@ -17,7 +17,10 @@ import (
 // Each job becomes the row that sacct -P prints for it, so both forms follow the same rules.
 type jsonReader struct {
 	*table
+	// file is the input before it was unpacked.
+	file    io.Reader
 	source  *jsonSource
+	limit   *text.ValueLimit
 	decoder *json.Decoder
 	// values counts the fields and steps since the last job.
 	values  int
@@ -28,7 +31,7 @@ type jsonReader struct {
 }
 
 // readJSON reads any number of documents, which start at an offset. One may also be a job or a list of jobs, as jq prints them.
-func readJSON(in *bufio.Reader, offset int, opts Options, c *collector) error {
+func readJSON(in *bufio.Reader, offset int, file io.Reader, opts Options, c *collector) error {
 	if len(opts.Columns) > 0 {
 		return errors.New("it is JSON, which names its own fields; leave out --columns")
 	}
@@ -36,11 +39,12 @@ func readJSON(in *bufio.Reader, offset int, opts Options, c *collector) error {
 	if err != nil {
 		return err
 	}
-	source := &jsonSource{in: in, most: c.most.value}
+	source := &jsonSource{in: in}
 	if _, err := io.CopyN(io.Discard, source, int64(offset)); err != nil {
 		return err
 	}
-	j := &jsonReader{table: tab, source: source, decoder: json.NewDecoder(source)}
+	limit := text.LimitValues(source, c.most.value, "no list of jobs has such a value, so export it again")
+	j := &jsonReader{table: tab, file: file, source: source, limit: limit, decoder: json.NewDecoder(limit)}
 	for j.decoder.More() {
 		if err := j.readDocument(); err != nil {
 			return j.explain(err)
@@ -142,6 +146,9 @@ func (j *jsonReader) addJSONJob(job *jsonJob) error {
 			return at.wrap(err)
 		}
 	}
+	if len(j.Jobs)+j.Skipped.Total() == j.most.jsonAheadAt {
+		return j.most.checkAhead(j.file, `"submission":`, j.most.jobs, "jobs") // A step has no such field.
+	}
 	return j.checkLimits()
 }
 
@@ -197,12 +204,12 @@ func (j *jsonReader) token() (json.Token, error) {
 }
 
 func (j *jsonReader) beginValue() error {
-	j.source.inValue = 0
+	j.limit.Next()
 	j.values++
 	if j.values > j.most.fields {
-		return overLimit(j.most.fields, "steps and fields for one job")
+		return text.OverLimit(j.most.fields, "steps and fields for one job", exportLess)
 	}
-	return j.source.err
+	return nil
 }
 
 // explain gives the decoder's errors a line and a fix. A syntax error has the line on which its value starts.
@@ -222,23 +229,14 @@ func (j *jsonReader) explain(err error) error {
 	return err
 }
 
-// jsonSource feeds the decoder, which would buffer a value of any size.
+// jsonSource counts the lines that the decoder reads, and turns byte order marks into spaces.
 type jsonSource struct {
-	in            *bufio.Reader
-	inValue, most int64
-	lineEnds      int
-	// err is kept, because the decoder's More drops errors.
-	err error
+	in       *bufio.Reader
+	lineEnds int
 }
 
 func (s *jsonSource) Read(p []byte) (int, error) {
 	const mark = "\ufeff" // Files joined with cat have one each.
-	if s.inValue > s.most {
-		s.err = fmt.Errorf("one JSON value is over the limit of %s, so this is no list of jobs", text.Bytes(s.most))
-	}
-	if s.err != nil {
-		return 0, s.err
-	}
 	next, err := s.in.Peek(len(mark))
 	if len(next) == 0 {
 		return 0, err
@@ -253,7 +251,7 @@ func (s *jsonSource) Read(p []byte) (int, error) {
 		chunk, used = []byte(" "), len(mark)
 	}
 	n := copy(p, chunk)
-	s.inValue, s.lineEnds = s.inValue+int64(n), s.lineEnds+bytes.Count(chunk, []byte("\n"))
+	s.lineEnds += bytes.Count(chunk, []byte("\n"))
 	_, err = s.in.Discard(used)
 	return n, err
 }

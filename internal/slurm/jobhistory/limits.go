@@ -17,8 +17,8 @@ type limits struct {
 	bytes int64
 	// lines include blank ones and steps.
 	lines int
-	// aheadAt is the line at which a file has proved long enough for checkAhead.
-	aheadAt int
+	// aheadAt is the line, and jsonAheadAt the job, at which a file has proved long enough for checkAhead.
+	aheadAt, jsonAheadAt int
 	// jobs include those that are skipped.
 	jobs, unreadable, requests int
 	// undecided is how many lines may wait for a date that shows the order of day and month.
@@ -34,38 +34,28 @@ type limits struct {
 func statedLimits() limits {
 	return limits{
 		bytes: 8 << 30, lines: 50_000_000, jobs: 10_000_000, unreadable: 100_000, requests: 1_000_000,
-		aheadAt: 1_500_000, undecided: 1_000_000, kept: 1 << 30, value: 16 << 20, fields: 1_000_000,
+		aheadAt: 1_500_000, jsonAheadAt: 100_000, undecided: 1_000_000, kept: 1 << 30, value: 16 << 20, fields: 1_000_000,
 	}
 }
 
 const exportLess = "export a shorter period with sacct -S and -E, and leave out the steps with -X"
 
-func overLimit(most int, what string) error {
-	return fmt.Errorf("it is over the limit of %s %s; %s", withCommas(most), what, exportLess)
-}
-
-func withCommas(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
-}
-
-// checkAhead counts a file's lines in a pass of their own, which is far quicker than collecting the jobs until they pass
-// their limit. It passes a pipe, which can't be read twice. Any other error is left for the real read to meet.
-func (most limits) checkAhead(r io.Reader) error {
+// checkAhead counts a file's lines or jobs, which each have one mark, in a pass of their own. That is far quicker than
+// collecting the jobs until they pass their limit. It passes a pipe, which can't be read twice. Any other error, and a
+// mark that two reads split, is left for the real read to meet.
+func (most limits) checkAhead(r io.Reader, mark string, mostMarks int, what string) error {
 	file, canReread := r.(io.ReaderAt)
 	if !canReread {
 		return nil
 	}
 	decoded, err := text.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
 	chunk, limited := make([]byte, 64<<10), text.Limit(decoded, most.bytes, exportLess)
-	for lines := 0; err == nil; {
+	for marks := 0; err == nil; {
 		var n int
 		n, err = limited.Read(chunk)
-		lines += bytes.Count(chunk[:n], []byte("\n"))
-		if lines > most.lines {
-			return overLimit(most.lines, "lines")
+		marks += bytes.Count(chunk[:n], []byte(mark))
+		if marks > mostMarks {
+			return text.OverLimit(mostMarks, what, exportLess)
 		}
 	}
 	if errors.Is(err, text.ErrTooLarge) {
@@ -87,12 +77,12 @@ func (c *collector) keep(texts ...string) {
 func (c *collector) checkLimits() error {
 	switch {
 	case len(c.Jobs)+c.Skipped.Total() > c.most.jobs:
-		return overLimit(c.most.jobs, "jobs")
+		return text.OverLimit(c.most.jobs, "jobs", exportLess)
 	case len(c.demands) > c.most.requests:
-		return overLimit(c.most.requests, "different requests")
+		return text.OverLimit(c.most.requests, "different requests", exportLess)
 	case c.unreadables > c.most.unreadable:
 		first := c.Skipped[slices.IndexFunc(c.Skipped, func(s Skip) bool { return s.Reason == Unreadable })].First
-		return fmt.Errorf("it is over the limit of %s unreadable jobs; the first is at %s", withCommas(c.most.unreadable), first)
+		return text.OverLimit(c.most.unreadable, "unreadable jobs", "the first is at "+first)
 	case c.kept > c.most.kept:
 		return fmt.Errorf("its names, ids and dependencies are over the limit of %s; export a shorter period, or leave out JobName and SubmitLine", text.Bytes(c.most.kept))
 	}

@@ -42,9 +42,9 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		"JSON jobs":          {`{"jobs":[`, `{"job_id":#,"time":{"submission":1,"elapsed":1}},`, "limit of 2,000 jobs"},
 		"JSON steps":         {`{"jobs":[{"steps":[`, "{},", "limit of 1,000 steps and fields"},
 		"JSON documents":     {"", "{}", "limit of 1,000 steps and fields"},
-		"a JSON string":      {`{"jobs":[{"name":"`, long, "one JSON value is over the limit of 64 KiB"},
-		"space in JSON":      {`{"jobs":[`, " ", "one JSON value is over the limit of 64 KiB"},
-		"space after JSON":   {`{"jobs":[]}`, "\n", "one JSON value is over the limit of 64 KiB"},
+		"a JSON string":      {`{"jobs":[{"name":"`, long, "limit of 64 KiB for one value"},
+		"space in JSON":      {`{"jobs":[`, " ", "limit of 64 KiB for one value"},
+		"space after JSON":   {`{"jobs":[]}`, "\n", "limit of 64 KiB for one value"},
 		"long steps in JSON": {`{"jobs":[{"steps":[`, `"` + long + long + long + `",`, "limit of 8 MiB of text"},
 	} {
 		_, err := small.read("jobs", io.MultiReader(strings.NewReader(c.start), &endless{pattern: c.pattern}), Options{})
@@ -73,6 +73,22 @@ func TestAFileOfFarTooManyJobsIsRefusedBeforeTheyAreCollected(t *testing.T) {
 	err := c.collect(strings.NewReader("Submit|Elapsed\n"+strings.Repeat("0|60\n", 20_000)), Options{})
 	if err == nil || !strings.Contains(err.Error(), "limit of 20,000 lines") || len(c.Jobs) > 1000 {
 		t.Errorf("got %v after %d jobs", err, len(c.Jobs))
+	}
+}
+
+func TestJSONOfTooManyJobsIsRefusedBeforeTheyAreCollected(t *testing.T) {
+	most := statedLimits()
+	most.jsonAheadAt, most.jobs = 10, 100
+	jobs := func(n int) io.Reader {
+		return strings.NewReader(strings.Repeat(`{"job_id":1,"name":"submission","time":{"submission":1,"elapsed":1}}`, n))
+	}
+	c := newCollector(most)
+	err := c.collect(jobs(101), Options{})
+	if err == nil || !strings.Contains(err.Error(), "limit of 100 jobs") || c.Skipped.Total() > 10 {
+		t.Errorf("got %v after %d jobs", err, c.Skipped.Total())
+	}
+	if _, err := most.read("jobs", jobs(100), Options{}); err != nil {
+		t.Errorf("at the limit: %v", err)
 	}
 }
 

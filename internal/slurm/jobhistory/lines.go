@@ -85,9 +85,9 @@ func (t *lineReader) scan() (line, bool) {
 	for t.scanner.Scan() {
 		t.number++
 		if t.number == t.most.aheadAt {
-			t.err = t.most.checkAhead(t.file)
+			t.err = t.most.checkAhead(t.file, "\n", t.most.lines, "lines")
 		} else if t.number > t.most.lines {
-			t.err = overLimit(t.most.lines, "lines")
+			t.err = text.OverLimit(t.most.lines, "lines", exportLess)
 		}
 		if t.err != nil {
 			return line{}, false

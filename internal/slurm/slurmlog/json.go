@@ -94,7 +94,7 @@ func (r *jsonReader) take(token json.Token) (jsonValue, error) {
 			return r.closeValue(), nil
 		}
 		if len(r.open) > deepest {
-			return jsonValue{}, overLimit(deepest, "levels of JSON", exportAgain)
+			return jsonValue{}, text.OverLimit(deepest, "levels of JSON", exportAgain)
 		}
 		top.hasKey = false
 		r.open = append(r.open, jsonValue{isObject: token == '{'})

@@ -49,22 +49,18 @@ type usage struct {
 	heldBytes   int
 }
 
-func overLimit(most int, what, fix string) error {
-	return fmt.Errorf("%w of %d %s; %s", text.ErrTooLarge, most, what, fix)
-}
-
 // checkLimits runs after each event.
 func (t *tracker) checkLimits() error {
 	const damaged = "check that the file is one cluster's slurmctld.log, and isn't damaged"
 	switch {
 	case len(t.wakes)+len(t.unmatched.nodes)+len(t.unmatched.unclaimed) > t.most.starts:
-		return overLimit(t.most.starts, "starts", readInParts)
+		return text.OverLimit(t.most.starts, "starts", readInParts)
 	case len(t.nodes) > t.most.nodes:
-		return overLimit(t.most.nodes, "nodes", damaged)
+		return text.OverLimit(t.most.nodes, "nodes", damaged)
 	case t.mentions > t.most.mentions:
-		return overLimit(t.most.mentions, "names in node lists", readInParts)
+		return text.OverLimit(t.most.mentions, "names in node lists", readInParts)
 	case t.badLists > t.most.badLists:
-		return overLimit(t.most.badLists, "node lists that can't be read", damaged)
+		return text.OverLimit(t.most.badLists, "node lists that can't be read", damaged)
 	}
 	return nil
 }
@@ -72,7 +68,7 @@ func (t *tracker) checkLimits() error {
 // checkSize refuses before any reading what is known to be too large.
 func checkSize(sources []Source, most limits) error {
 	if len(sources) > MostSources {
-		return fmt.Errorf("the number of files: %w", overLimit(MostSources, "files", readInParts))
+		return fmt.Errorf("the number of files: %w", text.OverLimit(MostSources, "files", readInParts))
 	}
 	for _, s := range sources {
 		if s.Size > most.bytes {

@@ -103,13 +103,13 @@ func (s *scanner) count(line []byte) error {
 	s.stalled, s.stalledBytes = s.stalled+1, s.stalledBytes+len(line)
 	switch most := &s.used.most; {
 	case s.used.lines > most.lines:
-		return overLimit(most.lines, "lines", readInParts)
+		return text.OverLimit(most.lines, "lines", readInParts)
 	case s.stalled <= most.stalled && s.stalledBytes <= most.stalledBytes:
 		return nil
 	case s.origin.notText != nil && !s.origin.controller:
 		return s.origin.check()
 	default:
-		return overLimit(most.stalled, "lines, or "+text.Bytes(int64(most.stalledBytes))+", in a row without a new time", "this is no ordinary log"+whereTheLogIs)
+		return text.OverLimit(most.stalled, "lines, or "+text.Bytes(int64(most.stalledBytes))+", in a row without a new time", "this is no ordinary log"+whereTheLogIs)
 	}
 }
 

@@ -101,13 +101,13 @@ func (s *stream) checkOrder() error {
 	most := &s.scanner.used.most
 	switch {
 	case s.scanner.exported && s.steps.disordered():
-		return fmt.Errorf("its lines are out of order, and %w", overLimit(most.held, "lines about jobs and nodes that can be sorted",
+		return fmt.Errorf("its lines are out of order, and %w", text.OverLimit(most.held, "lines about jobs and nodes that can be sorted",
 			"export it oldest first, or "+readInParts))
 	case s.steps.farBack > most.stepsBack, s.steps.newestFirst() && s.steps.back > most.stepsBack:
-		return fmt.Errorf("its lines are out of order, and %w", overLimit(most.stepsBack, "steps back in time in a long log",
+		return fmt.Errorf("its lines are out of order, and %w", text.OverLimit(most.stepsBack, "steps back in time in a long log",
 			"put them oldest first, as `sort -s -k1,1` does for Slurm's own file"))
 	case s.steps.scrambled() && s.steps.back > most.stalled:
-		return overLimit(most.stalled, "lines that go back and forth in time", "this is no ordinary log"+whereTheLogIs)
+		return text.OverLimit(most.stalled, "lines that go back and forth in time", "this is no ordinary log"+whereTheLogIs)
 	}
 	return nil
 }
