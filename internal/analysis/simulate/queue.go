@@ -1,17 +1,23 @@
 package simulate
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/nodewake/nodewake/internal/sim/model"
 	"github.com/nodewake/nodewake/internal/slurm"
 	"github.com/nodewake/nodewake/internal/slurm/jobhistory"
+	"github.com/nodewake/nodewake/internal/text"
 )
 
 // queueDepth is how many kinds of pending job the scheduler looks at in a
 // partition. Slurm's own limits, default_queue_depth and bf_max_job_test, count
 // jobs. Without one, a long queue of unlike jobs would take quadratic time.
 const queueDepth = 200
+
+// mostWaiting bounds a replay's memory. Slurm's own MaxJobCount is rarely above a million or two.
+const mostWaiting = 3_000_000
 
 // queue is a partition's pending jobs.
 type queue struct {
@@ -31,6 +37,12 @@ type submission struct {
 
 func (c *cluster) arrive(job jobhistory.Job) {
 	q := &c.partitions[c.requests[job.Request].partition].queue
+	most := cmp.Or(c.mostWaiting, mostWaiting)
+	if c.waiting >= most {
+		c.fail(fmt.Errorf("the replay's queue at %s: %w", text.Moment(c.clock.Now()), text.OverLimit(most, "waiting jobs",
+			"check that the jobs' times are right, allow more nodes, or replay a shorter period")))
+		return
+	}
 	c.waiting++
 	if w := c.waiters.byNumber[job.Number]; w != nil {
 		w.arrived = true

@@ -39,6 +39,8 @@ type Input struct {
 	billsOnDemand bool
 	// noShortcuts has the agent read every node, and the planner sweep, after every change. Tests compare the results.
 	noShortcuts bool
+	// mostWaiting, if set, replaces the stated limit on the queue.
+	mostWaiting int
 }
 
 // Run is Replay. With a spot market, it also compares the result with the same jobs on-demand.
