@@ -12,6 +12,8 @@ type Demand struct {
 	Jobs int
 	// Nodes is enough for all of those to start as they arrive, unless they pack very badly. It ignores max_nodes.
 	Nodes int
+	// OneNodeJobs is the most jobs of one node each that would run at once.
+	OneNodeJobs int
 }
 
 // Demands has an entry for each pool of each policy, in their order.
@@ -63,7 +65,7 @@ func jobEdges(in Input) []edge {
 func demandOf(edges []edge, requests []destination, perNode []int) (d Demand) {
 	// Jobs of unlike sizes leave gaps on their nodes.
 	const allowanceForGaps = 1.25
-	var alone, mostAlone int
+	var alone, mostAlone, oneNodeJobs int
 	var packed, mostPacked float64
 	for _, e := range edges {
 		if perNode[e.request] == 0 {
@@ -71,6 +73,10 @@ func demandOf(edges []edge, requests []destination, perNode []int) (d Demand) {
 		}
 		nodes := int(e.sign) * requests[e.request].request.Nodes
 		alone, packed = alone+nodes, packed+float64(nodes)/float64(perNode[e.request])
+		if requests[e.request].request.Nodes == 1 {
+			oneNodeJobs += int(e.sign)
+			d.OneNodeJobs = max(d.OneNodeJobs, oneNodeJobs)
+		}
 		if e.sign > 0 {
 			d.Jobs++
 			mostAlone, mostPacked = max(mostAlone, alone), max(mostPacked, packed)

@@ -156,3 +156,10 @@ func TestGivenCountsAreNotForcedOnEveryPool(t *testing.T) {
 	in.Ranges.StaticNodes = []int{2}
 	wantAdvice(t, in, "static_nodes 2 in p/c7a-large")
 }
+
+func TestNoWarmNodesAreTriedForJobsOfSeveralNodes(t *testing.T) {
+	r := sweep(t, sweepOf(t, `{"partition": "p", "pools": ["c7a.large"]}`, "", waves{every: 3 * hour, count: 3, jobs: 1, length: 600, cpus: 4}))
+	if r.Wakes != 6 || slices.ContainsFunc(r.Trials[1:], func(t *tune.Trial) bool { return t.WarmNodes > 0 }) {
+		t.Errorf("three jobs woke %d nodes, and the sweep tried %v", r.Wakes, r.Trials)
+	}
+}

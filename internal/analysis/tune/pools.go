@@ -25,8 +25,8 @@ type varied struct {
 	pool policy.Pool
 	// written is its figures under the policy as written.
 	written simulate.Pool
-	// mostNodes is the most static, spare or warm nodes that its jobs could use.
-	mostNodes              int
+	// mostNodes is the most static or spare nodes that its jobs could use, and mostWarm the most warm ones.
+	mostNodes, mostWarm    int
 	hourlyUSD, standingUSD float64
 }
 
@@ -67,6 +67,7 @@ func newVaried(p policy.Partition, pool policy.Pool, base simulate.Result, d sim
 	v := varied{Target: Target{p.Name, pool.Name}, pool: pool, hourlyUSD: pool.HourlyUSD(pool.Type.Name, pool.Markets()[0], "")}
 	v.written = usageOf(base, v.Target)
 	v.mostNodes = max(d.Nodes, v.written.PeakBusyNodes)
+	v.mostWarm = min(v.mostNodes, d.OneNodeJobs) // A job of several nodes takes no warm instance.
 	mayStayOff := p.MaxHourlyUSD > 0 || p.MaxMonthlyUSD > 0 || len(pool.Schedules) > 0 || base.Spot != nil
 	if !mayStayOff {
 		v.standingUSD = v.hourlyUSD * min(lastArrival.Sub(base.From), base.To.Sub(base.From)).Hours()

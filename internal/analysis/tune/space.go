@@ -60,13 +60,13 @@ func newSpace(r Ranges, timed []policy.Partition, pools []varied, named bool) (s
 	// The counts that were given may suit only some of the pools that the sweep picked itself.
 	offersNone := len(pools) > 1 && !named
 	for _, v := range pools {
-		count := func(f field, given []int, written, most int) knob {
-			return knob{Target: v.Target, field: f, written: int64(written), values: counts(given, max(written, v.mostNodes), most, offersNone)}
+		count := func(f field, given []int, written, useful, most int) knob {
+			return knob{Target: v.Target, field: f, written: int64(written), values: counts(given, max(written, useful), most, offersNone)}
 		}
-		static := count(staticNodes, r.StaticNodes, v.pool.StaticNodes, v.pool.MaxNodes)
-		spare := count(spareNodes, r.SpareNodes, v.pool.SpareNodes, v.pool.MaxNodes)
+		static := count(staticNodes, r.StaticNodes, v.pool.StaticNodes, v.mostNodes, v.pool.MaxNodes)
+		spare := count(spareNodes, r.SpareNodes, v.pool.SpareNodes, v.mostNodes, v.pool.MaxNodes)
 		static.standingUSD, spare.standingUSD = v.standingUSD, v.standingUSD
-		s = append(s, static, spare, count(warmNodes, r.WarmNodes, v.pool.WarmNodes, mostWarm(v.pool)))
+		s = append(s, static, spare, count(warmNodes, r.WarmNodes, v.pool.WarmNodes, v.mostWarm, mostWarm(v.pool)))
 	}
 	return s
 }
