@@ -175,9 +175,12 @@ func TestLengthsAsNumbers(t *testing.T) {
 			t.Errorf("%q: got %q", text, describe(h))
 		}
 	}
-	for _, rows := range []string{"2026-03-04,0.0625\n2026-03-05,0.125", "46095.375,1.5\n46096.375,2.25", "46095.375,1\n46096.375,2"} {
+	for _, rows := range []string{"2026-03-04,0.0625\n2026-03-05,0.125", "46095.375,1\n46096.375,2"} {
 		wantRefusal(t, "Submit,Elapsed\n"+rows, jobhistory.Options{}, "may be in a spreadsheet's days, in hours or in seconds; name the column elapsed_days")
 	}
+	const bothInDoubt = "Submit,Elapsed\n46095.375,1.5\n46096.375,2.25"
+	wantRefusal(t, bothInDoubt, jobhistory.Options{}, "give --times-as days")
+	wantRefusal(t, bothInDoubt, jobhistory.Options{TimeNumbers: jobhistory.SpreadsheetDays}, "name the column elapsed_days")
 	h := read(t, "Submit,Elapsed,Timelimit\n46095.375,0.0625,0.083333\n", jobhistory.Options{})
 	if h.Kinds[0].TimeLimit != 2*time.Hour || !hasNote(h, "under Elapsed are read as days") {
 		t.Errorf("got %+v with the notes %q", h.Kinds, h.Notes)

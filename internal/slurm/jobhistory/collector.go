@@ -19,8 +19,9 @@ type collector struct {
 	demands     []demand
 	demandIndex map[demand]int
 	// firstErr is the error of the first unreadable job.
-	firstErr                   error
-	unreadables, unusualMemory int
+	firstErr    error
+	unreadables int
+	assumed     assumedMemory
 }
 
 func newCollector(most limits) *collector {

@@ -24,8 +24,6 @@ const (
 const (
 	// firstDated is 1985 in Unix seconds. No history is older, so an earlier time counts from the history's start.
 	firstDated = 473_385_600
-	// This century in a spreadsheet's days.
-	firstSerial, lastSerial = 36526, 73050
 )
 
 // timeNumber is number for a time, which in nanoseconds is larger than number allows.
@@ -65,6 +63,8 @@ func (c *calendar) ofNumber(text string, n float64) (time.Time, error) {
 	return time.UnixMilli(int64(math.Round(milli))), nil
 }
 
+func isWhole(n float64) bool { return n == math.Floor(n) }
+
 func hasDigits(n float64, digits int) bool {
 	return n >= math.Pow10(digits-1) && n < math.Pow10(digits)
 }
@@ -88,26 +88,24 @@ func spells(n float64, layout string) bool {
 	return err == nil && len(digits) == len(layout) && t.Year() >= 1990 && t.Year() < 2100
 }
 
-// judgeNumbers says what a sample's numbers count. hasDates says that other cells of it are dates for certain.
-func judgeNumbers(numbers []float64, hasDates bool) (TimeNumbers, error) {
+var errDateOrSeconds = errors.New("may be a date or a number of seconds; write dates as 2026-03-04 or 20260304, or give --times-as seconds")
+
+// judgeNumbers says what a sample's numbers count. It isn't for numbers that may be a spreadsheet's days.
+func judgeNumbers(numbers []float64) (TimeNumbers, error) {
 	all := func(is func(n float64) bool) bool { return len(numbers) > 0 && count(numbers, is) == len(numbers) }
-	isWhole := func(n float64) bool { return n == math.Floor(n) }
-	isSerial := func(n float64) bool { return n >= firstSerial && n <= lastSerial }
 	inYears := func(n float64) bool { return n >= 1990_00_00 && n < 2100_00_00 && isWhole(n) }
-	mostlyDates := 2*count(numbers, func(n float64) bool { return spells(n, "20060102") }) >= len(numbers)
+	dates := count(numbers, func(n float64) bool { return spells(n, "20060102") })
 	switch {
-	case all(isSerial) && all(isWhole) && !hasDates:
-		return "", errors.New("may be a spreadsheet's day or a number of seconds; give --times-as days or --times-as seconds")
-	case all(isSerial):
-		return SpreadsheetDays, nil
-	case all(inYears) && mostlyDates, all(func(n float64) bool { return spells(n, "2006010215") }):
+	case all(inYears) && 2*dates == len(numbers):
+		return "", errDateOrSeconds
+	case all(inYears) && 2*dates > len(numbers), all(func(n float64) bool { return spells(n, "2006010215") }):
 		return compactDates, nil
 	}
 	// As Unix times, the numbers below 2e9 are from before 2033.
 	isUnix := slices.ContainsFunc(numbers, func(n float64) bool { return n >= firstDated && n < 2e9 })
 	for _, layout := range []string{"060102", "020106", "010206", "2006002", "20060102", "02012006", "01022006", "0601021504"} {
 		if !isUnix && all(func(n float64) bool { return spells(n, layout) }) {
-			return "", errors.New("may be a date or a number of seconds; write dates as 2026-03-04 or 20260304, or give --times-as seconds")
+			return "", errDateOrSeconds
 		}
 	}
 	return Seconds, nil

@@ -1,6 +1,7 @@
 package jobhistory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,38 @@ func (r *row) id() string {
 	return id
 }
 
-func isStepID(id string) bool { return startsWithDigit(id) && strings.Contains(id, ".") }
+// isStepID matches 7.0, 7.1+0 and 7.batch, whole or cut short, but not PBS's 7.server.
+func isStepID(id string) bool {
+	_, step, hasDot := strings.Cut(id, ".")
+	if !hasDot || !startsWithDigit(id) {
+		return false
+	}
+	step, cut := strings.CutSuffix(strings.ToLower(step), "+")
+	isNumbered := strings.Trim(step, "0123456789+") == ""
+	return isNumbered || slices.ContainsFunc([]string{"batch", "extern", "interactive", "tbd"}, func(name string) bool {
+		return step == name || (cut && strings.HasPrefix(name, step))
+	})
+}
+
+// hasPoint matches both the first step of job 7, and that job as a spreadsheet may write it.
+func hasPoint(id string) bool { return strings.HasSuffix(id, ".0") }
+
+// judgeIDs takes ids such as 7.0 for jobs only if no id is plain or another step's.
+func (t *table) judgeIDs(lines *lineReader) {
+	if !t.has(jobID, rawID) {
+		return
+	}
+	for s := range t.sampleRows(lines.ahead()) {
+		id := s.id()
+		if !startsWithDigit(id) {
+			continue
+		}
+		t.idsHavePoints = hasPoint(id)
+		if !t.idsHavePoints {
+			return
+		}
+	}
+}
 
 func (r *row) isPendingRange() bool { return strings.Contains(r.cell[jobID], "_[") }
 
@@ -30,8 +62,12 @@ func (r *row) isPendingRange() bool { return strings.Contains(r.cell[jobID], "_[
 func (r *row) isStep() (bool, error) {
 	id := r.id()
 	switch {
+	case r.table.idsHavePoints && hasPoint(id):
+		return r.table.has(partition) && r.cell[partition] == "", nil
+	case r.table.idsHavePoints && startsWithDigit(id):
+		return false, fmt.Errorf("the ids before %.60q all end in .0, so they may be jobs or steps; export the jobs with sacct -X -P", id)
 	case isStepID(id):
-		return !r.isJobWithPoint(id), nil
+		return true, nil
 	case id == "":
 		return r.hasStepName(), nil
 	case !isCut(id), r.isPendingRange():
@@ -61,20 +97,9 @@ func (r *row) isStep() (bool, error) {
 	return false, fmt.Errorf("sacct cut the ids short, so %.60q may be a job or a step; export them again with sacct -X -P, or with -o JobID%%30", id)
 }
 
-// isJobWithPoint tells job 7, which a spreadsheet may write as 7.0, from the first step of that job.
-func (r *row) isJobWithPoint(id string) bool {
-	job, hasPoint := strings.CutSuffix(id, ".0")
-	if !hasPoint || r.table.has(partition) {
-		return hasPoint && r.cell[partition] != ""
-	}
-	above := r.table.above
-	jobAbove, _, _ := strings.Cut(above.id, ".")
-	isFurtherRun := above.id == id && !above.isStep
-	return jobAbove != job || isFurtherRun
-}
-
 // rowAbove is what the rows so far say about the next one.
 type rowAbove struct {
+	// id is from the column in which an id counts as cut: JobID, or else JobIDRaw.
 	id     string
 	isStep bool
 	// jobName is that of the last job.
@@ -82,7 +107,7 @@ type rowAbove struct {
 }
 
 func (a *rowAbove) set(r *row, isStep bool) {
-	a.id, a.isStep = r.id(), isStep
+	a.id, a.isStep = cmp.Or(r.cell[jobID], r.cell[rawID]), isStep
 	if !isStep {
 		a.jobName = r.cell[jobName]
 	}

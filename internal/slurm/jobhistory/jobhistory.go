@@ -114,7 +114,9 @@ func (c *collector) collect(r io.Reader, opts Options) error {
 		return err
 	}
 	c.settleRequests(opts)
-	c.noteUnusualMemory()
+	if err := c.checkAssumedMemory(); err != nil {
+		return err
+	}
 	if err := c.findWaits(); err != nil {
 		return err
 	}

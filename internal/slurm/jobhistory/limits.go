@@ -21,7 +21,7 @@ type limits struct {
 	aheadAt, jsonAheadAt int
 	// jobs include those that are skipped.
 	jobs, unreadable, requests int
-	// undecided is how many lines may wait for a date that shows the order of day and month.
+	// undecided is how many lines may wait for one that shows the order of day and month, a unit, or the form of ids.
 	undecided int
 	// kept is for what has no fixed size: names, ids and dependencies.
 	kept int64

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/nodewake/nodewake/internal/text"
@@ -81,7 +82,34 @@ func (t *lineReader) next() (line, bool) {
 	return l, true
 }
 
+// ahead gives the coming lines and leaves them unread, for a question that the first lines may not settle.
+// It ends early where they would take too much memory.
+func (t *lineReader) ahead() iter.Seq[line] {
+	return func(yield func(line) bool) {
+		size := int64(0)
+		for i := 0; ; i++ {
+			if i == len(t.sample) {
+				if i >= t.most.undecided || size >= t.most.kept {
+					return
+				}
+				l, ok := t.scan()
+				if !ok {
+					return
+				}
+				t.sample = append(t.sample, l)
+			}
+			size += int64(len(t.sample[i].text))
+			if !yield(t.sample[i]) {
+				return
+			}
+		}
+	}
+}
+
 func (t *lineReader) scan() (line, bool) {
+	if t.err != nil {
+		return line{}, false
+	}
 	for t.scanner.Scan() {
 		t.number++
 		if t.number == t.most.aheadAt {

@@ -33,7 +33,7 @@ func (u MemoryUnit) inMiB(n float64) float64 { return n * float64(u) / float64(u
 const (
 	// mostMiB bounds a job's memory, so that no product overflows.
 	mostMiB = 1 << 36
-	// Amounts for one CPU, in MiB. Past the first, a number with no unit is doubted. Past the second, it is refused.
+	// Amounts for one CPU, in MiB. Past the first, a number with no unit is doubted. Past the second, it may be refused.
 	unusualMiBPerCPU, absurdMiBPerCPU = 64 << 10, 2 << 20
 )
 
@@ -68,19 +68,31 @@ func wholeMiB(mib float64) int { return int(math.Ceil(min(mib, mostMiB))) }
 
 const memoryHint = "if the file counts bytes, give --memory-unit B; --ignore-memory leaves memory out"
 
-// checkAssumedUnit doubts a job's memory whose unit nothing states. A wrong unit is wrong for every job, so it fails the file.
-func (c *collector) checkAssumedUnit(mibPerCPU float64, unit string) error {
-	if mibPerCPU > absurdMiBPerCPU {
-		return ambiguity{fmt.Errorf("is over 2 TiB for each CPU when read as %s, so its unit must be another; %s", unit, memoryHint)}
-	}
-	if mibPerCPU > unusualMiBPerCPU {
-		c.unusualMemory++
-	}
-	return nil
+// assumedMemory counts the jobs whose memory has no stated unit.
+type assumedMemory struct {
+	jobs, unusual int
+	// absurd is the error for the first job past absurdMiBPerCPU.
+	absurd error
 }
 
-func (c *collector) noteUnusualMemory() {
-	if c.unusualMemory > 0 {
-		c.note("Some jobs (%d) have over 64 GiB for each CPU, and the file states no unit: %s.", c.unusualMemory, memoryHint)
+// add calls amount only to name an absurd one.
+func (a *assumedMemory) add(mibPerCPU float64, unit string, at place, amount func() string) {
+	a.jobs++
+	if mibPerCPU > unusualMiBPerCPU {
+		a.unusual++
 	}
+	if mibPerCPU > absurdMiBPerCPU && a.absurd == nil {
+		a.absurd = at.wrap(fmt.Errorf("%s is over 2 TiB for each CPU when read as %s, so its unit must be another; %s", amount(), unit, memoryHint))
+	}
+}
+
+// checkAssumedMemory tells a wrong unit, which inflates most jobs, from a few jobs that asked for too much.
+func (c *collector) checkAssumedMemory() error {
+	if c.assumed.absurd != nil && 2*c.assumed.unusual >= c.assumed.jobs {
+		return c.assumed.absurd
+	}
+	if c.assumed.unusual > 0 {
+		c.note("Some jobs (%d) have over 64 GiB for each CPU, and the file states no unit: %s.", c.assumed.unusual, memoryHint)
+	}
+	return nil
 }

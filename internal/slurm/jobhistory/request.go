@@ -107,7 +107,7 @@ func (r *row) totalMiB(m cellMemory, cpus, nodes int) int {
 		m.mib *= float64(nodes)
 	}
 	if m.bare {
-		r.fail(m.from, r.table.checkAssumedUnit(m.mib/float64(cpus), "MiB"))
+		r.table.assumed.add(m.mib/float64(cpus), "MiB", r.at, func() string { return r.quote(m.from) })
 	}
 	return wholeMiB(m.mib)
 }

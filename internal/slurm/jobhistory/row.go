@@ -11,6 +11,7 @@ import (
 // row is one line of a table. Its methods record the first error in err, and carry on.
 type row struct {
 	table *table
+	at    place
 	// cell is empty where the value is unknown.
 	cell [fieldCount]string
 	err  error
@@ -25,8 +26,10 @@ func (r *row) fail(f field, err error) {
 	if isCut(r.cell[f]) {
 		err = ambiguity{errCut} // The longest values are cut, so skipping would drop the largest jobs.
 	}
-	r.err = fmt.Errorf("%s %.60q %w", r.table.name(f), r.cell[f], err)
+	r.err = fmt.Errorf("%s %w", r.quote(f), err)
 }
+
+func (r *row) quote(f field) string { return fmt.Sprintf("%s %.60q", r.table.name(f), r.cell[f]) }
 
 // is matches the job's state by its name, whole or cut short, or by its code.
 func (r *row) is(name, code string) bool {

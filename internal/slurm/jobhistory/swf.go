@@ -87,9 +87,7 @@ type swfReader struct {
 func readSWF(t *lineReader, opts Options, c *collector) error {
 	s := &swfReader{collector: c, opts: opts, byNumber: map[float64]int32{}}
 	for l, ok := t.next(); ok; l, ok = t.next() {
-		if err := s.addLine(strings.TrimSpace(l.text), place{line: l.number}); err != nil {
-			return lineError{err, l.number}
-		}
+		s.addLine(strings.TrimSpace(l.text), place{line: l.number})
 		if err := c.checkLimits(); err != nil {
 			return err
 		}
@@ -105,25 +103,21 @@ func readSWF(t *lineReader, opts Options, c *collector) error {
 	return nil
 }
 
-// addLine returns only errors that fail the whole file.
-func (s *swfReader) addLine(text string, at place) error {
+func (s *swfReader) addLine(text string, at place) {
 	if isComment(text) {
 		s.readHeader(text[1:])
-		return nil
+		return
 	}
 	job, err := parseSWF(text)
 	if err == nil {
 		err = s.addJob(job, at)
 	}
-	_, isAmbiguous := errors.AsType[ambiguity](err)
 	switch {
-	case err == nil || isAmbiguous:
-		return err
+	case err == nil:
 	case len(s.Jobs)+len(s.Skipped) == 0 && len(strings.Fields(text)) <= swfFields/2: // It is a title.
 	case startsWithDigit(text):
 		s.unreadable(at, err)
 	}
-	return nil
 }
 
 func (s *swfReader) readHeader(comment string) {
@@ -157,7 +151,7 @@ func (s *swfReader) addJob(j swfJob, at place) error {
 	case err != nil:
 		return fmt.Errorf("the run time %v %w", j[swfRun], err)
 	}
-	mibEach, err := s.mibPerProcessor(j)
+	mibEach, err := s.mibPerProcessor(j, at)
 	if err != nil {
 		return err
 	}
@@ -178,7 +172,7 @@ func (s *swfReader) addJob(j swfJob, at place) error {
 	return nil
 }
 
-func (s *swfReader) mibPerProcessor(j swfJob) (float64, error) {
+func (s *swfReader) mibPerProcessor(j swfJob, at place) (float64, error) {
 	amount := cmp.Or(max(j[swfRequestedMemory], 0), max(j[swfUsedMemory], 0))
 	switch {
 	case s.opts.IgnoreMemory:
@@ -188,8 +182,8 @@ func (s *swfReader) mibPerProcessor(j swfJob) (float64, error) {
 	case s.opts.MemoryUnit != 0:
 		return s.opts.MemoryUnit.inMiB(amount), nil
 	}
-	if err := s.checkAssumedUnit(unitKiB.inMiB(amount), "SWF's KiB"); err != nil {
-		return 0, fmt.Errorf("the memory %.0f %w", amount, err)
+	if amount > 0 {
+		s.assumed.add(unitKiB.inMiB(amount), "SWF's KiB", at, func() string { return fmt.Sprintf("the memory %.0f", amount) })
 	}
 	return unitKiB.inMiB(amount), nil
 }

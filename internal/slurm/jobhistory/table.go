@@ -28,6 +28,8 @@ type table struct {
 	runs  map[uint64]int
 	seed  maphash.Seed
 	above rowAbove
+	// idsHavePoints says that every id is like 7.0, as a spreadsheet may write job 7.
+	idsHavePoints bool
 
 	steps, running, cutShort int
 }
@@ -54,7 +56,8 @@ func readTable(t *lineReader, opts Options, c *collector) error {
 	if err != nil {
 		return err
 	}
-	if err := tab.judgeUnits(t.sample); err != nil {
+	tab.judgeIDs(t)
+	if err := tab.judgeUnits(t); err != nil {
 		return err
 	}
 	for l, ok := t.next(); ok; l, ok = t.next() {
@@ -98,11 +101,10 @@ func (t *table) isStrayQuote(lines *lineReader) bool {
 	if len(t.cells) < len(t.fields) {
 		return false
 	}
-	next, ok := lines.next()
-	if ok {
-		lines.sample = slices.Insert(lines.sample, 0, next)
+	for next := range lines.ahead() {
+		return strings.Count(next.text, t.delimiter) >= len(t.fields)-1
 	}
-	return !ok || strings.Count(next.text, t.delimiter) >= len(t.fields)-1
+	return true
 }
 
 // addInOrder adds a line. After an ambiguous date, it queues lines until one shows the order of day and month.
@@ -182,6 +184,7 @@ func (t *table) addLine(l line) error {
 }
 
 func (t *table) addRow(r *row, at place) error {
+	r.at = at
 	job, d, reason := r.job()
 	_, ambiguous := errors.AsType[ambiguity](r.err)
 	switch {

@@ -3,6 +3,7 @@ package jobhistory
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 const day = 24 * time.Hour
 
-// sampleRow is a row from the top of a file. A plain number doesn't say what it counts, but a column of them often does.
+// sampleRow is a row that is read ahead. A plain number doesn't say what it counts, but a column of them often does.
 type sampleRow struct {
 	row
 	line int
@@ -28,21 +29,29 @@ func (s sampleRow) arrivesAtZero() bool {
 	return isNumber && n == 0
 }
 
-// judgeUnits decides what the plain numbers count in the columns of times and of lengths.
-func (t *table) judgeUnits(lines []line) error {
-	var sample []sampleRow
-	for _, l := range lines {
-		if r, err := t.row(l.text); err == nil && t.isRow(l.text) {
-			sample = append(sample, sampleRow{r, l.number})
+func (t *table) sampleRows(lines iter.Seq[line]) iter.Seq[sampleRow] {
+	return func(yield func(sampleRow) bool) {
+		for l := range lines {
+			r, err := t.row(l.text)
+			if err == nil && t.isRow(l.text) && !yield(sampleRow{r, l.number}) {
+				return
+			}
 		}
 	}
-	if err := t.judgeTimes(sample); err != nil {
-		return err
-	}
-	return t.judgeLengths(sample)
 }
 
-func (t *table) judgeTimes(sample []sampleRow) (err error) {
+// judgeUnits decides what the plain numbers count in the columns of times and of lengths. It reads
+// all the rows ahead only where the top ones leave a doubt.
+func (t *table) judgeUnits(lines *lineReader) error {
+	top := slices.Collect(t.sampleRows(slices.Values(lines.sample[:min(len(lines.sample), sampleLines)])))
+	all := t.sampleRows(lines.ahead())
+	if err := t.judgeTimes(top, all); err != nil {
+		return err
+	}
+	return t.judgeLengths(top, all)
+}
+
+func (t *table) judgeTimes(sample []sampleRow, all iter.Seq[sampleRow]) (err error) {
 	var numbers []float64
 	var refuseFirst func(error) error
 	hasDates := false
@@ -63,11 +72,20 @@ func (t *table) judgeTimes(sample []sampleRow) (err error) {
 	}
 	namesSeconds := t.has(submit) && slices.Contains([]string{"submits", "arrivals"}, strings.Map(lettersAndDigits, t.name(submit)))
 	startsAtZero := !hasDates && len(sample) > 0 && sample[0].arrivesAtZero()
-	if t.calendar.numbers == "" && !namesSeconds && !startsAtZero {
-		t.calendar.numbers, err = judgeNumbers(numbers, hasDates)
-		if err != nil {
-			return refuseFirst(err)
-		}
+	mayBeDays := 2*count(numbers, isSerial) > len(numbers)
+	switch {
+	case t.calendar.numbers != "":
+	case namesSeconds, startsAtZero:
+		t.calendar.numbers = Seconds
+	case mayBeDays && hasDates:
+		t.calendar.numbers = SpreadsheetDays
+	case mayBeDays:
+		t.calendar.numbers, err = judgeSerials(all)
+	default:
+		t.calendar.numbers, err = judgeNumbers(numbers)
+	}
+	if err != nil {
+		return refuseFirst(err)
 	}
 	hasUnixTimes := slices.ContainsFunc(numbers, func(n float64) bool { return n >= firstDated })
 	countsDays := t.calendar.numbers == SpreadsheetDays || t.calendar.numbers == compactDates
@@ -77,36 +95,65 @@ func (t *table) judgeTimes(sample []sampleRow) (err error) {
 	return nil
 }
 
-// judgeLengths is for a column such as Elapsed, whose name has no unit. A spreadsheet saves 01:30:00 as 0.0625 days.
-func (t *table) judgeLengths(sample []sampleRow) error {
-	var numbers []float64
-	var first sampleRow
-	hasClocks, hasFractions := false, false
-	for _, s := range sample {
-		hasClocks = hasClocks || strings.Contains(s.cell[elapsed], ":")
-		if n, isNumber := t.plainLength(s.cell[elapsed]); isNumber && n > 0 {
-			numbers, first = append(numbers, n), cmp.Or(first, s)
-			hasFractions = hasFractions || n != math.Floor(n)
+// lengthEvidence is what rows have under a name such as Elapsed, which has no unit.
+type lengthEvidence struct {
+	// numbers are sorted, and first is the row of the first in the file.
+	numbers   []float64
+	first     sampleRow
+	fractions dayFractions
+	hasClocks bool
+}
+
+func (t *table) lengthsOf(rows iter.Seq[sampleRow]) (e lengthEvidence) {
+	for s := range rows {
+		e.hasClocks = e.hasClocks || strings.Contains(s.cell[elapsed], ":")
+		n, isNumber := t.plainLength(s.cell[elapsed])
+		if isNumber && n > 0 {
+			e.numbers, e.first = append(e.numbers, n), cmp.Or(e.first, s)
+			e.fractions.add(n)
 		}
 	}
-	if len(numbers) == 0 {
+	slices.Sort(e.numbers)
+	return e
+}
+
+// judgeLengths finds the unit of plain lengths. A spreadsheet saves 01:30:00 as 0.0625 days.
+func (t *table) judgeLengths(top []sampleRow, all iter.Seq[sampleRow]) error {
+	e := t.lengthsOf(slices.Values(top))
+	if len(e.numbers) == 0 {
 		return nil
 	}
-	if unit, shown := t.unitBySpans(sample); shown {
-		t.lengthUnit = unit
-		return nil
+	unit, shown := t.unitBySpans(top)
+	if !shown {
+		unit, shown = t.unitBySize(&e)
 	}
-	slices.Sort(numbers)
-	median, inSpreadsheet := numbers[(len(numbers)-1)/2], t.calendar.numbers == SpreadsheetDays
-	const mostDays = 30
-	switch {
-	case median < 1 && (inSpreadsheet || hasClocks):
-		t.lengthUnit = day
-	case median < 1, inSpreadsheet && median <= mostDays && (hasFractions || numbers[len(numbers)-1] <= mostDays):
-		return first.refuse(elapsed, errors.New("may be in a spreadsheet's days, in hours or in seconds; "+
+	if !shown {
+		e = t.lengthsOf(all)
+		unit, shown = t.unitBySize(&e)
+	}
+	if !shown {
+		return e.first.refuse(elapsed, errors.New("may be in a spreadsheet's days, in hours or in seconds; "+
 			"name the column elapsed_days, elapsed_hours or elapsed_seconds, in the header or with --columns"))
 	}
+	t.lengthUnit = unit
 	return nil
+}
+
+// unitBySize judges lengths by how large they are, and by how the file writes its times.
+func (t *table) unitBySize(e *lengthEvidence) (time.Duration, bool) {
+	median, longest := e.numbers[(len(e.numbers)-1)/2], e.numbers[len(e.numbers)-1]
+	_, timesAreNumbers := timeNumber(cmp.Or(e.first.cell[submit], e.first.cell[eligible], e.first.cell[start]))
+	inSpreadsheet, inSeconds := t.calendar.numbers == SpreadsheetDays, t.calendar.numbers == Seconds && timesAreNumbers
+	tooLongForDays := longest > float64(longestJob/day)
+	switch {
+	case median < 1 && (inSpreadsheet || e.hasClocks):
+		return day, true
+	case median < 1:
+		return time.Second, (inSeconds || tooLongForDays) && !e.fractions.showDays()
+	case inSpreadsheet && median <= mostDays:
+		return time.Second, e.fractions.decimals == 0 && longest > mostDays
+	}
+	return time.Second, true
 }
 
 func (t *table) plainLength(cell string) (float64, bool) {
@@ -128,12 +175,16 @@ func (t *table) unitBySpans(sample []sampleRow) (time.Duration, bool) {
 		}
 	}
 	for _, unit := range []time.Duration{time.Second, day, time.Hour, time.Minute, time.Millisecond} {
-		agreeing := count(secondsPerUnit, func(s float64) bool { return math.Abs(s/unit.Seconds()-1) < 0.1 })
+		agreeing := count(secondsPerUnit, func(s float64) bool { return isAbout(s, unit) })
 		if 2*agreeing > len(secondsPerUnit) {
 			return unit, true
 		}
 	}
 	return 0, false
+}
+
+func isAbout(seconds float64, unit time.Duration) bool {
+	return math.Abs(seconds/unit.Seconds()-1) < 0.1
 }
 
 func (t *table) noteUnits() {
