@@ -184,6 +184,17 @@ func TestAFenceThatACrashPutBackEndsTheWakeAndSparesItsJobs(t *testing.T) {
 	}
 }
 
+func TestAJobThatComesAsTheFenceIsLiftedIsNotDrainedAway(t *testing.T) {
+	const allocated = "ALLOCATED+POWERED_DOWN"
+	n := after(booting, "IDLE+POWERING_DOWN")
+	n.Observe(Reading{Began: later(), Now: later()}, shown(allocated), Hooks{})
+	gone := events.Desire{Wake: "w1", State: events.Off, InstanceGone: true}
+	action := steer(n, shown(allocated), gone, Gating{ClosedFor: "its partition is deleted"})
+	if n.Wake != "w1" || !action.Finished {
+		t.Errorf("wake %s gets %+v, want the old wake to finish with no update", n.Wake, action)
+	}
+}
+
 func TestAReleaseIsUnsavedUntilSlurmHasShownItForLongEnough(t *testing.T) {
 	const up, released = "IDLE" + named, "IDLE+POWERING_DOWN" + named
 	n, gone := after(booting, up), events.Desire{Wake: "w1", State: events.Off, InstanceGone: true}

@@ -245,9 +245,12 @@ func (n *Node) liftFence(in *Input) Action {
 // returnToSleep leaves two kinds of node fenced until Slurm's SuspendTimeout: one with an admin's
 // hold, which RESUME would erase, and one to be closed, which a waiting job would take at once.
 func (n *Node) returnToSleep(in *Input) Action {
+	// Slurm can give the node a job the moment that its fence is lifted, before the wake is over.
+	justAllocated := in.Shown.Busy() && !in.Shown.Has(slurm.PoweringDown, slurm.Drain)
+	drainWouldEvict := justAllocated || fencedByCrash(in.Shown)
 	switch {
 	case n.Hold.By == events.HeldByAdmin:
-	case in.Gating.ClosedFor != "" && !fencedByCrash(in.Shown): // A drain would evict its jobs.
+	case in.Gating.ClosedFor != "" && !drainWouldEvict:
 		if n.Hold.By != events.HeldByNodewake || !in.Shown.Has(slurm.Drain) {
 			return n.drain(in, ourMark+in.Gating.ClosedFor)
 		}
