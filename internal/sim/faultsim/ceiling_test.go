@@ -37,7 +37,7 @@ func overCeiling(counts faultsim.Counts, runs int) (over []faultsim.Occurrence) 
 	return over
 }
 
-// The ceilings are those in docs/reliability.md.
+// The ceilings are those in docs/contributing.md.
 func TestEachRaceFailsABatchAboveItsCeiling(t *testing.T) {
 	for runs, ceilings := range map[int][]int{usualRuns: {148, 13, 2}, soakRuns: {11098, 433, 13}} {
 		for i, race := range faultsim.Races() {
