@@ -197,7 +197,7 @@ func (d chroot) rollBackAndReturn(originalConf string) {
 
 	d.sh("dpkg --install /nodewake.deb; nodewake install --offline --yes")
 	d.awaitAgentProgram("/usr/bin/nodewake-agent")
-	// As docs/upgrading.md says, the released programs don't know the one hook.
+	// As docs/operating.md says, the released programs don't know the one hook.
 	d.sh("/released uninstall --offline --yes; rm /usr/local/libexec/nodewake/job-end; rmdir /usr/local/libexec/nodewake")
 	d.sh("test ! -e /etc/systemd/system/nodewake-agent.service")
 	if got := d.get("etc/slurm/slurm.conf"); got != originalConf {

@@ -108,7 +108,7 @@ func (u *upgrade) goForward(first, second func()) {
 	u.awaitSettled()
 }
 
-// goBack follows docs/upgrading.md, with a job running on a new line and a node in mid-boot.
+// goBack follows docs/operating.md, with a job running on a new line and a node in mid-boot.
 // The admin forgets to take the new fields out of the policy.
 func (u *upgrade) goBack(first, second func()) {
 	const newFields = `"max_node_age": "24h", "drained_timeout": "never", "unhealthy_reasons": ["check:*"], "pools"`

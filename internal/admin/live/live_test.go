@@ -119,7 +119,7 @@ func (term terminal) press(key rune) {
 	synctest.Wait()
 }
 
-// docs/status.md prices these counts.
+// docs/operating.md prices these counts.
 func TestALargerClusterIsReadLessOften(t *testing.T) {
 	for records, want := range map[int]int{1: 120, 500: 60, 5000: 10} {
 		synctest.Test(t, func(t *testing.T) {
