@@ -78,11 +78,11 @@ func TestEveryMetric(t *testing.T) {
 }
 
 func TestTheDocsHaveEveryMetric(t *testing.T) {
-	docs, err := os.ReadFile("../../../docs/metrics.md")
+	docs, err := os.ReadFile("../../../docs/alarms.md")
 	must(t, err)
 	for _, match := range regexp.MustCompile(`# TYPE (\S+)`).FindAllStringSubmatch(printed(t, fullCluster()), -1) {
 		if !bytes.Contains(docs, []byte("`"+match[1]+"`")) {
-			t.Errorf("docs/metrics.md lacks %s", match[1])
+			t.Errorf("docs/alarms.md lacks %s", match[1])
 		}
 	}
 }
