@@ -67,7 +67,7 @@ func TestOwnAppIsTheDocumentedOne(t *testing.T) {
 		}
 		return string(data)
 	}
-	_, section, _ := strings.Cut(read("../docs/deploy.md"), "## In your own CDK app")
+	_, section, _ := strings.Cut(read("../docs/deploy.md"), "### In your own CDK app")
 	_, documented, _ := strings.Cut(section, "```go\n")
 	documented, _, _ = strings.Cut(documented, "```")
 	_, tested, _ := strings.Cut(read("own_app_test.go"), "programs string) error {\n")

@@ -309,19 +309,27 @@ func TestTheReleaseHasTheFilesThatItsTemplateNames(t *testing.T) {
 
 // docs/deploy.md lists every setting, so a new one fails here until it has a parameter or is said to need the CDK.
 func TestTheDocsPlaceEverySettingAndParameter(t *testing.T) {
-	page := string(readFile(t, "../docs/cloudformation.md"))
-	_, settings, _ := strings.Cut(string(readFile(t, "../docs/deploy.md")), "\n## Settings\n")
-	settings, _, _ = strings.Cut(settings, "\n## ")
-	names := slices.Collect(maps.Keys(releaseTemplate(t).Parameters))
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)`").FindAllStringSubmatch(settings, -1) {
-		names = append(names, row[1])
+	page := string(readFile(t, "../docs/deploy.md"))
+	section := func(heading string) string {
+		_, text, _ := strings.Cut(page, "\n"+heading+"\n")
+		text, _, _ = strings.Cut(text, "\n#")
+		return text
 	}
-	if !slices.Contains(names, "munge_secret") {
-		t.Fatal("docs/deploy.md has no table of settings")
-	}
-	for _, name := range names {
-		if !strings.Contains(page, "`"+name+"`") {
-			t.Errorf("docs/cloudformation.md doesn't mention %s", name)
+	row := regexp.MustCompile(`(?m)^\| (.+?) \| (.+?) \|`)
+	name := regexp.MustCompile("`(\\w+)`")
+	cdkOnly := section("### What only the CDK can do")
+
+	var parameters []string
+	for _, cells := range row.FindAllStringSubmatch(section("## Settings"), -1) {
+		key, itsParameters := cells[1], name.FindAllStringSubmatch(cells[2], -1)
+		for _, parameter := range itsParameters {
+			parameters = append(parameters, parameter[1])
+		}
+		needsCDK := name.MatchString(key) && len(itsParameters) == 0
+		if needsCDK && !strings.Contains(cdkOnly, key) {
+			t.Errorf("docs/deploy.md gives %s no parameter, and doesn't say what to do with the template", key)
 		}
 	}
+	slices.Sort(parameters)
+	same(t, "the parameters in docs/deploy.md", slices.Sorted(maps.Keys(releaseTemplate(t).Parameters)), parameters)
 }

@@ -39,16 +39,23 @@ func read(t *testing.T, path ...string) string {
 	return string(content)
 }
 
-// documented gives the first block of code in a language under a page's heading.
+// documented joins the blocks of code in a language between a page's heading and the next.
 func documented(t *testing.T, page, heading, language string) string {
 	t.Helper()
-	_, section, _ := strings.Cut(read(t, "../docs", page), heading+"\n")
-	_, code, found := strings.Cut(section, "```"+language+"\n")
-	if !found {
+	_, section, _ := strings.Cut(read(t, "../docs", page), "\n"+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n##")
+	block := regexp.MustCompile("(?ms)^( *)```" + language + `\b[^\n]*\n(.*?)^ *` + "```")
+	var code strings.Builder
+	for _, match := range block.FindAllStringSubmatch(section, -1) {
+		indent, lines := match[1], match[2] // A block in a list is indented.
+		for line := range strings.Lines(lines) {
+			code.WriteString(strings.TrimPrefix(line, indent))
+		}
+	}
+	if code.Len() == 0 {
 		t.Fatalf("%s has no %s under %q", page, language, heading)
 	}
-	code, _, _ = strings.Cut(code, "```")
-	return code
+	return code.String()
 }
 
 // An account is moto, and a user's folder that has only the release.

@@ -22,15 +22,15 @@ import (
 func TestTheDocumentedCommandsDeployUpgradeAndRemove(t *testing.T) {
 	a := newAccount(t)
 	a.unpackWithout("Custom::")
-	a.wantLinkedFiles("cloudformation.md", "terraform.md", "deploy.md", "first-run.md", "permissions.md", "policy.md", "setup-script.md")
+	a.wantLinkedFiles("deploy.md", "first-run.md", "security.md", "policies.md", "images.md")
 	a.makeNextRelease()
 	for _, name := range []string{release, nextRelease} {
 		a.run(fmt.Sprintf("tar czf %[1]s.tar.gz %[1]s", name))
 		must(t, os.RemoveAll(filepath.Join(a.dir, name)))
 	}
-	commands := func(heading string) { a.run(documented(t, "cloudformation.md", heading, "sh")) }
+	commands := func(heading string) { a.run(documented(t, "deploy.md", heading, "sh")) }
 
-	commands("## First deploy")
+	commands("## Deploy with CloudFormation")
 	settings := a.settings()
 	want := settings
 	want.Cluster, want.Subnets = cluster, []string{"subnet-0123456789abcdef0", "subnet-0123456789abcdef1"}
@@ -45,13 +45,13 @@ func TestTheDocumentedCommandsDeployUpgradeAndRemove(t *testing.T) {
 	// Through a change set, moto reports a stack as complete even if it failed halfway.
 	a.wantCounts(len(resources.Tables()), len(resources.Functions()))
 
-	commands("## Upgrading")
+	commands("### Update with CloudFormation")
 	a.wantBootPrograms(a.settings(), "next/")
 
 	if attached := a.detachPolicies(); !strings.Contains(attached, "slurm-head-node") {
 		t.Errorf("the head node's role got no policy; these did:\n%s", attached)
 	}
-	commands("## Removing it")
+	commands("## Remove the stack")
 	a.wantCounts(0, 0)
 }
 

@@ -102,7 +102,7 @@ func TestTheDocumentedModuleManagesPolicies(t *testing.T) {
 	must(t, err)
 	// With -plugin-dir, Terraform asks no registry.
 	a.env = append(a.env, "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=-no-color", "TF_INPUT=0", "TF_CLI_ARGS_init=-plugin-dir="+plugins)
-	module := documented(t, "terraform.md", "# Terraform", "hcl")
+	module := documented(t, "deploy.md", "## Deploy with Terraform", "hcl")
 	setPolicy := func(instanceType, idle string) {
 		a.write("sim.json", fmt.Sprintf(`{"partition": "sim", "pools": [%q], "idle_timeout": %q} // Not a ${variable}.`, instanceType, idle))
 	}

@@ -1,5 +1,5 @@
 // Command starter is the CDK app of a whole small cluster: a VPC, a Debian head
-// node, a shared /home and nodewake. docs/starter.md says how to deploy it.
+// node, a shared /home and nodewake. docs/deploy.md says how to deploy it.
 package main
 
 import (

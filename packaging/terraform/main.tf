@@ -1,5 +1,5 @@
 # One nodewake cluster: the release's CloudFormation template, and each
-# partition's policy as a resource. docs/terraform.md describes it.
+# partition's policy as a resource. docs/deploy.md describes it.
 
 terraform {
   required_version = ">= 1.5"

@@ -9,7 +9,7 @@ variable "cluster" {
 }
 
 variable "parameters" {
-  description = "The template's parameters, with commas in lists. docs/cloudformation.md describes them."
+  description = "The template's parameters, with commas in lists. docs/deploy.md describes them."
   type        = map(string)
 
   validation {
