@@ -1,7 +1,7 @@
 #!/bin/bash
 # A HealthCheckProgram for Slurm that drains a node with a faulty NVIDIA GPU. Its
 # reasons start with NHC:, so nodewake replaces the instance once its jobs have
-# ended. docs/setup-script.md says how to install it.
+# ended. docs/images.md says how to install it.
 set -u
 
 # slurmd passes on neither PATH nor SLURM_CONF. Add your slurm_prefix, and export any slurm_conf.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # An example of a site's set-up script. Change the settings below, and delete
-# the parts that you don't need. docs/setup-script.md has the contract.
+# the parts that you don't need. docs/images.md has the contract.
 #
 # It runs as root on every start of a node, before munge and slurmd, and once
 # before that on an instance of a warm pool. If it fails, no job runs on the
