@@ -16,8 +16,8 @@ import (
 func costTable(t *testing.T, heading string) (sums map[string]string, usd map[string]float64) {
 	page, err := os.ReadFile("../../../docs/cost.md")
 	must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+	_, section, _ := strings.Cut(string(page), "\n### "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n#")
 	sums, usd = map[string]string{}, map[string]float64{}
 	for line := range strings.Lines(section) {
 		cells := strings.Split(line, "|")
@@ -55,7 +55,7 @@ func TestTheCostModelHasAnIdleClustersAlarmsAndMetrics(t *testing.T) {
 	}
 	wantSum := fmt.Sprintf("%d × 0.10 for the cluster; 2 × %.2f for the partitions; %d,%03d calls", read[""], float64(read["p"])*perMetricRead, calls/1000, calls%1000)
 	wantUSD := float64(read[""]+read["p"]+read["q"])*perMetricRead + float64(calls)*perCall
-	sums, usd := costTable(t, "Idle")
+	sums, usd := costTable(t, "An idle cluster")
 	if sums["Alarms"] != wantSum || math.Abs(usd["Alarms"]-wantUSD) > 0.005 {
 		t.Errorf("the alarms cost %s = %v, want %s = %.2f", sums["Alarms"], usd["Alarms"], wantSum, wantUSD)
 	}
@@ -65,7 +65,7 @@ func TestTheCostModelHasAnIdleClustersAlarmsAndMetrics(t *testing.T) {
 }
 
 func TestTheCostModelAddsUp(t *testing.T) {
-	_, idle := costTable(t, "Idle")
+	_, idle := costTable(t, "An idle cluster")
 	_, busy := costTable(t, "At 1,000 wakes a day")
 	for _, table := range []map[string]float64{idle, busy} {
 		sum := -table["Total"]
