@@ -16,7 +16,7 @@ func GenerateReference() []byte {
 	f := newFormat()
 	page.WriteString("<!-- Generated from the tables in shared/policy by `go test ./shared/policy -update`. -->\n" +
 		"# Policy fields\n\n" +
-		"[Policies](policy.md) has the file format and what each instance type must be able to do. [every-field.yaml](../examples/every-field.yaml) uses them all.\n")
+		"[Policies](policies.md) has the file format and what each instance type must be able to do. [every-field.yaml](../examples/every-field.yaml) uses them all.\n")
 	writeFields(&page, "Partition", "", partitionFields())
 	writeFields(&page, "Pool", "An entry of `pools` that is only a type or a glob is a pool with just that `instance_type`.", poolFields())
 	writeFields(&page, "Pool, or a partition that has just one", "", solePoolFields())
@@ -43,7 +43,7 @@ func writeFields[T any](page *bytes.Buffer, heading, intro string, fields table[
 
 func writeSlurmKeys(page *bytes.Buffer, keys []slurmKey) {
 	page.WriteString("\n## `slurm`\n\nKeys may be in any case, and mean what they do in slurm.conf. " +
-		"See [Extra Slurm settings](policy.md#extra-slurm-settings) before naming a QOS or using `TRESBillingWeights`.\n\n| Key | Value |\n|---|---|\n")
+		"See [Extra Slurm settings](policies.md#add-slurm-settings) before naming a QOS or using `TRESBillingWeights`.\n\n| Key | Value |\n|---|---|\n")
 	for _, key := range keys {
 		fmt.Fprintf(page, "| `%s` | %s |\n", key.name, describeForm(key.form))
 	}

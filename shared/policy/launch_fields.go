@@ -48,7 +48,7 @@ func launchFields() table[spec] {
 		{"launch_template", into(template, (*reader).launchTemplate, func(s *spec) *LaunchTemplate { return &s.Launch.LaunchTemplate }),
 			"none", "A launch template of yours to start from. The policy's own fields beat it."},
 		{"capacity_reservation", text(reservation, func(l *Launch) *string { return &l.CapacityReservation }),
-			"none", "[Reserved capacity](reservations.md), which is tried first. Not in a `spot` pool. Pools that share an id must share a type."},
+			"none", "[Reserved capacity](capacity.md#use-a-capacity-reservation), which is tried first. Not in a `spot` pool. Pools that share an id must share a type."},
 		{"placement_group", text(placement, func(l *Launch) *string { return &l.PlacementGroup }),
 			"none", "An existing placement group to launch into."},
 		{"efa", into(booleanForm(), (*reader).boolean, func(s *spec) *bool { return &s.Launch.EFA }),

@@ -6,7 +6,7 @@ func purchaseFields() table[spec] {
 	allocations := choiceForm(InOrder, LowestPrice, CapacityOptimized, PriceCapacityOptimized)
 	return table[spec]{
 		{"purchase", into(choiceForm(OnDemand, Spot, SpotThenOnDemand, CapacityBlock), choice[Purchase], func(s *spec) *Purchase { return &s.Purchase }),
-			"`on-demand`", "How instances are bought. `capacity-block` launches into the [Capacity Block](reservations.md#capacity-blocks) that `capacity_reservation` names."},
+			"`on-demand`", "How instances are bought. `capacity-block` launches into the [Capacity Block](capacity.md#use-a-capacity-block) that `capacity_reservation` names."},
 		{"reservation_use", into(choiceForm(ReservationOnly, ReservationFirst), choice[ReservationUse], func(s *spec) *ReservationUse { return &s.ReservationUse }),
 			"`only`", "With `first`, a pool whose `capacity_reservation` is full or has ended launches on-demand outside it."},
 		{"allocation", into(allocations, choice[Allocation], func(s *spec) *Allocation { return &s.Allocation }),
