@@ -18,7 +18,17 @@ import (
 
 // Run runs one command and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := command.Root(group("nodewake", "An event-driven autoscaler for Slurm on AWS",
+	root := newRoot(ctx, stdout, stderr)
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	addCompletion(root)
+	return command.Execute(ctx, root)
+}
+
+func newRoot(ctx context.Context, stdout, stderr io.Writer) *cobra.Command {
+	return command.Root(group("nodewake", "An event-driven autoscaler for Slurm on AWS",
 		group("policy", "Check and apply partition policies", newPolicyValidate(), newPolicyRender(), newPolicyPlan(), newPolicyPush(),
 			newPolicyGet(), newPolicyHistory(), newPolicyRollback(), newPolicyDelete(), newPolicyImport()),
 		newResize(), newPause(), newUnpause(), newKeep(), newRecycle(), newDeadLetters(),
@@ -27,12 +37,6 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		slimProgram("hook", "Run as one of slurmctld's hooks", func(args []string) int { return hook.Main(args, os.Getenv, stdout, stderr) }),
 		slimProgram("boot", "Turn this EC2 instance into a node", func(args []string) int { return boot.Main(ctx, args, stderr) }),
 	))
-	root.SetArgs(args)
-	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	addCompletion(root)
-	return command.Execute(ctx, root)
 }
 
 // slimProgram is a command that parses its own flags, because it is also a program of its own that has no cobra.
