@@ -40,7 +40,7 @@ func findHeader(above []row, first row, typeColumn int, rules []roleRule) (heade
 		namesMarket := slices.ContainsFunc(found, role.namesMarket)
 		namesPrice := slices.ContainsFunc(found, role.isPrice)
 		isAligned := len(candidate.cells) == len(first.cells)
-		isProse := candidate.isComment && !(namesMarket && isAligned)
+		isProse := candidate.isComment && (!namesMarket || !isAligned)
 		switch {
 		case isProse || isMistyped(candidate, typeColumn):
 		case namesPrice && (filled > 1 || isAligned):
