@@ -29,9 +29,13 @@ func (r *row) demand() demand {
 	q.CPUs = max(q.Nodes, cpus)
 	q.GPUs = cmp.Or(r.count(gpus), asked.gpus, got.gpus, gpusEach(r.cell[gres])*q.Nodes)
 	r.refuseLostAmounts(cpus, q.GPUs)
-	q.MemoryMiB = r.totalMiB(cmp.Or(asked.memory, r.memoryColumns(), got.memory), q.CPUs, max(q.Nodes, ranOn))
+	// A cluster that doesn't schedule by memory allocates none, but shows a node's whole memory as each job's request.
+	noMemory := asked.memory.mib > 0 && got.cpus > 0 && got.memory.mib == 0 && !isCut(r.cell[allocTRES])
+	if !noMemory {
+		q.MemoryMiB = r.totalMiB(cmp.Or(asked.memory, r.memoryColumns(), got.memory), q.CPUs, max(q.Nodes, ranOn))
+	}
 	return demand{q, allocation{
-		cpus: gotCPUs, nodes: cmp.Or(ranOn, least),
+		cpus: gotCPUs, nodes: cmp.Or(ranOn, least), noMemory: noMemory,
 		moreMemory: got.memory.mib > 2*float64(q.MemoryMiB), moreGPUs: got.gpus > q.GPUs,
 	}}
 }

@@ -18,6 +18,8 @@ type allocation struct {
 	cpus, nodes int
 	// moreMemory and moreGPUs say that the job got far more memory, and more GPUs, than it asked for.
 	moreMemory, moreGPUs bool
+	// noMemory says that the job asked for memory and was allocated none.
+	noMemory bool
 }
 
 // partitionFacts is what a partition's jobs show of it.
@@ -74,7 +76,7 @@ func (c *collector) settleRequests(opts Options) {
 		jobsOf[job.Request]++
 	}
 	facts, requestOf, indexes := learnPartitions(c.demands), make([]int, len(c.demands)), map[Request]int{}
-	var whole, doubtful int
+	var whole, doubtful, withoutMemory int
 	for i, d := range c.demands {
 		p := facts[d.Partition]
 		filledNodes := d.gotExtraCPUs() && p.nodeSizes[d.cpusPerNode()]
@@ -82,6 +84,9 @@ func (c *collector) settleRequests(opts Options) {
 			d.WholeNodes, whole = !opts.ShareNodes, whole+jobsOf[i]
 		} else if d.gotExtraCPUs() {
 			doubtful += jobsOf[i]
+		}
+		if d.got.noMemory {
+			withoutMemory += jobsOf[i]
 		}
 		if _, known := indexes[d.Request]; !known {
 			indexes[d.Request], c.Requests = len(c.Requests), append(c.Requests, d.Request)
@@ -97,6 +102,9 @@ func (c *collector) settleRequests(opts Options) {
 		c.note("Jobs that had whole nodes (%d) share nodes here, as --share-nodes asks.", whole)
 	default:
 		c.note("Jobs that were exclusive, or got far more CPUs than they asked for (%d), take whole nodes. --share-nodes lets them share.", whole)
+	}
+	if withoutMemory > 0 {
+		c.note("Jobs that were allocated no memory, as on a cluster that doesn't schedule by it (%d), ask for the partition's default.", withoutMemory)
 	}
 	if doubtful > 0 {
 		c.note("Jobs that got more CPUs than they asked for, as threads, memory or GPUs can explain (%d), share nodes.", doubtful)

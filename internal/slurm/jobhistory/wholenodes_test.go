@@ -46,6 +46,15 @@ func TestWhichJobsTakeWholeNodes(t *testing.T) {
 	}
 }
 
+func TestMemoryThatWasNeverAllocatedDoesNotFillANode(t *testing.T) {
+	for allocated, want := range map[string]int{"cpu=1,node=1": 0, "cpu=1,mem=15564M,node=1": 15564, "billing=1,cpu=1,+": 15564, "": 15564} {
+		h := read(t, "Submit|Elapsed|ReqMem|ReqTRES|AllocTRES\n0|60|15564M|cpu=1,mem=15564M,node=1|"+allocated+"\n", jobhistory.Options{})
+		if got := h.Requests[0].MemoryMiB; got != want || hasNote(h, "allocated no memory") != (want == 0) {
+			t.Errorf("%q: got %d MiB and the notes %q, want %d", allocated, got, h.Notes, want)
+		}
+	}
+}
+
 func TestWholeNodesInOtherColumns(t *testing.T) {
 	for _, text := range []string{
 		"Submit|Elapsed|ReqCPUS|AllocCPUS|NNodes\n0|60|1|8|1\n",
