@@ -113,7 +113,7 @@ func TestShortcutsChangeNothingAboutOversizedNodes(t *testing.T) {
 		settings := fmt.Sprintf(`"idle_timeout": "5m", "exclusive": %t, "max_nodes": %d, "pools": ["c7a.medium", "c7a.xlarge", "c7a.4xlarge"]`, draw(0, 0, 1) == 1, draw(1, 4))
 		in := atListPrices(rt, settings, jobs)
 		r := must(simulate.Run(t.Context(), in))(rt)
-		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt)); diff != "" || r.Skipped > 0 {
+		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt), cmp.AllowUnexported(r)); diff != "" || r.Skipped > 0 {
 			rt.Fatalf("skipped %d\n%s", r.Skipped, diff)
 		}
 	})

@@ -212,7 +212,7 @@ func TestAnyReplayEndsAndAddsUpWithOrWithoutShortcuts(t *testing.T) {
 		if r.Standby.CostUSD() > r.Idle.CostUSD+r.Booting.CostUSD+1e-6 || r.Standby.WrongGuesses.CostUSD > r.Standby.Ahead.CostUSD {
 			rt.Fatalf("the standby doesn't fit: %+v", r.Usage)
 		}
-		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt)); diff != "" {
+		if diff := cmp.Diff(r, must(simulate.Run(t.Context(), in.WithoutShortcuts()))(rt), cmp.AllowUnexported(r)); diff != "" {
 			rt.Fatalf("%s\n%s\n%s", policies, jobs, diff)
 		}
 	})

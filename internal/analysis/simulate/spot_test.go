@@ -108,7 +108,7 @@ func TestEC2FavoursNoZone(t *testing.T) {
 		r := onSpot(t, one(`"purchase": "spot"`), jobs, market)
 		between(t, "the count of reclaims", float64(r.Spot.Reclaims), launches/3-25, launches/3+25)
 		slices.Reverse(market.Traces)
-		if diff := cmp.Diff(r, onSpot(t, one(`"purchase": "spot"`), jobs, market)); diff != "" {
+		if diff := cmp.Diff(r, onSpot(t, one(`"purchase": "spot"`), jobs, market), cmp.AllowUnexported(r)); diff != "" {
 			t.Errorf("the order of the files matters: %s", diff)
 		}
 	}
