@@ -63,13 +63,19 @@ func (r *round) followBudget(n *record.Node) {
 	w := &n.Wake
 	if w.OverBudget && r.admitted(n) {
 		w.OverBudget, w.AdmittedAt = false, r.now
-	} else if r.overBudget[n.Name] && !r.admitted(n) {
+	} else if (r.overBudget[n.Name] || r.awaitsLedgersTrust(n)) && !r.admitted(n) {
 		w.OverBudget = true
 	}
 	released := n.Slurm.Leaving || n.Slurm.Power.Released()
 	if released && n.Slurm.RoomFor != "" && w.Reason == "" {
 		w.Reason = "making room in max_hourly_usd for job " + oneLine(string(n.Slurm.RoomFor))
 	}
+}
+
+// awaitsLedgersTrust finds a wake whose record is older than its share, as after a loss of the tables. It can't be
+// admitted until that share has settled, so its boot_timeout must stop. A run that is merely stale stores nothing.
+func (r *round) awaitsLedgersTrust(n *record.Node) bool {
+	return n.Phase().AwaitsLaunch() && r.state.Ledgers.Get(n.Slurm.Partition).Shares[n.Name].Version > n.Version
 }
 
 // account sets the shares of the nodes that this run has read, unless another
