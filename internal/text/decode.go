@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,6 +38,12 @@ func Decode(data []byte) (string, error) {
 		return "", err
 	}
 	return string(decoded), CheckNUL(decoded)
+}
+
+// Tidy gives decoded text LF line ends. It also undoes what copying leaves: text pasted from a web page
+// or a mail is often indented with no-break spaces, and files joined with cat keep their byte order marks.
+func Tidy(decoded string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "").Replace(decoded)
 }
 
 // CheckNUL returns ErrNotText if decoded text contains a NUL byte.

@@ -99,8 +99,7 @@ func (r *reader) parse(data []byte) []quote {
 		r.fail(0, "%w", err)
 		return nil
 	}
-	// Text pasted from a web page has no-break spaces, and files joined with cat keep their byte order marks.
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "").Replace(source)
+	source = text.Tidy(source)
 	switch {
 	case strings.Count(source, "\n") > maxLines:
 		r.fail(0, tooLong, MaxSize>>20, maxLines)

@@ -56,9 +56,7 @@ func Source(data []byte, options Options) (string, error) {
 	// A comment in a legacy encoding is harmless. In a value, the caller can
 	// refuse the replacement character.
 	source = strings.ToValidUTF8(source, string(utf8.RuneError))
-	// Text pasted from a web page or a mail is often indented with no-break
-	// spaces, and files joined with cat keep their byte order marks.
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "").Replace(source), nil
+	return text.Tidy(source), nil
 }
 
 // builder is what JSON and YAML share: the problems so far, and the limits.
