@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// hoursPerMonth turns a price by the month into one by the hour.
-const hoursPerMonth = 730
+// HoursPerMonth turns a price or a rate by the month into one by the hour.
+const HoursPerMonth = 730
 
 // Warm is what warm instances cost before a node took them.
 type Warm struct {
@@ -18,7 +18,7 @@ type Warm struct {
 
 // ChargeWarmDisk adds the time for which a warm instance was stopped.
 func (u *Usage) ChargeWarmDisk(stopped time.Duration, monthlyUSD float64) {
-	disk := Part{stopped.Hours(), stopped.Hours() / hoursPerMonth * monthlyUSD}
+	disk := Part{stopped.Hours(), stopped.Hours() / HoursPerMonth * monthlyUSD}
 	u.Add(Usage{CostUSD: disk.CostUSD, Warm: Warm{Disks: disk}})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodewake/nodewake/internal/analysis/cost"
 	"github.com/nodewake/nodewake/internal/analysis/spottrace"
 	"github.com/nodewake/nodewake/internal/text"
 )
@@ -27,7 +28,7 @@ type ReclaimRate float64
 // ParseReclaimRate reads 5%, 0.05 or 5%/hour, or a rate for a day or a month.
 func ParseReclaimRate(given string) (ReclaimRate, error) {
 	const mostAnHour = 10
-	hours := map[string]float64{"": 1, "h": 1, "hour": 1, "d": 24, "day": 24, "month": 730}
+	hours := map[string]float64{"": 1, "h": 1, "hour": 1, "d": 24, "day": 24, "month": cost.HoursPerMonth}
 	number, period, _ := strings.Cut(given, "/")
 	digits, percent := strings.CutSuffix(strings.TrimSpace(number), "%")
 	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
