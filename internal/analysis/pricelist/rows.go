@@ -84,11 +84,9 @@ func swallowsRows(cells []string) bool { return slices.ContainsFunc(cells, nextR
 func splitAtBlanks(line string) []string {
 	line = spacedName.ReplaceAllString(line, "$1${3}_$2$4")
 	line = strings.NewReplacer("# ", "#", "$ ", "$", ", ", " ").Replace(line)
-	if strings.Contains(line, "=") { // TYPE=ON-DEMAND,SPOT has no decimal commas if it has decimal points.
-		_, prices, _ := strings.Cut(line, "=")
-		if strings.Contains(prices, ".") {
-			line = strings.ReplaceAll(line, ",", " ")
-		}
+	_, prices, _ := strings.Cut(line, "=")
+	if strings.Contains(prices, ".") { // TYPE=ON-DEMAND,SPOT has no decimal commas if it has decimal points.
+		line = strings.ReplaceAll(line, ",", " ")
 	}
 	return strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t=:\"", r) })
 }
